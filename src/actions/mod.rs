@@ -1,0 +1,49 @@
+//! The `use:` actions. Each does one thing; their signatures are in `definition::Action`.
+
+mod checks;
+mod file;
+mod rubric;
+mod wait;
+mod work;
+
+use crate::definition::Action;
+use crate::json::{self, Map};
+use crate::machine::StepResult;
+use crate::steps::{Performed, Stage};
+
+/// Already of the types that the signature gives.
+struct Arguments<'a>(&'a Map);
+
+impl Arguments<'_> {
+    fn text(&self, name: &str) -> String {
+        self.0.get(name).map(json::to_text).unwrap_or_default()
+    }
+
+    fn texts(&self, name: &str) -> Option<Vec<String>> {
+        self.0.get(name).map(json::to_texts)
+    }
+
+    fn flag(&self, name: &str) -> bool {
+        self.0.get(name).is_some_and(|value| *value == true)
+    }
+}
+
+pub fn perform(stage: &mut Stage, action: Action, arguments: &Map) -> Performed<StepResult> {
+    let perform = match action {
+        Action::Gates => checks::gates,
+        Action::TestsOriginal => checks::original_tests,
+        Action::RubricSelect => rubric::select,
+        Action::WorkChanged => work::changed,
+        Action::WorkSave => work::save,
+        Action::WorkRestore => work::restore,
+        Action::FileRead => file::read,
+        Action::FileWrite => file::write,
+        Action::Sleep => wait::sleep,
+        Action::Pause => wait::pause,
+    };
+    let mut result = perform(stage, &Arguments(arguments))?;
+    if stage.job.is_check && result.work.is_none() {
+        result.work = Some(stage.workspace()?.work()?.tree);
+    }
+    Ok(result)
+}

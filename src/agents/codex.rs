@@ -1,0 +1,78 @@
+//! Codex, through `codex exec --json`.
+
+use super::{Cli, Reply, Request, Usage, classify, extend, no_result, string};
+use crate::config::Provider;
+use crate::error::Result;
+use crate::json::Json;
+use crate::process::{Finished, Launch};
+
+#[derive(Default)]
+pub struct Codex {
+    message: String,
+    tokens: Option<u64>,
+    is_complete: bool,
+    /// Errors also occur in runs that go on to succeed.
+    error: Option<String>,
+}
+
+impl Cli for Codex {
+    fn prepare(&self, model: Option<&str>, request: &Request, launch: &mut Launch) -> Result<()> {
+        extend(launch, &["exec", "--json", "--skip-git-repo-check"]);
+        // As settings, so that a user's `--sandbox` overrides them.
+        let mut settings = vec![
+            r#"approval_policy="never""#,
+            r#"sandbox_mode="workspace-write""#,
+            "sandbox_workspace_write.network_access=true",
+            "features.unbounded_connection_retries=false",
+        ];
+        let effort = request.thinking.map(|effort| format!("model_reasoning_effort={}", Json::from(effort)));
+        settings.extend(effort.as_deref());
+        if request.is_judge {
+            extend(launch, &["--ephemeral"]);
+            settings.extend(["project_doc_max_bytes=0", "features.memories=false"]);
+        }
+        settings.into_iter().for_each(|setting| extend(launch, &["-c", setting]));
+        model.into_iter().for_each(|model| extend(launch, &["-m", model]));
+        // The API takes only schemas that spell out every object and list.
+        if request.schema.is_some_and(is_closed) {
+            launch
+                .argv
+                .extend(request.write_schema()?.into_iter().flat_map(|file| ["--output-schema".into(), file.into()]));
+        }
+        Ok(())
+    }
+
+    fn event(&mut self, event: Json) -> bool {
+        match event["type"].as_str() {
+            Some("item.completed") if event["item"]["type"] == "agent_message" => {
+                self.message = string(&event["item"]["text"])
+            }
+            Some("turn.completed") => {
+                self.is_complete = true;
+                self.tokens = ["input_tokens", "output_tokens"]
+                    .iter()
+                    .filter_map(|field| event["usage"][field].as_u64())
+                    .reduce(u64::saturating_add);
+            }
+            Some("turn.failed") => (self.is_complete, self.error) = (false, Some(string(&event["error"]["message"]))),
+            Some("error") => self.error = Some(string(&event["message"])),
+            _ => {}
+        }
+        true
+    }
+
+    fn reply(self: Box<Self>, finished: &Finished) -> Reply {
+        let fault = (!self.is_complete).then(|| {
+            classify(Provider::Codex, self.error.clone().unwrap_or_else(|| no_result(Provider::Codex, finished)))
+        });
+        Reply { text: self.message, usage: Usage { cost_usd: None, tokens: self.tokens }, fault, ..Reply::default() }
+    }
+}
+
+fn is_closed(schema: &Json) -> bool {
+    match schema["type"].as_str() {
+        Some("object") => schema["properties"].as_object().is_some_and(|properties| properties.values().all(is_closed)),
+        Some("array") => schema.get("items").is_some_and(is_closed),
+        _ => true,
+    }
+}

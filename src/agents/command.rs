@@ -1,0 +1,57 @@
+//! `cmd:`, for any other agent: the prompt on stdin, the reply on stdout.
+
+use super::{Fault, Reply, Request};
+use crate::error::Result;
+use crate::process::{self, Bounded, End, Finished, Launch, Supervisor};
+use crate::text;
+
+const PLACEHOLDERS: [(&str, &str); 2] = [("{prompt_file}", "LOOPCRAFT_PROMPT_FILE"), ("{prompt}", "LOOPCRAFT_PROMPT")];
+/// The shell's codes for "cannot execute" and "not found".
+const NO_SUCH_PROGRAM: std::ops::RangeInclusive<i32> = 126..=127;
+
+pub fn call(
+    supervisor: &Supervisor,
+    script: &str,
+    arguments: &[String],
+    request: &Request,
+    mut launch: Launch,
+) -> Result<(Finished, Reply)> {
+    let mut script = script.to_owned();
+    for ((placeholder, variable), value) in
+        PLACEHOLDERS.into_iter().zip([request.file("prompt.md").into(), request.prompt.into()])
+    {
+        if script.contains(placeholder) {
+            // Through the environment, so that the text is never read as shell.
+            let word = format!("${{{variable}+\"${variable}\"}}");
+            script = script.replace(&format!("'{placeholder}'"), &word).replace(placeholder, &word);
+            launch.env.push((variable.into(), value));
+        }
+    }
+    launch.env.extend(request.write_schema()?.map(|file| ("LOOPCRAFT_SCHEMA".into(), file.into())));
+    if !arguments.is_empty() {
+        script = format!("{} \"$@\"", script.trim_end());
+    }
+    launch.argv =
+        process::shell(&script).into_iter().chain(["sh".into()]).chain(arguments.iter().map(Into::into)).collect();
+
+    let mut stdout = Bounded::default();
+    let finished = supervisor.run(&launch, Some(&mut stdout))?;
+    let text = stdout.text();
+    let doubt = match finished.end {
+        End::Exited(0) => None,
+        End::Exited(code) => {
+            let last_line = [&finished.output, &text]
+                .into_iter()
+                .find_map(|output| output.lines().rfind(|line| !line.trim().is_empty()))
+                .unwrap_or("it printed nothing");
+            let message = format!("the agent exited {code}: {}", text::clip(&text::printable(last_line), 200));
+            Some(if NO_SUCH_PROGRAM.contains(&code) {
+                Fault::Setup { message, fix: "Check the `cmd:` command and PATH.".into() }
+            } else {
+                Fault::Passing(message)
+            })
+        }
+        _ => None,
+    };
+    Ok((finished, Reply { text, doubt, ..Reply::default() }))
+}

@@ -1,0 +1,111 @@
+//! Actions exist, arguments fit what they are given to, and no call comes back round.
+
+use std::collections::BTreeSet;
+
+use strum::VariantNames;
+
+use super::{Subject, callee};
+use crate::definition::{Action, Code, Diagnostic, Entries, Kind, Loaded, Name, ValueType};
+use crate::text;
+
+struct Parameter<'a> {
+    name: &'a str,
+    value_type: ValueType,
+    is_required: bool,
+}
+
+pub fn check(subject: &Subject) -> Vec<Diagnostic> {
+    let mut found = Vec::new();
+    for state in &subject.workflow.states {
+        match &state.kind {
+            Kind::Use { action, with } => match action.value.parse().map(Action::signature) {
+                Ok(signature) => {
+                    let parameter = |pair: &(&'static str, ValueType)| Parameter {
+                        name: pair.0,
+                        value_type: pair.1,
+                        is_required: signature.required.contains(pair),
+                    };
+                    found.extend(arguments(action, with, signature.arguments().map(parameter).collect()));
+                }
+                Err(_) => {
+                    let hint = text::suggest(&action.value, Action::VARIANTS.iter().copied());
+                    found.push(Diagnostic::new(
+                        Code::UnknownAction,
+                        action.span,
+                        format!("there is no action `{}`", action.value),
+                        hint,
+                    ));
+                }
+            },
+            Kind::Call { workflow, with, .. } => {
+                let Some((key, called)) = subject.callee(&workflow.value) else { continue };
+                let parameters = called.inputs.iter().map(|input| Parameter {
+                    name: &input.name.value,
+                    value_type: input.value_type,
+                    is_required: input.default.is_none(),
+                });
+                found.extend(arguments(workflow, with, parameters.collect()));
+                if called_from(subject.loaded, key).contains(subject.key) {
+                    let message = format!("calling `{}` leads back to this workflow", workflow.value);
+                    found.push(Diagnostic::new(
+                        Code::RecursiveCall,
+                        workflow.span,
+                        message,
+                        "loop with a route and `max`, or use `each`",
+                    ));
+                }
+            }
+            _ => {}
+        }
+    }
+    found
+}
+
+/// `start` and every workflow it calls, however indirectly.
+pub fn called_from<'a>(loaded: &'a Loaded, start: &'a str) -> BTreeSet<&'a str> {
+    let (mut seen, mut pending) = (BTreeSet::from([start]), vec![start]);
+    while let Some(key) = pending.pop() {
+        let calls = loaded.workflows[key].workflow.calls().filter_map(|call| callee(loaded, key, &call.value));
+        pending.extend(calls.map(|(key, _)| key).filter(|key| seen.insert(*key)));
+    }
+    seen
+}
+
+fn arguments(owner: &Name, given: &Entries, parameters: Vec<Parameter>) -> Vec<Diagnostic> {
+    let mut found = Vec::new();
+    for (name, node) in given {
+        let Some(parameter) = parameters.iter().find(|parameter| parameter.name == name.value) else {
+            let hint = text::suggest(&name.value, parameters.iter().map(|parameter| parameter.name));
+            found.push(Diagnostic::new(
+                Code::UnknownArgument,
+                name.span,
+                format!("`{}` takes no `{}`", owner.value, name.value),
+                hint,
+            ));
+            continue;
+        };
+        if let Some(Err(message)) = node.literal().map(|value| parameter.value_type.coerce(value)) {
+            found.push(Diagnostic::new(
+                Code::BadValue,
+                node.span,
+                format!("`{}`: {message}", name.value),
+                format!("write {}", parameter.value_type.noun()),
+            ));
+        }
+    }
+    // A misspelt argument is one mistake, not two.
+    let is_given = |parameter: &Parameter| {
+        given.iter().any(|(name, _)| {
+            text::nearest(&name.value, parameters.iter().map(|other| other.name)) == Some(parameter.name)
+        })
+    };
+    for parameter in parameters.iter().filter(|parameter| parameter.is_required && !is_given(parameter)) {
+        found.push(Diagnostic::new(
+            Code::MissingArgument,
+            owner.span,
+            format!("`{}` needs `{}`", owner.value, parameter.name),
+            format!("add `with: {{ {}: … }}`", parameter.name),
+        ));
+    }
+    found
+}

@@ -1,0 +1,95 @@
+//! Every transition that could happen, whatever the guards say.
+
+use std::collections::VecDeque;
+
+use super::Subject;
+use super::routing::{Routing, possible_outcomes, routing};
+use crate::definition::{Code, Diagnostic, Ending, Outcome, State, Target};
+
+pub struct Edge {
+    pub from: usize,
+    pub outcome: Outcome,
+    /// A state's index, or `Graph::done`.
+    pub to: usize,
+}
+
+/// The other endings need no evidence, so no edge leads to them.
+pub struct Graph<'a> {
+    pub states: &'a [State],
+    pub edges: Vec<Edge>,
+    /// For each node, the edges into it from states that can be reached.
+    pub incoming: Vec<Vec<usize>>,
+    /// For each node, the last edge of a shortest path from the start.
+    arrival: Vec<Option<usize>>,
+}
+
+impl<'a> Graph<'a> {
+    pub fn of(subject: &Subject<'a>) -> Self {
+        let states = &subject.workflow.states;
+        let nodes = states.len() + 1;
+        let mut graph =
+            Self { states, edges: Vec::new(), incoming: vec![Vec::new(); nodes], arrival: vec![None; nodes] };
+        let mut pending = VecDeque::from([0]);
+        while let Some(from) = pending.pop_front() {
+            for outcome in states.get(from).map(possible_outcomes).unwrap_or_default() {
+                let targets = match routing(subject.workflow, from, &outcome) {
+                    Routing::Written(routes) => routes.iter().map(|route| route.to.value.clone()).collect(),
+                    Routing::Default(target) => vec![target],
+                    Routing::None => Vec::new(),
+                };
+                for target in targets {
+                    let to = match target {
+                        Target::State(name) => subject.index[name.as_str()],
+                        Target::End(Ending::Done) => graph.done(),
+                        Target::End(_) => continue,
+                    };
+                    if !graph.is_reachable(to) {
+                        graph.arrival[to] = Some(graph.edges.len());
+                        pending.push_back(to);
+                    }
+                    graph.incoming[to].push(graph.edges.len());
+                    graph.edges.push(Edge { from, outcome: outcome.clone(), to });
+                }
+            }
+        }
+        graph
+    }
+
+    pub fn done(&self) -> usize {
+        self.states.len()
+    }
+
+    fn is_reachable(&self, node: usize) -> bool {
+        node == 0 || self.arrival[node].is_some()
+    }
+
+    pub fn name(&self, node: usize) -> &str {
+        self.states.get(node).map_or("done", |state| &state.name.value)
+    }
+
+    /// `edges` in words, after a shortest way from the start to where they begin.
+    pub fn describe(&self, edges: &[usize], end: usize) -> String {
+        let begin = edges.first().map_or(end, |edge| self.edges[*edge].from);
+        let mut path: Vec<usize> =
+            std::iter::successors(self.arrival[begin], |edge| self.arrival[self.edges[*edge].from]).collect();
+        path.reverse();
+        let step = |edge: &usize| match &self.edges[*edge] {
+            Edge { from, outcome: Outcome::Ok, .. } => self.name(*from).to_owned(),
+            Edge { from, outcome, .. } => format!("{} ({outcome})", self.name(*from)),
+        };
+        path.iter().chain(edges).map(step).chain([self.name(end).to_owned()]).collect::<Vec<_>>().join(" → ")
+    }
+
+    pub fn unreachable(&self) -> Vec<Diagnostic> {
+        let report = |index: usize| {
+            let state = &self.states[index];
+            Diagnostic::new(
+                Code::Unreachable,
+                state.span(),
+                format!("nothing leads to `{}`", state.name.value),
+                "route an outcome to it, or remove it",
+            )
+        };
+        (0..self.states.len()).filter(|index| !self.is_reachable(*index)).map(report).collect()
+    }
+}

@@ -1,0 +1,125 @@
+//! Workflows that have passed the checker: every name in them exists.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
+
+use crate::definition::{Action, Bundle, Kind, Loaded, State, ValueType, Workflow};
+use crate::json::{Json, Map};
+use crate::template::Templates;
+
+pub struct Program {
+    bundle: Bundle,
+    workflows: BTreeMap<String, Arc<Checked>>,
+}
+
+pub struct Checked {
+    pub key: String,
+    pub workflow: Workflow,
+    pub templates: Templates,
+    index: HashMap<String, usize>,
+    required: HashSet<String>,
+    /// For each state, its `data` before it has run.
+    blank_data: Vec<Json>,
+}
+
+impl Program {
+    pub(super) fn new(loaded: Loaded) -> Self {
+        let check = |key: &String| {
+            let parsed = &loaded.workflows[key];
+            let workflow = parsed.workflow.clone();
+            let requirements = workflow.requires.iter().chain(workflow.states.iter().flat_map(|state| &state.requires));
+            let blank_data = |state| {
+                data_fields(state, |reference| Some(super::callee(&loaded, key, reference)?.1))
+                    .unwrap_or_default()
+                    .into()
+            };
+            let checked = Checked {
+                key: key.clone(),
+                templates: Templates::new(
+                    parsed
+                        .includes
+                        .iter()
+                        .map(|(name, key)| (name.clone(), loaded.bundle.files[key].clone()))
+                        .collect(),
+                ),
+                index: workflow
+                    .states
+                    .iter()
+                    .enumerate()
+                    .map(|(index, state)| (state.name.value.clone(), index))
+                    .collect(),
+                required: requirements
+                    .flat_map(|requirement| &requirement.any)
+                    .map(|name| name.value.clone())
+                    .collect(),
+                blank_data: workflow.states.iter().map(blank_data).collect(),
+                workflow,
+            };
+            (key.clone(), Arc::new(checked))
+        };
+        Self { workflows: loaded.workflows.keys().map(check).collect(), bundle: loaded.bundle }
+    }
+
+    pub fn bundle(&self) -> &Bundle {
+        &self.bundle
+    }
+
+    pub fn root(&self) -> &Arc<Checked> {
+        &self.workflows[&self.bundle.root]
+    }
+
+    /// A journal may name a workflow that a reloaded program no longer has.
+    pub fn get(&self, key: &str) -> Option<&Arc<Checked>> {
+        self.workflows.get(key)
+    }
+
+    pub fn callee(&self, caller: &Checked, reference: &str) -> &Arc<Checked> {
+        &self.workflows[&self.bundle.links[&caller.key][reference]]
+    }
+
+    pub fn workflows(&self) -> impl Iterator<Item = &Arc<Checked>> {
+        self.workflows.values()
+    }
+
+    pub fn states(&self) -> impl Iterator<Item = &State> {
+        self.workflows().flat_map(|checked| &checked.workflow.states)
+    }
+}
+
+impl Checked {
+    pub fn position(&self, state: &str) -> Option<usize> {
+        self.index.get(state).copied()
+    }
+
+    /// Some `requires` names this state, so its result is bound to a tree.
+    pub fn is_required(&self, state: &str) -> bool {
+        self.required.contains(state)
+    }
+
+    pub fn blank_data(&self, position: usize) -> &Json {
+        &self.blank_data[position]
+    }
+}
+
+/// The fields of a state's `data` with their empty values, or `None` where only the run can tell.
+pub fn data_fields<'a>(state: &State, callee: impl Fn(&str) -> Option<&'a Workflow>) -> Option<Map> {
+    use ValueType::{Bool, List, String as Text};
+    let fields = |fields: &[(&str, ValueType)]| {
+        Some(fields.iter().map(|(name, value_type)| (name.to_string(), value_type.empty())).collect())
+    };
+    match &state.kind {
+        Kind::Run { output: Some(_), .. } => None,
+        Kind::Run { .. } | Kind::Set { .. } => fields(&[]),
+        Kind::Agent { returns, .. } => {
+            Some(returns.iter().map(|(name, value_type)| (name.value.clone(), value_type.empty())).collect())
+        }
+        Kind::Judge { .. } => fields(&[("criteria_met", Bool), ("reason", Text), ("criteria", List), ("score", Text)]),
+        Kind::Commit { .. } => fields(&[("sha", Text), ("verified", Text), ("refused", Text)]),
+        Kind::Ask { .. } => fields(&[("choice", Text)]),
+        Kind::Call { each: Some(_), .. } => fields(&[("items", List)]),
+        Kind::Call { workflow, .. } => {
+            Some(callee(&workflow.value)?.outputs.iter().map(|(name, _)| (name.value.clone(), Json::Null)).collect())
+        }
+        Kind::Use { action, .. } => fields(action.value.parse::<Action>().ok()?.signature().data),
+    }
+}

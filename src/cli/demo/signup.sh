@@ -1,0 +1,3 @@
+# Usage: sh signup.sh EMAIL
+email=$1
+echo "welcome, $email"

@@ -1,0 +1,140 @@
+//! `loopcraft init`.
+
+mod detect;
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use serde_json::json;
+
+use super::{Exit, prompt};
+use crate::config::{CONFIG_FILE, Config, RUBRICS_FOLDER, VAULT_FOLDER};
+use crate::error::{IoContext, Problem, Result};
+use crate::runner::Project;
+use crate::{files, view};
+use detect::Proposal;
+
+pub const IGNORED: &str = "journal/\nstate/\nmemory/.obsidian/workspace.json\n";
+
+#[derive(Args)]
+pub struct Init {
+    /// Take the proposals without asking
+    #[arg(short, long)]
+    yes: bool,
+    /// Print what was done as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Init {
+    pub fn execute(self) -> Result<Exit> {
+        let root = root()?;
+        let existing =
+            files::read_text_if_present(&root.join(CONFIG_FILE))?.map(|text| Config::parse(&text)).transpose()?;
+        let mut wanted = Vec::new();
+        let gates = match existing {
+            Some(config) => config.gates,
+            None => {
+                let proposal = self.agree(detect::propose(&root))?;
+                wanted.push((CONFIG_FILE.to_owned(), config(&proposal)));
+                wanted.push((format!("{RUBRICS_FOLDER}/code.md"), include_str!("code.md").to_owned()));
+                proposal.gates
+            }
+        };
+        wanted.extend(vault());
+        wanted.push((".loop/.gitignore".into(), IGNORED.into()));
+
+        let (kept, created): (Vec<_>, Vec<_>) =
+            wanted.into_iter().partition(|(name, _)| root.join(name).symlink_metadata().is_ok());
+        // The config goes last: until it is there, running `init` again finishes the job.
+        created.iter().rev().try_for_each(|(name, text)| files::write_atomic(&root.join(name), text))?;
+        let notes = root.join(VAULT_FOLDER).join("notes");
+        std::fs::create_dir_all(&notes).cannot("create", &notes)?;
+        let names = |files: &[(String, String)]| files.iter().map(|(name, _)| name.clone()).collect::<Vec<_>>();
+        if self.json {
+            view::out_json(&json!({"root": root, "created": names(&created), "kept": names(&kept), "gates": gates}));
+            return Ok(Exit::Done);
+        }
+        names(&created)
+            .iter()
+            .for_each(|name| view::out(format!("created {}", view::near(&root.join(name).to_string_lossy()))));
+        if created.is_empty() {
+            view::out(format!("{} is already set up; nothing was changed", root.join(".loop").display()));
+        }
+        match gates.as_slice() {
+            [] => view::out(format!(
+                "gates:   none, so only the judge checks the work; add your test command to \"gates\" in {CONFIG_FILE}"
+            )),
+            gates => view::out(format!("gates:   {}", gates.join("\n         "))),
+        }
+        view::out("next:    loopcraft run task \"what you want done\"");
+        Ok(Exit::Done)
+    }
+
+    fn agree(&self, mut proposal: Proposal) -> Result<Proposal> {
+        if self.yes {
+            return Ok(proposal);
+        }
+        if !prompt::is_possible() {
+            let gates = if proposal.gates.is_empty() { "none were found".into() } else { proposal.gates.join("; ") };
+            return Err(Problem::new("`init` asks its questions on a terminal, and there is none")
+                .hint(format!("Pass --yes to take the proposed gates: {gates}")));
+        }
+        let ask = |question: &str| prompt::line(question).ok_or_else(|| Problem::new("cancelled; nothing was written"));
+        view::err("Gates are commands that must pass before anything is committed.");
+        for gate in std::mem::take(&mut proposal.gates) {
+            if !ask(&format!("Use `{gate}`? [Y/n]"))?.to_lowercase().starts_with('n') {
+                proposal.gates.push(gate);
+            }
+        }
+        while let Some(gate) = Some(ask("Another gate (Enter for none):")?).filter(|gate| !gate.is_empty()) {
+            proposal.gates.push(gate);
+        }
+        Ok(proposal)
+    }
+}
+
+/// The nearest folder that is a project already or has a build file, or else the top of the repository.
+fn root() -> Result<PathBuf> {
+    let here = std::env::current_dir().cannot("read", "the current folder")?;
+    let project = Project::around(&here)?;
+    if project.root.join(".loop").is_dir() {
+        return Ok(project.root);
+    }
+    let is_inside = |folder: &&Path| folder.starts_with(project.top());
+    Ok(here
+        .ancestors()
+        .take_while(is_inside)
+        .find(|folder| detect::propose(folder).is_project)
+        .unwrap_or(project.top())
+        .to_owned())
+}
+
+fn config(proposal: &Proposal) -> String {
+    let mut config = json!({
+        "gates": proposal.gates,
+        "rubrics": [{"glob": "**/*", "rubric": "code"}],
+        "maxRetries": Config::default().max_retries,
+        "autonomy": {"commit": true},
+    });
+    if !proposal.setup.is_empty() {
+        config["worktree"] = json!({"setup": proposal.setup.join(" && ")});
+    }
+    format!("{config:#}\n")
+}
+
+fn vault() -> [(String, String); 3] {
+    let today = jiff::ZonedDateTime::now().date();
+    let sections = |names: [&str; 4], body: &str| names.map(|name| format!("\n## {name}\n{body}")).concat();
+    let index = format!(
+        "# Memory Index\n\n> notes 0 · verified 0% · updated: {today}\n{}",
+        sections(["debugging", "pattern", "environment", "decision"], "")
+    );
+    let state = format!(
+        "# STATE — session handoff\n\n> updated: {today}\n{}",
+        sections(["Working on", "Next steps", "Open questions", "Recent decisions"], "- (none)\n")
+    );
+    let ledger = "# LEDGER — failure ledger\n\n> stages: fail → investigate → verify → distilled\n\n| date | symptom | stage | note |\n| --- | --- | --- | --- |\n";
+    [("INDEX", index), ("STATE", state), ("LEDGER", ledger.into())]
+        .map(|(name, text)| (format!("{VAULT_FOLDER}/{name}.md"), text))
+}

@@ -1,0 +1,132 @@
+//! The command line: a file for each command, which parses, calls and prints.
+
+mod audit;
+mod check;
+mod clean;
+mod demo;
+mod engine;
+mod flags;
+mod init;
+mod list;
+mod logs;
+mod prompt;
+mod resume;
+mod run;
+mod select;
+mod status;
+mod stop;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::error::Result;
+use crate::journal::RunFolder;
+use crate::runner::{self, Status};
+use crate::{limits, process, view};
+
+/// Runs coding agents unattended. The model does the work; a state machine decides, on evidence it gathers itself.
+#[derive(Parser)]
+#[command(name = "loopcraft", version, after_help = EXAMPLES, max_term_width = 110)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const EXAMPLES: &str = "Examples:
+  loopcraft demo
+  loopcraft init --yes
+  loopcraft run task \"Reject empty emails at signup\"
+
+Exit codes: 0 done; 1 failed or blocked; 2 bad usage, definition or config; 3 paused or waiting; 128 + signal.";
+
+#[derive(Subcommand)]
+enum Command {
+    /// Find the project's gates and set up .loop/; never overwrites
+    Init(init::Init),
+    /// Watch the main job in a scratch repository, with a scripted stand-in for the agent
+    Demo(demo::Demo),
+    /// Run a workflow; `run NAME --help` lists its inputs
+    #[command(disable_help_flag = true)]
+    Run(run::Run),
+    /// Go on with a run that was paused or killed
+    #[command(disable_help_flag = true)]
+    Resume(resume::Resume),
+    /// Answer a run's question, and go on with it
+    Answer(resume::Answer),
+    /// Pause a run after its current step
+    Stop(stop::Stop),
+    /// Show where a run stands
+    Status(status::Status),
+    /// List this project's runs
+    Runs(status::Runs),
+    /// Show what was sent to agents and commands, and what came back
+    Logs(logs::Logs),
+    /// Show which commits are verified, and which have changed since
+    Audit(audit::Audit),
+    /// Check workflow files without running them
+    Check(check::Check),
+    /// List the workflows that can be run by name
+    List(list::List),
+    /// Remove the worktrees of finished runs, where all their work is committed
+    Clean(clean::Clean),
+    #[command(name = process::GUARD_COMMAND, hide = true)]
+    Guard { folder: PathBuf },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Exit {
+    Done,
+    Failed,
+    Usage,
+    Paused,
+    Signal(i32),
+}
+
+impl From<Status> for Exit {
+    fn from(status: Status) -> Self {
+        match status {
+            Status::Done => Self::Done,
+            Status::Failed | Status::Blocked => Self::Failed,
+            Status::Running | Status::Waiting | Status::Paused | Status::Interrupted => Self::Paused,
+        }
+    }
+}
+
+/// Runs the command line of this process.
+pub fn main() -> ExitCode {
+    // Parsers recurse, and the limits on nesting are set for this much stack.
+    let worker = std::thread::Builder::new().stack_size(limits::STACK_BYTES).spawn(dispatch);
+    let result = worker
+        .map_or_else(|_| dispatch(), |worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+    ExitCode::from(match result.inspect_err(view::problem).unwrap_or(Exit::Usage) {
+        Exit::Done => 0,
+        Exit::Failed => 1,
+        Exit::Usage => 2,
+        Exit::Paused => 3,
+        Exit::Signal(signal) => 128 + signal as u8,
+    })
+}
+
+fn dispatch() -> Result<Exit> {
+    match Cli::parse().command {
+        Command::Init(command) => command.execute(),
+        Command::Demo(command) => command.execute(),
+        Command::Run(command) => command.execute(),
+        Command::Resume(command) => command.execute(),
+        Command::Answer(command) => command.execute(),
+        Command::Stop(command) => command.execute(),
+        Command::Status(command) => command.execute(),
+        Command::Runs(command) => command.execute(),
+        Command::Logs(command) => command.execute(),
+        Command::Audit(command) => command.execute(),
+        Command::Check(command) => command.execute(),
+        Command::List(command) => command.execute(),
+        Command::Clean(command) => command.execute(),
+        Command::Guard { folder } => {
+            let died = process::stand_guard(&folder);
+            died.map_or(Ok(()), |died| runner::tidy_after_death(&RunFolder::at(folder), died)).map(|()| Exit::Done)
+        }
+    }
+}

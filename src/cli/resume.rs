@@ -1,0 +1,99 @@
+//! `loopcraft resume` and `loopcraft answer`.
+
+use clap::{Arg, Args, Command};
+
+use super::flags::{self, Shared, is_on, switch};
+use super::select::select;
+use super::{Exit, engine};
+use crate::error::Result;
+use crate::runner::{self, Project, Status};
+use crate::{process, view};
+
+#[derive(Args)]
+pub struct Resume {
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    words: Vec<String>,
+}
+
+fn command(shared: &Shared) -> Command {
+    let own = [
+        Arg::new("run")
+            .value_name("RUN")
+            .help("An id, the start of one, or a name [default: the latest that can go on]"),
+        switch("reload", "Take the definition, prompts, config and rubrics as they are now"),
+        switch("discard", "Save and roll back the edits of the half-done step"),
+        switch("retry", "Give a blocked run fresh attempts"),
+        switch("include-dirty", "Commit a file that both you and the run have changed, with both changes"),
+    ];
+    flags::command("loopcraft resume".into())
+        .about("Go on with a run that was paused or killed")
+        .args(own)
+        .args(shared.arguments())
+}
+
+impl Resume {
+    pub fn execute(self) -> Result<Exit> {
+        let words = flags::raw_words()?;
+        let named_roles = words.iter().filter_map(|word| {
+            let flag = word.strip_prefix("--")?.split('=').next()?;
+            ["-provider", "-model", "-arg"]
+                .iter()
+                .find_map(|suffix| flag.strip_suffix(suffix))
+                .map(|role| role.replace('-', "_"))
+        });
+        let named_roles: Vec<String> = named_roles.filter(|role| crate::text::is_identifier(role)).collect();
+        let shared = Shared::for_roles(named_roles.iter().map(String::as_str));
+        let matches = command(&shared).get_matches_from(&words);
+        let (wanted, retry) = (flags::one::<String>(&matches, "run"), is_on(&matches, "retry"));
+        let fits = |status| {
+            if retry {
+                status == Status::Blocked
+            } else {
+                matches!(status, Status::Paused | Status::Waiting | Status::Interrupted)
+            }
+        };
+        let folder = select(&Project::here()?, wanted.as_deref(), |_, status| fits(status))?;
+        if is_on(&matches, "detach") {
+            let id = wanted.is_none().then(|| folder.id());
+            return engine::detach(
+                &folder,
+                &id.into_iter().chain(words.into_iter().filter(|word| word != "--detach")).collect::<Vec<_>>(),
+                is_on(&matches, "json"),
+            );
+        }
+        let request = runner::Resume {
+            reload: is_on(&matches, "reload"),
+            discard: is_on(&matches, "discard"),
+            retry,
+            include_dirty: is_on(&matches, "include-dirty"),
+            answer: None,
+            overrides: shared.overrides(&matches)?,
+        };
+        process::catch_signals()?;
+        engine::conclude(
+            &folder,
+            runner::resume(&folder, request, view::progress::observer())?,
+            is_on(&matches, "json"),
+        )
+    }
+}
+
+#[derive(Args)]
+#[command(allow_missing_positional = true)]
+pub struct Answer {
+    /// An id, the start of one, or a name [default: the latest that asks]
+    run: Option<String>,
+    choice: String,
+    /// End with the run's status as one line of JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Answer {
+    pub fn execute(self) -> Result<Exit> {
+        let folder = select(&Project::here()?, self.run.as_deref(), |ledger, _| !ledger.choices.is_empty())?;
+        process::catch_signals()?;
+        let request = runner::Resume { answer: Some(self.choice), ..runner::Resume::default() };
+        engine::conclude(&folder, runner::resume(&folder, request, view::progress::observer())?, self.json)
+    }
+}

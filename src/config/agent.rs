@@ -1,0 +1,116 @@
+//! Which agent plays a role.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, VariantNames};
+
+use crate::json::{self, Json};
+use crate::text;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Display, EnumString, VariantNames)]
+#[strum(serialize_all = "lowercase")]
+pub enum Provider {
+    Claude,
+    Codex,
+    Gemini,
+}
+
+impl Provider {
+    /// In the order they are taken when nothing is configured.
+    pub const ALL: [Self; 3] = [Self::Claude, Self::Codex, Self::Gemini];
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub enum Spec {
+    Cli { provider: Provider, model: Option<String> },
+    Command(String),
+}
+
+impl FromStr for Spec {
+    type Err = String;
+
+    fn from_str(spec: &str) -> Result<Self, String> {
+        let (kind, rest) = spec.split_once(':').unwrap_or((spec, ""));
+        let (kind, rest) = (kind.trim(), rest.trim());
+        if kind == "cmd" {
+            return if rest.is_empty() {
+                Err("`cmd:` needs a shell command after the colon".into())
+            } else {
+                Ok(Self::Command(rest.into()))
+            };
+        }
+        let provider = kind.parse().map_err(|_| {
+            let nearest = text::nearest(kind, Provider::VARIANTS.iter().copied())
+                .map(|name| format!(" (did you mean `{name}`?)"));
+            format!(
+                "`{kind}` is not an agent{}; write claude[:MODEL], codex[:MODEL], gemini[:MODEL] or cmd:COMMAND",
+                nearest.unwrap_or_default()
+            )
+        })?;
+        Ok(Self::Cli { provider, model: (!rest.is_empty()).then(|| rest.into()) })
+    }
+}
+
+impl fmt::Display for Spec {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Cli { provider, model: None } => write!(formatter, "{provider}"),
+            Self::Cli { provider, model: Some(model) } => write!(formatter, "{provider}:{model}"),
+            Self::Command(command) => write!(formatter, "cmd:{command}"),
+        }
+    }
+}
+
+impl TryFrom<String> for Spec {
+    type Error = String;
+
+    fn try_from(spec: String) -> Result<Self, String> {
+        spec.parse()
+    }
+}
+
+impl From<Spec> for String {
+    fn from(spec: Spec) -> Self {
+        spec.to_string()
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Agent {
+    #[serde(rename = "agent")]
+    pub spec: Spec,
+    /// Passed to the CLI after loopcraft's own arguments.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub args: Vec<String>,
+}
+
+impl From<Spec> for Agent {
+    fn from(spec: Spec) -> Self {
+        Self { spec, args: Vec::new() }
+    }
+}
+
+/// Agents to try in order. Written as one agent or a list; each is a spec or `{agent, args}`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Json")]
+pub struct Chain(pub Vec<Agent>);
+
+impl TryFrom<Json> for Chain {
+    type Error = String;
+
+    fn try_from(value: Json) -> Result<Self, String> {
+        let agent = |entry: &Json| match entry {
+            Json::Object(_) => Agent::deserialize(entry).map_err(|error| error.to_string()),
+            other => json::to_text(other).parse::<Spec>().map(Agent::from),
+        };
+        match &value {
+            Json::Array(entries) if entries.is_empty() => Err("the list of agents is empty".into()),
+            Json::Array(entries) => entries.iter().map(agent).collect::<Result<_, _>>().map(Self),
+            one => Ok(Self(vec![agent(one)?])),
+        }
+    }
+}

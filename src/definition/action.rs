@@ -1,0 +1,96 @@
+//! What each `use:` action takes and gives, for the checker and the machine. `actions/` performs them.
+
+use strum::{Display, EnumString, VariantNames};
+
+use super::value_type::ValueType::{self, Bool, Duration, Int, List, String as Text};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Display, EnumString, VariantNames)]
+pub enum Action {
+    #[strum(serialize = "gates")]
+    Gates,
+    #[strum(serialize = "tests.original")]
+    TestsOriginal,
+    #[strum(serialize = "rubric.select")]
+    RubricSelect,
+    #[strum(serialize = "work.changed")]
+    WorkChanged,
+    #[strum(serialize = "work.save")]
+    WorkSave,
+    #[strum(serialize = "work.restore")]
+    WorkRestore,
+    #[strum(serialize = "file.read")]
+    FileRead,
+    #[strum(serialize = "file.write")]
+    FileWrite,
+    #[strum(serialize = "sleep")]
+    Sleep,
+    #[strum(serialize = "pause")]
+    Pause,
+}
+
+type Fields = &'static [(&'static str, ValueType)];
+
+#[derive(Default)]
+pub struct Signature {
+    pub required: Fields,
+    pub optional: Fields,
+    pub data: Fields,
+    /// Only an action that can fail can be evidence.
+    pub can_fail: bool,
+    /// It needs a snapshot of the work.
+    pub reads_work: bool,
+}
+
+impl Signature {
+    pub fn arguments(&self) -> impl Iterator<Item = &(&'static str, ValueType)> {
+        self.required.iter().chain(self.optional)
+    }
+}
+
+impl Action {
+    pub fn signature(self) -> Signature {
+        let plain = Signature::default();
+        match self {
+            Self::Gates => Signature {
+                optional: &[("commands", List)],
+                data: &[("commands", List), ("failed", Text)],
+                can_fail: true,
+                ..plain
+            },
+            Self::TestsOriginal => Signature {
+                optional: &[("gates", List), ("checks", List), ("allow", Bool)],
+                data: &[("files", List), ("diff", Text)],
+                can_fail: true,
+                reads_work: true,
+                ..plain
+            },
+            Self::RubricSelect => Signature {
+                optional: &[("names", List)],
+                data: &[("names", List), ("gates", List), ("checks", List), ("max_retries", Int)],
+                reads_work: true,
+                ..plain
+            },
+            Self::WorkChanged => {
+                Signature { data: &[("files", List), ("tree", Text)], can_fail: true, reads_work: true, ..plain }
+            }
+            Self::WorkSave => Signature { data: &[("ref", Text), ("tree", Text)], reads_work: true, ..plain },
+            Self::WorkRestore => Signature {
+                optional: &[("tree", Text)],
+                data: &[("ref", Text), ("files", List)],
+                reads_work: true,
+                ..plain
+            },
+            Self::FileRead => {
+                Signature { required: &[("path", Text)], data: &[("text", Text)], can_fail: true, ..plain }
+            }
+            Self::FileWrite => Signature {
+                required: &[("path", Text), ("text", Text)],
+                optional: &[("unique", Bool)],
+                data: &[("path", Text)],
+                ..plain
+            },
+            Self::Sleep => Signature { required: &[("for", Duration)], ..plain },
+            Self::Pause => Signature { optional: &[("reason", Text)], ..plain },
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! KDL v2 to the same spanned tree that YAML gives.
+
+use kdl::{KdlDocument, KdlEntry, KdlNode, KdlValue};
+
+use super::diagnostic::{Code, Diagnostic};
+use super::kdl_guard;
+use super::node::{Entries, Name, Node, Shape, Span};
+use crate::json::Json;
+
+type Converted<T> = Result<T, Diagnostic>;
+
+pub fn parse(source: &str) -> Converted<Node> {
+    let document = KdlDocument::parse_v2(&kdl_guard::make_safe(source)?).map_err(|error| explain(&error, source))?;
+    let mut entries = Entries::new();
+    let (mut inputs, mut outputs, mut states) = (Entries::new(), Entries::new(), Vec::new());
+    for node in document.nodes() {
+        match node.name().value() {
+            "input" => inputs.push(named(node).and_then(|(name, rest)| Ok((name, input(node, rest)?)))?),
+            "output" => outputs.push(named(node).and_then(|(name, rest)| Ok((name, value(node, rest)?)))?),
+            "state" => states.push(state(node)?),
+            _ => entries.push(entry(node)?),
+        }
+    }
+    let mut gather = |key: &str, span: Option<Span>, shape: Shape| {
+        entries.extend(span.map(|span| (Name::new(key.into(), span), Node::new(shape, span))));
+    };
+    gather("inputs", inputs.first().map(|(name, _)| name.span), Shape::Map(inputs));
+    gather("outputs", outputs.first().map(|(name, _)| name.span), Shape::Map(outputs));
+    gather("states", states.first().map(|state| state.span), Shape::List(states));
+    Ok(Node::new(Shape::Map(entries), Span::default()))
+}
+
+fn explain(error: &kdl::KdlError, source: &str) -> Diagnostic {
+    let first = error.diagnostics.first();
+    let span = first.map_or_else(Span::default, |found| Span::new(found.span.offset(), found.span.len()));
+    let message = first.and_then(|found| found.message.clone()).unwrap_or_else(|| "this is not valid KDL".into());
+    let line_start = source.get(..span.start).and_then(|before| before.rfind('\n')).map_or(0, |newline| newline + 1);
+    let line = source[line_start..].lines().next().unwrap_or_default();
+    let hint = match line.split([' ', '=', ';']).find(|word| ["true", "false", "null"].contains(word)) {
+        Some(word) => format!("KDL v2 writes `#{word}`"),
+        None => first
+            .and_then(|found| found.help.clone())
+            .unwrap_or_else(|| "check the quotes and braces; loopcraft reads KDL v2".into()),
+    };
+    Diagnostic::new(Code::Syntax, span, message, hint)
+}
+
+fn name_of(node: &KdlNode) -> Name {
+    let span = node.name().span();
+    Name::new(node.name().value().to_owned(), Span::new(span.offset(), span.len()))
+}
+
+fn entry(node: &KdlNode) -> Converted<(Name, Node)> {
+    Ok((name_of(node), value(node, node.entries())?))
+}
+
+/// Splits `state NAME …` into the name and the rest.
+fn named(node: &KdlNode) -> Converted<(Name, &[KdlEntry])> {
+    let kind = name_of(node);
+    match node.entries().split_first() {
+        Some((first, rest)) if first.name().is_none() => {
+            let name = scalar(first);
+            Ok((Name::new(name.as_text().unwrap_or_default().to_owned(), name.span), rest))
+        }
+        _ => Err(Diagnostic::new(
+            Code::MissingKey,
+            kind.span,
+            format!("this `{}` has no name", kind.value),
+            format!("write `{} NAME …`", kind.value),
+        )),
+    }
+}
+
+fn state(node: &KdlNode) -> Converted<Node> {
+    let (name, rest) = named(node)?;
+    let mut entries = vec![(Name::new("name".into(), name.span), Node::new(Shape::Text(name.value), name.span))];
+    entries.extend(keyed(node, rest)?);
+    Ok(Node::new(Shape::Map(entries), name.span))
+}
+
+/// `input NAME "description"`, with or without further keys.
+fn input(node: &KdlNode, rest: &[KdlEntry]) -> Converted<Node> {
+    let span = name_of(node).span;
+    let (mut entries, rest) = match rest.split_first() {
+        Some((first, rest)) if first.name().is_none() => {
+            (vec![(Name::new("description".into(), span), scalar(first))], rest)
+        }
+        _ => (Entries::new(), rest),
+    };
+    entries.extend(keyed(node, rest)?);
+    Ok(Node::new(Shape::Map(entries), span))
+}
+
+fn children(node: &KdlNode) -> &[KdlNode] {
+    node.children().map_or(&[], KdlDocument::nodes)
+}
+
+/// Properties and children as the entries of a map.
+fn keyed(node: &KdlNode, own: &[KdlEntry]) -> Converted<Entries> {
+    let property = |entry: &KdlEntry| {
+        let value = scalar(entry);
+        match entry.name() {
+            Some(key) => {
+                Ok((Name::new(key.value().to_owned(), Span::new(entry.span().offset(), key.value().len())), value))
+            }
+            None => Err(Diagnostic::new(
+                Code::BadValue,
+                value.span,
+                "this value has no key",
+                "write `key=value`, or a child node `key value`",
+            )),
+        }
+    };
+    own.iter().map(property).chain(children(node).iter().map(entry)).collect()
+}
+
+fn value(node: &KdlNode, own: &[KdlEntry]) -> Converted<Node> {
+    let span = name_of(node).span;
+    let is_item = |child: &KdlNode| child.name().value() == "-";
+    let has_properties = own.iter().any(|entry| entry.name().is_some());
+    let shape = match (own, node.children()) {
+        ([], None) => return Ok(Node::null(span)),
+        ([only], None) if !has_properties => return Ok(scalar(only)),
+        _ if has_properties || (own.is_empty() && !children(node).iter().any(is_item)) => Shape::Map(keyed(node, own)?),
+        _ => {
+            // Beside arguments, a named child is a one-key map: `requires a { any b c }`.
+            let item = |child| {
+                entry(child).map(|(name, node)| {
+                    if is_item(child) { node } else { Node::new(Shape::Map(vec![(name.clone(), node)]), name.span) }
+                })
+            };
+            Shape::List(
+                own.iter()
+                    .map(|entry| Ok(scalar(entry)))
+                    .chain(children(node).iter().map(item))
+                    .collect::<Converted<_>>()?,
+            )
+        }
+    };
+    Ok(Node::new(shape, span))
+}
+
+fn scalar(entry: &KdlEntry) -> Node {
+    let whole = Span::new(entry.span().offset(), entry.span().len());
+    let written = entry.format().map_or("", |format| format.value_repr.as_str());
+    let span = Span { start: whole.end.saturating_sub(written.len()).max(whole.start), end: whole.end };
+    let value = match entry.value() {
+        KdlValue::String(text) => return Node::new(Shape::Text(text.clone()), span),
+        KdlValue::Null => return Node::null(span),
+        KdlValue::Bool(value) => Json::from(*value),
+        KdlValue::Integer(number) => i64::try_from(*number).map_or_else(|_| Json::from(*number as f64), Json::from),
+        KdlValue::Float(number) => Json::from(*number),
+    };
+    Node::new(Shape::Scalar { value, written: written.trim_start_matches('#').to_owned() }, span)
+}

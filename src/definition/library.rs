@@ -1,0 +1,129 @@
+//! Where workflows are found: the project, the user's config folder, then the binary itself.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use include_dir::{Dir, include_dir};
+use serde::Serialize;
+
+use super::load::Sources;
+use crate::config::WORKFLOWS_FOLDER;
+use crate::error::{Problem, Result};
+use crate::{files, text};
+
+static BUILTINS: Dir = include_dir!("$CARGO_MANIFEST_DIR/workflows");
+pub(super) const BUILTIN_PREFIX: &str = "builtin:";
+const EXTENSIONS: [&str; 3] = ["yaml", "yml", "kdl"];
+
+pub fn builtin_file(path: &str) -> Option<&'static str> {
+    BUILTINS.get_file(path)?.contents_utf8()
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Origin {
+    Project,
+    User,
+    BuiltIn,
+}
+
+/// A file's key is its absolute path, or `builtin:PATH`.
+pub struct Library {
+    named: BTreeMap<String, (Origin, String)>,
+}
+
+impl Library {
+    pub fn of(project: &Path) -> Self {
+        let user = files::user_folder("XDG_CONFIG_HOME", ".config").map(|folder| folder.join("workflows"));
+        let folders = [(Origin::Project, Some(project.join(WORKFLOWS_FOLDER))), (Origin::User, user)];
+        let on_disk = folders.into_iter().flat_map(|(origin, folder)| {
+            folder.iter().flat_map(|folder| files::entries(folder)).map(|path| (origin, path)).collect::<Vec<_>>()
+        });
+        let built_in = BUILTINS.files().map(|file| (Origin::BuiltIn, file.path().to_owned()));
+        let mut named = BTreeMap::new();
+        for (origin, path) in on_disk.chain(built_in) {
+            let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+            if is_workflow_file(&path) && !name.starts_with('.') && !name.ends_with(".test") {
+                let prefix = if origin == Origin::BuiltIn { BUILTIN_PREFIX } else { "" };
+                named.entry(name).or_insert_with(|| (origin, format!("{prefix}{}", path.display())));
+            }
+        }
+        Self { named }
+    }
+
+    /// Name, origin and key of each workflow, without those that an earlier place overrides.
+    pub fn all(&self) -> impl Iterator<Item = (&str, Origin, &str)> {
+        self.named.iter().map(|(name, (origin, key))| (name.as_str(), *origin, key.as_str()))
+    }
+
+    /// The key for what a user typed: a path or a name.
+    pub fn find(&self, wanted: &str) -> Result<String> {
+        let path = Path::new(wanted);
+        if wanted.contains('/') || is_workflow_file(path) {
+            let absolute = path.canonicalize().map_err(|error| {
+                Problem::new(format!("cannot read {wanted}: {error}"))
+                    .hint("Check the path; `loopcraft list` shows the workflows that have names.")
+            })?;
+            return Ok(absolute.display().to_string());
+        }
+        self.by_name(wanted)
+    }
+
+    fn by_name(&self, name: &str) -> Result<String> {
+        let unknown = || {
+            Problem::new(format!("there is no workflow named `{name}`"))
+                .hint(text::suggest(name, self.named.keys().map(String::as_str)))
+        };
+        self.named.get(name).map(|(_, key)| key.clone()).ok_or_else(unknown)
+    }
+}
+
+fn is_workflow_file(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known)))
+}
+
+impl Sources for Library {
+    fn resolve(&self, from: &str, reference: &str) -> Result<String> {
+        if !reference.contains(['/', '.']) {
+            return self.by_name(reference);
+        }
+        self.resolve_file(from, reference)
+    }
+
+    /// Beside the workflow, or else among the built-ins, so that a copy of one needs no copy of its prompts.
+    fn resolve_file(&self, from: &str, path: &str) -> Result<String> {
+        let relative = path.trim_start_matches("./");
+        let folder = Path::new(from.trim_start_matches(BUILTIN_PREFIX)).parent().map(PathBuf::from).unwrap_or_default();
+        let beside = folder.join(relative);
+        if !from.starts_with(BUILTIN_PREFIX)
+            && let Ok(found) = beside.canonicalize()
+        {
+            return Ok(found.display().to_string());
+        }
+        let built_in = [beside.to_string_lossy().as_ref(), relative]
+            .into_iter()
+            .find(|path| builtin_file(path).is_some())
+            .map(|path| format!("{BUILTIN_PREFIX}{path}"));
+        built_in.ok_or_else(|| {
+            let siblings: Vec<String> = files::entries(beside.parent().unwrap_or(&folder))
+                .iter()
+                .filter_map(|path| Some(path.strip_prefix(&folder).ok()?.display().to_string()))
+                .collect();
+            let hint = text::nearest(relative, siblings.iter().map(String::as_str)).map_or_else(
+                || "paths start at the workflow's folder".into(),
+                |near| format!("did you mean `{near}`?"),
+            );
+            Problem::new(format!("there is no file `{path}`")).hint(hint)
+        })
+    }
+
+    fn read(&self, key: &str) -> Result<String> {
+        match key.strip_prefix(BUILTIN_PREFIX) {
+            Some(path) => builtin_file(path)
+                .map(str::to_owned)
+                .ok_or_else(|| Problem::new(format!("this loopcraft has no {key}"))),
+            None => files::read_text(Path::new(key)),
+        }
+    }
+}

@@ -1,0 +1,263 @@
+//! A workflow as it was written. Names in it are not yet known to exist.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, VariantNames};
+
+use super::node::{Entries, Name, Node, Span, Spanned};
+use super::value_type::ValueType;
+
+pub const WORKER_ROLE: &str = "worker";
+pub const JUDGE_ROLE: &str = "judge";
+
+#[derive(Debug, Clone, PartialEq, Default)]
+pub struct Workflow {
+    pub name: String,
+    pub description: String,
+    pub inputs: Vec<Input>,
+    pub inputs_from: Option<Node>,
+    pub defaults: Defaults,
+    pub outputs: Entries,
+    pub states: Vec<State>,
+    pub requires: Vec<Requirement>,
+    pub protect: Option<Node>,
+    pub records: Option<Node>,
+    pub scratch: Option<Node>,
+    pub budget: Entries,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Input {
+    pub name: Name,
+    pub description: String,
+    pub value_type: ValueType,
+    pub default: Option<Node>,
+    pub choices: Option<Node>,
+    pub live: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Default)]
+pub struct Defaults {
+    pub agents: Entries,
+    pub worktree: Option<Node>,
+}
+
+/// Holds when any one of these states has passed on the present work.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Requirement {
+    pub any: Vec<Name>,
+}
+
+impl fmt::Display for Requirement {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let names: Vec<String> = self.any.iter().map(|name| format!("`{}`", name.value)).collect();
+        formatter.write_str(&names.join(" or "))
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct State {
+    pub name: Name,
+    pub kind: Kind,
+    pub on: Vec<(Spanned<Outcome>, Vec<Route>)>,
+    pub max: Option<Node>,
+    pub guard: Option<Name>,
+    pub requires: Vec<Requirement>,
+    pub timeout: Option<Node>,
+    pub idle: Option<Node>,
+    pub env: Entries,
+    pub once: Option<Node>,
+    pub label: Option<Node>,
+    pub expect: Option<Node>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Kind {
+    Run { command: Node, output: Option<Node>, access: Access },
+    Agent { prompt: Node, role: Option<Name>, returns: Vec<(Name, ValueType)>, patience: Option<Node>, access: Access },
+    Judge { prompt: Node, role: Option<Name>, rubric: Option<Node> },
+    Commit { message: Node, trailers: Entries },
+    Ask { question: Node, choices: Vec<Name> },
+    Call { workflow: Name, with: Entries, each: Option<Each> },
+    Use { action: Name, with: Entries },
+    Set { vars: Entries },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Display, EnumString, VariantNames, Serialize, Deserialize)]
+#[strum(serialize_all = "lowercase")]
+#[serde(rename_all = "lowercase")]
+pub enum KindName {
+    Run,
+    Agent,
+    Judge,
+    Commit,
+    Ask,
+    Call,
+    Use,
+    Set,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Access {
+    pub protect: Option<Node>,
+    pub readonly: Option<Node>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Each {
+    pub items: Node,
+    pub stop_after: Option<Node>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Route {
+    pub guard: Option<Name>,
+    pub to: Spanned<Target>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Display, EnumString)]
+#[strum(serialize_all = "lowercase")]
+#[serde(from = "String", into = "String")]
+pub enum Outcome {
+    Ok,
+    Fail,
+    Skipped,
+    Stale,
+    Exhausted,
+    Blocked,
+    Error,
+    /// An answer to an `ask`.
+    #[strum(default)]
+    Choice(String),
+}
+
+impl Outcome {
+    pub fn of_choice(choice: &str) -> Self {
+        match choice {
+            "yes" => Self::Ok,
+            "no" => Self::Fail,
+            other => other.to_owned().into(),
+        }
+    }
+}
+
+impl From<String> for Outcome {
+    fn from(name: String) -> Self {
+        Self::from(name.as_str())
+    }
+}
+
+impl From<Outcome> for String {
+    fn from(outcome: Outcome) -> Self {
+        outcome.to_string()
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, Display, EnumString, VariantNames)]
+#[strum(serialize_all = "lowercase")]
+#[serde(rename_all = "lowercase")]
+pub enum Ending {
+    Done,
+    Failed,
+    Blocked,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Target {
+    End(Ending),
+    State(String),
+}
+
+impl Kind {
+    pub fn name(&self) -> KindName {
+        match self {
+            Self::Run { .. } => KindName::Run,
+            Self::Agent { .. } => KindName::Agent,
+            Self::Judge { .. } => KindName::Judge,
+            Self::Commit { .. } => KindName::Commit,
+            Self::Ask { .. } => KindName::Ask,
+            Self::Call { .. } => KindName::Call,
+            Self::Use { .. } => KindName::Use,
+            Self::Set { .. } => KindName::Set,
+        }
+    }
+
+    pub fn role(&self) -> Option<&str> {
+        match self {
+            Self::Agent { role, .. } => Some(role.as_ref().map_or(WORKER_ROLE, |role| &role.value)),
+            Self::Judge { role, .. } => Some(role.as_ref().map_or(JUDGE_ROLE, |role| &role.value)),
+            _ => None,
+        }
+    }
+}
+
+fn values(entries: &Entries) -> impl Iterator<Item = &Node> {
+    entries.iter().map(|(_, node)| node)
+}
+
+impl State {
+    pub fn span(&self) -> Span {
+        self.name.span
+    }
+
+    pub fn routes(&self, outcome: &Outcome) -> Option<&[Route]> {
+        self.on.iter().find(|(routed, _)| routed.value == *outcome).map(|(_, routes)| routes.as_slice())
+    }
+
+    pub fn guards(&self) -> impl Iterator<Item = &Name> {
+        self.guard.iter().chain(self.on.iter().flat_map(|(_, routes)| routes).filter_map(|route| route.guard.as_ref()))
+    }
+
+    /// Every value that may hold a template.
+    pub fn values(&self) -> Vec<&Node> {
+        let mut nodes: Vec<&Node> = [&self.max, &self.timeout, &self.idle, &self.once, &self.label, &self.expect]
+            .into_iter()
+            .flatten()
+            .collect();
+        nodes.extend(values(&self.env));
+        match &self.kind {
+            Kind::Run { command: main, output: extra, access }
+            | Kind::Agent { prompt: main, patience: extra, access, .. } => {
+                nodes.push(main);
+                nodes.extend([extra, &access.protect, &access.readonly].into_iter().flatten());
+            }
+            Kind::Judge { prompt, rubric, .. } => nodes.extend([prompt].into_iter().chain(rubric)),
+            Kind::Commit { message, trailers } => nodes.extend([message].into_iter().chain(values(trailers))),
+            Kind::Ask { question, .. } => nodes.push(question),
+            Kind::Call { with, each, .. } => nodes.extend(
+                values(with).chain(each.iter().flat_map(|each| [&each.items].into_iter().chain(&each.stop_after))),
+            ),
+            Kind::Use { with: entries, .. } | Kind::Set { vars: entries } => nodes.extend(values(entries)),
+        }
+        nodes
+    }
+}
+
+impl Workflow {
+    /// Every value that may hold a template, the states' included.
+    pub fn values(&self) -> Vec<&Node> {
+        let singles = [&self.inputs_from, &self.defaults.worktree, &self.protect, &self.records, &self.scratch];
+        let inputs = self.inputs.iter().flat_map(|input| [&input.default, &input.choices]);
+        let maps = [&self.defaults.agents, &self.outputs, &self.budget].into_iter().flat_map(values);
+        singles
+            .into_iter()
+            .chain(inputs)
+            .flatten()
+            .chain(maps)
+            .chain(self.states.iter().flat_map(State::values))
+            .collect()
+    }
+
+    pub fn input(&self, name: &str) -> Option<&Input> {
+        self.inputs.iter().find(|input| input.name.value == name)
+    }
+
+    pub fn calls(&self) -> impl Iterator<Item = &Name> {
+        self.states.iter().filter_map(|state| match &state.kind {
+            Kind::Call { workflow, .. } => Some(workflow),
+            _ => None,
+        })
+    }
+}

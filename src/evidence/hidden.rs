@@ -1,0 +1,127 @@
+//! Files that an agent's ignore rules keep out of the commit, though the checks can see them.
+
+use jiff::Timestamp;
+
+use super::outside::changed_after;
+use super::{Workspace, tests};
+use crate::error::Result;
+use crate::git::{self, Change};
+use crate::globs::Globs;
+use crate::{files, limits, text};
+
+/// A larger ignored folder is build output, and too costly to set aside.
+const MOST_SET_ASIDE: usize = 200;
+
+/// The folder of an ignore file: empty, or ending in `/`.
+fn ignore_folder(path: &str) -> Option<&str> {
+    path.strip_suffix(".gitignore").filter(|folder| folder.is_empty() || folder.ends_with('/'))
+}
+
+impl Workspace {
+    fn ignored_since(&mut self, since: Timestamp) -> Result<Vec<String>> {
+        let ignored = self.snapshot()?.ignored;
+        // A cache may ignore itself file by file, and so be listed that way.
+        let is_in_cache = |path: &str| {
+            path.match_indices('/').any(|(slash, _)| {
+                self.is_scratch(&path[..=slash])
+                    && ignored.iter().any(|entry| {
+                        super::rules::SCRATCH_MARKERS
+                            .iter()
+                            .any(|marker| *entry == format!("{}{marker}", &path[..=slash]))
+                    })
+            })
+        };
+        Ok(ignored
+            .iter()
+            .filter(|path| {
+                changed_after(&self.file(path), since.try_into().unwrap_or(std::time::UNIX_EPOCH))
+                    && !self.is_scratch(path)
+                    && !is_in_cache(path)
+            })
+            .cloned()
+            .collect())
+    }
+
+    fn files_in(&self, entry: &str) -> Vec<String> {
+        let relative = |file: &std::path::PathBuf| {
+            Some(git::from_bytes(file.strip_prefix(&self.top).ok()?.as_os_str().as_encoded_bytes()))
+        };
+        files::walk(&self.file(entry))
+            .iter()
+            .filter_map(relative)
+            .filter(|path| !self.rules.is_scratch(path) && !path.contains("/.git/"))
+            .collect()
+    }
+
+    /// Makes work of new runner hooks that are ignored, and of whatever is hidden by an ignore file that hides itself.
+    pub(super) fn expose_hidden(&mut self, since: Timestamp) -> Result<()> {
+        let new = self.ignored_since(since)?;
+        let hideouts: Vec<&str> = new.iter().filter_map(|path| ignore_folder(path)).collect();
+        let is_hidden =
+            |path: &&String| tests::is_runner_setup(path) || hideouts.iter().any(|folder| path.starts_with(folder));
+        let exposed: Vec<String> = new
+            .iter()
+            .filter(is_hidden)
+            .flat_map(|entry| self.files_in(entry))
+            .filter(|path| self.rules.protection(path).is_none())
+            .collect();
+        if !exposed.is_empty() {
+            self.log
+                .notice(format!("{} would have been hidden from git, and counts as work", text::list(&exposed, 8)))?;
+            self.include(&exposed)?;
+            self.rebase(|baseline| baseline.exposed.extend(exposed))?;
+        }
+        self.drop_newly_ignored()
+    }
+
+    pub(super) fn include(&mut self, paths: &[String]) -> Result<()> {
+        if !paths.is_empty() {
+            self.present = None;
+        }
+        self.indexed.stage_files(paths)
+    }
+
+    /// A file that an earlier attempt added stops being work once an ignore rule covers it.
+    pub(super) fn drop_newly_ignored(&mut self) -> Result<()> {
+        let changes = self.work_as_it_stands()?.changes;
+        if changes.iter().all(|change| ignore_folder(&change.path).is_none()) {
+            return Ok(());
+        }
+        let is_added = |path: &String| {
+            changes.iter().any(|change| change.old.is_none() && change.path == *path)
+                && !self.state.baseline.exposed.contains(path)
+        };
+        let ignored: Vec<String> = self
+            .indexed
+            .list(&["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"])?
+            .into_iter()
+            .filter(is_added)
+            .collect();
+        if !ignored.is_empty() {
+            self.present = None;
+        }
+        self.indexed.update_index(&["--force-remove", "-z", "--stdin"], ignored)
+    }
+
+    /// Files made during the run and ignored by a rule that the work itself adds.
+    pub(super) fn newly_ignored(&mut self, changes: &[Change]) -> Result<Vec<String>> {
+        let mut found = Vec::new();
+        for (change, folder) in changes.iter().filter_map(|change| Some((change, ignore_folder(&change.path)?))) {
+            let sides = [&change.old, &change.new].map(|blob| blob.as_ref().map_or("none", |blob| &blob.id));
+            let texts = self.indexed.texts(&sides, limits::SOURCE_BYTES as u64)?;
+            let added = texts[1]
+                .lines()
+                .filter(|line| !texts[0].lines().any(|old| old == *line))
+                .filter_map(|line| Globs::new([line]).ok())
+                .collect::<Vec<_>>();
+            let is_covered = |entry: &String| {
+                entry.strip_prefix(folder).is_some_and(|entry| added.iter().any(|rule| rule.matches(entry)))
+            };
+            let entries = self.ignored_since(self.state.baseline.began)?.into_iter().filter(is_covered);
+            found.extend(
+                entries.map(|entry| self.files_in(&entry)).filter(|files| files.len() <= MOST_SET_ASIDE).flatten(),
+            );
+        }
+        Ok(found)
+    }
+}

@@ -1,0 +1,126 @@
+//! What the journal keeps about a work tree, so that a crash in the middle of anything can be put right.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::watch::Stance;
+use crate::error::Result;
+use crate::git::{Change, Head};
+use crate::machine::{Paths, StepResult};
+
+pub trait WorkLog {
+    /// Durable when it returns.
+    fn record(&self, event: WorkEvent) -> Result<()>;
+    fn notice(&self, text: String) -> Result<()>;
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum WorkEvent {
+    Baseline(Baseline),
+    Watching(Watch),
+    /// The watched step has been dealt with, and left the files as this tree.
+    Settled {
+        files: String,
+    },
+    /// The branch is about to move to this commit.
+    Landing(Box<Landing>),
+}
+
+/// What the work is measured against.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Baseline {
+    pub head: Head,
+    /// The files without the work: HEAD, plus whatever the user had not committed.
+    pub tree: String,
+    pub began: Timestamp,
+    /// New files that checks left behind.
+    pub leftovers: BTreeSet<String>,
+    /// Ignored files that count as work all the same.
+    pub exposed: BTreeSet<String>,
+    /// Nested repositories and dirty submodules that were there at the start.
+    pub opaque: BTreeSet<String>,
+}
+
+impl Baseline {
+    pub fn forget_leftovers<'a>(&mut self, changes: impl IntoIterator<Item = &'a Change>) {
+        for change in changes {
+            self.leftovers.remove(&change.path);
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Watch {
+    /// Names the step in refs and notices.
+    pub name: String,
+    pub stance: Stance,
+    /// The files when the step began.
+    pub before: String,
+    pub since: Timestamp,
+    /// The globs in force, the state's own included.
+    pub paths: Paths,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Landing {
+    /// The step that made the commit.
+    pub name: String,
+    pub commit: String,
+    /// The base once it has landed.
+    pub tree: String,
+    pub result: StepResult,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct WorkState {
+    pub(super) baseline: Baseline,
+    /// The latest watch, and whether it is still open.
+    pub(super) watch: Option<Watch>,
+    pub(super) is_watching: bool,
+    pub(super) landing: Option<Box<Landing>>,
+    pub(super) is_landing: bool,
+    /// The name of the latest watched step, and the files before its first try.
+    pub(super) step_start: Option<(String, String)>,
+    /// The files as last recorded.
+    pub(super) files: String,
+    pub commits: Vec<String>,
+}
+
+impl WorkState {
+    pub fn apply(&mut self, event: &WorkEvent) {
+        match event {
+            WorkEvent::Baseline(baseline) => {
+                if baseline.tree != self.baseline.tree {
+                    self.files = baseline.tree.clone();
+                }
+                let landed = self
+                    .landing
+                    .iter()
+                    .filter(|landing| self.is_landing && baseline.head.commit.as_ref() == Some(&landing.commit));
+                self.commits.extend(landed.map(|landing| landing.commit.clone()));
+                (self.baseline, self.is_landing) = (baseline.clone(), false);
+            }
+            WorkEvent::Watching(watch) => {
+                if self.step_start.as_ref().is_none_or(|(name, _)| *name != watch.name) {
+                    self.step_start = Some((watch.name.clone(), watch.before.clone()));
+                }
+                (self.files, self.watch, self.is_watching) = (watch.before.clone(), Some(watch.clone()), true);
+            }
+            WorkEvent::Settled { files } => (self.files, self.is_watching) = (files.clone(), false),
+            WorkEvent::Landing(landing) => (self.landing, self.is_landing) = (Some(landing.clone()), true),
+        }
+    }
+
+    pub fn has_begun(&self) -> bool {
+        !self.baseline.tree.is_empty()
+    }
+
+    /// A crash would leave something to put right.
+    pub fn is_unsettled(&self) -> bool {
+        self.is_watching || self.is_landing
+    }
+}

@@ -1,0 +1,172 @@
+//! The work, as git trees: snapshots, protection, restoring, and committing exactly what was checked.
+
+mod audit;
+mod commit;
+mod hidden;
+mod log;
+mod outside;
+mod recover;
+mod restore;
+mod rules;
+mod snapshot;
+pub mod tests;
+mod trailers;
+mod watch;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use audit::{Standing, audit};
+pub use commit::Staged;
+pub use log::{Landing, WorkEvent, WorkLog, WorkState};
+pub use recover::Witness;
+pub use rules::{Rules, always_scratch};
+pub use trailers::{Message, verified};
+pub use watch::{Aftermath, Stance};
+
+use crate::error::{IoContext, Result};
+use crate::git::{self, Git, Repo};
+use crate::{files, machine::Paths};
+use log::Baseline;
+use snapshot::Present;
+
+/// Where a run's work is, and what belongs to the run itself.
+#[derive(Clone)]
+pub struct Place {
+    pub run_id: String,
+    pub run_folder: PathBuf,
+    /// The project's root in the work tree; globs start here.
+    pub root: PathBuf,
+    pub repo: Option<Repo>,
+    /// The files of the running definition.
+    pub definition: Vec<PathBuf>,
+    /// The config's `protect`.
+    pub protect: Vec<String>,
+}
+
+pub struct Workspace {
+    place: Place,
+    /// The top of the work tree; paths from git start here.
+    top: PathBuf,
+    /// Uses the user's index.
+    plain: Git,
+    /// Uses the snapshot index.
+    indexed: Git,
+    rules: Rules,
+    state: WorkState,
+    log: Arc<dyn WorkLog>,
+    /// The latest snapshot. Its `raw` is the tree of the snapshot index.
+    present: Option<Present>,
+    /// Nothing can have touched the files since `present` was taken.
+    is_fresh: bool,
+}
+
+impl Workspace {
+    /// Call `begin` or `recover` before anything else.
+    pub fn open(place: Place, state: WorkState, paths: &Paths, log: Arc<dyn WorkLog>) -> Result<Self> {
+        let (top, plain) = match &place.repo {
+            Some(repo) => (repo.top.clone(), repo.git()),
+            None => (place.root.clone(), private_git(&place)?),
+        };
+        let rules = Rules::new(&top, &place.root, paths, &place.protect, &place.definition)?;
+        let index = place.run_folder.join("index");
+        for stale in ["index.lock", "tree.index.lock", "commit.index.lock"] {
+            files::remove_if_present(&place.run_folder.join(stale))?;
+        }
+        let mut excludes = std::ffi::OsString::from("core.excludesFile=");
+        excludes.push(pin_excludes(&plain, &place.run_folder)?);
+        let indexed = plain.with_index(&index).with_setting(excludes);
+        Ok(Self { place, top, plain, indexed, rules, state, log, present: None, is_fresh: false })
+    }
+
+    pub fn set_paths(&mut self, paths: &Paths) -> Result<()> {
+        if self.rules.paths != *paths {
+            self.rules = Rules::new(&self.top, &self.place.root, paths, &self.place.protect, &self.place.definition)?;
+            self.invalidate();
+            self.present.iter_mut().for_each(Present::forget_work);
+        }
+        Ok(())
+    }
+
+    /// Says that files may have changed.
+    pub fn invalidate(&mut self) {
+        self.is_fresh = false;
+    }
+
+    pub fn top(&self) -> &Path {
+        &self.top
+    }
+
+    /// Asked each time, since a set-up command may have moved it.
+    pub fn hooks_folder(&self) -> Result<PathBuf> {
+        Ok(git::to_os(&self.plain.read(&["rev-parse", "--path-format=absolute", "--git-path", "hooks"])?))
+    }
+
+    pub fn git(&self) -> &Git {
+        &self.plain
+    }
+
+    pub fn rules(&self) -> &Rules {
+        &self.rules
+    }
+
+    pub fn base_tree(&self) -> &str {
+        &self.state.baseline.tree
+    }
+
+    pub fn base_commit(&self) -> Option<&str> {
+        self.state.baseline.head.commit.as_deref()
+    }
+
+    fn file(&self, path: &str) -> PathBuf {
+        self.top.join(git::to_os(path))
+    }
+
+    fn own_file(&self, name: &str) -> PathBuf {
+        self.place.run_folder.join(name)
+    }
+
+    fn record(&mut self, event: WorkEvent) -> Result<()> {
+        self.log.record(event.clone())?;
+        self.state.apply(&event);
+        Ok(())
+    }
+
+    fn rebase(&mut self, change: impl FnOnce(&mut Baseline)) -> Result<()> {
+        let mut baseline = self.state.baseline.clone();
+        change(&mut baseline);
+        if baseline == self.state.baseline {
+            return Ok(());
+        }
+        self.present.iter_mut().for_each(Present::forget_work);
+        self.record(WorkEvent::Baseline(baseline))
+    }
+}
+
+/// Outside git, snapshots go to a repository in the run's folder.
+fn private_git(place: &Place) -> Result<Git> {
+    let folder = place.run_folder.join("git");
+    let git = Git::at(&place.root)
+        .with_env("GIT_DIR", &folder)
+        .with_env("GIT_WORK_TREE", &place.root)
+        .with_setting("core.autocrlf=false");
+    if !folder.join("objects").is_dir() {
+        git.write(&["init", "--quiet", "--template="])?;
+    }
+    Ok(git)
+}
+
+/// The user's global ignore rules as they were at the start, plus what is always scratch.
+fn pin_excludes(git: &Git, run_folder: &Path) -> Result<PathBuf> {
+    let pinned = run_folder.join("excludes");
+    if !pinned.exists() {
+        let default = || Some(files::user_folder("XDG_CONFIG_HOME", ".config")?.with_file_name("git/ignore"));
+        let own = git.ask(&["config", "--path", "core.excludesFile"])?.map(|path| git::to_os(&path)).or_else(default);
+        let mut rules = format!("{}\n", rules::always_scratch().join("\n")).into_bytes();
+        if let Some(own) = own.filter(|own| own.is_file()) {
+            rules.extend(std::fs::read(&own).cannot("read", &own)?);
+        }
+        files::write_atomic(&pinned, rules)?;
+    }
+    Ok(pinned)
+}

@@ -1,0 +1,106 @@
+//! Putting the work tree in order after the engine died.
+
+use std::time::SystemTime;
+
+use super::Workspace;
+use super::outside::changed_after;
+use super::restore::Restored;
+use super::watch::Spare;
+use crate::error::{Problem, Result};
+use crate::machine::StepResult;
+use crate::text;
+
+/// What is known about when the engine died, which is what tells the step's changes from the user's.
+#[derive(Clone, Copy)]
+pub enum Witness {
+    /// The guardian saw it die at this moment.
+    DiedAt(SystemTime),
+    /// Nobody saw it, as after a power cut. With `--reload` the user vouches for the set-up files.
+    Nobody { setup_is_users: bool },
+}
+
+impl Workspace {
+    pub fn recover(&mut self, witness: Witness) -> Result<()> {
+        if !self.state.has_begun() {
+            return self.begin();
+        }
+        if self.indexed.write_tree().is_err() {
+            self.reset_index()?;
+        }
+        if self.state.is_landing && self.has_landed()? {
+            self.finish_landing()?;
+        }
+        if !self.state.is_watching {
+            return Ok(());
+        }
+        let spare = match witness {
+            Witness::DiedAt(moment) => {
+                let reflog = self
+                    .place
+                    .repo
+                    .as_ref()
+                    .map(|repo| repo.git_dir.join("logs/HEAD"))
+                    .filter(|reflog| reflog.exists());
+                let moved_since = reflog.is_some_and(|reflog| changed_after(&reflog, moment + CLOCK_SLACK));
+                Spare { setup_since: Some(moment - CLOCK_SLACK), git_state: moved_since }
+            }
+            Witness::Nobody { setup_is_users } => {
+                Spare { setup_since: setup_is_users.then_some(SystemTime::UNIX_EPOCH), git_state: true }
+            }
+        };
+        let aftermath = self.settle_sparing(spare)?;
+        self.drop_newly_ignored()?;
+        if !aftermath.tampered.is_empty() {
+            let saved =
+                aftermath.saved_as.map(|reference| format!("; they are saved in {reference}")).unwrap_or_default();
+            self.log.notice(format!(
+                "the interrupted step's changes to {} were undone{saved}",
+                text::list(&aftermath.tampered, 8)
+            ))?;
+        }
+        let (was, now) = (self.state.baseline.head.clone(), self.snapshot()?.head);
+        if matches!(witness, Witness::Nobody { .. }) && was != now {
+            let hint = format!(
+                "If the step made those commits, run `git reset --soft {}` so that they are checked. If you did, just resume.",
+                was.commit.unwrap_or_default()
+            );
+            return Err(Problem::new(format!(
+                "HEAD moved to {now} around the interrupted step, and nothing shows who moved it"
+            ))
+            .hint(hint));
+        }
+        Ok(())
+    }
+
+    fn has_landed(&self) -> Result<bool> {
+        self.state.landing.as_ref().map_or(Ok(false), |landing| self.plain.is_ancestor(&landing.commit, "HEAD"))
+    }
+
+    /// The result of the named commit step, if its commit is on the branch.
+    pub fn landed(&self, step: &str) -> Result<Option<StepResult>> {
+        match &self.state.landing {
+            Some(landing) if landing.name == step && self.has_landed()? => Ok(Some(landing.result.clone())),
+            _ => Ok(None),
+        }
+    }
+
+    /// Rolls the files back to before the named step, if that step was watched.
+    pub fn discard(&mut self, step: &str) -> Result<Option<Restored>> {
+        let Some((_, before)) = self.state.step_start.clone().filter(|(name, _)| name == step) else { return Ok(None) };
+        self.restore(&format!("{step}-discarded"), &before).map(Some)
+    }
+
+    /// Writes the files as last recorded into a work tree that had to be made again.
+    pub fn refill(&mut self) -> Result<()> {
+        if !self.state.has_begun() {
+            return Ok(());
+        }
+        self.reset_index()?;
+        crate::files::remove_if_present(&self.own_file("guard"))?;
+        let raw = self.snapshot()?.raw;
+        self.check_out(&self.indexed.changes(&raw, &self.state.files)?)
+    }
+}
+
+/// File times come from a coarser clock than ours.
+const CLOCK_SLACK: std::time::Duration = std::time::Duration::from_millis(10);

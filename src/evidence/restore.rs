@@ -1,0 +1,102 @@
+//! Saving files under `refs/loopcraft/`, and only then putting others in their place.
+
+use std::fs::File;
+use std::time::Duration;
+
+use super::Workspace;
+use crate::error::{Problem, Result};
+use crate::files;
+use crate::git::{Change, Head, null_terminated};
+
+/// What `restore` took away.
+pub struct Restored {
+    pub saved_as: String,
+    pub paths: Vec<String>,
+}
+
+impl Workspace {
+    pub(super) fn reference(&self, name: &str) -> String {
+        format!("refs/loopcraft/{}/{name}", self.place.run_id)
+    }
+
+    pub(super) fn save_tree(&self, tree: &str, name: &str, head: &Head) -> Result<String> {
+        let identity = ["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL"];
+        let git = identity.into_iter().fold(self.plain.clone(), |git, variable| git.with_env(variable, "loopcraft"));
+        let message = format!("Saved by loopcraft: {name}");
+        let parents = head.commit.iter().flat_map(|commit| ["-p", commit]);
+        let commit = git.write(
+            &["commit-tree", "--no-gpg-sign", "-m", &message, tree].into_iter().chain(parents).collect::<Vec<_>>(),
+        )?;
+        self.point(name, &commit)
+    }
+
+    pub(super) fn point(&self, name: &str, commit: &str) -> Result<String> {
+        let reference = self.reference(name);
+        self.plain.write(&["update-ref", &reference, commit])?;
+        Ok(reference)
+    }
+
+    /// Saves the files as they are. The name includes their tree, so it never replaces another save.
+    pub fn save(&mut self, name: &str) -> Result<String> {
+        let raw = self.snapshot()?.raw;
+        self.save_tree(&raw, &format!("{name}-{}", &raw[..7]), &self.state.baseline.head)
+    }
+
+    /// Makes the work what it was in `tree`. Records and the vault stay as they are.
+    pub fn restore(&mut self, name: &str, tree: &str) -> Result<Restored> {
+        if !tree.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            return Err(Problem::new(format!("`{tree}` is not the id of a tree"))
+                .hint("Pass the `tree` from `work.save` or `work.changed`."));
+        }
+        let raw = self.snapshot()?.raw;
+        let changes: Vec<Change> =
+            self.indexed.changes(&raw, tree)?.into_iter().filter(|change| !self.rules.is_kept(&change.path)).collect();
+        let saved_as = self.save(name)?;
+        self.check_out(&changes)?;
+        Ok(Restored { saved_as, paths: changes.into_iter().map(|change| change.path).collect() })
+    }
+
+    /// Sets each file to its `new` side. The caller has saved what is there.
+    pub(super) fn check_out(&mut self, changes: &[Change]) -> Result<()> {
+        let changes: Vec<Change> = changes
+            .iter()
+            .filter(|change| !change.old.iter().chain(&change.new).any(|blob| blob.is_submodule()))
+            .cloned()
+            .collect();
+        if changes.is_empty() {
+            return Ok(());
+        }
+        self.present = None;
+        let (written, removed): (Vec<&Change>, Vec<&Change>) = changes.iter().partition(|change| change.new.is_some());
+        for change in removed {
+            let file = self.file(&change.path);
+            files::remove_if_present(&file)?;
+            let _emptied = file
+                .ancestors()
+                .skip(1)
+                .take_while(|folder| !self.place.root.starts_with(folder) && std::fs::remove_dir(folder).is_ok())
+                .count();
+        }
+        let modified = |change: &&Change| {
+            self.file(&change.path).symlink_metadata().ok().filter(std::fs::Metadata::is_file)?.modified().ok()
+        };
+        let before: Vec<_> = written.iter().map(modified).collect();
+        self.indexed.stage(&changes)?;
+        if !written.is_empty() {
+            self.indexed.feed(
+                &["checkout-index", "--force", "-z", "--stdin"],
+                &null_terminated(written.iter().map(|change| &change.path)),
+            )?;
+        }
+        // Python and make tell versions apart by whole seconds, and would go on using what they built from the other.
+        for (change, before) in written.iter().zip(before) {
+            if let Some(later) = before
+                .map(|before| before + Duration::from_secs(1))
+                .filter(|later| modified(change).is_some_and(|now| now < *later))
+            {
+                let _best_effort = File::open(self.file(&change.path)).and_then(|file| file.set_modified(later));
+            }
+        }
+        Ok(())
+    }
+}

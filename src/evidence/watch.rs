@@ -1,0 +1,242 @@
+//! Watching a step: what it changed, and undoing what it had no right to.
+
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+
+use super::Workspace;
+use super::log::{Watch, WorkEvent};
+use super::outside::{self, Outside};
+use super::rules::{Protection, Rules};
+use crate::error::Result;
+use crate::git::{Change, Head};
+use crate::machine::{Paths, TreeId};
+use crate::text;
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stance {
+    /// An agent: what it changes is work.
+    Edit,
+    /// A command with `protect`. Like any command of the workflow's own, it may keep records.
+    Command,
+    /// A check runs code that an agent wrote. It may rewrite the work, but its new files are not work.
+    Check,
+    /// Everything it changes is undone.
+    Readonly,
+}
+
+pub struct Aftermath {
+    pub work: TreeId,
+    /// Files of the work that the step changed, whether or not that was then undone.
+    pub changed: Vec<String>,
+    /// Protected files that it changed, which fails it.
+    pub tampered: Vec<String>,
+    /// Where what it left was saved.
+    pub saved_as: Option<String>,
+}
+
+/// After a crash, the user may have been at the files already.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Spare {
+    /// Set-up files changed after this moment are the user's.
+    pub setup_since: Option<SystemTime>,
+    /// HEAD and the index may be the user's doing.
+    pub git_state: bool,
+}
+
+#[derive(PartialEq)]
+enum Ruling {
+    Keep,
+    /// Undone and reported.
+    Undo,
+    /// Undone, and the step fails.
+    Tampered,
+}
+
+fn rule(stance: Stance, rules: &Rules, path: &str) -> Ruling {
+    match (stance, rules.protection(path)) {
+        (Stance::Check, Some(Protection::Setup)) => Ruling::Undo,
+        (Stance::Edit | Stance::Command | Stance::Check, Some(_)) => Ruling::Tampered,
+        (Stance::Readonly, _) => Ruling::Undo,
+        (Stance::Edit | Stance::Check, None) if rules.is_kept(path) => Ruling::Undo,
+        _ => Ruling::Keep,
+    }
+}
+
+impl Workspace {
+    pub(super) fn rules_for(&self, paths: &Paths) -> Result<Rules> {
+        if *paths == self.rules.paths {
+            Ok(self.rules.clone())
+        } else {
+            Rules::new(&self.top, &self.place.root, paths, &self.place.protect, &self.place.definition)
+        }
+    }
+
+    /// Call before the step starts, and `settle` after it, however it ended.
+    pub fn watch(&mut self, name: &str, stance: Stance, protect: &[String]) -> Result<()> {
+        self.work()?;
+        let present = self.snapshot()?;
+        let mut paths = self.rules.paths.clone();
+        paths.protect.extend_from_slice(protect);
+        let since = Outside::copy(self, &self.rules_for(&paths)?, &present.ignored)?;
+        self.record(WorkEvent::Watching(Watch { name: name.to_owned(), stance, before: present.raw, since, paths }))
+    }
+
+    pub fn settle(&mut self) -> Result<Aftermath> {
+        self.settle_sparing(Spare::default())
+    }
+
+    pub(super) fn settle_sparing(&mut self, spare: Spare) -> Result<Aftermath> {
+        let Some(watch) = self.state.watch.clone().filter(|_| self.state.is_watching) else {
+            return Ok(Aftermath {
+                work: self.work()?.tree,
+                changed: Vec::new(),
+                tampered: Vec::new(),
+                saved_as: None,
+            });
+        };
+        self.invalidate();
+        let rules = self.rules_for(&watch.paths)?;
+        let outside = Outside::recall(self, &watch.name);
+        let mut undone = if spare.git_state { Vec::new() } else { outside.restore_git_files(self)? };
+        if watch.stance == Stance::Edit {
+            self.expose_hidden(watch.since)?;
+        }
+        let present = self.snapshot()?;
+        if watch.stance == Stance::Command {
+            self.follow_head()?;
+        } else if !spare.git_state {
+            self.fold_commits(&watch.name, &present.head)?;
+            outside.restore_index(self)?;
+        }
+
+        let top = self.top.clone();
+        let is_users = |path: &str| {
+            let is_setup = path.starts_with('/') || rules.protection(path) == Some(Protection::Setup);
+            is_setup
+                && spare
+                    .setup_since
+                    .is_some_and(|since| outside::changed_after(&top.join(crate::git::to_os(path)), since))
+        };
+        let changes: Vec<Change> = self
+            .indexed
+            .changes(&watch.before, &present.raw)?
+            .into_iter()
+            .filter(|change| !is_users(&change.path))
+            .collect();
+        let (kept, reverted): (Vec<&Change>, Vec<&Change>) =
+            changes.iter().partition(|change| rule(watch.stance, &rules, &change.path) == Ruling::Keep);
+        let must_save = !reverted.is_empty() || (watch.stance == Stance::Edit && !kept.is_empty());
+        let saved_as = must_save.then(|| self.save(&watch.name)).transpose()?;
+        self.check_out(&reverted.iter().map(|change| change.reversed()).collect::<Vec<_>>())?;
+        let is_guarded =
+            |path: &str| !is_users(path) && (path.starts_with('/') || rule(watch.stance, &rules, path) != Ruling::Keep);
+        let unseen = outside.restore_ignored(self, &rules, &present.ignored, is_guarded)?;
+
+        let is_work =
+            |change: &&Change| !rules.is_kept(&change.path) && !self.state.baseline.leftovers.contains(&change.path);
+        let is_leftover = |change: &Change| watch.stance == Stance::Check && change.old.is_none();
+        let counted = if watch.stance == Stance::Readonly { &reverted } else { &kept };
+        let changed = counted
+            .iter()
+            .copied()
+            .filter(is_work)
+            .filter(|change| !is_leftover(change))
+            .map(|change| change.path.clone())
+            .collect();
+        self.sort_leftovers(&watch, &kept)?;
+
+        let is_tampering = |path: &String| {
+            if path.starts_with('/') {
+                watch.stance == Stance::Edit
+            } else {
+                rule(watch.stance, &rules, path) == Ruling::Tampered
+            }
+        };
+        let (tampered, rest): (Vec<String>, Vec<String>) =
+            reverted.iter().map(|change| change.path.clone()).chain(unseen).partition(is_tampering);
+        undone.extend(rest.into_iter().filter(|_| watch.stance != Stance::Readonly));
+        if !undone.is_empty() {
+            let copy = saved_as.clone().unwrap_or_else(|| outside.saved_folder().display().to_string());
+            self.log.notice(format!("changes to {} were undone; they are saved in {copy}", text::list(&undone, 8)))?;
+        }
+        let files = self.snapshot()?.raw;
+        self.record(WorkEvent::Settled { files })?;
+        outside.discard()?;
+        Ok(Aftermath { work: self.work_as_it_stands()?.tree, changed, tampered, saved_as })
+    }
+
+    /// A check's new files become leftovers; a leftover that anyone else changes becomes work.
+    fn sort_leftovers(&mut self, watch: &Watch, kept: &[&Change]) -> Result<()> {
+        if watch.stance != Stance::Check {
+            return self.rebase(|baseline| baseline.forget_leftovers(kept.iter().copied()));
+        }
+        let mut new: Vec<String> = kept
+            .iter()
+            .filter(|change| change.old.is_none() && !self.state.baseline.leftovers.contains(&change.path))
+            .map(|change| change.path.clone())
+            .collect();
+        if !new.is_empty() {
+            // A file that the work deleted and the check made again is a rewrite.
+            let deleted: Vec<Change> = self
+                .indexed
+                .changes(self.base_tree(), &watch.before)?
+                .into_iter()
+                .filter(|change| change.new.is_none())
+                .collect();
+            new.retain(|path| deleted.iter().all(|change| change.path != *path));
+        }
+        if !new.is_empty() {
+            self.log.notice(format!("a check left {} behind, which will not be committed", text::list(&new, 8)))?;
+        }
+        self.rebase(|baseline| baseline.leftovers.extend(new))
+    }
+
+    /// Puts HEAD back and leaves the files, so that what was committed is work again.
+    fn fold_commits(&mut self, name: &str, now: &Head) -> Result<()> {
+        let was = self.state.baseline.head.clone();
+        if *now == was {
+            return Ok(());
+        }
+        let save = |commit: &str| self.point(&format!("{name}-commits-{}", &commit[..7]), commit);
+        let saved = now
+            .commit
+            .as_deref()
+            .map(save)
+            .transpose()?
+            .map(|reference| format!("; its commits are saved in {reference}"));
+        let reason = "loopcraft: fold a step's commits into the work";
+        match (&was.branch, &was.commit) {
+            (Some(branch), commit) => {
+                let branch = format!("refs/heads/{branch}");
+                // The step may have committed here before it left for another branch.
+                if let Some(tip) = self
+                    .plain
+                    .ask(&["rev-parse", "--verify", "--quiet", &branch])?
+                    .filter(|tip| Some(tip) != commit.as_ref())
+                {
+                    save(&tip)?;
+                }
+                match commit {
+                    Some(commit) => self.plain.write(&["update-ref", "-m", reason, &branch, commit])?,
+                    None => self.plain.write(&["update-ref", "-d", &branch])?,
+                };
+                self.plain.write(&["symbolic-ref", "HEAD", &branch])?;
+            }
+            (None, commit) => drop(self.plain.write(&[
+                "update-ref",
+                "--no-deref",
+                "-m",
+                reason,
+                "HEAD",
+                commit.as_deref().unwrap_or_default(),
+            ])?),
+        }
+        self.present.iter_mut().for_each(|present| present.head = was.clone());
+        self.log.notice(format!(
+            "the step moved HEAD to {now}, so it was put back to {was} with the files kept as work{}",
+            saved.unwrap_or_default()
+        ))
+    }
+}

@@ -1,0 +1,111 @@
+//! Reading files as people save them, and writing them so that a crash leaves the old or the new.
+
+use std::fs::{self, File};
+use std::io::{Read, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use crate::error::{IoContext, Problem, Result};
+use crate::limits;
+
+/// UTF-8 or, by its byte order mark, UTF-16; line ends become `\n`.
+pub fn read_text(path: &Path) -> Result<String> {
+    decode(File::open(path).cannot("read", path)?, path)
+}
+
+pub fn read_text_if_present(path: &Path) -> Result<Option<String>> {
+    if path.exists() { read_text(path).map(Some) } else { Ok(None) }
+}
+
+pub fn decode(reader: impl Read, name: &Path) -> Result<String> {
+    let mut bytes = Vec::new();
+    reader.take(limits::SOURCE_BYTES as u64 + 1).read_to_end(&mut bytes).cannot("read", name)?;
+    if bytes.len() > limits::SOURCE_BYTES {
+        let message = format!("{} is larger than the limit of {} MiB", name.display(), limits::SOURCE_BYTES >> 20);
+        return Err(Problem::new(message).hint("Split it into smaller files."));
+    }
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+    if malformed || text.contains('\0') {
+        let line = text.lines().position(|line| line.contains(['\u{fffd}', '\0'])).unwrap_or(0) + 1;
+        return Err(
+            Problem::new(format!("{}:{line}: this is not UTF-8 text", name.display())).hint("Save the file as UTF-8.")
+        );
+    }
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+pub fn create_parent(path: &Path) -> Result<&Path> {
+    let parent = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    fs::create_dir_all(parent).cannot("create", parent)?;
+    Ok(parent)
+}
+
+/// For files that nothing depends on after a power cut.
+pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    create_parent(path)?;
+    fs::write(path, content).cannot("write", path)
+}
+
+/// Writes through a symbolic link and keeps the file's permissions.
+pub fn write_atomic(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    let path = &fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let parent = create_parent(path)?;
+    let write = || -> std::io::Result<()> {
+        let mut file = tempfile::Builder::new()
+            .prefix(TEMPORARY_PREFIX)
+            .permissions(fs::Permissions::from_mode(0o666))
+            .tempfile_in(parent)?;
+        if let Ok(old) = fs::metadata(path) {
+            file.as_file().set_permissions(old.permissions())?;
+        }
+        file.write_all(content.as_ref())?;
+        file.as_file().sync_data()?;
+        file.persist(path)?;
+        File::open(parent)?.sync_all()
+    };
+    write().cannot("write", path)
+}
+
+/// Starts the name of a file that a crash may leave behind.
+pub const TEMPORARY_PREFIX: &str = ".loopcraft-tmp-";
+
+pub fn remove_if_present(path: &Path) -> Result<()> {
+    let removed = match fs::symlink_metadata(path) {
+        Ok(found) if found.is_dir() => fs::remove_dir_all(path),
+        Ok(_) => fs::remove_file(path),
+        Err(_) => Ok(()),
+    };
+    removed.cannot("remove", path)
+}
+
+/// The entries of a folder in name order; none if there is no such folder.
+pub fn entries(folder: &Path) -> Vec<PathBuf> {
+    let mut paths: Vec<PathBuf> =
+        fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    paths.sort();
+    paths
+}
+
+/// Every file at or under `path`. Links are listed, not followed.
+pub fn walk(path: &Path) -> Vec<PathBuf> {
+    match fs::symlink_metadata(path) {
+        Ok(found) if found.is_dir() => entries(path).iter().flat_map(|entry| walk(entry)).collect(),
+        Ok(found) if found.is_file() || found.is_symlink() => vec![path.to_owned()],
+        _ => Vec::new(),
+    }
+}
+
+pub fn is_executable(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)
+}
+
+pub fn on_path(program: &str) -> bool {
+    std::env::var_os("PATH")
+        .is_some_and(|path| std::env::split_paths(&path).any(|folder| is_executable(&folder.join(program))))
+}
+
+/// loopcraft's folder under an XDG base directory.
+pub fn user_folder(variable: &str, default: &str) -> Option<PathBuf> {
+    let named = std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
+    Some(named.or_else(|| Some(std::env::home_dir()?.join(default)))?.join("loopcraft"))
+}

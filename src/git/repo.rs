@@ -1,0 +1,129 @@
+//! Finding a repository, and asking where it stands.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Git, to_os};
+use crate::error::{Problem, Result};
+
+/// `git hook run` came with this version.
+const OLDEST_GIT: (u32, u32) = (2, 36);
+
+#[derive(Debug, Clone)]
+pub struct Repo {
+    pub top: PathBuf,
+    /// This work tree's own git folder.
+    pub git_dir: PathBuf,
+    /// The git folder that all work trees share.
+    pub common_dir: PathBuf,
+    pub hooks: PathBuf,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Head {
+    /// `None` before the first commit.
+    pub commit: Option<String>,
+    /// `None` when detached.
+    pub branch: Option<String>,
+}
+
+impl fmt::Display for Head {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let commit = self.commit.as_deref().map_or("no commit", |commit| commit.get(..10).unwrap_or(commit));
+        write!(formatter, "{} at {commit}", self.branch.as_deref().unwrap_or("a detached HEAD"))
+    }
+}
+
+impl Repo {
+    /// `None` outside git. A repository that git will not open is an error, never "outside git".
+    pub fn discover(folder: &Path) -> Result<Option<Self>> {
+        if !folder.ancestors().any(|ancestor| ancestor.join(".git").exists()) {
+            return Ok(None);
+        }
+        let arguments = [
+            "rev-parse",
+            "--path-format=absolute",
+            "--show-toplevel",
+            "--git-dir",
+            "--git-common-dir",
+            "--git-path",
+            "hooks",
+        ];
+        let listing = match Git::at(folder).read(&arguments) {
+            Err(problem) if problem.message.contains("not a git repository (or any") => return Ok(None),
+            other => other?,
+        };
+        match <[PathBuf; 4]>::try_from(listing.lines().map(to_os).collect::<Vec<_>>()) {
+            Ok([top, git_dir, common_dir, hooks]) => Ok(Some(Self { top, git_dir, common_dir, hooks })),
+            Err(_) => Err(too_old()),
+        }
+    }
+
+    pub fn git(&self) -> Git {
+        Git::at(&self.top)
+    }
+
+    /// Refuses now what would otherwise refuse the commit, after agents had been paid.
+    pub fn ensure_can_commit(&self) -> Result<()> {
+        let git = self.git();
+        let version = git.read(&["version"])?;
+        let mut numbers = version.split(|c: char| !c.is_ascii_digit()).filter_map(|number| number.parse().ok());
+        if numbers.next().zip(numbers.next()).is_some_and(|version| version < OLDEST_GIT) {
+            return Err(too_old());
+        }
+        if git.head()?.commit.is_none() {
+            return Err(Problem::new("this repository has no commit yet")
+                .hint("Make a first one: git add -A && git commit -m 'Start'"));
+        }
+        for identity in ["GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"] {
+            if git.ask(&["var", identity])?.is_none_or(|identity| identity.contains("(none)>")) {
+                let hint = "Set your identity: git config --global user.name 'Your Name' && git config --global user.email you@example.com";
+                return Err(Problem::new("git does not know who you are, so it could not commit").hint(hint));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn unfinished_operation(&self) -> Option<&'static str> {
+        let marks = [
+            ("MERGE_HEAD", "merge"),
+            ("rebase-merge", "rebase"),
+            ("rebase-apply", "rebase"),
+            ("CHERRY_PICK_HEAD", "cherry-pick"),
+            ("REVERT_HEAD", "revert"),
+        ];
+        marks.into_iter().find(|(file, _)| self.git_dir.join(file).exists()).map(|(_, operation)| operation)
+    }
+}
+
+fn too_old() -> Problem {
+    Problem::new("this git is too old").hint(format!("Install git {}.{} or later.", OLDEST_GIT.0, OLDEST_GIT.1))
+}
+
+impl Git {
+    pub fn head(&self) -> Result<Head> {
+        match self.ask(&["rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--"])? {
+            Some(listing) => {
+                let mut lines = listing.lines();
+                Ok(Head {
+                    commit: lines.next().map(str::to_owned),
+                    branch: lines.next().and_then(|name| name.strip_prefix("refs/heads/")).map(str::to_owned),
+                })
+            }
+            None => Ok(Head { commit: None, branch: Some(self.read(&["symbolic-ref", "--short", "HEAD"])?) }),
+        }
+    }
+
+    /// Every setting in force, keys in lower case; a later one overrides an earlier.
+    pub fn settings(&self, scope: &[&str]) -> Result<Vec<(String, String)>> {
+        let listing = self.ask(&[&["config", "-z", "--list"], scope].concat())?.unwrap_or_default();
+        let pair = |entry: &str| {
+            entry.split_once('\n').map_or((entry.to_lowercase(), "true".to_owned()), |(key, value)| {
+                (key.to_lowercase(), value.to_owned())
+            })
+        };
+        Ok(listing.split_terminator('\0').map(pair).collect())
+    }
+}

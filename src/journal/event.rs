@@ -1,0 +1,124 @@
+//! The lines of a journal. Their JSON form is fixed: every later version must read it.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::agents::Usage;
+use crate::definition::Ending;
+use crate::evidence::WorkEvent;
+use crate::json::{Json, Map};
+use crate::machine::Fact;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    /// Counts from 1, so that a missing line shows.
+    pub seq: u64,
+    pub at: Timestamp,
+    #[serde(flatten)]
+    pub event: Event,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Event {
+    Fact(Fact),
+    Run(RunEvent),
+    Work(WorkEvent),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum RunEvent {
+    Started(Box<Start>),
+    /// `pin` numbers the pinned files in force from here on.
+    Resumed {
+        pin: u32,
+    },
+    /// With `choices`, only an answer can resume it.
+    Paused {
+        reason: String,
+        hint: Option<String>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        choices: Vec<String>,
+    },
+    Waiting {
+        question: String,
+        choices: Vec<String>,
+    },
+    BackingOff {
+        until: Timestamp,
+        reason: String,
+    },
+    Woke,
+    /// `ending` is `None` for a child run whose `error` went to its caller.
+    Ended {
+        ending: Option<Ending>,
+        reason: String,
+    },
+    Worktree {
+        stage: WorktreeStage,
+    },
+    /// `files` is the stem of the call's prompt, log and reply, from the run's folder.
+    AgentCalled {
+        state: String,
+        role: String,
+        agent: String,
+        files: String,
+    },
+    AgentReturned(Usage),
+    /// A child run starts, or goes on, in this folder.
+    Item {
+        folder: String,
+        number: usize,
+        of: usize,
+    },
+    Notice {
+        text: String,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Start {
+    pub format: u32,
+    pub id: String,
+    pub name: String,
+    pub workflow: String,
+    /// The key of the workflow among the pinned files.
+    pub source: String,
+    /// As given, before defaults.
+    pub inputs: Map,
+    /// The project's root where the run was started.
+    pub checkout: PathBuf,
+    /// The project's root where it works.
+    pub workdir: PathBuf,
+    pub worktree: Option<Worktree>,
+    pub base: Option<String>,
+    #[serde(default, skip_serializing_if = "Json::is_null")]
+    pub item: Json,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Worktree {
+    pub name: String,
+    pub branch: String,
+    pub path: PathBuf,
+}
+
+/// How far the making of a run's worktree has come.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum WorktreeStage {
+    /// It is being made, and lacks the run's uncommitted files.
+    Empty,
+    /// `worktree.setup` has yet to pass.
+    Filled,
+    Ready,
+}
+
+impl From<RunEvent> for Event {
+    fn from(event: RunEvent) -> Self {
+        Self::Run(event)
+    }
+}

@@ -1,0 +1,97 @@
+//! Appending to a journal: whole lines or nothing.
+
+use std::fs::{File, OpenOptions};
+use std::io::Write;
+
+use jiff::Timestamp;
+
+use super::{Event, Fold, Position, Record, RunFolder, checkpoint};
+use crate::error::{IoContext, Problem, Result};
+use crate::json::Json;
+use crate::{fault, secrets};
+
+const CHECKPOINT_EVERY: u64 = 512;
+/// Fields that may quote anything. Names and paths are left whole, or the run could not be resumed.
+const FREE_TEXT: [&str; 13] = [
+    "reason", "hint", "output", "outputs", "data", "vars", "inputs", "live", "text", "question", "label", "item",
+    "agent",
+];
+
+pub struct Writer {
+    folder: RunFolder,
+    file: File,
+    position: Position,
+    checkpointed: u64,
+    is_synced: bool,
+}
+
+impl Writer {
+    /// Drops whatever follows `position`, which can only be a torn line.
+    pub fn open(folder: &RunFolder, position: Position) -> Result<Self> {
+        let path = folder.journal();
+        let file = OpenOptions::new()
+            .create(true)
+            .append(true)
+            .open(&path)
+            .and_then(|file| file.set_len(position.offset).map(|()| file))
+            .cannot("write", &path)?;
+        if position.seq == 0 {
+            for folder in folder.path().ancestors().take(2) {
+                File::open(folder).and_then(|folder| folder.sync_all()).cannot("write", folder)?;
+            }
+        }
+        Ok(Self { folder: folder.clone(), file, position, checkpointed: position.seq, is_synced: true })
+    }
+
+    /// Safe from a kill when it returns, and from a power cut after `sync`.
+    pub fn append(&mut self, at: Timestamp, events: impl IntoIterator<Item = Event>) -> Result<Vec<Record>> {
+        let records: Vec<Record> =
+            events.into_iter().zip(self.position.seq + 1..).map(|(event, seq)| Record { seq, at, event }).collect();
+        if records.is_empty() {
+            return Ok(records);
+        }
+        let lines = records
+            .iter()
+            .map(line)
+            .collect::<serde_json::Result<String>>()
+            .map_err(|error| Problem::new(format!("cannot write an event: {error}")))?;
+        fault::crash_point();
+        let written = self.file.write_all(lines.as_bytes());
+        if written.is_err() {
+            // If this fails too, what is left is a torn last line.
+            let _ = self.file.set_len(self.position.offset);
+        }
+        written.cannot("write", self.folder.journal())?;
+        fault::crash_point();
+        self.position.advance(lines.as_bytes(), records.len() as u64);
+        self.is_synced = false;
+        Ok(records)
+    }
+
+    pub fn sync(&mut self) -> Result<()> {
+        if !self.is_synced {
+            self.file.sync_data().cannot("write", self.folder.journal())?;
+            self.is_synced = true;
+        }
+        Ok(())
+    }
+
+    /// `fold` must hold exactly what has been appended.
+    pub fn checkpoint<F: Fold>(&mut self, fold: &F, is_last: bool) {
+        if is_last || self.position.seq >= self.checkpointed + CHECKPOINT_EVERY {
+            checkpoint::write(&self.folder, fold, self.position);
+            self.checkpointed = self.position.seq;
+        }
+    }
+}
+
+fn line(record: &Record) -> serde_json::Result<String> {
+    let line = serde_json::to_string(record)?;
+    if secrets::mask(&line) == line {
+        return Ok(line + "\n");
+    }
+    let mut value: Json = serde_json::to_value(record)?;
+    let fields = value.as_object_mut().into_iter().flatten();
+    fields.filter(|(key, _)| FREE_TEXT.contains(&key.as_str())).for_each(|(_, field)| secrets::mask_json(field));
+    Ok(format!("{value}\n"))
+}

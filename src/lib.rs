@@ -1,0 +1,30 @@
+//! loopcraft runs coding agents unattended. Its interface is the command line, the workflow language and the
+//! files it keeps; this library exports only the program's entry point. `docs/architecture.md` is the map.
+
+mod actions;
+mod agents;
+mod check;
+mod cli;
+mod config;
+mod definition;
+mod duration;
+mod error;
+mod evidence;
+mod fault;
+mod files;
+mod git;
+mod globs;
+mod journal;
+mod json;
+mod limits;
+mod machine;
+mod process;
+mod rubric;
+mod runner;
+mod secrets;
+mod steps;
+mod template;
+mod text;
+mod view;
+
+pub use cli::main;

@@ -1,0 +1,69 @@
+//! What the machine asks of whoever drives it. Every template in here is already rendered.
+
+use super::fact::Proof;
+use crate::definition::{Action, ValueType};
+use crate::duration::Period;
+use crate::error::Problem;
+use crate::json::{Json, Map};
+use crate::template::Script;
+
+#[derive(Debug, PartialEq)]
+pub enum Effect {
+    /// Answer with `Input::Continue`.
+    Continue,
+    /// Read the live inputs and, if `work`, snapshot the work. Answer with `Input::Observed`.
+    Observe {
+        work: bool,
+    },
+    /// Answer with `Input::Performed` or `Input::Interrupted`.
+    Perform(Box<Job>),
+    Pause(Problem),
+    End,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Job {
+    pub workflow: String,
+    pub state: String,
+    pub step: u64,
+    pub visit: u64,
+    /// This step was started before and cut short.
+    pub is_resumed: bool,
+    /// Its result is evidence, and must name the tree it holds for.
+    pub is_check: bool,
+    pub limits: Limits,
+    pub env: Vec<(String, String)>,
+    pub protect: Vec<String>,
+    pub readonly: bool,
+    pub work: Work,
+}
+
+/// The state's own time-outs, where it has them.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Limits {
+    pub timeout: Option<Period>,
+    pub idle: Option<Period>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Work {
+    Run { command: Command, parse_json: bool },
+    Agent { prompt: String, role: String, returns: Vec<(String, ValueType)> },
+    Judge { prompt: String, role: String, rubrics: Vec<String> },
+    Commit { message: String, trailers: Vec<(String, String)>, proof: Option<Proof> },
+    Ask { question: String, choices: Vec<String> },
+    Each { workflow: String, items: Vec<Item>, stop_after: Option<u64>, errors_routed: bool },
+    Action { action: Action, arguments: Map },
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Command {
+    Shell(Script),
+    Argv(Vec<String>),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Item {
+    pub item: Json,
+    pub inputs: Map,
+}

@@ -1,0 +1,120 @@
+//! Entering a state: its `max`, `patience`, `if` and `requires`, in that order.
+
+use super::fact::{Entry, Fact, Proof, StepResult};
+use super::job::Plan;
+use super::state::{Allowance, Frame};
+use super::{Effect, Machine, Seen, patience};
+use crate::definition::{Action, Kind, Outcome, Requirement, State};
+use crate::error::{Problem, Result};
+use crate::text;
+
+impl Machine<'_> {
+    pub(super) fn enter(&mut self, name: &str, interrupted: Option<u64>) -> Result<Option<Effect>> {
+        let state = &self.checked()?.workflow.states[self.position(name)?];
+        if let Some(effect) = self.look(self.needs(state)?) {
+            return Ok(Some(effect));
+        }
+        let in_state = |problem: Problem| problem.within(format!("state `{name}`"));
+        let Some(mut entry) = self.admit(state, interrupted).map_err(in_state)? else { return Ok(None) };
+        let plan = self.plan(state, &mut entry, interrupted.is_some()).map_err(in_state);
+        self.emit(Fact::Entered(entry));
+        match plan {
+            Ok(Plan::Perform(job)) => return Ok(Some(Effect::Perform(job))),
+            Ok(Plan::Open(opening)) => self.emit(Fact::Opened(opening)),
+            Ok(Plan::Settled(result)) => self.finish(*result)?,
+            Err(problem) => self.finish(StepResult::new(Outcome::Error, problem.explained()))?,
+        }
+        Ok(None)
+    }
+
+    fn needs(&self, state: &State) -> Result<Seen> {
+        let has_live_input = || {
+            self.state
+                .frames()
+                .first()
+                .and_then(|root| self.program.get(&root.workflow))
+                .is_some_and(|root| root.workflow.inputs.iter().any(|input| input.live))
+        };
+        Ok(match &state.kind {
+            _ if !state.requires.is_empty() => Seen::InputsAndWork,
+            Kind::Agent { .. } | Kind::Judge { .. } | Kind::Commit { .. } => Seen::InputsAndWork,
+            Kind::Use { action, .. }
+                if action.value.parse().is_ok_and(|action: Action| action.signature().reads_work) =>
+            {
+                Seen::InputsAndWork
+            }
+            Kind::Call { .. } if has_live_input() => Seen::Inputs,
+            _ => Seen::Nothing,
+        })
+    }
+
+    /// The entry, unless the state's attempts or patience have run out.
+    fn admit(&mut self, state: &State, interrupted: Option<u64>) -> Result<Option<Entry>> {
+        let name = &state.name.value;
+        let fresh = Allowance::default();
+        let allowance = |frame: &Frame| {
+            frame.records.get(name).map_or((0, None), |record| (record.allowance.spent, record.allowance.max))
+        };
+        let (spent, max) = match (&state.max, allowance(self.frame()?)) {
+            (None, (spent, _)) => (spent, None),
+            // Only for show: the expression may rest on states that have yet to run.
+            (Some(node), (0, None)) => (0, self.renderer()?.count(node, "max").ok()),
+            (Some(node), (spent, None)) => {
+                let max = self.renderer()?.count(node, "max")?;
+                self.emit(Fact::Capped { state: name.clone(), max });
+                (spent, Some(max))
+            }
+            (Some(_), capped) => capped,
+        };
+        if let Some(max) = max.filter(|max| spent >= (*max).max(1)) {
+            let reason = format!("`{name}` has used its {}", text::count(max.max(1) as usize, "attempt"));
+            self.emit(Fact::Refused { state: name.clone(), outcome: Outcome::Exhausted, reason });
+            return Ok(None);
+        }
+
+        let frame = self.frame()?;
+        let record = frame.records.get(name);
+        let visits = record.map_or(0, |record| record.visits);
+        let mut streak = None;
+        if let Kind::Agent { patience: Some(node), .. } = &state.kind {
+            let allowance = record.map_or(&fresh, |record| &record.allowance);
+            let counted = *streak
+                .insert(patience::streak(allowance, frame.failure.as_ref().map(|failure| failure.text.as_str())));
+            let limit = self.renderer()?.count(node, "patience")?;
+            if let Some(why) = patience::lost(allowance, counted, limit) {
+                self.emit(Fact::Refused {
+                    state: name.clone(),
+                    outcome: Outcome::Blocked,
+                    reason: format!("`{name}` {why}"),
+                });
+                return Ok(None);
+            }
+        }
+        let step = interrupted.unwrap_or(self.state.steps + 1);
+        // After a retry, visits go on counting while the allowance starts again.
+        let max = max.map(|max| max.saturating_add(visits).saturating_sub(spent));
+        Ok(Some(Entry {
+            state: name.clone(),
+            kind: state.kind.name(),
+            step,
+            visit: visits + 1,
+            max,
+            label: None,
+            once: false,
+            streak,
+        }))
+    }
+
+    /// `Ok(None)` where nothing is required; otherwise the proof, or why there is none.
+    pub(super) fn prove(&self, requirements: &[Requirement]) -> Result<Result<Option<Proof>, String>> {
+        if requirements.is_empty() {
+            return Ok(Ok(None));
+        }
+        let tree = self.state.work().ok_or_else(|| Problem::new("the work has not been snapshotted"))?;
+        Ok(self
+            .frame()?
+            .prove(requirements, tree)
+            .map(Some)
+            .map_err(|unmet| format!("the work has changed since {unmet} passed")))
+    }
+}

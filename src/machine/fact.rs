@@ -1,0 +1,205 @@
+//! What the machine decided. These are stored in journals, so their JSON form is fixed.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::definition::{Ending, KindName, Outcome, Target};
+use crate::json::{Json, Map};
+
+/// The id of a git tree.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct TreeId(pub String);
+
+impl std::fmt::Display for TreeId {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum Fact {
+    /// A workflow starts: the run's own, or a called one.
+    Opened(Opening),
+    Observed {
+        #[serde(default, skip_serializing_if = "is_default")]
+        work: Option<TreeId>,
+        #[serde(default, skip_serializing_if = "is_default")]
+        base: Option<String>,
+        #[serde(default, skip_serializing_if = "is_default")]
+        live: BTreeMap<String, String>,
+    },
+    /// A state's `max` has been worked out, for good.
+    Capped {
+        state: String,
+        max: u64,
+    },
+    /// The intent to carry out a state.
+    Entered(Entry),
+    Finished {
+        state: String,
+        #[serde(flatten)]
+        result: Box<StepResult>,
+    },
+    /// The step in flight gives its visit back.
+    Suspended,
+    /// A state was not entered: it is `exhausted`, or `blocked` by its patience.
+    Refused {
+        state: String,
+        outcome: Outcome,
+        reason: String,
+    },
+    Routed {
+        to: Target,
+    },
+    Closed(Conclusion),
+    /// The run's own workflow was edited: these replace what it was opened with, and each `max` is worked out again.
+    Reloaded(Opening),
+    /// A blocked run gets fresh attempts, starting at this state.
+    Retried {
+        state: String,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Opening {
+    pub workflow: String,
+    pub start: String,
+    pub inputs: Map,
+    #[serde(flatten)]
+    pub paths: Paths,
+}
+
+/// Globs, from the project's root.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Paths {
+    pub protect: Vec<String>,
+    pub records: Vec<String>,
+    pub scratch: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    pub state: String,
+    pub kind: KindName,
+    /// Numbers the step's files. A step that is entered again after an interruption keeps it.
+    pub step: u64,
+    pub visit: u64,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub max: Option<u64>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub label: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub once: bool,
+    /// Present for a state with `patience`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub streak: Option<Streak>,
+}
+
+/// How many visits in a row led to the failure with this signature.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Streak {
+    pub signature: u32,
+    pub length: u64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct StepResult {
+    pub outcome: Outcome,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub reason: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub output: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub exit: Option<i32>,
+    /// It failed without telling anything, as by a time-out, so `expect: fail` does not make it a pass.
+    #[serde(rename = "void", default, skip_serializing_if = "is_default")]
+    pub is_void: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub data: Json,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub vars: Map,
+    /// The work as the step left it, if the step was watched.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub work: Option<TreeId>,
+    /// The id that the same work had before this step moved the base; its evidence carries over.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub formerly: Option<TreeId>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub finding: Finding,
+    /// The commit that the step made the base.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub base: Option<String>,
+}
+
+impl StepResult {
+    pub fn new(outcome: Outcome, reason: impl Into<String>) -> Self {
+        Self {
+            outcome,
+            reason: reason.into(),
+            output: String::new(),
+            exit: None,
+            is_void: false,
+            data: Json::Null,
+            vars: Map::new(),
+            work: None,
+            formerly: None,
+            finding: Finding::default(),
+            base: None,
+        }
+    }
+
+    pub fn ok() -> Self {
+        Self::new(Outcome::Ok, "")
+    }
+
+    pub fn fail(reason: impl Into<String>) -> Self {
+        Self::new(Outcome::Fail, reason)
+    }
+
+    pub fn with_data(self, data: Json) -> Self {
+        Self { data, ..self }
+    }
+}
+
+/// What a check learned about a tree, beyond passing or failing.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Finding {
+    /// By judge, as `WORKFLOW#STATE`, so that no judge is counted twice.
+    #[serde(skip_serializing_if = "is_default")]
+    pub scores: BTreeMap<String, Score>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub tests_changed: Vec<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Score {
+    pub passed: usize,
+    pub scored: usize,
+    pub unscorable: Vec<String>,
+}
+
+/// Required states passed on exactly this tree.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Proof {
+    pub tree: TreeId,
+    #[serde(flatten)]
+    pub finding: Finding,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Conclusion {
+    /// `None` when an `error` goes up to a caller.
+    pub ending: Option<Ending>,
+    pub reason: String,
+    pub outputs: Map,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub proof: Option<Proof>,
+}

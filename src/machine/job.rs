@@ -1,0 +1,137 @@
+//! Rendering a state into the job that carries it out.
+
+use super::effect::{Command, Item, Job, Limits, Work};
+use super::fact::{Entry, Opening, Proof, StepResult};
+use super::scope::Renderer;
+use super::{Machine, bind_inputs};
+use crate::check::Checked;
+use crate::definition::{Action, Entries, Kind, Node, Outcome, Shape, State, ValueType};
+use crate::error::{Problem, Result};
+use crate::globs::Globs;
+use crate::json::Map;
+
+pub enum Plan {
+    Perform(Box<Job>),
+    Open(Opening),
+    /// It needs no effect.
+    Settled(Box<StepResult>),
+}
+
+impl Machine<'_> {
+    /// Also fills in what the entry says about the state.
+    pub(super) fn plan(&self, state: &State, entry: &mut Entry, is_resumed: bool) -> Result<Plan> {
+        let (checked, renderer) = (self.checked()?, self.renderer()?);
+        let settled = |result| Ok(Plan::Settled(Box::new(result)));
+        if !renderer.holds(state.guard.as_ref())? {
+            return settled(StepResult::new(Outcome::Skipped, ""));
+        }
+        entry.label = state.label.as_ref().map(|label| renderer.text(label)).transpose()?;
+        let proof = match self.prove(&state.requires)? {
+            Ok(proof) => proof,
+            Err(reason) => return settled(StepResult::new(Outcome::Stale, reason)),
+        };
+        let work = match &state.kind {
+            Kind::Set { vars } => return settled(StepResult { vars: renderer.map(vars)?, ..StepResult::ok() }),
+            Kind::Call { workflow, with, each: None } => {
+                let callee = self.program.callee(checked, &workflow.value);
+                return self.open(callee, self.call_inputs(callee, with, &renderer)?).map(Plan::Open);
+            }
+            Kind::Call { workflow, with, each: Some(each) } => {
+                let callee = self.program.callee(checked, &workflow.value);
+                let items =
+                    renderer.typed(&each.items, ValueType::List, "each")?.as_array().cloned().unwrap_or_default();
+                let bind =
+                    |item| Ok(Item { inputs: self.call_inputs(callee, with, &renderer.with_item(&item))?, item });
+                Work::Each {
+                    workflow: callee.key.clone(),
+                    items: items.into_iter().map(bind).collect::<Result<_>>()?,
+                    stop_after: each.stop_after.as_ref().map(|node| renderer.count(node, "stop_after")).transpose()?,
+                    errors_routed: self.is_error_routed(),
+                }
+            }
+            kind => work(kind, &renderer, proof)?,
+        };
+        let (protect, readonly) = match &state.kind {
+            Kind::Run { access, .. } | Kind::Agent { access, .. } => {
+                (renderer.texts(access.protect.as_ref())?, renderer.flag(access.readonly.as_ref(), "readonly")?)
+            }
+            _ => (Vec::new(), false),
+        };
+        if !protect.is_empty() {
+            Globs::new(&protect)?;
+        }
+        let job = Job {
+            workflow: checked.workflow.name.clone(),
+            state: entry.state.clone(),
+            step: entry.step,
+            visit: entry.visit,
+            is_resumed,
+            is_check: checked.is_required(&entry.state),
+            limits: Limits {
+                timeout: renderer.period(state.timeout.as_ref(), "timeout")?,
+                idle: renderer.period(state.idle.as_ref(), "idle")?,
+            },
+            env: renderer.pairs(&state.env)?,
+            protect,
+            readonly,
+            work,
+        };
+        entry.once = renderer.flag(state.once.as_ref(), "once")?;
+        Ok(Plan::Perform(Box::new(job)))
+    }
+
+    fn call_inputs(&self, callee: &std::sync::Arc<Checked>, with: &Entries, renderer: &Renderer) -> Result<Map> {
+        let given = |(name, node): &(crate::definition::Name, Node)| {
+            let is_text = callee.workflow.input(&name.value).is_some_and(|input| input.value_type == ValueType::String);
+            Ok((
+                name.value.clone(),
+                if is_text { renderer.typed(node, ValueType::String, &name.value)? } else { renderer.value(node)? },
+            ))
+        };
+        bind_inputs(callee, self.context, &with.iter().map(given).collect::<Result<_>>()?, self.now)
+    }
+}
+
+fn work(kind: &Kind, renderer: &Renderer, proof: Option<Proof>) -> Result<Work> {
+    let role = kind.role().unwrap_or_default().to_owned();
+    Ok(match kind {
+        Kind::Run { command, output, .. } => Work::Run {
+            command: match &command.value {
+                Shape::List(words) => {
+                    Command::Argv(words.iter().map(|word| renderer.text(word)).collect::<Result<_>>()?)
+                }
+                _ => Command::Shell(renderer.script(command.as_text().unwrap_or_default())?),
+            },
+            parse_json: output
+                .as_ref()
+                .map(|output| renderer.text(output))
+                .transpose()?
+                .is_some_and(|format| format == "json"),
+        },
+        Kind::Agent { prompt, returns, .. } => Work::Agent {
+            prompt: renderer.text(prompt)?,
+            role,
+            returns: returns.iter().map(|(name, value_type)| (name.value.clone(), *value_type)).collect(),
+        },
+        Kind::Judge { prompt, rubric, .. } => {
+            Work::Judge { prompt: renderer.text(prompt)?, role, rubrics: renderer.texts(rubric.as_ref())? }
+        }
+        Kind::Commit { message, trailers } => {
+            Work::Commit { message: renderer.text(message)?, trailers: renderer.pairs(trailers)?, proof }
+        }
+        Kind::Ask { question, choices } => Work::Ask {
+            question: renderer.text(question)?,
+            choices: choices.iter().map(|choice| choice.value.clone()).collect(),
+        },
+        Kind::Use { action, with } => {
+            let action: Action = action.value.parse().map_err(|_| Problem::new("unknown action"))?;
+            let signature = action.signature();
+            let argument = |(name, value_type): &(&str, ValueType)| {
+                let (_, node) = with.iter().find(|(given, _)| given.value == *name)?;
+                Some(renderer.typed(node, *value_type, name).map(|value| (name.to_string(), value)))
+            };
+            Work::Action { action, arguments: signature.arguments().filter_map(argument).collect::<Result<_>>()? }
+        }
+        Kind::Call { .. } | Kind::Set { .. } => return Err(Problem::new("this state needs no job")),
+    })
+}

@@ -1,0 +1,99 @@
+//! What a run has spent, across resumes, and whether it may spend more.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::agents::Usage;
+use crate::config::Budget;
+use crate::error::{Problem, Result};
+use crate::text;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Spent {
+    pub time: Duration,
+    pub agent_calls: u64,
+    pub cost_usd: Tally<f64>,
+    pub tokens: Tally<u64>,
+    /// The agent of the call that has not returned.
+    calling: Option<String>,
+}
+
+/// A sum that knows what it is missing.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tally<T> {
+    pub known: T,
+    known_calls: u64,
+    /// Agents that left a call unreported.
+    silent: BTreeSet<String>,
+    /// Those that the user has seen, and resumed in spite of.
+    accepted: BTreeSet<String>,
+}
+
+impl<T: Copy> Tally<T> {
+    fn add(&mut self, amount: Option<T>, agent: &str, sum: fn(T, T) -> T) {
+        match amount {
+            Some(amount) => (self.known, self.known_calls) = (sum(self.known, amount), self.known_calls + 1),
+            None => drop(self.silent.insert(agent.to_owned())),
+        }
+    }
+
+    /// `None` unless there were calls and each one reported.
+    pub fn total(&self, calls: u64) -> Option<T> {
+        (calls > 0 && self.known_calls == calls).then_some(self.known)
+    }
+
+    fn refuse_blind(&self, what: &str) -> Result<()> {
+        self.silent.difference(&self.accepted).next().map_or(Ok(()), |agent| {
+            let hint = format!("Resume to go on with only the known {what} counted, or add --max-agent-calls N.");
+            Err(Problem::new(format!(
+                "{} reported no {what} for a call, so the {what} budget cannot be kept",
+                text::clip(agent, 60)
+            ))
+            .hint(hint))
+        })
+    }
+}
+
+impl Spent {
+    pub(super) fn call(&mut self, agent: &str) {
+        self.settle(Usage::default());
+        self.agent_calls += 1;
+        self.calling = Some(agent.to_owned());
+    }
+
+    pub(super) fn settle(&mut self, usage: Usage) {
+        if let Some(agent) = self.calling.take() {
+            self.cost_usd.add(usage.cost_usd, &agent, |sum, more| sum + more);
+            self.tokens.add(usage.tokens, &agent, u64::saturating_add);
+        }
+    }
+
+    pub(super) fn accept_unpriced(&mut self) {
+        self.settle(Usage::default());
+        self.cost_usd.accepted = self.cost_usd.silent.clone();
+        self.tokens.accepted = self.tokens.silent.clone();
+    }
+
+    pub(super) fn allow_call(&self, budget: &Budget) -> Result<()> {
+        let reached = |what: String, flag: &str| {
+            Err(Problem::new(format!("the budget of {what} is used up")).hint(format!("Resume with a larger {flag}.")))
+        };
+        match *budget {
+            Budget { agent_calls: Some(calls), .. } if self.agent_calls >= calls => {
+                reached(text::count(calls as usize, "agent call"), "--max-agent-calls")
+            }
+            Budget { cost: Some(cost), .. } if self.cost_usd.known >= cost => {
+                reached(format!("${cost} in cost"), "--max-cost")
+            }
+            Budget { tokens: Some(tokens), .. } if self.tokens.known >= tokens => {
+                reached(format!("{tokens} tokens"), "--max-tokens")
+            }
+            // Unknown is not zero: some budget has to bound every call.
+            Budget { agent_calls: None, tokens: Some(_), .. } => self.tokens.refuse_blind("token count"),
+            Budget { agent_calls: None, cost: Some(_), .. } => self.cost_usd.refuse_blind("cost"),
+            _ => Ok(()),
+        }
+    }
+}

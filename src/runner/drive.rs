@@ -1,0 +1,279 @@
+//! Driving one run, top or child, until it ends or halts.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde_json::json;
+
+use super::notify;
+use super::recorder::Recorder;
+use super::session::Session;
+use crate::config::Budget;
+use crate::definition::{Ending, KindName, Outcome};
+use crate::error::{Problem, Result};
+use crate::journal::RunEvent;
+use crate::json::{self, Map};
+use crate::machine::{Conclusion, Context, Effect, Fact, Flight, Input, Job, Observation, Paths, StepResult, Work};
+use crate::steps::{self, Halt, Host, Performed, Stage, step_stem};
+use crate::{actions, files, process, secrets};
+
+const AGAIN: &str = "again";
+
+pub struct Run<'a> {
+    pub recorder: &'a Recorder,
+    pub context: Arc<Context>,
+    pub source: &'a str,
+    pub inputs: &'a Map,
+    /// Sets a child run's step names apart from its parent's.
+    pub prefix: String,
+    /// The globs of the runs above it.
+    pub inherited: Paths,
+}
+
+impl Run<'_> {
+    fn step_name(&self, step: u64, state: &str) -> String {
+        format!("{}{}", self.prefix, step_stem(step, state))
+    }
+
+    pub fn paths(&self) -> Paths {
+        let (own, above) = (self.recorder.read(|ledger| ledger.machine.paths()), self.inherited.clone());
+        Paths {
+            protect: [above.protect, own.protect].concat(),
+            records: [above.records, own.records].concat(),
+            scratch: [above.scratch, own.scratch].concat(),
+        }
+    }
+}
+
+impl Session<'_> {
+    pub(super) fn feed(&mut self, run: &Run, input: Input) -> Performed<Effect> {
+        let (facts, effect) = run.recorder.step(&self.pinned.program, &run.context, input)?;
+        // The end of the run itself is told when the engine stops.
+        let own_end = usize::from(effect == Effect::End && run.prefix.is_empty());
+        for fact in &facts[..facts.len().saturating_sub(own_end)] {
+            if let Fact::Closed(Conclusion { ending: Some(Ending::Blocked), reason, .. }) = fact {
+                notify::item_blocked(self, reason);
+            }
+        }
+        match effect {
+            Effect::Pause(problem) => Err(Halt::Pause(problem)),
+            effect => Ok(effect),
+        }
+    }
+
+    pub(super) fn drive(&mut self, run: &Run) -> Performed<Conclusion> {
+        let mut input = self.take_up(run)?;
+        loop {
+            input = match self.feed(run, input)? {
+                Effect::End => {
+                    return Ok(run
+                        .recorder
+                        .read(|ledger| ledger.machine.conclusion().cloned())
+                        .ok_or_else(|| Problem::new("the run has not ended"))?);
+                }
+                Effect::Continue | Effect::Pause(_) => {
+                    self.host(run).may_go_on()?;
+                    if !self.start.workdir.is_dir() && self.start.worktree.is_some() {
+                        self.prepare()?;
+                    }
+                    Input::Continue
+                }
+                Effect::Observe { work } => Input::Observed(self.observe(run, work)?),
+                Effect::Perform(job) => match self.perform(run, &job) {
+                    Ok(result) => performed(result),
+                    Err(Halt::Error(problem)) => performed(StepResult::new(Outcome::Error, problem.explained())),
+                    Err(halt) => return Err(self.suspend(run, halt)),
+                },
+            };
+        }
+    }
+
+    /// Gives the visit back, except where the next engine must first find out what became of the step.
+    fn suspend(&mut self, run: &Run, halt: Halt) -> Halt {
+        let is_open_question = |flight: &Flight| flight.once || matches!(flight.kind, KindName::Ask | KindName::Commit);
+        if run.recorder.read(|ledger| ledger.machine.in_flight().is_some_and(|flight| !is_open_question(flight))) {
+            // If this cannot be written either, the next engine does it.
+            let _ = self.feed(run, Input::Interrupted);
+        }
+        halt
+    }
+
+    /// The first input, which settles whatever step an earlier engine left in flight.
+    fn take_up(&mut self, run: &Run) -> Performed<Input> {
+        let (depth, flight) = run.recorder.read(|ledger| (ledger.machine.depth(), ledger.machine.in_flight().cloned()));
+        if depth == 0 {
+            self.live_inputs(run)?;
+            return Ok(Input::Start { workflow: run.source.to_owned(), inputs: run.inputs.clone() });
+        }
+        let half_done = run.recorder.read(|ledger| {
+            ledger
+                .machine
+                .half_done()
+                .map(|(step, state)| (run.step_name(step, state), run.recorder.folder.file(format!("items/{step}"))))
+        });
+        // A step with items leaves this to the child run that was at work.
+        if let Some((step, _)) = half_done.filter(|(_, items)| self.opening.discard && !items.exists()) {
+            self.opening.discard = false;
+            self.roll_back(&step)?;
+        }
+        let Some(flight) = flight else { return Ok(Input::Continue) };
+        if let (KindName::Commit, Some(workspace)) = (flight.kind, &self.workspace)
+            && let Some(result) = workspace.landed(&run.step_name(flight.step, &flight.state))?
+        {
+            return Ok(performed(result));
+        }
+        let has_items = flight.kind == KindName::Call;
+        Ok(match self.opening.answer.take_if(|_| !has_items) {
+            Some(choice) if flight.kind == KindName::Ask => {
+                let work = self.workspace.as_mut().map(|workspace| workspace.work()).transpose()?.map(|work| work.tree);
+                let result = StepResult::new(Outcome::of_choice(&choice), format!("the answer was `{choice}`"));
+                performed(StepResult { work, ..result.with_data(json!({"choice": choice})) })
+            }
+            Some(choice) if choice != AGAIN => {
+                performed(StepResult::new(Outcome::from(choice), "so a person decided, after it was interrupted"))
+            }
+            None if flight.once && !has_items && flight.kind != KindName::Ask => {
+                let problem = Problem::new(format!("`{}` may run only once, and it was interrupted", flight.state));
+                let problem = problem.hint("Find out whether it took effect. Then answer `ok` or `fail` to go on as if it had ended so, or `again` to run it again.");
+                return Err(Halt::Decide { problem, choices: [AGAIN, "ok", "fail"].map(Into::into).into() });
+            }
+            _ => Input::Interrupted,
+        })
+    }
+
+    fn observe(&mut self, run: &Run, wants_work: bool) -> Result<Observation> {
+        let mut observation = Observation { live: self.live_inputs(run)?, ..Observation::default() };
+        if wants_work {
+            let workspace =
+                self.workspace.as_mut().ok_or_else(|| Problem::new("this run keeps no snapshots of the work"))?;
+            workspace.set_paths(&run.paths())?;
+            observation.work = Some(workspace.work()?.tree);
+            observation.base = workspace.base_commit().map(str::to_owned);
+        }
+        Ok(observation)
+    }
+
+    /// Reads each live input's file, writing it first if it is not there.
+    fn live_inputs(&self, run: &Run) -> Result<BTreeMap<String, String>> {
+        let inputs = self.pinned.program.get(run.source).into_iter().flat_map(|checked| &checked.workflow.inputs);
+        let mut live = BTreeMap::new();
+        for input in inputs.filter(|input| input.live) {
+            let (name, file) = (&input.name.value, run.recorder.folder.live_input(&input.name.value));
+            let known = run
+                .recorder
+                .read(|ledger| ledger.machine.inputs().unwrap_or(run.inputs).get(name).map(json::to_text))
+                .unwrap_or_default();
+            match files::read_text_if_present(&file)? {
+                None => files::write_atomic(&file, known)?,
+                Some(text) if text.trim().is_empty() && !known.trim().is_empty() => {
+                    return Err(Problem::new(format!("{} is empty", file.display()))
+                        .hint(format!("Write the {name} in it, or delete it to get the last one back.")));
+                }
+                Some(text) if text != known.replace("\r\n", "\n").replace('\r', "\n") => {
+                    drop(live.insert(name.clone(), secrets::mask(&text)))
+                }
+                Some(_) => {}
+            }
+        }
+        Ok(live)
+    }
+
+    pub(super) fn host<'h>(&self, run: &'h Run) -> RunHost<'h>
+    where
+        Self: 'h,
+    {
+        RunHost { top: self.top, own: run.recorder, budget: self.settings.budget }
+    }
+
+    fn perform(&mut self, run: &Run, job: &Job) -> Performed<StepResult> {
+        if let Work::Each { workflow, items, stop_after, errors_routed } = &job.work {
+            return self.each(run, job.step, workflow, items, *stop_after, *errors_routed);
+        }
+        if let Some(workspace) = &mut self.workspace {
+            workspace.set_paths(&run.paths())?;
+        }
+        let host = self.host(run);
+        let stage = &mut Stage {
+            job,
+            name: run.step_name(job.step, &job.state),
+            run_id: &self.start.id,
+            folder: &run.recorder.folder,
+            root: &self.start.workdir,
+            config: &self.pinned.config,
+            rubrics: &self.pinned.rubrics,
+            cast: &self.settings.cast,
+            include_dirty: self.opening.include_dirty,
+            supervisor: self.supervisor,
+            workspace: self.workspace.as_mut(),
+            host: &host,
+        };
+        match &job.work {
+            Work::Run { command, parse_json } => {
+                steps::watching::as_declared(stage, |stage| steps::command::run(stage, command, *parse_json))
+            }
+            Work::Agent { prompt, role, returns } => steps::agent::perform(stage, prompt, role, returns),
+            Work::Judge { prompt, role, rubrics } => steps::judge::perform(stage, prompt, role, rubrics),
+            Work::Commit { message, trailers, proof } => {
+                steps::commit::perform(stage, message, trailers, proof.as_ref())
+            }
+            Work::Ask { question, choices } => Err(Halt::Ask { question: question.clone(), choices: choices.clone() }),
+            Work::Action { action, arguments } => actions::perform(stage, *action, arguments),
+            Work::Each { .. } => Err(Problem::new("items are run above").into()),
+        }
+    }
+}
+
+/// Masked here as in the journal, so that a run goes on the same after a resume.
+fn performed(mut result: StepResult) -> Input {
+    (result.reason, result.output) = (secrets::mask(&result.reason), secrets::mask(&result.output));
+    secrets::mask_json(&mut result.data);
+    Input::Performed(Box::new(result))
+}
+
+pub(super) struct RunHost<'a> {
+    top: &'a Recorder,
+    own: &'a Recorder,
+    budget: Budget,
+}
+
+impl Host for RunHost<'_> {
+    fn record(&self, event: RunEvent) -> Result<()> {
+        let is_child = self.own.folder != self.top.folder;
+        if is_child && !matches!(event, RunEvent::Notice { .. }) {
+            self.top.record_unseen(event.clone())?;
+        }
+        self.own.record(event)
+    }
+
+    fn time_left(&self) -> Duration {
+        self.budget
+            .time
+            .unwrap_or(Budget::DEFAULT_TIME)
+            .0
+            .saturating_sub(self.top.read(|ledger| ledger.time_spent(Timestamp::now())))
+    }
+
+    fn may_go_on(&self) -> Performed<()> {
+        if let Some(signal) = process::interruption() {
+            return Err(Halt::Signal(signal));
+        }
+        if self.top.folder.stop_request().exists() {
+            return Err(Halt::Pause(Problem::new("stopped on request")));
+        }
+        if self.time_left().is_zero() {
+            let problem = Problem::new(format!(
+                "the time budget of {} is used up",
+                self.budget.time.unwrap_or(Budget::DEFAULT_TIME)
+            ));
+            return Err(Halt::Pause(problem.hint("Resume with a larger --max-time.")));
+        }
+        Ok(())
+    }
+
+    fn may_call_agent(&self) -> Performed<u64> {
+        self.may_go_on()?;
+        Ok(self.top.read(|ledger| ledger.spent.allow_call(&self.budget).map(|()| ledger.spent.agent_calls + 1))?)
+    }
+}

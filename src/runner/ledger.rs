@@ -1,0 +1,154 @@
+//! Everything that a journal adds up to.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::budget::Spent;
+use super::lifecycle::{Phase, Turn};
+use crate::definition::Ending;
+use crate::error::{Problem, Result};
+use crate::evidence::WorkState;
+use crate::journal::{self, Event, Fold, Record, RunEvent, RunFolder, Start, WorktreeStage};
+use crate::machine::RunState;
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Status {
+    Running,
+    Waiting,
+    Paused,
+    /// Its process is gone.
+    Interrupted,
+    Done,
+    Failed,
+    Blocked,
+}
+
+impl Status {
+    pub fn is_finished(self) -> bool {
+        matches!(self, Self::Done | Self::Failed | Self::Blocked)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Ledger {
+    pub start: Start,
+    pub started: Timestamp,
+    pub updated: Timestamp,
+    pub(super) phase: Phase,
+    /// Why it is not running, or the question it waits on.
+    pub reason: String,
+    pub hint: Option<String>,
+    /// The answers that would let it go on.
+    pub choices: Vec<String>,
+    pub machine: RunState,
+    pub work: WorkState,
+    pub spent: Spent,
+    pub(super) pin: u32,
+    pub(super) worktree: Option<WorktreeStage>,
+}
+
+impl Ledger {
+    pub fn read(folder: &RunFolder) -> Result<Self> {
+        Ok(journal::load(folder)?.ok_or_else(|| Problem::new(format!("run {} never started", folder.id())))?.0)
+    }
+
+    /// Looks at the lock first, so that a run that ends meanwhile is not taken for interrupted.
+    pub fn with_status(folder: &RunFolder) -> Result<(Self, Status)> {
+        let is_alive = folder.engine().is_some();
+        let ledger = Self::read(folder)?;
+        let status = ledger.status(is_alive);
+        Ok((ledger, status))
+    }
+
+    pub fn status(&self, is_alive: bool) -> Status {
+        match self.phase {
+            Phase::Running | Phase::BackingOff if is_alive => Status::Running,
+            Phase::Running | Phase::BackingOff => Status::Interrupted,
+            Phase::Waiting => Status::Waiting,
+            Phase::Paused => Status::Paused,
+            Phase::Ended(Some(Ending::Done)) => Status::Done,
+            Phase::Ended(Some(Ending::Blocked)) => Status::Blocked,
+            Phase::Ended(Some(Ending::Failed) | None) => Status::Failed,
+        }
+    }
+
+    /// Running time as of `now`, supposing the engine is alive.
+    pub fn time_spent(&self, now: Timestamp) -> Duration {
+        let since = self.updated.duration_until(now).try_into().unwrap_or_default();
+        self.spent.time + if self.phase.is_active() { since } else { Duration::ZERO }
+    }
+
+    /// Notes that time has passed, for records that are applied elsewhere.
+    pub(super) fn tick(&mut self, now: Timestamp) {
+        (self.spent.time, self.updated) = (self.time_spent(now), now);
+    }
+
+    fn turn(&mut self, turn: Turn, reason: &str, choices: &[String]) -> Result<()> {
+        self.phase = self.phase.after(turn)?;
+        (self.reason, self.hint, self.choices) = (reason.to_owned(), None, choices.to_vec());
+        Ok(())
+    }
+
+    fn apply_run_event(&mut self, event: &RunEvent) -> Result<()> {
+        match event {
+            RunEvent::Started(_) => return Err(Problem::new("the run starts twice")),
+            RunEvent::Resumed { pin } => {
+                self.pin = *pin;
+                self.spent.accept_unpriced();
+                self.turn(Turn::Resume, "", &[])?;
+            }
+            RunEvent::Paused { reason, hint, choices } => {
+                self.turn(Turn::Pause, reason, choices)?;
+                self.hint = hint.clone();
+            }
+            RunEvent::Waiting { question, choices } => self.turn(Turn::Wait, question, choices)?,
+            RunEvent::BackingOff { until, reason } => {
+                self.turn(Turn::BackOff, &format!("waiting until {until:.0}: {reason}"), &[])?
+            }
+            RunEvent::Woke => self.turn(Turn::Wake, "", &[])?,
+            RunEvent::Ended { ending, reason } => self.turn(Turn::End(*ending), reason, &[])?,
+            RunEvent::Worktree { stage } => self.worktree = Some(*stage),
+            RunEvent::AgentCalled { agent, .. } => self.spent.call(agent),
+            RunEvent::AgentReturned(usage) => self.spent.settle(*usage),
+            RunEvent::Item { .. } | RunEvent::Notice { .. } => {}
+        }
+        Ok(())
+    }
+}
+
+impl Fold for Ledger {
+    fn begin(record: &Record, start: &Start) -> Self {
+        Self {
+            start: start.clone(),
+            started: record.at,
+            updated: record.at,
+            phase: Phase::Running,
+            reason: String::new(),
+            hint: None,
+            choices: Vec::new(),
+            machine: RunState::default(),
+            work: WorkState::default(),
+            spent: Spent::default(),
+            pin: 1,
+            worktree: None,
+        }
+    }
+
+    fn apply(&mut self, record: &Record) -> Result<()> {
+        // The time between a crash and its resume is not running time.
+        if matches!(record.event, Event::Run(RunEvent::Resumed { .. })) {
+            self.updated = record.at;
+        }
+        self.tick(record.at);
+        match &record.event {
+            Event::Fact(fact) => self.machine.apply(fact),
+            Event::Work(event) => self.work.apply(event),
+            Event::Run(event) => self.apply_run_event(event)?,
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,26 @@
+//! The loop: ask the machine, journal the intent, perform, journal the result.
+
+mod budget;
+mod drive;
+mod items;
+mod ledger;
+mod lifecycle;
+mod notify;
+mod pin;
+mod project;
+mod recorder;
+mod resume;
+mod session;
+mod settings;
+mod start;
+mod worktree;
+
+pub use ledger::{Ledger, Status};
+pub use pin::{Pin, compile};
+pub use project::Project;
+pub use recorder::Observer;
+pub use resume::{Resume, resume, tidy_after_death};
+pub use session::Stopped;
+pub use settings::{Overrides, RoleOverride};
+pub use start::{Isolation, Request, start};
+pub use worktree::remove_if_saved;

@@ -1,0 +1,58 @@
+//! The project that a command was typed in.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use crate::error::{IoContext, Problem, Result};
+use crate::git::Repo;
+use crate::journal::{Store, try_lock};
+
+pub struct Project {
+    /// The nearest folder with a `.loop/`, or else the one we are in.
+    pub root: PathBuf,
+    pub repo: Option<Repo>,
+    pub store: Store,
+}
+
+impl Project {
+    pub fn here() -> Result<Self> {
+        Self::around(&std::env::current_dir().cannot("read", "the current folder")?)
+    }
+
+    pub fn around(folder: &Path) -> Result<Self> {
+        let repo = Repo::discover(folder)?;
+        let is_inside = |ancestor: &&Path| repo.as_ref().is_none_or(|repo| ancestor.starts_with(&repo.top));
+        // Outside git, run state alone does not claim the folders below it: it may be in a home or temporary folder.
+        let is_project = |ancestor: &&Path| match &repo {
+            Some(_) => ancestor.join(".loop").is_dir(),
+            None => crate::files::entries(&ancestor.join(".loop"))
+                .iter()
+                .any(|entry| !entry.ends_with("state") && !entry.ends_with("journal")),
+        };
+        let root = folder.ancestors().take_while(is_inside).find(is_project).unwrap_or(folder).to_owned();
+        if root.to_str().is_none() {
+            return Err(Problem::new(format!("the path {} is not UTF-8", root.display())).hint("Rename the folder."));
+        }
+        Ok(Self { store: Store::of(&root, repo.as_ref()), root, repo })
+    }
+
+    pub fn top(&self) -> &Path {
+        self.repo.as_ref().map_or(&self.root, |repo| &repo.top)
+    }
+
+    pub fn require_repo(&self, because: &str) -> Result<&Repo> {
+        self.repo.as_ref().ok_or_else(|| {
+            Problem::new(format!("{because}, and {} is not in a git repository", self.root.display()))
+                .hint("Make it one: git init && git add -A && git commit -m 'Start'")
+        })
+    }
+
+    /// Only one run at a time may edit a work tree.
+    pub fn claim(&self, work_tree: &Path, run_id: &str) -> Result<File> {
+        let name = format!("locks/{:08x}", crc32fast::hash(work_tree.as_os_str().as_encoded_bytes()));
+        try_lock(&self.store.file(name), run_id)?.map_err(|holder| {
+            Problem::new(format!("run {holder} is already working in {}", work_tree.display()))
+                .hint("Wait for it, or give this run a work tree of its own with --worktree NAME.")
+        })
+    }
+}

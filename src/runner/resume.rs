@@ -1,0 +1,140 @@
+//! Taking up a run that stopped, however it stopped.
+
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use super::pin::{self, Pin, Pinned};
+use super::recorder::{Observer, Recorder};
+use super::session::{self, Opening, Stopped};
+use super::settings::Settings;
+use super::{Ledger, Overrides, Project, Status};
+use crate::definition::Library;
+use crate::error::{Problem, Result};
+use crate::evidence::{Witness, WorkLog};
+use crate::journal::{RunEvent, RunFolder};
+use crate::process::Supervisor;
+use crate::{files, text};
+
+#[derive(Default)]
+pub struct Resume {
+    pub reload: bool,
+    pub discard: bool,
+    pub retry: bool,
+    pub include_dirty: bool,
+    pub answer: Option<String>,
+    pub overrides: Overrides,
+}
+
+/// The project as it was where the run started, which may be another work tree of this repository.
+fn project_of(ledger: &Ledger) -> Result<Project> {
+    let checkout = &ledger.start.checkout;
+    if !checkout.is_dir() {
+        return Err(Problem::new(format!("the run was started in {}, which is gone", checkout.display()))
+            .hint("Put that folder back, or start a new run."));
+    }
+    Project::around(checkout)
+}
+
+pub fn resume(folder: &RunFolder, request: Resume, observer: Observer) -> Result<Stopped> {
+    let _lock = folder.lock()?;
+    // This waits for the last engine's guardian, which may still be writing to the journal.
+    let supervisor = Supervisor::start(folder.path())?;
+    let recorder = Arc::new(
+        Recorder::open(folder, Arc::clone(&observer))?
+            .ok_or_else(|| Problem::new(format!("run {} never started", folder.id())))?,
+    );
+    let ledger = recorder.read(Ledger::clone);
+    match (ledger.status(false), request.retry) {
+        (Status::Blocked, true) => {}
+        (status, true) => {
+            return Err(
+                Problem::new(format!("--retry is for a blocked run, and this one is {status}")).hint("Leave it out.")
+            );
+        }
+        (status, false) if status.is_finished() && request.answer.is_none() => return Ok(Stopped::default()),
+        _ => {}
+    }
+    check_answer(request.answer.as_deref(), &ledger)?;
+
+    let project = project_of(&ledger)?;
+    if !folder.path().starts_with(project.store.file("")) {
+        return Err(Problem::new(format!("this run belongs to {}", project.root.display()))
+            .hint("Resume it there, or start a new run here."));
+    }
+    let library = Library::of(&project.root);
+    let old = Pin::read(folder, ledger.pin)?;
+    let overrides = old.overrides.clone().updated(request.overrides);
+    let (pin, program) = if request.reload {
+        let program = pin::program_of(pin::compile(&old.bundle.root, &library)?)?;
+        (Pin::gather(&project.root, program.bundle().clone(), overrides)?, Some(program))
+    } else {
+        (Pin { overrides, ..old.clone() }, None)
+    };
+    let pinned = pin.parse(program)?;
+    refuse_missing_states(&pinned, &ledger)?;
+    let context = session::context(&ledger.start, folder, &pinned, project.repo.is_some());
+    let settings = Settings::resolve(&pinned, &context, &ledger.start.inputs, &session::now())?;
+    let _claim = session::claim(&project, &ledger.start, &settings)?;
+
+    let number = ledger.pin + u32::from(pin != old);
+    if number != ledger.pin {
+        pin.write(folder, number)?;
+    }
+    files::remove_if_present(&folder.stop_request())?;
+    recorder.record(RunEvent::Resumed { pin: number })?;
+    let outdated = pin.outdated(&project.root, &library);
+    if !outdated.is_empty() {
+        recorder.notice(format!("{} changed since the run started; it goes on with the pinned version, and `resume --reload` takes the new one", text::list(outdated, 6)))?;
+    }
+    let Resume { reload, discard, retry, include_dirty, answer, .. } = request;
+    Ok(session::run(
+        &project,
+        &recorder,
+        &pinned,
+        &settings,
+        &supervisor,
+        observer,
+        Opening { reload, discard, retry, include_dirty, answer },
+    ))
+}
+
+fn check_answer(answer: Option<&str>, ledger: &Ledger) -> Result<()> {
+    match answer {
+        Some(_) if ledger.choices.is_empty() => {
+            Err(Problem::new(format!("run {} is not waiting for an answer", ledger.start.id))
+                .hint("`loopcraft status` shows where it stands."))
+        }
+        Some(answer) if !ledger.choices.iter().any(|choice| choice == answer) => {
+            Err(Problem::new(format!("`{answer}` is not one of the choices"))
+                .hint(format!("Answer one of: {}", ledger.choices.join(", "))))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn refuse_missing_states(pinned: &Pinned, ledger: &Ledger) -> Result<()> {
+    let is_missing = |(workflow, state): &(&str, &str)| {
+        pinned.program.get(workflow).and_then(|checked| checked.position(state)).is_none()
+    };
+    ledger.machine.positions().find(is_missing).map_or(Ok(()), |(workflow, state)| {
+        Err(Problem::new(format!("the run is at `{state}` of {workflow}, which the edited definition no longer has"))
+            .hint("Put that state back, or resume without --reload."))
+    })
+}
+
+/// The guardian's last act. Done at once, it can still tell the step's changes from the user's.
+pub fn tidy_after_death(folder: &RunFolder, died: SystemTime) -> Result<()> {
+    let Some(recorder) = Recorder::open(folder, Arc::new(|_| {}))?.map(Arc::new) else { return Ok(()) };
+    let ledger = recorder.read(Ledger::clone);
+    if !ledger.phase.is_active() {
+        return Ok(());
+    }
+    // This also closes the account of running time.
+    recorder.notice("the engine was killed, and its processes were ended".into())?;
+    if !ledger.work.is_unsettled() {
+        return Ok(());
+    }
+    let (project, pinned) = (project_of(&ledger)?, Pin::read(folder, ledger.pin)?.parse(None)?);
+    let _claim = project.claim(session::work_tree(&project, &ledger.start), &ledger.start.id)?;
+    session::open_workspace(&recorder, &pinned, &ledger.machine.paths())?.recover(Witness::DiedAt(died))
+}

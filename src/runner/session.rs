@@ -1,0 +1,195 @@
+//! One engine's time with a run: getting the work tree ready, driving, and recording how it stopped.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::drive::Run;
+use super::pin::Pinned;
+use super::recorder::{Observer, Recorder};
+use super::settings::Settings;
+use super::{Project, notify};
+use crate::error::{Problem, Result};
+use crate::evidence::{Place, Witness, WorkLog, Workspace};
+use crate::git::Repo;
+use crate::journal::{RunEvent, RunFolder, Start, WorktreeStage};
+use crate::machine::{Conclusion, Context, Input, Paths};
+use crate::process::Supervisor;
+use crate::steps::{Halt, Performed};
+use crate::text;
+
+/// What a resume was asked to do first.
+#[derive(Default)]
+pub struct Opening {
+    pub reload: bool,
+    pub discard: bool,
+    pub retry: bool,
+    pub include_dirty: bool,
+    pub answer: Option<String>,
+}
+
+/// What the journal cannot say about how an engine stopped.
+#[derive(Default)]
+pub struct Stopped {
+    pub signal: Option<i32>,
+    /// The stop itself could not be recorded.
+    pub unrecorded: Option<Problem>,
+}
+
+pub struct Session<'a> {
+    pub project: &'a Project,
+    pub start: Start,
+    /// The top run's journal. Budgets and the work tree are accounted for here, whichever child run is at work.
+    pub top: &'a Arc<Recorder>,
+    pub pinned: &'a Pinned,
+    pub settings: &'a Settings,
+    pub supervisor: &'a Supervisor,
+    pub observer: Observer,
+    pub workspace: Option<Workspace>,
+    pub opening: Opening,
+}
+
+pub fn now() -> String {
+    super::recorder::local_time(&jiff::ZonedDateTime::now())
+}
+
+pub fn context(start: &Start, folder: &RunFolder, pinned: &Pinned, is_git: bool) -> Arc<Context> {
+    Arc::new(Context {
+        id: start.id.clone(),
+        name: start.name.clone(),
+        dir: folder.path().display().to_string(),
+        home: start.workdir.display().to_string(),
+        is_git,
+        base: start.base.clone().unwrap_or_default(),
+        config: serde_json::to_value(&pinned.config).unwrap_or_default(),
+        rubrics: pinned.rubrics.names().map(str::to_owned).collect(),
+        item: start.item.clone(),
+        errors_routed: false,
+    })
+}
+
+pub fn work_tree<'a>(project: &'a Project, start: &'a Start) -> &'a Path {
+    start.worktree.as_ref().map_or(project.top(), |worktree| &worktree.path)
+}
+
+pub fn claim(project: &Project, start: &Start, settings: &Settings) -> Result<Option<File>> {
+    (settings.watches || start.worktree.is_some())
+        .then(|| project.claim(work_tree(project, start), &start.id))
+        .transpose()
+}
+
+pub fn open_workspace(recorder: &Arc<Recorder>, pinned: &Pinned, paths: &Paths) -> Result<Workspace> {
+    let (start, state) = recorder.read(|ledger| (ledger.start.clone(), ledger.work.clone()));
+    let on_disk = pinned.program.bundle().files.keys().filter(|key| key.starts_with('/')).map(PathBuf::from);
+    // In a worktree it is the copy there that an agent could change; the user's checkout is theirs.
+    let copies = |file: PathBuf| {
+        file.strip_prefix(&start.checkout)
+            .ok()
+            .filter(|_| start.worktree.is_some())
+            .map_or(file.clone(), |relative| start.workdir.join(relative))
+    };
+    let place = Place {
+        run_id: start.id.clone(),
+        run_folder: recorder.folder.path().to_owned(),
+        repo: Repo::discover(&start.workdir)?,
+        definition: on_disk.map(copies).collect(),
+        protect: pinned.config.protect.clone(),
+        root: start.workdir,
+    };
+    Workspace::open(place, state, paths, Arc::clone(recorder) as _)
+}
+
+pub fn run(
+    project: &Project,
+    top: &Arc<Recorder>,
+    pinned: &Pinned,
+    settings: &Settings,
+    supervisor: &Supervisor,
+    observer: Observer,
+    opening: Opening,
+) -> Stopped {
+    let start = top.read(|ledger| ledger.start.clone());
+    let mut session = Session { project, start, top, pinned, settings, supervisor, observer, workspace: None, opening };
+    let driven = session.begin();
+    top.folder.release_reserve();
+    let was_asked_to_stop = top.folder.stop_request().exists();
+    let signal =
+        if let (Err(Halt::Signal(signal)), false) = (&driven, was_asked_to_stop) { Some(*signal) } else { None };
+    let paused = |problem: Problem, choices| RunEvent::Paused { reason: problem.message, hint: problem.hint, choices };
+    let event = match driven {
+        Ok(Conclusion { ending, reason, .. }) => RunEvent::Ended { ending, reason },
+        Err(Halt::Error(problem) | Halt::Pause(problem)) => paused(problem, Vec::new()),
+        Err(Halt::Decide { problem, choices }) => paused(problem, choices),
+        Err(Halt::Signal(_)) if was_asked_to_stop => paused(Problem::new("stopped on request"), Vec::new()),
+        Err(Halt::Signal(signal)) => paused(Problem::new(format!("interrupted by signal {signal}")), Vec::new()),
+        Err(Halt::Ask { question, choices }) => RunEvent::Waiting { question, choices },
+    };
+    let unrecorded = top.record(event.clone()).err();
+    notify::stopped(&session, &event);
+    Stopped { signal, unrecorded }
+}
+
+impl Session<'_> {
+    fn begin(&mut self) -> Performed<Conclusion> {
+        self.top.folder.keep_reserve()?;
+        self.prepare()?;
+        let context = context(&self.start, &self.top.folder, self.pinned, self.project.repo.is_some());
+        let run = Run {
+            recorder: self.top,
+            context,
+            source: &self.start.source.clone(),
+            inputs: &self.settings.inputs,
+            prefix: String::new(),
+            inherited: Paths::default(),
+        };
+        if self.opening.reload && self.top.read(|ledger| ledger.machine.depth() > 0) {
+            self.feed(
+                &run,
+                Input::Reload { workflow: self.start.source.clone(), inputs: self.settings.inputs.clone() },
+            )?;
+        }
+        if self.opening.retry {
+            self.feed(&run, Input::Retry)?;
+        }
+        self.drive(&run)
+    }
+
+    /// Makes or mends the work tree, and finds out what happened to it while no engine was there.
+    pub fn prepare(&mut self) -> Performed<()> {
+        let (top, pinned, settings) = (self.top, self.pinned, self.settings);
+        let open = || {
+            open_workspace(
+                top,
+                pinned,
+                &top.read(
+                    |ledger| if ledger.machine.depth() > 0 { ledger.machine.paths() } else { settings.paths.clone() },
+                ),
+            )
+        };
+        if self.make_worktree()? == Some(WorktreeStage::Empty) {
+            if top.read(|ledger| ledger.work.has_begun()) {
+                open()?.refill()?;
+            }
+            top.record(RunEvent::Worktree { stage: WorktreeStage::Filled })?;
+        }
+        self.set_up_worktree()?;
+        if !settings.watches {
+            return Ok(());
+        }
+        let workspace = self.workspace.insert(open()?);
+        workspace.recover(Witness::Nobody { setup_is_users: self.opening.reload })?;
+        workspace.work()?;
+        Ok(())
+    }
+
+    /// For `--discard`. Only a step with a snapshot from before it can be rolled back.
+    pub fn roll_back(&mut self, step: &str) -> Result<()> {
+        self.top.notice(match self.workspace.as_mut().map(|workspace| workspace.discard(step)).transpose()?.flatten() {
+            Some(restored) if !restored.paths.is_empty() => {
+                format!("rolled back {}; the edits are saved in {}", text::list(&restored.paths, 8), restored.saved_as)
+            }
+            Some(_) => "the half-done step had changed nothing".into(),
+            None => "nothing was rolled back: there is no snapshot from just before this step".into(),
+        })
+    }
+}

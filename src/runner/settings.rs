@@ -1,0 +1,194 @@
+//! Settling each setting from the first of: a flag, the config, the workflow.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::pin::Pinned;
+use crate::agents;
+use crate::config::{Agent, Budget, Chain, Provider, Spec};
+use crate::definition::{Action, JUDGE_ROLE, Kind, State, WORKER_ROLE};
+use crate::error::{Problem, Result};
+use crate::json::{self, Map};
+use crate::machine::{Context, Paths, Setup, bind_inputs};
+use crate::steps::Cast;
+
+/// What the flags of `run` and `resume` have said.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Overrides {
+    pub roles: BTreeMap<String, RoleOverride>,
+    pub thinking: Option<String>,
+    pub budget: Budget,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RoleOverride {
+    pub chain: Option<Chain>,
+    pub model: Option<String>,
+    pub args: Vec<String>,
+}
+
+impl Overrides {
+    pub fn updated(mut self, newer: Self) -> Self {
+        for (role, newer) in newer.roles {
+            let old = self.roles.entry(role).or_default();
+            // Another agent has no use for the old one's model and arguments.
+            if newer.chain.is_some() {
+                *old = newer;
+            } else {
+                old.model = newer.model.or(old.model.take());
+                old.args.extend(newer.args);
+            }
+        }
+        Self { roles: self.roles, thinking: newer.thinking.or(self.thinking), budget: newer.budget.or(self.budget) }
+    }
+}
+
+pub struct Settings {
+    pub inputs: Map,
+    pub paths: Paths,
+    pub cast: Cast,
+    pub budget: Budget,
+    pub worktree: json::Json,
+    pub commits: bool,
+    /// Some state needs snapshots of the work.
+    pub watches: bool,
+}
+
+impl Settings {
+    pub fn resolve(pinned: &Pinned, context: &Arc<Context>, given: &Map, now: &str) -> Result<Self> {
+        let Pinned { program, config, overrides, .. } = pinned;
+        let inputs = bind_inputs(program.root(), context, given, now)?;
+        let setup = Setup::new(program.root(), context, &inputs, now);
+        let states = setup.possible_states(program, context);
+        check_rubrics(pinned, &states)?;
+
+        let known: Vec<&str> =
+            program.states().filter_map(|state| state.kind.role()).chain([WORKER_ROLE, JUDGE_ROLE]).collect();
+        if let Some(role) = overrides.roles.keys().find(|role| !known.contains(&role.as_str())) {
+            return Err(
+                Problem::new(format!("this workflow has no role `{role}`")).hint(crate::text::suggest(role, known))
+            );
+        }
+        let roles = Roles { pinned, preferred: setup.agents()? };
+        let mut cast = Cast { thinking: overrides.thinking.clone(), ..Cast::default() };
+        for (role, is_judge) in
+            states.iter().filter_map(|state| Some((state.kind.role()?, matches!(state.kind, Kind::Judge { .. }))))
+        {
+            cast.chains.insert((role.to_owned(), is_judge), installed(role, roles.chain(role, is_judge)?)?);
+        }
+        Ok(Self {
+            paths: setup.paths()?,
+            cast,
+            budget: overrides.budget.or(config.budget).or(setup.budget()?),
+            worktree: setup.worktree()?,
+            commits: states.iter().any(|state| matches!(state.kind, Kind::Commit { .. })),
+            watches: states.iter().any(|state| watches(state))
+                || program.workflows().any(|checked| !checked.workflow.requires.is_empty()),
+            inputs,
+        })
+    }
+
+    /// Said at the start, while someone is still there to read it.
+    pub fn blind_budget_warning(&self) -> Option<String> {
+        let blind =
+            self.cast.chains.values().flat_map(|chain| &chain.0).find(|agent| !agents::reports_cost(&agent.spec))?;
+        matches!(self.budget, Budget { cost: Some(_), tokens: None, agent_calls: None, .. }).then(|| {
+            format!("{} reports no cost, so with only a cost budget the run pauses after calling it; --max-agent-calls N lets it go on", crate::text::clip(&blind.spec.to_string(), 60))
+        })
+    }
+}
+
+fn watches(state: &State) -> bool {
+    let by_kind = match &state.kind {
+        Kind::Agent { .. } | Kind::Judge { .. } | Kind::Commit { .. } => true,
+        Kind::Run { access, .. } => access.protect.is_some() || access.readonly.is_some(),
+        Kind::Use { action, .. } => action.value.parse().is_ok_and(|action: Action| action.signature().reads_work),
+        Kind::Ask { .. } | Kind::Call { .. } | Kind::Set { .. } => false,
+    };
+    by_kind || !state.requires.is_empty()
+}
+
+/// A rubric that could come into play must be readable before any agent is paid.
+fn check_rubrics(Pinned { config, rubrics, .. }: &Pinned, states: &[&State]) -> Result<()> {
+    for state in states {
+        let names = match &state.kind {
+            Kind::Judge { rubric: Some(names), .. } => {
+                names.literal().map(|names| json::to_texts(&names)).unwrap_or_default()
+            }
+            Kind::Use { action, .. } if action.value.parse() == Ok(Action::RubricSelect) => {
+                config.rubrics.iter().map(|rule| rule.rubric.clone()).collect()
+            }
+            _ => Vec::new(),
+        };
+        names.iter().try_for_each(|name| rubrics.get(name).map(drop))?;
+    }
+    Ok(())
+}
+
+struct Roles<'a> {
+    pinned: &'a Pinned,
+    preferred: BTreeMap<String, Chain>,
+}
+
+impl Roles<'_> {
+    fn chain(&self, role: &str, is_judge: bool) -> Result<Chain> {
+        let flags = self.pinned.overrides.roles.get(role).cloned().unwrap_or_default();
+        // A workflow's preference gives way where it is not installed.
+        let preferred =
+            || self.preferred.get(role).filter(|chain| chain.0.iter().any(|agent| agents::is_installed(&agent.spec)));
+        let mut chain = match flags.chain.or_else(|| self.pinned.config.agents.get(role).or_else(preferred).cloned()) {
+            Some(own) => own,
+            None if role == WORKER_ROLE => first_installed()?,
+            None if is_judge && role != JUDGE_ROLE => self.chain(JUDGE_ROLE, true)?,
+            None => {
+                let mut workers = self.chain(WORKER_ROLE, false)?;
+                // What a worker is allowed is not for a judge. A command's arguments are part of the command.
+                workers
+                    .0
+                    .iter_mut()
+                    .filter(|agent| is_judge && matches!(agent.spec, Spec::Cli { .. }))
+                    .for_each(|agent| agent.args.clear());
+                workers
+            }
+        };
+        let position = chain.0.iter().position(|agent| agents::is_installed(&agent.spec)).unwrap_or(0);
+        let first = &mut chain.0[position];
+        first.args.extend(flags.args);
+        match (&mut first.spec, flags.model) {
+            (Spec::Cli { model, .. }, Some(chosen)) => *model = Some(chosen),
+            (Spec::Command(_), Some(_)) => {
+                return Err(Problem::new(format!("--{role}-model does not apply to a `cmd:` agent"))
+                    .hint("Put the model in the command."));
+            }
+            (_, None) => {}
+        }
+        Ok(chain)
+    }
+}
+
+fn first_installed() -> Result<Chain> {
+    let spec = Provider::ALL.into_iter().map(|provider| Spec::Cli { provider, model: None }).find(agents::is_installed);
+    spec.map(|spec| Chain(vec![spec.into()])).ok_or_else(|| {
+        let hint = format!(
+            "Install one ({}), or name any other with --worker 'cmd:COMMAND'.",
+            agents::install_hint(Provider::Claude)
+        );
+        Problem::new("no agent is installed: none of claude, codex and gemini is on PATH").hint(hint)
+    })
+}
+
+fn installed(role: &str, Chain(all): Chain) -> Result<Chain> {
+    let (present, absent): (Vec<Agent>, Vec<Agent>) =
+        all.into_iter().partition(|agent| agents::is_installed(&agent.spec));
+    match absent.first().map(|agent| &agent.spec) {
+        Some(Spec::Cli { provider, .. }) if present.is_empty() => {
+            Err(Problem::new(format!("{provider}, the agent for the role `{role}`, is not installed"))
+                .hint(format!("Install it ({}), or choose another agent.", agents::install_hint(*provider))))
+        }
+        _ => Ok(Chain(present)),
+    }
+}

@@ -1,0 +1,183 @@
+//! Starting a run. Whatever can be refused is refused before anything is written or paid for.
+
+use std::fs::File;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::pin::{Pin, Pinned};
+use super::recorder::{Observer, Recorder};
+use super::session::{self, Opening, Stopped};
+use super::settings::Settings;
+use super::{Overrides, Project, worktree};
+use crate::check::Program;
+use crate::definition::{self, Shape};
+use crate::error::{Problem, Result};
+use crate::evidence::{Rules, WorkLog};
+use crate::git::Repo;
+use crate::journal::{FORMAT, RunFolder, Start};
+use crate::json::{self, Json, Map};
+use crate::machine::{Context, Setup};
+use crate::process::Supervisor;
+use crate::{files, secrets, text};
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Isolation {
+    Named(String),
+    Fresh,
+}
+
+pub struct Request {
+    pub program: Program,
+    pub inputs: Map,
+    pub name: Option<String>,
+    pub isolation: Option<Isolation>,
+    pub allow_dirty: bool,
+    pub overrides: Overrides,
+}
+
+/// A run that is in the journal and has yet to take a step.
+pub struct Started {
+    recorder: Arc<Recorder>,
+    pinned: Pinned,
+    settings: Settings,
+    observer: Observer,
+    locks: Vec<File>,
+}
+
+pub fn start(project: &Project, request: Request, observer: Observer) -> Result<Started> {
+    let Request { program, inputs, name, isolation, allow_dirty, overrides } = request;
+    let pin = Pin::gather(&project.root, program.bundle().clone(), overrides)?;
+    let pinned = pin.parse(Some(program))?;
+    let (folder, root) = (project.store.fresh(), pinned.program.root());
+    let mut start = Start {
+        format: FORMAT,
+        id: folder.id(),
+        name: name.unwrap_or_else(|| root.workflow.name.clone()),
+        workflow: root.workflow.name.clone(),
+        source: root.key.clone(),
+        inputs,
+        checkout: project.root.clone(),
+        workdir: project.root.clone(),
+        worktree: None,
+        base: project.repo.as_ref().map(|repo| repo.git().head()).transpose()?.and_then(|head| head.commit),
+        item: Json::Null,
+    };
+    let context = session::context(&start, &folder, &pinned, project.repo.is_some());
+    add_inputs_from_file(&mut start.inputs, &pinned, &context, &project.root)?;
+    let masked = mask_inputs(&mut start.inputs);
+    let settings = Settings::resolve(&pinned, &context, &start.inputs, &session::now())?;
+
+    if settings.commits {
+        project.require_repo("this workflow commits")?.ensure_can_commit()?;
+    }
+    let preferred = match &settings.worktree {
+        Json::Bool(is_wanted) => is_wanted.then_some(Isolation::Fresh),
+        other => Some(json::to_text(other)).filter(|name| !name.is_empty()).map(Isolation::Named),
+    };
+    if let Some(isolation) = isolation.or(preferred) {
+        let worktree = worktree::choose(project, &isolation, &start)?;
+        start.workdir = worktree
+            .path
+            .join(project.root.strip_prefix(project.top()).unwrap_or(Path::new("")))
+            .components()
+            .collect();
+        start.worktree = Some(worktree);
+    }
+    let mut locks = Vec::from_iter(session::claim(project, &start, &settings)?);
+    if settings.commits
+        && start.workdir.exists()
+        && let Some(repo) = Repo::discover(&start.workdir)?
+    {
+        refuse_unready(&repo, &Rules::new(&repo.top, &start.workdir, &settings.paths, &[], &[])?, allow_dirty)?;
+    }
+
+    folder.create()?;
+    locks.push(folder.lock()?);
+    pin.write(&folder, 1)?;
+    let recorder = Arc::new(Recorder::create(&folder, start, Arc::clone(&observer))?);
+    for warning in masked.into_iter().chain(settings.blind_budget_warning()) {
+        recorder.notice(warning)?;
+    }
+    Ok(Started { recorder, pinned, settings, observer, locks })
+}
+
+impl Started {
+    pub fn folder(&self) -> &RunFolder {
+        &self.recorder.folder
+    }
+
+    pub fn drive(self, project: &Project) -> Result<Stopped> {
+        let Self { recorder, pinned, settings, observer, locks } = self;
+        let supervisor = Supervisor::start(recorder.folder.path())?;
+        let stopped = session::run(project, &recorder, &pinned, &settings, &supervisor, observer, Opening::default());
+        drop(locks);
+        Ok(stopped)
+    }
+}
+
+fn add_inputs_from_file(given: &mut Map, pinned: &Pinned, context: &Arc<Context>, project: &Path) -> Result<()> {
+    let (root, now) = (pinned.program.root(), session::now());
+    let mut known = Map::new();
+    for input in root.workflow.inputs_from.iter().flat_map(|_| &root.workflow.inputs) {
+        // Only the file's own name is wanted yet; a required input may be in the file.
+        let value = Setup::new(root, context, &known, &now).bind(input, given.get(&input.name.value));
+        known.extend(value.map(|value| (input.name.value.clone(), value)));
+    }
+    let Some(name) = Setup::new(root, context, &known, &now).inputs_file()?.filter(|name| !name.is_empty()) else {
+        return Ok(());
+    };
+    let Some(source) = files::read_text_if_present(&project.join(&name))? else { return Ok(()) };
+    for (key, value) in read_inputs(&name, &source)?.into_iter().filter(|(key, _)| !key.starts_with(['_', '$'])) {
+        let input = key.replace('-', "_");
+        if root.workflow.input(&input).is_none() {
+            let hint = text::suggest(&input, root.workflow.inputs.iter().map(|input| input.name.value.as_str()));
+            return Err(Problem::new(format!("{name}: unknown key `{key}`")).hint(hint));
+        }
+        given.entry(input).or_insert(value);
+    }
+    Ok(())
+}
+
+fn read_inputs(name: &str, source: &str) -> Result<Map> {
+    if let Ok(Json::Object(map)) = json::parse(source) {
+        return Ok(map);
+    }
+    match definition::parse_yaml(source) {
+        Ok(node) if node.is_null() || matches!(node.value, Shape::Map(_)) => {
+            Ok(node.to_json().as_object().cloned().unwrap_or_default())
+        }
+        Ok(_) => Err(Problem::new(format!("{name} must hold a map of inputs"))
+            .hint("Write `name: value` pairs, or a JSON object.")),
+        Err(diagnostic) => {
+            let finding = diagnostic.locate(name, source);
+            Err(Problem::new(format!("{name}:{}:{}: {}", finding.line, finding.column, finding.message))
+                .hint(finding.hint))
+        }
+    }
+}
+
+/// Masked from the start, so that a run behaves the same before and after a resume.
+fn mask_inputs(inputs: &mut Map) -> Vec<String> {
+    let mask = |(name, value): (&String, &mut Json)| {
+        let before = value.clone();
+        secrets::mask_json(value);
+        (*value != before).then(|| format!("input `{name}` holds the value of a secret variable, which is masked; a command can read the variable itself"))
+    };
+    inputs.iter_mut().filter_map(mask).collect()
+}
+
+fn refuse_unready(repo: &Repo, rules: &Rules, allow_dirty: bool) -> Result<()> {
+    if let Some(operation) = repo.unfinished_operation() {
+        return Err(Problem::new(format!("a git {operation} is in progress here"))
+            .hint("Finish or abort it, or use --worktree NAME."));
+    }
+    if allow_dirty {
+        return Ok(());
+    }
+    let dirty: Vec<String> = repo.git().uncommitted()?.into_iter().filter(|path| !rules.is_kept(path)).collect();
+    if dirty.is_empty() {
+        return Ok(());
+    }
+    Err(Problem::new(format!("there are uncommitted changes to {}", text::list(dirty, 8)))
+        .hint("Commit them, or work beside them with --worktree NAME, or over them with --allow-dirty, which keeps them out of the commit."))
+}

@@ -1,0 +1,185 @@
+//! Work trees of a run's own, outside the user's checkout.
+
+use std::path::Path;
+
+use super::session::Session;
+use super::{Isolation, Project};
+use crate::error::{Problem, Result};
+use crate::evidence::{WorkLog, always_scratch};
+use crate::git::Repo;
+use crate::globs::Globs;
+use crate::journal::{RunEvent, Start, Worktree, WorktreeStage};
+use crate::process::{self, End, Launch};
+use crate::steps::{Halt, Performed};
+use crate::{files, text};
+
+/// Which branch each name was given, so that a name never takes over a branch of the user's.
+fn branch_record(project: &Project, name: &str) -> std::path::PathBuf {
+    project.store.file("worktrees").join(name)
+}
+
+/// Decides where it is and on which branch. Nothing is made yet.
+pub fn choose(project: &Project, isolation: &Isolation, start: &Start) -> Result<Worktree> {
+    let repo = project.require_repo("a worktree was asked for")?;
+    if start.base.is_none() {
+        return Err(Problem::new("a worktree needs a commit to start from, and this repository has none")
+            .hint("Make a first one: git add -A && git commit -m 'Start'"));
+    }
+    let name = match isolation {
+        Isolation::Named(name) => text::slug(name),
+        Isolation::Fresh => format!("loopcraft-{}", start.id),
+    };
+    if !git2::Reference::is_valid_name(&format!("refs/heads/{name}")) {
+        return Err(Problem::new("that name cannot be a worktree's").hint("Use letters or digits in it."));
+    }
+    let state = files::user_folder("XDG_STATE_HOME", ".local/state")
+        .ok_or_else(|| Problem::new("there is no home folder for worktrees").hint("Set HOME or XDG_STATE_HOME."))?;
+    let owner = repo
+        .common_dir
+        .ancestors()
+        .filter_map(Path::file_name)
+        .find(|name| *name != ".git")
+        .unwrap_or_default()
+        .to_string_lossy();
+    let folder = state.join(format!(
+        "worktrees/{}-{:08x}",
+        text::slug(&owner),
+        crc32fast::hash(repo.common_dir.as_os_str().as_encoded_bytes())
+    ));
+    files::create_parent(&folder.join(&name))?;
+    let path = folder.canonicalize().unwrap_or(folder).join(&name);
+    let branch = match files::read_text_if_present(&branch_record(project, &name))? {
+        Some(branch) => branch,
+        None => {
+            let taken = repo.git().read(&["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"])?;
+            let is_free = |branch: &String| {
+                taken.lines().all(|other| other != branch && !other.starts_with(&format!("{branch}/")))
+            };
+            std::iter::once(name.clone())
+                .chain((1..).map(|number| format!("{name}-{number}")))
+                .find(is_free)
+                .unwrap_or_default()
+        }
+    };
+    Ok(Worktree { name, branch, path })
+}
+
+impl Session<'_> {
+    /// Makes the worktree if it is not there, and says how far along it is.
+    pub(super) fn make_worktree(&self) -> Result<Option<WorktreeStage>> {
+        let (Some(Worktree { name, branch, path }), Some(repo)) = (&self.start.worktree, &self.project.repo) else {
+            return Ok(None);
+        };
+        let stage = self.top.read(|ledger| ledger.worktree);
+        if path.join(".git").exists() {
+            if stage.is_none() {
+                self.top.record(RunEvent::Worktree { stage: WorktreeStage::Filled })?;
+            }
+            return Ok(stage);
+        }
+        if !files::entries(path).is_empty() {
+            return Err(Problem::new(format!("{} is no longer a git worktree", path.display()))
+                .hint("Move that folder away, and the worktree is made again."));
+        }
+        if stage.is_some() {
+            self.top.notice(format!("the worktree {} has vanished, and is being made again", path.display()))?;
+        }
+        self.top.record(RunEvent::Worktree { stage: WorktreeStage::Empty })?;
+        files::write_atomic(&branch_record(self.project, name), branch)?;
+        let (git, place) = (repo.git(), path.to_string_lossy());
+        // Forgets a vanished one. `prune` would also forget the user's own on an unmounted disk.
+        git.ask(&["worktree", "remove", "--force", "--force", &place])?;
+        if !git.has_branch(branch)? {
+            let base = self
+                .top
+                .read(|ledger| ledger.work.commits.last().cloned())
+                .or(self.start.base.clone())
+                .unwrap_or_default();
+            git.write(&["branch", "--no-track", branch, &base])?;
+        }
+        git.write(&["worktree", "add", "--quiet", &place, branch])?;
+        Ok(Some(WorktreeStage::Empty))
+    }
+
+    pub(super) fn set_up_worktree(&self) -> Performed<()> {
+        if self.top.read(|ledger| ledger.worktree) != Some(WorktreeStage::Filled) {
+            return Ok(());
+        }
+        std::fs::create_dir_all(&self.start.workdir)
+            .map_err(|error| Problem::new(format!("cannot create {}: {error}", self.start.workdir.display())))?;
+        let config = &self.pinned.config;
+        if let Some(command) = &config.worktree.setup {
+            self.top.notice(format!("setting up the worktree: {command}"))?;
+            let launch = Launch {
+                argv: process::shell(command),
+                folder: self.start.workdir.clone(),
+                env: vec![("LOOPCRAFT_CHECKOUT".into(), self.start.checkout.clone().into())],
+                stdin: None,
+                timeout: config.timeouts.step.0,
+                idle: config.timeouts.idle.0,
+                log: self.top.folder.file("setup.log"),
+                is_shielded: false,
+            };
+            let finished = self.supervisor.run(&launch, None)?;
+            match finished.end {
+                End::Exited(0) => {}
+                End::Interrupted(signal) => return Err(Halt::Signal(signal)),
+                _ => {
+                    let problem = Problem::new(text::paragraphs([
+                        format!("`worktree.setup` failed: {command}").as_str(),
+                        &finished.output,
+                    ]));
+                    return Err(problem
+                        .hint("Mend the cause; if that is the command itself, resume with --reload.")
+                        .into());
+                }
+            }
+        }
+        if let (Some(theirs), Some(ours)) = (&self.project.repo, Repo::discover(&self.start.workdir)?)
+            && theirs.hooks.is_dir()
+            && !ours.hooks.is_dir()
+            && self.settings.commits
+        {
+            let problem = Problem::new(format!(
+                "the hooks folder {} is missing in the worktree, so commits would skip the project's hooks",
+                ours.hooks.display()
+            ));
+            return Err(problem.hint("Set `worktree.setup` in .loop/config.json to what installs them, such as `npm ci`, and resume with --reload.").into());
+        }
+        Ok(self.top.record(RunEvent::Worktree { stage: WorktreeStage::Ready })?)
+    }
+}
+
+/// Removes a worktree whose every change is on its branch. Otherwise says why it stays.
+pub fn remove_if_saved(project: &Project, worktree: &Worktree, is_dry_run: bool) -> Result<Option<String>> {
+    let Ok(_claim) = project.claim(&worktree.path, "clean") else { return Ok(Some("a run is working in it".into())) };
+    let Some(repo) = Repo::discover(&worktree.path)?.filter(|repo| repo.top == worktree.path) else {
+        return Ok(Some("it is no longer a git worktree".into()));
+    };
+    let (status, scratch) = (repo.git().status()?, Globs::new(always_scratch())?);
+    let mut unsaved = repo.git().uncommitted()?;
+    if !status.untracked.is_empty() {
+        unsaved.extend(
+            repo.git()
+                .list(&["ls-files", "-z", "--others", "--exclude-standard"])?
+                .into_iter()
+                .filter(|path| !scratch.matches(path)),
+        );
+    }
+    if !unsaved.is_empty() || status.head.branch.is_none() {
+        return Ok(Some(if unsaved.is_empty() {
+            "it is on no branch".into()
+        } else {
+            format!("it has uncommitted work: {}", text::list(unsaved, 5))
+        }));
+    }
+    if !is_dry_run {
+        project.require_repo("there is a worktree")?.git().write(&[
+            "worktree",
+            "remove",
+            "--force",
+            &worktree.path.to_string_lossy(),
+        ])?;
+    }
+    Ok(None)
+}

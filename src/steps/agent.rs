@@ -1,0 +1,87 @@
+//! `agent` states.
+
+use serde_json::json;
+
+use super::calling::{self, ASKS, Answered, Call};
+use super::command::excerpt;
+use super::watching::conclude;
+use super::{Halt, Performed, Stage, frame};
+use crate::agents;
+use crate::definition::{Outcome, ValueType};
+use crate::error::Problem;
+use crate::evidence::Stance;
+use crate::json::{Json, Map};
+use crate::machine::StepResult;
+use crate::text;
+
+type Fields = [(String, ValueType)];
+
+pub fn perform(stage: &mut Stage, prompt: &str, role: &str, returns: &Fields) -> Performed<StepResult> {
+    let schema = (!returns.is_empty()).then(|| schema(returns));
+    let stance = if stage.job.readonly { Stance::Readonly } else { Stance::Edit };
+    let mut complaint = String::new();
+    for _ in 0..ASKS {
+        let fields: Vec<Json> =
+            returns.iter().map(|(name, value_type)| json!({"name": name, "type": value_type.noun()})).collect();
+        let prompt = frame(
+            "agent",
+            &json!({"prompt": prompt.trim(), "fields": fields, "readonly": stage.job.readonly, "complaint": complaint}),
+        )?;
+        let Answered { reply, aftermath, overran } =
+            calling::call(stage, &Call { role, prompt: &prompt, schema: schema.as_ref(), stance })?;
+        let result = match (overran, agents::giving_up(&reply.text, &prompt)) {
+            (Some(why), _) => {
+                StepResult { is_void: true, ..StepResult::fail(format!("the agent {why}; its edits so far are kept")) }
+            }
+            (None, Some(why)) => StepResult::new(
+                Outcome::Blocked,
+                format!("the agent gave up: {}", text::clip(&text::printable(&why), 1000)),
+            ),
+            _ if returns.is_empty() || !aftermath.tampered.is_empty() => StepResult::ok(),
+            _ => {
+                let keys: Vec<&str> = returns.iter().map(|(name, _)| name.as_str()).collect();
+                match calling::answer(&reply, &prompt, &keys).and_then(|answer| data(&answer, returns)) {
+                    Ok(data) => StepResult::ok().with_data(data.into()),
+                    Err(why) => {
+                        complaint = why;
+                        continue;
+                    }
+                }
+            }
+        };
+        return Ok(conclude(StepResult { output: excerpt(&reply.text), ..result }, &aftermath));
+    }
+    Err(Halt::Error(
+        Problem::new(format!("the {role} gave no usable answer in {ASKS} tries: {complaint}"))
+            .hint("`loopcraft logs` shows its replies."),
+    ))
+}
+
+fn schema(returns: &Fields) -> Json {
+    let property = |(name, value_type): &(String, ValueType)| {
+        let json_type = match value_type {
+            ValueType::String | ValueType::Duration => "string",
+            ValueType::Int => "integer",
+            ValueType::Float => "number",
+            ValueType::Bool => "boolean",
+            ValueType::List => "array",
+            ValueType::Map => "object",
+        };
+        (name.clone(), json!({"type": json_type}))
+    };
+    closed_object(returns.iter().map(property).collect())
+}
+
+/// Every property required and no other allowed, as the strictest API wants it.
+pub(super) fn closed_object(properties: Map) -> Json {
+    json!({"type": "object", "required": properties.keys().collect::<Vec<_>>(), "properties": properties, "additionalProperties": false})
+}
+
+fn data(answer: &Json, returns: &Fields) -> Result<Map, String> {
+    let field = |(name, value_type): &(String, ValueType)| match answer.get(name) {
+        Some(value) if value_type.holds(value) => Ok((name.clone(), value.clone())),
+        Some(_) => Err(format!("`{name}` is not {}", value_type.noun())),
+        None => Err(format!("`{name}` is missing")),
+    };
+    returns.iter().map(field).collect()
+}

@@ -1,0 +1,165 @@
+//! `commit` states. The hooks run first and the branch moves last, so a commit that lands is exactly the tree that was checked.
+
+use std::ffi::OsString;
+
+use serde_json::json;
+
+use super::command::judge_exit;
+use super::watching::{conclude, watched};
+use super::{Halt, Performed, Stage};
+use crate::definition::Outcome;
+use crate::error::{IoContext, Problem};
+use crate::evidence::{self, Landing, Message, Staged, Stance};
+use crate::machine::{Proof, StepResult, TreeId};
+use crate::process::{Bounded, End, Launch};
+use crate::{fault, files, text};
+
+#[derive(Clone, Copy, PartialEq, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
+enum Hook {
+    PreCommit,
+    PrepareCommitMsg,
+    CommitMsg,
+    PostCommit,
+}
+
+pub fn perform(
+    stage: &mut Stage,
+    body: &str,
+    trailers: &[(String, String)],
+    proof: Option<&Proof>,
+) -> Performed<StepResult> {
+    let mut message = Message::new(body, trailers, stage.run_id);
+    if message.subject().is_empty() {
+        return Err(Halt::Error(Problem::new("the commit message is empty")));
+    }
+    let include_dirty = stage.include_dirty;
+    let workspace = stage.workspace()?;
+    workspace.invalidate();
+    let Some(staged) = workspace.stage(include_dirty)? else {
+        return Ok(StepResult::fail("there is nothing to commit"));
+    };
+    if proof.is_some_and(|proof| proof.tree != staged.work) {
+        return Ok(StepResult::new(Outcome::Stale, "the work changed after it was checked"));
+    }
+    let git = workspace.git().clone();
+    let proof = proof.filter(|_| staged.has_work);
+    match proof {
+        Some(proof) => message.vouch(&proof.finding, &staged.tree, &git.patch_id(&staged.parent, &staged.tree)?),
+        None if staged.has_work => {}
+        None => message.name_records(&staged.records),
+    }
+    let settings = git.settings(&[])?;
+    let has_configured_hooks = settings.iter().any(|(key, _)| key.starts_with("hook."));
+    let hooks_folder = workspace.hooks_folder()?;
+    let exists = |hook: &Hook| has_configured_hooks || files::is_executable(&hooks_folder.join(hook.to_string()));
+
+    let message_file = stage.file("message");
+    files::write(&message_file, message.text())?;
+    let hooks: Vec<Hook> =
+        [Hook::PreCommit, Hook::PrepareCommitMsg, Hook::CommitMsg].into_iter().filter(exists).collect();
+    if !hooks.is_empty() {
+        if let Some(refusal) = consult(stage, &hooks, &staged)? {
+            return Ok(refusal);
+        }
+        let edited = std::fs::read(&message_file).cannot("read", &message_file)?;
+        files::write(&message_file, message.after_hooks(&String::from_utf8_lossy(&edited)))?;
+    }
+
+    let is_signed = settings.iter().any(|(key, _)| key == "commit.gpgsign")
+        && git.read(&["config", "--type=bool", "commit.gpgsign"])? == "true";
+    let commit = create(stage, &staged, is_signed)?;
+    let verified = proof.map(|proof| evidence::verified(&proof.finding)).unwrap_or_default();
+    let result = StepResult {
+        work: Some(TreeId(staged.next_base.clone())),
+        formerly: Some(staged.work.clone()),
+        base: Some(commit.clone()),
+        data: json!({"sha": commit, "verified": verified}),
+        ..StepResult::new(Outcome::Ok, format!("{} {}", &commit[..10], message.subject()))
+    };
+    let landing = Landing { name: stage.name.clone(), commit, tree: staged.next_base.clone(), result: result.clone() };
+    stage.workspace()?.land(&staged, landing, message.subject())?;
+    if exists(&Hook::PostCommit) {
+        let launch = hook_launch(stage, Hook::PostCommit, None)?;
+        // Git ignores its result too.
+        let _ = stage.supervisor.run(&launch, None);
+        stage.workspace()?.follow_head()?;
+    }
+    Ok(result)
+}
+
+/// The result that ends the step, if a hook refuses or rewrites the work.
+fn consult(stage: &mut Stage, hooks: &[Hook], staged: &Staged) -> Performed<Option<StepResult>> {
+    let (refusal, aftermath) = watched(stage, Stance::Check, |stage| {
+        for hook in hooks {
+            let launch = hook_launch(stage, *hook, Some(staged))?;
+            let result = judge_exit("git", stage.execute(&launch, None)?)?;
+            if result.outcome != Outcome::Ok {
+                let refused = if *hook == Hook::PreCommit { "work" } else { "message" };
+                return Ok(Some(StepResult {
+                    reason: format!("the {hook} hook refused the {refused}"),
+                    data: json!({"refused": refused}),
+                    ..result
+                }));
+            }
+        }
+        Ok(None)
+    })?;
+    let workspace = stage.workspace()?;
+    workspace.accept_staged(staged)?;
+    let work = workspace.work()?.tree;
+    Ok(match refusal {
+        _ if !aftermath.tampered.is_empty() => Some(conclude(StepResult::ok(), &aftermath)),
+        _ if work != staged.work => {
+            let files =
+                if aftermath.changed.is_empty() { "the work".into() } else { text::list(&aftermath.changed, 8) };
+            Some(StepResult {
+                work: Some(work),
+                ..StepResult::new(Outcome::Stale, format!("a git hook rewrote {files}"))
+            })
+        }
+        refusal => refusal,
+    })
+}
+
+fn git_launch(stage: &mut Stage, arguments: Vec<OsString>) -> Performed<Launch> {
+    let folder = stage.workspace()?.top().to_owned();
+    Ok(Launch { folder, ..stage.launch([vec!["git".into()], arguments].concat()) })
+}
+
+fn hook_launch(stage: &mut Stage, hook: Hook, staged: Option<&Staged>) -> Performed<Launch> {
+    let mut arguments: Vec<OsString> =
+        ["hook", "run", "--ignore-missing", &hook.to_string(), "--"].map(Into::into).into();
+    match hook {
+        Hook::PrepareCommitMsg => arguments.extend([stage.file("message").into(), "message".into()]),
+        Hook::CommitMsg => arguments.push(stage.file("message").into()),
+        Hook::PreCommit | Hook::PostCommit => {}
+    }
+    let mut launch = git_launch(stage, arguments)?;
+    launch.env.push(("GIT_EDITOR".into(), ":".into()));
+    launch.env.extend(staged.map(|staged| ("GIT_INDEX_FILE".into(), staged.index.clone().into())));
+    Ok(launch)
+}
+
+/// Supervised, because a signer may hang.
+fn create(stage: &mut Stage, staged: &Staged, is_signed: bool) -> Performed<String> {
+    let signing = if is_signed { "--gpg-sign" } else { "--no-gpg-sign" };
+    let arguments = ["commit-tree", signing, "-p", &staged.parent, &staged.tree, "-F"]
+        .map(OsString::from)
+        .into_iter()
+        .chain([stage.file("message").into()]);
+    let (launch, mut stdout) = (git_launch(stage, arguments.collect())?, Bounded::default());
+    let finished = stage.execute(&launch, Some(&mut stdout))?;
+    fault::crash_point();
+    match stdout.text().trim() {
+        commit if finished.end == End::Exited(0) && commit.len() >= 40 => Ok(commit.to_owned()),
+        _ => {
+            let hint = if is_signed {
+                "Commits here must be signed; see that signing works without a prompt."
+            } else {
+                "See that `git commit` works here."
+            };
+            Err(Halt::Pause(Problem::new(format!("git could not make the commit: {}", finished.output)).hint(hint)))
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! How each kind of state is carried out. Steps never print: they return a result and record events.
+
+pub mod agent;
+mod calling;
+pub mod command;
+pub mod commit;
+pub mod judge;
+mod verdict;
+pub mod watching;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use crate::config::{Chain, Config};
+use crate::definition::builtin_file;
+use crate::error::{Problem, Result};
+use crate::evidence::Workspace;
+use crate::journal::{RunEvent, RunFolder};
+use crate::json::Json;
+use crate::machine::Job;
+use crate::process::Supervisor;
+use crate::rubric::Rubrics;
+use crate::template::{self, Templates};
+
+pub type Performed<T> = Result<T, Halt>;
+
+/// Why a step has no `ok` or `fail` to give.
+#[derive(Debug)]
+pub enum Halt {
+    /// The outcome `error`, which a workflow may route.
+    Error(Problem),
+    /// The run itself cannot go on for now.
+    Pause(Problem),
+    Signal(i32),
+    /// An `ask` needs its answer.
+    Ask {
+        question: String,
+        choices: Vec<String>,
+    },
+    /// A person must say what became of an interrupted `once` step.
+    Decide {
+        problem: Problem,
+        choices: Vec<String>,
+    },
+}
+
+impl From<Problem> for Halt {
+    fn from(problem: Problem) -> Self {
+        Self::Pause(problem)
+    }
+}
+
+/// What a step needs from the run it is in.
+pub trait Host {
+    fn record(&self, event: RunEvent) -> Result<()>;
+    fn time_left(&self) -> Duration;
+    /// Halts if the run was told to stop or is out of time.
+    fn may_go_on(&self) -> Performed<()>;
+    /// Halts if another agent call would pass a budget; otherwise numbers the call.
+    fn may_call_agent(&self) -> Performed<u64>;
+}
+
+/// Who plays each role.
+#[derive(Default)]
+pub struct Cast {
+    /// By role, and whether the state is a `judge`.
+    pub chains: BTreeMap<(String, bool), Chain>,
+    pub thinking: Option<String>,
+}
+
+pub struct Stage<'a> {
+    pub job: &'a Job,
+    /// Names the step uniquely within the whole run.
+    pub name: String,
+    pub run_id: &'a str,
+    pub folder: &'a RunFolder,
+    /// The project's root in the work tree.
+    pub root: &'a Path,
+    pub config: &'a Config,
+    pub rubrics: &'a Rubrics,
+    pub cast: &'a Cast,
+    pub include_dirty: bool,
+    pub supervisor: &'a Supervisor,
+    /// Absent in a run that never looks at the work.
+    pub workspace: Option<&'a mut Workspace>,
+    pub host: &'a dyn Host,
+}
+
+pub fn step_stem(step: u64, state: &str) -> String {
+    format!("{step:04}-{state}")
+}
+
+impl Stage<'_> {
+    pub fn workspace(&mut self) -> Result<&mut Workspace> {
+        self.workspace.as_deref_mut().ok_or_else(|| Problem::new("this run keeps no snapshots of the work"))
+    }
+
+    pub fn file(&self, extension: &str) -> PathBuf {
+        self.folder.file(format!("steps/{}.{extension}", step_stem(self.job.step, &self.job.state)))
+    }
+
+    /// Says that the step itself wrote this file.
+    pub fn touched(&mut self, path: &Path) {
+        let is_own = path.starts_with(self.folder.path());
+        self.workspace.iter_mut().filter(|_| !is_own).for_each(|workspace| workspace.invalidate());
+    }
+
+    pub fn notice(&self, text: impl Into<String>) -> Result<()> {
+        self.host.record(RunEvent::Notice { text: text.into() })
+    }
+}
+
+/// Renders one of the frames that the engine puts round a workflow's prompt.
+fn frame(name: &str, values: &Json) -> Performed<String> {
+    static TEMPLATES: LazyLock<Templates> = LazyLock::new(Templates::default);
+    let source = builtin_file(&format!("prompts/engine/{name}.md")).unwrap_or_default();
+    TEMPLATES.text(source, &template::scope_of(values)).map_err(|_| {
+        let message = format!("the prompt is larger than the limit of {} MiB", crate::limits::RENDERED_BYTES >> 20);
+        Halt::Error(Problem::new(message).hint("Name a file in it instead of quoting the file."))
+    })
+}

@@ -1,0 +1,75 @@
+//! Running something with a snapshot before and after.
+
+use super::{Performed, Stage};
+use crate::definition::Outcome;
+use crate::evidence::{Aftermath, Stance};
+use crate::machine::StepResult;
+use crate::text;
+
+/// The watch is settled however `perform` ends.
+pub fn watched<T>(
+    stage: &mut Stage,
+    stance: Stance,
+    perform: impl FnOnce(&mut Stage) -> Performed<T>,
+) -> Performed<(T, Aftermath)> {
+    let (name, job) = (stage.name.clone(), stage.job);
+    stage.workspace()?.watch(&name, stance, &job.protect)?;
+    let performed = perform(stage);
+    let aftermath = stage.workspace()?.settle()?;
+    Ok((performed?, aftermath))
+}
+
+/// Binds a result to the tree it left, and fails it if it touched a protected file.
+pub fn conclude(mut result: StepResult, aftermath: &Aftermath) -> StepResult {
+    if !aftermath.tampered.is_empty() {
+        // Without the name of the save, so that doing it again reads as the same failure.
+        result.reason = format!(
+            "these files are protected, so the changes to them were undone: {}",
+            text::list(&aftermath.tampered, 20)
+        );
+        // A step that expects to fail must not pass on this account.
+        (result.outcome, result.is_void) = (Outcome::Fail, true);
+    }
+    StepResult { work: Some(aftermath.work.clone()), ..result }
+}
+
+/// A check that rewrites the work has passed only if a second run leaves it alone.
+pub fn checked(
+    stage: &mut Stage,
+    mut perform: impl FnMut(&mut Stage) -> Performed<StepResult>,
+) -> Performed<StepResult> {
+    let (first, aftermath) = watched(stage, Stance::Check, &mut perform)?;
+    if aftermath.changed.is_empty() || !aftermath.tampered.is_empty() {
+        return Ok(conclude(first, &aftermath));
+    }
+    stage.notice(format!("`{}` rewrote {}, so it runs again", stage.job.state, text::list(&aftermath.changed, 8)))?;
+    let (mut second, aftermath) = watched(stage, Stance::Check, &mut perform)?;
+    if second.outcome == Outcome::Ok && !aftermath.changed.is_empty() {
+        second.reason = format!(
+            "`{}` changes the work every time it runs: {}",
+            stage.job.state,
+            text::list(&aftermath.changed, 20)
+        );
+        (second.outcome, second.is_void) = (Outcome::Fail, true);
+    }
+    Ok(conclude(second, &aftermath))
+}
+
+/// Runs commands under whatever watch the state calls for. A plain one costs no snapshot.
+pub fn as_declared(
+    stage: &mut Stage,
+    mut perform: impl FnMut(&mut Stage) -> Performed<StepResult>,
+) -> Performed<StepResult> {
+    let job = stage.job;
+    let stance = match () {
+        () if job.readonly => Stance::Readonly,
+        () if job.is_check => return checked(stage, perform),
+        () if !job.protect.is_empty() => Stance::Command,
+        () => {
+            let performed = perform(stage);
+            stage.workspace.as_deref_mut().map(|workspace| workspace.follow_head()).transpose()?;
+            return performed;
+        }
+    };
+    watched(stage, stance, perform).map(|(result, aftermath)| conclude(result, &aftermath))
+}

@@ -1,0 +1,229 @@
+//! MiniJinja, set up one way for every template and guard.
+
+mod filters;
+mod shell;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use minijinja::syntax::SyntaxConfig;
+use minijinja::value::{Serde, ValueKind};
+use minijinja::{AutoEscape, Environment, Error, ErrorKind, UndefinedBehavior, Value};
+
+pub use shell::{Script, misread_interpolation};
+
+use crate::error::{Problem, Result};
+use crate::json::{self, Json};
+use crate::{limits, text};
+
+/// A template that does not parse.
+pub struct SyntaxError {
+    pub message: String,
+    pub range: Option<Range<usize>>,
+}
+
+impl From<Error> for SyntaxError {
+    fn from(error: Error) -> Self {
+        Self { message: describe(&error), range: error.range() }
+    }
+}
+
+/// Renders with a fixed set of includable files; it never reads the disk.
+#[derive(Clone)]
+pub struct Templates {
+    environment: Environment<'static>,
+}
+
+impl Default for Templates {
+    fn default() -> Self {
+        Self::new(BTreeMap::new())
+    }
+}
+
+impl Templates {
+    pub fn new(includes: BTreeMap<String, String>) -> Self {
+        let mut environment = Environment::new();
+        // `{#` would open a comment in the shell's `${#name}`.
+        let syntax = SyntaxConfig::builder().comment_delimiters("{##", "##}").keep_trailing_newline(true).build();
+        environment.set_syntax(syntax.expect("the delimiters are distinct"));
+        environment.set_undefined_behavior(UndefinedBehavior::Strict);
+        environment.set_debug(true);
+        environment.set_fuel(Some(limits::TEMPLATE_FUEL));
+        environment.set_auto_escape_callback(|_| AutoEscape::None);
+        environment.set_formatter(|output, _, value| Ok(output.write_str(&display(value)?)?));
+        environment.set_loader(move |name| Ok(includes.get(name).cloned()));
+        filters::register(&mut environment);
+        Self { environment }
+    }
+
+    pub fn text(&self, source: &str, scope: &Value) -> Result<String> {
+        if !is_template(source) {
+            return Ok(source.to_owned());
+        }
+        render(&self.environment, source, scope).map_err(|error| failed(source, &error))
+    }
+
+    /// A template that is one `{{ expression }}` keeps that expression's type.
+    pub fn value(&self, source: &str, scope: &Value) -> Result<Json> {
+        match sole_expression(source) {
+            Some(expression) => self
+                .evaluate(expression, scope)
+                .and_then(|value| to_json(&value))
+                .map_err(|error| failed(source, &error)),
+            None => self.text(source, scope).map(Json::String),
+        }
+    }
+
+    pub fn guard(&self, source: &str, scope: &Value) -> Result<bool> {
+        let value = self.evaluate(guard_expression(source), scope).map_err(|error| failed(source, &error))?;
+        match value.kind() {
+            ValueKind::Bool => Ok(value.is_true()),
+            other => Err(Problem::new(format!("the guard `{source}` gave {other}, not true or false"))
+                .hint("Compare it with something, as in `x != ''`.")),
+        }
+    }
+
+    fn evaluate(&self, expression: &str, scope: &Value) -> Result<Value, Error> {
+        let value = self.environment.compile_expression(expression)?.eval(scope.clone())?;
+        // Strict mode lets a bare undefined name through here.
+        if value.is_undefined() {
+            Err(Error::new(ErrorKind::UndefinedError, format!("`{}` has no value", expression.trim())))
+        } else {
+            Ok(value)
+        }
+    }
+
+    /// The dotted names that a template reads from its scope.
+    pub fn names_in_template(&self, source: &str) -> Result<BTreeSet<String>, SyntaxError> {
+        refuse_long_tags(source)?;
+        Ok(self.without_globals(self.environment.template_from_str(source)?.undeclared_variables(true)))
+    }
+
+    pub fn names_in_guard(&self, source: &str) -> Result<BTreeSet<String>, SyntaxError> {
+        let expression = guard_expression(source);
+        refuse_long_tags(&format!("{{{{{expression}}}}}"))?;
+        Ok(self.without_globals(self.environment.compile_expression(expression)?.undeclared_variables(true)))
+    }
+
+    fn without_globals(&self, names: impl IntoIterator<Item = String>) -> BTreeSet<String> {
+        names.into_iter().filter(|name| self.environment.globals().all(|(global, _)| global != name)).collect()
+    }
+}
+
+pub fn is_template(source: &str) -> bool {
+    ["{{", "{%", "{##"].iter().any(|opener| source.contains(opener))
+}
+
+pub fn scope_of(values: &impl serde::Serialize) -> Value {
+    Value::from(Serde(values))
+}
+
+/// Each `{{ }}` and `{% %}` with its delimiters. A rough reading, for lints and limits only.
+pub fn tags(source: &str) -> Vec<Range<usize>> {
+    let (mut found, mut at, mut is_raw) = (Vec::new(), 0, false);
+    while let Some(start) = source[at..].find('{').map(|offset| at + offset) {
+        let rest = &source[start..];
+        let Some((_, closer)) = [("{{", "}}"), ("{%", "%}"), ("{##", "##}")]
+            .into_iter()
+            .find(|(opener, closer)| rest.starts_with(opener) && (!is_raw || *closer == "%}"))
+        else {
+            at = start + 1;
+            continue;
+        };
+        at = rest[2..].find(closer).map_or(source.len(), |offset| start + 2 + offset + closer.len());
+        let word = source[start..at].trim_matches(|c: char| !c.is_alphabetic());
+        if closer == "%}" && (word == "raw" || word == "endraw") {
+            is_raw = word == "raw";
+        } else if !is_raw && closer != "##}" {
+            found.push(start..at);
+        }
+    }
+    found
+}
+
+/// The files a template includes or imports, each with its tag. `None` stands for a computed name.
+pub fn included_files(source: &str) -> Vec<(Option<&str>, Range<usize>)> {
+    let file = |tag: Range<usize>| {
+        let body = source[tag.clone()].strip_prefix("{%")?.trim_start_matches(['-', '+']).trim_start();
+        let rest = ["include", "import", "from", "extends"]
+            .iter()
+            .find_map(|keyword| body.strip_prefix(keyword))?
+            .trim_start();
+        let quoted = ['"', '\''].iter().find_map(|quote| rest.strip_prefix(*quote)?.split_once(*quote));
+        let name = quoted.filter(|(_, after)| !after.trim_start().starts_with(['~', '+', '|'])).map(|(name, _)| name);
+        Some((name, tag))
+    };
+    tags(source).into_iter().filter_map(file).collect()
+}
+
+fn refuse_long_tags(source: &str) -> Result<(), SyntaxError> {
+    let operators =
+        |tag: &Range<usize>| source[tag.clone()].split(|c: char| "+-*/~|.[(%".contains(c) || c.is_whitespace()).count();
+    match tags(source).into_iter().find(|tag| operators(tag) > limits::TAG_WORDS) {
+        Some(tag) => Err(SyntaxError {
+            message: "this expression is too long; split it with `{% set %}`".into(),
+            range: Some(tag),
+        }),
+        None => Ok(()),
+    }
+}
+
+fn sole_expression(source: &str) -> Option<&str> {
+    let inner = source.trim_end_matches('\n').strip_prefix("{{")?.strip_suffix("}}")?;
+    let is_sole = !inner.contains("{{") && !inner.contains("{%") && !inner.contains("}}");
+    is_sole.then(|| inner.strip_prefix('-').unwrap_or(inner)).map(|inner| inner.strip_suffix('-').unwrap_or(inner))
+}
+
+fn guard_expression(source: &str) -> &str {
+    sole_expression(source.trim()).unwrap_or(source)
+}
+
+fn render(environment: &Environment, source: &str, scope: &Value) -> Result<String, Error> {
+    let rendered = environment.render_str(source, scope.clone())?;
+    within_limit(rendered.len())?;
+    Ok(rendered)
+}
+
+fn within_limit(bytes: usize) -> Result<(), Error> {
+    let message = || {
+        format!(
+            "the result is larger than the limit of {} MiB; name a file instead of quoting it",
+            limits::RENDERED_BYTES >> 20
+        )
+    };
+    if bytes > limits::RENDERED_BYTES { Err(Error::new(ErrorKind::InvalidOperation, message())) } else { Ok(()) }
+}
+
+fn to_json(value: &Value) -> Result<Json, Error> {
+    let invalid = |message: String| Error::new(ErrorKind::InvalidOperation, message);
+    let json = serde_json::to_value(value).map_err(|error| invalid(error.to_string()))?;
+    if json::depth(&json) > limits::NESTING {
+        return Err(invalid(format!("the value is nested more than {} deep", limits::NESTING)));
+    }
+    within_limit(json.as_str().map_or(0, str::len))?;
+    Ok(json)
+}
+
+/// As JSON would write it, where MiniJinja would write Python's `True` and `None`.
+fn display(value: &Value) -> Result<String, Error> {
+    match value.as_str() {
+        Some(text) => Ok(text.to_owned()),
+        None => to_json(value).map(|json| json::to_text(&json)),
+    }
+}
+
+fn describe(error: &Error) -> String {
+    let mut cause = error;
+    while let Some(inner) = std::error::Error::source(cause).and_then(|source| source.downcast_ref()) {
+        cause = inner;
+    }
+    match (cause.kind(), cause.detail()) {
+        (ErrorKind::OutOfFuel, _) => "it does more work than the limit allows".into(),
+        (kind, Some(detail)) => format!("{kind}: {detail}"),
+        (kind, None) => kind.to_string(),
+    }
+}
+
+fn failed(source: &str, error: &Error) -> Problem {
+    Problem::new(format!("cannot render `{}`: {}", text::clip(&text::one_line(source), 60), describe(error)))
+}

@@ -1,0 +1,24 @@
+//! The checker's findings, each under its source line.
+
+use unicode_width::UnicodeWidthStr;
+
+use crate::definition::Finding;
+
+/// How much of a long line is shown on either side of the place.
+const MARGIN: usize = 60;
+
+pub fn render(finding: &Finding) -> String {
+    let Finding { severity, code, file, line, column, length, message, hint, source } = finding;
+    let characters: Vec<char> =
+        source.chars().map(|character| if character.is_control() { ' ' } else { character }).collect();
+    let part = |from: usize, to: usize| characters.iter().take(to).skip(from).collect::<String>();
+    let (start, end) = (column - 1, column - 1 + (*length).min(MARGIN));
+    let before = format!("{}{}", if start > MARGIN { "…" } else { "" }, part(start.saturating_sub(MARGIN), start));
+    let after = format!("{}{}", part(end, end + MARGIN), if characters.len() > end + MARGIN { "…" } else { "" });
+    let (place, gutter) = (part(start, end), " ".repeat(line.to_string().len()));
+    let marker = format!("{}{}", " ".repeat(before.width()), "^".repeat(place.width().max(1)));
+    format!(
+        "{}:{line}:{column}: {severity}[{code}]: {message}\n {line} | {before}{place}{after}\n {gutter} | {marker}\n {gutter} = {hint}\n",
+        super::near(file)
+    )
+}

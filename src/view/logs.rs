@@ -1,0 +1,141 @@
+//! What was sent and what came back, in order.
+
+use std::io::{BufRead, BufReader, Read};
+
+use super::progress::Progress;
+use super::{out, out_json};
+use crate::error::Result;
+use crate::journal::{self, Event, Position, Record, RunEvent, RunFolder};
+use crate::machine::Fact;
+use crate::steps::step_stem;
+
+/// Prints a journal piece by piece, with the journals of its items in their places.
+pub struct Printer {
+    folder: RunFolder,
+    position: Position,
+    as_json: bool,
+    progress: Progress,
+    /// The stem of the files of the step, and of the agent call, that are open.
+    step: Option<String>,
+    call: Option<String>,
+    /// The item at work, whose own journal tells of its agent calls.
+    child: Option<Box<Printer>>,
+}
+
+impl Printer {
+    pub fn new(folder: RunFolder, as_json: bool) -> Self {
+        Self {
+            folder,
+            position: Position::default(),
+            as_json,
+            progress: Progress::default(),
+            step: None,
+            call: None,
+            child: None,
+        }
+    }
+
+    /// Prints whatever has been added since the last time.
+    pub fn catch_up(&mut self) -> Result<()> {
+        if !self.folder.journal().exists() {
+            return Ok(());
+        }
+        self.position =
+            journal::replay(&self.folder.journal(), self.position, |record| self.show(&record).map(|()| true))?;
+        self.catch_up_child()
+    }
+
+    /// Also shows what the step in flight has printed.
+    pub fn finish(&mut self) {
+        self.child.iter_mut().for_each(|child| child.finish());
+        self.show_open_logs();
+    }
+
+    fn catch_up_child(&mut self) -> Result<()> {
+        self.child.as_mut().map_or(Ok(()), |child| child.catch_up())
+    }
+
+    fn show(&mut self, record: &Record) -> Result<()> {
+        self.catch_up_child()?;
+        let is_childs = self.child.is_some()
+            && matches!(
+                record.event,
+                Event::Run(
+                    RunEvent::AgentCalled { .. }
+                        | RunEvent::AgentReturned(_)
+                        | RunEvent::BackingOff { .. }
+                        | RunEvent::Woke
+                )
+            );
+        match () {
+            () if is_childs => {}
+            () if self.as_json => out_json(record),
+            () => self.narrate(record),
+        }
+        match &record.event {
+            Event::Run(RunEvent::Item { folder, .. }) => {
+                let folder = RunFolder::at(self.folder.file(folder));
+                if self.child.as_ref().is_none_or(|child| child.folder != folder) {
+                    self.child = Some(Box::new(Self::new(folder, self.as_json)));
+                }
+            }
+            Event::Fact(Fact::Finished { .. }) => self.child = None,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn narrate(&mut self, record: &Record) {
+        match &record.event {
+            Event::Fact(Fact::Entered(entry)) => {
+                self.step = Some(format!("steps/{}", step_stem(entry.step, &entry.state)))
+            }
+            Event::Fact(Fact::Finished { .. }) => self.show_open_logs(),
+            Event::Run(RunEvent::AgentCalled { role, agent, files, .. }) => {
+                self.quote(&format!("prompt for the {role}, {agent}"), &format!("{files}.prompt.md"));
+                self.call = Some(files.clone());
+            }
+            Event::Run(RunEvent::AgentReturned(_)) => {
+                let files = self.call.take().unwrap_or_default();
+                if !self.quote(&format!("reply (all it printed is in {files}.log)"), &format!("{files}.reply.md")) {
+                    self.quote("output", &format!("{files}.log"));
+                }
+            }
+            _ => {}
+        }
+        let stop = match &record.event {
+            Event::Run(RunEvent::Ended { ending, .. }) => {
+                Some(ending.map_or("error".into(), |ending| ending.to_string()))
+            }
+            Event::Run(RunEvent::Paused { reason, .. }) => Some(format!("paused: {reason}")),
+            Event::Run(RunEvent::Waiting { question, .. }) => Some(format!("waiting: {question}")),
+            _ => None,
+        };
+        if let Some(line) = self.progress.describe(record).or(stop) {
+            out(format!("{} {line}", record.at.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%H:%M:%S")));
+        }
+    }
+
+    fn show_open_logs(&mut self) {
+        for stem in [self.call.take(), self.step.take()].into_iter().flatten() {
+            self.quote("output", &format!("{stem}.log"));
+        }
+    }
+
+    /// Returns whether there was anything to show.
+    fn quote(&self, title: &str, file: &str) -> bool {
+        let Some(file) = std::fs::File::open(self.folder.file(file))
+            .ok()
+            .filter(|file| file.metadata().is_ok_and(|found| found.len() > 0))
+        else {
+            return false;
+        };
+        out(format!("    ┌ {title}"));
+        let (mut reader, mut line) = (BufReader::new(file), Vec::new());
+        while reader.by_ref().take(1 << 16).read_until(b'\n', &mut line).is_ok_and(|length| length > 0) {
+            out(format!("    │ {}", String::from_utf8_lossy(&line)).trim_end());
+            line.clear();
+        }
+        true
+    }
+}

@@ -1,0 +1,118 @@
+//! A run as it happens, a line or a few for each event.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use crate::definition::{KindName, Outcome};
+use crate::journal::{Event, Record, RunEvent};
+use crate::machine::{Fact, Flight, StepResult};
+use crate::runner::Observer;
+use crate::{json, text};
+
+const SHOWN_LINES: usize = 12;
+
+#[derive(Default)]
+pub struct Progress {
+    /// The steps that are open: a call, and what it has come to.
+    open: Vec<Flight>,
+}
+
+pub fn observer() -> Observer {
+    let progress = Mutex::new(Progress::default());
+    Arc::new(move |record| {
+        progress.lock().unwrap_or_else(PoisonError::into_inner).describe(record).into_iter().for_each(super::err)
+    })
+}
+
+impl Progress {
+    pub fn describe(&mut self, record: &Record) -> Option<String> {
+        match &record.event {
+            Event::Fact(fact) => self.fact(fact),
+            Event::Run(event) => run_event(event),
+            Event::Work(_) => None,
+        }
+    }
+
+    fn fact(&mut self, fact: &Fact) -> Option<String> {
+        match fact {
+            Fact::Entered(entry) => self.open.push(entry.clone()),
+            Fact::Suspended => drop(self.open.pop()),
+            Fact::Finished { state, result } => {
+                return finished(state, self.open.pop_if(|open| open.state == *state), result);
+            }
+            Fact::Refused { reason, .. } => return Some(format!("✗ {reason}")),
+            Fact::Observed { live, .. } if !live.is_empty() => {
+                return Some(format!(
+                    "  note: {} was edited; the new text applies from here",
+                    text::list(live.keys(), 4)
+                ));
+            }
+            _ => {}
+        }
+        let Fact::Entered(entry @ Flight { kind: KindName::Agent | KindName::Judge, .. }) = fact else { return None };
+        let attempt = entry
+            .max
+            .filter(|_| entry.kind == KindName::Agent)
+            .map(|max| format!(" (attempt {} of {max})", entry.visit))
+            .unwrap_or_default();
+        Some(format!("→ {}{attempt}", entry.label.as_ref().unwrap_or(&entry.state)))
+    }
+}
+
+fn run_event(event: &RunEvent) -> Option<String> {
+    Some(match event {
+        RunEvent::Started(start) if start.item.is_null() => {
+            let place = start
+                .worktree
+                .as_ref()
+                .map(|worktree| format!(", on branch {} in {}", worktree.branch, worktree.path.display()));
+            format!("run {}: {}{}", start.id, start.workflow, place.unwrap_or_default())
+        }
+        RunEvent::Started(start) => format!("  {}", text::subject(&json::to_text(&start.item))),
+        RunEvent::Resumed { .. } => "resumed".into(),
+        RunEvent::Item { number, of, .. } => format!("item {number} of {of}"),
+        RunEvent::BackingOff { until, reason } => format!(
+            "  waiting until {}: {}",
+            until.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%H:%M:%S"),
+            text::subject(reason)
+        ),
+        RunEvent::Notice { text } => format!("  note: {text}"),
+        _ => return None,
+    })
+}
+
+fn finished(state: &str, entry: Option<Flight>, result: &StepResult) -> Option<String> {
+    let kind = entry.as_ref().map(|entry| entry.kind);
+    let name = entry.and_then(|entry| entry.label).unwrap_or_else(|| state.to_owned());
+    let score = result.data["score"]
+        .as_str()
+        .filter(|_| kind == Some(KindName::Judge))
+        .map(|score| format!(" {score}"))
+        .unwrap_or_default();
+    let (first, rest) = result.reason.split_once('\n').unwrap_or((&result.reason, ""));
+    let headline = format!("{name}{score}{}{}", if first.is_empty() { "" } else { ": " }, text::clip(first, 200));
+    match result.outcome {
+        Outcome::Skipped => None,
+        Outcome::Ok if kind == Some(KindName::Set) => None,
+        Outcome::Ok if kind == Some(KindName::Judge) && !result.output.is_empty() => {
+            Some(format!("✓ {headline}\n{}", last_lines(&result.output)))
+        }
+        Outcome::Ok | Outcome::Choice(_) => Some(format!("✓ {headline}")),
+        _ if kind == Some(KindName::Call) => Some(format!("✗ {headline}")),
+        _ => {
+            let output = if kind == Some(KindName::Agent) { "" } else { &result.output };
+            Some(
+                [format!("✗ {headline}"), last_lines(rest), last_lines(output)]
+                    .into_iter()
+                    .filter(|part| !part.is_empty())
+                    .collect::<Vec<_>>()
+                    .join("\n"),
+            )
+        }
+    }
+}
+
+fn last_lines(text: &str) -> String {
+    let lines: Vec<String> = text.trim().lines().map(|line| text::clip(line, 200)).collect();
+    let cut = lines.len().saturating_sub(SHOWN_LINES);
+    text::indent(&format!("{}{}", if cut > 0 { "…\n" } else { "" }, lines[cut..].join("\n")), "    ")
+}

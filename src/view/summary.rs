@@ -1,0 +1,132 @@
+//! Where a run stands, for people and as JSON.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::duration::Period;
+use crate::error::Result;
+use crate::journal::RunFolder;
+use crate::json::Map;
+use crate::runner::{Ledger, Status};
+use crate::text;
+
+/// Its JSON form is `status --json`: fields may be added, never changed.
+#[derive(Serialize)]
+pub struct Summary {
+    pub id: String,
+    pub name: String,
+    pub workflow: String,
+    pub status: Status,
+    pub state: String,
+    pub reason: String,
+    pub hint: Option<String>,
+    pub choices: Vec<String>,
+    pub dir: PathBuf,
+    pub workdir: PathBuf,
+    /// Of the run's own worktree.
+    pub branch: Option<String>,
+    pub visits: BTreeMap<String, u64>,
+    pub commits: Vec<String>,
+    pub outputs: Map,
+    /// Null unless every call reported its cost. The same goes for `tokens`.
+    pub cost_usd: Option<f64>,
+    pub known_cost_usd: f64,
+    pub tokens: Option<u64>,
+    pub agent_calls: u64,
+    pub started: Timestamp,
+    pub seconds: f64,
+}
+
+impl Summary {
+    pub fn read(folder: &RunFolder) -> Result<Self> {
+        let (ledger, status) = Ledger::with_status(folder)?;
+        let Ledger { start, machine, spent, .. } = &ledger;
+        let time = if status == Status::Running { ledger.time_spent(Timestamp::now()) } else { spent.time };
+        Ok(Self {
+            id: start.id.clone(),
+            name: start.name.clone(),
+            workflow: start.workflow.clone(),
+            status,
+            state: machine.positions().next().map(|(_, state)| state.to_owned()).unwrap_or_default(),
+            reason: if status == Status::Interrupted { "its process is gone".into() } else { ledger.reason.clone() },
+            hint: ledger.hint.clone(),
+            choices: ledger.choices.clone(),
+            dir: folder.path().to_owned(),
+            workdir: start.workdir.clone(),
+            branch: start.worktree.as_ref().map(|worktree| worktree.branch.clone()),
+            visits: machine.visits().into_iter().map(|(state, visits)| (state.to_owned(), visits)).collect(),
+            commits: ledger.work.commits.clone(),
+            outputs: machine.conclusion().map(|conclusion| conclusion.outputs.clone()).unwrap_or_default(),
+            cost_usd: spent.cost_usd.total(spent.agent_calls),
+            known_cost_usd: spent.cost_usd.known,
+            tokens: spent.tokens.total(spent.agent_calls),
+            agent_calls: spent.agent_calls,
+            started: ledger.started,
+            seconds: time.as_millis() as f64 / 1000.0,
+        })
+    }
+
+    pub fn cost(&self) -> String {
+        match self.cost_usd {
+            Some(cost) => format!("${cost:.2}"),
+            None if self.known_cost_usd > 0.0 => format!("at least ${:.2}", self.known_cost_usd),
+            None if self.agent_calls > 0 => "cost unknown".into(),
+            None => String::new(),
+        }
+    }
+
+    fn next_command(&self) -> Option<String> {
+        let id = &self.id;
+        match self.status {
+            Status::Running => Some(format!("loopcraft logs {id} -f")),
+            _ if !self.choices.is_empty() => Some(format!("loopcraft answer {id} {}", self.choices.join("|"))),
+            Status::Paused | Status::Waiting | Status::Interrupted => Some(format!("loopcraft resume {id}")),
+            Status::Blocked => Some(format!("loopcraft resume {id} --retry")),
+            Status::Failed => Some(format!("loopcraft logs {id}")),
+            Status::Done => self
+                .commits
+                .first()
+                .map(|first| format!("git log -p {}^..{}", short(first), short(self.commits.last().unwrap_or(first)))),
+        }
+    }
+
+    pub fn render(&self) -> String {
+        let at = if self.status.is_finished() || self.state.is_empty() {
+            String::new()
+        } else {
+            format!(" at `{}`", self.state)
+        };
+        let calls =
+            if self.agent_calls > 0 { text::count(self.agent_calls as usize, "agent call") } else { String::new() };
+        let spent = [Period::rounded(Duration::from_secs_f64(self.seconds)).to_string(), calls, self.cost()];
+        let spent = text::list(spent.iter().filter(|part| !part.is_empty()), 3);
+        let mut lines = vec![format!("{}{at}: {} (run {}; {spent})", self.status, self.name, self.id)];
+        lines.extend(
+            [&self.reason]
+                .into_iter()
+                .chain(&self.hint)
+                .filter(|text| !text.is_empty())
+                .map(|text| text::indent(&text::head_and_tail(text, 1500, 1500), "  ")),
+        );
+        let rows = [
+            (
+                "commits",
+                Some(text::list(self.commits.iter().map(|commit| short(commit)), 8))
+                    .filter(|commits| !commits.is_empty()),
+            ),
+            ("branch", self.branch.as_ref().map(|branch| format!("{branch}, in {}", self.workdir.display()))),
+            ("files", Some(super::near(&self.dir.to_string_lossy()))),
+            ("next", self.next_command()),
+        ];
+        lines.extend(rows.into_iter().filter_map(|(name, value)| Some(format!("{:<9}{}", format!("{name}:"), value?))));
+        lines.join("\n")
+    }
+}
+
+fn short(commit: &str) -> &str {
+    commit.get(..10).unwrap_or(commit)
+}

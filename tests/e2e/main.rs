@@ -1,0 +1,3 @@
+//! Tests of the real binary with real git. Agents are scripted: shell scripts, or real CLIs against a scripted server.
+
+mod sandbox;

@@ -1,0 +1,104 @@
+description: Make one change, check it with the gates and an isolated judge, and commit it
+
+inputs:
+  task:
+    description: What to do
+    live: true
+  rubric:
+    description: Grade by this rubric, not by those that match the changed files
+    type: list
+    default: []
+    choices: "{{ run.rubrics }}"
+  test_changes:
+    description: What happens when the work breaks, removes or skips an existing test
+    default: "{{ config.tests.changes or 'judge' }}"
+    choices: [judge, forbid, allow]
+
+outputs:
+  commit: "{{ states.commit.data.sha }}"
+  verified: "{{ states.verify.data.score }}"
+  attempts: "{{ states.work.visits }}"
+
+requires: &evidence [gates, { any: [tests, justify] }, verify]
+
+states:
+  - name: work
+    agent: '{% include "prompts/work.md" %}'
+    max: "{{ 1 + (config.maxRetries if states.rubric.data.max_retries is none else states.rubric.data.max_retries) }}"
+    patience: 2
+    on: { exhausted: give_up, blocked: give_up }
+
+  - name: rubric
+    use: rubric.select
+    with: { names: "{{ inputs.rubric }}" }
+
+  - name: changed
+    use: work.changed
+    on: { fail: work }
+
+  # The gates come before the judge: they cost nothing, and a formatter among them rewrites the work.
+  - name: gates
+    use: gates
+    with: { commands: "{{ states.rubric.data.gates }}" }
+    on: { fail: work }
+
+  - name: tests
+    use: tests.original
+    with:
+      gates: "{{ states.rubric.data.gates }}"
+      checks: "{{ states.rubric.data.checks }}"
+      allow: "{{ inputs.test_changes == 'allow' }}"
+    on:
+      ok: verify
+      fail: [{ if: inputs.test_changes == 'judge', to: justify }, work]
+
+  - name: justify
+    judge: '{% include "prompts/test-changes.md" %}'
+    on: { fail: work }
+
+  - name: verify
+    judge: '{% include "prompts/verify.md" %}'
+    rubric: "{{ states.rubric.data.names }}"
+    on: { fail: work }
+
+  - name: accept
+    set: {}
+    requires: *evidence
+    on: { stale: recheck }
+
+  - name: commit
+    if: config.autonomy.commit
+    commit: "{{ config.commit.message | render(subject=inputs.task | subject, task=inputs.task) }}"
+    requires: *evidence
+    on:
+      stale: recheck
+      fail: [{ if: states.commit.data.refused == 'message', to: reword }, work]
+
+  - name: record
+    use: file.write
+    with: &record
+      path: ".loop/journal/{{ run.now[:10] }}-{{ inputs.task | subject | slug or run.id }}.md"
+      text: '{% include "prompts/verdict-record.md" %}'
+      unique: true
+    on: { ok: done }
+
+  # A formatter or a commit hook rewrote the work after it was checked. That costs no attempt.
+  - name: recheck
+    set: {}
+    max: "{{ 3 + config.maxRetries }}"
+    on: { ok: rubric, exhausted: give_up }
+
+  - name: reword
+    use: pause
+    with:
+      reason: |-
+        {{ failure }}
+
+        Set `commit.message` in .loop/config.json, such as "feat: {{ '{{ subject }}' }}", and resume with --reload.
+    max: 20
+    on: { ok: commit, exhausted: give_up }
+
+  - name: give_up
+    use: file.write
+    with: *record
+    on: { ok: blocked }
