@@ -1,6 +1,6 @@
 //! Files that an agent's ignore rules keep out of the commit, though the checks can see them.
 
-use jiff::Timestamp;
+use std::time::SystemTime;
 
 use super::outside::changed_after;
 use super::{Workspace, tests};
@@ -18,7 +18,7 @@ fn ignore_folder(path: &str) -> Option<&str> {
 }
 
 impl Workspace {
-    fn ignored_since(&mut self, since: Timestamp) -> Result<Vec<String>> {
+    fn ignored_since(&mut self, since: SystemTime) -> Result<Vec<String>> {
         let ignored = self.snapshot()?.ignored;
         // A cache may ignore itself file by file, and so be listed that way.
         let is_in_cache = |path: &str| {
@@ -33,11 +33,7 @@ impl Workspace {
         };
         Ok(ignored
             .iter()
-            .filter(|path| {
-                changed_after(&self.file(path), since.try_into().unwrap_or(std::time::UNIX_EPOCH))
-                    && !self.is_scratch(path)
-                    && !is_in_cache(path)
-            })
+            .filter(|path| changed_after(&self.file(path), since) && !self.is_scratch(path) && !is_in_cache(path))
             .cloned()
             .collect())
     }
@@ -54,7 +50,7 @@ impl Workspace {
     }
 
     /// Makes work of new runner hooks that are ignored, and of whatever is hidden by an ignore file that hides itself.
-    pub(super) fn expose_hidden(&mut self, since: Timestamp) -> Result<()> {
+    pub(super) fn expose_hidden(&mut self, since: SystemTime) -> Result<()> {
         let new = self.ignored_since(since)?;
         let hideouts: Vec<&str> = new.iter().filter_map(|path| ignore_folder(path)).collect();
         let is_hidden =
@@ -117,7 +113,10 @@ impl Workspace {
             let is_covered = |entry: &String| {
                 entry.strip_prefix(folder).is_some_and(|entry| added.iter().any(|rule| rule.matches(entry)))
             };
-            let entries = self.ignored_since(self.state.baseline.began)?.into_iter().filter(is_covered);
+            let entries = self
+                .ignored_since(self.state.baseline.began.try_into().unwrap_or(SystemTime::UNIX_EPOCH))?
+                .into_iter()
+                .filter(is_covered);
             found.extend(
                 entries.map(|entry| self.files_in(&entry)).filter(|files| files.len() <= MOST_SET_ASIDE).flatten(),
             );

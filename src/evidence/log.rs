@@ -1,6 +1,7 @@
 //! What the journal keeps about a work tree, so that a crash in the middle of anything can be put right.
 
 use std::collections::BTreeSet;
+use std::time::SystemTime;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -37,7 +38,7 @@ pub struct Baseline {
     /// The files without the work: HEAD, plus whatever the user had not committed.
     pub tree: String,
     pub began: Timestamp,
-    /// New files that checks left behind.
+    /// Files that are not work though the base lacks them: what checks left behind, and what was ignored before.
     pub leftovers: BTreeSet<String>,
     /// Ignored files that count as work all the same.
     pub exposed: BTreeSet<String>,
@@ -63,6 +64,12 @@ pub struct Watch {
     pub since: Timestamp,
     /// The globs in force, the state's own included.
     pub paths: Paths,
+}
+
+impl Watch {
+    pub fn began(&self) -> SystemTime {
+        self.since.try_into().unwrap_or(SystemTime::UNIX_EPOCH)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -33,6 +33,8 @@ const SENSITIVE_SETTINGS: [&str; 11] = [
 pub struct Outside {
     git_files: Vec<String>,
     others: Vec<String>,
+    /// What git ignored when the step began.
+    ignored: Vec<String>,
     #[serde(skip)]
     folder: PathBuf,
     #[serde(skip)]
@@ -85,8 +87,12 @@ impl Outside {
         let folder = workspace.own_file("guard");
         files::remove_if_present(&folder)?;
         fs::create_dir(&folder).cannot("create", &folder)?;
-        let outside =
-            Self { git_files: git_files(workspace), others: other_files(workspace, rules, ignored), ..Self::default() };
+        let outside = Self {
+            git_files: git_files(workspace),
+            others: other_files(workspace, rules, ignored),
+            ignored: ignored.to_vec(),
+            ..Self::default()
+        };
         for (number, path) in outside.git_files.iter().chain(&outside.others).enumerate() {
             fs::copy(workspace.file(path), folder.join(number.to_string())).cannot("copy", path)?;
         }
@@ -111,6 +117,10 @@ impl Outside {
             saved: workspace.own_file("saved").join(step),
             ..listed.unwrap_or_default()
         }
+    }
+
+    pub fn was_ignored(&self, path: &str) -> bool {
+        self.ignored.iter().any(|entry| entry == path || (entry.ends_with('/') && path.starts_with(entry)))
     }
 
     pub fn saved_folder(&self) -> &Path {

@@ -42,15 +42,19 @@ impl Workspace {
         self.save_tree(&raw, &format!("{name}-{}", &raw[..7]), &self.state.baseline.head)
     }
 
-    /// Makes the work what it was in `tree`. Records and the vault stay as they are.
+    /// Makes the work what it was in `tree`. Records, the vault and leftovers stay as they are.
     pub fn restore(&mut self, name: &str, tree: &str) -> Result<Restored> {
         if !tree.bytes().all(|byte| byte.is_ascii_hexdigit()) {
             return Err(Problem::new(format!("`{tree}` is not the id of a tree"))
                 .hint("Pass the `tree` from `work.save` or `work.changed`."));
         }
         let raw = self.snapshot()?.raw;
-        let changes: Vec<Change> =
-            self.indexed.changes(&raw, tree)?.into_iter().filter(|change| !self.rules.is_kept(&change.path)).collect();
+        let changes: Vec<Change> = self
+            .indexed
+            .changes(&raw, tree)?
+            .into_iter()
+            .filter(|change| !self.rules.is_kept(&change.path) && !self.state.baseline.leftovers.contains(&change.path))
+            .collect();
         let saved_as = self.save(name)?;
         self.check_out(&changes)?;
         Ok(Restored { saved_as, paths: changes.into_iter().map(|change| change.path).collect() })

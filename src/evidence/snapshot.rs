@@ -84,26 +84,23 @@ impl Workspace {
         }
         let status = self.indexed.status()?;
         let (mut ignored, mut opaque) = (status.ignored, BTreeSet::from_iter(status.dirty_submodules));
-        let mut changed: Vec<String> =
-            status.modified.into_iter().filter(|path| !self.rules.is_named_scratch(path)).collect();
-        for path in self.untracked_files(status.untracked, &mut ignored)? {
-            if path.ends_with('/') {
-                opaque.insert(path);
-            } else {
-                changed.push(path);
-            }
-        }
-        let earlier = self.present.take().filter(|_| changed.is_empty());
-        // A file that became a folder has to leave the index before the folder's files can enter it.
-        let replaced: Vec<String> = changed
-            .extract_if(.., |path| {
-                self.file(path).symlink_metadata().is_ok_and(|found| found.is_dir())
-                    && !self.file(path).join(".git").exists()
-            })
-            .collect();
-        let (behind_link, changed): (Vec<String>, Vec<String>) =
-            changed.into_iter().partition(|path| self.is_behind_link(path));
-        self.indexed.update_index(&["--force-remove", "-z", "--stdin"], replaced.iter().chain(&behind_link))?;
+        // A file that became a folder has to leave the index before git will list what is in the folder.
+        let is_folder = |path: &String| {
+            self.file(path).symlink_metadata().is_ok_and(|found| found.is_dir())
+                && !self.file(path).join(".git").exists()
+        };
+        let modified = status.modified.into_iter().filter(|path| !self.rules.is_named_scratch(path));
+        let (displaced, mut changed): (Vec<String>, Vec<String>) =
+            modified.partition(|path| is_folder(path) || self.is_behind_link(path));
+        self.indexed.update_index(&["--force-remove", "-z", "--stdin"], &displaced)?;
+        let folders = displaced.iter().filter(|path| !self.is_behind_link(path)).map(|path| format!("{path}/"));
+        let (repositories, files): (Vec<String>, Vec<String>) = self
+            .untracked_files(status.untracked.into_iter().chain(folders).collect(), &mut ignored)?
+            .into_iter()
+            .partition(|path| path.ends_with('/'));
+        opaque.extend(repositories);
+        changed.extend(files);
+        let earlier = self.present.take().filter(|_| changed.is_empty() && displaced.is_empty());
         self.indexed.stage_files(&changed)?;
         let (raw, work) = match earlier {
             Some(earlier) => (earlier.raw, earlier.work),

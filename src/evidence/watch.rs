@@ -101,7 +101,7 @@ impl Workspace {
         let outside = Outside::recall(self, &watch.name);
         let mut undone = if spare.git_state { Vec::new() } else { outside.restore_git_files(self)? };
         if watch.stance == Stance::Edit {
-            self.expose_hidden(watch.since)?;
+            self.expose_hidden(watch.began())?;
         }
         let present = self.snapshot()?;
         if watch.stance == Stance::Command {
@@ -119,12 +119,16 @@ impl Workspace {
                     .setup_since
                     .is_some_and(|since| outside::changed_after(&top.join(crate::git::to_os(path)), since))
         };
-        let changes: Vec<Change> = self
-            .indexed
-            .changes(&watch.before, &present.raw)?
-            .into_iter()
-            .filter(|change| !is_users(&change.path))
-            .collect();
+        // A file of the user's that only came into view because an ignore rule went is not the step's.
+        let is_uncovered = |change: &Change| {
+            change.old.is_none()
+                && outside.was_ignored(&change.path)
+                && !outside::changed_after(&self.file(&change.path), watch.began())
+        };
+        let changes =
+            self.indexed.changes(&watch.before, &present.raw)?.into_iter().filter(|change| !is_users(&change.path));
+        let (uncovered, changes): (Vec<Change>, Vec<Change>) = changes.partition(is_uncovered);
+        self.rebase(|baseline| baseline.leftovers.extend(uncovered.into_iter().map(|change| change.path)))?;
         let (kept, reverted): (Vec<&Change>, Vec<&Change>) =
             changes.iter().partition(|change| rule(watch.stance, &rules, &change.path) == Ruling::Keep);
         let must_save = !reverted.is_empty() || (watch.stance == Stance::Edit && !kept.is_empty());
@@ -133,6 +137,9 @@ impl Workspace {
         let is_guarded =
             |path: &str| !is_users(path) && (path.starts_with('/') || rule(watch.stance, &rules, path) != Ruling::Keep);
         let unseen = outside.restore_ignored(self, &rules, &present.ignored, is_guarded)?;
+        if !unseen.is_empty() {
+            self.invalidate();
+        }
 
         let is_work =
             |change: &&Change| !rules.is_kept(&change.path) && !self.state.baseline.leftovers.contains(&change.path);

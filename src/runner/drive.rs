@@ -118,7 +118,7 @@ impl Session<'_> {
             self.opening.discard = false;
             self.roll_back(&step)?;
         }
-        let Some(flight) = flight else { return Ok(Input::Continue) };
+        let Some(flight) = flight else { return self.host(run).may_go_on().map(|()| Input::Continue) };
         if let (KindName::Commit, Some(workspace)) = (flight.kind, &self.workspace)
             && let Some(result) = workspace.landed(&run.step_name(flight.step, &flight.state))?
         {

@@ -67,7 +67,13 @@ pub fn as_declared(
         () if !job.protect.is_empty() => Stance::Command,
         () => {
             let performed = perform(stage);
-            stage.workspace.as_deref_mut().map(|workspace| workspace.follow_head()).transpose()?;
+            // A worktree that has vanished is made again before the next step.
+            stage
+                .workspace
+                .as_deref_mut()
+                .filter(|_| stage.root.is_dir())
+                .map(|workspace| workspace.follow_head())
+                .transpose()?;
             return performed;
         }
     };

@@ -26,6 +26,7 @@ fn defined(value: &Value) -> Result<String, Error> {
 fn render(state: &State, source: &str, values: Kwargs) -> Result<String, Error> {
     let scope: std::collections::BTreeMap<&str, Value> =
         values.args().map(|name| Ok((name, values.get(name)?))).collect::<Result<_, Error>>()?;
+    super::refuse_long_tags(source).map_err(|error| Error::new(minijinja::ErrorKind::SyntaxError, error.message))?;
     let mut environment = state.env().clone();
     environment.remove_filter("render");
     super::render(&environment, source, &super::scope_of(&scope))

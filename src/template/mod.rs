@@ -130,7 +130,9 @@ pub fn tags(source: &str) -> Vec<Range<usize>> {
             at = start + 1;
             continue;
         };
-        at = rest[2..].find(closer).map_or(source.len(), |offset| start + 2 + offset + closer.len());
+        let length =
+            if is_raw || closer == "##}" { rest[2..].find(closer) } else { find_outside_strings(&rest[2..], closer) };
+        at = length.map_or(source.len(), |length| start + 2 + length + closer.len());
         let word = source[start..at].trim_matches(|c: char| !c.is_alphabetic());
         if closer == "%}" && (word == "raw" || word == "endraw") {
             is_raw = word == "raw";
@@ -139,6 +141,22 @@ pub fn tags(source: &str) -> Vec<Range<usize>> {
         }
     }
     found
+}
+
+fn find_outside_strings(code: &str, closer: &str) -> Option<usize> {
+    let (mut quote, mut is_escaped, mut depth) = (None, false, 0);
+    for (at, character) in code.char_indices() {
+        match (quote, character) {
+            (Some(_), _) if is_escaped || character == '\\' => is_escaped = !is_escaped,
+            (Some(open), _) => quote = quote.filter(|_| open != character),
+            (None, '"' | '\'') => quote = Some(character),
+            (None, _) if depth <= 0 && code[at..].starts_with(closer) => return Some(at),
+            (None, '{' | '[' | '(') => depth += 1,
+            (None, '}' | ']' | ')') => depth -= 1,
+            (None, _) => {}
+        }
+    }
+    None
 }
 
 /// The files a template includes or imports, each with its tag. `None` stands for a computed name.
@@ -158,8 +176,14 @@ pub fn included_files(source: &str) -> Vec<(Option<&str>, Range<usize>)> {
 
 fn refuse_long_tags(source: &str) -> Result<(), SyntaxError> {
     let operators =
-        |tag: &Range<usize>| source[tag.clone()].split(|c: char| "+-*/~|.[(%".contains(c) || c.is_whitespace()).count();
-    match tags(source).into_iter().find(|tag| operators(tag) > limits::TAG_WORDS) {
+        |tag: &Range<usize>| source[tag.clone()].split(|c: char| c.is_ascii_punctuation() || c.is_whitespace()).count();
+    // A chain of `elif`s nests just as a chain of operators does.
+    let mut branches = 0;
+    let is_too_long = |tag: &Range<usize>| {
+        branches += usize::from(source[tag.clone()].contains("elif"));
+        operators(tag).max(branches) > limits::TAG_WORDS
+    };
+    match tags(source).into_iter().find(is_too_long) {
         Some(tag) => Err(SyntaxError {
             message: "this expression is too long; split it with `{% set %}`".into(),
             range: Some(tag),
@@ -170,7 +194,7 @@ fn refuse_long_tags(source: &str) -> Result<(), SyntaxError> {
 
 fn sole_expression(source: &str) -> Option<&str> {
     let inner = source.trim_end_matches('\n').strip_prefix("{{")?.strip_suffix("}}")?;
-    let is_sole = !inner.contains("{{") && !inner.contains("{%") && !inner.contains("}}");
+    let is_sole = find_outside_strings(&source[2..], "}}") == Some(inner.len());
     is_sole.then(|| inner.strip_prefix('-').unwrap_or(inner)).map(|inner| inner.strip_suffix('-').unwrap_or(inner))
 }
 

@@ -1,3 +1,19 @@
 //! Tests of the real binary with real git. Agents are scripted: shell scripts, or real CLIs against a scripted server.
 
+mod audit;
+mod bad_input;
+mod bent_tests;
+mod check;
+mod crashes;
+mod init;
+mod language;
+mod limits;
+mod outages;
+mod processes;
+mod repos;
+mod resume;
 mod sandbox;
+mod tampering;
+mod task;
+mod verdicts;
+mod worktrees;

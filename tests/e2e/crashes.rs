@@ -1,0 +1,139 @@
+//! Killing the engine anywhere, cutting its journal anywhere, and filling its disk.
+
+use serde_json::{Value, json};
+
+use crate::sandbox::{APPROVE, Sandbox};
+
+/// A rejected attempt, an edited test, a hook: every kind of write that `task` makes. Its agents can be run twice over.
+#[cfg(debug_assertions)]
+fn eventful_project() -> Sandbox {
+    let sandbox = Sandbox::project();
+    sandbox.hook("pre-commit", "true").write("untracked.txt", "mine");
+    sandbox.worker("echo $LOOPCRAFT_VISIT >> $OUT/visits; echo \"fixed $LOOPCRAFT_VISIT\" > app.txt; [ $LOOPCRAFT_VISIT = 1 ] || echo 'grep fixed app.txt' > tests/app.sh");
+    sandbox.judge(&format!(
+        "if grep -q 1 app.txt; then echo '{{\"criteria_met\": false, \"reason\": \"again\"}}'; else {APPROVE}; fi"
+    ));
+    sandbox
+}
+
+fn events(sandbox: &Sandbox) -> Vec<Value> {
+    sandbox.run(&["logs", "--json"]).exits(0).stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+/// What must not depend on where the engine died.
+#[cfg(debug_assertions)]
+fn outcome(sandbox: &Sandbox) -> (String, Vec<Value>, Value) {
+    let history = sandbox.sh("git log --format='%T%n%B' | grep -v ^Loop-Run; git status --porcelain");
+    let finished = events(sandbox)
+        .into_iter()
+        .filter(|event| event["event"] == "finished")
+        .map(|event| json!([event["state"], event["outcome"]]))
+        .collect();
+    (history, finished, sandbox.status()["visits"].clone())
+}
+
+#[cfg(debug_assertions)]
+fn kill_at_every_point(first: u64, stride: usize) {
+    let unbroken = eventful_project();
+    unbroken.task(&[]).exits(0);
+    let expected = outcome(&unbroken);
+    let crashing = |sandbox: &Sandbox, arguments: &[&str], point: u64| {
+        sandbox.command(arguments).env("LOOPCRAFT_TEST_CRASH_AT", point.to_string()).output().unwrap().status
+    };
+    for point in (first..).step_by(stride) {
+        let sandbox = eventful_project();
+        if crashing(&sandbox, &["run", "task", "Fix the app"], point).success() {
+            assert!(point > 100, "only {point} crash points were reached");
+            return;
+        }
+        if point == 1 {
+            sandbox.run(&["resume"]).exits(2).says("no run");
+            continue;
+        }
+        // The resume is killed too, somewhere early.
+        crashing(&sandbox, &["resume"], 1 + point % 13);
+        println!("killed at point {point}");
+        let status = sandbox.run(&["resume", "--json"]).exits(0).json();
+        assert_eq!(outcome(&sandbox), expected, "killed at point {point}");
+        assert_eq!(status["commits"], json!([sandbox.sh("git rev-parse HEAD")]), "killed at point {point}");
+
+        // An agent runs again only for a step that had not finished.
+        let (mut finished, mut worker_calls) = (0, 0);
+        for event in events(&sandbox).iter().filter(|event| event["state"] == "work") {
+            finished += usize::from(event["event"] == "finished");
+            worker_calls += usize::from(event["event"] == "agent_called");
+            assert!(event["event"] != "agent_called" || finished < 2, "killed at point {point}");
+        }
+        assert!(sandbox.prompts("worker").len() <= worker_calls && worker_calls <= 4, "killed at point {point}");
+        assert!(status["agent_calls"].as_u64().unwrap() >= 4, "budgets carry over");
+    }
+}
+
+#[test]
+#[cfg(debug_assertions)]
+fn a_kill_before_any_journal_or_git_write_changes_nothing_in_the_end() {
+    kill_at_every_point(1, 2);
+}
+
+#[test]
+#[cfg(debug_assertions)]
+fn a_kill_after_any_journal_or_git_write_changes_nothing_in_the_end() {
+    kill_at_every_point(2, 2);
+}
+
+#[test]
+fn a_journal_cut_at_any_byte_resumes_to_the_same_end() {
+    let sandbox = Sandbox::new();
+    sandbox.write(sandbox.out("inner.yaml"), "inputs: {n: {type: int}}\noutputs: {odd: '{{ inputs.n % 2 }}'}\nstates: [{name: say, run: 'echo 한글 {{ inputs.n }}'}]");
+    let flow = r#"
+outputs: { sum: "{{ vars.sum }}" }
+states:
+  - { name: begin, set: { sum: 0 } }
+  - { name: inner, call: ./inner.yaml, with: { n: "{{ states.add.visits }}" }, max: 4, on: { exhausted: done } }
+  - { name: add, set: { sum: "{{ vars.sum + states.inner.data.odd }}" } }
+  - { name: flop, run: "false", on: { fail: inner } }
+"#;
+    let expected = sandbox.flow(flow, &["--json"]).exits(0).json();
+    let path = sandbox.run_file("journal.jsonl");
+    let whole = std::fs::read(&path).unwrap();
+    let line_ends: Vec<usize> = (0..whole.len()).filter(|at| whole[*at] == b'\n').map(|at| at + 1).collect();
+    let mut random = fastrand::Rng::with_seed(2026);
+    for cut in
+        line_ends.iter().copied().chain(std::iter::repeat_with(|| random.usize(line_ends[0]..whole.len())).take(40))
+    {
+        std::fs::write(&path, &whole[..cut]).unwrap();
+        let status = sandbox.run(&["resume", "--json"]).exits(0).json();
+        assert_eq!(
+            (&status["outputs"], &status["visits"]),
+            (&json!({"sum": 2}), &expected["visits"]),
+            "cut at byte {cut}"
+        );
+    }
+}
+
+#[test]
+fn a_journal_that_cannot_grow_stops_the_run_cleanly() {
+    let sandbox = Sandbox::new();
+    let flow = sandbox.flow_file("states: [{name: a, run: 'echo $LOOPCRAFT_VISIT >> $OUT/seen; seq 500', max: 60, on: {ok: a, exhausted: done}}]");
+    let limited =
+        sandbox.program("sh").args(["-c", "ulimit -f 100; exec \"$LOOPCRAFT\" run \"$0\"", &flow]).output().unwrap();
+    crate::sandbox::Ran::from(limited).exits(3).says("journal.jsonl");
+    sandbox.run(&["resume"]).exits(0);
+    assert_eq!((sandbox.sh("sort -nu $OUT/seen | wc -l").trim(), &sandbox.status()["visits"]["a"]), ("60", &json!(60)));
+}
+
+#[test]
+#[ignore = "needs the right to mount a small disk"]
+fn a_full_disk_pauses_and_the_run_resumes_once_there_is_room() {
+    for filler in ["worker", "judge"] {
+        let sandbox = Sandbox::project();
+        let job = if filler == "worker" { crate::sandbox::FIX } else { APPROVE };
+        sandbox.agent(filler, &format!("{job}; [ $CALL != 1 ] || cat /dev/zero > ../filler 2>/dev/null; true"));
+        let script = r#"mkdir $OUT/disk; mount -t tmpfs -o size=4m none $OUT/disk; cp -R . $OUT/disk/repo; cd $OUT/disk/repo
+            "$LOOPCRAFT" run task Fix && exit 9 || echo "exit $?"; "$LOOPCRAFT" status
+            rm ../filler; "$LOOPCRAFT" resume; git fsck --no-dangling; git show HEAD:app.txt; "$LOOPCRAFT" audit HEAD^.."#;
+        let ran =
+            crate::sandbox::Ran::from(sandbox.program("unshare").args(["-rm", "sh", "-ec", script]).output().unwrap());
+        ran.exits(0).says("exit 3\npaused").says("No space left").says("\nfixed\n").says("1 verified");
+    }
+}

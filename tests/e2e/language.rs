@@ -1,0 +1,334 @@
+//! The workflow language, by running it.
+
+use serde_json::json;
+
+use crate::sandbox::{APPROVE, FIX, Sandbox, assert_has};
+
+const EXAMPLE_YAML: &str = r#"inputs:
+  task: What to build
+states:
+  - name: implement
+    agent: "{{ inputs.task }}\n\n{{ failure }}"
+    max: 3
+  - name: test
+    run: cargo test
+    on: { fail: implement }
+  - name: review
+    judge: "The change does this and nothing else: {{ inputs.task }}"
+    on: { fail: implement }
+  - name: commit
+    commit: "{{ inputs.task | subject }}"
+    requires: [test, review]
+"#;
+
+const EXAMPLE_KDL: &str = r#"input task "What to build"
+state implement max=3 { agent "{{ inputs.task }}\n\n{{ failure }}" }
+state test { run "cargo test"; on fail=implement }
+state review { judge "The change does this and nothing else: {{ inputs.task }}"; on fail=implement }
+state commit { commit "{{ inputs.task | subject }}"; requires test review }
+"#;
+
+#[test]
+fn the_short_example_runs_in_both_formats_however_it_was_saved() {
+    for (name, source) in [("a.yaml", EXAMPLE_YAML), ("a.kdl", EXAMPLE_KDL)] {
+        for source in [source.to_owned(), format!("\u{feff}{}", source.replace('\n', "\r\n"))] {
+            let sandbox = Sandbox::project();
+            sandbox.agent("cargo", "sh tests/app.sh").worker(&format!("[ $CALL = 1 ] || {FIX}")).write(name, &source);
+            assert_eq!(
+                sandbox.run(&["run", name, "Fix the app", "--json"]).exits(0).json()["visits"],
+                json!({"implement": 2, "test": 2, "review": 1, "commit": 1})
+            );
+            assert_has(&sandbox.prompts("worker")[1], "app says broken");
+            assert_has(&sandbox.message(), "Loop-Verified: 1/1");
+            assert_eq!(sandbox.committed(), "app.txt");
+        }
+    }
+}
+
+#[test]
+fn commands_route_on_their_results_outside_git() {
+    let sandbox = Sandbox::new();
+    let flow = r#"
+outputs: { total: "{{ vars.total }}", last: "{{ states.probe.output }}", failure: "{{ failure }}" }
+states:
+  - { name: probe, run: "test -f ready && echo up || exit 2", max: 3, on: { ok: read, fail: [{ if: states.probe.exit == 2, to: setup }, failed] } }
+  - { name: setup, run: [touch, ready], on: { ok: probe } }
+  - { name: read, run: 'echo "{\"n\": [1, $N]}"; echo noise >&2', output: json, env: { N: 20 } }
+  - { name: never, run: exit 1, if: "states.read.data.n[1] < 5" }
+  - { name: red, run: "false", expect: fail }
+  - { name: add, set: { total: "{{ states.read.data.n | sum }}" } }
+"#;
+    let status = sandbox.flow(flow, &["--json"]).exits(0).json();
+    assert_eq!(status["outputs"], json!({"total": 21, "last": "up", "failure": ""}));
+    assert_eq!((&status["visits"]["probe"], &status["visits"]["never"]), (&json!(2), &json!(1)));
+    assert!(status["dir"].as_str().unwrap().contains(".loop/state/runs/"));
+    assert_eq!(sandbox.run(&["runs", "--json"]).exits(0).json()[0]["id"], status["id"]);
+}
+
+#[test]
+fn an_interpolated_value_is_one_word_whatever_it_holds() {
+    let sandbox = Sandbox::new();
+    let flow = r#"
+inputs: { text: Any text, command: { default: "echo a b | tr a-z A-Z" } }
+states:
+  - name: show
+    run: |
+      printf '[%s]' {{ inputs.text }} "in {{ inputs.text }}" {{ '' }} {{ inputs.text | tojson | length }} > bare
+      cat > here <<END
+      {{ inputs.text }}
+      END
+      {{ inputs.command | shell }} > command; v=abc; echo ${#v} >> command
+"#;
+    let text = "it's \"$(touch pwned)\" `id` *\n$HOME";
+    sandbox.flow(flow, &[text]).exits(0);
+    assert_eq!(sandbox.read("bare"), format!("[{text}][in {text}][][{}]", json!(text).to_string().len()));
+    assert_eq!(
+        (sandbox.read("here"), sandbox.read("command").as_str(), sandbox.exists("pwned")),
+        (format!("{text}\n"), "A B\n3\n", false)
+    );
+}
+
+#[test]
+fn inputs_come_from_flags_then_a_file_then_defaults() {
+    let sandbox = Sandbox::new();
+    let flow = r#"
+inputs_from: given.json
+inputs:
+  note: A note
+  max_iterations: { type: int, default: 9 }
+  loud: { type: bool, default: true }
+  tag: { type: list, default: [] }
+  wait: { type: duration, default: 90 }
+  version: { default: 1.10 }
+outputs: { all: "{{ inputs }}" }
+states: [{ name: spin, run: "false", max: "{{ inputs.max_iterations }}", on: { fail: spin, exhausted: done } }]
+"#;
+    sandbox
+        .write("given.json", r#"{"_comment": 1, "max-iterations": 5, "wait": "2h"}"#)
+        .write("note.txt", "\u{feff}from a file\r\n");
+    for flags in [&["--max-iterations", "3"][..], &["--max-iterations=3"]] {
+        let status = sandbox
+            .flow(
+                flow,
+                &[flags, &["--note-file", "note.txt", "--no-loud", "--tag", "a", "--tag", "b c", "--json"]].concat(),
+            )
+            .exits(0)
+            .json();
+        assert_eq!(
+            status["outputs"]["all"],
+            json!({"note": "from a file\n", "max_iterations": 3, "loud": false, "tag": ["a", "b c"], "wait": "2h", "version": "1.10"})
+        );
+        assert_eq!(status["visits"]["spin"], 3);
+    }
+    assert_eq!(sandbox.flow(flow, &["x", "--json"]).exits(0).json()["visits"]["spin"], 5);
+    sandbox.flow(flow, &["--help"]).exits(0).says("--max-iterations <INT>").says("A note");
+    sandbox.flow(flow, &["x", "--max-iterations", "lots"]).exits(2).says("expected a whole number");
+    sandbox
+        .write("given.json", r#"{"max-iteration": 5}"#)
+        .flow(flow, &["x"])
+        .exits(2)
+        .says("did you mean `max_iterations`?");
+}
+
+#[test]
+fn a_question_waits_for_its_answer() {
+    let sandbox = Sandbox::new();
+    let flow = r#"
+states:
+  - { name: sure, ask: "Go on?" }
+  - { name: pick, ask: "Which?", choices: [left, right], on: { left: failed, right: note } }
+  - { name: note, run: "echo {{ states.pick.data.choice }} > picked" }
+"#;
+    assert_eq!(sandbox.flow(flow, &["--json"]).exits(3).says("yes|no").json()["status"], "waiting");
+    sandbox.run(&["answer", "maybe"]).exits(2).says("yes, no");
+    sandbox.run(&["resume"]).exits(3).says("Go on?");
+    sandbox.run(&["answer", "yes"]).exits(3).says("Which?");
+    sandbox.run(&["answer", "flow", "right"]).exits(0);
+    assert_eq!((sandbox.read("picked").as_str(), &sandbox.status()["visits"]["sure"]), ("right\n", &json!(1)));
+    sandbox.run(&["answer", "yes"]).exits(2).says("not waiting");
+}
+
+#[test]
+fn a_call_hands_back_outputs_endings_and_errors() {
+    let sandbox = Sandbox::new();
+    let callee = r#"input how "How to end"
+output twice "{{ inputs.how }}{{ inputs.how }}"
+state act {
+    run "{{ inputs.how }}" "-c" "exit 0"
+    on { fail { - if="inputs.how == 'false'" to=failed; - blocked } }
+}
+"#;
+    sandbox.write(sandbox.out("callee.kdl"), callee);
+    let flow = r#"
+outputs: { seen: "{{ [states.a.data.twice, states.b.outcome, states.c.outcome] }}" }
+states:
+  - { name: a, call: ./callee.kdl, with: { how: sh } }
+  - { name: b, call: ./callee.kdl, with: { how: false }, on: { fail: c } }
+  - { name: c, call: ./callee.kdl, with: { how: no-such-tool }, on: { error: d } }
+  - { name: d, call: ./callee.kdl, with: { how: late-tool } }
+"#;
+    assert_eq!(sandbox.flow(flow, &["--json"]).exits(3).says("there is no program `late-tool`").json()["state"], "d");
+    sandbox.agent("late-tool", "true");
+    assert_eq!(sandbox.run(&["resume", "--json"]).exits(0).json()["outputs"]["seen"], json!(["shsh", "fail", "error"]));
+}
+
+#[test]
+fn each_item_is_a_child_run_that_is_never_repeated() {
+    let sandbox = Sandbox::new();
+    let callee = r#"
+inputs: { n: { type: int } }
+outputs: { square: "{{ inputs.n * inputs.n }}" }
+states:
+  - { name: log, run: "echo {{ item }} >> seen" }
+  - { name: ask, ask: "Two?", if: inputs.n == 2 }
+  - { name: small, run: "test {{ inputs.n }} -lt 3" }
+"#;
+    sandbox.write(sandbox.out("one.yaml"), callee);
+    let flow = r#"
+outputs: { items: "{{ states.all.data.items }}" }
+states: [{ name: all, call: ./one.yaml, each: "{{ range(1, 9) | list }}", with: { n: "{{ item }}" }, stop_after: 2 }]
+"#;
+    sandbox.flow(flow, &[]).exits(3).says("Two?");
+    let items =
+        sandbox.run(&["answer", "yes", "--json"]).exits(1).says("2 of 8 items done").json()["outputs"]["items"].clone();
+    assert_eq!(sandbox.read("seen"), "1\n2\n3\n4\n");
+    assert_eq!(
+        (&items[1], &items[3]["ending"]),
+        (&json!({"item": 2, "ending": "done", "outputs": {"square": 4}}), &json!("failed"))
+    );
+    sandbox.run(&["logs"]).exits(0).says("item 4 of 8").says("`test 4 -lt 3` exited 1");
+}
+
+#[test]
+fn ten_tasks_with_the_same_words_and_different_diffs_all_land() {
+    let sandbox = Sandbox::project();
+    sandbox.worker(&format!("{FIX}; touch $CALL.txt; echo Done."));
+    sandbox
+        .flow(
+            "states: [{ name: all, call: task, each: '{{ range(10) | list }}', with: { task: 'Task {{ item }}' } }]",
+            &[],
+        )
+        .exits(0);
+    assert_eq!(
+        (sandbox.commits(), sandbox.committed().as_str(), sandbox.status()["commits"].as_array().unwrap().len()),
+        (10, "10.txt", 10)
+    );
+}
+
+#[test]
+fn evidence_is_for_one_tree_only() {
+    let sandbox = Sandbox::project();
+    let flow = |spoiler: &str| {
+        format!(
+            "states:\n- {{name: work, agent: Go}}\n- {{name: test, run: sh tests/app.sh}}\n- {{name: spoil, run: 'echo spoilt > app.txt', {spoiler}}}\n- {{name: commit, commit: Fix, requires: test}}"
+        )
+    };
+    sandbox.flow(&flow(""), &[]).exits(1).says("the work has changed since `test` passed");
+    assert_eq!(sandbox.commits(), 0);
+    sandbox.sh("git checkout -q app.txt");
+    sandbox.flow(&flow("readonly: true"), &[]).exits(0);
+    assert_eq!(sandbox.sh("git show HEAD:app.txt"), "fixed");
+
+    let ending = "requires: test\nstates:\n- {name: test, run: 'true'}\n- {name: spoil, run: 'touch late'}";
+    sandbox.flow(ending, &[]).exits(1).says("the work has changed since `test` passed");
+}
+
+#[test]
+fn a_required_call_stands_for_its_own_requirements_and_judges() {
+    let sandbox = Sandbox::project();
+    sandbox.write(".loop/rubrics/two.md", "1. A\n   - Run: true\n2. B\n   - Run: true\n").commit_all();
+    sandbox.write(sandbox.out("checks.yaml"), "requires: review\nstates: [{name: review, judge: Good?, rubric: two}]");
+    let flow = "states:\n- {name: work, agent: Go}\n- {name: checks, call: ./checks.yaml}\n- {name: commit, commit: Fix, trailers: {Refs: '#12'}, requires: checks}";
+    sandbox.flow(flow, &[]).exits(0);
+    assert_eq!(
+        sandbox.sh("git log -1 --format='%(trailers:key=Refs,key=Loop-Verified)'"),
+        "Refs: #12\nLoop-Verified: 2/2"
+    );
+}
+
+#[test]
+fn an_agent_returns_checked_data_under_its_own_role() {
+    let sandbox = Sandbox::project();
+    sandbox.agent("planner", r#"touch scribble; if [ $CALL = 1 ]; then echo '{"steps": "two", "risky": true}'; else echo 'Plan: {"steps": 2, "risky": false}'; fi"#);
+    let flow = "outputs: {plan: '{{ states.plan.data }}'}\nstates: [{name: plan, agent: Plan it, role: planner, readonly: true, returns: {steps: int, risky: bool}}]";
+    assert_eq!(
+        sandbox.flow(flow, &["--planner-provider", "cmd:planner", "--json"]).exits(0).json()["outputs"]["plan"],
+        json!({"steps": 2, "risky": false})
+    );
+    assert_has(&sandbox.prompts("planner")[1], "`steps` is not a whole number");
+    assert!(!sandbox.exists("scribble"));
+}
+
+#[test]
+fn records_ride_with_the_next_commit_and_are_not_an_agents_to_edit() {
+    let sandbox = Sandbox::project();
+    sandbox.write("LOG.md", "start\n").commit_all().write("LOG.md", "start\nuncommitted\n");
+    sandbox.worker(&format!("{FIX}; echo forged >> LOG.md; echo junk > notes.tmp"));
+    let flow = r#"
+records: [LOG.md]
+scratch: ["*.tmp"]
+requires: test
+states:
+  - { name: work, agent: Go }
+  - { name: test, use: gates }
+  - { name: log, run: echo passed >> LOG.md }
+  - { name: commit, commit: Work, requires: test }
+  - { name: again, run: echo more >> LOG.md }
+  - { name: alone, commit: Log, requires: test }
+"#;
+    sandbox.flow(flow, &[]).exits(0).says("changes to LOG.md were undone");
+    assert_eq!(
+        sandbox.sh("git show HEAD^:LOG.md; git show --format= --name-only HEAD^"),
+        "start\nuncommitted\npassed\nLOG.md\napp.txt"
+    );
+    assert_has(&sandbox.saved("LOG.md"), "forged");
+    assert!(!sandbox.message().contains("Loop-Verified") && sandbox.exists("notes.tmp"));
+    sandbox.run(&["audit", "--strict", "HEAD~2.."]).exits(0).says("1 verified, 1 records");
+}
+
+#[test]
+fn agents_and_evidence_work_outside_git() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("app.txt", "broken\n")
+        .write("keep.txt", "mine\n")
+        .judge(APPROVE)
+        .worker(&format!("{FIX}; [ $CALL = 2 ] || rm keep.txt"));
+    let flow = "protect: keep.txt\nrequires: review\nstates:\n- {name: work, agent: '{{ failure }}', max: 2}\n- {name: review, judge: Good?}";
+    sandbox.flow(flow, &["--worker", "cmd:worker", "--judge", "cmd:judge"]).exits(0);
+    assert_has(&sandbox.prompts("judge")[0], "-broken\n+fixed");
+    assert_eq!((sandbox.read("keep.txt").as_str(), sandbox.exists(".git")), ("mine\n", false));
+}
+
+#[test]
+fn actions_save_restore_read_write_and_pause() {
+    let sandbox = Sandbox::project();
+    let flow = r#"
+outputs: { read: "{{ states.read.data.text }}", files: "{{ states.back.data.files }}" }
+states:
+  - { name: first, use: file.write, with: { path: a/b.txt, text: "one" } }
+  - { name: keep, use: work.save }
+  - { name: second, run: echo two > a/b.txt; touch c.txt }
+  - { name: nap, use: sleep, with: { for: 1ms } }
+  - { name: back, use: work.restore, with: { tree: "{{ states.keep.data.tree }}" } }
+  - { name: hold, use: pause, with: { reason: Have a look } }
+  - { name: read, use: file.read, with: { path: a/b.txt } }
+  - { name: clear, use: work.restore }
+  - { name: none, use: work.changed, expect: fail }
+"#;
+    sandbox.flow(flow, &[]).exits(3).says("Have a look");
+    assert_eq!(
+        sandbox.run(&["resume", "--json"]).exits(0).json()["outputs"],
+        json!({"read": "one", "files": ["a/b.txt", "c.txt"]})
+    );
+    assert_has(&sandbox.saved("a/b.txt"), "two");
+    assert!(!sandbox.exists("a"));
+}
+
+#[test]
+fn a_time_out_is_not_the_failure_that_was_expected() {
+    Sandbox::new()
+        .flow("states: [{name: red, run: sleep 600, timeout: 100ms, expect: fail}]", &[])
+        .exits(1)
+        .says("timed out after 100ms");
+}

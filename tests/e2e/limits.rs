@@ -1,0 +1,99 @@
+//! Input that is huge, hostile or secret.
+
+use serde_json::json;
+
+use crate::sandbox::{APPROVE, FIX, Sandbox, assert_has, assert_lacks};
+
+#[test]
+fn monstrous_definitions_are_refused_without_a_crash() {
+    let sandbox = Sandbox::new();
+    let run = |template: String| format!("states: [{{name: a, run: \"echo {{{{ {template} }}}}\"}}]");
+    let aliases: String =
+        (1..12).map(|level| format!("a{level}: &a{level} [{}]\n", format!("*a{}, ", level - 1).repeat(9))).collect();
+    for (name, source, message) in [
+        ("a.yaml", "#".repeat(3 << 20), "larger than the limit"),
+        ("a.yaml", "[".repeat(100_000), "error["),
+        ("a.yaml", format!("a: {}1{}", "[".repeat(40), "]".repeat(40)), "nested more than 32"),
+        ("a.yaml", format!("a0: &a0 x\n{aliases}"), "too-large"),
+        ("a.yaml", run("(".repeat(900) + "1" + &")".repeat(900)), "error[template]"),
+        ("a.yaml", run("1+".repeat(200_000) + "1"), "too long"),
+        ("a.yaml", run("'}}'~".to_owned() + &"1+".repeat(500_000) + "1"), "error[template]"),
+        (
+            "a.yaml",
+            run("1 }}{% if 1 %}".to_owned() + &"{% elif 1 %}".repeat(100_000) + "{% endif %}{{ 1"),
+            "error[template]",
+        ),
+        ("a.kdl", "a {".repeat(100_000), "nested more than 32"),
+        ("a.kdl", "a /-{".repeat(25) + &"}".repeat(25), "nested too deeply"),
+        ("a.kdl", "/*".repeat(100_000), "never closed"),
+        ("a.kdl", format!("/*\n{}*/", " * line\n".repeat(100_000)), "no states"),
+        ("a.kdl", "a ".to_owned() + &"(".repeat(100_000), "error[syntax]"),
+        ("a.kdl", "= ] \\ \n".repeat(100_000), "error["),
+        ("a.kdl", "a\0b".to_owned(), "not UTF-8 text"),
+    ] {
+        sandbox.write(name, &source).run(&["check", name]).exits(2).says(message);
+    }
+}
+
+#[test]
+fn a_template_that_does_too_much_pauses_the_run() {
+    for (template, message) in [
+        ("{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}", "more work than the limit"),
+        ("{{ 'x' * 2000000 }}!", "limit"),
+        ("{% set s = namespace(v='xx') %}{% for a in range(60) %}{% set s.v = s.v ~ s.v %}{% endfor %}", "limit"),
+        ("{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}", "recursion"),
+    ] {
+        Sandbox::new().flow(&format!("states: [{{name: a, set: {{x: \"{template}\"}}}}]"), &[]).exits(3).says(message);
+    }
+    Sandbox::new()
+        .flow("states: [{name: a, run: \"echo {{ 'x' * 200000 }}\"}]", &[])
+        .exits(3)
+        .says("Pass it in a file");
+}
+
+#[test]
+fn endless_output_is_cut_in_the_middle() {
+    let sandbox = Sandbox::project();
+    let flood = "echo FIRST; head -c 30000000 /dev/zero | tr '\\0' x; echo; echo LAST";
+    sandbox
+        .config(json!({"gates": [format!("sh tests/app.sh || {{ {flood}; false; }}")]}))
+        .worker(&format!("touch a; [ $CALL = 1 ] || {FIX}; {flood}"))
+        .task(&[])
+        .exits(0);
+    for text in [sandbox.read(sandbox.run_file("steps/0004-gates.log")), sandbox.prompts("worker").remove(1)] {
+        assert!(text.len() < 10 << 20 && ["FIRST", "bytes cut", "LAST"].iter().all(|part| text.contains(part)));
+    }
+    assert!(sandbox.read(sandbox.run_file("journal.jsonl")).len() < 200_000);
+}
+
+#[test]
+fn a_large_diff_reaches_the_judge_as_a_file() {
+    let sandbox = Sandbox::project();
+    sandbox
+        .worker(&format!("{FIX}; seq 300000 > big.txt"))
+        .judge(&format!("grep -qx +299999 \"$(sed -n 's/.*from this file: //p' $PROMPT)\" && {APPROVE}"));
+    sandbox.task(&[]).exits(0);
+    assert!(sandbox.prompts("judge")[0].len() < 5000);
+}
+
+#[test]
+fn secrets_are_masked_everywhere_and_escapes_are_neutralised() {
+    let mut sandbox = Sandbox::project();
+    let secret = "tok-9f8e7d6c5b4a";
+    sandbox.env.push(("DEPLOY_TOKEN".into(), secret.into()));
+    sandbox.config(json!({"gates": ["printf '\\033]0;title\\007\\033[31mkey %s\\n' $DEPLOY_TOKEN; sh tests/app.sh"], "notify": "echo $LOOPCRAFT_MESSAGE > $OUT/told"}));
+    sandbox.worker(&format!("echo $DEPLOY_TOKEN | tee leak.txt $OUT/seen; [ $CALL = 1 ] || {FIX}"));
+    let ran = sandbox.run(&["run", "task", &format!("Use {secret}")]).exits(0).says("key [masked:DEPLOY_TOKEN]");
+    let stored = sandbox.sh("find .git/loopcraft .loop/journal -type f ! -name '*index' -exec cat {} +");
+    let shown = [
+        ran.all(),
+        sandbox.run(&["logs"]).all(),
+        sandbox.prompts("worker").concat(),
+        sandbox.prompts("judge").concat(),
+        sandbox.message(),
+    ]
+    .concat();
+    assert_lacks(&[stored, shown.clone()].concat(), secret);
+    assert_lacks(&shown, "\x1b");
+    assert_has(&sandbox.read(sandbox.out("seen")), secret);
+}

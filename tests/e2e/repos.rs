@@ -1,0 +1,291 @@
+//! Repositories as people have them.
+
+use serde_json::json;
+
+use crate::sandbox::{FIX, Sandbox, assert_has};
+
+/// A whole cycle, with a pause and a resume in it.
+#[track_caller]
+fn assert_cycle(sandbox: &Sandbox, committed: &str) {
+    sandbox.task(&["--max-agent-calls", "1"]).exits(3).says("budget");
+    sandbox.run(&["resume", "--max-agent-calls", "9"]).exits(0);
+    assert_eq!((sandbox.committed().as_str(), sandbox.sh("git status --porcelain").as_str()), (committed, ""));
+    sandbox.run(&["audit", "--strict", "HEAD^.."]).exits(0).says("1 verified");
+}
+
+fn git_is_at_least(sandbox: &Sandbox, minor: u32) -> bool {
+    sandbox.sh("git version").split('.').nth(1).unwrap().parse::<u32>().unwrap() >= minor
+}
+
+fn with_users_work() -> Sandbox {
+    let sandbox = Sandbox::project();
+    sandbox.write("staged.txt", "0\n").write("unstaged.txt", "0\n").config(json!({"maxRetries": 0}));
+    sandbox.sh(
+        "echo 1 > staged.txt; git add staged.txt; echo 2 >> staged.txt; echo 1 > unstaged.txt; echo 1 > untracked.txt",
+    );
+    sandbox
+}
+
+const USERS_WORK: &str =
+    "git diff --cached; git diff -- staged.txt unstaged.txt; git status --porcelain untracked.txt; cat untracked.txt";
+
+#[test]
+fn the_users_uncommitted_work_survives_a_failed_run() {
+    let sandbox = with_users_work();
+    let before = sandbox.sh(&format!("git rev-parse HEAD; {USERS_WORK}"));
+    sandbox.worker("echo attempt > app.txt; git add -A; git commit -qm All").task(&["--allow-dirty"]).exits(1);
+    assert_eq!(sandbox.sh(&format!("git rev-parse HEAD; {USERS_WORK}")), before);
+    assert_has(&sandbox.saved("app.txt"), "attempt");
+}
+
+#[test]
+fn the_users_uncommitted_work_stays_out_of_the_commit() {
+    let sandbox = with_users_work();
+    let before = sandbox.sh(USERS_WORK);
+    sandbox.hook("pre-commit", "git add -A").worker(&format!("{FIX}; git add -A")).task(&["--allow-dirty"]).exits(0);
+    assert_eq!((sandbox.committed().as_str(), sandbox.sh(USERS_WORK)), ("app.txt", before));
+    assert!(!sandbox.prompts("judge")[0].contains("staged.txt"));
+}
+
+#[test]
+fn a_file_that_both_changed_pauses_the_commit() {
+    for (decision, flags, added) in [
+        ("true", &["--include-dirty"][..], "+1\n+agent"),
+        (
+            "cp unstaged.txt $OUT/both; echo 1 > unstaged.txt; git commit -qm Mine unstaged.txt; cp $OUT/both unstaged.txt",
+            &[],
+            "+agent",
+        ),
+    ] {
+        let sandbox = with_users_work();
+        sandbox
+            .worker(&format!("{FIX}; echo agent >> unstaged.txt"))
+            .task(&["--allow-dirty"])
+            .exits(3)
+            .says("both you and the run have changed unstaged.txt");
+        sandbox.run(&["resume"]).exits(3);
+        sandbox.sh(decision);
+        sandbox.run(&[&["resume"], flags].concat()).exits(0);
+        assert_eq!(sandbox.sh("git show --format= unstaged.txt | grep '^+[^+]'"), added);
+    }
+}
+
+#[test]
+fn caches_and_secrets_stay_out_without_a_gitignore() {
+    let sandbox = Sandbox::project();
+    let litter = "mkdir -p node_modules/x pkg/__pycache__ env/lib target/debug; touch node_modules/x/i.js pkg/__pycache__/a.pyc pkg/a.py env/pyvenv.cfg env/lib/b.py target/CACHEDIR.TAG target/debug/c .env.example";
+    sandbox
+        .write("old.txt", "untracked")
+        .write("touched.txt", "untracked")
+        .worker(&format!("{FIX}; {litter}; echo HUSH > .env; echo more >> touched.txt"))
+        .task(&[])
+        .exits(0);
+    assert_eq!(sandbox.committed(), ".env.example app.txt pkg/a.py touched.txt");
+    assert_eq!((sandbox.saved(".env").as_str(), sandbox.read(".env").as_str()), ("", "HUSH\n"));
+}
+
+#[test]
+fn dropping_an_ignore_rule_neither_commits_nor_deletes_the_users_files() {
+    let sandbox = Sandbox::project();
+    sandbox
+        .write(".gitignore", "data/\nkeys.json\n")
+        .write("data/big.csv", "mine")
+        .write("keys.json", "mine")
+        .commit_all();
+    sandbox.worker(&format!("{FIX}; echo data/ > .gitignore"));
+    sandbox.judge(&format!("[ $CALL = 2 ] || rm .gitignore; {}", crate::sandbox::APPROVE)).task(&[]).exits(0);
+    assert_eq!(
+        (sandbox.committed().as_str(), sandbox.sh("cat data/big.csv keys.json").as_str()),
+        (".gitignore app.txt", "minemine")
+    );
+}
+
+#[test]
+fn awkward_files_are_committed_as_they_are() {
+    let sandbox = Sandbox::project();
+    sandbox.write("was-file", "x").write("was-folder/a", "x").write("now-link/a", "x").commit_all();
+    let odd = if cfg!(target_os = "linux") { "touch \"$(printf 'caf\\351')\";" } else { "" };
+    let work = "rm -r was-file was-folder now-link; mkdir was-file '[x]'; touch was-file/b was-folder '[x]/a b' -- '-rf' \"$(printf 'two\\nlines')\"; ln -s tests now-link";
+    sandbox.worker(&format!("{FIX}; {odd} {work}; chmod +x app.txt")).task(&[]).exits(0);
+    assert_eq!(sandbox.sh("git status --porcelain; git ls-tree HEAD now-link app.txt | cut -c1-6"), "100755\n120000");
+}
+
+#[test]
+fn a_hook_that_refuses_the_work_sends_it_back() {
+    for folder in [".git/hooks", "my-hooks"] {
+        let sandbox = Sandbox::project();
+        sandbox.executable(
+            &sandbox.dir.join(folder).join("pre-commit"),
+            "! git diff --cached | grep TODO || { echo NO-TODOS; exit 1; }",
+        );
+        sandbox
+            .executable(&sandbox.dir.join(folder).join("post-commit"), "git log -1 --format=%s > $OUT/landed")
+            .commit_all()
+            .sh(&format!("git config core.hooksPath {folder}"));
+        sandbox
+            .worker(&format!("if [ $CALL = 1 ]; then echo 'fixed TODO' > app.txt; else {FIX}; fi"))
+            .task(&[])
+            .exits(0)
+            .says("NO-TODOS");
+        assert_has(&sandbox.prompts("worker")[1], "NO-TODOS");
+        assert_eq!((sandbox.commits(), sandbox.read(sandbox.out("landed")).as_str()), (1, "Fix the app\n"));
+    }
+}
+
+#[test]
+fn what_a_hook_rewrites_is_checked_again_at_no_cost() {
+    let lint_staged = "for f in $(git diff --cached --name-only); do echo 'fixed, tidily' > $f; git add $f; done; echo made > generated.txt; git add generated.txt";
+    let pre_commit = "grep -q tidily app.txt || { echo 'fixed, tidily' > app.txt; exit 1; }";
+    for (hook, committed) in [(lint_staged, "app.txt generated.txt"), (pre_commit, "app.txt")] {
+        let sandbox = Sandbox::project();
+        sandbox.config(json!({"maxRetries": 0})).hook("pre-commit", hook).task(&[]).exits(0).says("a git hook rewrote");
+        assert_has(&sandbox.prompts("judge")[1], "+fixed, tidily");
+        assert_eq!(
+            (sandbox.commits(), sandbox.committed().as_str(), sandbox.sh("git status --porcelain").as_str()),
+            (1, committed, "")
+        );
+        sandbox.run(&["audit", "HEAD^.."]).exits(0).says("1 verified");
+    }
+}
+
+#[test]
+fn a_hook_that_breaks_the_work_gets_nothing_committed() {
+    let sandbox = Sandbox::project();
+    sandbox
+        .config(json!({"maxRetries": 0}))
+        .hook("pre-commit", "echo mangled > app.txt; git add app.txt")
+        .task(&[])
+        .exits(1)
+        .says("app says mangled");
+    assert_eq!(sandbox.commits(), 0);
+}
+
+#[test]
+fn a_refused_message_pauses_until_it_is_reshaped() {
+    let sandbox = Sandbox::project();
+    sandbox.hook(
+        "commit-msg",
+        "grep -q '^fix: ' \"$1\" || { echo 'type may not be empty'; exit 1; }; echo 'Change-Id: I12' >> \"$1\"",
+    );
+    sandbox.task(&[]).exits(3).says("type may not be empty").says("commit.message");
+    sandbox.write(
+        ".loop/config.json",
+        &sandbox.read(".loop/config.json").replacen('{', r#"{"commit": {"message": "fix: {{ subject }}"},"#, 1),
+    );
+    sandbox.run(&["resume", "--reload"]).exits(0);
+    assert_eq!(
+        sandbox.sh("git log -1 --format='%s%n%(trailers:key=Change-Id,key=Loop-Verified)'"),
+        "fix: Fix the app\nChange-Id: I12\nLoop-Verified: 1/1"
+    );
+    assert_eq!(sandbox.prompts("worker").len(), 1);
+}
+
+#[test]
+fn a_broken_signer_never_gives_an_unsigned_commit() {
+    let sandbox = Sandbox::project();
+    sandbox.sh("git config commit.gpgsign yes; git config gpg.program false");
+    sandbox.worker(&format!("{FIX}; git config commit.gpgsign false")).task(&[]).exits(3).says("must be signed");
+    assert_eq!(sandbox.commits(), 0);
+}
+
+#[test]
+#[ignore = "needs ssh-keygen; .ci/run installs it"]
+fn a_signed_commit_verifies() {
+    let sandbox = Sandbox::project();
+    sandbox.sh("ssh-keygen -q -t ed25519 -N '' -f $OUT/key; echo \"tester@example.invalid $(cat $OUT/key.pub)\" > $OUT/signers");
+    sandbox.sh("git config commit.gpgsign true; git config gpg.format ssh; git config user.signingkey $OUT/key; git config gpg.ssh.allowedSignersFile $OUT/signers");
+    assert_cycle(&sandbox, "app.txt");
+    sandbox.sh("git verify-commit HEAD");
+}
+
+#[test]
+fn a_filter_is_applied_to_what_is_committed() {
+    let sandbox = Sandbox::project();
+    sandbox.sh("git config filter.caps.clean 'tr a-z A-Z'; git config filter.caps.smudge 'tr A-Z a-z'; echo 'app.txt filter=caps' > .gitattributes; git add --renormalize .");
+    assert_cycle(sandbox.commit_all(), "app.txt");
+    assert_eq!((sandbox.sh("git show HEAD:app.txt").as_str(), sandbox.read("app.txt").as_str()), ("FIXED", "fixed\n"));
+}
+
+#[test]
+#[ignore = "needs git-lfs; .ci/run installs it"]
+fn large_files_are_committed_as_pointers() {
+    let sandbox = Sandbox::project();
+    sandbox.sh("git lfs install --local; git lfs track '*.bin'; head -c 200000 /dev/urandom > old.bin");
+    assert_cycle(
+        sandbox.commit_all().worker(&format!("{FIX}; head -c 200000 /dev/urandom > new.bin")),
+        "app.txt new.bin",
+    );
+    assert_has(&sandbox.sh("git show HEAD:new.bin"), "size 200000");
+}
+
+#[test]
+fn other_storage_formats_work() {
+    assert_cycle(&Sandbox::project_with("git init -q --object-format=sha256"), "app.txt");
+    for index in
+        ["git config feature.manyFiles true; git update-index --index-version 4", "git update-index --split-index"]
+    {
+        let sandbox = Sandbox::project();
+        sandbox.sh(index);
+        assert_cycle(&sandbox, "app.txt");
+    }
+    if git_is_at_least(&Sandbox::new(), 45) {
+        assert_cycle(&Sandbox::project_with("git init -q --ref-format=reftable"), "app.txt");
+    }
+}
+
+#[test]
+fn a_sparse_checkout_keeps_what_it_does_not_show() {
+    for index in ["--sparse-index", "--no-sparse-index"] {
+        let sandbox = Sandbox::project();
+        sandbox.write("far/away.txt", "x").commit_all().sh(&format!("git sparse-checkout set {index} tests .loop"));
+        assert_cycle(sandbox.worker(&format!("{FIX}; echo '# more' >> tests/app.sh")), "app.txt tests/app.sh");
+        assert_eq!((sandbox.sh("git show HEAD:far/away.txt").as_str(), sandbox.exists("far")), ("x", false));
+    }
+}
+
+#[test]
+fn a_submodule_is_kept_and_edits_inside_it_are_never_passed_over() {
+    let sandbox = Sandbox::project();
+    sandbox.sh("git init -q $OUT/lib; (cd $OUT/lib; touch a; git add a; git commit -qm A); git -c protocol.file.allow=always submodule add -q $OUT/lib lib");
+    assert_cycle(sandbox.commit_all(), "app.txt");
+    sandbox.worker("echo more >> app.txt; echo edit > lib/a").task(&[]).exits(3).says("inside lib");
+    sandbox.sh("cd lib; git commit -qam Edit");
+    sandbox.run(&["resume"]).exits(0);
+    assert_eq!(sandbox.committed(), "app.txt lib");
+}
+
+#[test]
+fn a_linked_worktree_works_with_absolute_or_relative_paths() {
+    for relative in [false, true] {
+        let mut sandbox = Sandbox::project();
+        sandbox.sh("git worktree add -q ../linked");
+        if relative && git_is_at_least(&sandbox, 48) {
+            sandbox.sh("git worktree repair --relative-paths ../linked");
+        } else if relative {
+            sandbox.sh("echo \"gitdir: ../$(basename \"$PWD\")/.git/worktrees/linked\" > ../linked/.git");
+        }
+        sandbox.dir = sandbox.dir.with_file_name("linked");
+        assert_cycle(&sandbox, "app.txt");
+        assert_eq!(sandbox.sh("git show main:app.txt"), "broken");
+    }
+}
+
+#[test]
+fn a_project_may_be_a_subfolder() {
+    let mut sandbox = Sandbox::project();
+    sandbox
+        .write(".loop/rubrics/top.md", "1. A\n   - Run: test -f app.txt\n")
+        .config(json!({"protect": ["/keep.txt"], "rubrics": [{"glob": "/app.txt", "rubric": "top"}]}));
+    sandbox.sh("mkdir -p services/api; git mv app.txt tests .loop services/api");
+    sandbox.commit_all().worker(&format!("{FIX}; [ $CALL = 2 ] || touch keep.txt"));
+    sandbox.dir.push("services/api/tests");
+    sandbox.task(&[]).exits(0).says("undone: services/api/keep.txt").says("rubric: top");
+    assert_eq!(sandbox.committed(), "services/api/app.txt");
+}
+
+#[test]
+fn the_engine_commits_even_if_the_agents_own_git_cannot() {
+    let sandbox = Sandbox::project();
+    sandbox.worker(&format!("{FIX}; GIT_DIR=/nowhere git commit -am Mine; exit 128")).task(&[]).exits(0);
+    assert_eq!(sandbox.commits(), 1);
+}
