@@ -9,11 +9,18 @@ use crate::json::Json;
 
 type Converted<T> = Result<T, Diagnostic>;
 
+/// The file is read as one node's children: the crate's document parser recurses once for each byte that it cannot read.
+const WRAPPER: &str = "file {\n";
+
+fn span_at(offset: usize, length: usize) -> Span {
+    Span::new(offset.saturating_sub(WRAPPER.len()), length)
+}
+
 pub fn parse(source: &str) -> Converted<Node> {
-    let document = KdlDocument::parse_v2(&kdl_guard::make_safe(source)?).map_err(|error| explain(&error, source))?;
+    let document = KdlNode::parse(&format!("{WRAPPER}{}\n}}", kdl_guard::make_safe(source)?)).map_err(|error| explain(&error, source))?;
     let mut entries = Entries::new();
     let (mut inputs, mut outputs, mut states) = (Entries::new(), Entries::new(), Vec::new());
-    for node in document.nodes() {
+    for node in children(&document) {
         match node.name().value() {
             "input" => inputs.push(named(node).and_then(|(name, rest)| Ok((name, input(node, rest)?)))?),
             "output" => outputs.push(named(node).and_then(|(name, rest)| Ok((name, value(node, rest)?)))?),
@@ -32,7 +39,9 @@ pub fn parse(source: &str) -> Converted<Node> {
 
 fn explain(error: &kdl::KdlError, source: &str) -> Diagnostic {
     let first = error.diagnostics.first();
-    let span = first.map_or_else(Span::default, |found| Span::new(found.span.offset(), found.span.len()));
+    // Some errors span all that was read before them.
+    let place = |offset: usize, length: usize| if offset < WRAPPER.len() { span_at(offset + length, 1) } else { span_at(offset, length) };
+    let span = first.map_or_else(Span::default, |found| place(found.span.offset(), found.span.len()));
     let message = first.and_then(|found| found.message.clone()).unwrap_or_else(|| "this is not valid KDL".into());
     let line_start = source.get(..span.start).and_then(|before| before.rfind('\n')).map_or(0, |newline| newline + 1);
     let line = source[line_start..].lines().next().unwrap_or_default();
@@ -47,7 +56,7 @@ fn explain(error: &kdl::KdlError, source: &str) -> Diagnostic {
 
 fn name_of(node: &KdlNode) -> Name {
     let span = node.name().span();
-    Name::new(node.name().value().to_owned(), Span::new(span.offset(), span.len()))
+    Name::new(node.name().value().to_owned(), span_at(span.offset(), span.len()))
 }
 
 fn entry(node: &KdlNode) -> Converted<(Name, Node)> {
@@ -101,7 +110,7 @@ fn keyed(node: &KdlNode, own: &[KdlEntry]) -> Converted<Entries> {
         let value = scalar(entry);
         match entry.name() {
             Some(key) => {
-                Ok((Name::new(key.value().to_owned(), Span::new(entry.span().offset(), key.value().len())), value))
+                Ok((Name::new(key.value().to_owned(), span_at(entry.span().offset(), key.value().len())), value))
             }
             None => Err(Diagnostic::new(
                 Code::BadValue,
@@ -141,7 +150,7 @@ fn value(node: &KdlNode, own: &[KdlEntry]) -> Converted<Node> {
 }
 
 fn scalar(entry: &KdlEntry) -> Node {
-    let whole = Span::new(entry.span().offset(), entry.span().len());
+    let whole = span_at(entry.span().offset(), entry.span().len());
     let written = entry.format().map_or("", |format| format.value_repr.as_str());
     let span = Span { start: whole.end.saturating_sub(written.len()).max(whole.start), end: whole.end };
     let value = match entry.value() {

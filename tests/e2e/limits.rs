@@ -28,7 +28,7 @@ fn monstrous_definitions_are_refused_without_a_crash() {
         ("a.kdl", "/*".repeat(100_000), "never closed"),
         ("a.kdl", format!("/*\n{}*/", " * line\n".repeat(100_000)), "no states"),
         ("a.kdl", "a ".to_owned() + &"(".repeat(100_000), "error[syntax]"),
-        ("a.kdl", "= ] \\ \n".repeat(100_000), "error["),
+        ("a.kdl", "=".repeat(120_000), "error["),
         ("a.kdl", "a\0b".to_owned(), "not UTF-8 text"),
     ] {
         sandbox.write(name, &source).run(&["check", name]).exits(2).says(message);

@@ -5,6 +5,7 @@ mod bad_input;
 mod bent_tests;
 mod check;
 mod crashes;
+mod docs;
 mod init;
 mod language;
 mod limits;
