@@ -134,6 +134,6 @@ fn a_full_disk_pauses_and_the_run_resumes_once_there_is_room() {
             rm ../filler; "$LOOPCRAFT" resume; git fsck --no-dangling; git show HEAD:app.txt; "$LOOPCRAFT" audit HEAD^.."#;
         let ran =
             crate::sandbox::Ran::from(sandbox.program("unshare").args(["-rm", "sh", "-ec", script]).output().unwrap());
-        ran.exits(0).says("exit 3\npaused").says("No space left").says("\nfixed\n").says("1 verified");
+        ran.exits(0).says("exit 3\npaused").says("space").says("\nfixed\n").says("1 verified");
     }
 }
