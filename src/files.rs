@@ -18,20 +18,28 @@ pub fn read_text_if_present(path: &Path) -> Result<Option<String>> {
 }
 
 pub fn decode(reader: impl Read, name: &Path) -> Result<String> {
+    Ok(to_text(&read_limited(reader, name)?, name)?.replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+fn read_limited(reader: impl Read, name: &Path) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     reader.take(limits::SOURCE_BYTES as u64 + 1).read_to_end(&mut bytes).cannot("read", name)?;
     if bytes.len() > limits::SOURCE_BYTES {
         let message = format!("{} is larger than the limit of {} MiB", name.display(), limits::SOURCE_BYTES >> 20);
         return Err(Problem::new(message).hint("Split it into smaller files."));
     }
-    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+    Ok(bytes)
+}
+
+fn to_text(bytes: &[u8], name: &Path) -> Result<String> {
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
     if malformed || text.contains('\0') {
         let line = text.lines().position(|line| line.contains(['\u{fffd}', '\0'])).unwrap_or(0) + 1;
         return Err(
             Problem::new(format!("{}:{line}: this is not UTF-8 text", name.display())).hint("Save the file as UTF-8.")
         );
     }
-    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+    Ok(text.into_owned())
 }
 
 pub fn create_parent(path: &Path) -> Result<&Path> {
@@ -108,4 +116,34 @@ pub fn on_path(program: &str) -> bool {
 pub fn user_folder(variable: &str, default: &str) -> Option<PathBuf> {
     let named = std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
     Some(named.or_else(|| Some(std::env::home_dir()?.join(default)))?.join("loopcraft"))
+}
+
+/// A user's file that is edited in place, and so keeps its encoding, byte order mark and line ends.
+pub struct Document {
+    pub text: String,
+    encoding: Option<&'static encoding_rs::Encoding>,
+}
+
+impl Document {
+    pub fn read(path: &Path) -> Result<Self> {
+        let bytes = read_limited(File::open(path).cannot("read", path)?, path)?;
+        Ok(Self {
+            text: to_text(&bytes, path)?,
+            encoding: encoding_rs::Encoding::for_bom(&bytes).map(|(encoding, _)| encoding),
+        })
+    }
+
+    pub fn write(&self, path: &Path) -> Result<()> {
+        let text = if self.encoding.is_some() { format!("\u{feff}{}", self.text) } else { self.text.clone() };
+        let bytes: Vec<u8> = match self.encoding {
+            Some(encoding) if encoding == encoding_rs::UTF_16LE => {
+                text.encode_utf16().flat_map(u16::to_le_bytes).collect()
+            }
+            Some(encoding) if encoding == encoding_rs::UTF_16BE => {
+                text.encode_utf16().flat_map(u16::to_be_bytes).collect()
+            }
+            _ => text.into_bytes(),
+        };
+        write_atomic(path, bytes)
+    }
 }

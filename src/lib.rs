@@ -4,6 +4,7 @@
 mod actions;
 mod agents;
 mod check;
+mod checklist;
 mod cli;
 mod config;
 mod definition;

@@ -53,7 +53,7 @@ states:
       fail: [{ if: inputs.test_changes == 'judge', to: justify }, work]
 
   - name: justify
-    judge: '{% include "prompts/test-changes.md" %}'
+    judge: '{% with task = inputs.task %}{% include "prompts/test-changes.md" %}{% endwith %}'
     on: { fail: work }
 
   - name: verify

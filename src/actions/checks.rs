@@ -2,8 +2,9 @@
 
 use serde_json::json;
 
-use super::Arguments;
+use super::{Arguments, distinct};
 use crate::definition::Outcome;
+use crate::evidence::Stance;
 use crate::machine::StepResult;
 use crate::steps::judge::quotable_diff;
 use crate::steps::{Performed, Stage, watching};
@@ -14,31 +15,37 @@ pub fn gates(stage: &mut Stage, arguments: &Arguments) -> Performed<StepResult> 
     if commands.is_empty() {
         return Ok(StepResult::new(Outcome::Ok, "no gates are configured, so nothing was run"));
     }
-    watching::as_declared(stage, |stage| {
-        let (failed, result) =
-            stage.first_failure(&commands)?.unwrap_or_else(|| ("", StepResult { exit: Some(0), ..StepResult::ok() }));
-        Ok(result.with_data(json!({"commands": commands, "failed": failed})))
-    })
-}
-
-fn distinct(mut commands: Vec<String>) -> Vec<String> {
-    let mut seen = std::collections::HashSet::new();
-    commands.retain(|command| !command.trim().is_empty() && seen.insert(command.clone()));
-    commands
+    let run = |stage: &mut Stage| {
+        let passed = || ("", StepResult { exit: Some(0), ..StepResult::ok() });
+        let (failed, result) = stage.first_failure(&commands)?.unwrap_or_else(passed);
+        Ok(result.with_data(json!({"failed": failed})))
+    };
+    match stage.workspace {
+        None => run(stage),
+        Some(_) if arguments.flag("readonly") => watching::watched(stage, Stance::Readonly, run)
+            .map(|(result, aftermath)| watching::conclude(result, &aftermath)),
+        // Required or not, what gates leave behind is not work.
+        Some(_) => watching::checked(stage, run),
+    }
 }
 
 pub fn original_tests(stage: &mut Stage, arguments: &Arguments) -> Performed<StepResult> {
     let gates = distinct(arguments.texts("gates").unwrap_or_else(|| stage.config.gates.clone()));
     let checks = distinct(arguments.texts("checks").unwrap_or_default());
     let (name, config) = (stage.name.clone(), stage.config);
-    let survey = stage.workspace()?.survey_tests(&config.tests.paths, &[gates.as_slice(), &checks].concat())?;
+    let since = Some(arguments.text("since")).filter(|tree| !tree.is_empty());
+    let survey = stage.workspace()?.survey_tests(
+        since.as_deref(),
+        &config.tests.paths,
+        &[gates.as_slice(), &checks].concat(),
+    )?;
 
     let mut failure = None;
     if survey.needs_rerun() && !(gates.is_empty() && checks.is_empty()) {
         // A check that fails on the work as it stands says nothing about the edits to the tests.
         let mut commands = gates;
         for check in checks {
-            let (result, _) = watching::watched(stage, crate::evidence::Stance::Readonly, |stage| stage.shell(&check))?;
+            let (result, _) = watching::watched(stage, Stance::Readonly, |stage| stage.shell(&check))?;
             commands.extend((result.outcome == Outcome::Ok).then_some(check));
         }
         stage.workspace()?.swap_in_original_tests(&name, &survey)?;

@@ -1,9 +1,10 @@
 //! The `use:` actions. Each does one thing; their signatures are in `definition::Action`.
 
+mod checklist;
 mod checks;
 mod file;
 mod rubric;
-mod wait;
+mod run;
 mod work;
 
 use crate::definition::Action;
@@ -38,12 +39,27 @@ pub fn perform(stage: &mut Stage, action: Action, arguments: &Map) -> Performed<
         Action::WorkRestore => work::restore,
         Action::FileRead => file::read,
         Action::FileWrite => file::write,
-        Action::Sleep => wait::sleep,
-        Action::Pause => wait::pause,
+        Action::WorkAccept => work::accept,
+        Action::ChecklistList => checklist::list,
+        Action::ChecklistNext => checklist::next,
+        Action::ChecklistMark => checklist::mark,
+        Action::FileAppend => file::append,
+        Action::FileRetract => file::retract,
+        Action::FileRemove => file::remove,
+        Action::Sleep => run::sleep,
+        Action::Pause => run::pause,
+        Action::Show => run::show,
+        Action::Refuse => run::refuse,
     };
     let mut result = perform(stage, &Arguments(arguments))?;
     if stage.job.is_check && result.work.is_none() {
         result.work = Some(stage.workspace()?.work()?.tree);
     }
     Ok(result)
+}
+
+fn distinct(mut commands: Vec<String>) -> Vec<String> {
+    let mut seen = std::collections::HashSet::new();
+    commands.retain(|command| !command.trim().is_empty() && seen.insert(command.clone()));
+    commands
 }

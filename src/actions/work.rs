@@ -1,22 +1,27 @@
-//! `work.changed`, `work.save` and `work.restore`.
+//! `work.changed`, `work.save`, `work.restore` and `work.accept`.
 
 use serde_json::json;
 
 use super::Arguments;
 use crate::definition::Outcome;
+use crate::globs::Globs;
 use crate::machine::StepResult;
 use crate::steps::{Halt, Performed, Stage};
 use crate::text;
 
 pub fn changed(stage: &mut Stage, _: &Arguments) -> Performed<StepResult> {
-    let work = stage.workspace()?.work()?;
+    let named = Globs::new(&stage.config.tests.paths)?;
+    let workspace = stage.workspace()?;
+    let work = workspace.work()?;
+    let present = work.changes.iter().filter(|change| change.new.is_some() && workspace.is_test(&named, &change.path));
+    let tests: Vec<&str> = present.filter_map(|change| workspace.rules().in_project(&change.path)).collect();
     let files: Vec<&str> = work.changes.iter().map(|change| change.path.as_str()).collect();
     let result = if files.is_empty() {
         StepResult::fail("no file was changed")
     } else {
         StepResult::new(Outcome::Ok, text::list(&files, 6))
     };
-    Ok(result.with_data(json!({"files": files, "tree": work.tree})))
+    Ok(result.with_data(json!({"files": files, "tests": tests, "tree": work.tree})))
 }
 
 pub fn save(stage: &mut Stage, _: &Arguments) -> Performed<StepResult> {
@@ -36,4 +41,9 @@ pub fn restore(stage: &mut Stage, arguments: &Arguments) -> Performed<StepResult
     let reason =
         if restored.paths.is_empty() { String::new() } else { format!("the edits are saved in {}", restored.saved_as) };
     Ok(StepResult::new(Outcome::Ok, reason).with_data(json!({"ref": restored.saved_as, "files": restored.paths})))
+}
+
+pub fn accept(stage: &mut Stage, _: &Arguments) -> Performed<StepResult> {
+    stage.workspace()?.accept()?;
+    Ok(StepResult::ok())
 }

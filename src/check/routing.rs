@@ -29,8 +29,11 @@ pub fn routing<'a>(workflow: &'a Workflow, index: usize, outcome: &Outcome) -> R
 
 pub fn possible_outcomes(state: &State) -> Vec<Outcome> {
     let mut outcomes = match &state.kind {
-        Kind::Ask { choices, .. } => choices.iter().map(|choice| Outcome::of_choice(&choice.value)).collect(),
-        Kind::Set { .. } => vec![Outcome::Ok],
+        Kind::Ask { choices, is_open: false, .. } => {
+            choices.iter().map(|choice| Outcome::of_choice(&choice.value)).collect()
+        }
+        Kind::Use { action, .. } if action.value.parse() == Ok(Action::Refuse) => Vec::new(),
+        Kind::Ask { is_open: true, .. } | Kind::Set { .. } => vec![Outcome::Ok],
         Kind::Use { action, .. } if action.value.parse().is_ok_and(|action: Action| !action.signature().can_fail) => {
             vec![Outcome::Ok]
         }

@@ -5,14 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Subject;
 use super::program::data_fields;
 use crate::config::Config;
-use crate::definition::{Code, Diagnostic, Kind, Shape, Span};
+use crate::definition::{Code, Diagnostic, Kind, Node, Shape, Span};
 use crate::json::Json;
 use crate::template::{self, SyntaxError, Templates};
 use crate::text;
 
-const ROOTS: [&str; 7] = ["inputs", "config", "vars", "item", "failure", "states", "run"];
+const ROOTS: [&str; 8] = ["inputs", "config", "vars", "item", "failure", "states", "run", "event"];
 const STATE_FIELDS: [&str; 6] = ["outcome", "visits", "output", "exit", "reason", "data"];
-const RUN_FIELDS: [&str; 8] = ["id", "name", "dir", "base", "now", "home", "git", "rubrics"];
+const RUN_FIELDS: [&str; 9] = ["id", "name", "dir", "base", "now", "home", "git", "rubrics", "terminal"];
 
 struct Scope<'a> {
     subject: &'a Subject<'a>,
@@ -88,8 +88,7 @@ fn assigned_names(source: &str) -> Vec<&str> {
 }
 
 fn misquoted(subject: &Subject, source: &str) -> Vec<Diagnostic> {
-    let diagnose = |kind: &Kind| {
-        let Kind::Run { command, .. } = kind else { return None };
+    let diagnose = |command: &Node| {
         let Shape::Text(script) = &command.value else { return None };
         let (tag, place) = template::misread_interpolation(script)?;
         let hint = "leave the value bare or in double quotes, where it is always one word; or pass it through `env`";
@@ -100,7 +99,12 @@ fn misquoted(subject: &Subject, source: &str) -> Vec<Diagnostic> {
             hint,
         ))
     };
-    subject.workflow.states.iter().filter_map(|state| diagnose(&state.kind)).collect()
+    let commands = subject
+        .workflow
+        .states
+        .iter()
+        .filter_map(|state| if let Kind::Run { command, .. } = &state.kind { Some(command) } else { None });
+    commands.chain(subject.workflow.when.iter().map(|(_, command)| command)).filter_map(diagnose).collect()
 }
 
 impl Scope<'_> {
@@ -167,6 +171,7 @@ impl Scope<'_> {
             [] => owned(&mut ROOTS.into_iter()),
             ["inputs"] => owned(&mut workflow.inputs.iter().map(|input| input.name.value.as_str())),
             ["vars"] => owned(&mut self.vars.iter().copied()),
+            ["event"] => owned(&mut ["reason", "count", "exit", "output"].into_iter()),
             ["run"] => owned(&mut RUN_FIELDS.into_iter()),
             ["states"] => owned(&mut self.subject.state_names()),
             ["states", _] => owned(&mut STATE_FIELDS.into_iter()),

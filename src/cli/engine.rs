@@ -17,7 +17,7 @@ pub fn conclude(folder: &RunFolder, mut stopped: Stopped, as_json: bool) -> Resu
     loop {
         stopped.unrecorded.iter().for_each(view::problem);
         let summary = Summary::read(folder)?;
-        let can_ask = summary.status == Status::Waiting && prompt::is_possible();
+        let can_ask = summary.status == Status::Waiting && process::has_terminal();
         match can_ask.then(|| prompt::choose(&summary.reason, &summary.choices)).flatten() {
             Some(answer) => {
                 stopped = runner::resume(
@@ -29,7 +29,9 @@ pub fn conclude(folder: &RunFolder, mut stopped: Stopped, as_json: bool) -> Resu
             None => {
                 report(&summary, as_json);
                 let signal = stopped.signal.or(process::interruption().filter(|_| can_ask));
-                return Ok(signal.map_or(summary.status.into(), Exit::Signal));
+                return Ok(
+                    signal.map_or(if summary.was_declined { Exit::Usage } else { summary.status.into() }, Exit::Signal)
+                );
             }
         }
     }

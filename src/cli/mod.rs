@@ -12,6 +12,7 @@ mod logs;
 mod prompt;
 mod resume;
 mod run;
+mod say;
 mod select;
 mod status;
 mod stop;
@@ -55,6 +56,8 @@ enum Command {
     Resume(resume::Resume),
     /// Answer a run's question, and go on with it
     Answer(resume::Answer),
+    /// Send the next worker a note, or amend the task
+    Say(say::Say),
     /// Pause a run after its current step
     Stop(stop::Stop),
     /// Show where a run stands
@@ -116,6 +119,7 @@ fn dispatch() -> Result<Exit> {
         Command::Run(command) => command.execute(),
         Command::Resume(command) => command.execute(),
         Command::Answer(command) => command.execute(),
+        Command::Say(command) => command.execute(),
         Command::Stop(command) => command.execute(),
         Command::Status(command) => command.execute(),
         Command::Runs(command) => command.execute(),

@@ -1,14 +1,10 @@
 //! Asking the person at the terminal.
 
-use std::io::{IsTerminal, Write};
+use std::io::Write;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
 use crate::{process, text, view};
-
-pub fn is_possible() -> bool {
-    std::io::stdin().is_terminal() && std::io::stderr().is_terminal()
-}
 
 /// `None` at the end of input, or on a signal.
 pub fn line(question: &str) -> Option<String> {
@@ -27,9 +23,12 @@ pub fn line(question: &str) -> Option<String> {
     }
 }
 
-/// Takes a choice, or the start of exactly one.
+/// Takes a choice, or the start of exactly one; with no choices, any text.
 pub fn choose(question: &str, choices: &[String]) -> Option<String> {
     view::err(question);
+    if choices.is_empty() {
+        return std::iter::from_fn(|| line(">")).find(|answer| !answer.is_empty());
+    }
     loop {
         let typed = line(&format!("[{}]", choices.join("/")))?.to_lowercase();
         let begun: Vec<&String> =

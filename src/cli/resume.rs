@@ -91,7 +91,7 @@ pub struct Answer {
 
 impl Answer {
     pub fn execute(self) -> Result<Exit> {
-        let folder = select(&Project::here()?, self.run.as_deref(), |ledger, _| !ledger.choices.is_empty())?;
+        let folder = select(&Project::here()?, self.run.as_deref(), |ledger, _| ledger.takes_answer())?;
         process::catch_signals()?;
         let request = runner::Resume { answer: Some(self.choice), ..runner::Resume::default() };
         engine::conclude(&folder, runner::resume(&folder, request, view::progress::observer())?, self.json)

@@ -38,14 +38,14 @@ impl Run {
         let workflow = words.remove(position);
         let project = Project::here()?;
         let library = Library::of(&project.root);
-        run(&project, &library, &library.find(&workflow)?, words)
+        run(project, &library, &library.find(&workflow)?, words)
     }
 }
 
 const ABOUT: &str =
     "Run a workflow: a path, or a name from `loopcraft list`. `loopcraft run NAME --help` also lists its inputs.";
 
-pub fn run(project: &Project, library: &Library, key: &str, words: Vec<String>) -> Result<Exit> {
+pub fn run(project: Project, library: &Library, key: &str, words: Vec<String>) -> Result<Exit> {
     let Some(program) = check::show(runner::compile(key, library)?) else { return Ok(Exit::Usage) };
     let workflow = &program.root().workflow;
     let shared = Shared::for_roles(program.states().filter_map(|state| state.kind.role()));
@@ -71,7 +71,7 @@ pub fn run(project: &Project, library: &Library, key: &str, words: Vec<String>) 
         drop(started);
         return engine::detach(&folder, &[folder.id()], as_json);
     }
-    engine::conclude(&folder, started.drive(project)?, as_json)
+    engine::conclude(&folder, started.drive()?, as_json)
 }
 
 fn flag_of(input: &Input) -> String {

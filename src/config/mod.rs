@@ -163,17 +163,25 @@ pub enum TestAuthor {
     None,
 }
 
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct AgentErrors {
-    /// Tries of one agent in one step.
-    pub max: u32,
-    pub wait: Period,
+    max: Option<u32>,
+    wait: Option<Period>,
 }
 
-impl Default for AgentErrors {
-    fn default() -> Self {
-        Self { max: 3, wait: Period::seconds(60) }
+impl AgentErrors {
+    pub fn or(self, fallback: Self) -> Self {
+        Self { max: self.max.or(fallback.max), wait: self.wait.or(fallback.wait) }
+    }
+
+    /// Tries of one agent in one step.
+    pub fn tries(self) -> u32 {
+        self.max.unwrap_or(3)
+    }
+
+    pub fn wait_after(self, tries: u32) -> std::time::Duration {
+        self.wait.unwrap_or(Period::seconds(60)).0.saturating_mul(tries)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use strum::{Display, EnumString, VariantNames};
 
-use super::value_type::ValueType::{self, Bool, Duration, Int, List, String as Text};
+use super::value_type::ValueType::{self, Bool, Duration, Int, List, Map, String as Text};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Display, EnumString, VariantNames)]
 pub enum Action {
@@ -18,6 +18,20 @@ pub enum Action {
     WorkSave,
     #[strum(serialize = "work.restore")]
     WorkRestore,
+    #[strum(serialize = "work.accept")]
+    WorkAccept,
+    #[strum(serialize = "checklist.list")]
+    ChecklistList,
+    #[strum(serialize = "checklist.next")]
+    ChecklistNext,
+    #[strum(serialize = "checklist.mark")]
+    ChecklistMark,
+    #[strum(serialize = "file.append")]
+    FileAppend,
+    #[strum(serialize = "file.retract")]
+    FileRetract,
+    #[strum(serialize = "file.remove")]
+    FileRemove,
     #[strum(serialize = "file.read")]
     FileRead,
     #[strum(serialize = "file.write")]
@@ -26,6 +40,10 @@ pub enum Action {
     Sleep,
     #[strum(serialize = "pause")]
     Pause,
+    #[strum(serialize = "show")]
+    Show,
+    #[strum(serialize = "refuse")]
+    Refuse,
 }
 
 type Fields = &'static [(&'static str, ValueType)];
@@ -52,13 +70,13 @@ impl Action {
         let plain = Signature::default();
         match self {
             Self::Gates => Signature {
-                optional: &[("commands", List)],
-                data: &[("commands", List), ("failed", Text)],
+                optional: &[("commands", List), ("readonly", Bool)],
+                data: &[("failed", Text)],
                 can_fail: true,
                 ..plain
             },
             Self::TestsOriginal => Signature {
-                optional: &[("gates", List), ("checks", List), ("allow", Bool)],
+                optional: &[("gates", List), ("checks", List), ("allow", Bool), ("since", Text)],
                 data: &[("files", List), ("diff", Text)],
                 can_fail: true,
                 reads_work: true,
@@ -70,9 +88,12 @@ impl Action {
                 reads_work: true,
                 ..plain
             },
-            Self::WorkChanged => {
-                Signature { data: &[("files", List), ("tree", Text)], can_fail: true, reads_work: true, ..plain }
-            }
+            Self::WorkChanged => Signature {
+                data: &[("files", List), ("tests", List), ("tree", Text)],
+                can_fail: true,
+                reads_work: true,
+                ..plain
+            },
             Self::WorkSave => Signature { data: &[("ref", Text), ("tree", Text)], reads_work: true, ..plain },
             Self::WorkRestore => Signature {
                 optional: &[("tree", Text)],
@@ -80,15 +101,43 @@ impl Action {
                 reads_work: true,
                 ..plain
             },
-            Self::FileRead => {
-                Signature { required: &[("path", Text)], data: &[("text", Text)], can_fail: true, ..plain }
-            }
+            Self::FileRead => Signature {
+                required: &[("path", Text)],
+                data: &[("text", Text), ("json", Map)],
+                can_fail: true,
+                ..plain
+            },
             Self::FileWrite => Signature {
                 required: &[("path", Text), ("text", Text)],
                 optional: &[("unique", Bool)],
                 data: &[("path", Text)],
                 ..plain
             },
+            Self::WorkAccept => Signature { reads_work: true, ..plain },
+            Self::ChecklistList => Signature {
+                optional: &[("path", Text), ("text", Text), ("sections", List), ("skip_sections", List)],
+                data: &[("tasks", List)],
+                can_fail: true,
+                ..plain
+            },
+            Self::ChecklistNext => Signature {
+                required: &[("path", Text)],
+                optional: &[("sections", List), ("skip_sections", List), ("done_checks", Bool)],
+                data: &[("task", Map), ("left", Int), ("done_checks", List), ("unchecked", Text)],
+                ..plain
+            },
+            Self::ChecklistMark => Signature {
+                required: &[("path", Text), ("id", Text), ("as", Text)],
+                optional: &[("reason", Text)],
+                can_fail: true,
+                ..plain
+            },
+            Self::FileAppend | Self::FileRetract => {
+                Signature { required: &[("path", Text), ("line", Text)], data: &[("line", Text)], ..plain }
+            }
+            Self::FileRemove => Signature { required: &[("path", Text)], can_fail: true, ..plain },
+            Self::Show => Signature { required: &[("text", Text)], ..plain },
+            Self::Refuse => Signature { required: &[("reason", Text)], ..plain },
             Self::Sleep => Signature { required: &[("for", Duration)], ..plain },
             Self::Pause => Signature { optional: &[("reason", Text)], ..plain },
         }

@@ -17,7 +17,8 @@ fn span_at(offset: usize, length: usize) -> Span {
 }
 
 pub fn parse(source: &str) -> Converted<Node> {
-    let document = KdlNode::parse(&format!("{WRAPPER}{}\n}}", kdl_guard::make_safe(source)?)).map_err(|error| explain(&error, source))?;
+    let document = KdlNode::parse(&format!("{WRAPPER}{}\n}}", kdl_guard::make_safe(source)?))
+        .map_err(|error| explain(&error, source))?;
     let mut entries = Entries::new();
     let (mut inputs, mut outputs, mut states) = (Entries::new(), Entries::new(), Vec::new());
     for node in children(&document) {
@@ -40,7 +41,9 @@ pub fn parse(source: &str) -> Converted<Node> {
 fn explain(error: &kdl::KdlError, source: &str) -> Diagnostic {
     let first = error.diagnostics.first();
     // Some errors span all that was read before them.
-    let place = |offset: usize, length: usize| if offset < WRAPPER.len() { span_at(offset + length, 1) } else { span_at(offset, length) };
+    let place = |offset: usize, length: usize| {
+        if offset < WRAPPER.len() { span_at(offset + length, 1) } else { span_at(offset, length) }
+    };
     let span = first.map_or_else(Span::default, |found| place(found.span.offset(), found.span.len()));
     let message = first.and_then(|found| found.message.clone()).unwrap_or_else(|| "this is not valid KDL".into());
     let line_start = source.get(..span.start).and_then(|before| before.rfind('\n')).map_or(0, |newline| newline + 1);

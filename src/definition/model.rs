@@ -25,6 +25,7 @@ pub struct Workflow {
     pub records: Option<Node>,
     pub scratch: Option<Node>,
     pub budget: Entries,
+    pub when: Vec<(Occasion, Node)>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -41,6 +42,17 @@ pub struct Input {
 pub struct Defaults {
     pub agents: Entries,
     pub worktree: Option<Node>,
+    pub dir: Option<Node>,
+    pub thinking: Option<Node>,
+    pub agent_errors: Entries,
+}
+
+/// Something that happens between a workflow's states.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Display)]
+#[strum(serialize_all = "snake_case")]
+pub enum Occasion {
+    Paused,
+    AgentError,
 }
 
 /// Holds when any one of these states has passed on the present work.
@@ -74,14 +86,45 @@ pub struct State {
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Kind {
-    Run { command: Node, output: Option<Node>, access: Access },
-    Agent { prompt: Node, role: Option<Name>, returns: Vec<(Name, ValueType)>, patience: Option<Node>, access: Access },
-    Judge { prompt: Node, role: Option<Name>, rubric: Option<Node> },
-    Commit { message: Node, trailers: Entries },
-    Ask { question: Node, choices: Vec<Name> },
-    Call { workflow: Name, with: Entries, each: Option<Each> },
-    Use { action: Name, with: Entries },
-    Set { vars: Entries },
+    Run {
+        command: Node,
+        output: Option<Node>,
+        access: Access,
+    },
+    Agent {
+        prompt: Node,
+        role: Option<Name>,
+        returns: Vec<(Name, ValueType)>,
+        patience: Option<Node>,
+        access: Access,
+    },
+    Judge {
+        prompt: Node,
+        role: Option<Name>,
+        rubric: Option<Node>,
+    },
+    Commit {
+        message: Node,
+        trailers: Entries,
+    },
+    /// An open question takes any text.
+    Ask {
+        question: Node,
+        choices: Vec<Name>,
+        is_open: bool,
+    },
+    Call {
+        workflow: Name,
+        with: Entries,
+        each: Option<Each>,
+    },
+    Use {
+        action: Name,
+        with: Entries,
+    },
+    Set {
+        vars: Entries,
+    },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Display, EnumString, VariantNames, Serialize, Deserialize)]
@@ -238,9 +281,20 @@ impl State {
 impl Workflow {
     /// Every value that may hold a template, the states' included.
     pub fn values(&self) -> Vec<&Node> {
-        let singles = [&self.inputs_from, &self.defaults.worktree, &self.protect, &self.records, &self.scratch];
+        let singles = [
+            &self.inputs_from,
+            &self.defaults.worktree,
+            &self.defaults.dir,
+            &self.defaults.thinking,
+            &self.protect,
+            &self.records,
+            &self.scratch,
+        ];
         let inputs = self.inputs.iter().flat_map(|input| [&input.default, &input.choices]);
-        let maps = [&self.defaults.agents, &self.outputs, &self.budget].into_iter().flat_map(values);
+        let maps = [&self.defaults.agents, &self.defaults.agent_errors, &self.outputs, &self.budget]
+            .into_iter()
+            .flat_map(values)
+            .chain(self.when.iter().map(|(_, command)| command));
         singles
             .into_iter()
             .chain(inputs)

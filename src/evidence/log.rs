@@ -15,6 +15,8 @@ pub trait WorkLog {
     /// Durable when it returns.
     fn record(&self, event: WorkEvent) -> Result<()>;
     fn notice(&self, text: String) -> Result<()>;
+    /// A notice that must still be seen in the morning.
+    fn warn(&self, text: String) -> Result<()>;
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

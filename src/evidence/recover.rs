@@ -53,7 +53,7 @@ impl Workspace {
         if !aftermath.tampered.is_empty() {
             let saved =
                 aftermath.saved_as.map(|reference| format!("; they are saved in {reference}")).unwrap_or_default();
-            self.log.notice(format!(
+            self.log.warn(format!(
                 "the interrupted step's changes to {} were undone{saved}",
                 text::list(&aftermath.tampered, 8)
             ))?;

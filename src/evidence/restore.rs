@@ -14,6 +14,15 @@ pub struct Restored {
     pub paths: Vec<String>,
 }
 
+/// A workflow's word for a tree must not reach git as anything else.
+pub(super) fn tree_id(text: &str) -> Result<&str> {
+    let problem = || {
+        Problem::new(format!("`{text}` is not the id of a tree"))
+            .hint("Pass the `tree` from `work.save` or `work.changed`.")
+    };
+    Some(text).filter(|text| text.bytes().all(|byte| byte.is_ascii_hexdigit())).ok_or_else(problem)
+}
+
 impl Workspace {
     pub(super) fn reference(&self, name: &str) -> String {
         format!("refs/loopcraft/{}/{name}", self.place.run_id)
@@ -42,12 +51,15 @@ impl Workspace {
         self.save_tree(&raw, &format!("{name}-{}", &raw[..7]), &self.state.baseline.head)
     }
 
+    /// Makes the work part of the base without a commit. From then on it counts as the user's own.
+    pub fn accept(&mut self) -> Result<()> {
+        let tree = self.work()?.tree.0;
+        self.rebase(|baseline| baseline.tree = tree)
+    }
+
     /// Makes the work what it was in `tree`. Records, the vault and leftovers stay as they are.
     pub fn restore(&mut self, name: &str, tree: &str) -> Result<Restored> {
-        if !tree.bytes().all(|byte| byte.is_ascii_hexdigit()) {
-            return Err(Problem::new(format!("`{tree}` is not the id of a tree"))
-                .hint("Pass the `tree` from `work.save` or `work.changed`."));
-        }
+        let tree = tree_id(tree)?;
         let raw = self.snapshot()?.raw;
         let changes: Vec<Change> = self
             .indexed

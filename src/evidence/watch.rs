@@ -166,7 +166,7 @@ impl Workspace {
         undone.extend(rest.into_iter().filter(|_| watch.stance != Stance::Readonly));
         if !undone.is_empty() {
             let copy = saved_as.clone().unwrap_or_else(|| outside.saved_folder().display().to_string());
-            self.log.notice(format!("changes to {} were undone; they are saved in {copy}", text::list(&undone, 8)))?;
+            self.log.warn(format!("changes to {} were undone; they are saved in {copy}", text::list(&undone, 8)))?;
         }
         let files = self.snapshot()?.raw;
         self.record(WorkEvent::Settled { files })?;

@@ -76,6 +76,17 @@ pub enum RunEvent {
     },
     Notice {
         text: String,
+        /// It is repeated in the run's summary.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        lasting: bool,
+    },
+    /// The workflow's own account of where it stands, until it gives another.
+    Shown {
+        text: String,
+    },
+    /// The workflow would not start on what it was given. The run has failed.
+    Declined {
+        reason: String,
     },
 }
 

@@ -91,6 +91,11 @@ impl RunFolder {
         self.file(format!("{name}.md"))
     }
 
+    /// Where notes for the next worker wait.
+    pub fn notes(&self) -> PathBuf {
+        self.file("notes")
+    }
+
     /// While this exists, the run pauses before its next step.
     pub fn stop_request(&self) -> PathBuf {
         self.file("stop")

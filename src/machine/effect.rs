@@ -47,13 +47,40 @@ pub struct Limits {
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Work {
-    Run { command: Command, parse_json: bool },
-    Agent { prompt: String, role: String, returns: Vec<(String, ValueType)> },
-    Judge { prompt: String, role: String, rubrics: Vec<String> },
-    Commit { message: String, trailers: Vec<(String, String)>, proof: Option<Proof> },
-    Ask { question: String, choices: Vec<String> },
-    Each { workflow: String, items: Vec<Item>, stop_after: Option<u64>, errors_routed: bool },
-    Action { action: Action, arguments: Map },
+    Run {
+        command: Command,
+        parse_json: bool,
+    },
+    Agent {
+        prompt: String,
+        role: String,
+        returns: Vec<(String, ValueType)>,
+    },
+    Judge {
+        prompt: String,
+        role: String,
+        rubrics: Vec<String>,
+    },
+    Commit {
+        message: String,
+        trailers: Vec<(String, String)>,
+        proof: Option<Proof>,
+    },
+    /// With no choices, any text answers it.
+    Ask {
+        question: String,
+        choices: Vec<String>,
+    },
+    Each {
+        workflow: String,
+        items: Vec<Item>,
+        stop_after: Option<u64>,
+        errors_routed: bool,
+    },
+    Action {
+        action: Action,
+        arguments: Map,
+    },
 }
 
 #[derive(Debug, Clone, PartialEq)]

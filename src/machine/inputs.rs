@@ -1,13 +1,13 @@
 //! What is worked out before a workflow's first state: its inputs and its settings.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
+
+use serde::de::DeserializeOwned;
 
 use super::fact::{Opening, Paths};
 use super::scope::{Context, Renderer};
 use crate::check::{Checked, Program};
-use crate::config::{Budget, Chain};
-use crate::definition::{Input, Kind, State, ValueType};
+use crate::definition::{Entries, Input, Kind, Name, Node, State};
 use crate::error::{Problem, Result};
 use crate::globs::Globs;
 use crate::json::{self, Json, Map};
@@ -28,12 +28,13 @@ pub fn bind_inputs(checked: &Arc<Checked>, context: &Arc<Context>, given: &Map, 
 
 pub struct Setup<'a> {
     checked: &'a Arc<Checked>,
+    inputs: Map,
     renderer: Renderer,
 }
 
 impl<'a> Setup<'a> {
     pub fn new(checked: &'a Arc<Checked>, context: &Arc<Context>, inputs: &Map, now: &str) -> Self {
-        Self { checked, renderer: Renderer::before_start(checked, context, inputs, now) }
+        Self { checked, inputs: inputs.clone(), renderer: Renderer::before_start(checked, context, inputs, now) }
     }
 
     pub fn bind(&self, input: &Input, given: Option<&Json>) -> Result<Json> {
@@ -80,19 +81,12 @@ impl<'a> Setup<'a> {
         self.checked.workflow.inputs_from.as_ref().map(|node| self.renderer.text(node)).transpose()
     }
 
-    /// A role whose value renders empty has no preference.
-    pub fn agents(&self) -> Result<BTreeMap<String, Chain>> {
-        let chain = |(role, value): (String, Json)| {
-            Chain::try_from(value)
-                .map(|chain| (role, chain))
-                .map_err(|message| Problem::new(message).within("`defaults.agents`"))
-        };
-        self.renderer
-            .map(&self.checked.workflow.defaults.agents)?
-            .into_iter()
-            .filter(|(_, value)| !json::to_texts(value).is_empty())
-            .map(chain)
-            .collect()
+    pub fn dir(&self) -> Result<Option<String>> {
+        self.checked.workflow.defaults.dir.as_ref().map(|node| self.renderer.text(node)).transpose()
+    }
+
+    pub fn thinking(&self) -> Result<Option<String>> {
+        self.checked.workflow.defaults.thinking.as_ref().map(|node| self.renderer.text(node)).transpose()
     }
 
     /// `true` for a fresh worktree, a name, or nothing.
@@ -100,45 +94,85 @@ impl<'a> Setup<'a> {
         self.checked.workflow.defaults.worktree.as_ref().map_or(Ok(Json::Null), |node| self.renderer.value(node))
     }
 
-    pub fn budget(&self) -> Result<Budget> {
-        let mut limits = self.renderer.map(&self.checked.workflow.budget)?;
-        for (_, value) in limits.iter_mut().filter(|(key, value)| *key != "time" && value.is_string()) {
-            *value = json::parse(&json::to_text(value))
-                .unwrap_or_else(|_| ValueType::String.coerce(value.take()).unwrap_or_default());
+    /// A map of the workflow's settings, without those that render empty.
+    pub fn preference<T: DeserializeOwned>(&self, entries: &Entries, given: &Map, what: &str) -> Result<Preference<T>> {
+        let (mut asked, mut own) = (Map::new(), Map::new());
+        for (key, node) in entries {
+            let value = self.renderer.value(node)?;
+            let is_given = |name: &String| name.strip_prefix("inputs.").is_some_and(|input| given.contains_key(input));
+            if !json::to_texts(&value).is_empty() {
+                let number = value.as_str().and_then(|text| json::parse(text).ok()).filter(Json::is_number);
+                if self.names(node).iter().any(is_given) { &mut asked } else { &mut own }
+                    .insert(key.value.clone(), number.unwrap_or(value));
+            }
         }
-        serde_json::from_value(limits.into()).map_err(|error| Problem::new(format!("`budget`: {error}")))
+        let read =
+            |map: Map| serde_json::from_value(map.into()).map_err(|error| Problem::new(format!("`{what}`: {error}")));
+        Ok(Preference { asked: read(asked)?, own: read(own)? })
     }
 
-    /// The states that this run might carry out, callees' included. Only a guard that is false whatever happens rules one out.
-    pub fn possible_states(&self, program: &'a Program, context: &Arc<Context>) -> Vec<&'a State> {
-        let mut found = self.own_possible_states(&["config", "run.git", "inputs"]);
-        let mut pending: Vec<(&Arc<Checked>, &State)> = found.iter().map(|state| (self.checked, *state)).collect();
-        let mut seen = Vec::new();
-        while let Some((caller, state)) = pending.pop() {
-            let Kind::Call { workflow, .. } = &state.kind else { continue };
-            let callee = program.callee(caller, &workflow.value);
-            if !seen.contains(&&callee.key) {
-                seen.push(&callee.key);
-                let states = Setup::new(callee, context, &Map::new(), "").own_possible_states(&["config", "run.git"]);
-                pending.extend(states.iter().map(|state| (callee, *state)));
-                found.extend(states);
+    fn names(&self, node: &Node) -> Vec<String> {
+        node.texts()
+            .iter()
+            .flat_map(|text| self.checked.templates.names_in_template(text.value).unwrap_or_default())
+            .collect()
+    }
+
+    /// Its value is the same throughout the run.
+    fn is_fixed(&self, name: &str) -> bool {
+        let is_known_input = |input: &str| {
+            self.inputs.contains_key(input) && self.checked.workflow.input(input).is_some_and(|input| !input.live)
+        };
+        let mut parts = name.split('.');
+        match (parts.next(), parts.next()) {
+            (Some("config"), _) | (Some("run"), Some("git")) => true,
+            (Some("inputs"), Some(input)) => is_known_input(input),
+            _ => false,
+        }
+    }
+
+    /// The states that this run might carry out, callees' included, each with its workflow.
+    /// Only a guard that is false whatever happens rules one out.
+    pub fn possible_states(&self, program: &'a Program, context: &Arc<Context>) -> Vec<(&'a Checked, &'a State)> {
+        let (mut found, mut seen) = (Vec::new(), Vec::new());
+        let mut pending = vec![(self.checked, self.inputs.clone())];
+        while let Some((checked, inputs)) = pending.pop() {
+            let setup = Setup::new(checked, context, &inputs, "");
+            for state in checked.workflow.states.iter().filter(|state| !setup.is_ruled_out(state)) {
+                found.push((checked.as_ref(), state));
+                let Kind::Call { workflow, with, .. } = &state.kind else { continue };
+                let callee = program.callee(checked, &workflow.value);
+                let fixed = with.iter().filter(|(_, node)| setup.names(node).iter().all(|name| setup.is_fixed(name)));
+                let typed = |(name, node): &(Name, Node)| {
+                    Some((
+                        name.value.clone(),
+                        setup.renderer.typed(node, callee.workflow.input(&name.value)?.value_type, "").ok()?,
+                    ))
+                };
+                let call = (&callee.key, fixed.filter_map(typed).collect::<Map>());
+                if !seen.contains(&call) {
+                    pending.push((callee, call.1.clone()));
+                    seen.push(call);
+                }
             }
         }
         found
     }
 
-    fn own_possible_states(&self, fixed: &[&str]) -> Vec<&'a State> {
-        let workflow = &self.checked.workflow;
-        let is_live = |name: &str| {
-            workflow.inputs.iter().any(|input| input.live && name.split('.').nth(1) == Some(&input.name.value))
+    fn is_ruled_out(&self, state: &State) -> bool {
+        let is_decided = |guard: &Name| {
+            self.checked
+                .templates
+                .names_in_guard(&guard.value)
+                .is_ok_and(|names| names.iter().all(|name| self.is_fixed(name)))
         };
-        let is_fixed = |name: &String| fixed.iter().any(|prefix| name.starts_with(prefix)) && !is_live(name);
-        let is_ruled_out = |state: &State| {
-            let is_decided = state.guard.as_ref().is_some_and(|guard| {
-                self.checked.templates.names_in_guard(&guard.value).is_ok_and(|names| names.iter().all(is_fixed))
-            });
-            is_decided && self.renderer.holds(state.guard.as_ref()) == Ok(false)
-        };
-        workflow.states.iter().filter(|state| !is_ruled_out(state)).collect()
+        state.guard.as_ref().is_some_and(is_decided) && self.renderer.holds(state.guard.as_ref()) == Ok(false)
     }
+}
+
+/// A workflow's settings of one kind, by rank.
+pub struct Preference<T> {
+    /// Worked out from an input that the user gave, and so above the config.
+    pub asked: T,
+    pub own: T,
 }

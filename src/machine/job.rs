@@ -119,7 +119,7 @@ fn work(kind: &Kind, renderer: &Renderer, proof: Option<Proof>) -> Result<Work> 
         Kind::Commit { message, trailers } => {
             Work::Commit { message: renderer.text(message)?, trailers: renderer.pairs(trailers)?, proof }
         }
-        Kind::Ask { question, choices } => Work::Ask {
+        Kind::Ask { question, choices, .. } => Work::Ask {
             question: renderer.text(question)?,
             choices: choices.iter().map(|choice| choice.value.clone()).collect(),
         },

@@ -9,6 +9,7 @@ mod inputs;
 mod job;
 mod leave;
 mod patience;
+mod reaction;
 mod scope;
 mod state;
 #[cfg(test)]
@@ -19,7 +20,8 @@ use std::sync::Arc;
 
 pub use effect::{Command, Effect, Item, Job, Work};
 pub use fact::{Conclusion, Fact, Finding, Paths, Proof, Score, StepResult, TreeId};
-pub use inputs::{Setup, bind_inputs};
+pub use inputs::{Preference, Setup, bind_inputs};
+pub use reaction::reactions;
 pub use scope::Context;
 pub use state::{Flight, RunState};
 

@@ -23,6 +23,8 @@ pub struct Context {
     pub dir: String,
     pub home: String,
     pub is_git: bool,
+    /// A person could answer a question at once.
+    pub has_terminal: bool,
     /// The commit that the run started from.
     pub base: String,
     pub config: Json,
@@ -45,6 +47,7 @@ struct Scope {
     base: String,
     now: String,
     item: Option<Json>,
+    event: Option<Json>,
 }
 
 struct States(Arc<Scope>);
@@ -69,11 +72,12 @@ impl Object for Scope {
             "config" => scope_of(&context.config),
             "vars" => scope_of(&self.vars),
             "item" => scope_of(self.item.as_ref().unwrap_or(&context.item)),
+            "event" => scope_of(self.event.as_ref()?),
             "failure" => self.failure.as_str().into(),
             "states" => Value::from_object(States(Arc::clone(self))),
             "run" => scope_of(&json!({
                 "id": context.id, "name": context.name, "dir": context.dir, "home": context.home,
-                "git": context.is_git, "rubrics": context.rubrics, "base": self.base, "now": self.now,
+                "git": context.is_git, "terminal": context.has_terminal, "rubrics": context.rubrics, "base": self.base, "now": self.now,
             })),
             _ => return None,
         })
@@ -123,6 +127,7 @@ impl Renderer {
             base: context.base.clone(),
             now: now.to_owned(),
             item: None,
+            event: None,
         };
         Self { scope: Arc::new(scope) }
     }
@@ -145,12 +150,17 @@ impl Renderer {
             base: base.unwrap_or(&context.base).to_owned(),
             now: now.to_owned(),
             item: None,
+            event: None,
         };
         Self { scope: Arc::new(scope) }
     }
 
     pub fn with_item(&self, item: &Json) -> Self {
         Self { scope: Arc::new(Scope { item: Some(item.clone()), ..Scope::clone(&self.scope) }) }
+    }
+
+    pub fn with_event(&self, event: &Json) -> Self {
+        Self { scope: Arc::new(Scope { event: Some(event.clone()), ..Scope::clone(&self.scope) }) }
     }
 
     fn root(&self) -> Value {

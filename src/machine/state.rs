@@ -100,10 +100,7 @@ impl RunState {
             Fact::Observed { work, base, live } => {
                 self.work = work.clone().or(self.work.take());
                 self.base = base.clone().or(self.base.take());
-                if let Some(root) = self.frames.first_mut() {
-                    Arc::make_mut(&mut root.inputs)
-                        .extend(live.iter().map(|(name, text)| (name.clone(), text.as_str().into())));
-                }
+                live.iter().for_each(|(name, text)| self.steer(name, text));
             }
             Fact::Finished { result, .. } => self.finish(result),
             _ => {
@@ -114,6 +111,14 @@ impl RunState {
                     frame.apply(fact, self.work.as_ref());
                 }
             }
+        }
+    }
+
+    /// A called workflow that was handed a live input unchanged, under the same name, follows it.
+    fn steer(&mut self, name: &str, text: &str) {
+        let old = self.inputs().and_then(|inputs| inputs.get(name)).cloned();
+        for frame in self.frames.iter_mut().take_while(|frame| frame.inputs.get(name) == old.as_ref()) {
+            Arc::make_mut(&mut frame.inputs).insert(name.to_owned(), text.into());
         }
     }
 
@@ -283,6 +288,10 @@ impl Frame {
                     Arc::make_mut(&mut self.records)
                         .values_mut()
                         .for_each(|record| record.allowance = Allowance::default());
+                }
+                // Going round again means that the workflow has moved on from where it was stuck.
+                if self.records.get(state).is_some_and(|record| record.allowance.spent > 0) {
+                    self.stuck = None;
                 }
                 self.latest = state.clone();
                 self.cursor = Cursor::Entering { state: state.clone(), interrupted: None };

@@ -50,6 +50,12 @@ pub struct Launch {
     pub is_shielded: bool,
 }
 
+/// Whether a person could be asked something.
+pub fn has_terminal() -> bool {
+    use std::io::IsTerminal;
+    std::io::stdin().is_terminal() && std::io::stderr().is_terminal()
+}
+
 pub fn shell(script: &str) -> Vec<OsString> {
     vec!["sh".into(), "-c".into(), script.into()]
 }

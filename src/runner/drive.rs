@@ -2,22 +2,19 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Duration;
 
-use jiff::Timestamp;
 use serde_json::json;
 
 use super::notify;
 use super::recorder::Recorder;
 use super::session::Session;
-use crate::config::Budget;
 use crate::definition::{Ending, KindName, Outcome};
 use crate::error::{Problem, Result};
-use crate::journal::RunEvent;
+use crate::evidence::WorkLog;
 use crate::json::{self, Map};
 use crate::machine::{Conclusion, Context, Effect, Fact, Flight, Input, Job, Observation, Paths, StepResult, Work};
 use crate::steps::{self, Halt, Host, Performed, Stage, step_stem};
-use crate::{actions, files, process, secrets};
+use crate::{actions, files, secrets};
 
 const AGAIN: &str = "again";
 
@@ -128,7 +125,8 @@ impl Session<'_> {
         Ok(match self.opening.answer.take_if(|_| !has_items) {
             Some(choice) if flight.kind == KindName::Ask => {
                 let work = self.workspace.as_mut().map(|workspace| workspace.work()).transpose()?.map(|work| work.tree);
-                let result = StepResult::new(Outcome::of_choice(&choice), format!("the answer was `{choice}`"));
+                let outcome = if self.opening.is_open_question { Outcome::Ok } else { Outcome::of_choice(&choice) };
+                let result = StepResult::new(outcome, format!("the answer was `{choice}`"));
                 performed(StepResult { work, ..result.with_data(json!({"choice": choice})) })
             }
             Some(choice) if choice != AGAIN => {
@@ -166,7 +164,10 @@ impl Session<'_> {
                 .read(|ledger| ledger.machine.inputs().unwrap_or(run.inputs).get(name).map(json::to_text))
                 .unwrap_or_default();
             match files::read_text_if_present(&file)? {
-                None => files::write_atomic(&file, known)?,
+                None => {
+                    files::write_atomic(&file, known)?;
+                    run.recorder.notice(format!("edit {} to steer the run", file.display()))?;
+                }
                 Some(text) if text.trim().is_empty() && !known.trim().is_empty() => {
                     return Err(Problem::new(format!("{} is empty", file.display()))
                         .hint(format!("Write the {name} in it, or delete it to get the last one back.")));
@@ -178,13 +179,6 @@ impl Session<'_> {
             }
         }
         Ok(live)
-    }
-
-    pub(super) fn host<'h>(&self, run: &'h Run) -> RunHost<'h>
-    where
-        Self: 'h,
-    {
-        RunHost { top: self.top, own: run.recorder, budget: self.settings.budget }
     }
 
     fn perform(&mut self, run: &Run, job: &Job) -> Performed<StepResult> {
@@ -230,50 +224,4 @@ fn performed(mut result: StepResult) -> Input {
     (result.reason, result.output) = (secrets::mask(&result.reason), secrets::mask(&result.output));
     secrets::mask_json(&mut result.data);
     Input::Performed(Box::new(result))
-}
-
-pub(super) struct RunHost<'a> {
-    top: &'a Recorder,
-    own: &'a Recorder,
-    budget: Budget,
-}
-
-impl Host for RunHost<'_> {
-    fn record(&self, event: RunEvent) -> Result<()> {
-        let is_child = self.own.folder != self.top.folder;
-        if is_child && !matches!(event, RunEvent::Notice { .. }) {
-            self.top.record_unseen(event.clone())?;
-        }
-        self.own.record(event)
-    }
-
-    fn time_left(&self) -> Duration {
-        self.budget
-            .time
-            .unwrap_or(Budget::DEFAULT_TIME)
-            .0
-            .saturating_sub(self.top.read(|ledger| ledger.time_spent(Timestamp::now())))
-    }
-
-    fn may_go_on(&self) -> Performed<()> {
-        if let Some(signal) = process::interruption() {
-            return Err(Halt::Signal(signal));
-        }
-        if self.top.folder.stop_request().exists() {
-            return Err(Halt::Pause(Problem::new("stopped on request")));
-        }
-        if self.time_left().is_zero() {
-            let problem = Problem::new(format!(
-                "the time budget of {} is used up",
-                self.budget.time.unwrap_or(Budget::DEFAULT_TIME)
-            ));
-            return Err(Halt::Pause(problem.hint("Resume with a larger --max-time.")));
-        }
-        Ok(())
-    }
-
-    fn may_call_agent(&self) -> Performed<u64> {
-        self.may_go_on()?;
-        Ok(self.top.read(|ledger| ledger.spent.allow_call(&self.budget).map(|()| ledger.spent.agent_calls + 1))?)
-    }
 }

@@ -13,6 +13,8 @@ use crate::evidence::WorkState;
 use crate::journal::{self, Event, Fold, Record, RunEvent, RunFolder, Start, WorktreeStage};
 use crate::machine::RunState;
 
+const KEPT_WARNINGS: usize = 10;
+
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
@@ -44,6 +46,10 @@ pub struct Ledger {
     pub hint: Option<String>,
     /// The answers that would let it go on.
     pub choices: Vec<String>,
+    pub shown: String,
+    /// The latest few.
+    pub warnings: Vec<String>,
+    pub was_declined: bool,
     pub machine: RunState,
     pub work: WorkState,
     pub spent: Spent,
@@ -74,6 +80,10 @@ impl Ledger {
             Phase::Ended(Some(Ending::Blocked)) => Status::Blocked,
             Phase::Ended(Some(Ending::Failed) | None) => Status::Failed,
         }
+    }
+
+    pub fn takes_answer(&self) -> bool {
+        self.phase == Phase::Waiting || !self.choices.is_empty()
     }
 
     /// Running time as of `now`, supposing the engine is alive.
@@ -114,6 +124,15 @@ impl Ledger {
             RunEvent::Worktree { stage } => self.worktree = Some(*stage),
             RunEvent::AgentCalled { agent, .. } => self.spent.call(agent),
             RunEvent::AgentReturned(usage) => self.spent.settle(*usage),
+            RunEvent::Shown { text } => self.shown = text.clone(),
+            RunEvent::Declined { reason } => {
+                self.turn(Turn::End(Some(Ending::Failed)), reason, &[])?;
+                self.was_declined = true;
+            }
+            RunEvent::Notice { text, lasting: true } => {
+                self.warnings.drain(..self.warnings.len().saturating_sub(KEPT_WARNINGS - 1));
+                self.warnings.push(text.clone());
+            }
             RunEvent::Item { .. } | RunEvent::Notice { .. } => {}
         }
         Ok(())
@@ -130,6 +149,9 @@ impl Fold for Ledger {
             reason: String::new(),
             hint: None,
             choices: Vec::new(),
+            shown: String::new(),
+            warnings: Vec::new(),
+            was_declined: false,
             machine: RunState::default(),
             work: WorkState::default(),
             spent: Spent::default(),

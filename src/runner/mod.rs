@@ -2,6 +2,8 @@
 
 mod budget;
 mod drive;
+mod host;
+mod inputs;
 mod items;
 mod ledger;
 mod lifecycle;
@@ -10,6 +12,7 @@ mod pin;
 mod project;
 mod recorder;
 mod resume;
+mod say;
 mod session;
 mod settings;
 mod start;
@@ -20,6 +23,7 @@ pub use pin::{Pin, compile};
 pub use project::Project;
 pub use recorder::Observer;
 pub use resume::{Resume, resume, tidy_after_death};
+pub use say::say;
 pub use session::Stopped;
 pub use settings::{Overrides, RoleOverride};
 pub use start::{Isolation, Request, start};

@@ -1,11 +1,15 @@
-//! The config's `notify` command. Nothing that it does can affect the run.
+//! The config's `notify` command, and others that run beside the steps. Their failure is harmless.
 
+use std::path::Path;
 use std::time::Duration;
 
+use super::recorder::Recorder;
 use super::session::Session;
+use crate::error::Result;
 use crate::evidence::WorkLog;
 use crate::journal::RunEvent;
-use crate::process::{self, End, Launch};
+use crate::process::{self, End, Launch, Supervisor};
+use crate::template::Script;
 use crate::{secrets, text};
 
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -28,19 +32,33 @@ fn send(session: &Session, event: &str, detail: &str) {
     let start = &session.start;
     let detail = text::clip(&text::one_line(&text::printable(&secrets::mask(detail))), 300);
     let message = format!("{} ({}) {event}{}{detail}", start.name, start.id, if detail.is_empty() { "" } else { ": " });
-    let launch = Launch {
-        argv: process::shell(command),
-        folder: start.checkout.clone(),
-        env: [("LOOPCRAFT_RUN", start.id.as_str()), ("LOOPCRAFT_EVENT", event), ("LOOPCRAFT_MESSAGE", &message)]
-            .map(|(name, value)| (name.into(), value.into()))
-            .into(),
-        stdin: None,
-        timeout: PATIENCE,
-        idle: PATIENCE,
-        log: session.top.folder.file("notify.log"),
-        is_shielded: true,
+    let values = [("LOOPCRAFT_RUN", start.id.as_str()), ("LOOPCRAFT_EVENT", event), ("LOOPCRAFT_MESSAGE", &message)];
+    let script =
+        Script { text: command.clone(), values: values.map(|(name, value)| (name.into(), value.into())).into() };
+    aside(session.supervisor, session.top, "notify", Ok(script), &start.checkout);
+}
+
+/// Runs a command that is no step: briefly, to its end, and with only a notice if it fails.
+pub fn aside(supervisor: &Supervisor, top: &Recorder, name: &str, script: Result<Script>, folder: &Path) {
+    let log = top.folder.file("notify.log");
+    let ran = script.and_then(|Script { text, values }| {
+        let env = values.into_iter().map(|(name, value)| (name, secrets::mask(&value).into())).collect();
+        let launch = Launch {
+            argv: process::shell(&text),
+            folder: folder.to_owned(),
+            env,
+            stdin: None,
+            timeout: PATIENCE,
+            idle: PATIENCE,
+            log: log.clone(),
+            is_shielded: true,
+        };
+        supervisor.run(&launch, None)
+    });
+    let detail = match ran {
+        Ok(finished) if finished.end == End::Exited(0) => return,
+        Ok(_) => format!("see {}", log.display()),
+        Err(problem) => problem.message,
     };
-    if !session.supervisor.run(&launch, None).is_ok_and(|finished| finished.end == End::Exited(0)) {
-        let _harmless = session.top.notice(format!("the `notify` command failed; see {}", launch.log.display()));
-    }
+    let _harmless = top.notice(format!("the `{name}` command failed; {detail}"));
 }

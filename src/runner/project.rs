@@ -30,6 +30,16 @@ impl Project {
                 .any(|entry| !entry.ends_with("state") && !entry.ends_with("journal")),
         };
         let root = folder.ancestors().take_while(is_inside).find(is_project).unwrap_or(folder).to_owned();
+        Self::new(root, repo)
+    }
+
+    /// With exactly this root.
+    pub fn at(root: &Path) -> Result<Self> {
+        let root = root.canonicalize().cannot("enter", root)?;
+        Repo::discover(&root).and_then(|repo| Self::new(root, repo))
+    }
+
+    fn new(root: PathBuf, repo: Option<Repo>) -> Result<Self> {
         if root.to_str().is_none() {
             return Err(Problem::new(format!("the path {} is not UTF-8", root.display())).hint("Rename the folder."));
         }

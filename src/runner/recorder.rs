@@ -118,6 +118,10 @@ impl WorkLog for Recorder {
     }
 
     fn notice(&self, text: String) -> Result<()> {
-        self.record(RunEvent::Notice { text })
+        self.record(RunEvent::Notice { text, lasting: false })
+    }
+
+    fn warn(&self, text: String) -> Result<()> {
+        self.record(RunEvent::Notice { text, lasting: true })
     }
 }

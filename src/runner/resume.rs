@@ -32,7 +32,7 @@ fn project_of(ledger: &Ledger) -> Result<Project> {
         return Err(Problem::new(format!("the run was started in {}, which is gone", checkout.display()))
             .hint("Put that folder back, or start a new run."));
     }
-    Project::around(checkout)
+    Project::at(checkout)
 }
 
 pub fn resume(folder: &RunFolder, request: Resume, observer: Observer) -> Result<Stopped> {
@@ -94,17 +94,18 @@ pub fn resume(folder: &RunFolder, request: Resume, observer: Observer) -> Result
         &settings,
         &supervisor,
         observer,
-        Opening { reload, discard, retry, include_dirty, answer },
+        Opening { reload, discard, retry, include_dirty, answer, is_open_question: ledger.choices.is_empty() },
     ))
 }
 
 fn check_answer(answer: Option<&str>, ledger: &Ledger) -> Result<()> {
     match answer {
-        Some(_) if ledger.choices.is_empty() => {
+        Some(_) if !ledger.takes_answer() => {
             Err(Problem::new(format!("run {} is not waiting for an answer", ledger.start.id))
                 .hint("`loopcraft status` shows where it stands."))
         }
-        Some(answer) if !ledger.choices.iter().any(|choice| choice == answer) => {
+        Some(answer) if answer.trim().is_empty() => Err(Problem::new("the answer is empty").hint("Give it in quotes.")),
+        Some(answer) if !ledger.choices.is_empty() && !ledger.choices.iter().any(|choice| choice == answer) => {
             Err(Problem::new(format!("`{answer}` is not one of the choices"))
                 .hint(format!("Answer one of: {}", ledger.choices.join(", "))))
         }

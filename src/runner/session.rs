@@ -4,18 +4,21 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use serde_json::json;
+
 use super::drive::Run;
 use super::pin::Pinned;
 use super::recorder::{Observer, Recorder};
 use super::settings::Settings;
 use super::{Project, notify};
+use crate::definition::Occasion;
 use crate::error::{Problem, Result};
 use crate::evidence::{Place, Witness, WorkLog, Workspace};
 use crate::git::Repo;
 use crate::journal::{RunEvent, RunFolder, Start, WorktreeStage};
 use crate::machine::{Conclusion, Context, Input, Paths};
 use crate::process::Supervisor;
-use crate::steps::{Halt, Performed};
+use crate::steps::{Halt, Host, Performed};
 use crate::text;
 
 /// What a resume was asked to do first.
@@ -26,6 +29,8 @@ pub struct Opening {
     pub retry: bool,
     pub include_dirty: bool,
     pub answer: Option<String>,
+    /// The answer is any text, not a choice.
+    pub is_open_question: bool,
 }
 
 /// What the journal cannot say about how an engine stopped.
@@ -60,6 +65,7 @@ pub fn context(start: &Start, folder: &RunFolder, pinned: &Pinned, is_git: bool)
         dir: folder.path().display().to_string(),
         home: start.workdir.display().to_string(),
         is_git,
+        has_terminal: crate::process::has_terminal(),
         base: start.base.clone().unwrap_or_default(),
         config: serde_json::to_value(&pinned.config).unwrap_or_default(),
         rubrics: pinned.rubrics.names().map(str::to_owned).collect(),
@@ -122,9 +128,14 @@ pub fn run(
         Err(Halt::Decide { problem, choices }) => paused(problem, choices),
         Err(Halt::Signal(_)) if was_asked_to_stop => paused(Problem::new("stopped on request"), Vec::new()),
         Err(Halt::Signal(signal)) => paused(Problem::new(format!("interrupted by signal {signal}")), Vec::new()),
+        Err(Halt::Refuse(reason)) => RunEvent::Declined { reason },
         Err(Halt::Ask { question, choices }) => RunEvent::Waiting { question, choices },
     };
     let unrecorded = top.record(event.clone()).err();
+    if let RunEvent::Paused { reason, .. } = &event {
+        let context = context(&session.start, &top.folder, pinned, project.repo.is_some());
+        session.host_of(top, &context).react(Occasion::Paused, &json!({"reason": reason}));
+    }
     notify::stopped(&session, &event);
     Stopped { signal, unrecorded }
 }

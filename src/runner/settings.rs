@@ -1,4 +1,4 @@
-//! Settling each setting from the first of: a flag, the config, the workflow.
+//! Settling each setting from the first of: a flag, an input, the config, the workflow.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -7,11 +7,11 @@ use serde::{Deserialize, Serialize};
 
 use super::pin::Pinned;
 use crate::agents;
-use crate::config::{Agent, Budget, Chain, Provider, Spec};
+use crate::config::{Agent, AgentErrors, Budget, Chain, Provider, Spec};
 use crate::definition::{Action, JUDGE_ROLE, Kind, State, WORKER_ROLE};
 use crate::error::{Problem, Result};
 use crate::json::{self, Map};
-use crate::machine::{Context, Paths, Setup, bind_inputs};
+use crate::machine::{Context, Paths, Preference, Setup, bind_inputs};
 use crate::steps::Cast;
 
 /// What the flags of `run` and `resume` have said.
@@ -63,7 +63,12 @@ impl Settings {
         let Pinned { program, config, overrides, .. } = pinned;
         let inputs = bind_inputs(program.root(), context, given, now)?;
         let setup = Setup::new(program.root(), context, &inputs, now);
-        let states = setup.possible_states(program, context);
+        let possible = setup.possible_states(program, context);
+        let states: Vec<&State> = possible.iter().map(|(_, state)| *state).collect();
+        let workflow = &program.root().workflow;
+        let budget: Preference<Budget> = setup.preference(&workflow.budget, given, "budget")?;
+        let errors: Preference<AgentErrors> =
+            setup.preference(&workflow.defaults.agent_errors, given, "defaults.agent_errors")?;
         check_rubrics(pinned, &states)?;
 
         let known: Vec<&str> =
@@ -73,8 +78,12 @@ impl Settings {
                 Problem::new(format!("this workflow has no role `{role}`")).hint(crate::text::suggest(role, known))
             );
         }
-        let roles = Roles { pinned, preferred: setup.agents()? };
-        let mut cast = Cast { thinking: overrides.thinking.clone(), ..Cast::default() };
+        let roles = Roles { pinned, preferred: setup.preference(&workflow.defaults.agents, given, "defaults.agents")? };
+        let mut cast = Cast {
+            thinking: overrides.thinking.clone().or(setup.thinking()?.filter(|effort| !effort.is_empty())),
+            errors: errors.asked.or(config.agent_errors).or(errors.own),
+            chains: BTreeMap::new(),
+        };
         for (role, is_judge) in
             states.iter().filter_map(|state| Some((state.kind.role()?, matches!(state.kind, Kind::Judge { .. }))))
         {
@@ -83,11 +92,10 @@ impl Settings {
         Ok(Self {
             paths: setup.paths()?,
             cast,
-            budget: overrides.budget.or(config.budget).or(setup.budget()?),
+            budget: overrides.budget.or(budget.asked).or(config.budget).or(budget.own),
             worktree: setup.worktree()?,
             commits: states.iter().any(|state| matches!(state.kind, Kind::Commit { .. })),
-            watches: states.iter().any(|state| watches(state))
-                || program.workflows().any(|checked| !checked.workflow.requires.is_empty()),
+            watches: possible.iter().any(|(checked, state)| watches(state) || !checked.workflow.requires.is_empty()),
             inputs,
         })
     }
@@ -131,16 +139,18 @@ fn check_rubrics(Pinned { config, rubrics, .. }: &Pinned, states: &[&State]) -> 
 
 struct Roles<'a> {
     pinned: &'a Pinned,
-    preferred: BTreeMap<String, Chain>,
+    preferred: Preference<BTreeMap<String, Chain>>,
 }
 
 impl Roles<'_> {
     fn chain(&self, role: &str, is_judge: bool) -> Result<Chain> {
         let flags = self.pinned.overrides.roles.get(role).cloned().unwrap_or_default();
         // A workflow's preference gives way where it is not installed.
-        let preferred =
-            || self.preferred.get(role).filter(|chain| chain.0.iter().any(|agent| agents::is_installed(&agent.spec)));
-        let mut chain = match flags.chain.or_else(|| self.pinned.config.agents.get(role).or_else(preferred).cloned()) {
+        let preferred = || {
+            self.preferred.own.get(role).filter(|chain| chain.0.iter().any(|agent| agents::is_installed(&agent.spec)))
+        };
+        let configured = self.preferred.asked.get(role).or(self.pinned.config.agents.get(role)).or_else(preferred);
+        let mut chain = match flags.chain.map(|chosen| with_details_from(chosen, configured)).or(configured.cloned()) {
             Some(own) => own,
             None if role == WORKER_ROLE => first_installed()?,
             None if is_judge && role != JUDGE_ROLE => self.chain(JUDGE_ROLE, true)?,
@@ -168,6 +178,18 @@ impl Roles<'_> {
         }
         Ok(chain)
     }
+}
+
+/// A flag that names only a CLI keeps the model and arguments already set for that CLI.
+fn with_details_from(mut chosen: Chain, configured: Option<&Chain>) -> Chain {
+    for agent in &mut chosen.0 {
+        let Spec::Cli { provider, model: None } = agent.spec else { continue };
+        let is_same_cli = |other: &&Agent| matches!(other.spec, Spec::Cli { provider: other, .. } if other == provider);
+        if let Some(detailed) = configured.and_then(|chain| chain.0.iter().find(is_same_cli)) {
+            *agent = detailed.clone();
+        }
+    }
+    chosen
 }
 
 fn first_installed() -> Result<Chain> {

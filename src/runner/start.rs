@@ -8,17 +8,15 @@ use super::pin::{Pin, Pinned};
 use super::recorder::{Observer, Recorder};
 use super::session::{self, Opening, Stopped};
 use super::settings::Settings;
-use super::{Overrides, Project, worktree};
+use super::{Overrides, Project, inputs, worktree};
 use crate::check::Program;
-use crate::definition::{self, Shape};
 use crate::error::{Problem, Result};
 use crate::evidence::{Rules, WorkLog};
 use crate::git::Repo;
 use crate::journal::{FORMAT, RunFolder, Start};
 use crate::json::{self, Json, Map};
-use crate::machine::{Context, Setup};
 use crate::process::Supervisor;
-use crate::{files, secrets, text};
+use crate::{secrets, text};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Isolation {
@@ -37,6 +35,7 @@ pub struct Request {
 
 /// A run that is in the journal and has yet to take a step.
 pub struct Started {
+    project: Project,
     recorder: Arc<Recorder>,
     pinned: Pinned,
     settings: Settings,
@@ -44,8 +43,9 @@ pub struct Started {
     locks: Vec<File>,
 }
 
-pub fn start(project: &Project, request: Request, observer: Observer) -> Result<Started> {
-    let Request { program, inputs, name, isolation, allow_dirty, overrides } = request;
+pub fn start(project: Project, request: Request, observer: Observer) -> Result<Started> {
+    let Request { program, mut inputs, name, isolation, allow_dirty, overrides } = request;
+    let project = inputs::complete(project, &program, &mut inputs)?;
     let pin = Pin::gather(&project.root, program.bundle().clone(), overrides)?;
     let pinned = pin.parse(Some(program))?;
     let (folder, root) = (project.store.fresh(), pinned.program.root());
@@ -63,7 +63,6 @@ pub fn start(project: &Project, request: Request, observer: Observer) -> Result<
         item: Json::Null,
     };
     let context = session::context(&start, &folder, &pinned, project.repo.is_some());
-    add_inputs_from_file(&mut start.inputs, &pinned, &context, &project.root)?;
     let masked = mask_inputs(&mut start.inputs);
     let settings = Settings::resolve(&pinned, &context, &start.inputs, &session::now())?;
 
@@ -75,7 +74,7 @@ pub fn start(project: &Project, request: Request, observer: Observer) -> Result<
         other => Some(json::to_text(other)).filter(|name| !name.is_empty()).map(Isolation::Named),
     };
     if let Some(isolation) = isolation.or(preferred) {
-        let worktree = worktree::choose(project, &isolation, &start)?;
+        let worktree = worktree::choose(&project, &isolation, &start)?;
         start.workdir = worktree
             .path
             .join(project.root.strip_prefix(project.top()).unwrap_or(Path::new("")))
@@ -83,7 +82,7 @@ pub fn start(project: &Project, request: Request, observer: Observer) -> Result<
             .collect();
         start.worktree = Some(worktree);
     }
-    let mut locks = Vec::from_iter(session::claim(project, &start, &settings)?);
+    let mut locks = Vec::from_iter(session::claim(&project, &start, &settings)?);
     if settings.commits
         && start.workdir.exists()
         && let Some(repo) = Repo::discover(&start.workdir)?
@@ -98,7 +97,7 @@ pub fn start(project: &Project, request: Request, observer: Observer) -> Result<
     for warning in masked.into_iter().chain(settings.blind_budget_warning()) {
         recorder.notice(warning)?;
     }
-    Ok(Started { recorder, pinned, settings, observer, locks })
+    Ok(Started { project, recorder, pinned, settings, observer, locks })
 }
 
 impl Started {
@@ -106,53 +105,12 @@ impl Started {
         &self.recorder.folder
     }
 
-    pub fn drive(self, project: &Project) -> Result<Stopped> {
-        let Self { recorder, pinned, settings, observer, locks } = self;
+    pub fn drive(self) -> Result<Stopped> {
+        let Self { project, recorder, pinned, settings, observer, locks } = self;
         let supervisor = Supervisor::start(recorder.folder.path())?;
-        let stopped = session::run(project, &recorder, &pinned, &settings, &supervisor, observer, Opening::default());
+        let stopped = session::run(&project, &recorder, &pinned, &settings, &supervisor, observer, Opening::default());
         drop(locks);
         Ok(stopped)
-    }
-}
-
-fn add_inputs_from_file(given: &mut Map, pinned: &Pinned, context: &Arc<Context>, project: &Path) -> Result<()> {
-    let (root, now) = (pinned.program.root(), session::now());
-    let mut known = Map::new();
-    for input in root.workflow.inputs_from.iter().flat_map(|_| &root.workflow.inputs) {
-        // Only the file's own name is wanted yet; a required input may be in the file.
-        let value = Setup::new(root, context, &known, &now).bind(input, given.get(&input.name.value));
-        known.extend(value.map(|value| (input.name.value.clone(), value)));
-    }
-    let Some(name) = Setup::new(root, context, &known, &now).inputs_file()?.filter(|name| !name.is_empty()) else {
-        return Ok(());
-    };
-    let Some(source) = files::read_text_if_present(&project.join(&name))? else { return Ok(()) };
-    for (key, value) in read_inputs(&name, &source)?.into_iter().filter(|(key, _)| !key.starts_with(['_', '$'])) {
-        let input = key.replace('-', "_");
-        if root.workflow.input(&input).is_none() {
-            let hint = text::suggest(&input, root.workflow.inputs.iter().map(|input| input.name.value.as_str()));
-            return Err(Problem::new(format!("{name}: unknown key `{key}`")).hint(hint));
-        }
-        given.entry(input).or_insert(value);
-    }
-    Ok(())
-}
-
-fn read_inputs(name: &str, source: &str) -> Result<Map> {
-    if let Ok(Json::Object(map)) = json::parse(source) {
-        return Ok(map);
-    }
-    match definition::parse_yaml(source) {
-        Ok(node) if node.is_null() || matches!(node.value, Shape::Map(_)) => {
-            Ok(node.to_json().as_object().cloned().unwrap_or_default())
-        }
-        Ok(_) => Err(Problem::new(format!("{name} must hold a map of inputs"))
-            .hint("Write `name: value` pairs, or a JSON object.")),
-        Err(diagnostic) => {
-            let finding = diagnostic.locate(name, source);
-            Err(Problem::new(format!("{name}:{}:{}: {}", finding.line, finding.column, finding.message))
-                .hint(finding.hint))
-        }
     }
 }
 
@@ -174,7 +132,12 @@ fn refuse_unready(repo: &Repo, rules: &Rules, allow_dirty: bool) -> Result<()> {
     if allow_dirty {
         return Ok(());
     }
-    let dirty: Vec<String> = repo.git().uncommitted()?.into_iter().filter(|path| !rules.is_kept(path)).collect();
+    let dirty: Vec<String> = repo
+        .git()
+        .uncommitted()?
+        .into_iter()
+        .filter(|path| !rules.is_kept(path) && !rules.is_named_scratch(path))
+        .collect();
     if dirty.is_empty() {
         return Ok(());
     }

@@ -7,27 +7,28 @@ use super::command::excerpt;
 use super::watching::conclude;
 use super::{Halt, Performed, Stage, frame};
 use crate::agents;
-use crate::definition::{Outcome, ValueType};
-use crate::error::Problem;
+use crate::definition::{Outcome, ValueType, WORKER_ROLE};
+use crate::error::{IoContext, Problem, Result};
 use crate::evidence::Stance;
 use crate::json::{Json, Map};
 use crate::machine::StepResult;
-use crate::text;
+use crate::{files, text};
 
 type Fields = [(String, ValueType)];
 
 pub fn perform(stage: &mut Stage, prompt: &str, role: &str, returns: &Fields) -> Performed<StepResult> {
     let schema = (!returns.is_empty()).then(|| schema(returns));
     let stance = if stage.job.readonly { Stance::Readonly } else { Stance::Edit };
+    let notes = if role == WORKER_ROLE { take_notes(stage)? } else { Vec::new() };
     let mut complaint = String::new();
     for _ in 0..ASKS {
         let fields: Vec<Json> =
             returns.iter().map(|(name, value_type)| json!({"name": name, "type": value_type.noun()})).collect();
         let prompt = frame(
             "agent",
-            &json!({"prompt": prompt.trim(), "fields": fields, "readonly": stage.job.readonly, "complaint": complaint}),
+            &json!({"prompt": prompt.trim(), "notes": notes, "fields": fields, "readonly": stage.job.readonly, "complaint": complaint}),
         )?;
-        let Answered { reply, aftermath, overran } =
+        let Answered { reply, aftermath, overran, exit, .. } =
             calling::call(stage, &Call { role, prompt: &prompt, schema: schema.as_ref(), stance })?;
         let result = match (overran, agents::giving_up(&reply.text, &prompt)) {
             (Some(why), _) => {
@@ -49,12 +50,27 @@ pub fn perform(stage: &mut Stage, prompt: &str, role: &str, returns: &Fields) ->
                 }
             }
         };
-        return Ok(conclude(StepResult { output: excerpt(&reply.text), ..result }, &aftermath));
+        return Ok(conclude(StepResult { output: excerpt(&reply.text), exit: Some(exit), ..result }, &aftermath));
     }
     Err(Halt::Error(
         Problem::new(format!("the {role} gave no usable answer in {ASKS} tries: {complaint}"))
             .hint("`loopcraft logs` shows its replies."),
     ))
+}
+
+/// Notes move to this step's own folder, so that it sees them again if it runs again, and no later step does.
+fn take_notes(stage: &Stage) -> Result<Vec<String>> {
+    let taken = stage.file("notes");
+    for note in files::entries(&stage.host.notes())
+        .into_iter()
+        .filter(|note| note.extension().is_some_and(|extension| extension == "md"))
+    {
+        let place = taken.join(note.file_name().unwrap_or_default());
+        files::create_parent(&place)?;
+        std::fs::rename(&note, &place).cannot("move", &note)?;
+        stage.notice(format!("the worker is told: {}", text::subject(&files::read_text(&place)?)))?;
+    }
+    files::entries(&taken).iter().map(|note| files::read_text(note)).collect()
 }
 
 fn schema(returns: &Fields) -> Json {

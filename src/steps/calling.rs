@@ -3,12 +3,14 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
+use serde_json::json;
 
-use super::command::overran;
+use super::command::{exit_code, overran};
 use super::watching::watched;
 use super::{Halt, Performed, Stage, step_stem};
 use crate::agents::{self, Fault, Reply, Request};
 use crate::config::{Agent, Spec};
+use crate::definition::Occasion;
 use crate::duration::Period;
 use crate::error::Problem;
 use crate::evidence::{Aftermath, Stance};
@@ -32,6 +34,8 @@ pub struct Answered {
     pub aftermath: Aftermath,
     /// Why it was stopped, if it was.
     pub overran: Option<String>,
+    pub exit: i32,
+    last_line: String,
 }
 
 pub fn call(stage: &mut Stage, call: &Call) -> Performed<Answered> {
@@ -49,21 +53,28 @@ pub fn call(stage: &mut Stage, call: &Call) -> Performed<Answered> {
             for tries in 1.. {
                 let mut answered = once(stage, agent, call, is_judge)?;
                 has_changed_work |= call.stance == Stance::Edit && !answered.aftermath.changed.is_empty();
-                let (message, resets, is_limit) = match fault_of(&mut answered, agent, call, is_judge, has_changed_work)
-                {
-                    None => return Ok(answered),
-                    Some(Fault::Setup { message, fix }) => return Err(Halt::Error(Problem::new(message).hint(fix))),
-                    Some(Fault::Limit { message, resets }) => {
+                let Some(fault) = fault_of(&mut answered, agent, call, is_judge, has_changed_work) else {
+                    return Ok(answered);
+                };
+                let (Fault::Setup { message, .. } | Fault::Limit { message, .. } | Fault::Passing(message)) = &fault;
+                stage.host.react(
+                    Occasion::AgentError,
+                    &json!({"reason": message, "count": tries, "exit": answered.exit, "output": answered.last_line}),
+                );
+                stage.workspace()?.invalidate();
+                let (message, resets, is_limit) = match fault {
+                    Fault::Setup { message, fix } => return Err(Halt::Error(Problem::new(message).hint(fix))),
+                    Fault::Limit { message, resets } => {
                         (message, resets.filter(|resets| *resets > Timestamp::now()), true)
                     }
-                    Some(Fault::Passing(message)) => (message, None, false),
+                    Fault::Passing(message) => (message, None, false),
                 };
                 last_fault = text::head_and_tail(&text::printable(&message), 500, 1000);
                 earliest_reset = earliest_reset.into_iter().chain(resets).min();
-                if resets.is_some() || (is_limit && has_fallback) || tries >= stage.config.agent_errors.max {
+                if resets.is_some() || (is_limit && has_fallback) || tries >= stage.cast.errors.tries() {
                     break;
                 }
-                back_off(stage, stage.config.agent_errors.wait.0.saturating_mul(tries), &last_fault)?;
+                back_off(stage, stage.cast.errors.wait_after(tries), &last_fault)?;
             }
             if has_fallback {
                 stage.notice(format!(
@@ -89,7 +100,7 @@ fn fault_of(
     is_judge: bool,
     has_changed_work: bool,
 ) -> Option<Fault> {
-    let Answered { reply, aftermath, overran } = answered;
+    let Answered { reply, aftermath, overran, .. } = answered;
     match overran {
         _ if !aftermath.tampered.is_empty() => None,
         // A slow judge says nothing about the work.
@@ -109,7 +120,7 @@ fn once(stage: &mut Stage, agent: &Agent, call: &Call, is_judge: bool) -> Perfor
     let (stem, prompt) = (stage.folder.file(&files), secrets::mask(call.prompt));
     let thinking = stage.cast.thinking.as_deref().filter(|_| !is_judge);
     let request = Request { prompt: &prompt, schema: call.schema, is_judge, thinking, stem: &stem };
-    let ((end, reply), aftermath) = watched(stage, call.stance, |stage| {
+    let ((finished, reply), aftermath) = watched(stage, call.stance, |stage| {
         let mut launch = stage.launch(Vec::new());
         launch.log = request.file("log");
         launch.env.push(("LOOPCRAFT_ROLE".into(), call.role.into()));
@@ -126,10 +137,14 @@ fn once(stage: &mut Stage, agent: &Agent, call: &Call, is_judge: bool) -> Perfor
             reply.structured.as_ref().map_or_else(|| reply.text.clone(), Json::to_string),
         )?;
         stage.host.record(RunEvent::AgentReturned(reply.usage))?;
-        Ok((finished.end, reply))
+        Ok((finished, reply))
     })?;
-    stage.halt_if_cut_short(end)?;
-    Ok(Answered { reply, aftermath, overran: overran(end) })
+    stage.halt_if_cut_short(finished.end)?;
+    let last_line = [&finished.output, &reply.text]
+        .into_iter()
+        .find_map(|output| output.lines().rfind(|line| !line.trim().is_empty()));
+    let last_line = text::clip(&text::printable(last_line.unwrap_or_default()), 200);
+    Ok(Answered { reply, aftermath, overran: overran(finished.end), exit: exit_code(finished.end), last_line })
 }
 
 fn back_off(stage: &mut Stage, wait: Duration, reason: &str) -> Performed<()> {

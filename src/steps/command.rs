@@ -76,6 +76,10 @@ impl Stage<'_> {
     }
 }
 
+pub fn exit_code(end: End) -> i32 {
+    if let End::Exited(code) = end { code } else { EXIT_TIMED_OUT }
+}
+
 /// Why a process was ended before it finished, if it was.
 pub fn overran(end: End) -> Option<String> {
     match end {
@@ -87,16 +91,11 @@ pub fn overran(end: End) -> Option<String> {
 
 pub fn judge_exit(command: &str, Finished { end, output }: Finished) -> Performed<StepResult> {
     let shown = || text::clip(&text::one_line(command), 120);
-    let (result, exit) = match end {
-        End::Exited(0) => (StepResult::ok(), 0),
-        End::Exited(exit) => (StepResult::fail(format!("`{}` exited {exit}", shown())), exit),
-        _ => (
-            StepResult {
-                is_void: true,
-                ..StepResult::fail(format!("`{}` {}", shown(), overran(end).unwrap_or_default()))
-            },
-            EXIT_TIMED_OUT,
-        ),
+    let exit = exit_code(end);
+    let result = match overran(end) {
+        Some(why) => StepResult { is_void: true, ..StepResult::fail(format!("`{}` {why}", shown())) },
+        None if exit == 0 => StepResult::ok(),
+        None => StepResult::fail(format!("`{}` exited {exit}", shown())),
     };
     // A missing tool is not the work's fault. A missing `./script` may well be.
     let program = command.split_whitespace().next().unwrap_or_default();

@@ -13,8 +13,8 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use crate::config::{Chain, Config};
-use crate::definition::builtin_file;
+use crate::config::{AgentErrors, Chain, Config};
+use crate::definition::{Occasion, builtin_file};
 use crate::error::{Problem, Result};
 use crate::evidence::Workspace;
 use crate::journal::{RunEvent, RunFolder};
@@ -34,6 +34,8 @@ pub enum Halt {
     /// The run itself cannot go on for now.
     Pause(Problem),
     Signal(i32),
+    /// The workflow will not start on what it was given.
+    Refuse(String),
     /// An `ask` needs its answer.
     Ask {
         question: String,
@@ -55,6 +57,10 @@ impl From<Problem> for Halt {
 /// What a step needs from the run it is in.
 pub trait Host {
     fn record(&self, event: RunEvent) -> Result<()>;
+    /// Runs the workflows' `when` commands.
+    fn react(&self, occasion: Occasion, event: &Json);
+    /// The folder in which notes from `loopcraft say` wait.
+    fn notes(&self) -> PathBuf;
     fn time_left(&self) -> Duration;
     /// Halts if the run was told to stop or is out of time.
     fn may_go_on(&self) -> Performed<()>;
@@ -63,11 +69,11 @@ pub trait Host {
 }
 
 /// Who plays each role.
-#[derive(Default)]
 pub struct Cast {
     /// By role, and whether the state is a `judge`.
     pub chains: BTreeMap<(String, bool), Chain>,
     pub thinking: Option<String>,
+    pub errors: AgentErrors,
 }
 
 pub struct Stage<'a> {
@@ -108,7 +114,7 @@ impl Stage<'_> {
     }
 
     pub fn notice(&self, text: impl Into<String>) -> Result<()> {
-        self.host.record(RunEvent::Notice { text: text.into() })
+        self.host.record(RunEvent::Notice { text: text.into(), lasting: false })
     }
 }
 

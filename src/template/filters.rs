@@ -14,6 +14,10 @@ pub fn register(environment: &mut Environment<'static>) {
     text_filter("slug", text::slug);
     text_filter("oneline", text::one_line);
     text_filter("glob", globs::literal);
+    text_filter("utc", |time| {
+        time.parse::<jiff::Timestamp>().map_or_else(|_| time.to_owned(), |time| format!("{time:.0}"))
+    });
+    text_filter("clock", |time| time.chars().take(19).collect::<String>().replace('T', " "));
     environment.add_filter("shell", |value: Value| defined(&value).map(Value::from_safe_string));
     environment.add_filter("render", render);
 }

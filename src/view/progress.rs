@@ -75,7 +75,7 @@ fn run_event(event: &RunEvent) -> Option<String> {
             until.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%H:%M:%S"),
             text::subject(reason)
         ),
-        RunEvent::Notice { text } => format!("  note: {text}"),
+        RunEvent::Notice { text, .. } => format!("  note: {text}"),
         _ => return None,
     })
 }
@@ -93,6 +93,8 @@ fn finished(state: &str, entry: Option<Flight>, result: &StepResult) -> Option<S
     match result.outcome {
         Outcome::Skipped => None,
         Outcome::Ok if kind == Some(KindName::Set) => None,
+        // An empty label says that the step is only bookkeeping.
+        Outcome::Ok | Outcome::Fail if name.is_empty() => None,
         Outcome::Ok if kind == Some(KindName::Judge) && !result.output.is_empty() => {
             Some(format!("✓ {headline}\n{}", last_lines(&result.output)))
         }

@@ -25,6 +25,11 @@ pub struct Summary {
     pub reason: String,
     pub hint: Option<String>,
     pub choices: Vec<String>,
+    /// The workflow's own account of where it stands.
+    pub shown: String,
+    pub warnings: Vec<String>,
+    #[serde(skip)]
+    pub was_declined: bool,
     pub dir: PathBuf,
     pub workdir: PathBuf,
     /// Of the run's own worktree.
@@ -55,6 +60,9 @@ impl Summary {
             reason: if status == Status::Interrupted { "its process is gone".into() } else { ledger.reason.clone() },
             hint: ledger.hint.clone(),
             choices: ledger.choices.clone(),
+            shown: ledger.shown.clone(),
+            warnings: ledger.warnings.clone(),
+            was_declined: ledger.was_declined,
             dir: folder.path().to_owned(),
             workdir: start.workdir.clone(),
             branch: start.worktree.as_ref().map(|worktree| worktree.branch.clone()),
@@ -84,7 +92,9 @@ impl Summary {
         match self.status {
             Status::Running => Some(format!("loopcraft logs {id} -f")),
             _ if !self.choices.is_empty() => Some(format!("loopcraft answer {id} {}", self.choices.join("|"))),
-            Status::Paused | Status::Waiting | Status::Interrupted => Some(format!("loopcraft resume {id}")),
+            _ if self.was_declined => None,
+            Status::Waiting => Some(format!("loopcraft answer {id} 'TEXT'")),
+            Status::Paused | Status::Interrupted => Some(format!("loopcraft resume {id}")),
             Status::Blocked => Some(format!("loopcraft resume {id} --retry")),
             Status::Failed => Some(format!("loopcraft logs {id}")),
             Status::Done => self
@@ -112,6 +122,8 @@ impl Summary {
                 .filter(|text| !text.is_empty())
                 .map(|text| text::indent(&text::head_and_tail(text, 1500, 1500), "  ")),
         );
+        lines.extend(self.shown.lines().map(str::to_owned));
+        lines.extend(self.warnings.iter().map(|warning| format!("warning: {warning}")));
         let rows = [
             (
                 "commits",

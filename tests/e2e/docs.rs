@@ -7,7 +7,10 @@ use crate::sandbox::Sandbox;
 #[test]
 fn every_workflow_and_config_in_the_manual_passes_check() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let pages = std::fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path()).chain([root.join("README.md")]);
+    let pages = std::fs::read_dir(root.join("docs"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .chain([root.join("README.md")]);
     let mut checked = 0;
     for page in pages.filter(|page| page.extension().is_some_and(|extension| extension == "md")) {
         let text = std::fs::read_to_string(&page).unwrap();
@@ -18,7 +21,12 @@ fn every_workflow_and_config_in_the_manual_passes_check() {
                 "json" if source.contains("\"gates\"") || source.contains("\"agents\"") => ".loop/config.json",
                 _ => continue,
             };
-            Sandbox::new().write(".loop/rubrics/code.md", "1. A").write(file, source).run(&["check"]).exits(0).says("0 warnings");
+            Sandbox::new()
+                .write(".loop/rubrics/code.md", "1. A")
+                .write(file, source)
+                .run(&["check"])
+                .exits(0)
+                .says("0 warnings");
             checked += 1;
         }
     }

@@ -68,7 +68,7 @@ impl Demo {
         );
         view::err(format!("\n$ loopcraft run task \"{TASK}\""));
         let words = [TASK].into_iter().chain(self.json.then_some("--json")).map(str::to_owned).collect();
-        let exit = run::run(&Project::around(&folder)?, &Library::of(&folder), "builtin:task.yaml", words)?;
+        let exit = run::run(Project::around(&folder)?, &Library::of(&folder), "builtin:task.yaml", words)?;
         if !self.json && exit == Exit::Done {
             view::out(format!(
                 "\n$ git show --stat\n{}",

@@ -75,7 +75,7 @@ impl Init {
         if self.yes {
             return Ok(proposal);
         }
-        if !prompt::is_possible() {
+        if !crate::process::has_terminal() {
             let gates = if proposal.gates.is_empty() { "none were found".into() } else { proposal.gates.join("; ") };
             return Err(Problem::new("`init` asks its questions on a terminal, and there is none")
                 .hint(format!("Pass --yes to take the proposed gates: {gates}")));

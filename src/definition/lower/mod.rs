@@ -5,10 +5,16 @@ mod state;
 
 use fields::{Fields, Reader};
 
-use super::{Code, Defaults, Diagnostic, Input, Name, Node, Requirement, Shape, Span, ValueType, Workflow};
+use super::{Code, Defaults, Diagnostic, Input, Name, Node, Occasion, Requirement, Shape, Span, ValueType, Workflow};
 use crate::config::Chain;
 
 const LANGUAGE_VERSION: &str = "1";
+const BUDGET: [(&str, ValueType); 4] = [
+    ("time", ValueType::Duration),
+    ("cost", ValueType::Float),
+    ("tokens", ValueType::Int),
+    ("agent_calls", ValueType::Int),
+];
 /// Keeps the search for a path without evidence small.
 const MOST_ALTERNATIVES: usize = 8;
 
@@ -56,7 +62,8 @@ impl Reader {
             protect: self.take_globs(&mut fields, "protect"),
             records: self.take_globs(&mut fields, "records"),
             scratch: self.take_globs(&mut fields, "scratch"),
-            budget: self.budget(fields.take("budget")),
+            budget: self.settings(fields.take("budget"), "`budget`", &BUDGET),
+            when: self.when(fields.take("when")),
         };
         self.finish(fields, "a workflow");
         workflow
@@ -96,8 +103,17 @@ impl Reader {
 
     fn defaults(&mut self, node: Option<Node>) -> Defaults {
         let mut fields = self.fields(node, "`defaults`");
-        let defaults =
-            Defaults { agents: self.entries(fields.take("agents"), "`agents`"), worktree: fields.take("worktree") };
+        let defaults = Defaults {
+            agents: self.entries(fields.take("agents"), "`agents`"),
+            worktree: fields.take("worktree"),
+            dir: self.take_typed(&mut fields, "dir", ValueType::String),
+            thinking: self.take_typed(&mut fields, "thinking", ValueType::String),
+            agent_errors: self.settings(
+                fields.take("agent_errors"),
+                "`agent_errors`",
+                &[("max", ValueType::Int), ("wait", ValueType::Duration)],
+            ),
+        };
         for (_, chain) in &defaults.agents {
             if let Some(Err(message)) = chain.literal().map(Chain::try_from) {
                 self.report(
@@ -112,20 +128,27 @@ impl Reader {
         defaults
     }
 
-    fn budget(&mut self, node: Option<Node>) -> super::Entries {
-        let mut fields = self.fields(node, "`budget`");
-        let keys = [
-            ("time", ValueType::Duration),
-            ("cost", ValueType::Float),
-            ("tokens", ValueType::Int),
-            ("agent_calls", ValueType::Int),
-        ];
-        let limit = |(key, value_type)| {
+    /// A map whose keys are all optional, each with its type.
+    fn settings(&mut self, node: Option<Node>, what: &str, keys: &[(&'static str, ValueType)]) -> super::Entries {
+        let mut fields = self.fields(node, what);
+        let setting = |&(key, value_type): &(&'static str, ValueType)| {
             self.take_typed(&mut fields, key, value_type).map(|node| (Name::new(key.to_owned(), node.span), node))
         };
-        let budget = keys.into_iter().filter_map(limit).collect();
-        self.finish(fields, "`budget`");
-        budget
+        let settings = keys.iter().filter_map(setting).collect();
+        self.finish(fields, what);
+        settings
+    }
+
+    fn when(&mut self, node: Option<Node>) -> Vec<(Occasion, Node)> {
+        let mut fields = self.fields(node, "`when`");
+        let command =
+            |(occasion, key)| self.take_typed(&mut fields, key, ValueType::String).map(|node| (occasion, node));
+        let when = [(Occasion::Paused, "paused"), (Occasion::AgentError, "agent_error")]
+            .into_iter()
+            .filter_map(command)
+            .collect();
+        self.finish(fields, "`when`");
+        when
     }
 
     fn requires(&mut self, fields: &mut Fields) -> Vec<Requirement> {

@@ -127,7 +127,16 @@ impl Reader {
                 rubric: fields.take("rubric"),
             },
             KindName::Commit => Kind::Commit { message: self.text_node(&main, &what), trailers: self.trailers(fields) },
-            KindName::Ask => Kind::Ask { question: self.text_node(&main, &what), choices: self.choices(fields, &key) },
+            KindName::Ask => {
+                let is_open = self
+                    .take_one_of(fields, "answer", ["choice", "text"])
+                    .is_some_and(|answer| answer.as_text() == Some("text"));
+                Kind::Ask {
+                    question: self.text_node(&main, &what),
+                    choices: if is_open { Vec::new() } else { self.choices(fields, &key) },
+                    is_open,
+                }
+            }
             KindName::Call => Kind::Call {
                 workflow: self.text(&main, &what),
                 with: self.entries(fields.take("with"), "`with`"),

@@ -42,8 +42,13 @@ pub struct Edit<'a> {
 
 impl Workspace {
     /// `paths` is the config's `tests.paths`; `commands` are the checks, run from the project's root.
-    pub fn survey_tests(&mut self, paths: &[String], commands: &[String]) -> Result<Survey> {
-        let changes = self.work()?.changes;
+    /// The originals are those in the tree `since`, or else in the base.
+    pub fn survey_tests(&mut self, since: Option<&str>, paths: &[String], commands: &[String]) -> Result<Survey> {
+        let work = self.work()?;
+        let changes = match since {
+            Some(tree) => self.indexed.changes(super::restore::tree_id(tree)?, &work.tree.0)?,
+            None => work.changes,
+        };
         let named = Globs::new(paths)?;
         let decided = |path: &str| self.rules.in_project(path).and_then(|path| named.decide(path));
         let is_test = |path: &str| {
@@ -127,6 +132,12 @@ impl Workspace {
         }
         survey.hidden = self.newly_ignored(&changes)?;
         Ok(survey)
+    }
+
+    /// `named` is the config's `tests.paths`.
+    pub fn is_test(&self, named: &Globs, path: &str) -> bool {
+        let relative = self.rules.in_project(path);
+        relative.and_then(|path| named.decide(path)).unwrap_or_else(|| conventions::is_test(relative.unwrap_or(path)))
     }
 
     fn is_new_hook(

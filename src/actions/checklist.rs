@@ -1,0 +1,75 @@
+//! `checklist.list`, `checklist.next` and `checklist.mark`.
+
+use serde_json::json;
+
+use super::Arguments;
+use crate::checklist::{Checklist, Mark, Task};
+use crate::definition::Outcome;
+use crate::error::Problem;
+use crate::files::Document;
+use crate::machine::StepResult;
+use crate::steps::{Halt, Performed, Stage};
+use crate::text;
+
+fn open_tasks<'l>(list: &'l Checklist, arguments: &Arguments) -> crate::error::Result<Vec<&'l Task>> {
+    let names = |key| arguments.texts(key).unwrap_or_default();
+    Ok(list
+        .selected(&names("sections"), &names("skip_sections"))?
+        .into_iter()
+        .filter(|task| task.mark == Mark::Open)
+        .collect())
+}
+
+/// A file that cannot be read, or a section that is not in it, is its `fail`.
+pub fn list(stage: &mut Stage, arguments: &Arguments) -> Performed<StepResult> {
+    let path = arguments.text("path");
+    let source = if path.is_empty() {
+        Ok(arguments.text("text"))
+    } else {
+        Document::read(&stage.root.join(&path)).map(|document| document.text)
+    };
+    let read = source.and_then(|source| {
+        let list = Checklist::parse(&source);
+        let none = (list.tasks.is_empty() && !path.is_empty())
+            .then(|| "it holds no task; write them as `- [ ] What to do | verify: COMMAND`".to_owned());
+        Ok((json!(open_tasks(&list, arguments)?), list.warnings.iter().cloned().chain(none).collect::<Vec<_>>()))
+    });
+    let (tasks, warnings) = match read {
+        Ok(read) => read,
+        Err(problem) => return Ok(StepResult::fail(problem.explained())),
+    };
+    for warning in warnings.iter().take(20) {
+        stage.notice(format!("{}: {warning}", if path.is_empty() { "the text" } else { &path }))?;
+    }
+    Ok(StepResult::new(Outcome::Ok, text::count(tasks.as_array().map_or(0, Vec::len), "open task"))
+        .with_data(json!({"tasks": tasks})))
+}
+
+pub fn next(stage: &mut Stage, arguments: &Arguments) -> Performed<StepResult> {
+    let document = Document::read(&stage.root.join(arguments.text("path"))).map_err(Halt::Error)?;
+    let list = Checklist::parse(&document.text);
+    let open = open_tasks(&list, arguments).map_err(Halt::Error)?;
+    let has_check = |task: &&Task| arguments.flag("done_checks") && task.mark == Mark::Done && !task.check.is_empty();
+    let done_checks = super::distinct(list.tasks.iter().filter(has_check).map(|task| task.check.clone()).collect());
+    let unchecked = open.iter().find(|task| task.check.is_empty()).map_or("", |task| &task.title);
+    let data = json!({"task": open.first().map_or(json!({}), |task| json!(task)), "left": open.len(), "done_checks": done_checks, "unchecked": unchecked});
+    Ok(StepResult::new(Outcome::Ok, open.first().map_or("no task is open", |task| &task.title)).with_data(data))
+}
+
+pub fn mark(stage: &mut Stage, arguments: &Arguments) -> Performed<StepResult> {
+    let path = stage.root.join(arguments.text("path"));
+    let mark =
+        arguments.text("as").parse().map_err(|_| Halt::Error(Problem::new("`as` must be open, done or blocked")))?;
+    let mut document = Document::read(&path).map_err(Halt::Error)?;
+    let Some(marked) = Checklist::parse(&document.text).marked(
+        &arguments.text("id"),
+        mark,
+        &crate::secrets::mask(&arguments.text("reason")),
+    ) else {
+        return Ok(StepResult::fail(format!("the task is no longer in {}", arguments.text("path"))));
+    };
+    document.text = marked;
+    document.write(&path)?;
+    stage.touched(&path);
+    Ok(StepResult::ok())
+}

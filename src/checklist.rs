@@ -1,0 +1,363 @@
+//! Checklists as people write them: real Markdown, of which only the bytes that must change are changed.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Options, Parser, Tag, TagEnd};
+use serde::Serialize;
+
+use crate::error::{Problem, Result};
+use crate::text;
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, strum::EnumString)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Mark {
+    Open,
+    Done,
+    Blocked,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Task {
+    /// From its section, its title and which occurrence of those it is, so it survives edits around it.
+    pub id: String,
+    pub title: String,
+    /// The command after `| verify:`, or empty.
+    pub check: String,
+    pub body: String,
+    /// The headings above it, outermost first.
+    pub sections: Vec<String>,
+    pub line: usize,
+    #[serde(skip)]
+    pub mark: Mark,
+    /// The byte between the brackets.
+    #[serde(skip)]
+    marker: usize,
+}
+
+pub struct Checklist<'a> {
+    source: &'a str,
+    pub tasks: Vec<Task>,
+    pub warnings: Vec<String>,
+    headings: Vec<String>,
+}
+
+/// A task whose body has not ended: boxes in there are part of it.
+enum Holder {
+    Item(Range<usize>),
+    Heading(HeadingLevel),
+}
+
+struct Scan<'a> {
+    list: Checklist<'a>,
+    open_headings: Vec<(HeadingLevel, String)>,
+    holders: Vec<(usize, Holder)>,
+    occurrences: HashMap<u32, usize>,
+    /// An offset and its line, to count on from.
+    counted: (usize, usize),
+}
+
+impl<'a> Checklist<'a> {
+    pub fn parse(source: &'a str) -> Self {
+        let list = Self { source, tasks: Vec::new(), warnings: Vec::new(), headings: Vec::new() };
+        let mut scan =
+            Scan { list, open_headings: Vec::new(), holders: Vec::new(), occurrences: HashMap::new(), counted: (0, 1) };
+        // A rule further down must not open front matter, so only the top is looked at for it.
+        let start = crate::rubric::split_front_matter(source)
+            .filter(|(front, _)| !front.lines().any(is_box_line))
+            .map_or(0, |(_, body)| source.len() - body.len());
+        for (event, range) in Parser::new_ext(&source[start..], Options::empty()).into_offset_iter() {
+            scan.event(event, range.start + start..range.end + start);
+        }
+        scan.close_headings(HeadingLevel::H1, source.len());
+        scan.list
+    }
+
+    /// The tasks under any of `only` (all, if that is empty) and under none of `skipped`.
+    pub fn selected(&self, only: &[String], skipped: &[String]) -> Result<Vec<&Task>> {
+        let resolve = |names: &[String]| {
+            Ok(names.iter().map(|name| self.headings_named(name)).collect::<Result<Vec<_>>>()?.concat())
+        };
+        let (only, skipped): (Vec<&String>, Vec<&String>) = (resolve(only)?, resolve(skipped)?);
+        let is_under =
+            |task: &Task, headings: &[&String]| task.sections.iter().any(|section| headings.contains(&section));
+        Ok(self
+            .tasks
+            .iter()
+            .filter(|task| (only.is_empty() || is_under(task, &only)) && !is_under(task, &skipped))
+            .collect())
+    }
+
+    /// Exactly, if that finds any; otherwise without regard to case, emoji and punctuation.
+    fn headings_named(&self, name: &str) -> Result<Vec<&String>> {
+        let loose = text::slug(name);
+        let tests: [&dyn Fn(&&String) -> bool; 2] =
+            [&|heading| **heading == name, &|heading| !loose.is_empty() && text::slug(heading) == loose];
+        let found = tests
+            .into_iter()
+            .map(|test| self.headings.iter().filter(test).collect::<Vec<_>>())
+            .find(|found| !found.is_empty());
+        found.ok_or_else(|| {
+            Problem::new(format!("there is no section `{name}`"))
+                .hint(text::suggest(name, self.headings.iter().map(String::as_str)))
+        })
+    }
+
+    /// The text with one task marked, or `None` if that task is gone. A reason replaces any earlier one.
+    pub fn marked(&self, id: &str, mark: Mark, reason: &str) -> Option<String> {
+        let at = self.tasks.iter().find(|task| task.id == id)?.marker;
+        let mut source = self.source.to_owned();
+        if !reason.is_empty() {
+            let line = source[at..].lines().next().unwrap_or_default().trim_end();
+            let old = line
+                .rfind("<!-- loop:")
+                .filter(|_| line.ends_with("-->"))
+                .map_or(line.len(), |comment| line[..comment].trim_end().len());
+            let reason = text::clip(&text::one_line(reason), 300)
+                .replace("--", "- -")
+                .replace('<', "‹")
+                .replace('>', "›")
+                .replace('|', "/");
+            source.replace_range(at + old..at + line.len(), &format!(" <!-- loop: {reason} -->"));
+        }
+        source.replace_range(
+            at..=at,
+            match mark {
+                Mark::Open => " ",
+                Mark::Done => "x",
+                Mark::Blocked => "!",
+            },
+        );
+        Some(source)
+    }
+}
+
+/// What is between the brackets of a box that starts `text`, after any bullet, and the offset of that.
+fn box_in(text: &str) -> Option<(&str, usize)> {
+    let inside = text.trim_start_matches(|c: char| c.is_ascii_digit() || "#-*+.) \t".contains(c)).strip_prefix('[')?;
+    let (marker, after) = inside.split_once(']')?;
+    (marker.chars().count() <= 1 && !marker.contains(char::is_numeric) && after.starts_with([' ', '\t', '\u{a0}']))
+        .then_some((marker, text.len() - inside.len()))
+}
+
+fn is_box_line(line: &str) -> bool {
+    line.trim_start().starts_with(|c: char| c.is_ascii_digit() || "-*+".contains(c)) && box_in(line).is_some()
+}
+
+fn without_comments(mut text: &str) -> &str {
+    while let Some(start) = text.trim_end().strip_suffix("-->").and_then(|rest| rest.rfind("<!--")) {
+        text = &text[..start];
+    }
+    text.trim()
+}
+
+/// A line's text, and the command after its `| verify:`.
+fn split_check(line: &str) -> (&str, Option<&str>) {
+    let line = without_comments(line);
+    let clause = line.match_indices('|').find_map(|(bar, _)| {
+        let (word, command) = line[bar + 1..].split_once(':')?;
+        word.trim().eq_ignore_ascii_case("verify").then_some((line[..bar].trim(), command.trim()))
+    });
+    // Backticks round the whole command are Markdown, not a substitution.
+    let unquote = |command| {
+        str::strip_prefix(command, '`')
+            .and_then(|rest| rest.strip_suffix('`'))
+            .filter(|inner| !inner.contains('`'))
+            .unwrap_or(command)
+    };
+    clause.map_or((line, None), |(text, command)| (text, Some(unquote(command))))
+}
+
+impl Scan<'_> {
+    fn line_of(&mut self, offset: usize) -> usize {
+        let (from, line) = if offset < self.counted.0 { (0, 1) } else { self.counted };
+        self.counted = (offset, line + self.list.source[from..offset].matches('\n').count());
+        self.counted.1
+    }
+
+    fn warn(&mut self, offset: usize, warning: &str) {
+        let line = self.line_of(offset);
+        self.list.warnings.push(format!("line {line}: {warning}"));
+    }
+
+    fn event(&mut self, event: Event, range: Range<usize>) {
+        let block = &self.list.source[range.clone()];
+        match event {
+            Event::Start(Tag::Heading { level, .. })
+                if self.holders.iter().all(|(_, holder)| matches!(holder, Holder::Heading(_))) =>
+            {
+                self.close_headings(level, range.start);
+                let title = block.lines().next().unwrap_or_default().trim().trim_matches('#').trim();
+                let title = box_in(title)
+                    .map_or(title, |(marker, at)| split_check(&title[at + marker.len() + 1..]).0)
+                    .to_owned();
+                self.task(range, Holder::Heading(level));
+                self.list.headings.push(title.clone());
+                self.open_headings.push((level, title));
+            }
+            Event::Start(Tag::Item) => self.task(range.clone(), Holder::Item(range)),
+            Event::End(TagEnd::Item) => {
+                drop(self.holders.pop_if(|(_, holder)| matches!(holder, Holder::Item(item) if *item == range)))
+            }
+            Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) => {
+                let last =
+                    block.lines().skip(1).last().unwrap_or_default().trim_start_matches([' ', '\t', '>']).trim_end();
+                if last.len() < 3 || !last.chars().all(|c| block.trim_start().starts_with(c)) {
+                    self.warn(range.start, "this code fence is never closed, so any task after it is hidden");
+                }
+            }
+            Event::Start(Tag::CodeBlock(CodeBlockKind::Indented) | Tag::HtmlBlock | Tag::Paragraph)
+                if self.holders.is_empty() =>
+            {
+                let is_comment = block.trim_start().starts_with("<!--") && block.contains("-->");
+                if !is_comment && block.lines().any(is_box_line) {
+                    self.warn(range.start, "Markdown does not read the boxes here as a list, so they are not tasks; look at the indentation, and put a blank line before them");
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn close_headings(&mut self, level: HeadingLevel, end: usize) {
+        self.open_headings.retain(|(open, _)| *open < level);
+        while let Some((index, _)) =
+            self.holders.pop_if(|(_, holder)| matches!(holder, Holder::Heading(open) if *open >= level))
+        {
+            let task = &mut self.list.tasks[index];
+            task.body =
+                self.list.source[task.marker..end].lines().skip(1).collect::<Vec<_>>().join("\n").trim().to_owned();
+        }
+    }
+
+    fn task(&mut self, range: Range<usize>, holder: Holder) {
+        let block = &self.list.source[range.clone()];
+        let Some((marker, at)) = box_in(block.lines().next().unwrap_or_default()) else { return };
+        let offset = range.start + at;
+        let lines: Vec<&str> = block[at + marker.len() + 1..].lines().collect();
+        let starts_block = |line: &&str| {
+            let (line, bullet) = (line.trim_start(), line.split_whitespace().next().unwrap_or("-"));
+            ["-", "*", "+"].contains(&bullet)
+                || bullet.trim_end_matches(['.', ')']).parse::<u32>().is_ok() && bullet.ends_with(['.', ')'])
+                || ["```", "~~~", ">", "#", "<!--"].iter().any(|start| line.starts_with(start))
+                || line.to_lowercase().starts_with("verify:")
+        };
+        // The title may wrap, up to and including the line with its check.
+        let paragraph = 1 + lines
+            .iter()
+            .skip(1)
+            .take_while(|line| !starts_block(line) && matches!(holder, Holder::Item(_)))
+            .count();
+        let head =
+            lines[..paragraph].iter().position(|line| split_check(line).1.is_some()).map_or(paragraph, |last| last + 1);
+        let title = text::one_line(&lines[..head].iter().map(|line| split_check(line).0).collect::<Vec<_>>().join(" "));
+        let check = split_check(lines[head - 1]).1.unwrap_or_default().to_owned();
+        let mark = match marker {
+            " " => Mark::Open,
+            "x" | "X" => Mark::Done,
+            "!" => Mark::Blocked,
+            other => {
+                return self
+                    .warn(offset, &format!("`[{other}]` is not `[ ]`, `[x]` or `[!]`, so this is not taken as a task"));
+            }
+        };
+        // A box inside a task is a step of it, unless it has a check of its own.
+        if let Some((parent, _)) = self.holders.last().filter(|_| check.is_empty()) {
+            if mark == Mark::Open && self.list.tasks[*parent].mark == Mark::Done {
+                self.warn(offset, "this open box is part of a task that is done, so it is not taken");
+            }
+            return;
+        }
+        if title.is_empty() || self.list.tasks.last().is_some_and(|last| last.marker == offset) {
+            return;
+        }
+        let sections: Vec<String> = self.open_headings.iter().map(|(_, title)| title.clone()).collect();
+        let identity = crc32fast::hash(format!("{sections:?}{title}").as_bytes());
+        let occurrence = *self.occurrences.entry(identity).and_modify(|count| *count += 1).or_insert(1);
+        let (line, body) = (self.line_of(offset), lines[head..].join("\n").trim_end().to_owned());
+        self.holders.push((self.list.tasks.len(), holder));
+        self.list.tasks.push(Task {
+            id: format!("{identity:08x}-{occurrence}"),
+            title,
+            check,
+            body,
+            sections,
+            line,
+            mark,
+            marker: offset,
+        });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Checklist, Mark};
+
+    const MESSY: &str = "---\ntitle: x\n---\n# Plan\n- [ ] Dash | verify: a | b <!-- note -->\n* [X] Star |verify:`c`\n+ [!] Plus <!-- loop: old -->\n\n\
+        1. [ ] Wrapped with `$VAR`\n   over lines | verify: d\n   - plain\n   - [ ] step\n   - [ ] Own | verify: e\n   ```\n   - [ ] fenced\n   ```\n\
+        2. [ ] Twice\n   Verify: by eye\n3. [ ] Twice\n\n- group\n  - [ ] Grouped\n- [~] Odd\n- [x](link)\n- `- [ ] inline`\n\n~~~\n- [ ] tilde\n~~~\n\
+        <!--\n- [ ] comment\n-->\n\n---\n\n## 🚀 Later\n### [ ] Heading task\nIts body\n- [ ] its step\n## later\n- [ ] 마지막";
+
+    fn titles(list: &Checklist, only: &[&str], skipped: &[&str]) -> String {
+        let owned = |names: &[&str]| names.iter().map(|name| name.to_string()).collect::<Vec<_>>();
+        list.selected(&owned(only), &owned(skipped))
+            .unwrap()
+            .iter()
+            .map(|task| format!("{}={}", task.title, task.check))
+            .collect::<Vec<_>>()
+            .join("; ")
+    }
+
+    #[test]
+    fn tasks_are_what_a_reader_of_the_markdown_sees() {
+        for source in [MESSY.to_owned(), MESSY.replace('\n', "\r\n")] {
+            let list = Checklist::parse(&source);
+            assert_eq!(
+                titles(&list, &[], &[]),
+                "Dash=a | b; Star=c; Plus=; Wrapped with `$VAR` over lines=d; Own=e; Twice=; Twice=; Grouped=; Heading task=; 마지막="
+            );
+            assert!(
+                list.tasks[3].body.contains("- [ ] step")
+                    && list.tasks[5].body.contains("by eye")
+                    && list.tasks[8].body == "Its body\n- [ ] its step"
+            );
+            assert_eq!(list.warnings, ["line 23: `[~]` is not `[ ]`, `[x]` or `[!]`, so this is not taken as a task"]);
+            assert_eq!(
+                (titles(&list, &["later"], &[]).as_str(), titles(&list, &["LATER"], &["later"]).as_str()),
+                ("마지막=", "Heading task=")
+            );
+        }
+    }
+
+    #[test]
+    fn marking_changes_only_what_it_must_and_keeps_every_identity() {
+        let source = MESSY.replace('\n', "\r\n");
+        let list = Checklist::parse(&source);
+        assert_eq!(list.marked(&list.tasks[6].id, Mark::Done, "").unwrap(), source.replace("3. [ ]", "3. [x]"));
+        assert_eq!(
+            list.marked(&list.tasks[2].id, Mark::Blocked, "new").unwrap(),
+            source.replace("loop: old", "loop: new")
+        );
+        for task in &list.tasks {
+            let marked = list.marked(&task.id, Mark::Blocked, "a --> b\n| verify: evil").unwrap();
+            let identities = |list: &Checklist| {
+                list.tasks.iter().map(|task| (task.id.clone(), task.check.clone())).collect::<Vec<_>>()
+            };
+            assert_eq!(identities(&Checklist::parse(&marked)), identities(&list));
+        }
+    }
+
+    #[test]
+    fn hidden_tasks_are_warned_of() {
+        for source in [
+            "```\n- [ ] a\n",
+            "Tasks:\n\n    - [ ] a\n",
+            "<details>\n- [ ] a\n</details>\n",
+            "- [x] a\n  - [ ] b\n",
+            "- [] a\n",
+            "<!-- oops\n- [ ] a\n",
+        ] {
+            assert_eq!(Checklist::parse(source).warnings.len(), 1, "{source}");
+        }
+    }
+}

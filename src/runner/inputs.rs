@@ -1,0 +1,71 @@
+//! What a run's inputs say before the run has a place: its `inputs_from` file, and its `defaults.dir`.
+
+use std::sync::Arc;
+
+use super::{Project, session};
+use crate::check::Program;
+use crate::config::Config;
+use crate::definition::{self, Shape};
+use crate::error::{Problem, Result};
+use crate::json::{self, Json, Map};
+use crate::machine::{Context, Setup};
+use crate::{files, text};
+
+/// Adds the inputs from the workflow's file, and gives the project that the run belongs to.
+pub fn complete(project: Project, program: &Program, given: &mut Map) -> Result<Project> {
+    let (root, now) = (program.root(), session::now());
+    if root.workflow.inputs_from.is_none() && root.workflow.defaults.dir.is_none() {
+        return Ok(project);
+    }
+    let config = Config::parse(
+        &files::read_text_if_present(&project.root.join(crate::config::CONFIG_FILE))?.unwrap_or_default(),
+    )?;
+    let context = Arc::new(Context {
+        config: serde_json::to_value(config).unwrap_or_default(),
+        is_git: project.repo.is_some(),
+        ..Context::default()
+    });
+    // A required input may be in the file, so one that is missing is no error yet.
+    let setup = |given: &Map| {
+        let mut known = Map::new();
+        for input in &root.workflow.inputs {
+            let value = Setup::new(root, &context, &known, &now).bind(input, given.get(&input.name.value));
+            known.extend(value.map(|value| (input.name.value.clone(), value)));
+        }
+        Setup::new(root, &context, &known, &now)
+    };
+    let name = setup(given).inputs_file()?.unwrap_or_default();
+    let source = if name.is_empty() { None } else { files::read_text_if_present(&project.root.join(&name))? };
+    for (key, value) in
+        read_inputs(&name, &source.unwrap_or_default())?.into_iter().filter(|(key, _)| !key.starts_with(['_', '$']))
+    {
+        let input = key.replace('-', "_");
+        if root.workflow.input(&input).is_none() {
+            let hint = text::suggest(&input, root.workflow.inputs.iter().map(|input| input.name.value.as_str()));
+            return Err(Problem::new(format!("{name}: unknown key `{key}`")).hint(hint));
+        }
+        given.entry(input).or_insert(value);
+    }
+    match setup(given).dir()?.filter(|dir| !["", "."].contains(&dir.as_str())) {
+        Some(dir) => Project::at(&project.root.join(dir)),
+        None => Ok(project),
+    }
+}
+
+fn read_inputs(name: &str, source: &str) -> Result<Map> {
+    if let Ok(Json::Object(map)) = json::parse(source) {
+        return Ok(map);
+    }
+    match definition::parse_yaml(source) {
+        Ok(node) if node.is_null() || matches!(node.value, Shape::Map(_)) => {
+            Ok(node.to_json().as_object().cloned().unwrap_or_default())
+        }
+        Ok(_) => Err(Problem::new(format!("{name} must hold a map of inputs"))
+            .hint("Write `name: value` pairs, or a JSON object.")),
+        Err(diagnostic) => {
+            let finding = diagnostic.locate(name, source);
+            Err(Problem::new(format!("{name}:{}:{}: {}", finding.line, finding.column, finding.message))
+                .hint(finding.hint))
+        }
+    }
+}

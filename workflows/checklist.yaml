@@ -1,0 +1,144 @@
+description: Work through TASKS.md in order, one verified commit a task
+
+inputs:
+  tasks: { description: The checklist, default: TASKS.md }
+  verify: { description: "The project's check; may be repeated [default: the config's gates]", type: list, default: [] }
+  section: { description: Take only tasks under this heading, type: list, default: [] }
+  skip_section: { description: Leave out tasks under this heading, type: list, default: [] }
+  list: { description: Only show the tasks that would be taken, type: bool, default: false }
+  agent: { description: "The worker as a shell command, with {prompt_file} or {prompt}", default: "" }
+  rules: { description: A file to add to each prompt, default: "" }
+  max_attempts: { description: Attempts at one task, type: int, default: 3 }
+  agent_timeout: { description: For one attempt, type: duration, default: 30m }
+  verify_timeout: { description: For one check, type: duration, default: 15m }
+  max_hours: { description: Running time before the run pauses, type: float, default: 8 }
+  max_agent_errors: { description: Agent errors in a row before the run pauses, type: int, default: 3 }
+  agent_error_wait: { description: "The wait after one, times their count", type: duration, default: 60s }
+  notify: { description: "none, file, desktop or ntfy:URL", default: file }
+  git: { description: "Commit each task, where there is a repository; --no-git does not", type: bool, default: true }
+  stop_on_block: { description: End the run at the first blocked task, type: bool, default: false }
+  no_regress: { description: Do not run the checks of tasks already done, type: bool, default: false }
+  test_changes:
+    description: What happens when the work breaks, removes or skips an existing test
+    default: "{{ config.tests.changes or 'forbid' }}"
+    choices: [judge, forbid, allow]
+  root: { description: The project's folder, default: . }
+  config: { description: A JSON file of these inputs, default: "{{ inputs.root }}/loop.config.json" }
+
+inputs_from: "{{ inputs.config }}"
+defaults:
+  dir: "{{ inputs.root }}"
+  agents: { worker: "{{ inputs.agent and 'cmd:' ~ inputs.agent }}" }
+  agent_errors: { max: "{{ inputs.max_agent_errors }}", wait: "{{ inputs.agent_error_wait }}" }
+budget: { time: "{{ inputs.max_hours * 3600 }}" }
+
+records: ["{{ inputs.tasks | replace(run.home ~ '/', '') | glob }}", /PROGRESS.md]
+scratch: [/.loop/NOTIFICATIONS.txt]
+protect: [/loop.config.json, "{{ inputs.rules and inputs.rules | glob }}"]
+outputs: { done: "{{ vars.done }}", blocked: "{{ vars.blocked }}", left: "{{ states.next.data.left }}" }
+
+when:
+  paused: |
+    {% set why = event.reason | oneline %}{% set tally = vars.done ~ ' done, ' ~ vars.blocked ~ ' blocked, ' ~ (states.next.data.left or 0) ~ ' left' %}
+    printf -- '- %s %s\n' {{ run.now | clock }} "LOOP PAUSED: {{ why }}" {{ run.now | clock }} "LOOP END: {{ tally }}, paused: {{ why }}" >> PROGRESS.md
+    {% with title = 'agent-task-loop paused', message = why %}{% include "checklist/notify.sh" %}{% endwith %}
+
+states:
+  - name: begin
+    set: { done: 0, blocked: 0, red: "", verify: "{{ inputs.verify | select | list or config.gates }}" }
+
+  - name: survey
+    use: checklist.list
+    with: &selection { path: "{{ inputs.tasks }}", sections: "{{ inputs.section }}", skip_sections: "{{ inputs.skip_section }}" }
+    on: { fail: unreadable }
+
+  - name: list
+    if: inputs.list
+    use: show
+    with: { text: '{% include "checklist/list.txt" %}' }
+    label: ""
+    on: { ok: done, skipped: next }
+
+  # The file is read again before every task.
+  - name: next
+    use: checklist.next
+    with: { <<: *selection, done_checks: "{{ not inputs.no_regress }}" }
+    max: 100000
+    on:
+      ok:
+        - { if: states.next.data.left == 0 or (inputs.stop_on_block and vars.blocked > 0), to: sum_up }
+        - { if: states.next.data.unchecked != '' and not vars.verify, to: ask }
+        - { if: states.baseline.visits == states.red.visits, to: baseline }
+        - task
+
+  - name: ask
+    if: run.terminal
+    ask: '"{{ states.next.data.unchecked }}" has no check, and nor has the project. Which command must pass?'
+    answer: text
+    on: { skipped: unchecked }
+  - name: adopt
+    set: { verify: ["{{ states.ask.data.choice }}"] }
+    on: { ok: next }
+
+  - name: baseline
+    use: gates
+    with: { commands: ["{{ vars.verify }}", "{{ states.next.data.done_checks }}"], readonly: true }
+    timeout: "{{ inputs.verify_timeout }}"
+    label: project check, before any work
+    on: { fail: remember }
+  - name: remember
+    set: { red: "{{ states.baseline.data.failed }}" }
+  - name: warn
+    use: show
+    with: { text: "{% if vars.red %}The project check `{{ vars.red }}` was red from the start.{% endif %}" }
+    label: "{% if vars.red %}the project check was red from the start; a task may mend it{% endif %}"
+
+  - name: task
+    if: not inputs.list
+    call: ./checklist/task.yaml
+    with:
+      task: "{{ states.next.data.task.title }}"
+      entry: "{{ states.next.data.task }}"
+      checks: "{{ vars.verify + states.next.data.done_checks }}"
+      red: "{{ vars.red }}"
+      commit: "{{ inputs.git and run.git }}"
+      settings: "{{ inputs }}"
+    label: "{{ states.next.data.task.title }}"
+    on: { blocked: count_blocked, fail: red }
+  - name: count_done
+    set: { done: "{{ vars.done + 1 }}", red: "{{ vars.red if states.task.data.attempts == 0 else '' }}" }
+    on: { ok: next }
+
+  - name: count_blocked
+    set: { blocked: "{{ vars.blocked + 1 }}" }
+  - name: tell_blocked
+    run: |
+      {% with title = 'agent-task-loop: task blocked', message = states.next.data.task.title ~ ' - ' ~ states.task.data.reason %}{% include "checklist/notify.sh" %}{% endwith %}
+    label: ""
+    on: { ok: next, fail: next }
+
+  - name: red
+    use: pause
+    with: { reason: "the project check `{{ vars.red }}` was red from the start and still is, so every task would fail on it; mend it, then resume" }
+    on: { ok: next }
+
+  - name: sum_up
+    set: { tally: "{{ vars.done }} done, {{ vars.blocked }} blocked, {{ states.next.data.left }} left" }
+  - name: log_end
+    use: file.append
+    with: { path: PROGRESS.md, line: "- {{ run.now | clock }} LOOP END: {{ vars.tally }}" }
+    label: ""
+  - { name: show_end, use: show, with: { text: "{{ vars.tally }}" }, label: "" }
+  - name: tell_end
+    run: |
+      {% with title = 'agent-task-loop finished', message = vars.tally %}{% include "checklist/notify.sh" %}{% endwith %}
+    label: ""
+    on: { ok: &end [{ if: vars.blocked > 0, to: blocked }, done], fail: *end }
+
+  - { name: unreadable, use: refuse, with: { reason: "{{ failure }}" } }
+  - name: unchecked
+    use: refuse
+    with:
+      reason: >-
+        "{{ states.next.data.unchecked }}" has no check, and nor has the project, so nothing could show that it is done.
+        End its line with `| verify: COMMAND`, or pass --verify COMMAND.

@@ -1,0 +1,9 @@
+mode={{ inputs.notify }} title={{ title }} message={{ message }}
+[ "$mode" != none ] || exit 0
+mkdir -p .loop && printf '%s %s: %s\n' {{ run.now | clock }} "$title" "$message" >> .loop/NOTIFICATIONS.txt
+case $mode in
+  desktop)
+    notify-send -- "$title" "$message" ||
+      osascript -e 'on run words' -e 'display notification (item 2 of words) with title (item 1 of words)' -e 'end run' "$title" "$message" ;;
+  ntfy:*) curl -fsS -m 10 -H "Title: $title" --data-raw "$message" --url "${mode#ntfy:}" ;;
+esac

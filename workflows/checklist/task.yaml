@@ -1,0 +1,112 @@
+description: One task of a checklist. It ends `failed` if only a check that was red from the start stood in its way
+
+inputs:
+  task: Its title
+  entry: { description: What `checklist.next` said of it, type: map }
+  checks: { description: "The project's checks, and those of tasks already done", type: list }
+  red: { description: The check that was red from the start, default: "" }
+  commit: { type: bool }
+  settings: { description: The checklist's own inputs, type: map }
+
+outputs: { attempts: "{{ states.work.visits }}", reason: "{{ vars.reason | default('') }}" }
+
+when:
+  agent_error: |
+    printf -- '- %s AGENT ERROR %s (exit %s): %s - %s\n' {{ run.now | clock }} {{ event.count }} {{ event.exit }} {{ inputs.task }} {{ event.output }} >> PROGRESS.md
+
+requires: &evidence [{ any: [satisfied, verify] }, { any: [satisfied, tests, justify] }]
+
+states:
+  - name: satisfied
+    if: inputs.entry.check != ''
+    use: gates
+    with: { commands: "{{ inputs.entry.check }}", readonly: true }
+    timeout: &patience "{{ inputs.settings.verify_timeout }}"
+    label: its check, before any work
+    on: { ok: tick, fail: rules, skipped: rules }
+
+  - name: rules
+    if: inputs.settings.rules != ''
+    use: file.read
+    with: { path: "{{ inputs.settings.rules }}" }
+    label: ""
+    on: { fail: no_rules }
+
+  - name: work
+    agent: '{% include "prompts/checklist-work.md" %}'
+    max: "{{ inputs.settings.max_attempts }}"
+    patience: 2
+    timeout: "{{ inputs.settings.agent_timeout }}"
+    idle: "{{ inputs.settings.agent_timeout }}"
+    on: { fail: log_failure, exhausted: give_up, blocked: give_up }
+
+  - name: verify
+    use: gates
+    with: { commands: &checks ["{{ inputs.entry.check }}", "{{ inputs.checks }}"] }
+    timeout: *patience
+    on: { fail: log_failure }
+  - { name: changed, use: work.changed, on: { fail: log_failure } }
+  - name: tests
+    use: tests.original
+    with: { gates: *checks, allow: "{{ inputs.settings.test_changes == 'allow' }}" }
+    timeout: *patience
+    on: { ok: tick, fail: [{ if: inputs.settings.test_changes == 'judge', to: justify }, log_failure] }
+  - { name: justify, judge: '{% with task = inputs.task %}{% include "prompts/test-changes.md" %}{% endwith %}', on: { fail: log_failure } }
+
+  - name: tick
+    use: checklist.mark
+    with: &entry { path: "{{ inputs.settings.tasks }}", id: "{{ inputs.entry.id }}", as: done }
+    requires: *evidence
+    max: "{{ inputs.settings.max_attempts + 10 }}"
+    on: { fail: log_done, stale: verify, exhausted: give_up }
+  - name: log_done
+    use: file.append
+    with:
+      path: PROGRESS.md
+      line: >-
+        - {{ run.now | clock }} DONE: {{ inputs.task }}
+        (attempt {{ states.work.visits or '1, already satisfied: verify green with no change' }})
+    label: ""
+  - name: commit
+    if: inputs.commit
+    commit: "agent-task-loop: {{ inputs.task }}"
+    requires: *evidence
+    on: { ok: done, skipped: keep, fail: [{ if: "states.commit.outcome == 'fail' and states.commit.data.refused == ''", to: done }, untick] }
+  - { name: keep, use: work.accept, label: "", on: { ok: done } }
+
+  # The tick and its commit land together or not at all.
+  - { name: untick, use: checklist.mark, with: { <<: *entry, as: open }, on: { fail: unlog } }
+  - name: unlog
+    use: file.retract
+    with: { path: PROGRESS.md, line: "{{ states.log_done.data.line }}" }
+    label: ""
+    on:
+      ok:
+        - { if: states.commit.outcome == 'stale', to: verify }
+        - { if: states.commit.data.refused == 'work' and states.work.visits > 0, to: log_failure }
+        - refused
+  - { name: refused, use: pause, with: { reason: "{{ failure }}" }, on: { ok: tick } }
+
+  - name: log_failure
+    use: file.append
+    with:
+      path: PROGRESS.md
+      line: >-
+        - {{ run.now | clock }} FAILED attempt {{ states.work.visits }}: {{ inputs.task }}
+        (verify exit {{ (states.work.exit if states.work.outcome == 'fail' else states.verify.exit) or 1 }})
+    label: ""
+    on: { ok: work }
+
+  - name: give_up
+    set: { reason: '{% include "checklist/reason.txt" %}' }
+  - name: remove_edits
+    use: work.restore
+    on: { ok: [{ if: "inputs.red != '' and states.verify.data.failed == inputs.red and 'gave up' not in vars.reason", to: failed }, block] }
+  - { name: block, use: checklist.mark, with: { <<: *entry, as: blocked, reason: "{{ vars.reason }}" }, label: "", on: { fail: log_blocked } }
+  - name: log_blocked
+    use: file.append
+    with: { path: PROGRESS.md, line: "- {{ run.now | clock }} BLOCKED: {{ inputs.task }} - {{ vars.reason }}" }
+    label: ""
+    on: { ok: blocked }
+
+  - { name: no_rules, use: refuse, with: { reason: "{{ failure }}, which --rules names" } }

@@ -1,0 +1,116 @@
+description: Take a request's acceptance criteria one at a time through red, green, refactor and commit
+
+inputs:
+  request:
+    description: What to build, with criteria as `- [ ]` lines. Leave it out to take over .auto-loop/checkpoint.json
+    default: ""
+    live: true
+  max_iterations: { description: Criteria to take at most, type: int, default: 20 }
+  force: { description: Start although the checkpoint has an unfinished loop, type: bool, default: false }
+  test_changes:
+    description: What happens when the work breaks, removes or skips an existing test
+    default: "{{ config.tests.changes or 'judge' }}"
+    choices: [judge, forbid, allow]
+
+# The checkpoint is written for people and other tools. Once the run has begun, nothing reads it.
+scratch: [/.auto-loop/]
+outputs: { criteria: "{{ vars.criteria }}", done: "{{ vars.done }}" }
+
+states:
+  - name: earlier
+    use: file.read
+    with: { path: .auto-loop/checkpoint.json }
+    label: ""
+    on:
+      ok: &usable
+        - { if: not config.gates, to: no_gates }
+        - { if: not inputs.request | trim and not states.earlier.data.json.request | default(''), to: no_request }
+        - { if: "inputs.request | trim != '' and not inputs.force and states.earlier.data.json.status | default('') == 'in_progress'", to: unfinished }
+        - begin
+      fail: *usable
+
+  - name: begin
+    set:
+      old: "{{ {} if inputs.request | trim else states.earlier.data.json }}"
+      done: 0
+      files: []
+      tests: []
+      started: "{{ run.now | utc }}"
+  - name: take_over
+    set:
+      criteria: "{{ vars.old.acceptance_criteria | default([], true) | map(attribute='description') | select | list }}"
+      claimed: "{{ vars.old.acceptance_criteria | default([], true) | selectattr('done', 'true') | map(attribute='description') | list }}"
+      request: "{{ vars.old.request | default('') }}"
+
+  - name: baseline
+    use: gates
+    with: { readonly: true }
+    max: 20
+    on: { ok: read, fail: red }
+  - name: red
+    use: pause
+    with: { reason: "the gates are red before any work, so a new failing test would show nothing; mend them, then resume\n\n{{ failure }}" }
+    on: { ok: baseline }
+
+  # Read before every iteration, so that an amended request can add criteria.
+  - name: read
+    use: checklist.list
+    with: { text: "{{ inputs.request | lines | map('trim') | join('\n') }}" }
+    label: ""
+  - name: gather
+    set: { criteria: "{{ (vars.criteria + states.read.data.tasks | map(attribute='title') | list) | unique(case_sensitive=true) | list }}" }
+    on: { ok: [{ if: not vars.criteria, to: draft }, stop] }
+  - name: draft
+    agent: '{% include "prompts/tdd-draft.md" %}'
+    readonly: true
+    returns: { criteria: list }
+    max: 3
+  - name: adopt
+    set: { criteria: "{{ states.draft.data.criteria | select('string') | map('oneline') | select | list }}" }
+    on: { ok: gather }
+
+  - name: stop
+    use: file.remove
+    with: { path: .auto-loop/stop }
+    label: ""
+    on: { fail: decide }
+  - name: decide
+    set:
+      status: "{{ 'completed' if vars.done == vars.criteria | length else 'in_progress' }}"
+      iteration: "{{ states.iteration.visits }}"
+  - name: publish
+    call: ./tdd/publish.yaml
+    with: &progress { progress: "{{ vars }}", request: "{{ inputs.request or vars.request }}", max: "{{ inputs.max_iterations }}" }
+    label: ""
+    on: { ok: [{ if: vars.status == 'completed', to: done }, { if: states.stop.outcome == 'ok', to: hold }, iteration] }
+  - { name: hold, use: pause, with: { reason: .auto-loop/stop was there } }
+
+  - name: iteration
+    call: ./tdd/criterion.yaml
+    with:
+      request: "{{ inputs.request }}"
+      taken_over: "{{ vars.request }}"
+      criterion: "{{ vars.criteria[vars.done] }}"
+      claimed: "{{ vars.criteria[vars.done] in vars.claimed }}"
+      earlier_tests: "{{ vars.tests }}"
+      test_changes: "{{ inputs.test_changes }}"
+      progress: "{{ dict(vars, status='in_progress', iteration=states.iteration.visits + 1) }}"
+      max: "{{ inputs.max_iterations }}"
+    max: "{{ inputs.max_iterations }}"
+    label: "iteration {{ states.iteration.visits + 1 }}: {{ vars.criteria[vars.done] }}"
+    on: { exhausted: out_of_iterations }
+  - name: advance
+    set:
+      done: "{{ vars.done + 1 }}"
+      tests: "{{ (vars.tests + states.iteration.data.tests) | unique(case_sensitive=true) | list }}"
+      files: "{{ (vars.files + states.iteration.data.files) | unique(case_sensitive=true) | list }}"
+    on: { ok: read }
+
+  - { name: out_of_iterations, set: { status: max_iterations_reached } }
+  - { name: publish_end, call: ./tdd/publish.yaml, with: *progress, label: "", on: { ok: blocked } }
+
+  - { name: no_gates, use: refuse, with: { reason: 'tdd needs a test command: add it to "gates" in .loop/config.json, or run `loopcraft init`' } }
+  - { name: no_request, use: refuse, with: { reason: "there is no request, and no readable .auto-loop/checkpoint.json to take over" } }
+  - name: unfinished
+    use: refuse
+    with: { reason: ".auto-loop/checkpoint.json has an unfinished loop. Go on with `loopcraft resume`, take it over with `loopcraft run tdd`, or replace it with --force" }
