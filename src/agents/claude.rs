@@ -24,7 +24,7 @@ pub struct Claude {
 }
 
 impl Cli for Claude {
-    fn prepare(&self, model: Option<&str>, request: &Request, launch: &mut Launch) -> Result<()> {
+    fn prepare(&mut self, model: Option<&str>, request: &Request, launch: &mut Launch) -> Result<()> {
         extend(launch, &["-p", "--output-format", "stream-json", "--verbose"]);
         // An `@path` in someone's text must not pull that file in, and nothing may run on after the reply.
         let mut switches = vec!["CLAUDE_CODE_DISABLE_ATTACHMENTS", "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS"];

@@ -16,7 +16,7 @@ pub struct Codex {
 }
 
 impl Cli for Codex {
-    fn prepare(&self, model: Option<&str>, request: &Request, launch: &mut Launch) -> Result<()> {
+    fn prepare(&mut self, model: Option<&str>, request: &Request, launch: &mut Launch) -> Result<()> {
         extend(launch, &["exec", "--json", "--skip-git-repo-check"]);
         // As settings, so that a user's `--sandbox` overrides them.
         let mut settings = vec![

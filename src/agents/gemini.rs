@@ -1,10 +1,10 @@
 //! Gemini CLI, through its `stream-json` output.
 
-use serde_json::json;
+use tempfile::TempDir;
 
 use super::{Cli, Reply, Request, Usage, classify, extend, login_fault, no_result, string};
 use crate::config::Provider;
-use crate::error::Result;
+use crate::error::{IoContext, Result};
 use crate::json::Json;
 use crate::process::{End, Finished, Launch};
 use crate::{files, limits};
@@ -12,32 +12,40 @@ use crate::{files, limits};
 const EXIT_NO_LOGIN: i32 = 41;
 /// It exits with the HTTP status, modulo 256.
 const EXIT_UNAUTHORIZED: i32 = 401 % 256;
-const SYSTEM_SETTINGS: &str = "GEMINI_CLI_SYSTEM_SETTINGS_PATH";
 
 #[derive(Default)]
 pub struct Gemini {
     /// What it has said since it last used a tool.
     message: String,
     result: Option<Json>,
+    /// Where a judge runs; removed with this.
+    empty_folder: Option<TempDir>,
 }
 
 impl Cli for Gemini {
-    fn prepare(&self, model: Option<&str>, request: &Request, launch: &mut Launch) -> Result<()> {
+    fn prepare(&mut self, model: Option<&str>, request: &Request, launch: &mut Launch) -> Result<()> {
         extend(launch, &["--skip-trust", "--approval-mode", "yolo", "-o", "stream-json"]);
         model.into_iter().for_each(|model| extend(launch, &["-m", model]));
+        let mut prompt = request.prompt.to_owned();
         if request.is_judge {
-            // It has no switch for project memory, but its system settings can name another memory file.
-            let existing = std::env::var_os(SYSTEM_SETTINGS).unwrap_or_else(|| "/etc/gemini-cli/settings.json".into());
-            let mut settings = std::fs::read(existing)
-                .ok()
-                .and_then(|bytes| serde_json::from_slice(&bytes).ok())
-                .filter(Json::is_object)
-                .unwrap_or_else(|| json!({}));
-            settings["context"] = json!({"fileName": format!("no-memory-{:08x}.md", fastrand::u32(..))});
-            let file = request.file("settings.json");
-            files::write(&file, settings.to_string())?;
-            launch.env.push((SYSTEM_SETTINGS.into(), file.into()));
+            // Nothing switches off the GEMINI.md of a folder in its workspace, so the project stays out of that.
+            let empty = tempfile::Builder::new().prefix("loopcraft-judge-").tempdir();
+            let empty = self.empty_folder.insert(empty.cannot("create", "a folder for the judge")?);
+            let project = std::mem::replace(&mut launch.folder, empty.path().to_owned());
+            prompt.push_str(&format!(
+                "\n\nYou were started in an empty folder. Above, \"this folder\" means {}. Your file tools cannot \
+                 reach it: read its files through the shell, and begin each command with a `cd` to it.",
+                project.display()
+            ));
         }
+        // It reads in any file whose name is like the word after an `@`, unless a backslash comes first.
+        if prompt.contains('@') {
+            prompt =
+                prompt.replace('@', "\\@") + "\n\nOne backslash was added before each at sign above. Ignore those.";
+        }
+        let file = request.file("stdin.md");
+        files::write(&file, prompt)?;
+        launch.stdin = Some(file);
         Ok(())
     }
 

@@ -77,7 +77,7 @@ pub struct Reply {
 
 /// One CLI's command line and event stream.
 trait Cli {
-    fn prepare(&self, model: Option<&str>, request: &Request, launch: &mut Launch) -> Result<()>;
+    fn prepare(&mut self, model: Option<&str>, request: &Request, launch: &mut Launch) -> Result<()>;
     /// Returns whether the CLI should go on.
     fn event(&mut self, event: Json) -> bool;
     fn reply(self: Box<Self>, finished: &Finished) -> Reply;
