@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 
+use super::mentions::Mentions;
 use super::{Cli, Fault, Reply, Request, Usage, classify, extend, login_fault, no_result, string};
 use crate::config::Provider;
 use crate::error::Result;
@@ -26,18 +27,24 @@ pub struct Claude {
 impl Cli for Claude {
     fn prepare(&mut self, model: Option<&str>, request: &Request, launch: &mut Launch) -> Result<()> {
         extend(launch, &["-p", "--output-format", "stream-json", "--verbose"]);
-        // An `@path` in someone's text must not pull that file in, and nothing may run on after the reply.
-        let mut switches = vec!["CLAUDE_CODE_DISABLE_ATTACHMENTS", "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS"];
+        // Nothing may run on after the reply.
+        let mut switches = vec!["CLAUDE_CODE_DISABLE_BACKGROUND_TASKS"];
         if request.is_judge {
             extend(
                 launch,
                 &["--safe-mode", "--strict-mcp-config", "--no-session-persistence", "--tools", "Read,Grep,Glob,Bash"],
             );
             extend(launch, &["--allowedTools", "Read,Grep,Glob,Bash", "--permission-mode", "dontAsk"]);
-            switches.extend(["CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS", "CLAUDE_CODE_DISABLE_AUTO_MEMORY"]);
+            switches.extend([
+                "CLAUDE_CODE_DISABLE_ATTACHMENTS",
+                "CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS",
+                "CLAUDE_CODE_DISABLE_AUTO_MEMORY",
+            ]);
         } else {
             // `bypassPermissions` is refused as root.
             extend(launch, &["--allowedTools", "Bash", "--permission-mode", "acceptEdits"]);
+            // Disabling attachments, as for a judge, would also take away the project's skills.
+            Mentions::OutsideWords.send_escaped(request.prompt, request, launch)?;
         }
         launch.env.extend(switches.into_iter().map(|name| (name.into(), "1".into())));
         let schema = request.schema.map(Json::to_string);

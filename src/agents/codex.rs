@@ -1,5 +1,7 @@
 //! Codex, through `codex exec --json`.
 
+use std::path::Path;
+
 use super::{Cli, Reply, Request, Usage, classify, extend, no_result, string};
 use crate::config::Provider;
 use crate::error::Result;
@@ -28,8 +30,13 @@ impl Cli for Codex {
         let effort = request.thinking.map(|effort| format!("model_reasoning_effort={}", Json::from(effort)));
         settings.extend(effort.as_deref());
         if request.is_judge {
-            extend(launch, &["--ephemeral"]);
-            settings.extend(["project_doc_max_bytes=0", "features.memories=false"]);
+            let no_skills = without_skills(&launch.folder);
+            extend(launch, &["--ephemeral", "-c", &no_skills]);
+            settings.extend([
+                "project_doc_max_bytes=0",
+                "features.memories=false",
+                "skills.include_instructions=false",
+            ]);
         }
         settings.into_iter().for_each(|setting| extend(launch, &["-c", setting]));
         model.into_iter().for_each(|model| extend(launch, &["-m", model]));
@@ -67,6 +74,17 @@ impl Cli for Codex {
         });
         Reply { text: self.message, usage: Usage { cost_usd: None, tokens: self.tokens }, fault, ..Reply::default() }
     }
+}
+
+/// A `$name` in the prompt loads that skill even if it is not listed, and skills can only be disabled one by one.
+fn without_skills(folder: &Path) -> String {
+    let homes = folder.ancestors().flat_map(|folder| [".agents/skills", ".codex/skills"].map(|home| folder.join(home)));
+    let entries: Vec<String> = homes
+        .flat_map(|home| ignore::WalkBuilder::new(home).standard_filters(false).follow_links(true).build().flatten())
+        .filter(|file| file.file_name() == "SKILL.md")
+        .map(|file| format!("{{path={},enabled=false}}", Json::from(file.path().to_string_lossy())))
+        .collect();
+    format!("skills.config=[{}]", entries.join(","))
 }
 
 fn is_closed(schema: &Json) -> bool {

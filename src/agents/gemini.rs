@@ -2,12 +2,13 @@
 
 use tempfile::TempDir;
 
+use super::mentions::Mentions;
 use super::{Cli, Reply, Request, Usage, classify, extend, login_fault, no_result, string};
 use crate::config::Provider;
 use crate::error::{IoContext, Result};
 use crate::json::Json;
+use crate::limits;
 use crate::process::{End, Finished, Launch};
-use crate::{files, limits};
 
 const EXIT_NO_LOGIN: i32 = 41;
 /// It exits with the HTTP status, modulo 256.
@@ -38,15 +39,7 @@ impl Cli for Gemini {
                 project.display()
             ));
         }
-        // It reads in any file whose name is like the word after an `@`, unless a backslash comes first.
-        if prompt.contains('@') {
-            prompt =
-                prompt.replace('@', "\\@") + "\n\nOne backslash was added before each at sign above. Ignore those.";
-        }
-        let file = request.file("stdin.md");
-        files::write(&file, prompt)?;
-        launch.stdin = Some(file);
-        Ok(())
+        Mentions::Anywhere.send_escaped(&prompt, request, launch)
     }
 
     fn event(&mut self, event: Json) -> bool {

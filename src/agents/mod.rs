@@ -4,6 +4,7 @@ mod claude;
 mod codex;
 mod command;
 mod gemini;
+mod mentions;
 mod reply;
 
 use std::ffi::OsString;
