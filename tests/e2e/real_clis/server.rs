@@ -1,0 +1,119 @@
+//! A model server on 127.0.0.1 that follows a script and keeps what it was asked.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex};
+
+use serde_json::{Value, json};
+use tiny_http::{Header, Response, Server};
+
+use super::wire::{self, Api, Http};
+
+/// The answer to one request.
+#[derive(Clone)]
+pub enum Turn {
+    Say(String),
+    Tool(&'static str, Value),
+    /// A tool that takes free text. Only the Responses API has those.
+    TextTool(&'static str, String),
+    Status(u16),
+    /// A subscription's limit, which lifts in an hour.
+    UsageLimit,
+}
+
+impl Turn {
+    pub fn say(text: &str) -> Self {
+        Self::Say(text.into())
+    }
+}
+
+#[derive(Clone)]
+pub struct Request {
+    pub path: String,
+    pub body: Value,
+}
+
+impl Request {
+    /// Every string in the body, unescaped.
+    pub fn text(&self) -> String {
+        fn strings(value: &Value) -> Vec<&str> {
+            match value {
+                Value::String(text) => vec![text],
+                Value::Array(items) => items.iter().flat_map(strings).collect(),
+                Value::Object(fields) => fields.values().flat_map(strings).collect(),
+                _ => Vec::new(),
+            }
+        }
+        strings(&self.body).join("\n")
+    }
+
+    /// Gemini names it in the path.
+    pub fn model(&self) -> &str {
+        self.body["model"].as_str().or_else(|| self.path.split_once("/models/")?.1.split(':').next()).unwrap()
+    }
+}
+
+#[derive(Default)]
+struct Conversation {
+    script: VecDeque<Turn>,
+    requests: Vec<Request>,
+}
+
+pub struct ModelServer {
+    server: Arc<Server>,
+    conversation: Arc<Mutex<Conversation>>,
+}
+
+impl ModelServer {
+    pub fn start() -> Self {
+        let this = Self { server: Server::http("127.0.0.1:0").unwrap().into(), conversation: Arc::default() };
+        let (server, conversation) = (this.server.clone(), this.conversation.clone());
+        std::thread::spawn(move || {
+            for mut incoming in server.incoming_requests() {
+                let body = serde_json::from_reader(incoming.as_reader()).unwrap_or_default();
+                let http = conversation.lock().unwrap().answer(Request { path: incoming.url().into(), body });
+                let mut response = Response::from_data(http.body).with_status_code(http.status);
+                for (name, value) in http.headers {
+                    response.add_header(Header::from_bytes(name, value).unwrap());
+                }
+                let _client_may_be_gone = incoming.respond(response);
+            }
+        });
+        this
+    }
+
+    pub fn url(&self) -> String {
+        format!("http://{}", self.server.server_addr())
+    }
+
+    /// Replaces the script. Each request takes one turn, and the last turn repeats.
+    pub fn script(&self, turns: impl IntoIterator<Item = Turn>) {
+        self.conversation.lock().unwrap().script = turns.into_iter().collect();
+    }
+
+    /// The requests that took a turn, in order.
+    pub fn requests(&self) -> Vec<Request> {
+        self.conversation.lock().unwrap().requests.clone()
+    }
+}
+
+impl Drop for ModelServer {
+    fn drop(&mut self) {
+        self.server.unblock();
+    }
+}
+
+impl Conversation {
+    fn answer(&mut self, request: Request) -> Http {
+        let route = request.path.split('?').next().unwrap_or_default();
+        let api = match route {
+            "/v1/messages" => Api::Messages,
+            "/v1/responses" => Api::Responses,
+            _ if route.ends_with(":streamGenerateContent") => Api::Gemini,
+            _ => return Http::json(404, &json!({"error": {"message": "the scripted server has no such route"}})),
+        };
+        let turn = if self.script.len() > 1 { self.script.pop_front() } else { self.script.front().cloned() };
+        let http = wire::render(api, &turn.expect("a request came before any script"), &request, self.requests.len());
+        self.requests.push(request);
+        http
+    }
+}

@@ -1,0 +1,136 @@
+//! One scripted turn in each API's own format.
+
+use serde_json::{Value, json};
+
+use super::server::{Request, Turn};
+
+const TOKENS_IN: u64 = 100;
+const TOKENS_OUT: u64 = 20;
+/// What every successful request claims to have used.
+pub const TOKENS: u64 = TOKENS_IN + TOKENS_OUT;
+
+#[derive(Clone, Copy)]
+pub enum Api {
+    Messages,
+    Responses,
+    Gemini,
+}
+
+pub struct Http {
+    pub status: u16,
+    pub headers: Vec<(&'static str, String)>,
+    pub body: String,
+}
+
+impl Http {
+    pub fn json(status: u16, body: &Value) -> Self {
+        Self { status, headers: vec![("content-type", "application/json".into())], body: body.to_string() }
+    }
+
+    fn stream(events: &[Value]) -> Self {
+        let frame = |event: &Value| match event["type"].as_str() {
+            Some(name) => format!("event: {name}\ndata: {event}\n\n"),
+            None => format!("data: {event}\n\n"),
+        };
+        let headers = vec![("content-type", "text/event-stream".into())];
+        Self { status: 200, headers, body: events.iter().map(frame).collect() }
+    }
+}
+
+/// `serial` keeps the ids of one server apart.
+pub fn render(api: Api, turn: &Turn, request: &Request, serial: usize) -> Http {
+    match (turn, api) {
+        (Turn::Status(status), _) => failure(*status),
+        (Turn::UsageLimit, _) => usage_limit(api),
+        (_, Api::Messages) => messages(turn, request.model(), serial),
+        (_, Api::Responses) => responses(turn, serial),
+        (_, Api::Gemini) => gemini(turn),
+    }
+}
+
+/// The message is bland, so that a driver cannot pass by reading it.
+fn failure(status: u16) -> Http {
+    let kind = if status == 401 { "authentication_error" } else { "api_error" };
+    Http::json(
+        status,
+        &json!({"type": "error", "error": {"type": kind, "code": status, "message": "scripted failure"}}),
+    )
+}
+
+fn usage_limit(api: Api) -> Http {
+    let resets = jiff::Timestamp::now().as_second() + 3600;
+    let error = |error: Value| Http::json(429, &json!({"type": "error", "error": error}));
+    match api {
+        Api::Messages => {
+            let mut http = error(json!({"type": "rate_limit_error", "message": "scripted failure"}));
+            http.headers.extend([
+                ("anthropic-ratelimit-unified-status", "rejected".into()),
+                ("anthropic-ratelimit-unified-reset", resets.to_string()),
+                ("anthropic-ratelimit-unified-representative-claim", "five_hour".into()),
+            ]);
+            http
+        }
+        Api::Responses => error(json!({"type": "usage_limit_reached", "resets_at": resets})),
+        Api::Gemini => unimplemented!("a usage limit for Gemini"),
+    }
+}
+
+fn messages(turn: &Turn, model: &str, serial: usize) -> Http {
+    let (block, delta, stop) = match turn {
+        Turn::Say(text) => {
+            (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": text}), "end_turn")
+        }
+        Turn::Tool(name, input) => (
+            json!({"type": "tool_use", "id": format!("toolu_{serial}"), "name": name, "input": {}}),
+            json!({"type": "input_json_delta", "partial_json": input.to_string()}),
+            "tool_use",
+        ),
+        _ => panic!("the Messages API has no such turn"),
+    };
+    let message = json!({
+        "id": format!("msg_{serial}"), "type": "message", "role": "assistant", "model": model, "content": [],
+        "usage": {"input_tokens": TOKENS_IN, "output_tokens": 0},
+    });
+    Http::stream(&[
+        json!({"type": "message_start", "message": message}),
+        json!({"type": "content_block_start", "index": 0, "content_block": block}),
+        json!({"type": "content_block_delta", "index": 0, "delta": delta}),
+        json!({"type": "content_block_stop", "index": 0}),
+        json!({"type": "message_delta", "delta": {"stop_reason": stop}, "usage": {"output_tokens": TOKENS_OUT}}),
+        json!({"type": "message_stop"}),
+    ])
+}
+
+fn responses(turn: &Turn, serial: usize) -> Http {
+    let (id, call) = (format!("resp_{serial}"), format!("call_{serial}"));
+    let item = match turn {
+        Turn::Say(text) => {
+            json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]})
+        }
+        Turn::Tool(name, input) => {
+            json!({"type": "function_call", "call_id": call, "name": name, "arguments": input.to_string()})
+        }
+        Turn::TextTool(name, input) => {
+            json!({"type": "custom_tool_call", "call_id": call, "name": name, "input": input})
+        }
+        _ => panic!("the Responses API has no such turn"),
+    };
+    let usage = json!({"input_tokens": TOKENS_IN, "output_tokens": TOKENS_OUT, "total_tokens": TOKENS});
+    Http::stream(&[
+        json!({"type": "response.created", "response": {"id": id}}),
+        json!({"type": "response.output_item.done", "item": item}),
+        json!({"type": "response.completed", "response": {"id": id, "usage": usage}}),
+    ])
+}
+
+fn gemini(turn: &Turn) -> Http {
+    let part = match turn {
+        Turn::Say(text) => json!({"text": text}),
+        Turn::Tool(name, input) => json!({"functionCall": {"name": name, "args": input}}),
+        _ => panic!("the Gemini API has no such turn"),
+    };
+    Http::stream(&[json!({
+        "candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}],
+        "usageMetadata": {"promptTokenCount": TOKENS_IN, "candidatesTokenCount": TOKENS_OUT, "totalTokenCount": TOKENS},
+    })])
+}
