@@ -3,7 +3,7 @@
 use tempfile::TempDir;
 
 use super::mentions::Mentions;
-use super::{Cli, Reply, Request, Usage, classify, extend, login_fault, no_result, string};
+use super::{Cli, Fault, Reply, Request, Usage, classify, extend, login_fault, no_result, string};
 use crate::config::Provider;
 use crate::error::{IoContext, Result};
 use crate::json::Json;
@@ -61,6 +61,10 @@ impl Cli for Gemini {
         let fault = match finished.end {
             End::Exited(0) if result["status"] == "success" => None,
             End::Exited(EXIT_NO_LOGIN | EXIT_UNAUTHORIZED) => Some(login_fault(Provider::Gemini, message())),
+            // A 404 exits 1, and only stderr tells it from other errors.
+            _ if finished.output.contains("ModelNotFoundError") => {
+                Some(Fault::Setup { message: message(), fix: "Check the model's name.".into() })
+            }
             _ => Some(classify(Provider::Gemini, message())),
         };
         Reply {

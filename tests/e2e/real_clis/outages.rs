@@ -23,6 +23,17 @@ fn a_refused_login_pauses_at_once(cli: Cli) {
     assert_eq!(sandbox.run(&["resume", "--json"]).exits(0).json()["visits"]["work"], 1);
 }
 
+for_each_cli!(an_unknown_model_or_argument_pauses_at_once);
+fn an_unknown_model_or_argument_pauses_at_once(cli: Cli) {
+    for (flag, fix) in
+        [("--worker-model=no-such-model", "Check the model"), ("--worker-arg=--no-such", "extra arguments")]
+    {
+        let (sandbox, server) = cli.project(Retries::Off);
+        server.script([Turn::Status(404)]);
+        assert_eq!(sandbox.task(&["--json", flag]).exits(3).says(fix).json()["agent_calls"], 1);
+    }
+}
+
 for_each_cli!(a_server_error_is_waited_out);
 fn a_server_error_is_waited_out(cli: Cli) {
     let (sandbox, server) = cli.project(Retries::Off);
