@@ -11,6 +11,7 @@ mod language;
 mod limits;
 mod outages;
 mod processes;
+mod real_clis;
 mod repos;
 mod resume;
 mod sandbox;
