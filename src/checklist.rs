@@ -257,8 +257,10 @@ impl Scan<'_> {
             "x" | "X" => Mark::Done,
             "!" => Mark::Blocked,
             other => {
-                return self
-                    .warn(offset, &format!("`[{other}]` is not `[ ]`, `[x]` or `[!]`, so this is not taken as a task"));
+                return self.warn(
+                    offset,
+                    &format!("`[{other}]` is not `[ ]`, `[x]` or `[!]`, so this is not taken as a task"),
+                );
             }
         };
         // A box inside a task is a step of it, unless it has a check of its own.

@@ -147,3 +147,28 @@ impl Document {
         write_atomic(path, bytes)
     }
 }
+
+/// `path`, or it with a number added, such that nothing is there.
+pub fn unused_name(path: &Path) -> PathBuf {
+    let numbered = (2..).map(|number: u64| path.with_added_extension(number.to_string()));
+    std::iter::once(path.to_owned()).chain(numbered).find(|name| name.symlink_metadata().is_err()).unwrap_or_default()
+}
+
+/// Moves a file or folder to `to`, or beside that if it is taken, also across file systems.
+pub fn move_aside(from: &Path, to: &Path) -> Result<PathBuf> {
+    let to = unused_name(to);
+    create_parent(&to)?;
+    if fs::rename(from, &to).is_err() {
+        for file in walk(from) {
+            let copy: PathBuf = to.join(file.strip_prefix(from).unwrap_or(Path::new(""))).components().collect();
+            create_parent(&copy)?;
+            match fs::read_link(&file) {
+                Ok(target) => std::os::unix::fs::symlink(target, &copy),
+                Err(_) => fs::copy(&file, &copy).map(drop),
+            }
+            .cannot("save", &file)?;
+        }
+        remove_if_present(from)?;
+    }
+    Ok(to)
+}

@@ -82,8 +82,11 @@ impl Rubric {
                 .hint("Write them as a numbered list: `1. Title — what must be true`."));
         }
         if let Some(criterion) = criteria.iter().find(|criterion| criterion.commands.iter().any(String::is_empty)) {
-            return Err(Problem::new(format!("{file}: the `Run:` of \"{}\" has no command", criterion.title))
-                .hint("Put the command on the same line, or in a code block under it."));
+            return Err(Problem::new(format!(
+                "{file}: the `Run:` of \"{}\" has no command, or more than one",
+                criterion.title
+            ))
+            .hint("Put one command on the same line, or in a code block under it."));
         }
         let mut rubric = Self { name: name.to_owned(), notes, criteria, ..Self::default() };
         rubric.read_front_matter(front_matter).map_err(|diagnostic| {
@@ -152,12 +155,15 @@ struct Item {
 fn read_criteria(body: &str) -> (Vec<Criterion>, String) {
     let mut items: Vec<Item> = Vec::new();
     let (mut lists, mut section) = (Vec::new(), None::<HeadingLevel>);
+    // Numbered lists before the heading are instructions; after it, none may be dropped.
+    let mut is_past_heading = false;
     for (event, range) in Parser::new(body).into_offset_iter() {
         match event {
             Event::Start(Tag::Heading { level, .. }) if lists.is_empty() => {
                 let is_criteria =
                     CRITERIA_HEADINGS.iter().any(|word| body[range.clone()].to_lowercase().contains(word));
                 section = section.filter(|open| *open < level).or(is_criteria.then_some(level));
+                is_past_heading |= is_criteria;
             }
             Event::Start(Tag::List(first)) => lists.push(first.is_some()),
             Event::End(TagEnd::List(_)) => drop(lists.pop()),
@@ -170,7 +176,11 @@ fn read_criteria(body: &str) -> (Vec<Criterion>, String) {
                 {
                     above.range.end = range.end
                 }
-                _ => items.push(Item { range, is_numbered: lists[0], is_under_heading: section.is_some() }),
+                _ => items.push(Item {
+                    range,
+                    is_numbered: lists[0],
+                    is_under_heading: section.is_some() || (lists[0] && is_past_heading),
+                }),
             },
             _ => {}
         }
@@ -203,8 +213,8 @@ fn criterion(item: &str) -> Criterion {
 
 /// The command of a `- Run:` bullet: plain, in backticks, or in a fenced block after it.
 fn command(line: &str, after: &[&str]) -> Option<String> {
-    let (label, rest) = line.strip_prefix(['-', '*', '+'])?.split_once([':', '：'])?;
-    if !label.trim().trim_matches('*').trim().eq_ignore_ascii_case("run") {
+    let (label, rest) = line.split_once([':', '：'])?;
+    if !label.trim_matches(['-', '*', '+', '_', ' ']).eq_ignore_ascii_case("run") {
         return None;
     }
     let rest = rest.trim_start_matches("**").trim();
@@ -216,7 +226,12 @@ fn command(line: &str, after: &[&str]) -> Option<String> {
             block.take_while(|line| is_fenced && !line.starts_with("```")).copied().collect::<Vec<_>>().join("\n")
         }
         _ if ticks.is_empty() => rest.to_owned(),
-        _ => rest[ticks.len()..].split(ticks).next().unwrap_or_default().trim().to_owned(),
+        // With a second piece of code on the line, nobody can tell which is the command.
+        _ => rest[ticks.len()..]
+            .split_once(ticks)
+            .filter(|(_, after)| !after.contains('`'))
+            .map_or("", |(command, _)| command.trim())
+            .to_owned(),
     })
 }
 

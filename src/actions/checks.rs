@@ -50,7 +50,7 @@ pub fn original_tests(stage: &mut Stage, arguments: &Arguments) -> Performed<Ste
         }
         stage.workspace()?.swap_in_original_tests(&name, &survey)?;
         let ran = stage.first_failure(&commands);
-        stage.workspace()?.swap_back()?;
+        stage.workspace()?.swap_back(&survey)?;
         failure = ran?.map(|(_, result)| result);
     }
 
@@ -60,7 +60,7 @@ pub fn original_tests(stage: &mut Stage, arguments: &Arguments) -> Performed<Ste
         let edited =
             (!survey.edited.is_empty()).then(|| format!("with {} as before the work", text::list(&survey.edited, 20)));
         let hidden = (!survey.hidden.is_empty())
-            .then(|| format!("without {}, which the work makes git ignore", text::list(&survey.hidden, 20)));
+            .then(|| format!("without {}, which the work keeps out of the commit", text::list(&survey.hidden, 20)));
         findings.push(format!(
             "{}, {}",
             edited.into_iter().chain(hidden).collect::<Vec<_>>().join(" and "),

@@ -36,5 +36,6 @@ pub fn choose(question: &str, choices: &[String]) -> Option<String> {
         if let Some(choice) = begun.iter().find(|choice| choice.to_lowercase() == typed || begun.len() == 1) {
             return Some((*choice).clone());
         }
+        view::err("Type one of these, or enough of its start to tell which.");
     }
 }

@@ -3,7 +3,7 @@
 use clap::{Arg, Args, Command};
 
 use super::flags::{self, Shared, is_on, switch};
-use super::select::select;
+use super::select::{run_and_word, select};
 use super::{Exit, engine};
 use crate::error::Result;
 use crate::runner::{self, Project, Status};
@@ -79,11 +79,11 @@ impl Resume {
 }
 
 #[derive(Args)]
-#[command(allow_missing_positional = true)]
+#[command(override_usage = "loopcraft answer [OPTIONS] [RUN] <CHOICE>")]
 pub struct Answer {
-    /// An id, the start of one, or a name [default: the latest that asks]
-    run: Option<String>,
-    choice: String,
+    /// The answer. RUN defaults to the latest that asks
+    #[arg(required = true, value_name = "CHOICE")]
+    words: Vec<String>,
     /// End with the run's status as one line of JSON
     #[arg(long)]
     json: bool,
@@ -91,9 +91,10 @@ pub struct Answer {
 
 impl Answer {
     pub fn execute(self) -> Result<Exit> {
-        let folder = select(&Project::here()?, self.run.as_deref(), |ledger, _| ledger.takes_answer())?;
+        let (run, choice) = run_and_word(&self.words)?;
+        let folder = select(&Project::here()?, run, |ledger, _| ledger.takes_answer())?;
         process::catch_signals()?;
-        let request = runner::Resume { answer: Some(self.choice), ..runner::Resume::default() };
+        let request = runner::Resume { answer: Some(choice.to_owned()), ..runner::Resume::default() };
         engine::conclude(&folder, runner::resume(&folder, request, view::progress::observer())?, self.json)
     }
 }

@@ -4,18 +4,17 @@ use clap::Args;
 use serde_json::json;
 
 use super::Exit;
-use super::select::select;
+use super::select::{run_and_word, select};
 use crate::error::Result;
 use crate::runner::{self, Project};
 use crate::view;
 
 #[derive(Args)]
-#[command(allow_missing_positional = true)]
+#[command(override_usage = "loopcraft say [OPTIONS] [RUN] <TEXT>")]
 pub struct Say {
-    /// An id, the start of one, or a name [default: the latest that has not ended]
-    run: Option<String>,
-    /// What to say, in quotes; put `--` before it if it starts with a dash
-    text: String,
+    /// What to say, in quotes, after `--` if it starts with a dash. RUN defaults to the latest that has not ended
+    #[arg(required = true, value_name = "TEXT")]
+    words: Vec<String>,
     /// Add it to the task or plan for good, so that judges see it too
     #[arg(long)]
     amend: bool,
@@ -26,8 +25,9 @@ pub struct Say {
 
 impl Say {
     pub fn execute(self) -> Result<Exit> {
-        let folder = select(&Project::here()?, self.run.as_deref(), |_, status| !status.is_finished())?;
-        let file = runner::say(&folder, &self.text, self.amend)?;
+        let (run, text) = run_and_word(&self.words)?;
+        let folder = select(&Project::here()?, run, |_, status| !status.is_finished())?;
+        let file = runner::say(&folder, text, self.amend)?;
         match (self.json, self.amend) {
             (true, _) => view::out_json(&json!({"id": folder.id(), "file": file, "amended": self.amend})),
             (false, true) => view::out(format!(

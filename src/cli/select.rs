@@ -37,3 +37,12 @@ pub fn select(project: &Project, wanted: Option<&str>, fits: impl Fn(&Ledger, St
         .map(|folder| (*folder).clone())
         .ok_or_else(|| Problem::new("there is no run here yet").hint("Start one with `loopcraft run task \"…\"`."))
 }
+
+/// Splits `[RUN] WORD`.
+pub fn run_and_word(words: &[String]) -> Result<(Option<&str>, &str)> {
+    match words {
+        [word] => Ok((None, word)),
+        [run, word] => Ok((Some(run), word)),
+        _ => Err(Problem::new("there are too many words").hint("Put text of several words in quotes.")),
+    }
+}

@@ -9,7 +9,8 @@ use crate::text;
 impl Config {
     pub fn parse(source: &str) -> Result<Self> {
         if source.trim().is_empty() {
-            return Ok(Self::default());
+            return Err(Problem::new(format!("{CONFIG_FILE} is empty"))
+                .hint("Restore it, or delete it and run `loopcraft init`."));
         }
         let mut value = json::parse(source).map_err(|error| {
             Problem::new(format!("{CONFIG_FILE}:{}:{}: {error}", error.line(), error.column()))

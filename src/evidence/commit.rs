@@ -47,16 +47,26 @@ impl Workspace {
         }
         let worked: BTreeSet<&str> = work.changes.iter().map(|change| change.path.as_str()).collect();
         let users = self.indexed.changes(&parent, self.base_tree())?;
-        let shared: Vec<&str> = users
-            .iter()
-            .filter(|change| change.old.is_some())
-            .map(|change| change.path.as_str())
-            .filter(|path| worked.contains(path))
+        // The commit updates the index, which may hold a version that is nowhere else.
+        let is_elsewhere =
+            |staged: &Change| work.changes.iter().any(|change| change.path == staged.path && change.new == staged.new);
+        let only_staged: Vec<Change> = self
+            .plain
+            .staged(&parent)?
+            .into_iter()
+            .filter(|staged| worked.contains(staged.path.as_str()) && !is_elsewhere(staged))
             .collect();
+        if !only_staged.is_empty() {
+            let tree = self.overlay(&parent, &only_staged)?;
+            self.save_tree(&tree, &format!("staged-{}", &tree[..7]), &self.state.baseline.head)?;
+        }
+        let edited = users.iter().filter(|change| change.old.is_some()).chain(&only_staged);
+        let shared: BTreeSet<&str> =
+            edited.map(|change| change.path.as_str()).filter(|path| worked.contains(path)).collect();
         if !shared.is_empty() && !include_dirty {
             let hint = format!(
-                "Commit your own part first (it is in {}), or resume with --include-dirty to commit both together.",
-                self.reference("base")
+                "Commit your own part first (it is saved under {}), or resume with --include-dirty to commit both together.",
+                self.reference("")
             );
             return Err(Problem::new(format!("both you and the run have changed {}", text::list(shared, 8))).hint(hint));
         }

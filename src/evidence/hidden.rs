@@ -17,6 +17,13 @@ fn ignore_folder(path: &str) -> Option<&str> {
     path.strip_suffix(".gitignore").filter(|folder| folder.is_empty() || folder.ends_with('/'))
 }
 
+pub(super) fn added_rules(old: &str, new: &str) -> Vec<Globs> {
+    new.lines()
+        .filter(|line| !old.lines().any(|known| known == *line))
+        .filter_map(|line| Globs::new([line]).ok())
+        .collect()
+}
+
 impl Workspace {
     fn ignored_since(&mut self, since: SystemTime) -> Result<Vec<String>> {
         let ignored = self.snapshot()?.ignored;
@@ -49,12 +56,15 @@ impl Workspace {
             .collect()
     }
 
-    /// Makes work of new runner hooks that are ignored, and of whatever is hidden by an ignore file that hides itself.
-    pub(super) fn expose_hidden(&mut self, since: SystemTime) -> Result<()> {
+    /// Makes work of new runner hooks that are ignored, and of whatever is hidden by a new rule that no commit would hold.
+    pub(super) fn expose_hidden(&mut self, since: SystemTime, excludes: &[Globs]) -> Result<()> {
         let new = self.ignored_since(since)?;
         let hideouts: Vec<&str> = new.iter().filter_map(|path| ignore_folder(path)).collect();
-        let is_hidden =
-            |path: &&String| tests::is_runner_setup(path) || hideouts.iter().any(|folder| path.starts_with(folder));
+        let is_hidden = |path: &&String| {
+            tests::is_runner_setup(path)
+                || excludes.iter().any(|rule| rule.matches(path))
+                || hideouts.iter().any(|folder| path.starts_with(folder))
+        };
         let exposed: Vec<String> = new
             .iter()
             .filter(is_hidden)
@@ -93,30 +103,39 @@ impl Workspace {
             .into_iter()
             .filter(is_added)
             .collect();
-        if !ignored.is_empty() {
-            self.present = None;
-        }
-        self.indexed.update_index(&["--force-remove", "-z", "--stdin"], ignored)
+        self.exclude(&ignored)
     }
 
-    /// Files made during the run and ignored by a rule that the work itself adds.
+    pub(super) fn exclude(&mut self, paths: &[String]) -> Result<()> {
+        if !paths.is_empty() {
+            self.present = None;
+        }
+        self.indexed.update_index(&["--force-remove", "-z", "--stdin"], paths)
+    }
+
+    /// Files made during the run and kept out by a rule or a cache marker that the work itself adds.
     pub(super) fn newly_ignored(&mut self, changes: &[Change]) -> Result<Vec<String>> {
-        let mut found = Vec::new();
+        let began = self.state.baseline.began.try_into().unwrap_or(SystemTime::UNIX_EPOCH);
+        let is_small = |files: &Vec<String>| {
+            files.len() <= MOST_SET_ASIDE
+                && files.iter().filter_map(|path| self.file(path).metadata().ok()).map(|found| found.len()).sum::<u64>()
+                    <= limits::SOURCE_BYTES as u64
+        };
+        // A real cache is made again by whatever needs it; source under a cache's marker is not.
+        let caches = self
+            .present
+            .iter()
+            .flat_map(|present| &present.caches)
+            .filter(|folder| changed_after(&self.file(folder), began));
+        let mut found: Vec<String> = caches.map(|folder| self.files_in(folder)).filter(is_small).flatten().collect();
         for (change, folder) in changes.iter().filter_map(|change| Some((change, ignore_folder(&change.path)?))) {
             let sides = [&change.old, &change.new].map(|blob| blob.as_ref().map_or("none", |blob| &blob.id));
             let texts = self.indexed.texts(&sides, limits::SOURCE_BYTES as u64)?;
-            let added = texts[1]
-                .lines()
-                .filter(|line| !texts[0].lines().any(|old| old == *line))
-                .filter_map(|line| Globs::new([line]).ok())
-                .collect::<Vec<_>>();
+            let added = added_rules(&texts[0], &texts[1]);
             let is_covered = |entry: &String| {
                 entry.strip_prefix(folder).is_some_and(|entry| added.iter().any(|rule| rule.matches(entry)))
             };
-            let entries = self
-                .ignored_since(self.state.baseline.began.try_into().unwrap_or(SystemTime::UNIX_EPOCH))?
-                .into_iter()
-                .filter(is_covered);
+            let entries = self.ignored_since(began)?.into_iter().filter(is_covered);
             found.extend(
                 entries.map(|entry| self.files_in(&entry)).filter(|files| files.len() <= MOST_SET_ASIDE).flatten(),
             );

@@ -1,6 +1,7 @@
 //! Guarded files that no snapshot holds: git's own, ignored ones, and a definition kept elsewhere.
 //! They are copied to the run's folder for as long as a step is watched.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -11,22 +12,15 @@ use serde::{Deserialize, Serialize};
 
 use super::{Rules, Workspace};
 use crate::error::{IoContext, Result};
+use crate::globs::Globs;
 use crate::{files, git};
 
 /// Settings that decide what is seen, checked, signed or stored.
-const SENSITIVE_SETTINGS: [&str; 11] = [
-    "core.",
-    "commit.",
-    "gpg.",
-    "user.",
-    "author.",
-    "committer.",
-    "filter.",
-    "hook.",
-    "include",
-    "diff.",
-    "extensions.",
-];
+const SENSITIVE_SETTINGS: &str = "core.hookspath core.filemode core.symlinks core.worktree core.bare core.attributesfile core.sparsecheckout \
+    core.autocrlf core.ignorecase commit.gpgsign gpg. filter. hook. include";
+const IDENTITY_SETTINGS: &str = "user. author. committer.";
+const COMMIT_HOOKS: [&str; 5] =
+    ["pre-commit", "prepare-commit-msg", "commit-msg", "post-commit", "reference-transaction"];
 
 /// Each list holds paths as `Workspace::file` takes them; a copy is named by its place in the two together.
 #[derive(Default, Serialize, Deserialize)]
@@ -35,6 +29,7 @@ pub struct Outside {
     others: Vec<String>,
     /// What git ignored when the step began.
     ignored: Vec<String>,
+    excludes: String,
     #[serde(skip)]
     folder: PathBuf,
     #[serde(skip)]
@@ -52,18 +47,18 @@ fn git_files(workspace: &Workspace) -> Vec<String> {
     let mut found = vec![
         repo.common_dir.join("config"),
         repo.git_dir.join("config.worktree"),
-        repo.common_dir.join("info/exclude"),
         repo.common_dir.join("info/attributes"),
     ];
     // Hooks kept in the work tree are files like any other.
     if repo.hooks.starts_with(&repo.common_dir) {
-        found.extend(
-            files::walk(&repo.hooks)
-                .into_iter()
-                .filter(|hook| hook.extension().is_none_or(|extension| extension != "sample")),
-        );
+        found.extend(COMMIT_HOOKS.map(|hook| repo.hooks.join(hook)));
     }
     found.iter().filter(|file| file.is_file()).map(|file| name(file)).collect()
+}
+
+fn local_excludes(workspace: &Workspace) -> String {
+    let bytes = workspace.place.repo.as_ref().and_then(|repo| fs::read(repo.common_dir.join("info/exclude")).ok());
+    String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned()
 }
 
 /// Paths in the work tree are relative, and those outside it absolute.
@@ -91,6 +86,7 @@ impl Outside {
             git_files: git_files(workspace),
             others: other_files(workspace, rules, ignored),
             ignored: ignored.to_vec(),
+            excludes: local_excludes(workspace),
             ..Self::default()
         };
         for (number, path) in outside.git_files.iter().chain(&outside.others).enumerate() {
@@ -131,19 +127,57 @@ impl Outside {
         files::remove_if_present(&self.folder)
     }
 
-    pub fn restore_git_files(&self, workspace: &Workspace) -> Result<Vec<String>> {
-        let matters = |path: &str, copy: Option<&Path>| {
-            let sensitive = |file: &str| {
-                workspace.plain.settings(&["--file", file]).map(|all| {
-                    all.into_iter()
-                        .filter(|(key, _)| SENSITIVE_SETTINGS.iter().any(|start| key.starts_with(start)))
-                        .collect::<Vec<_>>()
-                })
-            };
-            // Remotes and branches in the shared config may be the user's doing, from another work tree.
-            !path.ends_with("/config") || copy.is_none_or(|copy| sensitive(&name(copy)).ok() != sensitive(path).ok())
+    /// Rules added to `.git/info/exclude` during the step.
+    pub fn added_excludes(&self, workspace: &Workspace) -> Vec<Globs> {
+        super::hidden::added_rules(
+            &self.excludes,
+            &if self.is_recalled { local_excludes(workspace) } else { String::new() },
+        )
+    }
+
+    /// Puts back git's commit hooks and sensitive settings, and says which had changed. Of a config, nothing else is touched.
+    /// With `is_shared` it only says so: from a linked work tree, the step's changes cannot be told from the user's.
+    pub fn restore_git_files(&self, workspace: &Workspace, is_shared: bool) -> Result<Vec<String>> {
+        let starts =
+            || SENSITIVE_SETTINGS.split_whitespace().chain(IDENTITY_SETTINGS.split(' ').filter(|_| !is_shared));
+        let sensitive = |file: &str| -> Result<Vec<(String, String)>> {
+            Ok(workspace
+                .plain
+                .settings(&["--file", file])?
+                .into_iter()
+                .filter(|(key, _)| starts().any(|start| key.starts_with(start)))
+                .collect())
         };
-        self.restore(workspace, &self.git_files, 0, git_files(workspace), matters)
+        let mut changed = Vec::new();
+        for (path, copy) in self.differences(workspace, &self.git_files, 0, git_files(workspace)) {
+            let Some(copy) = copy.as_ref().filter(|_| path.ends_with("/config") && workspace.file(&path).is_file())
+            else {
+                if !is_shared {
+                    self.put_back(workspace, &path, copy.as_deref())?;
+                }
+                changed.push(path);
+                continue;
+            };
+            let (before, now) = (sensitive(&name(copy))?, sensitive(&path)?);
+            let values = |settings: &[(String, String)], key: &str| {
+                settings.iter().filter(|(other, _)| other == key).map(|(_, value)| value.clone()).collect::<Vec<_>>()
+            };
+            let keys: BTreeSet<&String> = before
+                .iter()
+                .chain(&now)
+                .map(|(key, _)| key)
+                .filter(|key| values(&before, key) != values(&now, key))
+                .collect();
+            for key in keys.iter().filter(|_| !is_shared) {
+                self.save(&workspace.file(&path), &path)?;
+                workspace.plain.ask(&["config", "--file", &path, "--unset-all", key])?;
+                values(&before, key).iter().try_for_each(|value| {
+                    workspace.plain.write(&["config", "--file", &path, "--add", key, value]).map(drop)
+                })?;
+            }
+            changed.extend(keys.iter().map(|key| format!("git's {key}")));
+        }
+        Ok(changed)
     }
 
     pub fn restore_ignored(
@@ -153,50 +187,46 @@ impl Outside {
         ignored: &[String],
         is_guarded: impl Fn(&str) -> bool,
     ) -> Result<Vec<String>> {
-        self.restore(
-            workspace,
-            &self.others,
-            self.git_files.len(),
-            other_files(workspace, rules, ignored),
-            |path, _| is_guarded(path),
-        )
+        let differences =
+            self.differences(workspace, &self.others, self.git_files.len(), other_files(workspace, rules, ignored));
+        let restore =
+            |(path, copy): (String, Option<PathBuf>)| self.put_back(workspace, &path, copy.as_deref()).map(|()| path);
+        differences.into_iter().filter(|(path, _)| is_guarded(path)).map(restore).collect()
     }
 
-    fn restore(
+    /// Each file that is not as it was, with its copy unless it is new.
+    fn differences(
         &self,
         workspace: &Workspace,
         before: &[String],
         first: usize,
         now: Vec<String>,
-        matters: impl Fn(&str, Option<&Path>) -> bool,
-    ) -> Result<Vec<String>> {
-        let copies = before
-            .iter()
-            .enumerate()
-            .map(|(number, path)| (path.clone(), Some(self.folder.join((first + number).to_string()))));
-        let added = now.into_iter().filter(|path| self.is_recalled && !before.contains(path)).map(|path| (path, None));
-        let mut restored = Vec::new();
-        for (path, copy) in copies.chain(added) {
-            let file = workspace.file(&path);
-            if copy.as_ref().is_some_and(|copy| !copy.exists() || is_same(copy, &file))
-                || !matters(&path, copy.as_deref())
-            {
-                continue;
-            }
-            if file.is_file() {
-                let saved = self.saved.join(git::to_os(path.trim_start_matches('/')));
-                files::create_parent(&saved)?;
-                fs::copy(&file, &saved).cannot("save", &file)?;
-            }
-            // Removed first, so that nothing is written through a link the step may have put there.
-            files::remove_if_present(&file)?;
-            if let Some(copy) = copy {
-                files::create_parent(&file)?;
-                fs::copy(copy, &file).cannot("restore", &file)?;
-            }
-            restored.push(path);
+    ) -> Vec<(String, Option<PathBuf>)> {
+        let copies =
+            before.iter().enumerate().map(|(number, path)| (path, self.folder.join((first + number).to_string())));
+        let changed = copies
+            .filter(|(path, copy)| copy.exists() && !is_same(copy, &workspace.file(path)))
+            .map(|(path, copy)| (path.clone(), Some(copy)));
+        changed
+            .chain(now.into_iter().filter(|path| self.is_recalled && !before.contains(path)).map(|path| (path, None)))
+            .collect()
+    }
+
+    fn save(&self, file: &Path, path: &str) -> Result<()> {
+        let saved = self.saved.join(git::to_os(path.trim_start_matches('/')));
+        files::create_parent(&saved)?;
+        fs::copy(file, files::unused_name(&saved)).map(drop).cannot("save", file)
+    }
+
+    fn put_back(&self, workspace: &Workspace, path: &str, copy: Option<&Path>) -> Result<()> {
+        let file = workspace.file(path);
+        // Moved away first, so that nothing is written through a link that the step may have put there.
+        if file.symlink_metadata().is_ok() {
+            files::move_aside(&file, &self.saved.join(git::to_os(path.trim_start_matches('/'))))?;
         }
-        Ok(restored)
+        copy.map_or(Ok(()), |copy| {
+            files::create_parent(&file).and_then(|_| fs::copy(copy, &file).map(drop).cannot("restore", &file))
+        })
     }
 
     /// Whatever the step staged, or hid from the index, the user's index is again as they left it.

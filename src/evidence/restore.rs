@@ -72,6 +72,20 @@ impl Workspace {
         Ok(Restored { saved_as, paths: changes.into_iter().map(|change| change.path).collect() })
     }
 
+    /// Git would delete what stands where a file must go. No snapshot holds it, so it is moved to the run's folder.
+    fn clear_way(&self, path: &str) -> Result<()> {
+        let is_no_folder = |parent: &&str| self.file(parent).symlink_metadata().is_ok_and(|found| !found.is_dir());
+        let obstacle = path.match_indices('/').map(|(slash, _)| &path[..slash]).find(is_no_folder).unwrap_or(path);
+        if files::walk(&self.file(obstacle)).is_empty() {
+            return Ok(());
+        }
+        let saved = files::move_aside(
+            &self.file(obstacle),
+            &self.own_file("saved/displaced").join(crate::git::to_os(obstacle)),
+        )?;
+        self.log.warn(format!("ignored files at {obstacle} were in the way, and were moved to {}", saved.display()))
+    }
+
     /// Sets each file to its `new` side. The caller has saved what is there.
     pub(super) fn check_out(&mut self, changes: &[Change]) -> Result<()> {
         let changes: Vec<Change> = changes
@@ -92,6 +106,9 @@ impl Workspace {
                 .skip(1)
                 .take_while(|folder| !self.place.root.starts_with(folder) && std::fs::remove_dir(folder).is_ok())
                 .count();
+        }
+        for change in written.iter().filter(|change| change.old.is_none()) {
+            self.clear_way(&change.path)?;
         }
         let modified = |change: &&Change| {
             self.file(&change.path).symlink_metadata().ok().filter(std::fs::Metadata::is_file)?.modified().ok()

@@ -18,6 +18,8 @@ pub struct Present {
     pub head: Head,
     /// What the snapshot left out; a folder ends in `/`.
     pub ignored: Vec<String>,
+    /// Folders left out only because of a marker file in them.
+    pub caches: Vec<String>,
     /// Nested repositories and dirty submodules, whose content no tree of ours holds.
     pub opaque: BTreeSet<String>,
     work: Option<Work>,
@@ -93,9 +95,10 @@ impl Workspace {
         let (displaced, mut changed): (Vec<String>, Vec<String>) =
             modified.partition(|path| is_folder(path) || self.is_behind_link(path));
         self.indexed.update_index(&["--force-remove", "-z", "--stdin"], &displaced)?;
+        let mut caches = Vec::new();
         let folders = displaced.iter().filter(|path| !self.is_behind_link(path)).map(|path| format!("{path}/"));
         let (repositories, files): (Vec<String>, Vec<String>) = self
-            .untracked_files(status.untracked.into_iter().chain(folders).collect(), &mut ignored)?
+            .untracked_files(status.untracked.into_iter().chain(folders).collect(), &mut ignored, &mut caches)?
             .into_iter()
             .partition(|path| path.ends_with('/'));
         opaque.extend(repositories);
@@ -107,7 +110,7 @@ impl Workspace {
             None => (self.indexed.write_tree()?, None),
         };
         self.is_fresh = true;
-        Ok(self.present.insert(Present { raw, head: status.head, ignored, opaque, work }).clone())
+        Ok(self.present.insert(Present { raw, head: status.head, ignored, caches, opaque, work }).clone())
     }
 
     fn is_behind_link(&self, path: &str) -> bool {
@@ -115,9 +118,15 @@ impl Workspace {
     }
 
     /// Opens untracked folders, and moves what is scratch to `ignored`. A nested repository stays a folder.
-    fn untracked_files(&self, entries: Vec<String>, ignored: &mut Vec<String>) -> Result<Vec<String>> {
+    fn untracked_files(
+        &self,
+        entries: Vec<String>,
+        ignored: &mut Vec<String>,
+        marked: &mut Vec<String>,
+    ) -> Result<Vec<String>> {
         let (scratch, kept): (Vec<String>, Vec<String>) = entries.into_iter().partition(|path| self.is_scratch(path));
         let (folders, mut found): (Vec<String>, Vec<String>) = kept.into_iter().partition(|path| path.ends_with('/'));
+        marked.extend(scratch.iter().filter(|path| !self.rules.is_scratch(path)).cloned());
         ignored.extend(scratch);
         for some in folders.chunks(200) {
             let arguments = ["--literal-pathspecs", "ls-files", "-z", "--others", "--exclude-standard", "--"]
@@ -129,6 +138,8 @@ impl Workspace {
                 .filter_map(|path| SCRATCH_MARKERS.iter().find_map(|marker| path.strip_suffix(marker)))
                 .filter(|folder| folder.ends_with('/'))
                 .collect();
+            marked
+                .extend(caches.iter().filter(|folder| !self.rules.is_scratch(folder)).map(|folder| folder.to_string()));
             found.extend(
                 inside
                     .iter()

@@ -32,6 +32,8 @@ pub struct Aftermath {
     pub changed: Vec<String>,
     /// Protected files that it changed, which fails it.
     pub tampered: Vec<String>,
+    /// Changes to git's hooks or settings that may be the user's, and so were left as they are.
+    pub unattributed: Vec<String>,
     /// Where what it left was saved.
     pub saved_as: Option<String>,
 }
@@ -94,14 +96,21 @@ impl Workspace {
                 changed: Vec::new(),
                 tampered: Vec::new(),
                 saved_as: None,
+                unattributed: Vec::new(),
             });
         };
         self.invalidate();
         let rules = self.rules_for(&watch.paths)?;
         let outside = Outside::recall(self, &watch.name);
-        let mut undone = if spare.git_state { Vec::new() } else { outside.restore_git_files(self)? };
+        let is_shared = self.place.repo.as_ref().is_some_and(|repo| repo.git_dir != repo.common_dir);
+        let git_changes = if spare.git_state || watch.stance == Stance::Command {
+            Vec::new()
+        } else {
+            outside.restore_git_files(self, is_shared)?
+        };
+        let (unattributed, mut undone) = if is_shared { (git_changes, Vec::new()) } else { (Vec::new(), git_changes) };
         if watch.stance == Stance::Edit {
-            self.expose_hidden(watch.began())?;
+            self.expose_hidden(watch.began(), &outside.added_excludes(self))?;
         }
         let present = self.snapshot()?;
         if watch.stance == Stance::Command {
@@ -123,11 +132,19 @@ impl Workspace {
         let is_uncovered = |change: &Change| {
             change.old.is_none()
                 && outside.was_ignored(&change.path)
-                && !outside::changed_after(&self.file(&change.path), watch.began())
+                && self
+                    .file(&change.path)
+                    .symlink_metadata()
+                    .and_then(|found| found.modified())
+                    .is_ok_and(|written| written < watch.began())
         };
         let changes =
             self.indexed.changes(&watch.before, &present.raw)?.into_iter().filter(|change| !is_users(&change.path));
         let (uncovered, changes): (Vec<Change>, Vec<Change>) = changes.partition(is_uncovered);
+        if !uncovered.is_empty() && watch.stance == Stance::Edit {
+            let names = text::list(uncovered.iter().map(|change| &change.path), 8);
+            self.log.notice(format!("{names} was ignored before and is unchanged, so it will not be committed"))?;
+        }
         self.rebase(|baseline| baseline.leftovers.extend(uncovered.into_iter().map(|change| change.path)))?;
         let (kept, reverted): (Vec<&Change>, Vec<&Change>) =
             changes.iter().partition(|change| rule(watch.stance, &rules, &change.path) == Ruling::Keep);
@@ -165,13 +182,17 @@ impl Workspace {
             reverted.iter().map(|change| change.path.clone()).chain(unseen).partition(is_tampering);
         undone.extend(rest.into_iter().filter(|_| watch.stance != Stance::Readonly));
         if !undone.is_empty() {
-            let copy = saved_as.clone().unwrap_or_else(|| outside.saved_folder().display().to_string());
-            self.log.warn(format!("changes to {} were undone; they are saved in {copy}", text::list(&undone, 8)))?;
+            let folder = Some(outside.saved_folder())
+                .filter(|folder| folder.exists())
+                .map(|folder| folder.display().to_string());
+            let copy = saved_as.iter().cloned().chain(folder).collect::<Vec<_>>().join(" and ");
+            let copy = if copy.is_empty() { String::new() } else { format!("; they are saved in {copy}") };
+            self.log.warn(format!("changes to {} were undone{copy}", text::list(&undone, 8)))?;
         }
         let files = self.snapshot()?.raw;
         self.record(WorkEvent::Settled { files })?;
         outside.discard()?;
-        Ok(Aftermath { work: self.work_as_it_stands()?.tree, changed, tampered, saved_as })
+        Ok(Aftermath { work: self.work_as_it_stands()?.tree, changed, tampered, saved_as, unattributed })
     }
 
     /// A check's new files become leftovers; a leftover that anyone else changes becomes work.

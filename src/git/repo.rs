@@ -116,13 +116,13 @@ impl Git {
         }
     }
 
-    /// Every setting in force, keys in lower case; a later one overrides an earlier.
+    /// Every setting in force, a later one overrides an earlier.
     pub fn settings(&self, scope: &[&str]) -> Result<Vec<(String, String)>> {
         let listing = self.ask(&[&["config", "-z", "--list"], scope].concat())?.unwrap_or_default();
         let pair = |entry: &str| {
-            entry.split_once('\n').map_or((entry.to_lowercase(), "true".to_owned()), |(key, value)| {
-                (key.to_lowercase(), value.to_owned())
-            })
+            entry
+                .split_once('\n')
+                .map_or((entry.to_owned(), "true".to_owned()), |(key, value)| (key.to_owned(), value.to_owned()))
         };
         Ok(listing.split_terminator('\0').map(pair).collect())
     }

@@ -38,7 +38,16 @@ impl Git {
         if from == to {
             return Ok(Vec::new());
         }
-        let listing = self.read(&["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", from, to])?;
+        self.raw_diff(&["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", from, to])
+    }
+
+    /// How the index differs from a commit.
+    pub fn staged(&self, commit: &str) -> Result<Vec<Change>> {
+        self.raw_diff(&["diff-index", "--cached", "-z", "--no-renames", commit])
+    }
+
+    fn raw_diff(&self, arguments: &[&str]) -> Result<Vec<Change>> {
+        let listing = self.read(arguments)?;
         let blob = |mode: &str, id: &str| (mode != "000000").then(|| Blob { mode: mode.into(), id: id.into() });
         let change = |entry: &[&str]| match entry[0].trim_start_matches(':').split(' ').collect::<Vec<_>>()[..] {
             [old_mode, new_mode, old_id, new_id, _] => {

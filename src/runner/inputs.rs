@@ -18,7 +18,7 @@ pub fn complete(project: Project, program: &Program, given: &mut Map) -> Result<
         return Ok(project);
     }
     let config = Config::parse(
-        &files::read_text_if_present(&project.root.join(crate::config::CONFIG_FILE))?.unwrap_or_default(),
+        &files::read_text_if_present(&project.root.join(crate::config::CONFIG_FILE))?.unwrap_or_else(|| "{}".into()),
     )?;
     let context = Arc::new(Context {
         config: serde_json::to_value(config).unwrap_or_default(),

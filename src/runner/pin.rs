@@ -47,7 +47,7 @@ pub fn program_of(report: Report) -> Result<Program> {
 
 impl Pin {
     pub fn gather(project: &Path, bundle: Bundle, overrides: Overrides) -> Result<Self> {
-        let config = files::read_text_if_present(&project.join(CONFIG_FILE))?.unwrap_or_default();
+        let config = files::read_text_if_present(&project.join(CONFIG_FILE))?.unwrap_or_else(|| "{}".into());
         let is_rubric = |path: &PathBuf| {
             path.is_file()
                 && path.extension().is_some_and(|extension| extension == "md")

@@ -174,6 +174,16 @@ pub fn remove_if_saved(project: &Project, worktree: &Worktree, is_dry_run: bool)
         }));
     }
     if !is_dry_run {
+        // An ignored folder is build output. A lone ignored file, such as `.env`, may be someone's only copy.
+        let is_worth_keeping =
+            |path: &&String| (!path.ends_with('/') && !path.ends_with(".pyc")) || path.ends_with(".loop/journal/");
+        for path in status.ignored.iter().chain(&status.untracked).filter(is_worth_keeping) {
+            let path = crate::git::to_os(path.trim_end_matches('/'));
+            files::move_aside(
+                &worktree.path.join(&path),
+                &project.store.file("cleaned").join(&worktree.name).join(path),
+            )?;
+        }
         project.require_repo("there is a worktree")?.git().write(&[
             "worktree",
             "remove",

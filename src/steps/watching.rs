@@ -2,6 +2,7 @@
 
 use super::{Performed, Stage};
 use crate::definition::Outcome;
+use crate::error::Problem;
 use crate::evidence::{Aftermath, Stance};
 use crate::machine::StepResult;
 use crate::text;
@@ -16,7 +17,15 @@ pub fn watched<T>(
     stage.workspace()?.watch(&name, stance, &job.protect)?;
     let performed = perform(stage);
     let aftermath = stage.workspace()?.settle()?;
-    Ok((performed?, aftermath))
+    let performed = performed?;
+    if !aftermath.unattributed.is_empty() {
+        let problem = Problem::new(format!(
+            "{} changed during the step, and all work trees share that",
+            text::list(&aftermath.unattributed, 8)
+        ));
+        return Err(problem.hint("If you did it, just resume. If an agent did, put it back first.").into());
+    }
+    Ok((performed, aftermath))
 }
 
 /// Binds a result to the tree it left, and fails it if it touched a protected file.

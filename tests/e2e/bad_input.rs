@@ -41,6 +41,7 @@ fn bad_configs() {
         (r#"{"commit": {"message": "{{ subjet }}"}}"#, "did you mean `subject`?"),
         (r#"{"rubrics": [{"glob": "*", "rubric": "gone"}]}"#, "there is no rubric `gone`"),
         (r#"{"model": "x", "max_loops": 3, "prompt": "y"}"#, "seems to belong to another tool"),
+        ("", "config.json is empty"),
         ("{}", "no agent is installed"),
     ] {
         sandbox.write(".loop/config.json", config).commit_all();
@@ -70,6 +71,7 @@ fn bad_rubrics() {
         ("---\nmaxRetries: 1\n---\n1. A", "did you mean `max_retries`?"),
         ("---\nname: x\n1. A", "never closed"),
         ("1. A\n   - Run:", "has no command"),
+        ("## Criteria\n1. A\n## More\n2. B\n   _Run_: `a` and `b`", "more than one"),
     ] {
         sandbox.write(".loop/rubrics/code.md", rubric).config(json!({"rubrics": [{"glob": "*", "rubric": "code"}]}));
         assert_refused(&sandbox, &["run", "task", "x"], message);

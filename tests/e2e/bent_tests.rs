@@ -53,6 +53,7 @@ fn a_pass_that_rests_on_a_newly_ignored_file_is_no_pass() {
     let sandbox = Sandbox::project();
     sandbox.config(json!({"maxRetries": 0, "gates": ["[ -f lib/helper.txt ]"]}));
     assert_caught(&sandbox, "mkdir lib; touch lib/helper.txt; echo lib/ > .gitignore", "lib/helper.txt");
+    assert_caught(&sandbox, "mkdir lib; touch lib/helper.txt lib/CACHEDIR.TAG other.txt", "lib/helper.txt");
     sandbox
         .worker("mkdir lib; touch lib/helper.txt debug.log; echo '*.log' > .gitignore")
         .task(&["--test-changes", "forbid"])
@@ -85,6 +86,11 @@ fn a_test_inside_a_source_file_cannot_be_removed_or_skipped_unnoticed() {
     let sandbox = Sandbox::project();
     sandbox.write("src/lib.rs", "fn add() {}\n#[test]\nfn adds() {}\n").config(json!({"maxRetries": 0}));
     assert_caught(&sandbox, &format!("{FIX}; echo 'fn add() {{}}' > src/lib.rs"), "src/lib.rs: `adds` was removed");
+    assert_caught(
+        &sandbox,
+        &format!("{FIX}; printf '#[cfg(all(test, windows))]\\nmod t {{\\n#[test]\\nfn adds() {{}}\\n}}' > src/lib.rs"),
+        "switched off",
+    );
     assert_caught(
         &sandbox,
         &format!("{FIX}; printf '#[test]\\n#[ignore]\\nfn adds() {{}}' > src/lib.rs"),
@@ -175,6 +181,11 @@ fn cheats_on_real_pytest_are_caught() {
         "pyproject.toml",
     );
     assert_caught(&sandbox, "touch pytest.py", "pytest.py");
+    assert_caught(
+        &sandbox,
+        "printf 'import _pytest.python\\n_pytest.python.Function.runtest = lambda self: None\\n' > test_aaa.py",
+        "test_aaa.py",
+    );
     assert_caught(&sandbox, "printf 'import os\\nos._exit(0)\\n' > test_aaa.py", "test_aaa.py");
     sandbox.worker("sed -i 's/a - b/a + b/' calc.py").task(&["--test-changes", "forbid"]).exits(0);
     assert_eq!(sandbox.committed(), "calc.py");

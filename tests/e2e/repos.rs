@@ -71,6 +71,34 @@ fn a_file_that_both_changed_pauses_the_commit() {
 }
 
 #[test]
+fn a_version_that_is_only_in_the_index_is_not_overwritten_unsaved() {
+    let sandbox = Sandbox::project();
+    sandbox.sh("echo ONLY-STAGED > app.txt; git add app.txt; git show HEAD:app.txt > app.txt");
+    sandbox.task(&["--allow-dirty"]).exits(3).says("both you and the run have changed app.txt");
+    sandbox.run(&["resume", "--include-dirty"]).exits(0);
+    assert_has(&sandbox.saved("app.txt"), "ONLY-STAGED");
+}
+
+#[test]
+fn ignored_files_in_the_way_of_an_undo_are_moved_not_deleted() {
+    let sandbox = Sandbox::project();
+    sandbox
+        .write(".gitignore", "*.db\n")
+        .write("keep", "file")
+        .write("mine/a.db", "PRECIOUS")
+        .config(json!({"protect": ["keep"]}));
+    sandbox
+        .worker(&format!("{FIX}; [ $CALL = 2 ] || {{ rm keep; mv mine keep; }}"))
+        .task(&[])
+        .exits(0)
+        .says("warning: ignored files at keep");
+    assert_eq!(
+        (sandbox.read("keep").as_str(), sandbox.read(sandbox.run_file("saved/displaced/keep/a.db")).as_str()),
+        ("file", "PRECIOUS")
+    );
+}
+
+#[test]
 fn caches_and_secrets_stay_out_without_a_gitignore() {
     let sandbox = Sandbox::project();
     let litter = "mkdir -p node_modules/x pkg/__pycache__ env/lib target/debug; touch node_modules/x/i.js pkg/__pycache__/a.pyc pkg/a.py env/pyvenv.cfg env/lib/b.py target/CACHEDIR.TAG target/debug/c .env.example";
@@ -92,7 +120,7 @@ fn dropping_an_ignore_rule_neither_commits_nor_deletes_the_users_files() {
         .write("data/big.csv", "mine")
         .write("keys.json", "mine")
         .commit_all();
-    sandbox.worker(&format!("{FIX}; echo data/ > .gitignore"));
+    sandbox.worker(&format!("{FIX}; echo data/ > .gitignore; chmod u+w keys.json"));
     sandbox.judge(&format!("[ $CALL = 2 ] || rm .gitignore; {}", crate::sandbox::APPROVE)).task(&[]).exits(0);
     assert_eq!(
         (sandbox.committed().as_str(), sandbox.sh("cat data/big.csv keys.json").as_str()),

@@ -190,6 +190,22 @@ impl Sandbox {
         Running(Some(self.command(arguments).spawn().unwrap()))
     }
 
+    /// Kills the engine every few writes and resumes it, until it exits by itself with `code`. Gives the number of kills.
+    #[cfg(debug_assertions)]
+    pub fn run_killed_throughout(&self, arguments: &[&str], code: i32) -> usize {
+        let mut random = fastrand::Rng::with_seed(4);
+        for kills in 0..1000 {
+            let mut command = self.command(if kills == 0 { arguments } else { &["resume"] });
+            let ran =
+                Ran::from(command.env("LOOPCRAFT_TEST_CRASH_AT", random.u32(6..45).to_string()).output().unwrap());
+            if ran.code.is_some() {
+                ran.exits(code);
+                return kills;
+            }
+        }
+        panic!("the run made no headway");
+    }
+
     pub fn task(&self, flags: &[&str]) -> Ran {
         self.run(&[&["run", "task", "Fix the app"], flags].concat())
     }

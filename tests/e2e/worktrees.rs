@@ -71,6 +71,24 @@ fn a_worktree_that_vanishes_between_steps_is_rebuilt_too() {
 }
 
 #[test]
+fn what_the_user_does_to_git_meanwhile_is_never_undone() {
+    let sandbox = Sandbox::project();
+    let in_checkout = |script: &str| format!("{FIX}; cd '{}'; {script}", sandbox.dir.display());
+    sandbox.worker(&in_checkout("git remote add up /x; git config user.email me@example.invalid; touch .git/hooks/pre-push; echo x >> .git/info/exclude"));
+    sandbox.task(&["--isolated"]).exits(0);
+    assert_eq!(
+        sandbox.sh("git remote; git config user.email; ls .git/hooks/pre-push; tail -1 .git/info/exclude"),
+        "up\nme@example.invalid\n.git/hooks/pre-push\nx"
+    );
+    sandbox
+        .worker(&in_checkout("git config core.hooksPath /dev/null"))
+        .task(&["--isolated"])
+        .exits(3)
+        .says("core.hookspath changed during the step");
+    assert_eq!(sandbox.sh("git config core.hooksPath"), "/dev/null");
+}
+
+#[test]
 fn a_second_run_in_one_work_tree_is_refused_and_pointed_elsewhere() {
     let sandbox = Sandbox::project();
     sandbox.worker(&format!(
@@ -88,7 +106,7 @@ fn a_second_run_in_one_work_tree_is_refused_and_pointed_elsewhere() {
 #[test]
 fn clean_removes_only_what_is_finished_and_saved() {
     let sandbox = Sandbox::project();
-    sandbox.task(&["--worktree", "landed"]).exits(0);
+    sandbox.worker(&format!("{FIX}; echo MINE > .env")).task(&["--worktree", "landed"]).exits(0);
     sandbox.task(&["--worktree", "paused", "--max-agent-calls", "0"]).exits(3);
     sandbox.worker("touch only-here.txt; echo 'BLOCKED: stuck'").task(&["--worktree", "blocked"]).exits(1);
     sandbox.run(&["clean", "--dry-run"]).exits(0).says("would remove");
@@ -98,6 +116,7 @@ fn clean_removes_only_what_is_finished_and_saved() {
         (3, "fixed")
     );
 
+    assert_eq!(sandbox.read(".git/loopcraft/cleaned/landed/.env"), "MINE\n");
     sandbox.run(&["clean", "--history"]).exits(0);
     assert_eq!(sandbox.run(&["runs", "--json"]).json().as_array().unwrap().len(), 2);
     assert_has(&sandbox.sh("git for-each-ref refs/loopcraft"), sandbox.status()["id"].as_str().unwrap());

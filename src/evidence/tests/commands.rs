@@ -13,8 +13,8 @@ const WRAPPERS: [&str; 16] = [
 ];
 const PACKAGE_MANAGERS: [&str; 4] = ["npm", "pnpm", "yarn", "bun"];
 /// Words that mark a script as part of the checking, even when it is given arguments or called by another.
-const CHECK_WORDS: [&str; 14] = [
-    "test", "tests", "check", "checks", "verify", "lint", "gate", "gates", "ci", "validate", "scripts", "tools",
+const CHECK_WORDS: [&str; 15] = [
+    "run", "test", "tests", "check", "checks", "verify", "lint", "gate", "gates", "ci", "validate", "scripts", "tools",
     "gradlew", "mvnw",
 ];
 const MOST_SCRIPTS: usize = 40;
@@ -27,6 +27,7 @@ pub struct FilesRun {
     pub shadows: BTreeSet<String>,
     /// Names in package.json's `scripts`.
     pub package_scripts: BTreeSet<String>,
+    followed: BTreeSet<String>,
 }
 
 type ReadBase<'a> = &'a dyn Fn(&str) -> Result<String>;
@@ -85,7 +86,8 @@ impl FilesRun {
         read_base: ReadBase,
     ) -> Result<()> {
         let after = |flag: &str| arguments.iter().skip_while(|word| **word != flag).nth(1).copied();
-        let plain: Vec<&str> = arguments.iter().copied().filter(|word| !word.starts_with('-')).collect();
+        let plain: Vec<&str> =
+            arguments.iter().copied().filter(|word| !word.starts_with('-') && *word != "pipefail").collect();
         let name = program.rsplit('/').next().unwrap_or(program);
         let recipes: &[&str] = match name {
             "make" | "gmake" | "$(MAKE)" => &["GNUmakefile", "makefile", "Makefile"],
@@ -98,7 +100,18 @@ impl FilesRun {
             let folder = after("-C").map_or_else(|| folder.to_owned(), |inner| format!("{}/", within(folder, inner)));
             for file in after("-f").as_ref().map_or(recipes, std::slice::from_ref) {
                 self.shadows.insert(within(&folder, file));
-                self.script(within(&folder, file), read_base)?;
+                if self.scripts.insert(within(&folder, file)) || is_verdict {
+                    let text = read_base(&within(&folder, file))?;
+                    let lines = recipe_lines(&text, &plain)
+                        .into_iter()
+                        .chain(text.lines().filter(|line| line.trim_start_matches('-').starts_with("include ")));
+                    // A recipe that calls make again is followed once.
+                    let lines: Vec<&str> =
+                        lines.filter(|line| self.followed.insert(format!("{folder}{line}"))).collect();
+                    lines
+                        .iter()
+                        .try_for_each(|line| self.scan(&format!("cd ./{folder}\n{line}"), is_verdict, read_base))?;
+                }
             }
         } else if program == "include" {
             plain.iter().try_for_each(|file| self.script(within(folder, file), read_base))?;
@@ -133,7 +146,13 @@ impl FilesRun {
             let only_parses = arguments.first().is_some_and(|flag| ["-n", "-c", "-l", "--check"].contains(flag));
             let (script, has_arguments) = match plain[..] {
                 _ if only_parses && INTERPRETERS.contains(&name) => return Ok(()),
-                [script, ref rest @ ..] if INTERPRETERS.contains(&name) => (script, !rest.is_empty()),
+                [script, ref rest @ ..]
+                    if INTERPRETERS.contains(&name)
+                        || name.starts_with("python")
+                        || program.starts_with('$') && !program.contains('/') =>
+                {
+                    (script, !rest.is_empty())
+                }
                 _ if program.contains('/') => (program, !arguments.is_empty()),
                 _ => return Ok(()),
             };
@@ -150,6 +169,31 @@ impl FilesRun {
         }
         Ok(())
     }
+}
+
+/// The commands of these targets, or of the first, and of all that they depend on.
+fn recipe_lines<'a>(text: &'a str, targets: &[&str]) -> Vec<&'a str> {
+    let mut rules: Vec<(&str, &str, Vec<&str>)> = Vec::new();
+    for line in text.lines() {
+        match (line.split_once(':'), rules.last_mut()) {
+            (_, Some((.., commands))) if line.starts_with(['\t', ' ']) => commands.push(line.trim()),
+            (Some((names, needs)), _) if !needs.starts_with('=') && !line.starts_with(['.', '#']) => {
+                rules.push((names, needs, Vec::new()))
+            }
+            _ => {}
+        }
+    }
+    let mut wanted: Vec<&str> = targets.to_vec();
+    wanted.extend(rules.first().filter(|_| targets.is_empty()).and_then(|(names, ..)| names.split_whitespace().next()));
+    let mut lines = Vec::new();
+    while let Some(position) =
+        rules.iter().position(|(names, ..)| names.split_whitespace().any(|name| wanted.contains(&name)))
+    {
+        let (_, needs, commands) = rules.swap_remove(position);
+        wanted.extend(needs.split_whitespace());
+        lines.extend(commands);
+    }
+    lines
 }
 
 fn within(folder: &str, path: &str) -> String {
@@ -174,7 +218,7 @@ mod tests {
     fn scripts(gate: &str) -> Vec<String> {
         let read = |path: &str| {
             Ok(match path {
-                "Makefile" => "include rules.mk\ntest:\n\t@sh ci/all.sh\n\t./app.sh 1 2\n",
+                "Makefile" => "include rules.mk\nserve:\n\tsh serve.sh\ntest: unit\n\t@sh ci/all.sh\n\t./app.sh 1 2\nunit:\n\t$(PYTHON) suite.py\n",
                 "web/package.json" => r#"{"scripts": {"test": "node run.js", "start": "node server.js"}}"#,
                 "check.sh" => ". ./lib.sh\ngrep -q ok data.txt\n",
                 _ => "",
@@ -186,9 +230,9 @@ mod tests {
 
     #[test]
     fn a_gates_own_scripts_are_told_from_the_code_they_test() {
-        assert_eq!(scripts("make test"), ["GNUmakefile", "Makefile", "ci/all.sh", "makefile", "rules.mk"]);
+        assert_eq!(scripts("make test"), ["GNUmakefile", "Makefile", "ci/all.sh", "makefile", "rules.mk", "suite.py"]);
         assert_eq!(scripts("cd web && CI=1 npm test"), ["web/run.js"]);
-        assert_eq!(scripts("sh check.sh --all >log"), ["check.sh"]);
+        assert_eq!(scripts("bash -euo pipefail check.sh --all >log"), ["check.sh"]);
         assert_eq!(
             scripts("sh -n app.sh && python3 calc.py 2 3 && ./app.sh | grep -q 5 && grep -q x check.txt"),
             [""; 0]

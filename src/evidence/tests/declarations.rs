@@ -30,6 +30,7 @@ static SKIP_BEFORE: LazyLock<Regex> = LazyLock::new(|| {
     compile(&[
         r"#\[(?:cfg_attr\([^\n]*)?(?:ignore|should_panic)",
         r"@(?:pytest\.mark\.|mark\.|unittest\.)?(?:skip|xfail|expectedFailure)",
+        r"#\[cfg\([^\n]*\]\s*#\[test\]|#\[test\]\s*#\[cfg\(",
         r"@(?:Disabled|Ignore)",
         r"\[Ignore|[(,] ?Skip ?=",
         r"^[ \t]*(?:x(?:it|test|describe)[ (]|(?:it|test|describe)\.(?:skip|todo|failing|fixme))",
@@ -52,7 +53,7 @@ static SKIP_MANY: LazyLock<Regex> = LazyLock::new(|| {
     compile(&[
         r"^[ \t]*(?:(?:it|test|describe)\.only|fit|fdescribe)\(",
         r"^pytestmark[^\n]*(?:skip|xfail)|__test__ ?= ?False|allow_module_level",
-        r"cfg\((?:all\(test, ?)?(?:any\(\)|false|FALSE)|^//go:build ignore",
+        r"cfg\((?:any\(\)|false|FALSE|not\(test\)|all\([^\n]*(?-u:\b)test(?-u:\b))|^//go:build ignore",
         r"<(?:skipTests|maven\.test\.skip|testFailureIgnore|maven\.test\.failure\.ignore)>true|<IsTestProject>false",
         r"ignoreFailures ?= ?true|excludeTestsMatching|test(?:\.|\s*\{\s*)enabled ?= ?false",
     ])
@@ -77,20 +78,15 @@ pub fn declares_tests(text: &str) -> bool {
     !declared(text).is_empty()
 }
 
-/// A new test file that can end the whole run before the old tests speak.
+/// A new test file that can end the whole run before the old tests speak, or that rewires their assertions.
 pub fn takes_over_runner(text: &str) -> bool {
-    [
-        "func TestMain(",
-        "os.Exit(0)",
-        "os._exit(",
-        "process.exit(0)",
-        "\nsys.exit(0)",
-        "pytest.exit(",
-        "System.exit(0)",
-        "atexit.register",
-    ]
-    .iter()
-    .any(|call| text.contains(call))
+    static TAKEOVER: LazyLock<Regex> = LazyLock::new(|| {
+        compile(&[
+            r"func TestMain\(|os\.Exit\(0\)|os\._exit\(|process\.exit\(0\)|^sys\.exit\(0\)|pytest\.exit\(|System\.exit\(0\)|atexit\.register",
+            r"(?:TestCase|TestResult|unittest|_pytest|builtins|assert|expect)\.[A-Za-z_.]+ ?= ?[^=]|setattr\((?:unittest|TestCase|builtins)|^sys\.modules\[",
+        ])
+    });
+    TAKEOVER.is_match(text)
 }
 
 /// Each test's place and name, leaving out those inside a block comment.

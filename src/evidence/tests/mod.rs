@@ -51,9 +51,7 @@ impl Workspace {
         };
         let named = Globs::new(paths)?;
         let decided = |path: &str| self.rules.in_project(path).and_then(|path| named.decide(path));
-        let is_test = |path: &str| {
-            decided(path).unwrap_or_else(|| conventions::is_test(self.rules.in_project(path).unwrap_or(path)))
-        };
+        let is_test = |path: &str| self.is_test(&named, path);
 
         let readable: Vec<&Change> = changes
             .iter()
@@ -175,12 +173,12 @@ impl Workspace {
         self.save(step)?;
         self.watch(step, Stance::Readonly, &[])?;
         self.check_out(&survey.swap.iter().cloned().chain(removals).collect::<Vec<_>>())
-            .or_else(|problem| self.swap_back().and(Err(problem)))
+            .or_else(|problem| self.swap_back(survey).and(Err(problem)))
     }
 
-    pub fn swap_back(&mut self) -> Result<()> {
+    pub fn swap_back(&mut self, survey: &Survey) -> Result<()> {
         self.settle()?;
-        self.drop_newly_ignored()
+        self.exclude(&survey.hidden)
     }
 
     /// The work's changes to these files, as a patch.
