@@ -198,7 +198,7 @@ impl Scan<'_> {
             }
             Event::Start(Tag::Item) => self.task(range.clone(), Holder::Item(range)),
             Event::End(TagEnd::Item) => {
-                drop(self.holders.pop_if(|(_, holder)| matches!(holder, Holder::Item(item) if *item == range)))
+                self.holders.retain(|(_, holder)| !matches!(holder, Holder::Item(item) if *item == range))
             }
             Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) => {
                 let last =

@@ -15,6 +15,7 @@ mod fault;
 mod files;
 mod git;
 mod globs;
+mod hooks;
 mod journal;
 mod json;
 mod limits;
@@ -26,6 +27,7 @@ mod secrets;
 mod steps;
 mod template;
 mod text;
+mod vault;
 mod view;
 
 pub use cli::main;

@@ -13,6 +13,10 @@ inputs:
     description: What happens when the work breaks, removes or skips an existing test
     default: "{{ config.tests.changes or 'judge' }}"
     choices: [judge, forbid, allow]
+  distill:
+    description: After a cycle that had failures, turn them into a note in the vault; --no-distill does not
+    type: bool
+    default: true
 
 outputs:
   commit: "{{ states.commit.data.sha }}"
@@ -22,6 +26,11 @@ outputs:
 requires: &evidence [gates, { any: [tests, justify] }, verify]
 
 states:
+  # With no vault this is skipped, and so is everything else about memory.
+  - name: consult
+    use: vault.search
+    with: { query: "{{ inputs.task }}", limit: 3 }
+
   - name: work
     agent: '{% include "prompts/work.md" %}'
     max: "{{ 1 + (config.maxRetries if states.rubric.data.max_retries is none else states.rubric.data.max_retries) }}"
@@ -80,7 +89,23 @@ states:
       path: ".loop/journal/{{ run.now[:10] }}-{{ inputs.task | subject | slug or run.id }}.md"
       text: '{% include "prompts/verdict-record.md" %}'
       unique: true
-    on: { ok: done }
+
+  - name: distill
+    if: states.consult.outcome == 'ok' and inputs.distill and states.work.visits > 1 and failures | length > 0
+    call: distill
+    with:
+      symptom: &symptom "{{ inputs.task | subject }}: {{ (failures | last | default(states.work.reason)) | subject }}"
+      context: '{% include "prompts/distill-context.md" %}'
+    on: { fail: hand_off, blocked: hand_off, error: hand_off }
+
+  - name: hand_off
+    if: states.consult.outcome == 'ok'
+    call: ./memory/hand-off.yaml
+    with:
+      subject: "{{ inputs.task | subject }}"
+      result: "verified {{ states.verify.data.score }}, {{ 'commit ' ~ states.commit.data.sha[:10] if states.commit.data.sha else 'uncommitted' }}"
+    label: ""
+    on: { ok: done, fail: done, blocked: done, error: done }
 
   # A formatter or a commit hook rewrote the work after it was checked. That costs no attempt.
   - name: recheck
@@ -101,4 +126,13 @@ states:
   - name: give_up
     use: file.write
     with: *record
-    on: { ok: blocked }
+
+  - name: escalate
+    if: states.consult.outcome == 'ok'
+    call: ./memory/hand-off.yaml
+    with:
+      subject: "{{ inputs.task | subject }}"
+      result: "blocked, with the work left in place"
+      symptom: *symptom
+    label: ""
+    on: { ok: blocked, fail: blocked, blocked: blocked, error: blocked }

@@ -5,6 +5,7 @@ mod checks;
 mod file;
 mod rubric;
 mod run;
+mod vault;
 mod work;
 
 use crate::definition::Action;
@@ -46,6 +47,10 @@ pub fn perform(stage: &mut Stage, action: Action, arguments: &Map) -> Performed<
         Action::FileAppend => file::append,
         Action::FileRetract => file::retract,
         Action::FileRemove => file::remove,
+        Action::VaultSearch => vault::search,
+        Action::VaultNote => vault::note,
+        Action::VaultLedger => vault::ledger,
+        Action::VaultState => vault::state,
         Action::Sleep => run::sleep,
         Action::Pause => run::pause,
         Action::Show => run::show,

@@ -10,8 +10,13 @@ const MOST_OPENINGS: usize = 5_000;
 
 /// The reason after a line's `BLOCKED:`. A line that only repeats the prompt is not the agent's own.
 pub fn giving_up(reply: &str, prompt: &str) -> Option<String> {
+    marked("BLOCKED:", reply, prompt)
+}
+
+/// What follows `mark` on a line of the agent's own that starts with it.
+pub fn marked(mark: &str, reply: &str, prompt: &str) -> Option<String> {
     let mut lines = reply.lines().map(str::trim).skip_while(|line| {
-        !line.trim_start_matches("**").starts_with("BLOCKED:") || prompt.lines().any(|own| own.trim() == *line)
+        !line.trim_start_matches("**").starts_with(mark) || prompt.lines().any(|own| own.trim() == *line)
     });
     let reason = lines.next()?.split_once(':')?.1.trim_start_matches("**").trim();
     Some(

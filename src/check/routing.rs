@@ -40,10 +40,11 @@ pub fn possible_outcomes(state: &State) -> Vec<Outcome> {
         Kind::Agent { .. } | Kind::Call { .. } => vec![Outcome::Ok, Outcome::Fail, Outcome::Blocked],
         _ => vec![Outcome::Ok, Outcome::Fail],
     };
+    let can_skip = matches!(&state.kind, Kind::Use { action, .. } if action.value.parse().is_ok_and(|action: Action| action.signature().can_skip));
     let conditional = [
         (state.expect.is_some(), Outcome::Ok),
         (state.expect.is_some(), Outcome::Fail),
-        (state.guard.is_some(), Outcome::Skipped),
+        (state.guard.is_some() || can_skip, Outcome::Skipped),
         (!state.requires.is_empty() || matches!(state.kind, Kind::Commit { .. }), Outcome::Stale),
         (state.max.is_some(), Outcome::Exhausted),
         (true, Outcome::Error),

@@ -10,7 +10,7 @@ use crate::json::Json;
 use crate::template::{self, SyntaxError, Templates};
 use crate::text;
 
-const ROOTS: [&str; 8] = ["inputs", "config", "vars", "item", "failure", "states", "run", "event"];
+const ROOTS: [&str; 9] = ["inputs", "config", "vars", "item", "failure", "failures", "states", "run", "event"];
 const STATE_FIELDS: [&str; 6] = ["outcome", "visits", "output", "exit", "reason", "data"];
 const RUN_FIELDS: [&str; 9] = ["id", "name", "dir", "base", "now", "home", "git", "rubrics", "terminal"];
 

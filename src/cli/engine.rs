@@ -1,15 +1,12 @@
 //! What follows `run`, `resume` and `answer`: questions on a terminal, the summary, or going into the background.
 
-use std::fs::OpenOptions;
-use std::io::{Read, Seek, SeekFrom};
-use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
+use std::path::Path;
 use std::time::Duration;
 
 use super::{Exit, prompt};
 use crate::error::{IoContext, Result};
 use crate::journal::RunFolder;
-use crate::runner::{self, Resume, Status, Stopped};
+use crate::runner::{self, Ledger, Resume, SessionId, Status, Stopped};
 use crate::view::summary::Summary;
 use crate::{process, view};
 
@@ -17,7 +14,7 @@ pub fn conclude(folder: &RunFolder, mut stopped: Stopped, as_json: bool) -> Resu
     loop {
         stopped.unrecorded.iter().for_each(view::problem);
         let summary = Summary::read(folder)?;
-        let can_ask = summary.status == Status::Waiting && process::has_terminal();
+        let can_ask = summary.status == Status::Waiting && summary.prompt.is_none() && process::has_terminal();
         match can_ask.then(|| prompt::choose(&summary.reason, &summary.choices)).flatten() {
             Some(answer) => {
                 stopped = runner::resume(
@@ -28,6 +25,10 @@ pub fn conclude(folder: &RunFolder, mut stopped: Stopped, as_json: bool) -> Resu
             }
             None => {
                 report(&summary, as_json);
+                note_if_heard(folder)?;
+                if summary.prompt.is_some() {
+                    return Ok(Exit::Done);
+                }
                 let signal = stopped.signal.or(process::interruption().filter(|_| can_ask));
                 return Ok(
                     signal.map_or(if summary.was_declined { Exit::Usage } else { summary.status.into() }, Exit::Signal)
@@ -46,40 +47,44 @@ pub fn report(summary: &Summary, as_json: bool) {
     }
 }
 
-/// Hands the run to `loopcraft resume WORDS` in a session of its own, and waits until that has taken it up.
+/// What is printed in a session's own shell reaches its model, so the Stop hook need not say it again.
+fn note_if_heard(folder: &RunFolder) -> Result<()> {
+    let ledger = Ledger::read(folder)?;
+    ledger
+        .session
+        .as_ref()
+        .filter(|bound| SessionId::of_caller().as_ref() == Ok(bound))
+        .map_or(Ok(()), |bound| bound.hear(folder, &ledger))
+}
+
+/// Hands the run to `loopcraft resume WORDS` in the background, and waits until that has taken it up.
 pub fn detach(folder: &RunFolder, words: &[String], as_json: bool) -> Result<Exit> {
-    let log_path = folder.file("engine.log");
-    let resumes = || {
-        let journal = std::fs::File::open(folder.journal()).map(std::io::BufReader::new);
-        journal.map_or(0, |journal| {
-            std::io::BufRead::split(journal, b'\n')
-                .map_while(std::result::Result::ok)
-                .filter(|line| line.windows(17).any(|part| part == br#""event":"resumed""#))
-                .count()
-        })
-    };
-    let hand_over = || -> std::io::Result<Option<String>> {
-        let mut log = OpenOptions::new().create(true).append(true).read(true).open(&log_path)?;
-        let (logged, before) = (log.metadata()?.len(), resumes());
-        let mut command = Command::new(std::env::current_exe()?);
-        command.arg("resume").args(words).stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log.try_clone()?);
-        // SAFETY: `setsid` is async-signal-safe and touches no memory.
-        unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
-        let mut child = command.spawn()?;
-        while resumes() == before {
-            if let Some(status) = child.try_wait()? {
-                let mut said = String::new();
-                log.seek(SeekFrom::Start(logged)).and_then(|_| log.read_to_string(&mut said))?;
-                return Ok((status.code() == Some(2)).then_some(said));
+    let log = folder.file("engine.log");
+    let (logged, before) = (log.metadata().map_or(0, |found| found.len() as usize), Ledger::read(folder)?.resumes);
+    let arguments: Vec<_> = ["resume"].into_iter().chain(words.iter().map(String::as_str)).map(Into::into).collect();
+    let mut engine = process::start_self_detached(&arguments, &log).cannot("start", "the engine in the background")?;
+    while Ledger::read(folder)?.resumes == before {
+        match engine.try_wait().cannot("wait for", "the engine")?.map(|exit| exit.code()) {
+            None => std::thread::sleep(Duration::from_millis(10)),
+            Some(Some(2)) => {
+                view::err(
+                    String::from_utf8_lossy(
+                        std::fs::read(&log).cannot("read", &log)?.get(logged..).unwrap_or_default(),
+                    )
+                    .trim_end(),
+                );
+                return Ok(Exit::Usage);
             }
-            std::thread::sleep(Duration::from_millis(10));
+            Some(_) => break,
         }
-        Ok(None)
-    };
-    if let Some(refusal) = hand_over().cannot("start", "the engine in the background")? {
-        view::err(refusal.trim_end());
-        return Ok(Exit::Usage);
     }
     report(&Summary::read(folder)?, as_json);
     Ok(Exit::Done)
+}
+
+/// The engine that a Stop hook starts.
+pub fn take_turn(folder: &RunFolder, reply: Option<&Path>) -> Result<Exit> {
+    let reply = reply.map(|file| std::fs::read_to_string(file).cannot("read", file)).transpose()?;
+    process::catch_signals()?;
+    runner::resume(folder, Resume { reply, ..Resume::default() }, view::progress::observer()).map(|_| Exit::Done)
 }

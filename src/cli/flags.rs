@@ -8,7 +8,7 @@ use crate::config::{Budget, Chain, Provider, Spec};
 use crate::definition::{JUDGE_ROLE, WORKER_ROLE};
 use crate::duration::Period;
 use crate::error::{Problem, Result};
-use crate::runner::{Overrides, RoleOverride};
+use crate::runner::{Overrides, RoleOverride, SessionId};
 
 pub fn switch(name: &str, help: &str) -> Arg {
     Arg::new(name.to_owned()).long(name.to_owned()).help(help.to_owned()).action(ArgAction::SetTrue)
@@ -38,6 +38,7 @@ impl Shared {
     pub fn arguments(&self) -> Vec<Arg> {
         let mut arguments = vec![
             switch("detach", "Run in the background"),
+            switch("in-session", "Make the calling Claude Code or Codex session the worker").conflicts_with("detach"),
             switch("json", "End with the run's status as one line of JSON"),
         ];
         let spec = |role: &str| {
@@ -112,6 +113,10 @@ pub fn one<T: Clone + Send + Sync + 'static>(matches: &ArgMatches, id: &str) -> 
 
 pub fn many<T: Clone + Send + Sync + 'static>(matches: &ArgMatches, id: &str) -> Vec<T> {
     matches.try_get_many(id).ok().flatten().into_iter().flatten().cloned().collect()
+}
+
+pub fn session(matches: &ArgMatches) -> Result<Option<SessionId>> {
+    is_on(matches, "in-session").then(SessionId::of_caller).transpose()
 }
 
 pub fn is_on(matches: &ArgMatches, id: &str) -> bool {

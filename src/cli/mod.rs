@@ -6,9 +6,11 @@ mod clean;
 mod demo;
 mod engine;
 mod flags;
+mod hook;
 mod init;
 mod list;
 mod logs;
+mod memory;
 mod prompt;
 mod resume;
 mod run;
@@ -68,12 +70,18 @@ enum Command {
     Logs(logs::Logs),
     /// Show which commits are verified, and which have changed since
     Audit(audit::Audit),
+    /// Search or check the vault
+    Memory(memory::Memory),
     /// Check workflow files without running them
     Check(check::Check),
     /// List the workflows that can be run by name
     List(list::List),
     /// Remove the worktrees of finished runs, where all their work is committed
     Clean(clean::Clean),
+    /// What the plugin calls, with the payload on stdin
+    Hook(hook::Hook),
+    #[command(name = crate::hooks::TURN_COMMAND, hide = true)]
+    Turn { folder: PathBuf, reply: Option<PathBuf> },
     #[command(name = process::GUARD_COMMAND, hide = true)]
     Guard { folder: PathBuf },
 }
@@ -128,6 +136,9 @@ fn dispatch() -> Result<Exit> {
         Command::Check(command) => command.execute(),
         Command::List(command) => command.execute(),
         Command::Clean(command) => command.execute(),
+        Command::Memory(command) => command.execute(),
+        Command::Hook(command) => command.execute(),
+        Command::Turn { folder, reply } => engine::take_turn(&RunFolder::at(folder), reply.as_deref()),
         Command::Guard { folder } => {
             let died = process::stand_guard(&folder);
             died.map_or(Ok(()), |died| runner::tidy_after_death(&RunFolder::at(folder), died)).map(|()| Exit::Done)

@@ -6,7 +6,7 @@ use super::flags::{self, Shared, is_on, switch};
 use super::select::{run_and_word, select};
 use super::{Exit, engine};
 use crate::error::Result;
-use crate::runner::{self, Project, Status};
+use crate::runner::{self, Project, Status, Worker};
 use crate::{process, view};
 
 #[derive(Args)]
@@ -66,8 +66,9 @@ impl Resume {
             discard: is_on(&matches, "discard"),
             retry,
             include_dirty: is_on(&matches, "include-dirty"),
-            answer: None,
+            worker: flags::session(&matches)?.map_or(Worker::Spawned, Worker::Session),
             overrides: shared.overrides(&matches)?,
+            ..runner::Resume::default()
         };
         process::catch_signals()?;
         engine::conclude(

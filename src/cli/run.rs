@@ -61,6 +61,7 @@ pub fn run(project: Project, library: &Library, key: &str, words: Vec<String>) -
         name: one(&matches, "name"),
         isolation,
         allow_dirty: is_on(&matches, "allow-dirty"),
+        session: flags::session(&matches)?,
         overrides: shared.overrides(&matches)?,
         program,
     };

@@ -8,7 +8,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use super::Exit;
 use super::select::select;
 use crate::error::Result;
-use crate::runner::{Project, Status};
+use crate::runner::{self, Ledger, Project, Resume, Status};
 use crate::view::summary::Summary;
 use crate::{files, process, view};
 
@@ -28,8 +28,13 @@ pub struct Stop {
 
 impl Stop {
     pub fn execute(self) -> Result<Exit> {
-        let folder = select(&Project::here()?, self.run.as_deref(), |_, status| status == Status::Running)?;
+        let folder = select(&Project::here()?, self.run.as_deref(), |ledger, status| {
+            status == Status::Running || ledger.handover.is_some()
+        })?;
         match folder.engine() {
+            None if Ledger::read(&folder)?.handover.is_some() => {
+                runner::resume(&folder, Resume { then_pause: true, ..Resume::default() }, view::progress::observer())?;
+            }
             None => view::err(format!("run {} is not running", folder.id())),
             Some(engine) => {
                 files::write(&folder.stop_request(), "")?;

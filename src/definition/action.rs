@@ -36,6 +36,14 @@ pub enum Action {
     FileRead,
     #[strum(serialize = "file.write")]
     FileWrite,
+    #[strum(serialize = "vault.search")]
+    VaultSearch,
+    #[strum(serialize = "vault.note")]
+    VaultNote,
+    #[strum(serialize = "vault.ledger")]
+    VaultLedger,
+    #[strum(serialize = "vault.state")]
+    VaultState,
     #[strum(serialize = "sleep")]
     Sleep,
     #[strum(serialize = "pause")]
@@ -55,6 +63,8 @@ pub struct Signature {
     pub data: Fields,
     /// Only an action that can fail can be evidence.
     pub can_fail: bool,
+    /// It is `skipped` where it has nothing to act on.
+    pub can_skip: bool,
     /// It needs a snapshot of the work.
     pub reads_work: bool,
 }
@@ -136,6 +146,30 @@ impl Action {
                 Signature { required: &[("path", Text), ("line", Text)], data: &[("line", Text)], ..plain }
             }
             Self::FileRemove => Signature { required: &[("path", Text)], can_fail: true, ..plain },
+            Self::VaultSearch => Signature {
+                required: &[("query", Text)],
+                optional: &[("limit", Int)],
+                data: &[("notes", List), ("slugs", List)],
+                can_skip: true,
+                ..plain
+            },
+            Self::VaultNote => Signature {
+                required: &[("title", Text), ("symptom", Text), ("body", Text)],
+                optional: &[
+                    ("category", Text),
+                    ("tags", List),
+                    ("verified", Bool),
+                    ("sources", List),
+                    ("into", Text),
+                    ("related", List),
+                ],
+                data: &[("slug", Text)],
+                ..plain
+            },
+            Self::VaultLedger => {
+                Signature { required: &[("symptom", Text), ("stage", Text)], optional: &[("note", Text)], ..plain }
+            }
+            Self::VaultState => Signature { required: &[("section", Text), ("key", Text), ("text", Text)], ..plain },
             Self::Show => Signature { required: &[("text", Text)], ..plain },
             Self::Refuse => Signature { required: &[("reason", Text)], ..plain },
             Self::Sleep => Signature { required: &[("for", Duration)], ..plain },

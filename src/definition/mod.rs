@@ -17,8 +17,8 @@ pub use diagnostic::{Code, Diagnostic, Finding, Severity};
 pub use library::{Library, Origin, builtin_file};
 pub use load::{Bundle, Loaded, Sources, load};
 pub use model::{
-    Access, Defaults, Each, Ending, Input, JUDGE_ROLE, Kind, KindName, Occasion, Outcome, Requirement, Route, State,
-    Target, WORKER_ROLE, Workflow,
+    Access, CommitScope, Defaults, Each, Ending, Input, JUDGE_ROLE, Kind, KindName, Occasion, Outcome, Requirement,
+    Route, State, Target, WORKER_ROLE, Workflow,
 };
 pub use node::{Entries, Name, Node, Shape, Span, Spanned};
 pub use value_type::ValueType;

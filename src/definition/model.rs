@@ -96,6 +96,8 @@ pub enum Kind {
         role: Option<Name>,
         returns: Vec<(Name, ValueType)>,
         patience: Option<Node>,
+        /// Changing nothing is an answer, so a live session is not reminded.
+        is_optional: bool,
         access: Access,
     },
     Judge {
@@ -106,6 +108,7 @@ pub enum Kind {
     Commit {
         message: Node,
         trailers: Entries,
+        scope: CommitScope,
     },
     /// An open question takes any text.
     Ask {
@@ -139,6 +142,13 @@ pub enum KindName {
     Call,
     Use,
     Set,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum CommitScope {
+    /// With the records.
+    Work,
+    Vault,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -267,7 +277,7 @@ impl State {
                 nodes.extend([extra, &access.protect, &access.readonly].into_iter().flatten());
             }
             Kind::Judge { prompt, rubric, .. } => nodes.extend([prompt].into_iter().chain(rubric)),
-            Kind::Commit { message, trailers } => nodes.extend([message].into_iter().chain(values(trailers))),
+            Kind::Commit { message, trailers, .. } => nodes.extend([message].into_iter().chain(values(trailers))),
             Kind::Ask { question, .. } => nodes.push(question),
             Kind::Call { with, each, .. } => nodes.extend(
                 values(with).chain(each.iter().flat_map(|each| [&each.items].into_iter().chain(&each.stop_after))),

@@ -1,11 +1,12 @@
 //! Building a commit of the work and the records, and of nothing that is the user's.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::snapshot::copy_index;
+use super::snapshot::{Present, copy_index};
 use super::{Landing, WorkEvent, Workspace};
+use crate::definition::CommitScope;
 use crate::error::{Problem, Result};
 use crate::git::Change;
 use crate::machine::TreeId;
@@ -25,52 +26,30 @@ pub struct Staged {
     pub records: Vec<String>,
     /// The base once this has landed.
     pub next_base: String,
+    /// What the same work is called on that base.
+    pub next_work: TreeId,
 }
 
 impl Workspace {
     /// `None` if there is nothing to commit.
-    pub fn stage(&mut self, include_dirty: bool) -> Result<Option<Staged>> {
+    pub fn stage(&mut self, scope: CommitScope, include_dirty: bool) -> Result<Option<Staged>> {
         let work = self.work()?;
         let present = self.snapshot()?;
         let parent = present
             .head
             .commit
+            .clone()
             .filter(|_| self.place.repo.is_some())
             .ok_or_else(|| Problem::new("there is no git history here to commit to"))?;
-        let unseen: Vec<&String> = present.opaque.difference(&self.state.baseline.opaque).collect();
-        if !unseen.is_empty() {
-            let message = format!(
-                "the work includes changes inside {}, which is a repository of its own, so this commit cannot hold them",
-                text::list(unseen, 8)
-            );
-            return Err(Problem::new(message).hint("Commit them in there, or remove them."));
+        if scope == CommitScope::Work {
+            self.refuse_unseen(&present)?;
+            self.refuse_shared(&parent, &work.changes, include_dirty)?;
         }
         let worked: BTreeSet<&str> = work.changes.iter().map(|change| change.path.as_str()).collect();
-        let users = self.indexed.changes(&parent, self.base_tree())?;
-        // The commit updates the index, which may hold a version that is nowhere else.
-        let is_elsewhere =
-            |staged: &Change| work.changes.iter().any(|change| change.path == staged.path && change.new == staged.new);
-        let only_staged: Vec<Change> = self
-            .plain
-            .staged(&parent)?
-            .into_iter()
-            .filter(|staged| worked.contains(staged.path.as_str()) && !is_elsewhere(staged))
-            .collect();
-        if !only_staged.is_empty() {
-            let tree = self.overlay(&parent, &only_staged)?;
-            self.save_tree(&tree, &format!("staged-{}", &tree[..7]), &self.state.baseline.head)?;
-        }
-        let edited = users.iter().filter(|change| change.old.is_some()).chain(&only_staged);
-        let shared: BTreeSet<&str> =
-            edited.map(|change| change.path.as_str()).filter(|path| worked.contains(path)).collect();
-        if !shared.is_empty() && !include_dirty {
-            let hint = format!(
-                "Commit your own part first (it is saved under {}), or resume with --include-dirty to commit both together.",
-                self.reference("")
-            );
-            return Err(Problem::new(format!("both you and the run have changed {}", text::list(shared, 8))).hint(hint));
-        }
-        let is_picked = |change: &Change| worked.contains(change.path.as_str()) || self.rules.is_record(&change.path);
+        let is_picked = |change: &Change| match scope {
+            CommitScope::Work => worked.contains(change.path.as_str()) || self.rules.is_record(&change.path),
+            CommitScope::Vault => self.rules.is_vault(&change.path),
+        };
         let (picked, left): (Vec<Change>, Vec<Change>) =
             self.indexed.changes(&parent, &present.raw)?.into_iter().partition(is_picked);
         if picked.is_empty() {
@@ -81,18 +60,56 @@ impl Workspace {
         let git = self.plain.with_index(&index);
         git.stage(&left.iter().map(Change::reversed).collect::<Vec<_>>())?;
         let tree = if left.is_empty() { present.raw } else { git.write_tree()? };
-        let (records, changes): (Vec<Change>, Vec<Change>) =
-            picked.into_iter().partition(|change| self.rules.is_record(&change.path));
-        let next_base = self.overlay(&work.tree.0, &records)?;
+        let (kept, changes): (Vec<Change>, Vec<Change>) =
+            picked.into_iter().partition(|change| self.rules.is_kept(&change.path));
+        let next_work = self.overlay(&work.tree.0, &kept)?;
+        let is_all_in = scope == CommitScope::Work || work.changes.is_empty();
         Ok(Some(Staged {
             index,
             tree,
             parent,
             work: work.tree,
             has_work: !changes.is_empty(),
-            records: records.into_iter().map(|change| change.path).collect(),
-            next_base,
+            next_base: if is_all_in { next_work.clone() } else { self.overlay(self.base_tree(), &kept)? },
+            next_work: TreeId(next_work),
+            records: kept.into_iter().map(|change| change.path).filter(|path| self.rules.is_record(path)).collect(),
         }))
+    }
+
+    fn refuse_unseen(&self, present: &Present) -> Result<()> {
+        let unseen: Vec<&String> = present.opaque.difference(&self.state.baseline.opaque).collect();
+        if unseen.is_empty() {
+            return Ok(());
+        }
+        let message = format!(
+            "the work includes changes inside {}, which is a repository of its own, so this commit cannot hold them",
+            text::list(unseen, 8)
+        );
+        Err(Problem::new(message).hint("Commit them in there, or remove them."))
+    }
+
+    fn refuse_shared(&self, parent: &str, work: &[Change], include_dirty: bool) -> Result<()> {
+        let worked: BTreeMap<&str, &Change> = work.iter().map(|change| (change.path.as_str(), change)).collect();
+        // The commit updates the index, which may hold a version that is nowhere else.
+        let is_only_there =
+            |staged: &Change| worked.get(staged.path.as_str()).is_some_and(|change| change.new != staged.new);
+        let only_staged: Vec<Change> = self.plain.staged(parent)?.into_iter().filter(is_only_there).collect();
+        if !only_staged.is_empty() {
+            let tree = self.overlay(parent, &only_staged)?;
+            self.save_tree(&tree, &format!("staged-{}", &tree[..7]), &self.state.baseline.head)?;
+        }
+        let users = self.indexed.changes(parent, self.base_tree())?;
+        let edited = users.iter().filter(|change| change.old.is_some()).chain(&only_staged);
+        let shared: BTreeSet<&str> =
+            edited.map(|change| change.path.as_str()).filter(|path| worked.contains_key(path)).collect();
+        if shared.is_empty() || include_dirty {
+            return Ok(());
+        }
+        let hint = format!(
+            "Commit your own part first (it is saved under {}), or resume with --include-dirty to commit both together.",
+            self.reference("")
+        );
+        Err(Problem::new(format!("both you and the run have changed {}", text::list(shared, 8))).hint(hint))
     }
 
     /// New files that a hook added to the commit are part of its rewrite, not leftovers.

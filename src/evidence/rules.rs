@@ -92,6 +92,10 @@ impl Rules {
         self.in_project(path).and_then(|path| path.strip_prefix(VAULT_FOLDER)).is_some_and(|rest| rest.starts_with('/'))
     }
 
+    pub fn is_handoff(&self, path: &str) -> bool {
+        self.in_project(path).and_then(|path| path.strip_prefix(VAULT_FOLDER)) == Some("/STATE.md")
+    }
+
     pub fn is_record(&self, path: &str) -> bool {
         self.matches(&self.records, path) && !self.is_vault(path)
     }

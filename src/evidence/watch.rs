@@ -18,6 +18,8 @@ use crate::text;
 pub enum Stance {
     /// An agent: what it changes is work.
     Edit,
+    /// A live session: an agent that may also write the hand-off.
+    Session,
     /// A command with `protect`. Like any command of the workflow's own, it may keep records.
     Command,
     /// A check runs code that an agent wrote. It may rewrite the work, but its new files are not work.
@@ -36,6 +38,12 @@ pub struct Aftermath {
     pub unattributed: Vec<String>,
     /// Where what it left was saved.
     pub saved_as: Option<String>,
+}
+
+impl Stance {
+    fn edits(self) -> bool {
+        matches!(self, Self::Edit | Self::Session)
+    }
 }
 
 /// After a crash, the user may have been at the files already.
@@ -58,6 +66,8 @@ enum Ruling {
 
 fn rule(stance: Stance, rules: &Rules, path: &str) -> Ruling {
     match (stance, rules.protection(path)) {
+        (Stance::Session, None) if rules.is_handoff(path) => Ruling::Keep,
+        (Stance::Session, _) => rule(Stance::Edit, rules, path),
         (Stance::Check, Some(Protection::Setup)) => Ruling::Undo,
         (Stance::Edit | Stance::Command | Stance::Check, Some(_)) => Ruling::Tampered,
         (Stance::Readonly, _) => Ruling::Undo,
@@ -109,7 +119,7 @@ impl Workspace {
             outside.restore_git_files(self, is_shared)?
         };
         let (unattributed, mut undone) = if is_shared { (git_changes, Vec::new()) } else { (Vec::new(), git_changes) };
-        if watch.stance == Stance::Edit {
+        if watch.stance.edits() {
             self.expose_hidden(watch.began(), &outside.added_excludes(self))?;
         }
         let present = self.snapshot()?;
@@ -141,14 +151,14 @@ impl Workspace {
         let changes =
             self.indexed.changes(&watch.before, &present.raw)?.into_iter().filter(|change| !is_users(&change.path));
         let (uncovered, changes): (Vec<Change>, Vec<Change>) = changes.partition(is_uncovered);
-        if !uncovered.is_empty() && watch.stance == Stance::Edit {
+        if !uncovered.is_empty() && watch.stance.edits() {
             let names = text::list(uncovered.iter().map(|change| &change.path), 8);
             self.log.notice(format!("{names} was ignored before and is unchanged, so it will not be committed"))?;
         }
         self.rebase(|baseline| baseline.leftovers.extend(uncovered.into_iter().map(|change| change.path)))?;
         let (kept, reverted): (Vec<&Change>, Vec<&Change>) =
             changes.iter().partition(|change| rule(watch.stance, &rules, &change.path) == Ruling::Keep);
-        let must_save = !reverted.is_empty() || (watch.stance == Stance::Edit && !kept.is_empty());
+        let must_save = !reverted.is_empty() || (watch.stance.edits() && !kept.is_empty());
         let saved_as = must_save.then(|| self.save(&watch.name)).transpose()?;
         self.check_out(&reverted.iter().map(|change| change.reversed()).collect::<Vec<_>>())?;
         let is_guarded =
@@ -173,7 +183,7 @@ impl Workspace {
 
         let is_tampering = |path: &String| {
             if path.starts_with('/') {
-                watch.stance == Stance::Edit
+                watch.stance.edits()
             } else {
                 rule(watch.stance, &rules, path) == Ruling::Tampered
             }

@@ -21,6 +21,11 @@ impl Git {
         self.status_with(&["--untracked-files=normal", "--ignored=matching", "--ignore-submodules=none"])
     }
 
+    /// Of the current folder, with every untracked file named.
+    pub fn status_here(&self) -> Result<Status> {
+        self.status_with(&["--untracked-files=all", "--", "."])
+    }
+
     /// Tracked files that differ from HEAD.
     pub fn uncommitted(&self) -> Result<Vec<String>> {
         let Status { mut staged, modified, dirty_submodules, .. } = self.status_with(&["--untracked-files=no"])?;

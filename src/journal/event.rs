@@ -51,6 +51,12 @@ pub enum RunEvent {
         until: Timestamp,
         reason: String,
     },
+    /// From here on the worker is this live session, or with none a spawned agent.
+    Bound {
+        session: Option<String>,
+    },
+    /// The run waits for its session to stop.
+    HandedOver(Handover),
     Woke,
     /// `ending` is `None` for a child run whose `error` went to its caller.
     Ended {
@@ -115,6 +121,13 @@ pub struct Worktree {
     pub name: String,
     pub branch: String,
     pub path: PathBuf,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Handover {
+    pub prompt: String,
+    /// What to tell the session now; with nothing, it may stop.
+    pub say: Option<String>,
 }
 
 /// How far the making of a run's worktree has come.

@@ -12,9 +12,9 @@ use crate::{fault, secrets};
 
 const CHECKPOINT_EVERY: u64 = 512;
 /// Fields that may quote anything. Names and paths are left whole, or the run could not be resumed.
-const FREE_TEXT: [&str; 13] = [
+const FREE_TEXT: [&str; 15] = [
     "reason", "hint", "output", "outputs", "data", "vars", "inputs", "live", "text", "question", "label", "item",
-    "agent",
+    "agent", "prompt", "say",
 ];
 
 pub struct Writer {

@@ -1,7 +1,7 @@
 //! What the machine asks of whoever drives it. Every template in here is already rendered.
 
 use super::fact::Proof;
-use crate::definition::{Action, ValueType};
+use crate::definition::{Action, CommitScope, ValueType};
 use crate::duration::Period;
 use crate::error::Problem;
 use crate::json::{Json, Map};
@@ -55,6 +55,7 @@ pub enum Work {
         prompt: String,
         role: String,
         returns: Vec<(String, ValueType)>,
+        is_optional: bool,
     },
     Judge {
         prompt: String,
@@ -65,6 +66,7 @@ pub enum Work {
         message: String,
         trailers: Vec<(String, String)>,
         proof: Option<Proof>,
+        scope: CommitScope,
     },
     /// With no choices, any text answers it.
     Ask {

@@ -17,11 +17,14 @@ pub enum Plan {
     Settled(Box<StepResult>),
 }
 
+fn settled(result: StepResult) -> Result<Plan> {
+    Ok(Plan::Settled(Box::new(result)))
+}
+
 impl Machine<'_> {
     /// Also fills in what the entry says about the state.
     pub(super) fn plan(&self, state: &State, entry: &mut Entry, is_resumed: bool) -> Result<Plan> {
-        let (checked, renderer) = (self.checked()?, self.renderer()?);
-        let settled = |result| Ok(Plan::Settled(Box::new(result)));
+        let renderer = self.renderer()?;
         if !renderer.holds(state.guard.as_ref())? {
             return settled(StepResult::new(Outcome::Skipped, ""));
         }
@@ -30,6 +33,17 @@ impl Machine<'_> {
             Ok(proof) => proof,
             Err(reason) => return settled(StepResult::new(Outcome::Stale, reason)),
         };
+        self.carry_out(state, entry, is_resumed, proof)
+    }
+
+    /// The job of the step in flight once more, for one that spans several engines.
+    pub(super) fn rejoin(&self) -> Result<Plan> {
+        let mut entry = self.state.in_flight().cloned().ok_or_else(|| Problem::new("no step is in flight"))?;
+        self.carry_out(&self.checked()?.workflow.states[self.position(&entry.state)?], &mut entry, true, None)
+    }
+
+    fn carry_out(&self, state: &State, entry: &mut Entry, is_resumed: bool, proof: Option<Proof>) -> Result<Plan> {
+        let (checked, renderer) = (self.checked()?, self.renderer()?);
         let work = match &state.kind {
             Kind::Set { vars } => return settled(StepResult { vars: renderer.map(vars)?, ..StepResult::ok() }),
             Kind::Call { workflow, with, each: None } => {
@@ -108,7 +122,8 @@ fn work(kind: &Kind, renderer: &Renderer, proof: Option<Proof>) -> Result<Work> 
                 .transpose()?
                 .is_some_and(|format| format == "json"),
         },
-        Kind::Agent { prompt, returns, .. } => Work::Agent {
+        Kind::Agent { prompt, returns, is_optional, .. } => Work::Agent {
+            is_optional: *is_optional,
             prompt: renderer.text(prompt)?,
             role,
             returns: returns.iter().map(|(name, value_type)| (name.value.clone(), *value_type)).collect(),
@@ -116,8 +131,8 @@ fn work(kind: &Kind, renderer: &Renderer, proof: Option<Proof>) -> Result<Work> 
         Kind::Judge { prompt, rubric, .. } => {
             Work::Judge { prompt: renderer.text(prompt)?, role, rubrics: renderer.texts(rubric.as_ref())? }
         }
-        Kind::Commit { message, trailers } => {
-            Work::Commit { message: renderer.text(message)?, trailers: renderer.pairs(trailers)?, proof }
+        Kind::Commit { message, trailers, scope } => {
+            Work::Commit { message: renderer.text(message)?, trailers: renderer.pairs(trailers)?, proof, scope: *scope }
         }
         Kind::Ask { question, choices, .. } => Work::Ask {
             question: renderer.text(question)?,

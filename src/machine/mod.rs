@@ -48,6 +48,8 @@ pub enum Input {
     },
     /// Gives a blocked run fresh attempts.
     Retry,
+    /// Asks for the job of the step in flight again.
+    Rejoin,
     Continue,
     Observed(Observation),
     Performed(Box<StepResult>),
@@ -109,6 +111,11 @@ impl<'a> Machine<'a> {
             Input::Start { workflow, inputs } => {
                 let opening = self.open(self.workflow(&workflow)?, inputs)?;
                 self.emit(Fact::Opened(opening));
+            }
+            Input::Rejoin => {
+                if let job::Plan::Perform(job) = self.rejoin()? {
+                    return Ok(Effect::Perform(job));
+                }
             }
             Input::Continue => {}
             Input::Observed(observation) => self.observe(observation),

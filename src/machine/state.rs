@@ -10,6 +10,8 @@ use crate::definition::{Ending, KindName, Outcome, Requirement, Target};
 use crate::json::{Json, Map};
 use crate::text;
 
+const KEPT_FAILURES: usize = 5;
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct RunState {
     /// The run's own workflow, then those it is calling.
@@ -29,6 +31,8 @@ pub struct Frame {
     pub vars: Arc<Map>,
     pub records: Arc<BTreeMap<String, Record>>,
     pub failure: Option<Setback>,
+    /// The latest few, mended or not.
+    pub failures: Arc<Vec<String>>,
     /// The state that last ran out of attempts or patience, or gave up.
     pub stuck: Option<Setback>,
     /// The state most recently routed to.
@@ -149,6 +153,7 @@ impl RunState {
             vars: Arc::default(),
             records: Arc::default(),
             failure: None,
+            failures: Arc::default(),
             stuck: None,
             latest: start.clone(),
             start: start.clone(),
@@ -332,6 +337,11 @@ impl Frame {
             Outcome::Blocked if kind == KindName::Call => (self.stuck, self.failure) = (setback(), setback()),
             Outcome::Blocked => self.stuck = setback(),
             Outcome::Skipped | Outcome::Exhausted | Outcome::Choice(_) => {}
+        }
+        if let (Outcome::Fail, Some(failure)) = (&result.outcome, &self.failure) {
+            let failures = Arc::make_mut(&mut self.failures);
+            failures.drain(..failures.len().saturating_sub(KEPT_FAILURES - 1));
+            failures.push(failure.text.clone());
         }
         self.cursor = Cursor::Leaving { state };
     }

@@ -50,6 +50,16 @@ pub struct Launch {
     pub is_shielded: bool,
 }
 
+/// Starts loopcraft again in a session of its own, to outlive this process and whatever ends it.
+pub fn start_self_detached(arguments: &[OsString], log: &Path) -> std::io::Result<std::process::Child> {
+    let log = File::options().create(true).append(true).open(log)?;
+    let mut command = std::process::Command::new(std::env::current_exe()?);
+    command.args(arguments).stdin(std::process::Stdio::null()).stdout(log.try_clone()?).stderr(log);
+    // SAFETY: `setsid` is async-signal-safe and touches no memory.
+    unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
+    command.spawn()
+}
+
 /// Whether a person could be asked something.
 pub fn has_terminal() -> bool {
     use std::io::IsTerminal;

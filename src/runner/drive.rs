@@ -90,7 +90,9 @@ impl Session<'_> {
     /// Gives the visit back, except where the next engine must first find out what became of the step.
     fn suspend(&mut self, run: &Run, halt: Halt) -> Halt {
         let is_open_question = |flight: &Flight| flight.once || matches!(flight.kind, KindName::Ask | KindName::Commit);
-        if run.recorder.read(|ledger| ledger.machine.in_flight().is_some_and(|flight| !is_open_question(flight))) {
+        if !matches!(halt, Halt::Session(_))
+            && run.recorder.read(|ledger| ledger.machine.in_flight().is_some_and(|flight| !is_open_question(flight)))
+        {
             // If this cannot be written either, the next engine does it.
             let _ = self.feed(run, Input::Interrupted);
         }
@@ -120,6 +122,9 @@ impl Session<'_> {
             && let Some(result) = workspace.landed(&run.step_name(flight.step, &flight.state))?
         {
             return Ok(performed(result));
+        }
+        if flight.kind == KindName::Agent && self.turn.is_some() {
+            return Ok(Input::Rejoin);
         }
         let has_items = flight.kind == KindName::Call;
         Ok(match self.opening.answer.take_if(|_| !has_items) {
@@ -202,15 +207,18 @@ impl Session<'_> {
             supervisor: self.supervisor,
             workspace: self.workspace.as_mut(),
             host: &host,
+            turn: self.turn.take(),
         };
         match &job.work {
             Work::Run { command, parse_json } => {
                 steps::watching::as_declared(stage, |stage| steps::command::run(stage, command, *parse_json))
             }
-            Work::Agent { prompt, role, returns } => steps::agent::perform(stage, prompt, role, returns),
+            Work::Agent { prompt, role, returns, is_optional } => {
+                steps::agent::perform(stage, prompt, role, returns, *is_optional)
+            }
             Work::Judge { prompt, role, rubrics } => steps::judge::perform(stage, prompt, role, rubrics),
-            Work::Commit { message, trailers, proof } => {
-                steps::commit::perform(stage, message, trailers, proof.as_ref())
+            Work::Commit { message, trailers, proof, scope } => {
+                steps::commit::perform(stage, message, trailers, proof.as_ref(), *scope)
             }
             Work::Ask { question, choices } => Err(Halt::Ask { question: question.clone(), choices: choices.clone() }),
             Work::Action { action, arguments } => actions::perform(stage, *action, arguments),

@@ -5,12 +5,13 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::SessionId;
 use super::budget::Spent;
 use super::lifecycle::{Phase, Turn};
 use crate::definition::Ending;
 use crate::error::{Problem, Result};
 use crate::evidence::WorkState;
-use crate::journal::{self, Event, Fold, Record, RunEvent, RunFolder, Start, WorktreeStage};
+use crate::journal::{self, Event, Fold, Handover, Record, RunEvent, RunFolder, Start, WorktreeStage};
 use crate::machine::RunState;
 
 const KEPT_WARNINGS: usize = 10;
@@ -46,10 +47,14 @@ pub struct Ledger {
     pub hint: Option<String>,
     /// The answers that would let it go on.
     pub choices: Vec<String>,
+    pub session: Option<SessionId>,
+    /// Present while the run waits for its session.
+    pub handover: Option<Handover>,
     pub shown: String,
     /// The latest few.
     pub warnings: Vec<String>,
     pub was_declined: bool,
+    pub resumes: u64,
     pub machine: RunState,
     pub work: WorkState,
     pub spent: Spent,
@@ -83,7 +88,7 @@ impl Ledger {
     }
 
     pub fn takes_answer(&self) -> bool {
-        self.phase == Phase::Waiting || !self.choices.is_empty()
+        (self.phase == Phase::Waiting && self.handover.is_none()) || !self.choices.is_empty()
     }
 
     /// Running time as of `now`, supposing the engine is alive.
@@ -98,7 +103,7 @@ impl Ledger {
     }
 
     fn turn(&mut self, turn: Turn, reason: &str, choices: &[String]) -> Result<()> {
-        self.phase = self.phase.after(turn)?;
+        (self.phase, self.handover) = (self.phase.after(turn)?, None);
         (self.reason, self.hint, self.choices) = (reason.to_owned(), None, choices.to_vec());
         Ok(())
     }
@@ -107,7 +112,7 @@ impl Ledger {
         match event {
             RunEvent::Started(_) => return Err(Problem::new("the run starts twice")),
             RunEvent::Resumed { pin } => {
-                self.pin = *pin;
+                (self.pin, self.resumes) = (*pin, self.resumes + 1);
                 self.spent.accept_unpriced();
                 self.turn(Turn::Resume, "", &[])?;
             }
@@ -118,6 +123,11 @@ impl Ledger {
             RunEvent::Waiting { question, choices } => self.turn(Turn::Wait, question, choices)?,
             RunEvent::BackingOff { until, reason } => {
                 self.turn(Turn::BackOff, &format!("waiting until {until:.0}: {reason}"), &[])?
+            }
+            RunEvent::Bound { session } => self.session = session.as_deref().and_then(SessionId::new),
+            RunEvent::HandedOver(handover) => {
+                self.turn(Turn::Wait, "it is the session's turn to work", &[])?;
+                self.handover = Some(handover.clone());
             }
             RunEvent::Woke => self.turn(Turn::Wake, "", &[])?,
             RunEvent::Ended { ending, reason } => self.turn(Turn::End(*ending), reason, &[])?,
@@ -149,9 +159,12 @@ impl Fold for Ledger {
             reason: String::new(),
             hint: None,
             choices: Vec::new(),
+            session: None,
+            handover: None,
             shown: String::new(),
             warnings: Vec::new(),
             was_declined: false,
+            resumes: 0,
             machine: RunState::default(),
             work: WorkState::default(),
             spent: Spent::default(),

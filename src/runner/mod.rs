@@ -1,5 +1,6 @@
 //! The loop: ask the machine, journal the intent, perform, journal the result.
 
+mod binding;
 mod budget;
 mod drive;
 mod host;
@@ -18,11 +19,12 @@ mod settings;
 mod start;
 mod worktree;
 
+pub use binding::SessionId;
 pub use ledger::{Ledger, Status};
 pub use pin::{Pin, compile};
 pub use project::Project;
 pub use recorder::Observer;
-pub use resume::{Resume, resume, tidy_after_death};
+pub use resume::{Resume, Worker, resume, tidy_after_death};
 pub use say::say;
 pub use session::Stopped;
 pub use settings::{Overrides, RoleOverride};

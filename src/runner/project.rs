@@ -3,9 +3,10 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
+use super::{Ledger, Status};
 use crate::error::{IoContext, Problem, Result};
 use crate::git::Repo;
-use crate::journal::{Store, try_lock};
+use crate::journal::{RunFolder, Store, try_lock};
 
 pub struct Project {
     /// The nearest folder with a `.loop/`, or else the one we are in.
@@ -57,12 +58,33 @@ impl Project {
         })
     }
 
-    /// Only one run at a time may edit a work tree.
+    fn claim_file(&self, work_tree: &Path) -> PathBuf {
+        self.store.file(format!("locks/{:08x}", crc32fast::hash(work_tree.as_os_str().as_encoded_bytes())))
+    }
+
+    /// The last run to work in a tree, and how it stands.
+    fn last_claimant(&self, work_tree: &Path) -> Option<(Ledger, Status)> {
+        let id = std::fs::read_to_string(self.claim_file(work_tree)).ok().filter(|id| !id.is_empty())?;
+        Ledger::with_status(&RunFolder::at(self.store.file("runs").join(id))).ok()
+    }
+
+    pub fn is_being_worked_in(&self) -> bool {
+        self.last_claimant(self.top()).is_some_and(|(_, status)| matches!(status, Status::Running | Status::Waiting))
+    }
+
+    /// Only one run at a time may edit a work tree. One that waits for its session has no engine, and keeps its claim.
     pub fn claim(&self, work_tree: &Path, run_id: &str) -> Result<File> {
-        let name = format!("locks/{:08x}", crc32fast::hash(work_tree.as_os_str().as_encoded_bytes()));
-        try_lock(&self.store.file(name), run_id)?.map_err(|holder| {
-            Problem::new(format!("run {holder} is already working in {}", work_tree.display()))
-                .hint("Wait for it, or give this run a work tree of its own with --worktree NAME.")
-        })
+        let taken = |holder: &str| {
+            let hint = format!(
+                "Wait for it, end it with `loopcraft stop {holder}`, or give this run a work tree of its own with --worktree NAME."
+            );
+            Problem::new(format!("run {holder} is already working in {}", work_tree.display())).hint(hint)
+        };
+        if let Some((other, _)) =
+            self.last_claimant(work_tree).filter(|(other, _)| other.handover.is_some() && other.start.id != run_id)
+        {
+            return Err(taken(&other.start.id));
+        }
+        try_lock(&self.claim_file(work_tree), run_id)?.map_err(|holder| taken(&holder))
     }
 }

@@ -7,7 +7,7 @@ use super::pin::{self, Pin, Pinned};
 use super::recorder::{Observer, Recorder};
 use super::session::{self, Opening, Stopped};
 use super::settings::Settings;
-use super::{Ledger, Overrides, Project, Status};
+use super::{Ledger, Overrides, Project, SessionId, Status};
 use crate::definition::Library;
 use crate::error::{Problem, Result};
 use crate::evidence::{Witness, WorkLog};
@@ -23,6 +23,19 @@ pub struct Resume {
     pub include_dirty: bool,
     pub answer: Option<String>,
     pub overrides: Overrides,
+    pub worker: Worker,
+    /// The last message of the session, which has stopped.
+    pub reply: Option<String>,
+    /// Only put the work tree in order, and pause.
+    pub then_pause: bool,
+}
+
+#[derive(Default)]
+pub enum Worker {
+    #[default]
+    AsBefore,
+    Spawned,
+    Session(SessionId),
 }
 
 /// The project as it was where the run started, which may be another work tree of this repository.
@@ -56,6 +69,11 @@ pub fn resume(folder: &RunFolder, request: Resume, observer: Observer) -> Result
     }
     check_answer(request.answer.as_deref(), &ledger)?;
 
+    let live = match request.worker {
+        Worker::AsBefore => ledger.session.clone(),
+        Worker::Spawned => None,
+        Worker::Session(live) => live.ensure_free(folder).map(|()| Some(live))?,
+    };
     let project = project_of(&ledger)?;
     if !folder.path().starts_with(project.store.file("")) {
         return Err(Problem::new(format!("this run belongs to {}", project.root.display()))
@@ -73,20 +91,29 @@ pub fn resume(folder: &RunFolder, request: Resume, observer: Observer) -> Result
     let pinned = pin.parse(program)?;
     refuse_missing_states(&pinned, &ledger)?;
     let context = session::context(&ledger.start, folder, &pinned, project.repo.is_some());
-    let settings = Settings::resolve(&pinned, &context, &ledger.start.inputs, &session::now())?;
+    let settings = Settings::resolve(&pinned, &context, &ledger.start.inputs, live.is_some(), &session::now())?;
     let _claim = session::claim(&project, &ledger.start, &settings)?;
 
     let number = ledger.pin + u32::from(pin != old);
     if number != ledger.pin {
         pin.write(folder, number)?;
     }
-    files::remove_if_present(&folder.stop_request())?;
+    if request.then_pause {
+        files::write(&folder.stop_request(), "")
+    } else {
+        files::remove_if_present(&folder.stop_request())
+    }?;
     recorder.record(RunEvent::Resumed { pin: number })?;
+    if live != ledger.session {
+        recorder.record(RunEvent::Bound { session: live.as_ref().map(SessionId::to_string) })?;
+    }
+    live.iter().try_for_each(|live| live.bind(folder))?;
     let outdated = pin.outdated(&project.root, &library);
     if !outdated.is_empty() {
         recorder.notice(format!("{} changed since the run started; it goes on with the pinned version, and `resume --reload` takes the new one", text::list(outdated, 6)))?;
     }
-    let Resume { reload, discard, retry, include_dirty, answer, .. } = request;
+    let Resume { reload, discard, retry, include_dirty, answer, reply, .. } = request;
+    let reply = reply.filter(|_| ledger.handover.is_some());
     Ok(session::run(
         &project,
         &recorder,
@@ -94,7 +121,7 @@ pub fn resume(folder: &RunFolder, request: Resume, observer: Observer) -> Result
         &settings,
         &supervisor,
         observer,
-        Opening { reload, discard, retry, include_dirty, answer, is_open_question: ledger.choices.is_empty() },
+        Opening { reload, discard, retry, include_dirty, answer, reply, is_open_question: ledger.choices.is_empty() },
     ))
 }
 

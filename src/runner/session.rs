@@ -18,6 +18,7 @@ use crate::git::Repo;
 use crate::journal::{RunEvent, RunFolder, Start, WorktreeStage};
 use crate::machine::{Conclusion, Context, Input, Paths};
 use crate::process::Supervisor;
+use crate::steps::session::Turn;
 use crate::steps::{Halt, Host, Performed};
 use crate::text;
 
@@ -29,6 +30,7 @@ pub struct Opening {
     pub retry: bool,
     pub include_dirty: bool,
     pub answer: Option<String>,
+    pub reply: Option<String>,
     /// The answer is any text, not a choice.
     pub is_open_question: bool,
 }
@@ -52,6 +54,7 @@ pub struct Session<'a> {
     pub observer: Observer,
     pub workspace: Option<Workspace>,
     pub opening: Opening,
+    pub turn: Option<Turn>,
 }
 
 pub fn now() -> String {
@@ -115,7 +118,8 @@ pub fn run(
     opening: Opening,
 ) -> Stopped {
     let start = top.read(|ledger| ledger.start.clone());
-    let mut session = Session { project, start, top, pinned, settings, supervisor, observer, workspace: None, opening };
+    let mut session =
+        Session { project, start, top, pinned, settings, supervisor, observer, workspace: None, opening, turn: None };
     let driven = session.begin();
     top.folder.release_reserve();
     let was_asked_to_stop = top.folder.stop_request().exists();
@@ -128,6 +132,7 @@ pub fn run(
         Err(Halt::Decide { problem, choices }) => paused(problem, choices),
         Err(Halt::Signal(_)) if was_asked_to_stop => paused(Problem::new("stopped on request"), Vec::new()),
         Err(Halt::Signal(signal)) => paused(Problem::new(format!("interrupted by signal {signal}")), Vec::new()),
+        Err(Halt::Session(handover)) => RunEvent::HandedOver(handover),
         Err(Halt::Refuse(reason)) => RunEvent::Declined { reason },
         Err(Halt::Ask { question, choices }) => RunEvent::Waiting { question, choices },
     };
@@ -188,6 +193,9 @@ impl Session<'_> {
             return Ok(());
         }
         let workspace = self.workspace.insert(open()?);
+        if let Some(reply) = self.opening.reply.take() {
+            self.turn = Some(Turn { reply, aftermath: workspace.settle()? });
+        }
         workspace.recover(Witness::Nobody { setup_is_users: self.opening.reload })?;
         workspace.work()?;
         Ok(())

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::pin::Pinned;
 use crate::agents;
 use crate::config::{Agent, AgentErrors, Budget, Chain, Provider, Spec};
-use crate::definition::{Action, JUDGE_ROLE, Kind, State, WORKER_ROLE};
+use crate::definition::{Action, CommitScope, JUDGE_ROLE, Kind, State, WORKER_ROLE};
 use crate::error::{Problem, Result};
 use crate::json::{self, Map};
 use crate::machine::{Context, Paths, Preference, Setup, bind_inputs};
@@ -59,7 +59,7 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn resolve(pinned: &Pinned, context: &Arc<Context>, given: &Map, now: &str) -> Result<Self> {
+    pub fn resolve(pinned: &Pinned, context: &Arc<Context>, given: &Map, in_session: bool, now: &str) -> Result<Self> {
         let Pinned { program, config, overrides, .. } = pinned;
         let inputs = bind_inputs(program.root(), context, given, now)?;
         let setup = Setup::new(program.root(), context, &inputs, now);
@@ -83,10 +83,14 @@ impl Settings {
             thinking: overrides.thinking.clone().or(setup.thinking()?.filter(|effort| !effort.is_empty())),
             errors: errors.asked.or(config.agent_errors).or(errors.own),
             chains: BTreeMap::new(),
+            in_session,
         };
         for (role, is_judge) in
             states.iter().filter_map(|state| Some((state.kind.role()?, matches!(state.kind, Kind::Judge { .. }))))
         {
+            if in_session && role == WORKER_ROLE && !is_judge {
+                continue;
+            }
             cast.chains.insert((role.to_owned(), is_judge), installed(role, roles.chain(role, is_judge)?)?);
         }
         Ok(Self {
@@ -94,7 +98,7 @@ impl Settings {
             cast,
             budget: overrides.budget.or(budget.asked).or(config.budget).or(budget.own),
             worktree: setup.worktree()?,
-            commits: states.iter().any(|state| matches!(state.kind, Kind::Commit { .. })),
+            commits: states.iter().any(|state| matches!(state.kind, Kind::Commit { scope: CommitScope::Work, .. })),
             watches: possible.iter().any(|(checked, state)| watches(state) || !checked.workflow.requires.is_empty()),
             inputs,
         })

@@ -8,12 +8,12 @@ use super::pin::{Pin, Pinned};
 use super::recorder::{Observer, Recorder};
 use super::session::{self, Opening, Stopped};
 use super::settings::Settings;
-use super::{Overrides, Project, inputs, worktree};
+use super::{Overrides, Project, SessionId, inputs, worktree};
 use crate::check::Program;
 use crate::error::{Problem, Result};
 use crate::evidence::{Rules, WorkLog};
 use crate::git::Repo;
-use crate::journal::{FORMAT, RunFolder, Start};
+use crate::journal::{FORMAT, RunEvent, RunFolder, Start};
 use crate::json::{self, Json, Map};
 use crate::process::Supervisor;
 use crate::{secrets, text};
@@ -30,6 +30,8 @@ pub struct Request {
     pub name: Option<String>,
     pub isolation: Option<Isolation>,
     pub allow_dirty: bool,
+    /// The live session that is to be the worker.
+    pub session: Option<SessionId>,
     pub overrides: Overrides,
 }
 
@@ -44,7 +46,7 @@ pub struct Started {
 }
 
 pub fn start(project: Project, request: Request, observer: Observer) -> Result<Started> {
-    let Request { program, mut inputs, name, isolation, allow_dirty, overrides } = request;
+    let Request { program, mut inputs, name, isolation, allow_dirty, session: live, overrides } = request;
     let project = inputs::complete(project, &program, &mut inputs)?;
     let pin = Pin::gather(&project.root, program.bundle().clone(), overrides)?;
     let pinned = pin.parse(Some(program))?;
@@ -64,8 +66,9 @@ pub fn start(project: Project, request: Request, observer: Observer) -> Result<S
     };
     let context = session::context(&start, &folder, &pinned, project.repo.is_some());
     let masked = mask_inputs(&mut start.inputs);
-    let settings = Settings::resolve(&pinned, &context, &start.inputs, &session::now())?;
+    let settings = Settings::resolve(&pinned, &context, &start.inputs, live.is_some(), &session::now())?;
 
+    live.iter().try_for_each(|live| live.ensure_free(&folder))?;
     if settings.commits {
         project.require_repo("this workflow commits")?.ensure_can_commit()?;
     }
@@ -87,13 +90,21 @@ pub fn start(project: Project, request: Request, observer: Observer) -> Result<S
         && start.workdir.exists()
         && let Some(repo) = Repo::discover(&start.workdir)?
     {
-        refuse_unready(&repo, &Rules::new(&repo.top, &start.workdir, &settings.paths, &[], &[])?, allow_dirty)?;
+        refuse_unready(
+            &repo,
+            &Rules::new(&repo.top, &start.workdir, &settings.paths, &[], &[])?,
+            allow_dirty || live.is_some(),
+        )?;
     }
 
     folder.create()?;
     locks.push(folder.lock()?);
     pin.write(&folder, 1)?;
     let recorder = Arc::new(Recorder::create(&folder, start, Arc::clone(&observer))?);
+    if let Some(live) = live {
+        recorder.record(RunEvent::Bound { session: Some(live.to_string()) })?;
+        live.bind(&folder)?;
+    }
     for warning in masked.into_iter().chain(settings.blind_budget_warning()) {
         recorder.notice(warning)?;
     }

@@ -6,51 +6,93 @@ use super::calling::{self, ASKS, Answered, Call};
 use super::command::excerpt;
 use super::watching::conclude;
 use super::{Halt, Performed, Stage, frame};
-use crate::agents;
+use crate::agents::{self, Reply};
 use crate::definition::{Outcome, ValueType, WORKER_ROLE};
 use crate::error::{IoContext, Problem, Result};
-use crate::evidence::Stance;
+use crate::evidence::{Aftermath, Stance};
 use crate::json::{Json, Map};
 use crate::machine::StepResult;
 use crate::{files, text};
 
 type Fields = [(String, ValueType)];
 
-pub fn perform(stage: &mut Stage, prompt: &str, role: &str, returns: &Fields) -> Performed<StepResult> {
-    let schema = (!returns.is_empty()).then(|| schema(returns));
-    let stance = if stage.job.readonly { Stance::Readonly } else { Stance::Edit };
-    let notes = if role == WORKER_ROLE { take_notes(stage)? } else { Vec::new() };
-    let mut complaint = String::new();
-    for _ in 0..ASKS {
+/// What an `agent` state asks for.
+pub struct Assignment<'a> {
+    prompt: &'a str,
+    notes: Vec<String>,
+    pub returns: &'a Fields,
+    in_session: bool,
+}
+
+pub enum Reading {
+    Result(Box<StepResult>),
+    /// The reply lacks the fields that were asked for, in this way.
+    Unusable(String),
+}
+
+impl Assignment<'_> {
+    pub fn prompt(&self, stage: &Stage, complaint: &str) -> Performed<String> {
         let fields: Vec<Json> =
-            returns.iter().map(|(name, value_type)| json!({"name": name, "type": value_type.noun()})).collect();
-        let prompt = frame(
+            self.returns.iter().map(|(name, value_type)| json!({"name": name, "type": value_type.noun()})).collect();
+        let session = self.in_session.then(|| json!({"run": stage.run_id, "folder": stage.root.to_string_lossy()}));
+        frame(
             "agent",
-            &json!({"prompt": prompt.trim(), "notes": notes, "fields": fields, "readonly": stage.job.readonly, "complaint": complaint}),
-        )?;
-        let Answered { reply, aftermath, overran, exit, .. } =
-            calling::call(stage, &Call { role, prompt: &prompt, schema: schema.as_ref(), stance })?;
-        let result = match (overran, agents::giving_up(&reply.text, &prompt)) {
-            (Some(why), _) => {
-                StepResult { is_void: true, ..StepResult::fail(format!("the agent {why}; its edits so far are kept")) }
-            }
-            (None, Some(why)) => StepResult::new(
+            &json!({"prompt": self.prompt.trim(), "notes": self.notes, "fields": fields, "readonly": stage.job.readonly, "complaint": complaint, "session": session}),
+        )
+    }
+
+    pub fn read(&self, reply: &Reply, prompt: &str, aftermath: &Aftermath) -> Reading {
+        let result = match agents::giving_up(&reply.text, prompt) {
+            Some(why) => StepResult::new(
                 Outcome::Blocked,
                 format!("the agent gave up: {}", text::clip(&text::printable(&why), 1000)),
             ),
-            _ if returns.is_empty() || !aftermath.tampered.is_empty() => StepResult::ok(),
-            _ => {
-                let keys: Vec<&str> = returns.iter().map(|(name, _)| name.as_str()).collect();
-                match calling::answer(&reply, &prompt, &keys).and_then(|answer| data(&answer, returns)) {
+            None if self.returns.is_empty() || !aftermath.tampered.is_empty() => StepResult::ok(),
+            None => {
+                let keys: Vec<&str> = self.returns.iter().map(|(name, _)| name.as_str()).collect();
+                match calling::answer(reply, prompt, &keys).and_then(|answer| data(&answer, self.returns)) {
                     Ok(data) => StepResult::ok().with_data(data.into()),
-                    Err(why) => {
-                        complaint = why;
-                        continue;
-                    }
+                    Err(why) => return Reading::Unusable(why),
                 }
             }
         };
-        return Ok(conclude(StepResult { output: excerpt(&reply.text), exit: Some(exit), ..result }, &aftermath));
+        Reading::Result(Box::new(StepResult { output: excerpt(&reply.text), ..result }))
+    }
+}
+
+pub fn perform(
+    stage: &mut Stage,
+    prompt: &str,
+    role: &str,
+    returns: &Fields,
+    is_optional: bool,
+) -> Performed<StepResult> {
+    // A session that is reporting back has not seen notes that came meanwhile, so those wait for the next prompt.
+    let notes = if role == WORKER_ROLE { take_notes(stage, stage.turn.is_none())? } else { Vec::new() };
+    let assignment = Assignment { prompt, notes, returns, in_session: stage.cast.in_session && role == WORKER_ROLE };
+    if assignment.in_session {
+        return super::session::perform(stage, &assignment, is_optional);
+    }
+    let schema = (!returns.is_empty()).then(|| schema(returns));
+    let stance = if stage.job.readonly { Stance::Readonly } else { Stance::Edit };
+    let mut complaint = String::new();
+    for _ in 0..ASKS {
+        let prompt = assignment.prompt(stage, &complaint)?;
+        let Answered { reply, aftermath, overran, exit, .. } =
+            calling::call(stage, &Call { role, prompt: &prompt, schema: schema.as_ref(), stance })?;
+        let result = match (overran, assignment.read(&reply, &prompt, &aftermath)) {
+            (Some(why), _) => StepResult {
+                is_void: true,
+                output: excerpt(&reply.text),
+                ..StepResult::fail(format!("the agent {why}; its edits so far are kept"))
+            },
+            (None, Reading::Result(result)) => *result,
+            (None, Reading::Unusable(why)) => {
+                complaint = why;
+                continue;
+            }
+        };
+        return Ok(conclude(StepResult { exit: Some(exit), ..result }, &aftermath));
     }
     Err(Halt::Error(
         Problem::new(format!("the {role} gave no usable answer in {ASKS} tries: {complaint}"))
@@ -59,11 +101,11 @@ pub fn perform(stage: &mut Stage, prompt: &str, role: &str, returns: &Fields) ->
 }
 
 /// Notes move to this step's own folder, so that it sees them again if it runs again, and no later step does.
-fn take_notes(stage: &Stage) -> Result<Vec<String>> {
+fn take_notes(stage: &Stage, takes_new: bool) -> Result<Vec<String>> {
     let taken = stage.file("notes");
     for note in files::entries(&stage.host.notes())
         .into_iter()
-        .filter(|note| note.extension().is_some_and(|extension| extension == "md"))
+        .filter(|note| takes_new && note.extension().is_some_and(|extension| extension == "md"))
     {
         let place = taken.join(note.file_name().unwrap_or_default());
         files::create_parent(&place)?;

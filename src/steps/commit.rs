@@ -7,10 +7,10 @@ use serde_json::json;
 use super::command::judge_exit;
 use super::watching::{conclude, watched};
 use super::{Halt, Performed, Stage};
-use crate::definition::Outcome;
+use crate::definition::{CommitScope, Outcome};
 use crate::error::{IoContext, Problem};
 use crate::evidence::{self, Landing, Message, Staged, Stance};
-use crate::machine::{Proof, StepResult, TreeId};
+use crate::machine::{Proof, StepResult};
 use crate::process::{Bounded, End, Launch};
 use crate::{fault, files, text};
 
@@ -28,6 +28,23 @@ pub fn perform(
     body: &str,
     trailers: &[(String, String)],
     proof: Option<&Proof>,
+    scope: CommitScope,
+) -> Performed<StepResult> {
+    match commit(stage, body, trailers, proof, scope) {
+        // A workflow may go on without its memory being committed.
+        Err(Halt::Pause(problem)) if scope == CommitScope::Vault && stage.host.may_go_on().is_ok() => {
+            Err(Halt::Error(problem))
+        }
+        performed => performed,
+    }
+}
+
+fn commit(
+    stage: &mut Stage,
+    body: &str,
+    trailers: &[(String, String)],
+    proof: Option<&Proof>,
+    scope: CommitScope,
 ) -> Performed<StepResult> {
     let mut message = Message::new(body, trailers, stage.run_id);
     if message.subject().is_empty() {
@@ -36,7 +53,7 @@ pub fn perform(
     let include_dirty = stage.include_dirty;
     let workspace = stage.workspace()?;
     workspace.invalidate();
-    let Some(staged) = workspace.stage(include_dirty)? else {
+    let Some(staged) = workspace.stage(scope, include_dirty)? else {
         return Ok(StepResult::fail("there is nothing to commit"));
     };
     if proof.is_some_and(|proof| proof.tree != staged.work) {
@@ -71,7 +88,7 @@ pub fn perform(
     let commit = create(stage, &staged, is_signed)?;
     let verified = proof.map(|proof| evidence::verified(&proof.finding)).unwrap_or_default();
     let result = StepResult {
-        work: Some(TreeId(staged.next_base.clone())),
+        work: Some(staged.next_work.clone()),
         formerly: Some(staged.work.clone()),
         base: Some(commit.clone()),
         data: json!({"sha": commit, "verified": verified}),

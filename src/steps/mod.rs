@@ -5,6 +5,7 @@ mod calling;
 pub mod command;
 pub mod commit;
 pub mod judge;
+pub mod session;
 mod verdict;
 pub mod watching;
 
@@ -17,7 +18,7 @@ use crate::config::{AgentErrors, Chain, Config};
 use crate::definition::{Occasion, builtin_file};
 use crate::error::{Problem, Result};
 use crate::evidence::Workspace;
-use crate::journal::{RunEvent, RunFolder};
+use crate::journal::{Handover, RunEvent, RunFolder};
 use crate::json::Json;
 use crate::machine::Job;
 use crate::process::Supervisor;
@@ -34,6 +35,8 @@ pub enum Halt {
     /// The run itself cannot go on for now.
     Pause(Problem),
     Signal(i32),
+    /// The step goes on in the live session.
+    Session(Handover),
     /// The workflow will not start on what it was given.
     Refuse(String),
     /// An `ask` needs its answer.
@@ -74,6 +77,8 @@ pub struct Cast {
     pub chains: BTreeMap<(String, bool), Chain>,
     pub thinking: Option<String>,
     pub errors: AgentErrors,
+    /// The worker is a live session.
+    pub in_session: bool,
 }
 
 pub struct Stage<'a> {
@@ -92,6 +97,8 @@ pub struct Stage<'a> {
     /// Absent in a run that never looks at the work.
     pub workspace: Option<&'a mut Workspace>,
     pub host: &'a dyn Host,
+    /// For a step that a live session has just stopped on.
+    pub turn: Option<session::Turn>,
 }
 
 pub fn step_stem(step: u64, state: &str) -> String {

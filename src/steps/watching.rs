@@ -18,14 +18,19 @@ pub fn watched<T>(
     let performed = perform(stage);
     let aftermath = stage.workspace()?.settle()?;
     let performed = performed?;
-    if !aftermath.unattributed.is_empty() {
-        let problem = Problem::new(format!(
-            "{} changed during the step, and all work trees share that",
-            text::list(&aftermath.unattributed, 8)
-        ));
-        return Err(problem.hint("If you did it, just resume. If an agent did, put it back first.").into());
-    }
+    refuse_unattributed(&aftermath)?;
     Ok((performed, aftermath))
+}
+
+pub fn refuse_unattributed(aftermath: &Aftermath) -> Performed<()> {
+    if aftermath.unattributed.is_empty() {
+        return Ok(());
+    }
+    let problem = Problem::new(format!(
+        "{} changed during the step, and all work trees share that",
+        text::list(&aftermath.unattributed, 8)
+    ));
+    Err(problem.hint("If you did it, just resume. If an agent did, put it back first.").into())
 }
 
 /// Binds a result to the tree it left, and fails it if it touched a protected file.

@@ -108,6 +108,9 @@ impl Printer {
                 Some(ending.map_or("error".into(), |ending| ending.to_string()))
             }
             Event::Run(RunEvent::Paused { reason, .. }) => Some(format!("paused: {reason}")),
+            Event::Run(RunEvent::HandedOver(handover)) => {
+                handover.say.as_ref().map(|say| format!("to the session:\n{}", crate::text::indent(say, "    │ ")))
+            }
             Event::Run(RunEvent::Waiting { question, .. }) => Some(format!("waiting: {question}")),
             _ => None,
         };

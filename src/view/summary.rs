@@ -28,6 +28,9 @@ pub struct Summary {
     /// The workflow's own account of where it stands.
     pub shown: String,
     pub warnings: Vec<String>,
+    /// The live session that is its worker, and the prompt that waits for that.
+    pub session: Option<String>,
+    pub prompt: Option<String>,
     #[serde(skip)]
     pub was_declined: bool,
     pub dir: PathBuf,
@@ -61,6 +64,8 @@ impl Summary {
             hint: ledger.hint.clone(),
             choices: ledger.choices.clone(),
             shown: ledger.shown.clone(),
+            session: ledger.session.as_ref().map(ToString::to_string),
+            prompt: ledger.handover.as_ref().map(|handover| handover.prompt.clone()),
             warnings: ledger.warnings.clone(),
             was_declined: ledger.was_declined,
             dir: folder.path().to_owned(),
@@ -89,13 +94,14 @@ impl Summary {
 
     fn next_command(&self) -> Option<String> {
         let id = &self.id;
+        let mode = if self.session.is_some() { " --in-session" } else { "" };
         match self.status {
             Status::Running => Some(format!("loopcraft logs {id} -f")),
             _ if !self.choices.is_empty() => Some(format!("loopcraft answer {id} {}", self.choices.join("|"))),
-            _ if self.was_declined => None,
+            _ if self.was_declined || self.prompt.is_some() => None,
             Status::Waiting => Some(format!("loopcraft answer {id} 'TEXT'")),
-            Status::Paused | Status::Interrupted => Some(format!("loopcraft resume {id}")),
-            Status::Blocked => Some(format!("loopcraft resume {id} --retry")),
+            Status::Paused | Status::Interrupted => Some(format!("loopcraft resume {id}{mode}")),
+            Status::Blocked => Some(format!("loopcraft resume {id} --retry{mode}")),
             Status::Failed => Some(format!("loopcraft logs {id}")),
             Status::Done => self
                 .commits
@@ -135,6 +141,7 @@ impl Summary {
             ("next", self.next_command()),
         ];
         lines.extend(rows.into_iter().filter_map(|(name, value)| Some(format!("{:<9}{}", format!("{name}:"), value?))));
+        lines.extend(self.prompt.iter().map(|prompt| format!("\n{}", prompt.trim_end())));
         lines.join("\n")
     }
 }

@@ -7,7 +7,8 @@ use crate::sandbox::{FIX, Sandbox, assert_has};
 #[test]
 fn gates_and_set_up_are_found_in_each_ecosystem() {
     let package = r#"{"scripts": {"test": "jest", "lint": "eslint .", "start": "x"}}"#;
-    let cases: [(&[(&str, &str)], Value, Value); 13] = [
+    type Files<'a> = &'a [(&'a str, &'a str)];
+    let cases: [(Files, Value, Value); 13] = [
         (&[("Cargo.toml", "[package]"), ("Cargo.lock", "")], json!(["cargo test"]), json!("cargo fetch")),
         (&[("package.json", package), ("package-lock.json", "")], json!(["npm run lint", "npm test"]), json!("npm ci")),
         (

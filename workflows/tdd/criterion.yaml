@@ -40,6 +40,7 @@ states:
   - name: refactor
     agent: '{% include "prompts/tdd-refactor.md" %}'
     protect: *red_tests
+    optional: true
     on: { fail: roll_back, blocked: roll_back }
   - { name: gates, use: gates, on: { ok: intact, fail: roll_back } }
   - { name: roll_back, use: work.restore, with: { tree: "{{ states.before.data.tree }}" } }

@@ -11,7 +11,7 @@ use super::{Exit, prompt};
 use crate::config::{CONFIG_FILE, Config, RUBRICS_FOLDER, VAULT_FOLDER};
 use crate::error::{IoContext, Problem, Result};
 use crate::runner::Project;
-use crate::{files, view};
+use crate::{files, vault, view};
 use detect::Proposal;
 
 pub const IGNORED: &str = "journal/\nstate/\nmemory/.obsidian/workspace.json\n";
@@ -41,7 +41,11 @@ impl Init {
                 proposal.gates
             }
         };
-        wanted.extend(vault());
+        let today = jiff::ZonedDateTime::now().date().to_string();
+        wanted.extend(
+            [vault::INDEX, vault::STATE, vault::LEDGER]
+                .map(|name| (format!("{VAULT_FOLDER}/{name}"), vault::blank(name, &today))),
+        );
         wanted.push((".loop/.gitignore".into(), IGNORED.into()));
 
         let (kept, created): (Vec<_>, Vec<_>) =
@@ -121,20 +125,4 @@ fn config(proposal: &Proposal) -> String {
         config["worktree"] = json!({"setup": proposal.setup.join(" && ")});
     }
     format!("{config:#}\n")
-}
-
-fn vault() -> [(String, String); 3] {
-    let today = jiff::ZonedDateTime::now().date();
-    let sections = |names: [&str; 4], body: &str| names.map(|name| format!("\n## {name}\n{body}")).concat();
-    let index = format!(
-        "# Memory Index\n\n> notes 0 · verified 0% · updated: {today}\n{}",
-        sections(["debugging", "pattern", "environment", "decision"], "")
-    );
-    let state = format!(
-        "# STATE — session handoff\n\n> updated: {today}\n{}",
-        sections(["Working on", "Next steps", "Open questions", "Recent decisions"], "- (none)\n")
-    );
-    let ledger = "# LEDGER — failure ledger\n\n> stages: fail → investigate → verify → distilled\n\n| date | symptom | stage | note |\n| --- | --- | --- | --- |\n";
-    [("INDEX", index), ("STATE", state), ("LEDGER", ledger.into())]
-        .map(|(name, text)| (format!("{VAULT_FOLDER}/{name}.md"), text))
 }

@@ -140,6 +140,20 @@ impl Reader {
         Some(node)
     }
 
+    /// Whether a key that cannot be a template is the second of its two words.
+    pub fn says(&mut self, fields: &mut Fields, key: &'static str, words: [&str; 2]) -> bool {
+        let Some(node) = self.take_one_of(fields, key, words) else { return false };
+        if node.literal().is_none() {
+            self.report(
+                Code::BadValue,
+                node.span,
+                format!("`{key}` cannot be a template"),
+                format!("write {}", words.join(" or ")),
+            );
+        }
+        node.as_text() == Some(words[1])
+    }
+
     pub fn take_globs(&mut self, fields: &mut Fields, key: &'static str) -> Option<Node> {
         let node = fields.take(key)?;
         let globs: Vec<Node> = node.items().iter().map(|item| self.text_node(item, "a glob")).collect();

@@ -6,8 +6,8 @@ use strum::VariantNames;
 
 use super::{Fields, Reader};
 use crate::definition::{
-    Access, Code, Each, Ending, Entries, Kind, KindName, Name, Node, Outcome, Route, Shape, Spanned, State, Target,
-    ValueType,
+    Access, Code, CommitScope, Each, Ending, Entries, Kind, KindName, Name, Node, Outcome, Route, Shape, Spanned,
+    State, Target, ValueType,
 };
 use crate::text;
 
@@ -119,6 +119,7 @@ impl Reader {
                     .map(|(field, node)| (field, self.value_type(&node)))
                     .collect(),
                 patience: self.take_count(fields, "patience"),
+                is_optional: self.says(fields, "optional", ["false", "true"]),
                 access: self.access(fields),
             },
             KindName::Judge => Kind::Judge {
@@ -126,11 +127,17 @@ impl Reader {
                 role: self.role(fields),
                 rubric: fields.take("rubric"),
             },
-            KindName::Commit => Kind::Commit { message: self.text_node(&main, &what), trailers: self.trailers(fields) },
+            KindName::Commit => Kind::Commit {
+                message: self.text_node(&main, &what),
+                trailers: self.trailers(fields),
+                scope: if self.says(fields, "only", ["work", "vault"]) {
+                    CommitScope::Vault
+                } else {
+                    CommitScope::Work
+                },
+            },
             KindName::Ask => {
-                let is_open = self
-                    .take_one_of(fields, "answer", ["choice", "text"])
-                    .is_some_and(|answer| answer.as_text() == Some("text"));
+                let is_open = self.says(fields, "answer", ["choice", "text"]);
                 Kind::Ask {
                     question: self.text_node(&main, &what),
                     choices: if is_open { Vec::new() } else { self.choices(fields, &key) },

@@ -1,0 +1,51 @@
+//! `loopcraft hook`, which the plugin calls.
+
+use clap::{Args, ValueEnum};
+use serde_json::json;
+
+use super::Exit;
+use crate::error::{Problem, Result};
+use crate::hooks::{self, Payload, Response};
+use crate::view;
+
+#[derive(Args)]
+pub struct Hook {
+    event: Event,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Event {
+    SessionStart,
+    Stop,
+    PreCompact,
+}
+
+impl Hook {
+    /// Never fails: whatever goes wrong, the session may go on or stop as it likes.
+    pub fn execute(self) -> Result<Exit> {
+        if hooks::are_disabled() {
+            return Ok(Exit::Done);
+        }
+        let respond = || match self.event {
+            Event::SessionStart => hooks::session_start(&Payload::read()?),
+            Event::Stop => hooks::stop(&Payload::read()?),
+            Event::PreCompact => hooks::pre_compact(&Payload::read().unwrap_or_default()),
+        };
+        let response = std::panic::catch_unwind(respond).unwrap_or_else(|_| Err(Problem::new("an internal error")));
+        let failed = |problem: Problem| {
+            Response::Tell(format!(
+                "the hook could not do its job: {}\nAny run is as it was; `loopcraft resume` goes on with it.",
+                problem.explained()
+            ))
+        };
+        match response.unwrap_or_else(failed) {
+            Response::Nothing => {}
+            Response::Context(text) => view::out(text),
+            Response::Block(reason) => view::out_json(&json!({"decision": "block", "reason": reason})),
+            Response::Tell(text) => {
+                view::out_json(&json!({"continue": true, "systemMessage": format!("loopcraft: {text}")}))
+            }
+        }
+        Ok(Exit::Done)
+    }
+}

@@ -1,0 +1,94 @@
+//! The Stop hook of a session that is a run's worker: it ends the worker's step, and brings back what comes next.
+//!
+//! The checks run in an engine of their own, which outlives this hook if it is timed out.
+
+use std::time::Duration;
+
+use super::Response;
+use crate::duration::Period;
+use crate::error::{IoContext, Problem, Result};
+use crate::journal::RunFolder;
+use crate::runner::{Ledger, SessionId, Status};
+use crate::view::summary::Summary;
+use crate::{agents, files, process};
+
+/// The hidden subcommand that takes a session's reply and drives its run on.
+pub const TURN_COMMAND: &str = "__turn";
+/// Under the ten minutes that the plugin gives the hook.
+const WAIT: Duration = Duration::from_secs(540);
+
+/// `None` if the session has no run that is its concern.
+pub fn end(session: &SessionId, reply: &str) -> Result<Option<Response>> {
+    let Some(folder) = session.run() else { return Ok(None) };
+    let (ledger, status) = Ledger::with_status(&folder)?;
+    if ledger.session.as_ref() != Some(session) {
+        return session.release().map(|()| None);
+    }
+    let has_heard = session.has_heard(&ledger);
+    let mut engine = match (status, &ledger.handover) {
+        (Status::Waiting, Some(handover))
+            if has_heard && agents::marked("QUESTION:", reply, &handover.prompt).is_some() =>
+        {
+            return Ok(Some(Response::Nothing));
+        }
+        (Status::Waiting, Some(_)) if has_heard => Some(launch(&folder, Some(reply))?),
+        (Status::Interrupted, _) => Some(launch(&folder, None)?),
+        (Status::Running, _) => None,
+        _ if has_heard => return Ok(None),
+        _ => None,
+    };
+
+    let wait =
+        std::env::var("LOOPCRAFT_HOOK_WAIT").ok().and_then(|wait| wait.parse().ok()).map_or(WAIT, |Period(wait)| wait);
+    let started = std::time::Instant::now();
+    while engine.as_mut().is_some_and(|engine| engine.try_wait().is_ok_and(|exit| exit.is_none()))
+        || folder.engine().is_some()
+    {
+        if started.elapsed() >= wait {
+            return Ok(Some(still_running(&folder)));
+        }
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    let after = Ledger::read(&folder)?;
+    if after.status(false) == Status::Interrupted || (engine.is_some() && after.updated == ledger.updated) {
+        let log = String::from_utf8_lossy(&std::fs::read(folder.file("engine.log")).unwrap_or_default()).into_owned();
+        return Err(Problem::new(format!(
+            "run {} could not go on: {}",
+            folder.id(),
+            log.lines().rfind(|line| line.starts_with("error:")).unwrap_or("its engine was killed")
+        )));
+    }
+    session.hear(&folder, &after)?;
+    Ok(Some(match after.handover.map(|handover| handover.say) {
+        Some(Some(prompt)) => Response::Block(prompt),
+        Some(None) => Response::Tell(format!(
+            "run {0} is still waiting for this session's work; `loopcraft stop {0}` leaves it.",
+            folder.id()
+        )),
+        None => Response::Tell(Summary::read(&folder)?.render()),
+    }))
+}
+
+fn launch(folder: &RunFolder, reply: Option<&str>) -> Result<std::process::Child> {
+    let mut arguments = vec![TURN_COMMAND.into(), folder.path().as_os_str().to_owned()];
+    if let Some(reply) = reply {
+        let file = folder.file("reply.md");
+        files::write(&file, crate::secrets::mask(reply))?;
+        arguments.push(file.into());
+    }
+    process::start_self_detached(&arguments, &folder.file("engine.log")).cannot("start", "the engine")
+}
+
+/// A wait for a usage limit to lift may take hours, and is not worth a model's turns.
+fn still_running(folder: &RunFolder) -> Response {
+    match Ledger::read(folder).map(|ledger| ledger.reason).unwrap_or_default().as_str() {
+        "" => Response::Block(format!(
+            "loopcraft: the checks of run {0} are still running, and have not passed yet. Change no file. Run `loopcraft status {0}`, then end your turn to wait for them.",
+            folder.id()
+        )),
+        reason => Response::Tell(format!(
+            "run {} is {reason}. It goes on by itself; send any message later to pick it up.",
+            folder.id()
+        )),
+    }
+}
