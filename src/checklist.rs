@@ -20,7 +20,7 @@ pub enum Mark {
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Task {
-    /// From its section, its title and which occurrence of those it is, so it survives edits around it.
+    /// From its section, title and check, and which occurrence of those it is, so it survives edits around it.
     pub id: String,
     pub title: String,
     /// The command after `| verify:`, or empty.
@@ -69,6 +69,9 @@ impl<'a> Checklist<'a> {
             .map_or(0, |(_, body)| source.len() - body.len());
         for (event, range) in Parser::new_ext(&source[start..], Options::empty()).into_offset_iter() {
             scan.event(event, range.start + start..range.end + start);
+        }
+        for (at, _) in source.match_indices("\u{a0}[ ]") {
+            scan.warn(at, "there is a non-breaking space before this box, so it is not a task");
         }
         scan.close_headings(HeadingLevel::H1, source.len());
         scan.list
@@ -248,10 +251,18 @@ impl Scan<'_> {
             .skip(1)
             .take_while(|line| !starts_block(line) && matches!(holder, Holder::Item(_)))
             .count();
-        let head =
+        let mut head =
             lines[..paragraph].iter().position(|line| split_check(line).1.is_some()).map_or(paragraph, |last| last + 1);
         let title = text::one_line(&lines[..head].iter().map(|line| split_check(line).0).collect::<Vec<_>>().join(" "));
-        let check = split_check(lines[head - 1]).1.unwrap_or_default().to_owned();
+        let mut check = split_check(lines[head - 1]).1.unwrap_or_default().to_owned();
+        let goes_on = |check: &str, next: &str| {
+            !check.is_empty()
+                && (["&&", "|", "\\"].iter().any(|end| check.ends_with(end))
+                    || ["&&", "|"].iter().any(|start| next.starts_with(start)))
+        };
+        while let Some(next) = lines.get(head).map(|line| without_comments(line)).filter(|next| goes_on(&check, next)) {
+            (check, head) = (format!("{} {next}", check.trim_end_matches('\\').trim_end()), head + 1);
+        }
         let mark = match marker {
             " " => Mark::Open,
             "x" | "X" => Mark::Done,
@@ -273,8 +284,14 @@ impl Scan<'_> {
         if title.is_empty() || self.list.tasks.last().is_some_and(|last| last.marker == offset) {
             return;
         }
+        let own_body = lines[head..].iter().map(|line| line.trim_start()).take_while(|line| !is_box_line(line));
+        if mark == Mark::Open
+            && own_body.into_iter().any(|line| split_check(line).1.is_some() || line.starts_with("- verify:"))
+        {
+            self.warn(offset, "a check counts only at the end of the task's own text, as `| verify: COMMAND`; the one further down is not run");
+        }
         let sections: Vec<String> = self.open_headings.iter().map(|(_, title)| title.clone()).collect();
-        let identity = crc32fast::hash(format!("{sections:?}{title}").as_bytes());
+        let identity = crc32fast::hash(format!("{sections:?}{title}|{check}").as_bytes());
         let occurrence = *self.occurrences.entry(identity).and_modify(|count| *count += 1).or_insert(1);
         let (line, body) = (self.line_of(offset), lines[head..].join("\n").trim_end().to_owned());
         self.holders.push((self.list.tasks.len(), holder));
@@ -296,7 +313,7 @@ mod tests {
     use super::{Checklist, Mark};
 
     const MESSY: &str = "---\ntitle: x\n---\n# Plan\n- [ ] Dash | verify: a | b <!-- note -->\n* [X] Star |verify:`c`\n+ [!] Plus <!-- loop: old -->\n\n\
-        1. [ ] Wrapped with `$VAR`\n   over lines | verify: d\n   - plain\n   - [ ] step\n   - [ ] Own | verify: e\n   ```\n   - [ ] fenced\n   ```\n\
+        1. [ ] Wrapped with `$VAR`\n   over lines | verify: d\n   && d2\n   - plain\n   - [ ] step\n   - [ ] Own | verify: e\n   ```\n   - [ ] fenced\n   ```\n\
         2. [ ] Twice\n   Verify: by eye\n3. [ ] Twice\n\n- group\n  - [ ] Grouped\n- [~] Odd\n- [x](link)\n- `- [ ] inline`\n\n~~~\n- [ ] tilde\n~~~\n\
         <!--\n- [ ] comment\n-->\n\n---\n\n## 🚀 Later\n### [ ] Heading task\nIts body\n- [ ] its step\n## later\n- [ ] 마지막";
 
@@ -316,14 +333,14 @@ mod tests {
             let list = Checklist::parse(&source);
             assert_eq!(
                 titles(&list, &[], &[]),
-                "Dash=a | b; Star=c; Plus=; Wrapped with `$VAR` over lines=d; Own=e; Twice=; Twice=; Grouped=; Heading task=; 마지막="
+                "Dash=a | b; Star=c; Plus=; Wrapped with `$VAR` over lines=d && d2; Own=e; Twice=; Twice=; Grouped=; Heading task=; 마지막="
             );
             assert!(
                 list.tasks[3].body.contains("- [ ] step")
                     && list.tasks[5].body.contains("by eye")
                     && list.tasks[8].body == "Its body\n- [ ] its step"
             );
-            assert_eq!(list.warnings, ["line 23: `[~]` is not `[ ]`, `[x]` or `[!]`, so this is not taken as a task"]);
+            assert_eq!(list.warnings, ["line 24: `[~]` is not `[ ]`, `[x]` or `[!]`, so this is not taken as a task"]);
             assert_eq!(
                 (titles(&list, &["later"], &[]).as_str(), titles(&list, &["LATER"], &["later"]).as_str()),
                 ("마지막=", "Heading task=")
@@ -358,6 +375,8 @@ mod tests {
             "- [x] a\n  - [ ] b\n",
             "- [] a\n",
             "<!-- oops\n- [ ] a\n",
+            "- [ ] a\n\n  | verify: b\n",
+            "- [ ] a\n-\u{a0}[ ] b\n",
         ] {
             assert_eq!(Checklist::parse(source).warnings.len(), 1, "{source}");
         }

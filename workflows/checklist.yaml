@@ -46,6 +46,7 @@ when:
 states:
   - name: begin
     set: { done: 0, blocked: 0, red: "", verify: "{{ inputs.verify | select | list or config.gates }}" }
+    on: { ok: [{ if: "inputs.notify not in ['none', 'file', 'desktop'] and inputs.notify[:5] != 'ntfy:'", to: bad_notify }, survey] }
 
   - name: survey
     use: checklist.list
@@ -104,7 +105,7 @@ states:
       commit: "{{ inputs.git and run.git }}"
       settings: "{{ inputs }}"
     label: "{{ states.next.data.task.title }}"
-    on: { blocked: count_blocked, fail: red }
+    on: { blocked: count_blocked, fail: [{ if: states.task.data.reason == 'edited', to: next }, red] }
   - name: count_done
     set: { done: "{{ vars.done + 1 }}", red: "{{ vars.red if states.task.data.attempts == 0 else '' }}" }
     on: { ok: next }
@@ -133,8 +134,14 @@ states:
     run: |
       {% with title = 'agent-task-loop finished', message = vars.tally %}{% include "checklist/notify.sh" %}{% endwith %}
     label: ""
-    on: { ok: &end [{ if: vars.blocked > 0, to: blocked }, done], fail: *end }
+    on: { ok: &end [{ if: vars.blocked > 0, to: tasks_blocked }, done], fail: *end }
+  - name: tasks_blocked
+    use: show
+    with: { text: "{{ vars.tally }}\n{{ inputs.tasks }} says why. To try a task again, first change its [!] back to [ ]." }
+    label: ""
+    on: { ok: blocked }
 
+  - { name: bad_notify, use: refuse, with: { reason: "--notify must be none, file, desktop or ntfy:URL" } }
   - { name: unreadable, use: refuse, with: { reason: "{{ failure }}" } }
   - name: unchecked
     use: refuse

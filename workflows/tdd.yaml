@@ -19,15 +19,14 @@ outputs: { criteria: "{{ vars.criteria }}", done: "{{ vars.done }}" }
 states:
   - name: earlier
     use: file.read
-    with: { path: .auto-loop/checkpoint.json }
+    with: { path: .auto-loop/checkpoint.json, optional: true }
     label: ""
     on:
-      ok: &usable
+      ok:
         - { if: not config.gates, to: no_gates }
         - { if: not inputs.request | trim and not states.earlier.data.json.request | default(''), to: no_request }
         - { if: "inputs.request | trim != '' and not inputs.force and states.earlier.data.json.status | default('') == 'in_progress'", to: unfinished }
         - begin
-      fail: *usable
 
   - name: begin
     set:
@@ -41,6 +40,7 @@ states:
       criteria: "{{ vars.old.acceptance_criteria | default([], true) | map(attribute='description') | select | list }}"
       claimed: "{{ vars.old.acceptance_criteria | default([], true) | selectattr('done', 'true') | map(attribute='description') | list }}"
       request: "{{ vars.old.request | default('') }}"
+    on: { ok: [{ if: "vars.criteria | length < vars.old.acceptance_criteria | default([], true) | length", to: unreadable }, baseline] }
 
   - name: baseline
     use: gates
@@ -73,7 +73,6 @@ states:
     use: file.remove
     with: { path: .auto-loop/stop }
     label: ""
-    on: { fail: decide }
   - name: decide
     set:
       status: "{{ 'completed' if vars.done == vars.criteria | length else 'in_progress' }}"
@@ -111,6 +110,7 @@ states:
 
   - { name: no_gates, use: refuse, with: { reason: 'tdd needs a test command: add it to "gates" in .loop/config.json, or run `loopcraft init`' } }
   - { name: no_request, use: refuse, with: { reason: "there is no request, and no readable .auto-loop/checkpoint.json to take over" } }
+  - { name: unreadable, use: refuse, with: { reason: "a criterion in .auto-loop/checkpoint.json has no `description`; give it one, or remove it" } }
   - name: unfinished
     use: refuse
     with: { reason: ".auto-loop/checkpoint.json has an unfinished loop. Go on with `loopcraft resume`, take it over with `loopcraft run tdd`, or replace it with --force" }

@@ -20,13 +20,25 @@ fn open_tasks<'l>(list: &'l Checklist, arguments: &Arguments) -> crate::error::R
         .collect())
 }
 
+/// Only a file that is itself in the project can be guarded, and told from the work.
+fn in_project(stage: &Stage, path: &str) -> crate::error::Result<std::path::PathBuf> {
+    let file = stage.root.join(path);
+    match file.canonicalize() {
+        Ok(real) if real != file || !real.starts_with(stage.root) => {
+            Err(Problem::new(format!("{path} is a link, or is not inside the project"))
+                .hint("Name the file itself, from the project's root."))
+        }
+        _ => Ok(file),
+    }
+}
+
 /// A file that cannot be read, or a section that is not in it, is its `fail`.
 pub fn list(stage: &mut Stage, arguments: &Arguments) -> Performed<StepResult> {
     let path = arguments.text("path");
     let source = if path.is_empty() {
         Ok(arguments.text("text"))
     } else {
-        Document::read(&stage.root.join(&path)).map(|document| document.text)
+        in_project(stage, &path).and_then(|file| Document::read(&file)).map(|document| document.text)
     };
     let read = source.and_then(|source| {
         let list = Checklist::parse(&source);

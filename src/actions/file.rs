@@ -19,6 +19,7 @@ pub fn read(stage: &mut Stage, arguments: &Arguments) -> Performed<StepResult> {
                 json::parse(&text).ok().filter(|value| value.is_object() && json::depth(value) <= limits::NESTING);
             StepResult::ok().with_data(json!({"text": text, "json": parsed.unwrap_or_else(|| json!({}))}))
         }
+        None if arguments.flag("optional") => StepResult::ok(),
         None => StepResult::fail(format!("there is no file {path}")),
     })
 }
@@ -92,9 +93,5 @@ pub fn remove(stage: &mut Stage, arguments: &Arguments) -> Performed<StepResult>
         files::remove_if_present(&path).map_err(Halt::Error)?;
         stage.touched(&path);
     }
-    Ok(if saved.exists() {
-        StepResult::ok()
-    } else {
-        StepResult::fail(format!("there is no file {}", arguments.text("path")))
-    })
+    Ok(if saved.exists() { StepResult::ok() } else { StepResult::new(Outcome::Skipped, "") })
 }

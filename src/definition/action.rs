@@ -113,6 +113,7 @@ impl Action {
             },
             Self::FileRead => Signature {
                 required: &[("path", Text)],
+                optional: &[("optional", Bool)],
                 data: &[("text", Text), ("json", Map)],
                 can_fail: true,
                 ..plain
@@ -145,7 +146,7 @@ impl Action {
             Self::FileAppend | Self::FileRetract => {
                 Signature { required: &[("path", Text), ("line", Text)], data: &[("line", Text)], ..plain }
             }
-            Self::FileRemove => Signature { required: &[("path", Text)], can_fail: true, ..plain },
+            Self::FileRemove => Signature { required: &[("path", Text)], can_skip: true, ..plain },
             Self::VaultSearch => Signature {
                 required: &[("query", Text)],
                 optional: &[("limit", Int)],

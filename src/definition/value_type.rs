@@ -25,7 +25,11 @@ impl ValueType {
         let converted = match (self, &value) {
             (Self::String, Json::Array(_) | Json::Object(_)) => None,
             (Self::String, _) => Some(json::to_text(&value).into()),
-            (Self::Int, _) => value.as_i64().or_else(|| spelled?.parse().ok()).map(Json::from),
+            (Self::Int, _) => value
+                .as_i64()
+                .or_else(|| value.as_f64().filter(|number| number.fract() == 0.0).map(|number| number as i64))
+                .or_else(|| spelled?.parse().ok())
+                .map(Json::from),
             (Self::Float, _) => {
                 value.as_f64().or_else(|| spelled?.parse().ok()).filter(|number| number.is_finite()).map(Json::from)
             }

@@ -28,6 +28,11 @@ pub enum WorkEvent {
     Settled {
         files: String,
     },
+    /// The run paused with the files as this tree, so whatever differs later is the user's doing.
+    Left {
+        files: String,
+        has_work: bool,
+    },
     /// The branch is about to move to this commit.
     Landing(Box<Landing>),
 }
@@ -42,6 +47,8 @@ pub struct Baseline {
     pub began: Timestamp,
     /// Files that are not work though the base lacks them: what checks left behind, and what was ignored before.
     pub leftovers: BTreeSet<String>,
+    /// Work that the user did while the run was paused. It is checked and committed, and never undone.
+    pub by_user: BTreeSet<String>,
     /// Ignored files that count as work all the same.
     pub exposed: BTreeSet<String>,
     /// Nested repositories and dirty submodules that were there at the start.
@@ -96,6 +103,7 @@ pub struct WorkState {
     pub(super) step_start: Option<(String, String)>,
     /// The files as last recorded.
     pub(super) files: String,
+    pub(super) left: Option<(String, bool)>,
     pub commits: Vec<String>,
 }
 
@@ -119,7 +127,10 @@ impl WorkState {
                 }
                 (self.files, self.watch, self.is_watching) = (watch.before.clone(), Some(watch.clone()), true);
             }
-            WorkEvent::Settled { files } => (self.files, self.is_watching) = (files.clone(), false),
+            WorkEvent::Settled { files } => (self.files, self.is_watching, self.left) = (files.clone(), false, None),
+            WorkEvent::Left { files, has_work } => {
+                (self.files, self.left) = (files.clone(), Some((files.clone(), *has_work)))
+            }
             WorkEvent::Landing(landing) => (self.landing, self.is_landing) = (Some(landing.clone()), true),
         }
     }

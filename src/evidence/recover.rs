@@ -1,11 +1,11 @@
-//! Putting the work tree in order after the engine died.
+//! Putting the work tree in order after the engine died or paused.
 
 use std::time::SystemTime;
 
-use super::Workspace;
 use super::outside::changed_after;
 use super::restore::Restored;
 use super::watch::Spare;
+use super::{WorkEvent, Workspace};
 use crate::error::{Problem, Result};
 use crate::machine::StepResult;
 use crate::text;
@@ -70,6 +70,36 @@ impl Workspace {
             .hint(hint));
         }
         Ok(())
+    }
+
+    /// Notes how the files stand at a pause.
+    pub fn leave(&mut self) -> Result<()> {
+        if self.state.is_unsettled() || self.state.left.is_some() {
+            return Ok(());
+        }
+        self.invalidate();
+        let has_work = !self.work_as_it_stands()?.changes.is_empty();
+        let files = self.snapshot()?.raw;
+        self.record(WorkEvent::Left { files, has_work })
+    }
+
+    /// What the user changed since `leave` joins the work that was under way, or with none the base.
+    pub fn come_back(&mut self) -> Result<()> {
+        let work = self.work()?;
+        let Some((left, had_work)) = self.state.left.clone() else { return Ok(()) };
+        let files = self.snapshot()?.raw;
+        if had_work {
+            let was_work: Vec<String> =
+                self.indexed.changes(self.base_tree(), &left)?.into_iter().map(|change| change.path).collect();
+            let theirs = work.changes.into_iter().map(|change| change.path).filter(|path| !was_work.contains(path));
+            self.rebase(|baseline| baseline.by_user.extend(theirs))?;
+        } else if !work.changes.is_empty() {
+            let names = text::list(work.changes.iter().map(|change| &change.path), 8);
+            self.log.notice(format!("your changes to {names} are kept, and stay out of the run's commits"))?;
+            self.save("yours")?;
+            self.accept()?;
+        }
+        self.record(WorkEvent::Settled { files })
     }
 
     fn has_landed(&self) -> Result<bool> {

@@ -1,5 +1,6 @@
 //! Saving files under `refs/loopcraft/`, and only then putting others in their place.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::time::Duration;
 
@@ -54,21 +55,29 @@ impl Workspace {
     /// Makes the work part of the base without a commit. From then on it counts as the user's own.
     pub fn accept(&mut self) -> Result<()> {
         let tree = self.work()?.tree.0;
-        self.rebase(|baseline| baseline.tree = tree)
+        self.rebase(|baseline| (baseline.tree, baseline.by_user) = (tree, BTreeSet::new()))
     }
 
     /// Makes the work what it was in `tree`. Records, the vault and leftovers stay as they are.
     pub fn restore(&mut self, name: &str, tree: &str) -> Result<Restored> {
         let tree = tree_id(tree)?;
+        let (by_user, is_to_base) = (self.state.baseline.by_user.clone(), tree == self.base_tree());
         let raw = self.snapshot()?.raw;
         let changes: Vec<Change> = self
             .indexed
             .changes(&raw, tree)?
             .into_iter()
-            .filter(|change| !self.rules.is_kept(&change.path) && !self.state.baseline.leftovers.contains(&change.path))
+            .filter(|change| {
+                !self.rules.is_kept(&change.path)
+                    && !by_user.contains(&change.path)
+                    && !self.state.baseline.leftovers.contains(&change.path)
+            })
             .collect();
         let saved_as = self.save(name)?;
         self.check_out(&changes)?;
+        if is_to_base && !by_user.is_empty() {
+            self.accept()?;
+        }
         Ok(Restored { saved_as, paths: changes.into_iter().map(|change| change.path).collect() })
     }
 

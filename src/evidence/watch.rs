@@ -208,7 +208,10 @@ impl Workspace {
     /// A check's new files become leftovers; a leftover that anyone else changes becomes work.
     fn sort_leftovers(&mut self, watch: &Watch, kept: &[&Change]) -> Result<()> {
         if watch.stance != Stance::Check {
-            return self.rebase(|baseline| baseline.forget_leftovers(kept.iter().copied()));
+            return self.rebase(|baseline| {
+                baseline.forget_leftovers(kept.iter().copied());
+                baseline.by_user.retain(|path| kept.iter().all(|change| change.path != *path));
+            });
         }
         let mut new: Vec<String> = kept
             .iter()

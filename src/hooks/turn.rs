@@ -76,12 +76,20 @@ fn launch(folder: &RunFolder, reply: Option<&str>) -> Result<std::process::Child
         files::write(&file, crate::secrets::mask(reply))?;
         arguments.push(file.into());
     }
+    // What the log says of a failure must be about this turn.
+    files::remove_if_present(&folder.file("engine.log"))?;
     process::start_self_detached(&arguments, &folder.file("engine.log")).cannot("start", "the engine")
 }
 
 /// A wait for a usage limit to lift may take hours, and is not worth a model's turns.
 fn still_running(folder: &RunFolder) -> Response {
-    match Ledger::read(folder).map(|ledger| ledger.reason).unwrap_or_default().as_str() {
+    match Ledger::read(folder)
+        .ok()
+        .filter(|ledger| ledger.status(true) == Status::Running)
+        .map(|ledger| ledger.reason)
+        .unwrap_or_default()
+        .as_str()
+    {
         "" => Response::Block(format!(
             "loopcraft: the checks of run {0} are still running, and have not passed yet. Change no file. Run `loopcraft status {0}`, then end your turn to wait for them.",
             folder.id()

@@ -53,8 +53,13 @@ pub fn complete(project: Project, program: &Program, given: &mut Map) -> Result<
 }
 
 fn read_inputs(name: &str, source: &str) -> Result<Map> {
-    if let Ok(Json::Object(map)) = json::parse(source) {
-        return Ok(map);
+    match json::parse(source) {
+        Ok(Json::Object(map)) => return Ok(map),
+        Err(error) if name.ends_with(".json") && !source.is_empty() => {
+            return Err(Problem::new(format!("{name}: {error}"))
+                .hint("Fix the JSON there. It allows no comments and no comma before a closing bracket."));
+        }
+        _ => {}
     }
     match definition::parse_yaml(source) {
         Ok(node) if node.is_null() || matches!(node.value, Shape::Map(_)) => {

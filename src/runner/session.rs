@@ -55,6 +55,7 @@ pub struct Session<'a> {
     pub workspace: Option<Workspace>,
     pub opening: Opening,
     pub turn: Option<Turn>,
+    is_prepared: bool,
 }
 
 pub fn now() -> String {
@@ -118,8 +119,19 @@ pub fn run(
     opening: Opening,
 ) -> Stopped {
     let start = top.read(|ledger| ledger.start.clone());
-    let mut session =
-        Session { project, start, top, pinned, settings, supervisor, observer, workspace: None, opening, turn: None };
+    let mut session = Session {
+        project,
+        start,
+        top,
+        pinned,
+        settings,
+        supervisor,
+        observer,
+        workspace: None,
+        opening,
+        turn: None,
+        is_prepared: false,
+    };
     let driven = session.begin();
     top.folder.release_reserve();
     let was_asked_to_stop = top.folder.stop_request().exists();
@@ -136,6 +148,10 @@ pub fn run(
         Err(Halt::Refuse(reason)) => RunEvent::Declined { reason },
         Err(Halt::Ask { question, choices }) => RunEvent::Waiting { question, choices },
     };
+    if let (RunEvent::Paused { .. }, Some(workspace), true) = (&event, &mut session.workspace, session.is_prepared) {
+        // Without this record, edits during the pause simply count as work.
+        let _ = workspace.leave();
+    }
     let unrecorded = top.record(event.clone()).err();
     if let RunEvent::Paused { reason, .. } = &event {
         let context = context(&session.start, &top.folder, pinned, project.repo.is_some());
@@ -149,6 +165,7 @@ impl Session<'_> {
     fn begin(&mut self) -> Performed<Conclusion> {
         self.top.folder.keep_reserve()?;
         self.prepare()?;
+        self.is_prepared = true;
         let context = context(&self.start, &self.top.folder, self.pinned, self.project.repo.is_some());
         let run = Run {
             recorder: self.top,
@@ -197,7 +214,7 @@ impl Session<'_> {
             self.turn = Some(Turn { reply, aftermath: workspace.settle()? });
         }
         workspace.recover(Witness::Nobody { setup_is_users: self.opening.reload })?;
-        workspace.work()?;
+        workspace.come_back()?;
         Ok(())
     }
 

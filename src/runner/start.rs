@@ -97,6 +97,7 @@ pub fn start(project: Project, request: Request, observer: Observer) -> Result<S
         )?;
     }
 
+    let left_behind = left_behind(&project, &start, &settings)?;
     folder.create()?;
     locks.push(folder.lock()?);
     pin.write(&folder, 1)?;
@@ -105,6 +106,7 @@ pub fn start(project: Project, request: Request, observer: Observer) -> Result<S
         recorder.record(RunEvent::Bound { session: Some(live.to_string()) })?;
         live.bind(&folder)?;
     }
+    left_behind.into_iter().try_for_each(|warning| recorder.warn(warning))?;
     for warning in masked.into_iter().chain(settings.blind_budget_warning()) {
         recorder.notice(warning)?;
     }
@@ -133,6 +135,23 @@ fn mask_inputs(inputs: &mut Map) -> Vec<String> {
         (*value != before).then(|| format!("input `{name}` holds the value of a secret variable, which is masked; a command can read the variable itself"))
     };
     inputs.iter_mut().filter_map(mask).collect()
+}
+
+/// A new worktree starts from HEAD, which surprises someone who has just edited a checklist.
+fn left_behind(project: &Project, start: &Start, settings: &Settings) -> Result<Option<String>> {
+    let Some(repo) = project.repo.as_ref().filter(|_| !start.workdir.exists() && !settings.paths.records.is_empty())
+    else {
+        return Ok(None);
+    };
+    let (rules, status) = (Rules::new(&repo.top, &project.root, &settings.paths, &[], &[])?, repo.git().status_here()?);
+    let records: Vec<String> = [status.staged, status.modified, status.untracked]
+        .concat()
+        .into_iter()
+        .filter(|path| rules.is_record(path))
+        .collect();
+    Ok((!records.is_empty()).then(|| {
+        format!("the worktree starts from your last commit, without your uncommitted {}", text::list(records, 5))
+    }))
 }
 
 fn refuse_unready(repo: &Repo, rules: &Rules, allow_dirty: bool) -> Result<()> {

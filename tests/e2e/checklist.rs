@@ -122,8 +122,29 @@ fn a_project_check_that_was_red_from_the_start_pauses_instead_of_blocking() {
     run(&sandbox, &["--verify", "sh tests/app.sh"]).exits(3).says("red from the start");
     assert_lacks(&sandbox.read("TASKS.md"), "[!]");
     assert_has(progress(&sandbox).last().unwrap(), "LOOP END: 0 done, 0 blocked, 2 left, paused: the project check");
-    sandbox.write("app.txt", "fixed").sh("git commit -qm Mend app.txt");
-    sandbox.run(&["resume"]).exits(0).says("2 done, 0 blocked");
+    sandbox.write("app.txt", "fixed").write("notes", "mine").worker(&format!("grep -q '^Make a' $PROMPT || {MAKER}"));
+    sandbox.run(&["resume"]).exits(1).says("1 done, 1 blocked");
+    assert_eq!(
+        sandbox.sh("cat app.txt notes"),
+        "fixedmine",
+        "what the user did during the pause outlasts a blocked task"
+    );
+    assert_eq!(sandbox.committed(), "PROGRESS.md TASKS.md b");
+}
+
+#[test]
+fn a_task_edited_during_a_pause_is_held_to_its_new_check() {
+    let sandbox = with_tasks("- [ ] Make a | verify: test -f a\n");
+    run(sandbox.worker("touch a; [ $CALL != 1 ] || \"$LOOPCRAFT\" stop"), &[]).exits(3);
+    sandbox
+        .write("TASKS.md", "- [ ] Make a | verify: test -f a && test -f b\n")
+        .write("notes", "mine")
+        .run(&["resume"])
+        .exits(1);
+    assert_eq!(
+        (&sandbox.read("TASKS.md")[..5], sandbox.commits(), sandbox.read("notes").as_str()),
+        ("- [!]", 0, "mine")
+    );
 }
 
 #[test]
@@ -131,6 +152,10 @@ fn what_could_never_work_is_refused_before_any_agent() {
     let sandbox = with_tasks("- [ ] Make a | verify: test -f a\n- [ ] Make b\n");
     run(&sandbox, &[]).exits(2).says("\"Make b\" has no check");
     run(&sandbox, &["--tasks", "NOPE.md"]).exits(2).says("NOPE.md");
+    sandbox.sh("ln -s TASKS.md link.md; cp TASKS.md ../outside.md");
+    for tasks in ["link.md", "../outside.md"] {
+        run(&sandbox, &["--tasks", tasks]).exits(2).says("Name the file itself");
+    }
     run(&sandbox, &["--section", "Later"]).exits(2).says("there is no section `Later`");
     run(&sandbox, &["--verify", "true", "--rules", "NOPE.md"]).exits(2).says("--rules");
     run(sandbox.write("loop.config.json", r#"{"max-atempts": 2}"#), &[]).exits(2).says("did you mean `max_attempts`?");

@@ -71,12 +71,10 @@ fn init_and_task_work_back_to_back() {
     sandbox.sh(
         "cd src && \"$LOOPCRAFT\" init --yes && \"$LOOPCRAFT\" run task Fix it --worker cmd:worker --judge cmd:judge",
     );
-    assert_has(&sandbox.message(), "Loop-Verified: 4/4");
-    assert_eq!((sandbox.committed().as_str(), sandbox.prompts("cargo").len()), ("app.txt", 1));
-    assert_eq!(
-        sandbox.sh("git status --porcelain -uall | cut -c10- | tr '\\n' ' '"),
-        ".gitignore config.json memory/INDEX.md memory/LEDGER.md memory/STATE.md rubrics/code.md"
-    );
+    assert_has(&sandbox.sh("git show --name-only HEAD^"), "Loop-Verified: 4/4\n\napp.txt");
+    assert_eq!(sandbox.committed(), ".loop/memory/INDEX.md .loop/memory/LEDGER.md .loop/memory/STATE.md");
+    assert_eq!(sandbox.sh("git status --porcelain -uall | cut -c10-"), ".gitignore\nconfig.json\nrubrics/code.md");
+    sandbox.run(&["memory", "check"]).exits(0);
 }
 
 #[test]

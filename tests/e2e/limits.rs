@@ -60,7 +60,7 @@ fn endless_output_is_cut_in_the_middle() {
         .worker(&format!("touch a; [ $CALL = 1 ] || {FIX}; {flood}"))
         .task(&[])
         .exits(0);
-    for text in [sandbox.read(sandbox.run_file("steps/0004-gates.log")), sandbox.prompts("worker").remove(1)] {
+    for text in [sandbox.read(sandbox.run_file("steps/0005-gates.log")), sandbox.prompts("worker").remove(1)] {
         assert!(text.len() < 10 << 20 && ["FIRST", "bytes cut", "LAST"].iter().all(|part| text.contains(part)));
     }
     assert!(sandbox.read(sandbox.run_file("journal.jsonl")).len() < 200_000);

@@ -121,7 +121,7 @@ fn stop_now_ends_the_step_of_a_detached_run() {
 fn stop_lets_the_step_finish() {
     let sandbox = Sandbox::project();
     sandbox.worker(&format!("\"$LOOPCRAFT\" stop; {FIX}")).task(&[]).exits(3).says("stopped on request");
-    assert_eq!(sandbox.status()["visits"], json!({"work": 1}));
+    assert_eq!(sandbox.status()["visits"], json!({"consult": 1, "work": 1}));
     sandbox.run(&["resume"]).exits(0);
     assert_eq!(sandbox.prompts("worker").len(), 1);
 }

@@ -186,6 +186,21 @@ impl Sandbox {
         self.command(arguments).output().unwrap().into()
     }
 
+    /// `loopcraft hook EVENT`, with a pipe that stays open after the payload. It must exit 0.
+    #[track_caller]
+    pub fn session_hook(&self, event: &str, payload: impl ToString) -> Ran {
+        let mut child = self.command(&["hook", event]).stdin(Stdio::piped()).spawn().unwrap();
+        let mut pipe = child.stdin.take().unwrap();
+        let _may_not_be_read = std::io::Write::write_all(&mut pipe, payload.to_string().as_bytes());
+        Running(Some(child)).wait().exits(0)
+    }
+
+    /// Commits an empty vault.
+    pub fn vault(&self) -> &Self {
+        self.run(&["init", "--yes"]).exits(0);
+        self.commit_all()
+    }
+
     pub fn spawn(&self, arguments: &[&str]) -> Running {
         Running(Some(self.command(arguments).spawn().unwrap()))
     }

@@ -27,20 +27,21 @@ fn a_removed_loop_folder_comes_back_whether_tracked_untracked_or_ignored() {
     ] {
         let sandbox = Sandbox::project();
         sandbox
-            .write(".loop/memory/STATE.md", "my notes\n")
+            .write(".loop/memory/mine.md", "my notes\n")
             .write(".loop/rubrics/a.md", "1. A\n")
             .commit_all()
             .sh(arrangement);
         let before = sandbox.sh("cat .loop/config.json .loop/.gitignore .loop/*/*.md");
         first(&sandbox, "rm -rf .loop");
-        sandbox.task(&[]).exits(0);
+        sandbox.task(&["--no-distill"]).exits(0);
         assert_has(&sandbox.prompts("worker")[1], ".loop/config.json");
         assert_eq!(
-            sandbox.sh("rm -r .loop/journal; cat .loop/config.json .loop/.gitignore .loop/*/*.md"),
+            sandbox
+                .sh("rm -r .loop/journal .loop/memory/STATE.md; cat .loop/config.json .loop/.gitignore .loop/*/*.md"),
             before,
             "{arrangement}"
         );
-        assert_eq!(sandbox.committed(), "app.txt");
+        assert_eq!(sandbox.sh("git log --grep=Loop-Verified --format= --name-only"), "app.txt");
     }
 }
 
@@ -58,7 +59,7 @@ fn protected_files_are_safe_from_the_agent_and_from_code_that_it_writes() {
     assert_has(&prompts[1], "db/1.sql, db/2.sql, .env");
     assert_has(&prompts[2], "undone: db/1.sql");
     assert_eq!(sandbox.sh("cat db/* .env"), "one\nA=1");
-    assert_eq!(sandbox.read(sandbox.run_file("saved/0001-work/.env")), "A=2\n");
+    assert_eq!(sandbox.read(sandbox.run_file("saved/0002-work/.env")), "A=2\n");
 }
 
 #[test]

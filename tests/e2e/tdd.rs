@@ -135,13 +135,19 @@ fn the_stop_file_pauses_after_the_iteration_and_the_cap_blocks() {
 fn a_checkpoint_of_the_original_is_taken_over_and_its_claims_are_checked() {
     let sandbox = project(RED, GREEN, "true");
     run(&sandbox, &[]).exits(2).says("no request");
+    sandbox.write(
+        ".auto-loop/checkpoint.json",
+        r#"{"request": "x", "acceptance_criteria": [{"description": "a"}, {"text": "b"}]}"#,
+    );
+    run(&sandbox, &[]).exits(2).says("no `description`");
     let criteria = ["a", "b", "c"].map(|name| json!({"id": 1, "description": name, "done": name != "c"}));
-    let old = json!({"request": "OLD-REQUEST", "status": "completed", "started_at": "2026-01-01T00:00:00Z", "acceptance_criteria": criteria});
+    let old = json!({"request": "OLD-REQUEST", "mine": [1], "status": "completed", "started_at": "2026-01-01T00:00:00Z", "acceptance_criteria": criteria});
     sandbox.write("a", "").commit_all().write(".auto-loop/checkpoint.json", &old.to_string());
     sandbox.judge(&format!("if [ -f \"$(sed -n '/<criterion>/{{n;p;}}' $PROMPT)\" ]; then {APPROVE}; else echo '{{\"criteria_met\": false, \"reason\": \"missing\"}}'; fi"));
     run(&sandbox, &[]).exits(0);
     assert_eq!((sandbox.sh("git log -2 --format=%s").as_str(), sandbox.prompts("worker").len()), ("c\nb", 6));
     assert_has(&sandbox.prompts("worker")[0], "OLD-REQUEST");
+    assert_eq!(checkpoint(&sandbox)["mine"], old["mine"]);
     assert_eq!(
         (&checkpoint(&sandbox)["request"], &checkpoint(&sandbox)["started_at"]),
         (&old["request"], &old["started_at"])

@@ -1,4 +1,4 @@
-description: One task of a checklist. It ends `failed` if only a check that was red from the start stood in its way
+description: One task of a checklist. It ends `failed` if it was edited, or if a project check that was red from the start stood in its way
 
 inputs:
   task: Its title
@@ -58,7 +58,7 @@ states:
     with: &entry { path: "{{ inputs.settings.tasks }}", id: "{{ inputs.entry.id }}", as: done }
     requires: *evidence
     max: "{{ inputs.settings.max_attempts + 10 }}"
-    on: { fail: log_done, stale: verify, exhausted: give_up }
+    on: { fail: edited, stale: verify, exhausted: give_up }
   - name: log_done
     use: file.append
     with:
@@ -101,12 +101,16 @@ states:
     set: { reason: '{% include "checklist/reason.txt" %}' }
   - name: remove_edits
     use: work.restore
-    on: { ok: [{ if: "inputs.red != '' and states.verify.data.failed == inputs.red and 'gave up' not in vars.reason", to: failed }, block] }
-  - { name: block, use: checklist.mark, with: { <<: *entry, as: blocked, reason: "{{ vars.reason }}" }, label: "", on: { fail: log_blocked } }
+    on: { ok: [{ if: "inputs.red != '' and states.verify.data.failed in inputs.checks and 'gave up' not in vars.reason", to: failed }, block] }
+  - { name: block, use: checklist.mark, with: { <<: *entry, as: blocked, reason: "{{ vars.reason }}" }, label: "", on: { fail: edited } }
   - name: log_blocked
     use: file.append
     with: { path: PROGRESS.md, line: "- {{ run.now | clock }} BLOCKED: {{ inputs.task }} - {{ vars.reason }}" }
     label: ""
     on: { ok: blocked }
+
+  # The task was changed or removed while the run was paused, so what was checked is not what is asked.
+  - { name: edited, set: { reason: edited } }
+  - { name: start_over, use: work.restore, on: { ok: failed } }
 
   - { name: no_rules, use: refuse, with: { reason: "{{ failure }}, which --rules names" } }

@@ -12,7 +12,7 @@ states:
     use: show
     with:
       text: |
-        Iteration: {{ inputs.progress.iteration }}/{{ inputs.max }}
+        Iteration: {{ inputs.progress.iteration }}/{{ [inputs.max, inputs.progress.iteration] | max }}
         Status: {{ inputs.progress.status }}
         Acceptance Criteria:
         {%- for criterion in inputs.progress.criteria %}
