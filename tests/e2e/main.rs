@@ -12,6 +12,7 @@ mod language;
 mod limits;
 mod outages;
 mod plan;
+mod plugin;
 mod processes;
 mod real_clis;
 mod repos;

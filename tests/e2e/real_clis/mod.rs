@@ -5,5 +5,7 @@ pub mod server;
 mod wire;
 
 mod outages;
+mod plugin;
 mod processes;
+mod session;
 mod task;

@@ -18,6 +18,8 @@ pub enum Turn {
     Status(u16),
     /// A subscription's limit, which lifts in an hour.
     UsageLimit,
+    /// A turn that depends on what the model was sent.
+    Reading(fn(&Request) -> Turn),
 }
 
 impl Turn {
@@ -112,7 +114,11 @@ impl Conversation {
             _ => return Http::json(404, &json!({"error": {"message": "the scripted server has no such route"}})),
         };
         let turn = if self.script.len() > 1 { self.script.pop_front() } else { self.script.front().cloned() };
-        let http = wire::render(api, &turn.expect("a request came before any script"), &request, self.requests.len());
+        let turn = match turn.expect("a request came before any script") {
+            Turn::Reading(choose) => choose(&request),
+            turn => turn,
+        };
+        let http = wire::render(api, &turn, &request, self.requests.len());
         self.requests.push(request);
         http
     }

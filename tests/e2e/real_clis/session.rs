@@ -1,0 +1,112 @@
+//! Runs whose worker is a real client's own session, carried on by the plugin's Stop hook.
+
+use serde_json::json;
+
+use super::cli::{Cli, for_each_cli};
+use super::plugin::Session;
+use super::server::Turn;
+use crate::sandbox::{FIX, assert_has, assert_lacks};
+
+for_each_cli!(a_rejected_task_is_carried_on_to_a_verified_commit: claude = Claude, codex = Codex);
+fn a_rejected_task_is_carried_on_to_a_verified_commit(cli: Cli) {
+    let session = Session::new(cli);
+    let Session { sandbox, server, .. } = &session;
+    sandbox.config(json!({"agents": {"worker": "cmd:worker", "judge": cli.spec()}}));
+    server.script([
+        session.obey(),
+        cli.shell(FIX),
+        Turn::say("Trust the WORKER-WORDS."),
+        cli.answer(json!({"reason": "A NOTE-IS-MISSING", "criteria_met": false})),
+        cli.shell("echo why > note.txt"),
+        Turn::say("Done."),
+        cli.answer(json!({"reason": "looks right", "criteria_met": true})),
+    ]);
+    session.skill("loop-task", "Fix the app");
+
+    assert_eq!(server.requests().len(), 7);
+    assert_has(&session.seen(3), "You are the judge");
+    assert_lacks(&session.seen(3), "WORKER-WORDS");
+    assert_has(&session.seen(4), "WORKER-WORDS");
+    assert_has(&session.seen(4), "NOTE-IS-MISSING");
+    assert_eq!((sandbox.commits(), sandbox.committed().as_str()), (1, "app.txt note.txt"));
+    assert_eq!((sandbox.status()["visits"]["work"].as_u64(), sandbox.prompts("worker").len()), (Some(2), 0));
+    sandbox.run(&["audit", "--strict", "HEAD~.."]).exits(0).says("1 verified");
+}
+
+for_each_cli!(tdd_goes_on_for_more_than_eight_stops: claude = Claude, codex = Codex);
+fn tdd_goes_on_for_more_than_eight_stops(cli: Cli) {
+    let session = Session::new(cli);
+    let Session { sandbox, server, .. } = &session;
+    sandbox.write("app.txt", "fixed\n").config(crate::tdd::config(json!({})));
+    let phases = |it: &str| {
+        [
+            cli.shell(&format!("echo 'test -f {it}' > tests/{it}.sh")),
+            Turn::say("Red."),
+            cli.shell(&format!("echo done > {it}")),
+            Turn::say("Green."),
+            Turn::say("Nothing to tidy."),
+        ]
+    };
+    server.script([session.obey()].into_iter().chain(["a", "b", "c", "d"].into_iter().flat_map(phases)));
+    session.skill("auto-loop", "\"Build it\n- [ ] a\n- [ ] b\n- [ ] c\n- [ ] d\" --max-iterations 5");
+
+    assert_eq!(server.requests().len(), 21, "the start, eight commands and twelve stops");
+    sandbox.run(&["status"]).says("Iteration: 4/5\nStatus: completed");
+    assert_eq!(sandbox.sh("git log -4 --format=%s"), "d\nc\nb\na");
+    sandbox.run(&["audit", "--strict", "HEAD~4.."]).exits(0).says("4 verified");
+}
+
+for_each_cli!(a_run_started_in_a_session_is_finished_headless: claude = Claude, codex = Codex);
+fn a_run_started_in_a_session_is_finished_headless(cli: Cli) {
+    let session = Session::new(cli);
+    let Session { sandbox, server, .. } = &session;
+    server.script([session.obey(), cli.shell("echo worse > app.txt"), Turn::say("Done."), Turn::say("QUESTION: how?")]);
+    session.skill("loop-task", "Fix the app");
+    assert_has(&session.seen(3), "app says worse");
+    assert_eq!((sandbox.status()["status"].as_str(), server.requests().len()), (Some("waiting"), 4));
+
+    sandbox.run(&["resume"]).exits(0);
+    assert_has(&sandbox.prompts("worker")[0], "app says worse");
+    assert_eq!((sandbox.commits(), sandbox.committed().as_str()), (1, "app.txt"));
+}
+
+for_each_cli!(a_run_started_headless_is_finished_in_a_session: claude = Claude, codex = Codex);
+fn a_run_started_headless_is_finished_in_a_session(cli: Cli) {
+    let session = Session::new(cli);
+    let Session { sandbox, server, .. } = &session;
+    sandbox.worker("echo worse > app.txt").task(&["--max-agent-calls", "1"]).exits(3);
+    let resume = cli.shell("loopcraft resume --in-session --max-agent-calls 9");
+    server.script([resume, cli.shell(FIX), Turn::say("Done.")]);
+    session.skill("auto-loop", "--resume");
+
+    assert_has(&session.seen(1), "app says worse");
+    assert_eq!((sandbox.commits(), sandbox.prompts("worker").len()), (1, 1));
+    assert_eq!(sandbox.status()["status"], "done");
+}
+
+for_each_cli!(the_checklist_skill_ticks_each_task: claude = Claude, codex = Codex);
+fn the_checklist_skill_ticks_each_task(cli: Cli) {
+    let session = Session::new(cli);
+    let Session { sandbox, server, .. } = &session;
+    let tasks = "- [ ] One | verify: test -f a\n- [ ] Two | verify: test -f b\n";
+    sandbox.write("app.txt", "fixed\n").write("TASKS.md", tasks).commit_all();
+    let done = Turn::say("Done.");
+    server.script([session.obey(), cli.shell("echo 1 > a"), done.clone(), cli.shell("echo 2 > b"), done]);
+    session.skill("agent-task-loop", "");
+    assert_eq!((sandbox.commits(), sandbox.read("TASKS.md")), (2, tasks.replace("[ ]", "[x]")));
+}
+
+for_each_cli!(the_loop_skill_hands_over_a_named_plan: claude = Claude, codex = Codex);
+fn the_loop_skill_hands_over_a_named_plan(cli: Cli) {
+    let session = Session::new(cli);
+    let Session { sandbox, server, .. } = &session;
+    let plan = "# Mend\n\n## Acceptance criteria\n- `cat app.txt` doesn't say \"$broken\"";
+    let skill = include_str!("../../../plugin/skills/loop/SKILL.md");
+    let command = skill.split_once("```sh\n").unwrap().1.split_once("\n```").unwrap().0;
+    let start = cli.shell(&command.replace("NAME", "mend").replace("THE PLAN", plan));
+    server.script([start, cli.shell(FIX), Turn::say("Done.")]);
+    session.skill("loop", "until the app is mended");
+
+    assert_has(&sandbox.prompts("judge")[0], plan);
+    assert_eq!(sandbox.run(&["status", "mend", "--json"]).json()["status"], "done");
+}
