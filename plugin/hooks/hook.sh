@@ -5,7 +5,7 @@
 event=${1-}
 data=${CLAUDE_PLUGIN_DATA:-${XDG_STATE_HOME:-$HOME/.local/state}/loopcraft/plugin}
 
-# What pre-compact prints goes to the summariser, so only the other events can reach the user.
+# Not at pre-compact, whose output may go into the summariser's prompt.
 tell_user() {
   [ "$event" = pre-compact ] || printf '{"systemMessage":"%s"}\n' "$1"
 }

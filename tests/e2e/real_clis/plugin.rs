@@ -22,6 +22,8 @@ impl Session {
         let (mut sandbox, server) = (Sandbox::project(), ModelServer::start());
         cli.install(&mut sandbox, &server, Retries::Off);
         symlink(BINARY, sandbox.bin().join("loopcraft")).unwrap();
+        // Codex runs commands in a login shell, which resets PATH.
+        sandbox.sh(r#"echo "PATH='$PATH'" > ~/.profile"#);
         let this = Self { cli, sandbox, server };
         this.client(&["plugin", "marketplace", "add", repository().to_str().unwrap()]);
         this.client(&["plugin", if cli == Cli::Codex { "add" } else { "install" }, "loopcraft@loopcraft"]);

@@ -110,3 +110,36 @@ fn the_loop_skill_hands_over_a_named_plan(cli: Cli) {
     assert_has(&sandbox.prompts("judge")[0], plan);
     assert_eq!(sandbox.run(&["status", "mend", "--json"]).json()["status"], "done");
 }
+
+for_each_cli!(the_distill_skill_ends_in_a_verified_note: claude = Claude, codex = Codex);
+fn the_distill_skill_ends_in_a_verified_note(cli: Cli) {
+    let session = Session::new(cli);
+    let Session { sandbox, server, .. } = &session;
+    sandbox.run(&["init", "--yes"]).exits(0);
+    sandbox.commit_all();
+    let finding = json!({
+        "title": "Broken app", "category": "debugging", "tags": ["app"], "diagnosis": "app.txt says broken",
+        "rule": "Read it first", "command": "cat app.txt", "expected": "broken", "merge_into": "",
+    });
+    server.script([session.obey(), Turn::Say(finding.to_string())]);
+    session.skill("distill", "The app's gate says \"broken\"");
+
+    assert_eq!((sandbox.status()["status"].as_str(), server.requests().len()), (Some("done"), 2));
+    assert_has(&sandbox.sh("cat .loop/memory/notes/*.md"), "verified: true");
+    assert_has(&sandbox.read(".loop/memory/LEDGER.md"), "The app's gate says \"broken\"");
+}
+
+#[test]
+#[ignore = "needs the agent CLIs; .ci/run installs them"]
+fn claude_ends_the_turn_after_eight_stops_with_no_tool_call_and_the_run_is_kept() {
+    for (cap, status, requests) in [(None, "waiting", 10), (Some("0"), "done", 13)] {
+        let mut session = Session::new(Cli::Claude);
+        session.sandbox.env.extend(cap.map(|cap| ("CLAUDE_CODE_STOP_HOOK_BLOCK_CAP".into(), cap.into())));
+        let Session { sandbox, server, .. } = &session;
+        let states = (0..12).map(|number| format!("  - {{ name: s{number}, agent: Think, readonly: true }}\n"));
+        let flow = sandbox.flow_file(&format!("states:\n{}", states.collect::<String>()));
+        server.script([Cli::Claude.shell(&format!("loopcraft run {flow} --in-session")), Turn::say("Hm.")]);
+        session.skill("loop-task", "");
+        assert_eq!((sandbox.status()["status"].as_str(), server.requests().len()), (Some(status), requests));
+    }
+}
