@@ -111,17 +111,22 @@ fn the_loop_skill_hands_over_a_named_plan(cli: Cli) {
     assert_eq!(sandbox.run(&["status", "mend", "--json"]).json()["status"], "done");
 }
 
+/// The reply to distill's first prompt.
+fn finding() -> Turn {
+    let finding = json!({
+        "title": "Broken app", "category": "debugging", "tags": ["app"], "diagnosis": "app.txt says broken",
+        "rule": "Read it first", "command": "cat app.txt", "expected": "broken", "merge_into": "",
+    });
+    Turn::Say(finding.to_string())
+}
+
 for_each_cli!(the_distill_skill_ends_in_a_verified_note: claude = Claude, codex = Codex);
 fn the_distill_skill_ends_in_a_verified_note(cli: Cli) {
     let session = Session::new(cli);
     let Session { sandbox, server, .. } = &session;
     sandbox.run(&["init", "--yes"]).exits(0);
     sandbox.commit_all();
-    let finding = json!({
-        "title": "Broken app", "category": "debugging", "tags": ["app"], "diagnosis": "app.txt says broken",
-        "rule": "Read it first", "command": "cat app.txt", "expected": "broken", "merge_into": "",
-    });
-    server.script([session.obey(), Turn::Say(finding.to_string())]);
+    server.script([session.obey(), finding()]);
     session.skill("distill", "The app's gate says \"broken\"");
 
     assert_eq!((sandbox.status()["status"].as_str(), server.requests().len()), (Some("done"), 2));
@@ -142,4 +147,22 @@ fn claude_ends_the_turn_after_eight_stops_with_no_tool_call_and_the_run_is_kept(
         session.skill("loop-task", "");
         assert_eq!((sandbox.status()["status"].as_str(), server.requests().len()), (Some(status), requests));
     }
+}
+
+for_each_cli!(a_new_session_takes_over_a_task_and_distills_its_failure: claude = Claude, codex = Codex);
+fn a_new_session_takes_over_a_task_and_distills_its_failure(cli: Cli) {
+    let session = Session::new(cli);
+    let Session { sandbox, server, .. } = &session;
+    sandbox.run(&["init", "--yes"]).exits(0);
+    sandbox.commit_all();
+    let done = Turn::say("Done.");
+    server.script([session.obey(), cli.shell("echo worse > app.txt"), done.clone(), Turn::say("QUESTION: how?")]);
+    session.skill("loop-task", "Fix the app");
+    server.script([cli.shell("loopcraft resume --in-session"), cli.shell(FIX), done, finding()]);
+    session.skill("auto-loop", "--resume");
+
+    assert_has(&session.seen(5), "app says worse");
+    assert_eq!((sandbox.status()["status"].as_str(), server.requests().len()), (Some("done"), 8));
+    assert_has(&sandbox.sh("git show HEAD:.loop/memory/notes/broken-app.md"), "verified: true");
+    assert_eq!(sandbox.sh("git log --grep=^Loop-Verified: --format= --name-only; git status --short"), "app.txt");
 }
