@@ -14,6 +14,7 @@ mod limits;
 mod memory;
 mod outages;
 mod plan;
+mod plugin;
 mod processes;
 mod real_clis;
 mod repos;
