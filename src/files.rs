@@ -96,11 +96,20 @@ pub fn entries(folder: &Path) -> Vec<PathBuf> {
 
 /// Every file at or under `path`. Links are listed, not followed.
 pub fn walk(path: &Path) -> Vec<PathBuf> {
-    match fs::symlink_metadata(path) {
-        Ok(found) if found.is_dir() => entries(path).iter().flat_map(|entry| walk(entry)).collect(),
-        Ok(found) if found.is_file() || found.is_symlink() => vec![path.to_owned()],
-        _ => Vec::new(),
+    fn collect(path: PathBuf, kind: fs::FileType, found: &mut Vec<PathBuf>) {
+        if kind.is_file() || kind.is_symlink() {
+            return found.push(path);
+        }
+        for entry in fs::read_dir(path).into_iter().flatten().flatten() {
+            entry.file_type().into_iter().for_each(|kind| collect(entry.path(), kind, found));
+        }
     }
+    let mut found = Vec::new();
+    fs::symlink_metadata(path)
+        .into_iter()
+        .for_each(|metadata| collect(path.to_owned(), metadata.file_type(), &mut found));
+    found.sort_by(|one, other| one.as_os_str().cmp(other.as_os_str()));
+    found
 }
 
 pub fn is_executable(path: &Path) -> bool {

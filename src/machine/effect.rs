@@ -62,12 +62,7 @@ pub enum Work {
         role: String,
         rubrics: Vec<String>,
     },
-    Commit {
-        message: String,
-        trailers: Vec<(String, String)>,
-        proof: Option<Proof>,
-        scope: CommitScope,
-    },
+    Commit(Commit),
     /// With no choices, any text answers it.
     Ask {
         question: String,
@@ -83,6 +78,14 @@ pub enum Work {
         action: Action,
         arguments: Map,
     },
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Commit {
+    pub message: String,
+    pub trailers: Vec<(String, String)>,
+    pub proof: Option<Proof>,
+    pub scope: CommitScope,
 }
 
 #[derive(Debug, Clone, PartialEq)]

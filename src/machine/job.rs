@@ -1,6 +1,6 @@
 //! Rendering a state into the job that carries it out.
 
-use super::effect::{Command, Item, Job, Limits, Work};
+use super::effect::{Command, Commit, Item, Job, Limits, Work};
 use super::fact::{Entry, Opening, Proof, StepResult};
 use super::scope::Renderer;
 use super::{Machine, bind_inputs};
@@ -131,9 +131,12 @@ fn work(kind: &Kind, renderer: &Renderer, proof: Option<Proof>) -> Result<Work> 
         Kind::Judge { prompt, rubric, .. } => {
             Work::Judge { prompt: renderer.text(prompt)?, role, rubrics: renderer.texts(rubric.as_ref())? }
         }
-        Kind::Commit { message, trailers, scope } => {
-            Work::Commit { message: renderer.text(message)?, trailers: renderer.pairs(trailers)?, proof, scope: *scope }
-        }
+        Kind::Commit { message, trailers, scope } => Work::Commit(Commit {
+            message: renderer.text(message)?,
+            trailers: renderer.pairs(trailers)?,
+            proof,
+            scope: *scope,
+        }),
         Kind::Ask { question, choices, .. } => Work::Ask {
             question: renderer.text(question)?,
             choices: choices.iter().map(|choice| choice.value.clone()).collect(),

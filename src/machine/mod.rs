@@ -18,8 +18,8 @@ mod tests;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub use effect::{Command, Effect, Item, Job, Work};
-pub use fact::{Conclusion, Fact, Finding, Paths, Proof, Score, StepResult, TreeId};
+pub use effect::{Command, Commit, Effect, Item, Job, Work};
+pub use fact::{Conclusion, Fact, Finding, Paths, Score, StepResult, TreeId};
 pub use inputs::{Preference, Setup, bind_inputs};
 pub use reaction::reactions;
 pub use scope::Context;

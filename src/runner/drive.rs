@@ -177,8 +177,13 @@ impl Session<'_> {
                     return Err(Problem::new(format!("{} is empty", file.display()))
                         .hint(format!("Write the {name} in it, or delete it to get the last one back.")));
                 }
-                Some(text) if text != known.replace("\r\n", "\n").replace('\r', "\n") => {
-                    drop(live.insert(name.clone(), secrets::mask(&text)))
+                Some(text) if secrets::mask(&text) != known.replace("\r\n", "\n").replace('\r', "\n") => {
+                    // A worker can reach the file too, so this must still show in the morning.
+                    self.top.warn(format!(
+                        "the {name} was edited during the run; the text that now applies is in {}",
+                        file.display()
+                    ))?;
+                    live.insert(name.clone(), secrets::mask(&text));
                 }
                 Some(_) => {}
             }
@@ -217,9 +222,7 @@ impl Session<'_> {
                 steps::agent::perform(stage, prompt, role, returns, *is_optional)
             }
             Work::Judge { prompt, role, rubrics } => steps::judge::perform(stage, prompt, role, rubrics),
-            Work::Commit { message, trailers, proof, scope } => {
-                steps::commit::perform(stage, message, trailers, proof.as_ref(), *scope)
-            }
+            Work::Commit(order) => steps::commit::perform(stage, order),
             Work::Ask { question, choices } => Err(Halt::Ask { question: question.clone(), choices: choices.clone() }),
             Work::Action { action, arguments } => actions::perform(stage, *action, arguments),
             Work::Each { .. } => Err(Problem::new("items are run above").into()),

@@ -10,7 +10,7 @@ use super::{Halt, Performed, Stage};
 use crate::definition::{CommitScope, Outcome};
 use crate::error::{IoContext, Problem};
 use crate::evidence::{self, Landing, Message, Staged, Stance};
-use crate::machine::{Proof, StepResult};
+use crate::machine::{Commit, StepResult};
 use crate::process::{Bounded, End, Launch};
 use crate::{fault, files, text};
 
@@ -23,30 +23,19 @@ enum Hook {
     PostCommit,
 }
 
-pub fn perform(
-    stage: &mut Stage,
-    body: &str,
-    trailers: &[(String, String)],
-    proof: Option<&Proof>,
-    scope: CommitScope,
-) -> Performed<StepResult> {
-    match commit(stage, body, trailers, proof, scope) {
+pub fn perform(stage: &mut Stage, order: &Commit) -> Performed<StepResult> {
+    match commit(stage, order) {
         // A workflow may go on without its memory being committed.
-        Err(Halt::Pause(problem)) if scope == CommitScope::Vault && stage.host.may_go_on().is_ok() => {
+        Err(Halt::Pause(problem)) if order.scope == CommitScope::Vault && stage.host.may_go_on().is_ok() => {
             Err(Halt::Error(problem))
         }
         performed => performed,
     }
 }
 
-fn commit(
-    stage: &mut Stage,
-    body: &str,
-    trailers: &[(String, String)],
-    proof: Option<&Proof>,
-    scope: CommitScope,
-) -> Performed<StepResult> {
-    let mut message = Message::new(body, trailers, stage.run_id);
+fn commit(stage: &mut Stage, Commit { message, trailers, proof, scope }: &Commit) -> Performed<StepResult> {
+    let (proof, scope) = (proof.as_ref(), *scope);
+    let mut message = Message::new(message, trailers, stage.run_id);
     if message.subject().is_empty() {
         return Err(Halt::Error(Problem::new("the commit message is empty")));
     }

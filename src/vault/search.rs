@@ -92,15 +92,13 @@ impl Vault {
         wanted.iter().for_each(|term| starts[usize::from(term.as_bytes()[0])] = true);
         let count = |note: &Note| {
             let (mut counts, mut length) = (vec![0.0; wanted.len()], 0.0);
+            let (front, body) = note.parts();
             let heading = format!("{} {} {}", note.slug, note.title(), note.field("tags").unwrap_or_default());
-            let listed = note
-                .parts()
-                .0
+            let listed = front
                 .lines()
                 .filter(|line| line.trim_start().starts_with("- ") && !line.contains(':'))
                 .collect::<String>();
-            for (text, weight) in [(heading.as_str(), HEADING_WEIGHT), (&listed, HEADING_WEIGHT), (note.parts().1, 1.0)]
-            {
+            for (text, weight) in [(heading.as_str(), HEADING_WEIGHT), (&listed, HEADING_WEIGHT), (body, 1.0)] {
                 each_term(&text.to_lowercase(), |term| {
                     length += weight;
                     if starts[usize::from(term.as_bytes()[0])]

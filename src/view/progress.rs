@@ -40,12 +40,6 @@ impl Progress {
                 return finished(state, self.open.pop_if(|open| open.state == *state), result);
             }
             Fact::Refused { reason, .. } => return Some(format!("✗ {reason}")),
-            Fact::Observed { live, .. } if !live.is_empty() => {
-                return Some(format!(
-                    "  note: {} was edited; the new text applies from here",
-                    text::list(live.keys(), 4)
-                ));
-            }
             _ => {}
         }
         let Fact::Entered(entry @ Flight { kind: KindName::Agent | KindName::Judge, .. }) = fact else { return None };

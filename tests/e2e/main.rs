@@ -7,6 +7,7 @@ mod check;
 mod checklist;
 mod crashes;
 mod docs;
+mod formats;
 mod hooks;
 mod init;
 mod language;

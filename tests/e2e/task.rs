@@ -174,7 +174,7 @@ fn an_edit_of_the_task_reaches_the_next_worker_and_judge() {
     sandbox.worker(&format!(
         "if [ $CALL = 1 ]; then echo 'Fix it PROPERLY' > .git/loopcraft/runs/$LOOPCRAFT_RUN/task.md; else {FIX}; fi"
     ));
-    sandbox.task(&[]).exits(0).says("task was edited");
+    sandbox.task(&[]).exits(0).says("warning: the task was edited");
     assert_has(&sandbox.prompts("worker")[1], "PROPERLY");
     assert_has(&sandbox.prompts("judge")[0], "PROPERLY");
 }
