@@ -22,8 +22,7 @@ pub fn gates(stage: &mut Stage, arguments: &Arguments) -> Performed<StepResult> 
     };
     match stage.workspace {
         None => run(stage),
-        Some(_) if arguments.flag("readonly") => watching::watched(stage, Stance::Readonly, run)
-            .map(|(result, aftermath)| watching::conclude(result, &aftermath)),
+        Some(_) if arguments.flag("readonly") => watching::undone(stage, run),
         // Required or not, what gates leave behind is not work.
         Some(_) => watching::checked(stage, run),
     }

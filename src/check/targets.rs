@@ -123,6 +123,9 @@ fn not_evidence(subject: &Subject, name: &Name, state: &State) -> Option<Diagnos
         Kind::Ask { .. } if !possible_outcomes(state).contains(&Outcome::Ok) => {
             ("none of its choices is an approval", "name the approving choice `yes`")
         }
+        Kind::Call { .. } if state.expect.is_some() => {
+            ("a workflow that failed vouches for nothing", "put `expect` on the check inside it")
+        }
         Kind::Call { each: Some(_), .. } => {
             ("each item checks its own work", "check the combined work in a later state")
         }

@@ -126,6 +126,19 @@ impl Node {
         })
     }
 
+    /// A listed number that would not read back as it was written, such as the version `3.10`, becomes text.
+    pub fn with_numbers_as_written(&self) -> Self {
+        match &self.value {
+            Shape::Scalar { value, written } if value.is_f64() && crate::json::to_text(value) != *written => {
+                Self::new(Shape::Text(written.clone()), self.span)
+            }
+            Shape::List(items) => {
+                Self::new(Shape::List(items.iter().map(Self::with_numbers_as_written).collect()), self.span)
+            }
+            _ => self.clone(),
+        }
+    }
+
     pub fn depth(&self) -> usize {
         match &self.value {
             Shape::List(items) => 1 + items.iter().map(Node::depth).max().unwrap_or(0),

@@ -32,6 +32,8 @@ pub struct Aftermath {
     pub work: TreeId,
     /// Files of the work that the step changed, whether or not that was then undone.
     pub changed: Vec<String>,
+    /// Those of them that were there before it.
+    pub rewrote: Vec<String>,
     /// Protected files that it changed, which fails it.
     pub tampered: Vec<String>,
     /// Changes to git's hooks or settings that may be the user's, and so were left as they are.
@@ -104,6 +106,7 @@ impl Workspace {
             return Ok(Aftermath {
                 work: self.work()?.tree,
                 changed: Vec::new(),
+                rewrote: Vec::new(),
                 tampered: Vec::new(),
                 saved_as: None,
                 unattributed: Vec::new(),
@@ -179,6 +182,13 @@ impl Workspace {
             .filter(|change| !is_leftover(change))
             .map(|change| change.path.clone())
             .collect();
+        let rewrote = counted
+            .iter()
+            .copied()
+            .filter(is_work)
+            .filter(|change| change.old.is_some())
+            .map(|change| change.path.clone())
+            .collect();
         self.sort_leftovers(&watch, &kept)?;
 
         let is_tampering = |path: &String| {
@@ -202,7 +212,7 @@ impl Workspace {
         let files = self.snapshot()?.raw;
         self.record(WorkEvent::Settled { files })?;
         outside.discard()?;
-        Ok(Aftermath { work: self.work_as_it_stands()?.tree, changed, tampered, saved_as, unattributed })
+        Ok(Aftermath { work: self.work_as_it_stands()?.tree, changed, rewrote, tampered, saved_as, unattributed })
     }
 
     /// A check's new files become leftovers; a leftover that anyone else changes becomes work.

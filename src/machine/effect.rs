@@ -33,9 +33,18 @@ pub struct Job {
     pub is_check: bool,
     pub limits: Limits,
     pub env: Vec<(String, String)>,
+    pub once: bool,
     pub protect: Vec<String>,
     pub readonly: bool,
     pub work: Work,
+}
+
+/// What a `call` passes down to every step under it.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Terms {
+    pub limits: Limits,
+    pub env: Vec<(String, String)>,
+    pub once: bool,
 }
 
 /// The state's own time-outs, where it has them.

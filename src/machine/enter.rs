@@ -2,21 +2,24 @@
 
 use super::fact::{Entry, Fact, Proof, StepResult};
 use super::job::Plan;
-use super::state::{Allowance, Frame};
+use super::state::{Allowance, Frame, Interrupted};
 use super::{Effect, Machine, Seen, patience};
 use crate::definition::{Action, Kind, Outcome, Requirement, State};
 use crate::error::{Problem, Result};
 use crate::text;
 
 impl Machine<'_> {
-    pub(super) fn enter(&mut self, name: &str, interrupted: Option<u64>) -> Result<Option<Effect>> {
+    pub(super) fn enter(&mut self, name: &str, interrupted: Option<Interrupted>) -> Result<Option<Effect>> {
         let state = &self.checked()?.workflow.states[self.position(name)?];
         if let Some(effect) = self.look(self.needs(state)?) {
             return Ok(Some(effect));
         }
         let in_state = |problem: Problem| problem.within(format!("state `{name}`"));
-        let Some(mut entry) = self.admit(state, interrupted).map_err(in_state)? else { return Ok(None) };
-        let plan = self.plan(state, &mut entry, interrupted.is_some()).map_err(in_state);
+        let Some(mut entry) = self.admit(state, interrupted.map(|earlier| earlier.step)).map_err(in_state)? else {
+            return Ok(None);
+        };
+        let plan = self.plan(state, &mut entry, interrupted.is_some_and(|earlier| earlier.had_begun)).map_err(in_state);
+        entry.begun = matches!(plan, Ok(Plan::Perform(_) | Plan::Open(_)));
         self.emit(Fact::Entered(entry));
         match plan {
             Ok(Plan::Perform(job)) => return Ok(Some(Effect::Perform(job))),
@@ -57,8 +60,12 @@ impl Machine<'_> {
         };
         let (spent, max) = match (&state.max, allowance(self.frame()?)) {
             (None, (spent, _)) => (spent, None),
-            // Only for show: the expression may rest on states that have yet to run.
-            (Some(node), (0, None)) => (0, self.renderer()?.count(node, "max").ok()),
+            // Not yet for good: the expression may rest on states that have yet to run.
+            (Some(node), (0, None)) => {
+                let is_settled =
+                    node.texts().iter().all(|text| !text.value.contains("states") && !text.value.contains("vars"));
+                (0, self.renderer()?.count(node, "max").ok().filter(|max| *max > 0 || is_settled))
+            }
             (Some(node), (spent, None)) => {
                 let max = self.renderer()?.count(node, "max")?;
                 self.emit(Fact::Capped { state: name.clone(), max });
@@ -66,8 +73,8 @@ impl Machine<'_> {
             }
             (Some(_), capped) => capped,
         };
-        if let Some(max) = max.filter(|max| spent >= (*max).max(1)) {
-            let reason = format!("`{name}` has used its {}", text::count(max.max(1) as usize, "attempt"));
+        if let Some(max) = max.filter(|max| spent >= *max) {
+            let reason = format!("`{name}` has used its {}", text::count(max as usize, "attempt"));
             self.emit(Fact::Refused { state: name.clone(), outcome: Outcome::Exhausted, reason });
             return Ok(None);
         }
@@ -101,6 +108,7 @@ impl Machine<'_> {
             max,
             label: None,
             once: false,
+            begun: false,
             streak,
         }))
     }

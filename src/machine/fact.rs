@@ -60,6 +60,11 @@ pub enum Fact {
     Closed(Conclusion),
     /// The run's own workflow was edited: these replace what it was opened with, and each `max` is worked out again.
     Reloaded(Opening),
+    /// A reload changed what this state checks, so its pass is no longer evidence.
+    Revoked {
+        workflow: String,
+        state: String,
+    },
     /// A blocked run gets fresh attempts, starting at this state.
     Retried {
         state: String,
@@ -97,6 +102,9 @@ pub struct Entry {
     pub label: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub once: bool,
+    /// Its `if` and `requires` held, and it is carried out.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub begun: bool,
     /// Present for a state with `patience`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub streak: Option<Streak>,
@@ -133,6 +141,9 @@ pub struct StepResult {
     pub formerly: Option<TreeId>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub finding: Finding,
+    /// The records and scratch of its child runs.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub kept: Paths,
     /// The commit that the step made the base.
     #[serde(default, skip_serializing_if = "is_default")]
     pub base: Option<String>,
@@ -151,6 +162,7 @@ impl StepResult {
             work: None,
             formerly: None,
             finding: Finding::default(),
+            kept: Paths::default(),
             base: None,
         }
     }

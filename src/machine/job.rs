@@ -1,6 +1,6 @@
 //! Rendering a state into the job that carries it out.
 
-use super::effect::{Command, Commit, Item, Job, Limits, Work};
+use super::effect::{Command, Commit, Item, Job, Terms, Work};
 use super::fact::{Entry, Opening, Proof, StepResult};
 use super::scope::Renderer;
 use super::{Machine, bind_inputs};
@@ -25,11 +25,14 @@ impl Machine<'_> {
     /// Also fills in what the entry says about the state.
     pub(super) fn plan(&self, state: &State, entry: &mut Entry, is_resumed: bool) -> Result<Plan> {
         let renderer = self.renderer()?;
-        if !renderer.holds(state.guard.as_ref())? {
+        // A step that has begun is finished, whatever its guard would say now.
+        if !is_resumed && !renderer.holds(state.guard.as_ref())? {
             return settled(StepResult::new(Outcome::Skipped, ""));
         }
         entry.label = state.label.as_ref().map(|label| renderer.text(label)).transpose()?;
-        let proof = match self.prove(&state.requires)? {
+        // The half-done edits of an agent are no reason to call its own requirements stale.
+        let has_own_edits = is_resumed && matches!(state.kind, Kind::Agent { .. } | Kind::Call { .. });
+        let proof = match self.prove(if has_own_edits { &[] } else { &state.requires })? {
             Ok(proof) => proof,
             Err(reason) => return settled(StepResult::new(Outcome::Stale, reason)),
         };
@@ -52,8 +55,11 @@ impl Machine<'_> {
             }
             Kind::Call { workflow, with, each: Some(each) } => {
                 let callee = self.program.callee(checked, &workflow.value);
-                let items =
-                    renderer.typed(&each.items, ValueType::List, "each")?.as_array().cloned().unwrap_or_default();
+                let items = renderer
+                    .typed(&each.items.with_numbers_as_written(), ValueType::List, "each")?
+                    .as_array()
+                    .cloned()
+                    .unwrap_or_default();
                 let bind =
                     |item| Ok(Item { inputs: self.call_inputs(callee, with, &renderer.with_item(&item))?, item });
                 Work::Each {
@@ -74,6 +80,7 @@ impl Machine<'_> {
         if !protect.is_empty() {
             Globs::new(&protect)?;
         }
+        let terms = self.terms()?;
         let job = Job {
             workflow: checked.workflow.name.clone(),
             state: entry.state.clone(),
@@ -81,17 +88,35 @@ impl Machine<'_> {
             visit: entry.visit,
             is_resumed,
             is_check: checked.is_required(&entry.state),
-            limits: Limits {
-                timeout: renderer.period(state.timeout.as_ref(), "timeout")?,
-                idle: renderer.period(state.idle.as_ref(), "idle")?,
-            },
-            env: renderer.pairs(&state.env)?,
+            limits: terms.limits,
+            env: terms.env,
+            once: terms.once,
             protect,
             readonly,
             work,
         };
-        entry.once = renderer.flag(state.once.as_ref(), "once")?;
+        entry.once = job.once;
         Ok(Plan::Perform(Box::new(job)))
+    }
+
+    /// The present state's `env`, time-outs and `once`, over those of the calls that led to it.
+    fn terms(&self) -> Result<Terms> {
+        let mut terms = self.context.terms.clone();
+        for frame in self.state.frames() {
+            let Some(state) = self.latest(frame) else { continue };
+            let renderer = Renderer::of_frame(
+                self.workflow(&frame.workflow)?,
+                self.context,
+                frame,
+                self.state.base.as_deref(),
+                self.now,
+            );
+            terms.env.extend(renderer.pairs(&state.env)?);
+            terms.limits.timeout = renderer.period(state.timeout.as_ref(), "timeout")?.or(terms.limits.timeout);
+            terms.limits.idle = renderer.period(state.idle.as_ref(), "idle")?.or(terms.limits.idle);
+            terms.once |= renderer.flag(state.once.as_ref(), "once")?;
+        }
+        Ok(terms)
     }
 
     fn call_inputs(&self, callee: &std::sync::Arc<Checked>, with: &Entries, renderer: &Renderer) -> Result<Map> {

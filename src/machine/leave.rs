@@ -4,7 +4,7 @@ use super::fact::{Conclusion, Fact, StepResult};
 use super::state::{Cursor, Frame};
 use super::{Effect, Machine, Seen};
 use crate::check::{Routing, routing};
-use crate::definition::{Ending, Outcome, State};
+use crate::definition::{Ending, Kind, Outcome, State};
 use crate::error::{Problem, Result};
 use crate::json::Map;
 use crate::text;
@@ -23,7 +23,7 @@ impl Machine<'_> {
         ))
     }
 
-    fn latest(&self, frame: &Frame) -> Option<&State> {
+    pub(super) fn latest(&self, frame: &Frame) -> Option<&State> {
         let checked = self.program.get(&frame.workflow)?;
         checked.workflow.states.get(checked.position(&frame.latest)?)
     }
@@ -44,6 +44,12 @@ impl Machine<'_> {
             return Err(Problem::new(result.reason));
         }
         let (frame, state) = self.running()?;
+        // The work may have changed while the question waited.
+        if let (Kind::Ask { .. }, Some(tree)) = (&state.kind, &result.work)
+            && let Err(unmet) = frame.prove(&state.requires, tree)
+        {
+            (result.outcome, result.reason) = (Outcome::Stale, format!("the work has changed since {unmet} passed"));
+        }
         if let Some(expect) = &state.expect {
             let renderer = super::Renderer::of_frame(
                 self.workflow(&frame.workflow)?,
@@ -106,7 +112,16 @@ impl Machine<'_> {
         if let Some(effect) = self.look(if requirements.is_empty() { Seen::Nothing } else { Seen::InputsAndWork }) {
             return Ok(Some(effect));
         }
-        let outputs = self.renderer()?.map(&workflow.outputs).map_err(|problem| problem.within("`outputs`"))?;
+        let renderer = self.renderer()?;
+        let outputs = match ending {
+            Ending::Done => renderer.map(&workflow.outputs).map_err(|problem| problem.within("`outputs`"))?,
+            // What an output reads may never have been set.
+            _ => workflow
+                .outputs
+                .iter()
+                .map(|(name, node)| (name.value.clone(), renderer.value(node).unwrap_or_default()))
+                .collect(),
+        };
         let conclusion = match self.prove(requirements)? {
             Ok(proof) => Conclusion { ending: Some(ending), reason: why(self.frame()?, ending), outputs, proof },
             Err(reason) => Conclusion { ending: Some(Ending::Failed), reason, outputs, proof: None },

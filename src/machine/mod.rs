@@ -18,7 +18,7 @@ mod tests;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub use effect::{Command, Commit, Effect, Item, Job, Work};
+pub use effect::{Command, Commit, Effect, Item, Job, Terms, Work};
 pub use fact::{Conclusion, Fact, Finding, Paths, Score, StepResult, TreeId};
 pub use inputs::{Preference, Setup, bind_inputs};
 pub use reaction::reactions;
@@ -45,6 +45,7 @@ pub enum Input {
     Reload {
         workflow: String,
         inputs: Map,
+        changed: Vec<(String, String)>,
     },
     /// Gives a blocked run fresh attempts.
     Retry,
@@ -91,7 +92,10 @@ struct Machine<'a> {
 pub fn step(program: &Program, context: &Arc<Context>, state: RunState, input: Input, now: &str) -> (RunState, Step) {
     let mut machine = Machine { program, context, now, state, facts: Vec::new(), seen: Seen::Nothing };
     let effect = machine.run(input).unwrap_or_else(|problem| {
-        machine.suspend();
+        // A `once` step that was carried out stays in flight, for a person to decide on.
+        if !machine.state.in_flight().is_some_and(|flight| flight.once) {
+            machine.suspend();
+        }
         Effect::Pause(problem)
     });
     (machine.state, Step { facts: machine.facts, effect })
@@ -102,8 +106,9 @@ impl<'a> Machine<'a> {
         // Whoever drives the machine gets the chance to stop between one step and the next.
         let yields = !matches!(input, Input::Continue | Input::Observed(_));
         match input {
-            Input::Reload { workflow, inputs } => {
+            Input::Reload { workflow, inputs, changed } => {
                 let opening = self.open(self.workflow(&workflow)?, inputs)?;
+                changed.into_iter().for_each(|(workflow, state)| self.emit(Fact::Revoked { workflow, state }));
                 self.emit(Fact::Reloaded(opening));
                 return Ok(Effect::Continue);
             }

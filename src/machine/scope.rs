@@ -7,6 +7,7 @@ use minijinja::Value;
 use minijinja::value::{Enumerator, Object};
 use serde_json::json;
 
+use super::effect::Terms;
 use super::state::{Frame, Record};
 use crate::check::Checked;
 use crate::definition::{Entries, Kind, Name, Node, ValueType};
@@ -33,6 +34,7 @@ pub struct Context {
     pub item: Json,
     /// A caller in a parent run routes `error`.
     pub errors_routed: bool,
+    pub terms: Terms,
 }
 
 /// Converts only what a template asks for, so a step costs the same however large the workflow is.

@@ -51,17 +51,18 @@ pub type Flight = Entry;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Cursor {
-    /// `interrupted` is the number of the step that was cut short here.
-    Entering {
-        state: String,
-        interrupted: Option<u64>,
-    },
+    Entering { state: String, interrupted: Option<Interrupted> },
     Running(Flight),
-    Leaving {
-        state: String,
-    },
+    Leaving { state: String },
     Ending(Ending),
     Closed(Conclusion),
+}
+
+/// A step that was cut short.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Interrupted {
+    pub step: u64,
+    pub had_begun: bool,
 }
 
 /// What is known of one state in one call.
@@ -105,6 +106,12 @@ impl RunState {
                 self.work = work.clone().or(self.work.take());
                 self.base = base.clone().or(self.base.take());
                 live.iter().for_each(|(name, text)| self.steer(name, text));
+            }
+            Fact::Revoked { workflow, state } => {
+                self.frames
+                    .iter_mut()
+                    .filter(|frame| frame.workflow == *workflow && frame.records.contains_key(state))
+                    .for_each(|frame| frame.record(state).mark = None);
             }
             Fact::Finished { result, .. } => self.finish(result),
             _ => {
@@ -172,6 +179,7 @@ impl RunState {
                 .filter(|mark| mark.tree == *old)
                 .for_each(|mark| mark.tree = new.clone());
         }
+        self.keep(&result.kept);
         self.work = result.work.clone().or(self.work.take());
         self.base = result.base.clone().or(self.base.take());
         if let Some(frame) = self.frames.last_mut() {
@@ -204,7 +212,7 @@ impl RunState {
     pub fn half_done(&self) -> Option<(u64, &str)> {
         match &self.frames.last()?.cursor {
             Cursor::Running(flight) => Some((flight.step, &flight.state)),
-            Cursor::Entering { state, interrupted } => Some(((*interrupted)?, state)),
+            Cursor::Entering { state, interrupted } => Some(((*interrupted)?.step, state)),
             _ => None,
         }
     }
@@ -272,11 +280,11 @@ impl Frame {
                 self.cursor = Cursor::Running(entry.clone());
             }
             Fact::Suspended => {
-                let Cursor::Running(Flight { state, step, .. }) = self.cursor.clone() else { return };
+                let Cursor::Running(Flight { state, step, begun, .. }) = self.cursor.clone() else { return };
                 let record = self.record(&state);
                 record.visits -= 1;
                 record.allowance.spent -= 1;
-                self.cursor = Cursor::Entering { state, interrupted: Some(step) };
+                self.cursor = Cursor::Entering { state, interrupted: Some(Interrupted { step, had_begun: begun }) };
             }
             Fact::Refused { state, outcome, reason } => {
                 let record = self.record(state);
@@ -302,7 +310,11 @@ impl Frame {
                 self.cursor = Cursor::Entering { state: state.clone(), interrupted: None };
             }
             Fact::Closed(conclusion) => self.cursor = Cursor::Closed(conclusion.clone()),
-            Fact::Opened(_) | Fact::Reloaded(_) | Fact::Observed { .. } | Fact::Finished { .. } => {}
+            Fact::Opened(_)
+            | Fact::Revoked { .. }
+            | Fact::Reloaded(_)
+            | Fact::Observed { .. }
+            | Fact::Finished { .. } => {}
         }
     }
 

@@ -12,7 +12,9 @@ use crate::definition::{Ending, KindName, Outcome};
 use crate::error::{Problem, Result};
 use crate::evidence::WorkLog;
 use crate::json::{self, Map};
-use crate::machine::{Conclusion, Context, Effect, Fact, Flight, Input, Job, Observation, Paths, StepResult, Work};
+use crate::machine::{
+    Conclusion, Context, Effect, Fact, Flight, Input, Job, Observation, Paths, StepResult, TreeId, Work,
+};
 use crate::steps::{self, Halt, Host, Performed, Stage, step_stem};
 use crate::{actions, files, secrets};
 
@@ -129,14 +131,15 @@ impl Session<'_> {
         let has_items = flight.kind == KindName::Call;
         Ok(match self.opening.answer.take_if(|_| !has_items) {
             Some(choice) if flight.kind == KindName::Ask => {
-                let work = self.workspace.as_mut().map(|workspace| workspace.work()).transpose()?.map(|work| work.tree);
+                let work = self.present_tree()?;
                 let outcome = if self.opening.is_open_question { Outcome::Ok } else { Outcome::of_choice(&choice) };
                 let result = StepResult::new(outcome, format!("the answer was `{choice}`"));
                 performed(StepResult { work, ..result.with_data(json!({"choice": choice})) })
             }
-            Some(choice) if choice != AGAIN => {
-                performed(StepResult::new(Outcome::from(choice), "so a person decided, after it was interrupted"))
-            }
+            Some(choice) if choice != AGAIN => performed(StepResult {
+                work: self.present_tree()?,
+                ..StepResult::new(Outcome::from(choice), "so a person decided, after it was interrupted")
+            }),
             None if flight.once && !has_items && flight.kind != KindName::Ask => {
                 let problem = Problem::new(format!("`{}` may run only once, and it was interrupted", flight.state));
                 let problem = problem.hint("Find out whether it took effect. Then answer `ok` or `fail` to go on as if it had ended so, or `again` to run it again.");
@@ -144,6 +147,10 @@ impl Session<'_> {
             }
             _ => Input::Interrupted,
         })
+    }
+
+    fn present_tree(&mut self) -> Result<Option<TreeId>> {
+        self.workspace.as_mut().map(|workspace| Ok(workspace.work()?.tree)).transpose()
     }
 
     fn observe(&mut self, run: &Run, wants_work: bool) -> Result<Observation> {
@@ -193,7 +200,7 @@ impl Session<'_> {
 
     fn perform(&mut self, run: &Run, job: &Job) -> Performed<StepResult> {
         if let Work::Each { workflow, items, stop_after, errors_routed } = &job.work {
-            return self.each(run, job.step, workflow, items, *stop_after, *errors_routed);
+            return self.each(run, job, workflow, items, *stop_after, *errors_routed);
         }
         if let Some(workspace) = &mut self.workspace {
             workspace.set_paths(&run.paths())?;

@@ -11,25 +11,35 @@ use super::session::Session;
 use crate::definition::{Ending, Outcome};
 use crate::error::Problem;
 use crate::journal::{RunEvent, RunFolder, Start};
-use crate::machine::{Conclusion, Context, Item, StepResult};
-use crate::steps::{Halt, Host, Performed};
+use crate::machine::{Conclusion, Context, Item, Job, Paths, StepResult, Terms};
+use crate::steps::{Host, Performed};
 use crate::text;
 
 impl Session<'_> {
     pub(super) fn each(
         &mut self,
         parent: &Run,
-        step: u64,
+        job: &Job,
         workflow: &str,
         items: &[Item],
         stop_after: Option<u64>,
         errors_routed: bool,
     ) -> Performed<StepResult> {
+        let terms = Terms { limits: job.limits, env: job.env.clone(), once: job.once };
+        let context = Context { errors_routed, terms, ..Context::clone(&parent.context) };
         let (mut results, mut done, mut misses_in_a_row) = (Vec::new(), 0, 0);
+        let (mut kept, mut error) = (Paths::default(), None);
         for (number, item) in (1..).zip(items) {
-            let Conclusion { ending, reason, outputs, .. } =
-                self.child(parent, Place { step, number, of: items.len() }, workflow, item, errors_routed)?;
-            let ending = ending.ok_or_else(|| Halt::Error(Problem::new(reason)))?;
+            let (Conclusion { ending, reason, outputs, .. }, paths) =
+                self.child(parent, Place { step: job.step, number, of: items.len() }, workflow, item, &context)?;
+            for (all, own) in [(&mut kept.records, paths.records), (&mut kept.scratch, paths.scratch)] {
+                all.retain(|glob| !own.contains(glob));
+                all.extend(own);
+            }
+            let Some(ending) = ending else {
+                error = Some(StepResult::new(Outcome::Error, reason));
+                break;
+            };
             results.push(json!({"item": item.item, "ending": ending, "outputs": outputs}));
             (done, misses_in_a_row) = if ending == Ending::Done { (done + 1, 0) } else { (done, misses_in_a_row + 1) };
             if misses_in_a_row > 0 && stop_after.is_some_and(|limit| misses_in_a_row >= limit) {
@@ -37,8 +47,14 @@ impl Session<'_> {
             }
         }
         let outcome = if done == items.len() { Outcome::Ok } else { Outcome::Fail };
-        Ok(StepResult::new(outcome, format!("{done} of {} done", text::count(items.len(), "item")))
-            .with_data(json!({"items": results})))
+        let result = error.unwrap_or_else(|| {
+            StepResult::new(outcome, format!("{done} of {} done", text::count(items.len(), "item")))
+        });
+        Ok(StepResult { kept, base: self.base(), ..result.with_data(json!({"items": results})) })
+    }
+
+    fn base(&self) -> Option<String> {
+        self.workspace.as_ref()?.base_commit().map(str::to_owned)
     }
 
     /// Runs the child, goes on with it, or just reads how it ended.
@@ -48,8 +64,8 @@ impl Session<'_> {
         Place { step, number, of }: Place,
         workflow: &str,
         item: &Item,
-        errors_routed: bool,
-    ) -> Performed<Conclusion> {
+        shared: &Context,
+    ) -> Performed<(Conclusion, Paths)> {
         let relative = format!("items/{step}/{number}");
         let folder = RunFolder::at(parent.recorder.folder.file(&relative));
         let existing = Recorder::open(&folder, Arc::clone(&self.observer))?;
@@ -62,8 +78,8 @@ impl Session<'_> {
                 .hint("Put the list back as it was, or start a new run.")
                 .into());
         }
-        if let Some(conclusion) = ended {
-            return Ok(conclusion);
+        if let (Some(conclusion), Some(recorder)) = (ended, &existing) {
+            return Ok((conclusion, recorder.read(|ledger| ledger.machine.paths())));
         }
         self.host(parent).may_go_on()?;
         parent.recorder.record(RunEvent::Item { folder: relative, number, of })?;
@@ -89,8 +105,8 @@ impl Session<'_> {
             id,
             dir: folder.path().display().to_string(),
             item: item.item.clone(),
-            errors_routed,
-            ..Context::clone(&parent.context)
+            base: self.base().unwrap_or_else(|| shared.base.clone()),
+            ..shared.clone()
         };
         let prefix = format!("{}{step:04}-{number}-", parent.prefix);
         let conclusion = self.drive(&Run {
@@ -102,7 +118,7 @@ impl Session<'_> {
             inherited: parent.paths(),
         })?;
         recorder.record(RunEvent::Ended { ending: conclusion.ending, reason: conclusion.reason.clone() })?;
-        Ok(conclusion)
+        Ok((conclusion, recorder.read(|ledger| ledger.machine.paths())))
     }
 }
 

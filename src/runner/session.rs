@@ -16,7 +16,7 @@ use crate::error::{Problem, Result};
 use crate::evidence::{Place, Witness, WorkLog, Workspace};
 use crate::git::Repo;
 use crate::journal::{RunEvent, RunFolder, Start, WorktreeStage};
-use crate::machine::{Conclusion, Context, Input, Paths};
+use crate::machine::{Conclusion, Context, Input, Paths, Terms};
 use crate::process::Supervisor;
 use crate::steps::session::Turn;
 use crate::steps::{Halt, Host, Performed};
@@ -25,7 +25,8 @@ use crate::text;
 /// What a resume was asked to do first.
 #[derive(Default)]
 pub struct Opening {
-    pub reload: bool,
+    /// With the checks that the reload changed, as workflow and state.
+    pub reload: Option<Vec<(String, String)>>,
     pub discard: bool,
     pub retry: bool,
     pub include_dirty: bool,
@@ -75,6 +76,7 @@ pub fn context(start: &Start, folder: &RunFolder, pinned: &Pinned, is_git: bool)
         rubrics: pinned.rubrics.names().map(str::to_owned).collect(),
         item: start.item.clone(),
         errors_routed: false,
+        terms: Terms::default(),
     })
 }
 
@@ -175,10 +177,12 @@ impl Session<'_> {
             prefix: String::new(),
             inherited: Paths::default(),
         };
-        if self.opening.reload && self.top.read(|ledger| ledger.machine.depth() > 0) {
+        if let Some(changed) =
+            self.opening.reload.clone().filter(|_| self.top.read(|ledger| ledger.machine.depth() > 0))
+        {
             self.feed(
                 &run,
-                Input::Reload { workflow: self.start.source.clone(), inputs: self.settings.inputs.clone() },
+                Input::Reload { workflow: self.start.source.clone(), inputs: self.settings.inputs.clone(), changed },
             )?;
         }
         if self.opening.retry {
@@ -213,7 +217,7 @@ impl Session<'_> {
         if let Some(reply) = self.opening.reply.take() {
             self.turn = Some(Turn { reply, aftermath: workspace.settle()? });
         }
-        workspace.recover(Witness::Nobody { setup_is_users: self.opening.reload })?;
+        workspace.recover(Witness::Nobody { setup_is_users: self.opening.reload.is_some() })?;
         workspace.come_back()?;
         Ok(())
     }

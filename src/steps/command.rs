@@ -98,13 +98,13 @@ pub fn judge_exit(command: &str, Finished { end, output }: Finished) -> Performe
         None => StepResult::fail(format!("`{}` exited {exit}", shown())),
     };
     // A missing tool is not the work's fault. A missing `./script` may well be.
-    let program = command.split_whitespace().next().unwrap_or_default();
-    let is_missing = || {
-        !program.contains(['/', '=', '$'])
-            && !files::on_path(program)
-            && output.lines().any(|line| line.contains(&format!(" {program}: ")) && line.ends_with("not found"))
+    let is_missing = |program: &&str| {
+        let is_reported = |line: &str| line.contains(&format!(" {program}: ")) && line.ends_with("not found");
+        !program.contains(['/', '=', '$']) && output.lines().any(is_reported) && !files::on_path(program)
     };
-    if exit == EXIT_NOT_FOUND && is_missing() {
+    if exit == EXIT_NOT_FOUND
+        && let Some(program) = command.split(|c: char| c.is_whitespace() || ";&|()".contains(c)).find(is_missing)
+    {
         return Err(Halt::Error(
             Problem::new(format!("there is no program `{program}`")).hint("Install it, or put it on PATH."),
         ));

@@ -56,6 +56,11 @@ pub fn checked(
     if aftermath.changed.is_empty() || !aftermath.tampered.is_empty() {
         return Ok(conclude(first, &aftermath));
     }
+    if stage.job.once {
+        let reason =
+            format!("`{}` rewrote the work, and may not run a second time to show that it holds", stage.job.state);
+        return Ok(conclude(StepResult { is_void: true, ..StepResult::fail(reason) }, &aftermath));
+    }
     stage.notice(format!("`{}` rewrote {}, so it runs again", stage.job.state, text::list(&aftermath.changed, 8)))?;
     let (mut second, aftermath) = watched(stage, Stance::Check, &mut perform)?;
     if second.outcome == Outcome::Ok && !aftermath.changed.is_empty() {
@@ -69,16 +74,32 @@ pub fn checked(
     Ok(conclude(second, &aftermath))
 }
 
+/// Whatever it changes is undone. As a check it cannot then vouch for a tree that it had to change first.
+pub fn undone(stage: &mut Stage, perform: impl FnOnce(&mut Stage) -> Performed<StepResult>) -> Performed<StepResult> {
+    let (mut result, aftermath) = watched(stage, Stance::Readonly, perform)?;
+    if stage.job.is_check && !aftermath.rewrote.is_empty() {
+        result.reason = format!(
+            "`{}` rewrote {}, which was undone, so it says nothing about the work",
+            stage.job.state,
+            text::list(&aftermath.rewrote, 8)
+        );
+        (result.outcome, result.is_void) = (Outcome::Fail, true);
+    }
+    Ok(conclude(result, &aftermath))
+}
+
 /// Runs commands under whatever watch the state calls for. A plain one costs no snapshot.
 pub fn as_declared(
     stage: &mut Stage,
     mut perform: impl FnMut(&mut Stage) -> Performed<StepResult>,
 ) -> Performed<StepResult> {
     let job = stage.job;
-    let stance = match () {
-        () if job.readonly => Stance::Readonly,
-        () if job.is_check => return checked(stage, perform),
-        () if !job.protect.is_empty() => Stance::Command,
+    match () {
+        () if job.readonly => undone(stage, perform),
+        () if job.is_check => checked(stage, perform),
+        () if !job.protect.is_empty() => {
+            watched(stage, Stance::Command, perform).map(|(result, aftermath)| conclude(result, &aftermath))
+        }
         () => {
             let performed = perform(stage);
             // A worktree that has vanished is made again before the next step.
@@ -88,8 +109,7 @@ pub fn as_declared(
                 .filter(|_| stage.root.is_dir())
                 .map(|workspace| workspace.follow_head())
                 .transpose()?;
-            return performed;
+            performed
         }
-    };
-    watched(stage, stance, perform).map(|(result, aftermath)| conclude(result, &aftermath))
+    }
 }

@@ -332,3 +332,75 @@ fn a_time_out_is_not_the_failure_that_was_expected() {
         .exits(1)
         .says("timed out after 100ms");
 }
+
+#[test]
+fn a_step_that_has_begun_is_finished_whatever_its_own_edits_do_to_its_conditions() {
+    let sandbox = Sandbox::project();
+    sandbox.write(
+        sandbox.out("one.yaml"),
+        "scratch: junk\nstates: [{name: work, agent: Go}, {name: junk, run: touch junk}, {name: sure, ask: Sure?}]",
+    );
+    let flow = r#"
+inputs: { note: { default: go, live: true } }
+states:
+  - { name: base, run: "true" }
+  - { name: all, call: ./one.yaml, each: [1, 2], requires: base, if: inputs.note == 'go' }
+  - { name: commit, commit: Both }
+"#;
+    sandbox.flow(flow, &[]).exits(3);
+    sandbox.run(&["say", "--amend", "no longer"]).exits(0);
+    sandbox.run(&["answer", "yes"]).exits(3);
+    sandbox.run(&["answer", "yes"]).exits(0).says("2 of 2 items done");
+    assert_eq!(sandbox.committed(), "app.txt");
+}
+
+#[test]
+fn a_check_vouches_only_for_what_it_saw() {
+    let sandbox = Sandbox::project();
+    let readonly = "requires: t\nstates: [{name: t, run: 'echo fixed > app.txt; sh tests/app.sh', readonly: true}]";
+    sandbox.flow(readonly, &[]).exits(1).says("says nothing about the work");
+    sandbox
+        .flow("states: [{name: red, run: 'cd . && nosuchtool', expect: fail}]", &[])
+        .exits(3)
+        .says("no program `nosuchtool`");
+
+    let asking = |check: &str| {
+        format!(
+            "requires: t\nstates: [{{name: t, run: '{check}'}}, {{name: sure, ask: Ship?, requires: t}}, {{name: ship, run: touch $OUT/shipped}}]"
+        )
+    };
+    sandbox.flow(&asking("true"), &[]).exits(3);
+    sandbox.write("late.txt", "x").run(&["answer", "yes"]).exits(1).says("has changed since `t` passed");
+    sandbox.flow(&asking("true"), &[]).exits(3);
+    sandbox.flow_file(&asking("false"));
+    sandbox.run(&["resume", "--reload"]).exits(1);
+    assert!(!sandbox.out("shipped").exists());
+}
+
+#[test]
+fn a_call_passes_its_terms_down_and_keeps_what_its_items_gave() {
+    let sandbox = Sandbox::new();
+    let callee = r#"
+inputs: { v: A version }
+outputs: { said: "{{ states.say.output }}", late: "{{ vars.late }}" }
+states:
+  - { name: say, run: "echo $WHO {{ inputs.v }}; test {{ inputs.v }} != slow || sleep 600" }
+  - { name: broken, run: [nosuchtool], if: inputs.v == 'bad' }
+  - { name: late, set: { late: 1 } }
+"#;
+    sandbox.write(sandbox.out("one.yaml"), callee);
+    let flow = r#"
+inputs: { n: { type: int, default: 0 } }
+outputs: { got: "{{ states.all.data.items | map(attribute='outputs') | list }}" }
+states:
+  - { name: never, run: "false", max: "{{ inputs.n }}", on: { exhausted: all } }
+  - { name: all, call: ./one.yaml, each: [3.10, slow, bad], with: { v: "{{ item }}" }, env: { WHO: me }, timeout: 2s, on: { error: done } }
+"#;
+    let got = sandbox.flow(flow, &["--json"]).exits(0).json()["outputs"]["got"].clone();
+    assert_eq!(got, json!([{"said": "me 3.10", "late": 1}, {"said": "me slow", "late": null}]));
+
+    sandbox.write(sandbox.out("one.yaml"), "states: [{name: deploy, run: 'echo x | tee -a deployed', output: json}]");
+    sandbox.flow("states: [{name: a, call: ./one.yaml, once: true}]", &[]).exits(3);
+    sandbox.run(&["resume"]).exits(3).says("may run only once");
+    assert_eq!(sandbox.read("deployed"), "x\n");
+}
