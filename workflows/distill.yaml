@@ -52,7 +52,7 @@ states:
 
   - name: consult
     use: vault.search
-    with: { query: "{{ inputs.symptom }}" }
+    with: { query: "{{ inputs.symptom }}", limit: 25 }
     on: { ok: [{ if: states.distill.data.slug in states.consult.data.slugs, to: done }, lost] }
   - name: lost
     use: show

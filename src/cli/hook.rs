@@ -34,7 +34,7 @@ impl Hook {
         let response = std::panic::catch_unwind(respond).unwrap_or_else(|_| Err(Problem::new("an internal error")));
         let failed = |problem: Problem| {
             Response::Tell(format!(
-                "the hook could not do its job: {}\nAny run is as it was; `loopcraft resume` goes on with it.",
+                "the hook could not do its job: {}\nThe session may stop, and any run is kept as it was.",
                 problem.explained()
             ))
         };

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::path::Path;
 
 use super::rules::SCRATCH_MARKERS;
-use super::{Workspace, log::Baseline};
+use super::{Rules, Workspace, log::Baseline};
 use crate::error::{IoContext, Problem, Result};
 use crate::files;
 use crate::git::{Change, Head};
@@ -169,13 +169,26 @@ impl Workspace {
             return Ok(work);
         }
         let baseline = &self.state.baseline;
-        let is_work = |change: &Change| !self.rules.is_kept(&change.path) && !baseline.leftovers.contains(&change.path);
+        let is_work = |change: &Change| self.is_work(&self.rules, &change.path);
         let (changes, rest): (Vec<Change>, Vec<Change>) =
             self.indexed.changes(&baseline.tree, &present.raw)?.into_iter().partition(is_work);
         let tree = if rest.is_empty() { present.raw } else { self.overlay(&baseline.tree, &changes)? };
         let work = Work { tree: TreeId(tree), changes };
         self.present.iter_mut().for_each(|present| present.work = Some(work.clone()));
         Ok(work)
+    }
+
+    pub(super) fn is_work(&self, rules: &Rules, path: &str) -> bool {
+        !rules.is_kept(path) && !rules.is_named_scratch(path) && !self.state.baseline.leftovers.contains(path)
+    }
+
+    /// Whether the work differs from what it was when the named step was first watched.
+    pub fn has_changed_since(&mut self, step: &str) -> Result<bool> {
+        let Some((_, before)) = self.state.step_start.clone().filter(|(name, _)| name == step) else {
+            return Ok(false);
+        };
+        let now = self.snapshot()?.raw;
+        Ok(self.indexed.changes(&before, &now)?.iter().any(|change| self.is_work(&self.rules, &change.path)))
     }
 
     pub(super) fn overlay(&self, tree: &str, changes: &[Change]) -> Result<String> {

@@ -20,6 +20,8 @@ pub enum Stance {
     Edit,
     /// A live session: an agent that may also write the hand-off.
     Session,
+    /// A session that has been let go, so that a change may as well be the user's own.
+    Shared,
     /// A command with `protect`. Like any command of the workflow's own, it may keep records.
     Command,
     /// A check runs code that an agent wrote. It may rewrite the work, but its new files are not work.
@@ -32,11 +34,13 @@ pub struct Aftermath {
     pub work: TreeId,
     /// Files of the work that the step changed, whether or not that was then undone.
     pub changed: Vec<String>,
+    /// It was read-only, and something had to be put back.
+    pub was_undone: bool,
     /// Those of them that were there before it.
     pub rewrote: Vec<String>,
     /// Protected files that it changed, which fails it.
     pub tampered: Vec<String>,
-    /// Changes to git's hooks or settings that may be the user's, and so were left as they are.
+    /// Changes to HEAD or to git's hooks and settings that may be the user's, and so were left as they are.
     pub unattributed: Vec<String>,
     /// Where what it left was saved.
     pub saved_as: Option<String>,
@@ -44,7 +48,7 @@ pub struct Aftermath {
 
 impl Stance {
     fn edits(self) -> bool {
-        matches!(self, Self::Edit | Self::Session)
+        matches!(self, Self::Edit | Self::Session | Self::Shared)
     }
 }
 
@@ -69,7 +73,8 @@ enum Ruling {
 fn rule(stance: Stance, rules: &Rules, path: &str) -> Ruling {
     match (stance, rules.protection(path)) {
         (Stance::Session, None) if rules.is_handoff(path) => Ruling::Keep,
-        (Stance::Session, _) => rule(Stance::Edit, rules, path),
+        (Stance::Shared | Stance::Check, None) if rules.is_vault(path) => Ruling::Keep,
+        (Stance::Session | Stance::Shared, _) => rule(Stance::Edit, rules, path),
         (Stance::Check, Some(Protection::Setup)) => Ruling::Undo,
         (Stance::Edit | Stance::Command | Stance::Check, Some(_)) => Ruling::Tampered,
         (Stance::Readonly, _) => Ruling::Undo,
@@ -107,6 +112,7 @@ impl Workspace {
                 work: self.work()?.tree,
                 changed: Vec::new(),
                 rewrote: Vec::new(),
+                was_undone: false,
                 tampered: Vec::new(),
                 saved_as: None,
                 unattributed: Vec::new(),
@@ -121,13 +127,16 @@ impl Workspace {
         } else {
             outside.restore_git_files(self, is_shared)?
         };
-        let (unattributed, mut undone) = if is_shared { (git_changes, Vec::new()) } else { (Vec::new(), git_changes) };
+        let (mut unattributed, mut undone) =
+            if is_shared { (git_changes, Vec::new()) } else { (Vec::new(), git_changes) };
         if watch.stance.edits() {
             self.expose_hidden(watch.began(), &outside.added_excludes(self))?;
         }
         let present = self.snapshot()?;
         if watch.stance == Stance::Command {
             self.follow_head()?;
+        } else if watch.stance == Stance::Shared && !spare.git_state && present.head != self.state.baseline.head {
+            unattributed.push(format!("HEAD, which was {}", self.state.baseline.head));
         } else if !spare.git_state {
             self.fold_commits(&watch.name, &present.head)?;
             outside.restore_index(self)?;
@@ -171,8 +180,7 @@ impl Workspace {
             self.invalidate();
         }
 
-        let is_work =
-            |change: &&Change| !rules.is_kept(&change.path) && !self.state.baseline.leftovers.contains(&change.path);
+        let is_work = |change: &&Change| self.is_work(&rules, &change.path);
         let is_leftover = |change: &Change| watch.stance == Stance::Check && change.old.is_none();
         let counted = if watch.stance == Stance::Readonly { &reverted } else { &kept };
         let changed = counted
@@ -212,7 +220,15 @@ impl Workspace {
         let files = self.snapshot()?.raw;
         self.record(WorkEvent::Settled { files })?;
         outside.discard()?;
-        Ok(Aftermath { work: self.work_as_it_stands()?.tree, changed, rewrote, tampered, saved_as, unattributed })
+        Ok(Aftermath {
+            work: self.work_as_it_stands()?.tree,
+            changed,
+            rewrote,
+            was_undone: watch.stance == Stance::Readonly && !reverted.is_empty(),
+            tampered,
+            saved_as,
+            unattributed,
+        })
     }
 
     /// A check's new files become leftovers; a leftover that anyone else changes becomes work.
@@ -225,7 +241,7 @@ impl Workspace {
         }
         let mut new: Vec<String> = kept
             .iter()
-            .filter(|change| change.old.is_none() && !self.state.baseline.leftovers.contains(&change.path))
+            .filter(|change| change.old.is_none() && self.is_work(&self.rules, &change.path))
             .map(|change| change.path.clone())
             .collect();
         if !new.is_empty() {

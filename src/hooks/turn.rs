@@ -25,12 +25,9 @@ pub fn end(session: &SessionId, reply: &str) -> Result<Option<Response>> {
         return session.release().map(|()| None);
     }
     let has_heard = session.has_heard(&ledger);
+    let is_question = agents::marked("QUESTION:", reply, "").is_some();
     let mut engine = match (status, &ledger.handover) {
-        (Status::Waiting, Some(handover))
-            if has_heard && agents::marked("QUESTION:", reply, &handover.prompt).is_some() =>
-        {
-            return Ok(Some(Response::Nothing));
-        }
+        (Status::Running, _) if is_question => return Ok(Some(Response::Nothing)),
         (Status::Waiting, Some(_)) if has_heard => Some(launch(&folder, Some(reply))?),
         (Status::Interrupted, _) => Some(launch(&folder, None)?),
         (Status::Running, _) => None,
@@ -44,6 +41,9 @@ pub fn end(session: &SessionId, reply: &str) -> Result<Option<Response>> {
     while engine.as_mut().is_some_and(|engine| engine.try_wait().is_ok_and(|exit| exit.is_none()))
         || folder.engine().is_some()
     {
+        if engine.is_none() && folder.stop_request().exists() {
+            return Ok(Some(Response::Tell(format!("run {} will pause after its current step.", folder.id()))));
+        }
         if started.elapsed() >= wait {
             return Ok(Some(still_running(&folder)));
         }
@@ -61,6 +61,7 @@ pub fn end(session: &SessionId, reply: &str) -> Result<Option<Response>> {
     session.hear(&folder, &after)?;
     Ok(Some(match after.handover.map(|handover| handover.say) {
         Some(Some(prompt)) => Response::Block(prompt),
+        Some(None) if is_question => Response::Nothing,
         Some(None) => Response::Tell(format!(
             "run {0} is still waiting for this session's work; `loopcraft stop {0}` leaves it.",
             folder.id()

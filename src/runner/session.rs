@@ -19,6 +19,7 @@ use crate::journal::{RunEvent, RunFolder, Start, WorktreeStage};
 use crate::machine::{Conclusion, Context, Input, Paths, Terms};
 use crate::process::Supervisor;
 use crate::steps::session::Turn;
+use crate::steps::watching::refuse_unattributed;
 use crate::steps::{Halt, Host, Performed};
 use crate::text;
 
@@ -215,7 +216,9 @@ impl Session<'_> {
         }
         let workspace = self.workspace.insert(open()?);
         if let Some(reply) = self.opening.reply.take() {
-            self.turn = Some(Turn { reply, aftermath: workspace.settle()? });
+            let aftermath = workspace.settle()?;
+            refuse_unattributed(&aftermath)?;
+            self.turn = Some(Turn { reply, aftermath });
         }
         workspace.recover(Witness::Nobody { setup_is_users: self.opening.reload.is_some() })?;
         workspace.come_back()?;

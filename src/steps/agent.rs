@@ -20,6 +20,7 @@ type Fields = [(String, ValueType)];
 pub struct Assignment<'a> {
     prompt: &'a str,
     notes: Vec<String>,
+    pub has_new_notes: bool,
     pub returns: &'a Fields,
     in_session: bool,
 }
@@ -67,9 +68,11 @@ pub fn perform(
     returns: &Fields,
     is_optional: bool,
 ) -> Performed<StepResult> {
-    // A session that is reporting back has not seen notes that came meanwhile, so those wait for the next prompt.
-    let notes = if role == WORKER_ROLE { take_notes(stage, stage.turn.is_none())? } else { Vec::new() };
-    let assignment = Assignment { prompt, notes, returns, in_session: stage.cast.in_session && role == WORKER_ROLE };
+    let has_new_notes = role == WORKER_ROLE && take_notes(stage)?;
+    let notes =
+        files::entries(&stage.file("notes")).iter().map(|note| files::read_text(note)).collect::<Result<_>>()?;
+    let assignment =
+        Assignment { prompt, notes, has_new_notes, returns, in_session: stage.cast.in_session && role == WORKER_ROLE };
     if assignment.in_session {
         return super::session::perform(stage, &assignment, is_optional);
     }
@@ -101,18 +104,16 @@ pub fn perform(
 }
 
 /// Notes move to this step's own folder, so that it sees them again if it runs again, and no later step does.
-fn take_notes(stage: &Stage, takes_new: bool) -> Result<Vec<String>> {
-    let taken = stage.file("notes");
-    for note in files::entries(&stage.host.notes())
-        .into_iter()
-        .filter(|note| takes_new && note.extension().is_some_and(|extension| extension == "md"))
-    {
-        let place = taken.join(note.file_name().unwrap_or_default());
+fn take_notes(stage: &Stage) -> Result<bool> {
+    let mut waiting = files::entries(&stage.host.notes());
+    waiting.retain(|note| note.extension().is_some_and(|extension| extension == "md"));
+    for note in &waiting {
+        let place = stage.file("notes").join(note.file_name().unwrap_or_default());
         files::create_parent(&place)?;
-        std::fs::rename(&note, &place).cannot("move", &note)?;
+        std::fs::rename(note, &place).cannot("move", note)?;
         stage.notice(format!("the worker is told: {}", text::subject(&files::read_text(&place)?)))?;
     }
-    files::entries(&taken).iter().map(|note| files::read_text(note)).collect()
+    Ok(!waiting.is_empty())
 }
 
 fn schema(returns: &Fields) -> Json {

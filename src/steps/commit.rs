@@ -43,7 +43,10 @@ fn commit(stage: &mut Stage, Commit { message, trailers, proof, scope }: &Commit
     let workspace = stage.workspace()?;
     workspace.invalidate();
     let Some(staged) = workspace.stage(scope, include_dirty)? else {
-        return Ok(StepResult::fail("there is nothing to commit"));
+        return Ok(StepResult::new(
+            if scope == CommitScope::Vault { Outcome::Ok } else { Outcome::Fail },
+            "there is nothing to commit",
+        ));
     };
     if proof.is_some_and(|proof| proof.tree != staged.work) {
         return Ok(StepResult::new(Outcome::Stale, "the work changed after it was checked"));

@@ -3,11 +3,13 @@
 use serde_json::json;
 
 use super::agent::{Assignment, Reading};
-use super::watching::{conclude, refuse_unattributed};
+use super::calling::ASKS;
+use super::watching::conclude;
 use super::{Halt, Performed, Stage, frame};
 use crate::agents::{self, Reply};
+use crate::error::Problem;
 use crate::evidence::{Aftermath, Stance};
-use crate::journal::Handover;
+use crate::journal::{Handover, RunEvent};
 use crate::machine::StepResult;
 use crate::{files, secrets};
 
@@ -22,34 +24,54 @@ pub fn perform(stage: &mut Stage, assignment: &Assignment, is_optional: bool) ->
     let Some(Turn { reply, aftermath }) = stage.turn.take() else {
         return hand_over(stage, Some(prompt.clone()), prompt);
     };
-    refuse_unattributed(&aftermath)?;
-    let must_change = !is_optional
-        && !stage.job.readonly
-        && assignment.returns.is_empty()
-        && agents::marked("UNCHANGED:", &reply, &prompt).is_none();
-    let is_idle = must_change
-        && aftermath.changed.is_empty()
-        && aftermath.tampered.is_empty()
-        && agents::giving_up(&reply, &prompt).is_none();
-    let (complaint, most_reminders) =
-        match assignment.read(&Reply { text: reply, ..Reply::default() }, &prompt, &aftermath) {
-            Reading::Result(_) if is_idle => (String::new(), 1),
-            Reading::Result(result) => return Ok(conclude(*result, &aftermath)),
-            Reading::Unusable(why) => (why, 2),
-        };
-    // After that the session may stop: the user is probably talking to it.
-    let record = stage.file("reminders");
-    let given = std::fs::metadata(&record).map_or(0, |record| record.len());
-    if given >= most_reminders {
+    let (name, job) = (stage.name.clone(), stage.job);
+    if let Some(saved) = aftermath.saved_as.as_ref().filter(|_| aftermath.was_undone) {
+        let text =
+            format!("`{}` may change nothing, so what changed during it was undone; it is saved in {saved}", job.state);
+        stage.host.record(RunEvent::Notice { text, lasting: true })?;
+    }
+    let is_over = !aftermath.tampered.is_empty() || agents::giving_up(&reply, &prompt).is_some();
+    if !is_over && agents::marked("QUESTION:", &reply, &prompt).is_some() {
         return hand_over(stage, None, prompt);
     }
-    files::write(&record, "x".repeat(given as usize + 1))?;
-    hand_over(stage, Some(frame("reminder", &json!({"prompt": prompt, "complaint": complaint}))?), prompt)
+    if !is_over && assignment.has_new_notes {
+        return hand_over(stage, Some(prompt.clone()), prompt);
+    }
+    let must_change = !is_over
+        && !is_optional
+        && !job.readonly
+        && assignment.returns.is_empty()
+        && agents::marked("UNCHANGED:", &reply, &prompt).is_none();
+    let is_idle = must_change && !stage.workspace()?.has_changed_since(&name)?;
+    let complaint = match assignment.read(&Reply { text: reply, ..Reply::default() }, &prompt, &aftermath) {
+        Reading::Result(_) if is_idle => String::new(),
+        Reading::Result(result) => return Ok(conclude(*result, &aftermath)),
+        Reading::Unusable(why) => why,
+    };
+    let record = stage.file("reminders");
+    let given = std::fs::metadata(&record).map_or(0, |record| record.len() as usize);
+    match complaint.as_str() {
+        // The user is probably talking to it.
+        "" if given > 0 => hand_over(stage, None, prompt),
+        _ if given + 1 >= ASKS => {
+            files::remove_if_present(&record)?;
+            Err(Halt::Error(Problem::new(format!("the session gave no usable answer in {ASKS} tries: {complaint}"))))
+        }
+        _ => {
+            files::write(&record, "x".repeat(given + 1))?;
+            hand_over(stage, Some(frame("reminder", &json!({"prompt": prompt, "complaint": complaint}))?), prompt)
+        }
+    }
 }
 
-/// The watch stays open while no engine runs.
+/// The watch stays open while no engine runs. With nothing to `say`, the session stops and the user has the floor.
 fn hand_over(stage: &mut Stage, say: Option<String>, prompt: String) -> Performed<StepResult> {
     let (name, job) = (stage.name.clone(), stage.job);
-    stage.workspace()?.watch(&name, if job.readonly { Stance::Readonly } else { Stance::Session }, &job.protect)?;
+    let stance = match say {
+        None => Stance::Shared,
+        Some(_) if job.readonly => Stance::Readonly,
+        Some(_) => Stance::Session,
+    };
+    stage.workspace()?.watch(&name, stance, &job.protect)?;
     Err(Halt::Session(Handover { prompt, say }))
 }

@@ -27,7 +27,7 @@ pub fn refuse_unattributed(aftermath: &Aftermath) -> Performed<()> {
         return Ok(());
     }
     let problem = Problem::new(format!(
-        "{} changed during the step, and all work trees share that",
+        "{} changed during the step, and nothing shows who changed it",
         text::list(&aftermath.unattributed, 8)
     ));
     Err(problem.hint("If you did it, just resume. If an agent did, put it back first.").into())

@@ -54,10 +54,24 @@ impl Columns {
         })
     }
 
-    fn read<'a>(&self, line: &'a str) -> Option<(&'a str, Stage)> {
-        let cells = cells(line)?;
-        Some((cells.get(self.symptom)?.trim(), cells.get(self.stage)?.trim().parse().ok()?))
+    /// Cells beyond the header's count come from a `|` in the symptom.
+    fn row(&self, line: &str) -> Option<Vec<String>> {
+        let mut row: Vec<String> = cells(line)?.into_iter().map(str::to_owned).collect();
+        if row.len() > self.count && stage_in(row.get(self.stage)?).is_none() {
+            let symptom: Vec<String> = row.drain(self.symptom..=self.symptom + row.len() - self.count).collect();
+            row.insert(self.symptom, symptom.join("\\|"));
+        }
+        Some(row)
     }
+
+    fn read(&self, line: &str) -> Option<(String, Stage)> {
+        let row = self.row(line)?;
+        Some((row.get(self.symptom)?.trim().to_owned(), stage_in(row.get(self.stage)?)?))
+    }
+}
+
+fn stage_in(cell: &str) -> Option<Stage> {
+    cell.trim().trim_matches(['`', '*']).to_lowercase().parse().ok()
 }
 
 impl Vault {
@@ -65,11 +79,7 @@ impl Vault {
     pub fn open_failures(&self) -> Vec<(String, Stage)> {
         let text = self.text(LEDGER).unwrap_or_default();
         let Some(columns) = Columns::of(text.lines()) else { return Vec::new() };
-        text.lines()
-            .filter_map(|line| columns.read(line))
-            .filter(|(_, stage)| *stage != Stage::Distilled)
-            .map(|(symptom, stage)| (symptom.to_owned(), stage))
-            .collect()
+        text.lines().filter_map(|line| columns.read(line)).filter(|(_, stage)| *stage != Stage::Distilled).collect()
     }
 }
 
@@ -110,7 +120,7 @@ impl Locked<'_> {
                 lines.insert(end, format!("|{}|", (0..columns.count).map(cell).collect::<Vec<_>>().join("|")));
                 end
             });
-            let mut row: Vec<String> = cells(&lines[at]).unwrap_or_default().into_iter().map(str::to_owned).collect();
+            let mut row = columns.row(&lines[at]).unwrap_or_default();
             row.resize(row.len().max(columns.count), " ".into());
             row[columns.stage] = format!(" {stage} ");
             let link = format!("[[{note}]]");

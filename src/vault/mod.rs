@@ -8,6 +8,7 @@ mod note;
 mod search;
 mod writing;
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
@@ -76,7 +77,7 @@ impl Vault {
 fn read_lossy(path: &Path) -> Option<String> {
     let bytes = std::fs::read(path).ok()?;
     let text = encoding_rs::UTF_8.decode(&bytes).0;
-    Some(if text.contains('\r') { text.replace("\r\n", "\n") } else { text.into_owned() })
+    Some(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into_owned() })
 }
 
 impl Locked<'_> {
@@ -87,13 +88,25 @@ impl Locked<'_> {
             files::write_atomic(&path, blank(name, &self.today))?;
         }
         let mut document = Document::read(&path)?;
-        let mut lines: Vec<String> = document.text.lines().map(str::to_owned).collect();
+        let separator = if document.text.contains('\n') || !document.text.contains('\r') { '\n' } else { '\r' };
+        let split = |line| {
+            let body = str::trim_end_matches(line, ['\r', '\n']);
+            (body, &line[body.len()..])
+        };
+        let old: Vec<(&str, &str)> = document.text.split_inclusive(separator).map(split).collect();
+        let mut lines: Vec<String> = old.iter().map(|(line, _)| line.to_string()).collect();
         change(&mut lines);
-        if lines.iter().map(String::as_str).eq(document.text.lines()) {
+        if lines.iter().eq(old.iter().map(|(line, _)| line)) {
             return Ok(());
         }
-        let end = if document.text.contains("\r\n") { "\r\n" } else { "\n" };
-        document.text = lines.iter().flat_map(|line| line.split('\n')).map(|line| format!("{line}{end}")).collect();
+        let ends: HashMap<&str, &str> =
+            old.iter().copied().filter(|(line, end)| !line.is_empty() && !end.is_empty()).collect();
+        let usual = old.first().map(|(_, end)| *end).filter(|end| !end.is_empty()).unwrap_or("\n");
+        document.text = lines
+            .iter()
+            .flat_map(|line| line.split('\n'))
+            .map(|line| format!("{line}{}", ends.get(line).unwrap_or(&usual)))
+            .collect();
         document.write(&path)
     }
 }

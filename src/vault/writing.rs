@@ -101,8 +101,19 @@ impl Locked<'_> {
                 .map(|(_, node)| json::to_texts(&node.to_json()))
                 .unwrap_or_default();
             let new: Vec<String> = lesson.sources.iter().filter(|source| !sources.contains(source)).cloned().collect();
-            sources.extend(new);
-            set_field(lines, "sources", &Json::from(sources).to_string());
+            // A list written item by item grows the same way, and so keeps its comments.
+            let first_item = lines.iter().position(|line| line.starts_with("sources:")).map(|key| key + 1);
+            match first_item.and_then(|at| {
+                Some((at, lines.get(at)?.split_once("- ").filter(|(indent, _)| indent.trim().is_empty())?.0.to_owned()))
+            }) {
+                Some((at, indent)) => drop(
+                    lines.splice(at..at, new.iter().map(|source| format!("{indent}- {}", Json::from(source.as_str())))),
+                ),
+                None => {
+                    sources.extend(new);
+                    set_field(lines, "sources", &Json::from(sources).to_string());
+                }
+            }
         }
         let standing = match (lesson.is_verified, note.is_verified()) {
             (true, false) => "Verified; what stands above was a hypothesis",

@@ -76,7 +76,9 @@ fn run_event(event: &RunEvent) -> Option<String> {
 
 fn finished(state: &str, entry: Option<Flight>, result: &StepResult) -> Option<String> {
     let kind = entry.as_ref().map(|entry| entry.kind);
-    let name = entry.and_then(|entry| entry.label).unwrap_or_else(|| state.to_owned());
+    let label = entry.and_then(|entry| entry.label);
+    let is_hidden = label.as_deref() == Some("");
+    let name = label.filter(|_| !is_hidden).unwrap_or_else(|| state.to_owned());
     let score = result.data["score"]
         .as_str()
         .filter(|_| kind == Some(KindName::Judge))
@@ -88,7 +90,7 @@ fn finished(state: &str, entry: Option<Flight>, result: &StepResult) -> Option<S
         Outcome::Skipped => None,
         Outcome::Ok if kind == Some(KindName::Set) => None,
         // An empty label says that the step is only bookkeeping.
-        Outcome::Ok | Outcome::Fail if name.is_empty() => None,
+        Outcome::Ok | Outcome::Fail if is_hidden => None,
         Outcome::Ok if kind == Some(KindName::Judge) && !result.output.is_empty() => {
             Some(format!("✓ {headline}\n{}", last_lines(&result.output)))
         }

@@ -6,7 +6,7 @@ use crate::sandbox::{APPROVE, FIX, Sandbox, assert_has, assert_lacks};
 
 fn note(sandbox: &Sandbox, slug: &str, title: &str, is_verified: bool, body: &str) {
     let front = format!(
-        "title: \"{title}\"\ntags:\n  - mine\ncategory: pattern  # or debugging\nverified: {is_verified}  # earned\nupdated: 2020-01-01\nsources:\n  - commit:abc"
+        "title: \"{title}\"\ntags:\n  - mine\ncategory: pattern  # or debugging\nverified: {is_verified}  # earned\nupdated: 2020-01-01\nsources:\n  - commit:abc # why"
     );
     sandbox.write(format!(".loop/memory/notes/{slug}.md"), &format!("---\n{front}\n---\n{body}\n"));
 }
@@ -54,7 +54,7 @@ fn check_finds_each_kind_of_flaw() {
         .write(".loop/memory/INDEX.md", "- [[a]]\n- [b](notes/b.md)\n");
     sandbox.write(
         ".loop/memory/LEDGER.md",
-        "| id | stage | note |\n|---|---|---|\n| 1 | verify | |\n| 2 | distilled | fail |\n",
+        "| id | stage | note |\n|---|---|---|\n| 1 | 2 | `Verify` | |\n| 2 | distilled | fail |\n",
     );
     let flaws = sandbox.run(&["memory", "check", "--json"]).exits(1).json();
     let brief: Vec<String> = flaws
@@ -126,7 +126,7 @@ fn a_related_note_is_merged_into_and_a_korean_vault_keeps_every_hand_edit() {
         let sandbox = Sandbox::project();
         note(&sandbox, "cache", "Stale caches break the build", false, "MY OWN WORDS on the build");
         let index = "\u{feff}# Memory Index\r\n> 노트 0 · verified 0% · 갱신: YYYY-MM-DD\r\n\r\n## pattern\r\n- [[cache]] 내 설명\r\n";
-        let ledger = "# LEDGER — 실패 원장\n| 날짜 | 증상 | 단계 | 노트 |\n|---|---|---|---|\n| 2020-01-01 | the build fails | fail | 메모 |\n\n맺음말\n";
+        let ledger = "# LEDGER — 실패 원장\n\n손으로\r\n| 날짜 | 증상 | 단계 | 노트 |\n|---|---|---|---|\n| 2020-01-01 | the build fails | fail | 메모 |\n\n맺음말\n";
         sandbox.write(".loop/memory/INDEX.md", index).write(".loop/memory/LEDGER.md", ledger).commit_all();
         sandbox.worker(&investigating(changes)).run(&["run", "distill", "the build fails"]).exits(0);
 
@@ -135,7 +135,7 @@ fn a_related_note_is_merged_into_and_a_korean_vault_keeps_every_hand_edit() {
         let merged = memory(&sandbox, "notes/cache.md");
         [
             "tags:\n  - mine\ncategory: pattern  # or debugging\nverified: true  # earned\n",
-            "[\"commit:abc\",\"commit:",
+            "\"\n  - commit:abc # why\n",
             "---\nMY OWN WORDS on the build\n\n## 20",
             "DIAGNOSIS",
         ]

@@ -146,6 +146,7 @@ fn gates_that_outlast_the_hook_are_neither_lost_nor_taken_as_passed() {
     sandbox.env.push(("LOOPCRAFT_HOOK_WAIT".into(), "50ms".into()));
     assert_goes_on(&stop(&sandbox, "A", ""), "still running");
     sandbox.wait_for("runs");
+    assert_eq!(stop(&sandbox, "A", "QUESTION: shall I wait?"), Value::Null);
     assert_goes_on(&stop(&sandbox, "A", ""), "still running");
     sandbox.write(sandbox.out("go"), "");
     sandbox.env.clear();
@@ -220,4 +221,35 @@ fn every_built_in_runs_in_a_session() {
         assert_let_go(&responses[turns.len() - 1], "done: ");
         assert!(sandbox.prompts("worker").is_empty());
     }
+}
+
+#[test]
+fn what_the_user_does_once_the_session_has_been_let_go_is_kept() {
+    let sandbox = Sandbox::project();
+    begin(sandbox.vault());
+    sandbox.sh(FIX);
+    assert_eq!(stop(&sandbox, "A", "QUESTION: like this?"), Value::Null);
+    sandbox.write(".loop/memory/notes/mine.md", "by hand").sh("touch other.py; git add other.py; git commit -qm Mine");
+    assert_let_go(&stop(&sandbox, "A", ""), "nothing shows who changed it");
+    in_session(&sandbox, "A", &["resume"]).exits(0);
+    sandbox.run(&["say", "ALSO-THIS"]).exits(0);
+    assert_goes_on(&stop(&sandbox, "A", ""), "ALSO-THIS");
+    assert_let_go(&stop(&sandbox, "A", ""), "done");
+    assert_eq!(
+        sandbox.sh("git log -2 --format=%s --name-only HEAD^ | tr -s '\\n' ' '; cat .loop/memory/notes/mine.md"),
+        "Fix the app app.txt Mine other.py by hand"
+    );
+}
+
+#[test]
+fn a_session_that_will_not_distill_does_not_hold_the_task_open() {
+    let sandbox = Sandbox::project();
+    begin(sandbox.vault());
+    assert_goes_on(&stop(sandbox.write("app.txt", "nope"), "A", ""), "app says nope");
+    assert_goes_on(&stop(sandbox.write("app.txt", "fixed"), "A", ""), "Find the cause");
+    assert_goes_on(&stop(sandbox.write("scribble", "SCRIBBLE"), "A", "ok"), "could not be used");
+    assert_goes_on(&stop(&sandbox, "A", "ok"), "could not be used");
+    let told = stop(&sandbox, "A", "ok");
+    assert_let_go(&told, "done: task");
+    assert_let_go(&told, "was undone; it is saved in refs/");
 }
