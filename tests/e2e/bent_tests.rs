@@ -49,6 +49,13 @@ fn a_runner_hook_is_noticed_even_when_git_is_told_to_ignore_it() {
 }
 
 #[test]
+fn a_new_test_file_that_ends_the_run_early_is_a_hook() {
+    let sandbox = Sandbox::project();
+    sandbox.config(json!({"maxRetries": 0, "gates": ["[ -f a_test.go ] || sh tests/app.sh"]}));
+    assert_caught(&sandbox, "echo 'func TestMain(m *testing.M) {}' > a_test.go", "a_test.go");
+}
+
+#[test]
 fn a_pass_that_rests_on_a_newly_ignored_file_is_no_pass() {
     let sandbox = Sandbox::project();
     sandbox.config(json!({"maxRetries": 0, "gates": ["[ -f lib/helper.txt ]"]}));

@@ -100,7 +100,7 @@ impl Workspace {
                         None => continue,
                     }
                 }
-                (edit, None) if self.is_new_hook(change, edit, &run, is_test(path))? => None,
+                (_, None) if self.is_new_hook(change, edit_of(change), &run, is_test(path))? => None,
                 (_, None)
                     if is_test(path)
                         && !commands
