@@ -3,7 +3,6 @@
 use super::{Fault, Reply, Request};
 use crate::error::Result;
 use crate::process::{self, Bounded, End, Finished, Launch, Supervisor};
-use crate::text;
 
 const PLACEHOLDERS: [(&str, &str); 2] = [("{prompt_file}", "LOOPCRAFT_PROMPT_FILE"), ("{prompt}", "LOOPCRAFT_PROMPT")];
 /// The shell's codes for "cannot execute" and "not found".
@@ -40,11 +39,8 @@ pub fn call(
     let doubt = match finished.end {
         End::Exited(0) => None,
         End::Exited(code) => {
-            let last_line = [&finished.output, &text]
-                .into_iter()
-                .find_map(|output| output.lines().rfind(|line| !line.trim().is_empty()))
-                .unwrap_or("it printed nothing");
-            let message = format!("the agent exited {code}: {}", text::clip(&text::printable(last_line), 200));
+            let last_line = super::last_line(&finished, &text).unwrap_or_else(|| "it printed nothing".into());
+            let message = format!("the agent exited {code}: {last_line}");
             Some(if NO_SUCH_PROGRAM.contains(&code) {
                 Fault::Setup { message, fix: "Check the `cmd:` command and PATH.".into() }
             } else {

@@ -133,6 +133,14 @@ pub fn call(
     Ok((finished, reply))
 }
 
+/// The last line that a call printed, on stderr or else in its reply, short enough for a log.
+pub fn last_line(finished: &Finished, reply: &str) -> Option<String> {
+    let line = [finished.output.as_str(), reply]
+        .into_iter()
+        .find_map(|output| output.lines().rfind(|line| !line.trim().is_empty()))?;
+    Some(text::clip(&text::printable(line), 200))
+}
+
 fn extend(launch: &mut Launch, arguments: &[&str]) {
     launch.argv.extend(arguments.iter().map(OsString::from));
 }

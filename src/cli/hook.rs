@@ -6,7 +6,7 @@ use serde_json::json;
 use super::Exit;
 use crate::error::{Problem, Result};
 use crate::hooks::{self, Payload, Response};
-use crate::view;
+use crate::{runner, view};
 
 #[derive(Args)]
 pub struct Hook {
@@ -23,7 +23,7 @@ enum Event {
 impl Hook {
     /// Never fails: whatever goes wrong, the session may go on or stop as it likes.
     pub fn execute(self) -> Result<Exit> {
-        if hooks::are_disabled() {
+        if runner::hooks_are_disabled() {
             return Ok(Exit::Done);
         }
         let respond = || match self.event {

@@ -67,10 +67,6 @@ fn work_tree_of(folder: &Path) -> Option<&Path> {
     folder.ancestors().find(|ancestor| ancestor.join(".git").exists())
 }
 
-pub fn are_disabled() -> bool {
-    std::env::var_os("LOOP_DISABLE").is_some_and(|value| value == "1")
-}
-
 pub fn stop(payload: &Payload) -> Result<Response> {
     if payload.text("hook_event_name") == "SubagentStop" || !payload.text("agent_id").is_empty() {
         return Ok(Response::Nothing);

@@ -10,6 +10,10 @@ use crate::error::{Problem, Result};
 use crate::files;
 use crate::journal::RunFolder;
 
+pub fn hooks_are_disabled() -> bool {
+    std::env::var_os("LOOP_DISABLE").is_some_and(|value| value == "1")
+}
+
 /// Safe as a file name.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct SessionId(String);
@@ -35,7 +39,7 @@ impl SessionId {
 
     /// The session whose shell this command runs in.
     pub fn of_caller() -> Result<Self> {
-        if std::env::var_os("LOOP_DISABLE").is_some_and(|value| value == "1") {
+        if hooks_are_disabled() {
             return Err(Problem::new("--in-session needs the plugin's hooks, and LOOP_DISABLE=1 silences them")
                 .hint("Leave it out to run headless."));
         }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Project, session};
+use super::{Project, pin, session};
 use crate::check::Program;
 use crate::config::Config;
 use crate::definition::{self, Shape};
@@ -17,9 +17,7 @@ pub fn complete(project: Project, program: &Program, given: &mut Map) -> Result<
     if root.workflow.inputs_from.is_none() && root.workflow.defaults.dir.is_none() {
         return Ok(project);
     }
-    let config = Config::parse(
-        &files::read_text_if_present(&project.root.join(crate::config::CONFIG_FILE))?.unwrap_or_else(|| "{}".into()),
-    )?;
+    let config = Config::parse(&pin::config_text(&project.root)?)?;
     let context = Arc::new(Context {
         config: serde_json::to_value(config).unwrap_or_default(),
         is_git: project.repo.is_some(),

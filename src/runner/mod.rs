@@ -19,7 +19,7 @@ mod settings;
 mod start;
 mod worktree;
 
-pub use binding::SessionId;
+pub use binding::{SessionId, hooks_are_disabled};
 pub use ledger::{Ledger, Status};
 pub use pin::{Pin, compile};
 pub use project::Project;

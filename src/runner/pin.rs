@@ -30,6 +30,11 @@ pub struct Pinned {
     pub overrides: Overrides,
 }
 
+/// A project with no config has the defaults.
+pub fn config_text(project: &Path) -> Result<String> {
+    Ok(files::read_text_if_present(&project.join(CONFIG_FILE))?.unwrap_or_else(|| "{}".into()))
+}
+
 pub fn compile(root: &str, sources: &dyn Sources) -> Result<Report> {
     definition::load(root, sources).map(check::check)
 }
@@ -47,7 +52,7 @@ pub fn program_of(report: Report) -> Result<Program> {
 
 impl Pin {
     pub fn gather(project: &Path, bundle: Bundle, overrides: Overrides) -> Result<Self> {
-        let config = files::read_text_if_present(&project.join(CONFIG_FILE))?.unwrap_or_else(|| "{}".into());
+        let config = config_text(project)?;
         let is_rubric = |path: &PathBuf| {
             path.is_file()
                 && path.extension().is_some_and(|extension| extension == "md")

@@ -140,10 +140,7 @@ fn once(stage: &mut Stage, agent: &Agent, call: &Call, is_judge: bool) -> Perfor
         Ok((finished, reply))
     })?;
     stage.halt_if_cut_short(finished.end)?;
-    let last_line = [&finished.output, &reply.text]
-        .into_iter()
-        .find_map(|output| output.lines().rfind(|line| !line.trim().is_empty()));
-    let last_line = text::clip(&text::printable(last_line.unwrap_or_default()), 200);
+    let last_line = agents::last_line(&finished, &reply.text).unwrap_or_default();
     Ok(Answered { reply, aftermath, overran: overran(finished.end), exit: exit_code(finished.end), last_line })
 }
 
