@@ -5,7 +5,7 @@ use std::path::Path;
 
 pub type Result<T, E = Problem> = std::result::Result<T, E>;
 
-#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, thiserror::Error, serde::Serialize, serde::Deserialize)]
 #[error("{message}")]
 pub struct Problem {
     pub message: String,

@@ -2,7 +2,9 @@
 //! files it keeps; this library exports only the program's entry point. `docs/architecture.md` is the map.
 
 mod actions;
+mod adapters;
 mod agents;
+mod backlog;
 mod check;
 mod checklist;
 mod cli;

@@ -24,5 +24,9 @@ pub const OUTPUT_HEAD_BYTES: usize = 4 * KIB;
 pub const OUTPUT_TAIL_BYTES: usize = 12 * KIB;
 /// Output that is parsed: a command's JSON, an agent's reply, one event of its stream.
 pub const PARSED_BYTES: usize = 4 * MIB;
+/// What a backlog's `list` command may print, and the text of one item.
+pub const BACKLOG_BYTES: usize = 64 * MIB;
+pub const ITEM_BODY_BYTES: usize = 64 * KIB;
+
 /// The stack of a thread that parses or runs workflows. Only touched pages cost memory.
 pub const STACK_BYTES: usize = 256 * MIB;

@@ -77,11 +77,30 @@ states:
 
   - name: commit
     if: config.autonomy.commit
-    commit: "{{ config.commit.message | render(subject=inputs.task | subject, task=inputs.task) }}"
+    commit: >-
+      {% set words = inputs.task | without_item_id if config.backlog.report and item is none else inputs.task -%}
+      {{ config.commit.message | render(subject=words | subject, task=inputs.task) }}
     requires: *evidence
     on:
       stale: recheck
       fail: [{ if: states.commit.data.refused == 'message', to: reword }, work]
+
+  # An item of a list is reported by whoever runs the list, and its title may be a stranger's.
+  - name: report
+    if: item is none and inputs.task | item_id != '' and states.commit.outcome == 'ok'
+    use: backlog.report
+    with:
+      id: "{{ inputs.task | item_id }}"
+      event: verified
+      writeback: comment
+      verdict: "{{ states.commit.data.verified }}"
+      commit: "{{ states.commit.data.sha }}"
+    timeout: 20m
+    on: { ok: record, fail: unreported }
+  - name: unreported
+    use: show
+    with: { text: "report failed, and the commit stands: {{ states.report.reason | oneline }}" }
+    label: ""
 
   - name: record
     use: file.write

@@ -1,8 +1,12 @@
 //! The `use:` actions. Each does one thing; their signatures are in `definition::Action`.
 
+mod adapter;
+mod backlog;
 mod checklist;
 mod checks;
 mod file;
+mod landing;
+mod remote;
 mod rubric;
 mod run;
 mod vault;
@@ -23,6 +27,10 @@ impl Arguments<'_> {
 
     fn texts(&self, name: &str) -> Option<Vec<String>> {
         self.0.get(name).map(json::to_texts)
+    }
+
+    fn count(&self, name: &str) -> Option<usize> {
+        self.0.get(name)?.as_u64().map(|count| count as usize)
     }
 
     fn flag(&self, name: &str) -> bool {
@@ -51,6 +59,17 @@ pub fn perform(stage: &mut Stage, action: Action, arguments: &Map) -> Performed<
         Action::VaultNote => vault::note,
         Action::VaultLedger => vault::ledger,
         Action::VaultState => vault::state,
+        Action::BacklogList => backlog::list,
+        Action::BacklogGet => backlog::get,
+        Action::BacklogChoose => backlog::choose,
+        Action::BacklogRemember => backlog::remember,
+        Action::BacklogReport => backlog::report,
+        Action::BacklogPr => backlog::pr,
+        Action::GitRebase => landing::rebase,
+        Action::GitLand => landing::land,
+        Action::GitFetch => remote::fetch,
+        Action::GitBranch => remote::branch,
+        Action::GitPush => remote::push,
         Action::Sleep => run::sleep,
         Action::Pause => run::pause,
         Action::Show => run::show,

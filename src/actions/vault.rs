@@ -10,14 +10,16 @@ use crate::steps::{Halt, Performed, Stage};
 use crate::vault::{Lesson, Locked, Vault};
 use crate::{secrets, text};
 
-const DEFAULT_HITS: u64 = 5;
+const DEFAULT_HITS: usize = 5;
 /// A note that scores less than this share of the best only has a word in common with the query.
 const RELEVANT_SHARE: f64 = 0.3;
 
 pub fn search(stage: &mut Stage, arguments: &Arguments) -> Performed<StepResult> {
-    let Some(vault) = Vault::of(stage.root) else { return Ok(StepResult::new(Outcome::Skipped, "there is no vault")) };
-    let most = arguments.0.get("limit").and_then(|limit| limit.as_u64()).unwrap_or(DEFAULT_HITS);
-    let mut hits = vault.search(&arguments.text("query"), most as usize);
+    let Some(vault) = Vault::of(stage.vault_home) else {
+        return Ok(StepResult::new(Outcome::Skipped, "there is no vault"));
+    };
+    let most = arguments.count("limit").unwrap_or(DEFAULT_HITS);
+    let mut hits = vault.search(&arguments.text("query"), most);
     let best = hits.first().map_or(0.0, |hit| hit.score);
     hits.retain(|hit| hit.score >= best * RELEVANT_SHARE);
     let slugs: Vec<&str> = hits.iter().map(|hit| hit.slug.as_str()).collect();
@@ -27,7 +29,7 @@ pub fn search(stage: &mut Stage, arguments: &Arguments) -> Performed<StepResult>
 }
 
 fn write<T>(stage: &mut Stage, change: impl FnOnce(&Locked) -> Result<T>) -> Performed<T> {
-    let written = Vault::require(stage.root).and_then(|vault| change(&vault.lock()?));
+    let written = Vault::require(stage.vault_home).and_then(|vault| change(&vault.lock()?));
     stage.workspace.iter_mut().for_each(|workspace| workspace.invalidate());
     written.map_err(Halt::Error)
 }

@@ -37,7 +37,8 @@ pub fn restore(stage: &mut Stage, arguments: &Arguments) -> Performed<StepResult
     let tree = Some(arguments.text("tree"))
         .filter(|tree| !tree.is_empty())
         .unwrap_or_else(|| workspace.base_tree().to_owned());
-    let restored = workspace.restore(&name, &tree).map_err(Halt::Error)?;
+    let restored =
+        workspace.restore(&name, &tree, &arguments.texts("except").unwrap_or_default()).map_err(Halt::Error)?;
     let reason =
         if restored.paths.is_empty() { String::new() } else { format!("the edits are saved in {}", restored.saved_as) };
     Ok(StepResult::new(Outcome::Ok, reason).with_data(json!({"ref": restored.saved_as, "files": restored.paths})))

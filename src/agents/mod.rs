@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-pub use reply::{giving_up, marked, sole_object};
+pub use reply::{QUESTION, giving_up, marked, sole_object};
 
 use crate::config::{Agent, Provider, Spec};
 use crate::error::Result;

@@ -5,6 +5,8 @@ use jiff::{Timestamp, ZonedDateTime};
 use crate::json::{self, Json, Unambiguous};
 use crate::limits;
 
+/// Starts the line with which a live session gives the user the floor.
+pub const QUESTION: &str = "QUESTION:";
 /// Each `{` starts a parse, so a reply full of them must not take for ever.
 const MOST_OPENINGS: usize = 5_000;
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use strum::VariantNames;
 
 use super::{Subject, callee};
-use crate::definition::{Action, Code, Diagnostic, Entries, Kind, Loaded, Name, ValueType};
+use crate::definition::{Action, Code, Diagnostic, Each, Entries, Kind, Loaded, Name, ValueType};
 use crate::text;
 
 struct Parameter<'a> {
@@ -37,27 +37,36 @@ pub fn check(subject: &Subject) -> Vec<Diagnostic> {
                     ));
                 }
             },
-            Kind::Call { workflow, with, .. } => {
-                let Some((key, called)) = subject.callee(&workflow.value) else { continue };
-                let parameters = called.inputs.iter().map(|input| Parameter {
-                    name: &input.name.value,
-                    value_type: input.value_type,
-                    is_required: input.default.is_none(),
-                });
-                found.extend(arguments(workflow, with, parameters.collect()));
-                if called_from(subject.loaded, key).contains(subject.key) {
-                    let message = format!("calling `{}` leads back to this workflow", workflow.value);
-                    found.push(Diagnostic::new(
-                        Code::RecursiveCall,
-                        workflow.span,
-                        message,
-                        "loop with a route and `max`, or use `each`",
-                    ));
-                }
-            }
+            Kind::Call { with, .. } => found.extend(call(subject, &state.kind.calls(), with)),
             _ => {}
         }
     }
+    found
+}
+
+/// `with` serves both the called workflow and its `then`: each takes the inputs that it declares.
+fn call(subject: &Subject, names: &[&Name], with: &Entries) -> Vec<Diagnostic> {
+    let (mut found, mut parameters) = (Vec::new(), Vec::new());
+    for (position, name) in names.iter().enumerate() {
+        let Some((key, called)) = subject.callee(&name.value) else { return found };
+        let inputs =
+            called.inputs.iter().filter(|input| position == 0 || !Each::REPORTED.contains(&input.name.value.as_str()));
+        parameters.extend(inputs.map(|input| Parameter {
+            name: &input.name.value,
+            value_type: input.value_type,
+            is_required: input.default.is_none(),
+        }));
+        if called_from(subject.loaded, key).contains(subject.key) {
+            let message = format!("calling `{}` leads back to this workflow", name.value);
+            found.push(Diagnostic::new(
+                Code::RecursiveCall,
+                name.span,
+                message,
+                "loop with a route and `max`, or use `each`",
+            ));
+        }
+    }
+    found.extend(arguments(names[0], with, parameters));
     found
 }
 

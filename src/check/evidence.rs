@@ -35,11 +35,10 @@ fn is_editing_agent(state: &State) -> bool {
 }
 
 fn can_edit(subject: &Subject, state: &State) -> bool {
-    let Kind::Call { workflow, .. } = &state.kind else { return is_editing_agent(state) };
-    let Some((callee, _)) = subject.callee(&workflow.value) else { return false };
-    called_from(subject.loaded, callee)
-        .iter()
-        .any(|key| subject.loaded.workflows[*key].workflow.states.iter().any(is_editing_agent))
+    let callees = state.kind.calls().into_iter().filter_map(|name| subject.callee(&name.value));
+    let mut reached = callees.flat_map(|(callee, _)| called_from(subject.loaded, callee));
+    is_editing_agent(state)
+        || reached.any(|key| subject.loaded.workflows[key].workflow.states.iter().any(is_editing_agent))
 }
 
 /// Whether the state may have been carried out before it left by this edge.

@@ -12,7 +12,8 @@ use crate::text;
 
 const ROOTS: [&str; 9] = ["inputs", "config", "vars", "item", "failure", "failures", "states", "run", "event"];
 const STATE_FIELDS: [&str; 6] = ["outcome", "visits", "output", "exit", "reason", "data"];
-const RUN_FIELDS: [&str; 9] = ["id", "name", "dir", "base", "now", "home", "git", "rubrics", "terminal"];
+const RUN_FIELDS: [&str; 11] =
+    ["id", "name", "dir", "base", "now", "home", "checkout", "branch", "git", "rubrics", "terminal"];
 
 struct Scope<'a> {
     subject: &'a Subject<'a>,

@@ -21,13 +21,31 @@ struct Scan<'a> {
     occurrences: HashMap<u32, usize>,
     /// An offset and its line, to count on from.
     counted: (usize, usize),
+    /// A bullet with no box is an open task too, unless it is quoted.
+    takes_bullets: bool,
+    quotes: usize,
 }
 
 impl<'a> Checklist<'a> {
     pub fn parse(source: &'a str) -> Self {
+        Self::scan(source, false)
+    }
+
+    pub fn parse_with_bullets(source: &'a str) -> Self {
+        Self::scan(source, true)
+    }
+
+    fn scan(source: &'a str, takes_bullets: bool) -> Self {
         let list = Self { source, tasks: Vec::new(), warnings: Vec::new(), headings: Vec::new() };
-        let mut scan =
-            Scan { list, open_headings: Vec::new(), holders: Vec::new(), occurrences: HashMap::new(), counted: (0, 1) };
+        let mut scan = Scan {
+            list,
+            open_headings: Vec::new(),
+            holders: Vec::new(),
+            occurrences: HashMap::new(),
+            counted: (0, 1),
+            takes_bullets,
+            quotes: 0,
+        };
         // A rule further down must not open front matter, so only the top is looked at for it.
         let start = crate::rubric::split_front_matter(source)
             .filter(|(front, _)| !front.lines().any(is_box_line))
@@ -106,6 +124,8 @@ impl Scan<'_> {
                 self.list.headings.push(title.clone());
                 self.open_headings.push((level, title));
             }
+            Event::Start(Tag::BlockQuote(_)) => self.quotes += 1,
+            Event::End(TagEnd::BlockQuote(_)) => self.quotes -= 1,
             Event::Start(Tag::Item) => self.task(range.clone(), Holder::Item(range)),
             Event::End(TagEnd::Item) => {
                 self.holders.retain(|(_, holder)| !matches!(holder, Holder::Item(item) if *item == range))
@@ -142,9 +162,22 @@ impl Scan<'_> {
 
     fn task(&mut self, range: Range<usize>, holder: Holder) {
         let block = &self.list.source[range.clone()];
-        let Some((marker, at)) = box_in(block.lines().next().unwrap_or_default()) else { return };
-        let offset = range.start + at;
-        let lines: Vec<&str> = block[at + marker.len() + 1..].lines().collect();
+        let (marker, at, words) = match box_in(block.lines().next().unwrap_or_default()) {
+            Some((marker, at)) => (marker, at, &block[at + marker.len() + 1..]),
+            // A bullet with boxes under it is only their group.
+            None if self.takes_bullets
+                && self.quotes == 0
+                && matches!(holder, Holder::Item(_))
+                && !block.lines().any(is_box_line) =>
+            {
+                (" ", 0, block.trim_start().split_once([' ', '\t']).map_or("", |(_, words)| words))
+            }
+            None => return,
+        };
+        let (offset, lines): (usize, Vec<&str>) = (range.start + at, words.lines().collect());
+        if lines.is_empty() {
+            return;
+        }
         let starts_block = |line: &&str| {
             let (line, bullet) = (line.trim_start(), line.split_whitespace().next().unwrap_or("-"));
             ["-", "*", "+"].contains(&bullet)
@@ -183,7 +216,7 @@ impl Scan<'_> {
         };
         // A box inside a task is a step of it, unless it has a check of its own.
         if let Some((parent, _)) = self.holders.last().filter(|_| check.is_empty()) {
-            if mark == Mark::Open && self.list.tasks[*parent].mark == Mark::Done {
+            if mark == Mark::Open && at > 0 && self.list.tasks[*parent].mark == Mark::Done {
                 self.warn(offset, "this open box is part of a task that is done, so it is not taken");
             }
             return;

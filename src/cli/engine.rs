@@ -57,11 +57,11 @@ fn note_if_heard(folder: &RunFolder) -> Result<()> {
         .map_or(Ok(()), |bound| bound.hear(folder, &ledger))
 }
 
-/// Hands the run to `loopcraft resume WORDS` in the background, and waits until that has taken it up.
+/// Hands the run to `loopcraft WORDS` in the background, and waits until that has taken it up.
 pub fn detach(folder: &RunFolder, words: &[String], as_json: bool) -> Result<Exit> {
     let log = folder.file("engine.log");
     let (logged, before) = (log.metadata().map_or(0, |found| found.len() as usize), Ledger::read(folder)?.resumes);
-    let arguments: Vec<_> = ["resume"].into_iter().chain(words.iter().map(String::as_str)).map(Into::into).collect();
+    let arguments: Vec<_> = words.iter().map(Into::into).collect();
     let mut engine = process::start_self_detached(&arguments, &log).cannot("start", "the engine in the background")?;
     while Ledger::read(folder)?.resumes == before {
         match engine.try_wait().cannot("wait for", "the engine")?.map(|exit| exit.code()) {

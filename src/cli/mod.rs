@@ -1,5 +1,6 @@
 //! The command line: a file for each command, which parses, calls and prints.
 
+mod adapter;
 mod audit;
 mod check;
 mod clean;
@@ -80,6 +81,10 @@ enum Command {
     Clean(clean::Clean),
     /// What the plugin calls, with the payload on stdin
     Hook(hook::Hook),
+    /// The bundled backlog sources, which speak the same protocol as your own scripts
+    Adapter(adapter::Adapter),
+    #[command(name = runner::ITEM_COMMAND, hide = true)]
+    Item { folder: PathBuf },
     #[command(name = crate::hooks::TURN_COMMAND, hide = true)]
     Turn { folder: PathBuf, reply: Option<PathBuf> },
     #[command(name = process::GUARD_COMMAND, hide = true)]
@@ -138,6 +143,8 @@ fn dispatch() -> Result<Exit> {
         Command::Clean(command) => command.execute(),
         Command::Memory(command) => command.execute(),
         Command::Hook(command) => command.execute(),
+        Command::Adapter(command) => command.execute(),
+        Command::Item { folder } => runner::run_errand(&RunFolder::at(folder)).map(|()| Exit::Done),
         Command::Turn { folder, reply } => engine::take_turn(&RunFolder::at(folder), reply.as_deref()),
         Command::Guard { folder } => {
             let died = process::stand_guard(&folder);

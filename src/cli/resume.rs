@@ -57,7 +57,11 @@ impl Resume {
             let id = wanted.is_none().then(|| folder.id());
             return engine::detach(
                 &folder,
-                &id.into_iter().chain(words.into_iter().filter(|word| word != "--detach")).collect::<Vec<_>>(),
+                &["resume".into()]
+                    .into_iter()
+                    .chain(id)
+                    .chain(words.into_iter().filter(|word| word != "--detach"))
+                    .collect::<Vec<_>>(),
                 is_on(&matches, "json"),
             );
         }
@@ -85,6 +89,9 @@ pub struct Answer {
     /// The answer. RUN defaults to the latest that asks
     #[arg(required = true, value_name = "CHOICE")]
     words: Vec<String>,
+    /// Go on in the background
+    #[arg(long)]
+    detach: bool,
     /// End with the run's status as one line of JSON
     #[arg(long)]
     json: bool,
@@ -94,6 +101,9 @@ impl Answer {
     pub fn execute(self) -> Result<Exit> {
         let (run, choice) = run_and_word(&self.words)?;
         let folder = select(&Project::here()?, run, |ledger, _| ledger.takes_answer())?;
+        if self.detach {
+            return engine::detach(&folder, &["answer".into(), folder.id(), "--".into(), choice.into()], self.json);
+        }
         process::catch_signals()?;
         let request = runner::Resume { answer: Some(choice.to_owned()), ..runner::Resume::default() };
         engine::conclude(&folder, runner::resume(&folder, request, view::progress::observer())?, self.json)

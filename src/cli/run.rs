@@ -70,7 +70,7 @@ pub fn run(project: Project, library: &Library, key: &str, words: Vec<String>) -
     let (folder, as_json) = (started.folder().clone(), is_on(&matches, "json"));
     if is_on(&matches, "detach") {
         drop(started);
-        return engine::detach(&folder, &[folder.id()], as_json);
+        return engine::detach(&folder, &["resume".into(), folder.id()], as_json);
     }
     engine::conclude(&folder, started.drive()?, as_json)
 }

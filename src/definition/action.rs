@@ -44,6 +44,28 @@ pub enum Action {
     VaultLedger,
     #[strum(serialize = "vault.state")]
     VaultState,
+    #[strum(serialize = "backlog.list")]
+    BacklogList,
+    #[strum(serialize = "backlog.get")]
+    BacklogGet,
+    #[strum(serialize = "backlog.choose")]
+    BacklogChoose,
+    #[strum(serialize = "backlog.remember")]
+    BacklogRemember,
+    #[strum(serialize = "backlog.report")]
+    BacklogReport,
+    #[strum(serialize = "backlog.pr")]
+    BacklogPr,
+    #[strum(serialize = "git.rebase")]
+    GitRebase,
+    #[strum(serialize = "git.land")]
+    GitLand,
+    #[strum(serialize = "git.fetch")]
+    GitFetch,
+    #[strum(serialize = "git.branch")]
+    GitBranch,
+    #[strum(serialize = "git.push")]
+    GitPush,
     #[strum(serialize = "sleep")]
     Sleep,
     #[strum(serialize = "pause")]
@@ -106,7 +128,7 @@ impl Action {
             },
             Self::WorkSave => Signature { data: &[("ref", Text), ("tree", Text)], reads_work: true, ..plain },
             Self::WorkRestore => Signature {
-                optional: &[("tree", Text)],
+                optional: &[("tree", Text), ("except", List)],
                 data: &[("ref", Text), ("files", List)],
                 reads_work: true,
                 ..plain
@@ -171,6 +193,79 @@ impl Action {
                 Signature { required: &[("symptom", Text), ("stage", Text)], optional: &[("note", Text)], ..plain }
             }
             Self::VaultState => Signature { required: &[("section", Text), ("key", Text), ("text", Text)], ..plain },
+            Self::BacklogList => Signature {
+                optional: &[("file", Text), ("section", Text), ("limit", Int)],
+                data: &[("items", List), ("skipped", List), ("ready", Int)],
+                can_fail: true,
+                ..plain
+            },
+            Self::BacklogGet => Signature {
+                required: &[("id", Text)],
+                optional: &[("file", Text), ("section", Text)],
+                data: &[("item", Map), ("objection", Text)],
+                can_fail: true,
+                ..plain
+            },
+            Self::BacklogChoose => Signature {
+                required: &[("items", List)],
+                optional: &[("order", List), ("skip", Map), ("limit", Int)],
+                data: &[("items", List), ("skipped", List)],
+                ..plain
+            },
+            Self::BacklogRemember => {
+                Signature { required: &[("id", Text), ("done", Bool)], optional: &[("file", Text)], ..plain }
+            }
+            Self::BacklogReport => Signature {
+                required: &[("id", Text), ("event", Text), ("writeback", Text)],
+                optional: &[
+                    ("ref", Text),
+                    ("verdict", Text),
+                    ("commit", Text),
+                    ("branch", Text),
+                    ("base", Text),
+                    ("pr_url", Text),
+                    ("note", Text),
+                ],
+                can_fail: true,
+                can_skip: true,
+                ..plain
+            },
+            Self::BacklogPr => Signature {
+                required: &[("id", Text), ("branch", Text), ("base", Text)],
+                optional: &[("ref", Text), ("verdict", Text)],
+                data: &[("url", Text)],
+                can_fail: true,
+                can_skip: true,
+                ..plain
+            },
+            Self::GitRebase => Signature {
+                required: &[("base", Text), ("commit", Text)],
+                data: &[("commit", Text), ("moved", Bool)],
+                can_fail: true,
+                reads_work: true,
+                ..plain
+            },
+            Self::GitLand => Signature {
+                required: &[("commit", Text)],
+                data: &[("sha", Text), ("verified", Text)],
+                can_fail: true,
+                reads_work: true,
+                ..plain
+            },
+            Self::GitFetch => Signature {
+                optional: &[("branch", Text)],
+                data: &[("branch", Text), ("commit", Text), ("remote", Text)],
+                can_fail: true,
+                reads_work: true,
+                ..plain
+            },
+            Self::GitBranch => Signature {
+                required: &[("name", Text), ("commit", Text)],
+                data: &[("name", Text), ("sha", Text), ("verified", Text)],
+                reads_work: true,
+                ..plain
+            },
+            Self::GitPush => Signature { required: &[("branch", Text)], can_fail: true, reads_work: true, ..plain },
             Self::Show => Signature { required: &[("text", Text)], ..plain },
             Self::Refuse => Signature { required: &[("reason", Text)], ..plain },
             Self::Sleep => Signature { required: &[("for", Duration)], ..plain },

@@ -42,6 +42,7 @@ pub struct Input {
 pub struct Defaults {
     pub agents: Entries,
     pub worktree: Option<Node>,
+    pub branch: Option<Node>,
     pub dir: Option<Node>,
     pub thinking: Option<Node>,
     pub agent_errors: Entries,
@@ -161,6 +162,20 @@ pub struct Access {
 pub struct Each {
     pub items: Node,
     pub stop_after: Option<Node>,
+    /// With it, each item has a worktree of its own, which starts at `from`.
+    pub parallel: Option<Node>,
+    pub from: Option<Node>,
+    pub then: Option<Name>,
+    pub tries: Option<Node>,
+}
+
+impl Each {
+    /// The inputs that the engine gives a `then` workflow, where it declares them.
+    pub const REPORTED: [&str; 8] = ["number", "try", "ending", "reason", "outputs", "base", "commit", "saved"];
+
+    fn values(&self) -> impl Iterator<Item = &Node> {
+        [&self.stop_after, &self.parallel, &self.from, &self.tries].into_iter().flatten().chain([&self.items])
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -237,6 +252,12 @@ impl Kind {
         }
     }
 
+    /// The called workflow, then the one that follows each item.
+    pub fn calls(&self) -> Vec<&Name> {
+        let Self::Call { workflow, each, .. } = self else { return Vec::new() };
+        [workflow].into_iter().chain(each.iter().flat_map(|each| &each.then)).collect()
+    }
+
     pub fn role(&self) -> Option<&str> {
         match self {
             Self::Agent { role, .. } => Some(role.as_ref().map_or(WORKER_ROLE, |role| &role.value)),
@@ -279,9 +300,7 @@ impl State {
             Kind::Judge { prompt, rubric, .. } => nodes.extend([prompt].into_iter().chain(rubric)),
             Kind::Commit { message, trailers, .. } => nodes.extend([message].into_iter().chain(values(trailers))),
             Kind::Ask { question, .. } => nodes.push(question),
-            Kind::Call { with, each, .. } => nodes.extend(
-                values(with).chain(each.iter().flat_map(|each| [&each.items].into_iter().chain(&each.stop_after))),
-            ),
+            Kind::Call { with, each, .. } => nodes.extend(values(with).chain(each.iter().flat_map(Each::values))),
             Kind::Use { with: entries, .. } | Kind::Set { vars: entries } => nodes.extend(values(entries)),
         }
         nodes
@@ -294,6 +313,7 @@ impl Workflow {
         let singles = [
             &self.inputs_from,
             &self.defaults.worktree,
+            &self.defaults.branch,
             &self.defaults.dir,
             &self.defaults.thinking,
             &self.protect,
@@ -319,9 +339,6 @@ impl Workflow {
     }
 
     pub fn calls(&self) -> impl Iterator<Item = &Name> {
-        self.states.iter().filter_map(|state| match &state.kind {
-            Kind::Call { workflow, .. } => Some(workflow),
-            _ => None,
-        })
+        self.states.iter().flat_map(|state| state.kind.calls())
     }
 }

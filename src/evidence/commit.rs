@@ -119,10 +119,10 @@ impl Workspace {
     }
 
     /// Moves the branch, unless someone else has moved it meanwhile.
-    pub fn land(&mut self, staged: &Staged, landing: Landing, subject: &str) -> Result<()> {
+    pub fn land(&mut self, parent: &str, landing: Landing, subject: &str) -> Result<()> {
         let commit = landing.commit.clone();
         self.record(WorkEvent::Landing(Box::new(landing)))?;
-        self.plain.write(&["update-ref", "-m", &format!("commit: {subject}"), "HEAD", &commit, &staged.parent])?;
+        self.plain.write(&["update-ref", "-m", &format!("commit: {subject}"), "HEAD", &commit, parent])?;
         self.finish_landing()
     }
 

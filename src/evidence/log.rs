@@ -73,6 +73,9 @@ pub struct Watch {
     pub since: Timestamp,
     /// The globs in force, the state's own included.
     pub paths: Paths,
+    /// Items write to the vault meanwhile, so what changes there is not the step's.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub shares_vault: bool,
 }
 
 impl Watch {

@@ -11,6 +11,7 @@ mod rules;
 mod snapshot;
 pub mod tests;
 mod trailers;
+mod transfer;
 mod watch;
 
 use std::path::{Path, PathBuf};
@@ -21,7 +22,8 @@ pub use commit::Staged;
 pub use log::{Landing, WorkEvent, WorkLog, WorkState};
 pub use recover::Witness;
 pub use rules::{Rules, always_scratch};
-pub use trailers::{Message, verified};
+pub use trailers::{Message, VERIFIED, verified};
+pub use transfer::Delivery;
 pub use watch::{Aftermath, Stance};
 
 use crate::error::{IoContext, Result};
@@ -59,6 +61,7 @@ pub struct Workspace {
     present: Option<Present>,
     /// Nothing can have touched the files since `present` was taken.
     is_fresh: bool,
+    shares_vault: bool,
 }
 
 impl Workspace {
@@ -76,7 +79,7 @@ impl Workspace {
         let mut excludes = std::ffi::OsString::from("core.excludesFile=");
         excludes.push(pin_excludes(&plain, &place.run_folder)?);
         let indexed = plain.with_index(&index).with_setting(excludes);
-        Ok(Self { place, top, plain, indexed, rules, state, log, present: None, is_fresh: false })
+        Ok(Self { place, top, plain, indexed, rules, state, log, present: None, is_fresh: false, shares_vault: false })
     }
 
     pub fn set_paths(&mut self, paths: &Paths) -> Result<()> {
@@ -86,6 +89,11 @@ impl Workspace {
             self.present.iter_mut().for_each(Present::forget_work);
         }
         Ok(())
+    }
+
+    /// Says whether items are writing to this work tree's vault, and gives what held before.
+    pub fn share_vault(&mut self, is_shared: bool) -> bool {
+        std::mem::replace(&mut self.shares_vault, is_shared)
     }
 
     /// Says that files may have changed.

@@ -117,7 +117,7 @@ impl Workspace {
     /// Rolls the files back to before the named step, if that step was watched.
     pub fn discard(&mut self, step: &str) -> Result<Option<Restored>> {
         let Some((_, before)) = self.state.step_start.clone().filter(|(name, _)| name == step) else { return Ok(None) };
-        self.restore(&format!("{step}-discarded"), &before).map(Some)
+        self.restore(&format!("{step}-discarded"), &before, &[]).map(Some)
     }
 
     /// Writes the files as last recorded into a work tree that had to be made again.

@@ -58,8 +58,8 @@ impl Workspace {
         self.rebase(|baseline| (baseline.tree, baseline.by_user) = (tree, BTreeSet::new()))
     }
 
-    /// Makes the work what it was in `tree`. Records, the vault and leftovers stay as they are.
-    pub fn restore(&mut self, name: &str, tree: &str) -> Result<Restored> {
+    /// Makes the work what it was in `tree`. Records, the vault, leftovers and the `spared` files stay as they are.
+    pub fn restore(&mut self, name: &str, tree: &str, spared: &[String]) -> Result<Restored> {
         let tree = tree_id(tree)?;
         let (by_user, is_to_base) = (self.state.baseline.by_user.clone(), tree == self.base_tree());
         let raw = self.snapshot()?.raw;
@@ -70,12 +70,13 @@ impl Workspace {
             .filter(|change| {
                 !self.rules.is_kept(&change.path)
                     && !by_user.contains(&change.path)
+                    && !spared.iter().any(|path| self.rules.in_project(&change.path) == Some(path))
                     && !self.state.baseline.leftovers.contains(&change.path)
             })
             .collect();
         let saved_as = self.save(name)?;
         self.check_out(&changes)?;
-        if is_to_base && !by_user.is_empty() {
+        if is_to_base && !by_user.is_empty() && spared.is_empty() {
             self.accept()?;
         }
         Ok(Restored { saved_as, paths: changes.into_iter().map(|change| change.path).collect() })

@@ -76,7 +76,9 @@ impl Message {
     pub fn after_hooks(&self, edited: &str) -> String {
         let kept: Vec<&str> = edited.trim_end().lines().filter(|line| !looks_like_ours(line)).collect();
         let body = defused(&kept.join("\n"));
-        let has_trailers = git2::message_trailers_strs(&body).is_ok_and(|trailers| trailers.len() > 0);
+        // The end of the message's own text is never made into trailers, whatever it looks like.
+        let has_trailers =
+            body != self.body && git2::message_trailers_strs(&body).is_ok_and(|trailers| trailers.len() > 0);
         format!("{body}\n{}{}\n", if has_trailers { "" } else { "\n" }, self.engine.join("\n"))
     }
 }

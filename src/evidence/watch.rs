@@ -70,6 +70,12 @@ enum Ruling {
     Tampered,
 }
 
+impl Watch {
+    fn ruling(&self, rules: &Rules, path: &str) -> Ruling {
+        if self.shares_vault && rules.is_vault(path) { Ruling::Keep } else { rule(self.stance, rules, path) }
+    }
+}
+
 fn rule(stance: Stance, rules: &Rules, path: &str) -> Ruling {
     match (stance, rules.protection(path)) {
         (Stance::Session, None) if rules.is_handoff(path) => Ruling::Keep,
@@ -99,7 +105,14 @@ impl Workspace {
         let mut paths = self.rules.paths.clone();
         paths.protect.extend_from_slice(protect);
         let since = Outside::copy(self, &self.rules_for(&paths)?, &present.ignored)?;
-        self.record(WorkEvent::Watching(Watch { name: name.to_owned(), stance, before: present.raw, since, paths }))
+        self.record(WorkEvent::Watching(Watch {
+            name: name.to_owned(),
+            stance,
+            before: present.raw,
+            since,
+            paths,
+            shares_vault: self.shares_vault,
+        }))
     }
 
     pub fn settle(&mut self) -> Result<Aftermath> {
@@ -169,12 +182,12 @@ impl Workspace {
         }
         self.rebase(|baseline| baseline.leftovers.extend(uncovered.into_iter().map(|change| change.path)))?;
         let (kept, reverted): (Vec<&Change>, Vec<&Change>) =
-            changes.iter().partition(|change| rule(watch.stance, &rules, &change.path) == Ruling::Keep);
+            changes.iter().partition(|change| watch.ruling(&rules, &change.path) == Ruling::Keep);
         let must_save = !reverted.is_empty() || (watch.stance.edits() && !kept.is_empty());
         let saved_as = must_save.then(|| self.save(&watch.name)).transpose()?;
         self.check_out(&reverted.iter().map(|change| change.reversed()).collect::<Vec<_>>())?;
         let is_guarded =
-            |path: &str| !is_users(path) && (path.starts_with('/') || rule(watch.stance, &rules, path) != Ruling::Keep);
+            |path: &str| !is_users(path) && (path.starts_with('/') || watch.ruling(&rules, path) != Ruling::Keep);
         let unseen = outside.restore_ignored(self, &rules, &present.ignored, is_guarded)?;
         if !unseen.is_empty() {
             self.invalidate();
@@ -200,11 +213,7 @@ impl Workspace {
         self.sort_leftovers(&watch, &kept)?;
 
         let is_tampering = |path: &String| {
-            if path.starts_with('/') {
-                watch.stance.edits()
-            } else {
-                rule(watch.stance, &rules, path) == Ruling::Tampered
-            }
+            if path.starts_with('/') { watch.stance.edits() } else { watch.ruling(&rules, path) == Ruling::Tampered }
         };
         let (tampered, rest): (Vec<String>, Vec<String>) =
             reverted.iter().map(|change| change.path.clone()).chain(unseen).partition(is_tampering);

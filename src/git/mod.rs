@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 
 pub use path::{from_bytes, to_os};
 pub use repo::{Head, Repo};
+pub use status::Status;
 pub use tree::{Blob, Change};
 
 use crate::error::{Problem, Result};
@@ -136,6 +137,22 @@ impl Git {
     pub fn has_branch(&self, branch: &str) -> Result<bool> {
         Ok(self.ask(&["show-ref", "--verify", "--quiet", &format!("refs/heads/{branch}")])?.is_some())
     }
+}
+
+pub fn is_branch_name(name: &str) -> bool {
+    !name.starts_with('-') && !name.contains('\0') && git2::Reference::is_valid_name(&format!("refs/heads/{name}"))
+}
+
+/// `wanted`, or it with a number from `first` on, such that git can make it beside the `taken` ones.
+pub fn free_branch(wanted: &str, first: u64, taken: &[&str]) -> String {
+    let is_inside = |inner: &str, outer: &str| inner.strip_prefix(outer).is_some_and(|rest| rest.starts_with('/'));
+    let wanted =
+        if taken.iter().any(|other| is_inside(wanted, other)) { wanted.replace('/', "-") } else { wanted.to_owned() };
+    let is_free = |name: &String| taken.iter().all(|other| other != name && !is_inside(other, name));
+    std::iter::once(wanted.clone())
+        .chain((first..).map(|number| format!("{wanted}-{number}")))
+        .find(is_free)
+        .unwrap_or_default()
 }
 
 fn trimmed(bytes: &[u8]) -> String {

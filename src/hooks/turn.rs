@@ -25,7 +25,7 @@ pub fn end(session: &SessionId, reply: &str) -> Result<Option<Response>> {
         return session.release().map(|()| None);
     }
     let has_heard = session.has_heard(&ledger);
-    let is_question = agents::marked("QUESTION:", reply, "").is_some();
+    let is_question = agents::marked(agents::QUESTION, reply, "").is_some();
     let mut engine = match (status, &ledger.handover) {
         (Status::Running, _) if is_question => return Ok(Some(Response::Nothing)),
         (Status::Waiting, Some(_)) if has_heard => Some(launch(&folder, Some(reply))?),

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::agents::Usage;
 use crate::definition::Ending;
-use crate::evidence::WorkEvent;
+use crate::evidence::{Delivery, WorkEvent};
 use crate::json::{Json, Map};
 use crate::machine::Fact;
 
@@ -80,6 +80,18 @@ pub enum RunEvent {
         number: usize,
         of: usize,
     },
+    /// An agent call of an item that has an engine of its own. `by` tells it from those of other items.
+    ItemCalled {
+        by: String,
+        agent: String,
+    },
+    ItemReturned {
+        by: String,
+        #[serde(flatten)]
+        usage: Usage,
+    },
+    /// What an item in a worktree of its own leaves behind.
+    Delivered(Delivery),
     Notice {
         text: String,
         /// It is repeated in the run's summary.
@@ -116,10 +128,18 @@ pub struct Start {
     pub item: Json,
 }
 
+impl Start {
+    /// A child run's id is its parent's, a dash, and its place there.
+    pub fn top_id(&self) -> &str {
+        self.id.split('-').next().unwrap_or_default()
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Worktree {
     pub name: String,
-    pub branch: String,
+    /// An item's worktree is on no branch.
+    pub branch: Option<String>,
     pub path: PathBuf,
 }
 

@@ -1,5 +1,7 @@
 //! What the machine asks of whoever drives it. Every template in here is already rendered.
 
+use serde::{Deserialize, Serialize};
+
 use super::fact::Proof;
 use crate::definition::{Action, CommitScope, ValueType};
 use crate::duration::Period;
@@ -40,7 +42,7 @@ pub struct Job {
 }
 
 /// What a `call` passes down to every step under it.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Terms {
     pub limits: Limits,
     pub env: Vec<(String, String)>,
@@ -48,7 +50,7 @@ pub struct Terms {
 }
 
 /// The state's own time-outs, where it has them.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Limits {
     pub timeout: Option<Period>,
     pub idle: Option<Period>,
@@ -77,12 +79,7 @@ pub enum Work {
         question: String,
         choices: Vec<String>,
     },
-    Each {
-        workflow: String,
-        items: Vec<Item>,
-        stop_after: Option<u64>,
-        errors_routed: bool,
-    },
+    Each(Batch),
     Action {
         action: Action,
         arguments: Map,
@@ -107,4 +104,20 @@ pub enum Command {
 pub struct Item {
     pub item: Json,
     pub inputs: Map,
+    /// What `with` gives the `then` workflow; the runner adds how the item ended.
+    pub then_inputs: Map,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Batch {
+    pub workflow: String,
+    pub items: Vec<Item>,
+    pub stop_after: Option<u64>,
+    pub errors_routed: bool,
+    /// `None` runs the items in the caller's work tree.
+    pub parallel: Option<u64>,
+    /// The commit that items start from, where it is not the caller's latest.
+    pub from: Option<String>,
+    pub then: Option<String>,
+    pub tries: u64,
 }

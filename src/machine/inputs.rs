@@ -15,9 +15,24 @@ use crate::text;
 
 /// Types what was given and fills in defaults. A default may use the inputs declared before it.
 pub fn bind_inputs(checked: &Arc<Checked>, context: &Arc<Context>, given: &Map, now: &str) -> Result<Map> {
+    bind_reported(checked, context, given, &[], now)
+}
+
+/// The `reported` inputs come from the engine, so an empty one is not a missing one.
+pub fn bind_reported(
+    checked: &Arc<Checked>,
+    context: &Arc<Context>,
+    given: &Map,
+    reported: &[&str],
+    now: &str,
+) -> Result<Map> {
     let mut bound = Map::new();
     for input in &checked.workflow.inputs {
         let name = &input.name.value;
+        if let Some(value) = given.get(name).filter(|_| reported.contains(&name.as_str())) {
+            bound.insert(name.clone(), value.clone());
+            continue;
+        }
         let value = Setup::new(checked, context, &bound, now)
             .bind(input, given.get(name))
             .map_err(|problem| problem.within(format!("input `{name}`")))?;
@@ -85,6 +100,19 @@ impl<'a> Setup<'a> {
         self.checked.workflow.defaults.dir.as_ref().map(|node| self.renderer.text(node)).transpose()
     }
 
+    pub fn branch(&self) -> Result<Option<String>> {
+        Ok(self.renderer.texts(self.checked.workflow.defaults.branch.as_ref())?.pop())
+    }
+
+    /// The most items that this workflow runs at once, where that is known before it starts.
+    pub fn width(&self) -> u64 {
+        let width = |state: &State| match &state.kind {
+            Kind::Call { each, .. } => self.renderer.count(each.as_ref()?.parallel.as_ref()?, "parallel").ok(),
+            _ => None,
+        };
+        self.checked.workflow.states.iter().filter_map(width).max().unwrap_or(1)
+    }
+
     pub fn thinking(&self) -> Result<Option<String>> {
         self.checked.workflow.defaults.thinking.as_ref().map(|node| self.renderer.text(node)).transpose()
     }
@@ -140,19 +168,21 @@ impl<'a> Setup<'a> {
             let setup = Setup::new(checked, context, &inputs, "");
             for state in checked.workflow.states.iter().filter(|state| !setup.is_ruled_out(state)) {
                 found.push((checked.as_ref(), state));
-                let Kind::Call { workflow, with, .. } = &state.kind else { continue };
-                let callee = program.callee(checked, &workflow.value);
-                let fixed = with.iter().filter(|(_, node)| setup.names(node).iter().all(|name| setup.is_fixed(name)));
-                let typed = |(name, node): &(Name, Node)| {
-                    Some((
-                        name.value.clone(),
-                        setup.renderer.typed(node, callee.workflow.input(&name.value)?.value_type, "").ok()?,
-                    ))
-                };
-                let call = (&callee.key, fixed.filter_map(typed).collect::<Map>());
-                if !seen.contains(&call) {
-                    pending.push((callee, call.1.clone()));
-                    seen.push(call);
+                let Kind::Call { with, .. } = &state.kind else { continue };
+                for callee in state.kind.calls().into_iter().map(|name| program.callee(checked, &name.value)) {
+                    let fixed =
+                        with.iter().filter(|(_, node)| setup.names(node).iter().all(|name| setup.is_fixed(name)));
+                    let typed = |(name, node): &(Name, Node)| {
+                        Some((
+                            name.value.clone(),
+                            setup.renderer.typed(node, callee.workflow.input(&name.value)?.value_type, "").ok()?,
+                        ))
+                    };
+                    let call = (&callee.key, fixed.filter_map(typed).collect::<Map>());
+                    if !seen.contains(&call) {
+                        pending.push((callee, call.1.clone()));
+                        seen.push(call);
+                    }
                 }
             }
         }

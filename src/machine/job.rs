@@ -1,14 +1,14 @@
 //! Rendering a state into the job that carries it out.
 
-use super::effect::{Command, Commit, Item, Job, Terms, Work};
+use super::effect::{Batch, Command, Commit, Item, Job, Terms, Work};
 use super::fact::{Entry, Opening, Proof, StepResult};
 use super::scope::Renderer;
 use super::{Machine, bind_inputs};
 use crate::check::Checked;
-use crate::definition::{Action, Entries, Kind, Node, Outcome, Shape, State, ValueType};
+use crate::definition::{Action, Each, Entries, Kind, Name, Node, Outcome, Shape, State, ValueType};
 use crate::error::{Problem, Result};
 use crate::globs::Globs;
-use crate::json::Map;
+use crate::json::{Json, Map};
 
 pub enum Plan {
     Perform(Box<Job>),
@@ -51,24 +51,10 @@ impl Machine<'_> {
             Kind::Set { vars } => return settled(StepResult { vars: renderer.map(vars)?, ..StepResult::ok() }),
             Kind::Call { workflow, with, each: None } => {
                 let callee = self.program.callee(checked, &workflow.value);
-                return self.open(callee, self.call_inputs(callee, with, &renderer)?).map(Plan::Open);
+                let inputs = bind_inputs(callee, self.context, &given(callee, with, &renderer)?, self.now)?;
+                return self.open(callee, inputs).map(Plan::Open);
             }
-            Kind::Call { workflow, with, each: Some(each) } => {
-                let callee = self.program.callee(checked, &workflow.value);
-                let items = renderer
-                    .typed(&each.items.with_numbers_as_written(), ValueType::List, "each")?
-                    .as_array()
-                    .cloned()
-                    .unwrap_or_default();
-                let bind =
-                    |item| Ok(Item { inputs: self.call_inputs(callee, with, &renderer.with_item(&item))?, item });
-                Work::Each {
-                    workflow: callee.key.clone(),
-                    items: items.into_iter().map(bind).collect::<Result<_>>()?,
-                    stop_after: each.stop_after.as_ref().map(|node| renderer.count(node, "stop_after")).transpose()?,
-                    errors_routed: self.is_error_routed(),
-                }
-            }
+            Kind::Call { workflow, with, each: Some(each) } => Work::Each(self.batch(workflow, with, each, &renderer)?),
             kind => work(kind, &renderer, proof)?,
         };
         let (protect, readonly) = match &state.kind {
@@ -119,16 +105,43 @@ impl Machine<'_> {
         Ok(terms)
     }
 
-    fn call_inputs(&self, callee: &std::sync::Arc<Checked>, with: &Entries, renderer: &Renderer) -> Result<Map> {
-        let given = |(name, node): &(crate::definition::Name, Node)| {
-            let is_text = callee.workflow.input(&name.value).is_some_and(|input| input.value_type == ValueType::String);
-            Ok((
-                name.value.clone(),
-                if is_text { renderer.typed(node, ValueType::String, &name.value)? } else { renderer.value(node)? },
-            ))
+    fn batch(&self, workflow: &Name, with: &Entries, each: &Each, renderer: &Renderer) -> Result<Batch> {
+        let checked = self.checked()?;
+        let callee = self.program.callee(checked, &workflow.value);
+        let then = each.then.as_ref().map(|then| self.program.callee(checked, &then.value));
+        let items = renderer.typed(&each.items.with_numbers_as_written(), ValueType::List, "each")?;
+        let bind = |item: &Json| {
+            let renderer = renderer.with_item(item);
+            Ok(Item {
+                item: item.clone(),
+                inputs: bind_inputs(callee, self.context, &given(callee, with, &renderer)?, self.now)?,
+                then_inputs: then.map(|then| given(then, with, &renderer)).transpose()?.unwrap_or_default(),
+            })
         };
-        bind_inputs(callee, self.context, &with.iter().map(given).collect::<Result<_>>()?, self.now)
+        let count = |node: &Option<Node>, key| node.as_ref().map(|node| renderer.count(node, key)).transpose();
+        Ok(Batch {
+            workflow: callee.key.clone(),
+            items: items.as_array().into_iter().flatten().map(bind).collect::<Result<_>>()?,
+            stop_after: count(&each.stop_after, "stop_after")?,
+            errors_routed: self.is_error_routed(),
+            parallel: count(&each.parallel, "parallel")?.map(|width| width.max(1)),
+            from: renderer.texts(each.from.as_ref())?.pop(),
+            then: then.map(|then| then.key.clone()),
+            tries: count(&each.tries, "tries")?.unwrap_or(1),
+        })
     }
+}
+
+/// The values in `with` that are inputs of `callee`.
+fn given(callee: &Checked, with: &Entries, renderer: &Renderer) -> Result<Map> {
+    let render = |(name, node): &(Name, Node)| {
+        let value = match callee.workflow.input(&name.value)?.value_type {
+            ValueType::String => renderer.typed(node, ValueType::String, &name.value),
+            _ => renderer.value(node),
+        };
+        Some(value.map(|value| (name.value.clone(), value)))
+    };
+    with.iter().filter_map(render).collect()
 }
 
 fn work(kind: &Kind, renderer: &Renderer, proof: Option<Proof>) -> Result<Work> {

@@ -18,9 +18,9 @@ mod tests;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub use effect::{Command, Commit, Effect, Item, Job, Terms, Work};
+pub use effect::{Batch, Command, Commit, Effect, Job, Terms, Work};
 pub use fact::{Conclusion, Fact, Finding, Paths, Score, StepResult, TreeId};
-pub use inputs::{Preference, Setup, bind_inputs};
+pub use inputs::{Preference, Setup, bind_inputs, bind_reported};
 pub use reaction::reactions;
 pub use scope::Context;
 pub use state::{Flight, RunState};

@@ -17,12 +17,15 @@ use crate::json::{self, Json, Map};
 use crate::template::{Script, scope_of};
 
 /// What stays the same throughout a run.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize)]
 pub struct Context {
     pub id: String,
     pub name: String,
     pub dir: String,
     pub home: String,
+    pub checkout: String,
+    /// Of the top run's own worktree, or empty.
+    pub branch: String,
     pub is_git: bool,
     /// A person could answer a question at once.
     pub has_terminal: bool,
@@ -82,6 +85,7 @@ impl Object for Scope {
             "run" => scope_of(&json!({
                 "id": context.id, "name": context.name, "dir": context.dir, "home": context.home,
                 "git": context.is_git, "terminal": context.has_terminal, "rubrics": context.rubrics, "base": self.base, "now": self.now,
+                "checkout": context.checkout, "branch": context.branch,
             })),
             _ => return None,
         })

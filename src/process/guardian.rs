@@ -50,6 +50,7 @@ impl Guardian {
 
     /// Lets the process that `spawn` starts, and no other, inherit the lease.
     pub fn holding_lease<T>(&self, spawn: impl FnOnce() -> std::io::Result<T>) -> std::io::Result<T> {
+        let _alone = super::SPAWNING.lock();
         fcntl_setfd(&self.lease, FdFlags::empty())?;
         let spawned = spawn();
         fcntl_setfd(&self.lease, FdFlags::CLOEXEC)?;

@@ -20,7 +20,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 
 pub use capture::{Bounded, Lines};
 pub use guardian::{GUARD_COMMAND, stand_guard};
-pub use signals::{catch_signals, interruption, nap};
+pub use signals::{catch_signals, interrupt, interruption, nap};
 
 use crate::error::{IoContext, Problem, Result};
 use crate::limits;
@@ -35,6 +35,9 @@ const DRAIN: Duration = Duration::from_secs(1);
 /// Variables that would point a child's git at another repository, as when loopcraft is started from a git hook.
 pub const GIT_LOCATION_VARIABLES: [&str; 6] =
     ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX", "GIT_OBJECT_DIRECTORY"];
+
+/// Keeps a step's lease from an engine that another thread starts at the same moment.
+static SPAWNING: std::sync::Mutex<()> = std::sync::Mutex::new(());
 
 pub struct Launch {
     pub argv: Vec<OsString>,
@@ -58,6 +61,24 @@ pub fn start_self_detached(arguments: &[OsString], log: &Path) -> std::io::Resul
     // SAFETY: `setsid` is async-signal-safe and touches no memory.
     unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
     command.spawn()
+}
+
+/// Starts loopcraft again, out of reach of the terminal's Ctrl-C, to talk with it over pipes.
+pub fn start_self_piped(arguments: &[OsString], log: &Path) -> std::io::Result<std::process::Child> {
+    use std::process::{Command, Stdio};
+    let _alone = SPAWNING.lock();
+    Command::new(own_program()?)
+        .args(arguments)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(File::create(log)?)
+        .process_group(0)
+        .spawn()
+}
+
+/// This very build, where the system can still name it after an upgrade has replaced the file.
+fn own_program() -> std::io::Result<PathBuf> {
+    std::env::current_exe().map(|path| if path.exists() { path } else { "/proc/self/exe".into() })
 }
 
 /// Whether a person could be asked something.
@@ -109,7 +130,13 @@ impl Supervisor {
         let guardian = Guardian::post(run_folder, &owner)?;
         let runtime =
             tokio::runtime::Builder::new_current_thread().enable_all().build().cannot("start", "the event loop")?;
-        Ok(Self { owner: owner.adopting(), guardian, runtime, launches: AtomicU64::new(0) })
+        owner.adopt();
+        Ok(Self { owner, guardian, runtime, launches: AtomicU64::new(0) })
+    }
+
+    /// For as long as items' engines run beside this one's steps: they answer for their own processes.
+    pub fn delegate(&self) -> impl Drop {
+        self.owner.delegate()
     }
 
     pub fn run(&self, launch: &Launch, reader: Option<&mut dyn Reader>) -> Result<Finished> {

@@ -40,6 +40,11 @@ fn is_ignored(number: i32) -> bool {
     }
 }
 
+/// As if TERM had been received.
+pub fn interrupt() {
+    RECEIVED.send_replace(Some(libc::SIGTERM));
+}
+
 /// The signal received so far, if any.
 pub fn interruption() -> Option<i32> {
     *RECEIVED.borrow()

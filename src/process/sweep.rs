@@ -5,6 +5,7 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, WaitOptions};
@@ -19,7 +20,21 @@ pub struct Owner {
     /// Its name is unique to the run, so a run started inside another's step carries both.
     variable: String,
     /// Orphans of our steps become our children, and we had no children before.
-    adopts: bool,
+    adopts: AtomicBool,
+}
+
+/// While this lives, the engine has children that are no step's.
+pub struct Delegating<'a> {
+    owner: &'a Owner,
+    adopted: bool,
+}
+
+impl Drop for Delegating<'_> {
+    fn drop(&mut self) {
+        if self.adopted {
+            self.owner.adopt();
+        }
+    }
 }
 
 struct Process {
@@ -39,15 +54,27 @@ impl Owner {
             .chars()
             .filter(char::is_ascii_alphanumeric)
             .collect();
-        Self { variable: format!("LOOPCRAFT_OWNER_{name}_{:08x}", crc32fast::hash(path.as_bytes())), adopts: false }
+        Self {
+            variable: format!("LOOPCRAFT_OWNER_{name}_{:08x}", crc32fast::hash(path.as_bytes())),
+            adopts: false.into(),
+        }
     }
 
-    pub fn adopting(self) -> Self {
+    pub fn adopt(&self) {
         #[cfg(target_os = "linux")]
-        let adopts = !has_children() && rustix::process::set_child_subreaper(Some(rustix::process::getpid())).is_ok();
-        #[cfg(not(target_os = "linux"))]
-        let adopts = false;
-        Self { adopts, ..self }
+        if !has_children() && rustix::process::set_child_subreaper(Some(rustix::process::getpid())).is_ok() {
+            self.adopts.store(true, Ordering::Relaxed);
+        }
+    }
+
+    pub fn delegate(&self) -> Delegating<'_> {
+        #[cfg(target_os = "linux")]
+        let _cannot_fail = rustix::process::set_child_subreaper(None);
+        Delegating { owner: self, adopted: self.adopts.swap(false, Ordering::Relaxed) }
+    }
+
+    fn adopts(&self) -> bool {
+        self.adopts.load(Ordering::Relaxed)
     }
 
     pub fn variable(&self) -> &str {
@@ -79,7 +106,7 @@ impl Sweep<'_> {
     /// Signals whatever is still alive. Call it until it says no.
     pub fn any_left(&mut self) -> bool {
         // The usual case costs one system call: with no child, there is no descendant.
-        if self.owner.adopts && !has_children() {
+        if self.owner.adopts() && !has_children() {
             return false;
         }
         let alive = self.find();
@@ -105,7 +132,7 @@ impl Sweep<'_> {
         // A group's leader is waited for by whoever started it.
         for zombie in zombies
             .iter()
-            .filter(|zombie| self.owner.adopts && zombie.parent == me && !self.groups.contains(&zombie.pid))
+            .filter(|zombie| self.owner.adopts() && zombie.parent == me && !self.groups.contains(&zombie.pid))
         {
             let _ = rustix::process::waitpid(Pid::from_raw(zombie.pid), WaitOptions::NOHANG);
         }
@@ -114,7 +141,7 @@ impl Sweep<'_> {
             self.groups.contains(&process.group)
                 || marked.contains(&process.pid)
                 || self.asked.contains(&process.pid)
-                || (self.owner.adopts && process.parent == me)
+                || (self.owner.adopts() && process.parent == me)
         };
         let mut ours: BTreeSet<i32> = living.iter().filter(is_ours).map(|process| process.pid).collect();
         while let Some(child) =

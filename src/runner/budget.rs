@@ -1,6 +1,6 @@
 //! What a run has spent, across resumes, and whether it may spend more.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -16,8 +16,8 @@ pub struct Spent {
     pub agent_calls: u64,
     pub cost_usd: Tally<f64>,
     pub tokens: Tally<u64>,
-    /// The agent of the call that has not returned.
-    calling: Option<String>,
+    /// The agent of each call that has not returned, by the item that made it. The run's own has an empty name.
+    calling: BTreeMap<String, String>,
 }
 
 /// A sum that knows what it is missing.
@@ -57,21 +57,23 @@ impl<T: Copy> Tally<T> {
 }
 
 impl Spent {
-    pub(super) fn call(&mut self, agent: &str) {
-        self.settle(Usage::default());
+    pub(super) fn call(&mut self, by: &str, agent: &str) {
+        self.settle(by, Usage::default());
         self.agent_calls += 1;
-        self.calling = Some(agent.to_owned());
+        self.calling.insert(by.to_owned(), agent.to_owned());
     }
 
-    pub(super) fn settle(&mut self, usage: Usage) {
-        if let Some(agent) = self.calling.take() {
+    pub(super) fn settle(&mut self, by: &str, usage: Usage) {
+        if let Some(agent) = self.calling.remove(by) {
             self.cost_usd.add(usage.cost_usd, &agent, |sum, more| sum + more);
             self.tokens.add(usage.tokens, &agent, u64::saturating_add);
         }
     }
 
     pub(super) fn accept_unpriced(&mut self) {
-        self.settle(Usage::default());
+        while let Some(by) = self.calling.keys().next().cloned() {
+            self.settle(&by, Usage::default());
+        }
         self.cost_usd.accepted = self.cost_usd.silent.clone();
         self.tokens.accepted = self.tokens.silent.clone();
     }

@@ -29,6 +29,8 @@ pub struct Run<'a> {
     pub prefix: String,
     /// The globs of the runs above it.
     pub inherited: Paths,
+    /// The run above tells the user of a blocked item.
+    pub is_quiet: bool,
 }
 
 impl Run<'_> {
@@ -51,7 +53,7 @@ impl Session<'_> {
         let (facts, effect) = run.recorder.step(&self.pinned.program, &run.context, input)?;
         // The end of the run itself is told when the engine stops.
         let own_end = usize::from(effect == Effect::End && run.prefix.is_empty());
-        for fact in &facts[..facts.len().saturating_sub(own_end)] {
+        for fact in facts[..facts.len().saturating_sub(own_end)].iter().filter(|_| !run.is_quiet) {
             if let Fact::Closed(Conclusion { ending: Some(Ending::Blocked), reason, .. }) = fact {
                 notify::item_blocked(self, reason);
             }
@@ -199,17 +201,20 @@ impl Session<'_> {
     }
 
     fn perform(&mut self, run: &Run, job: &Job) -> Performed<StepResult> {
-        if let Work::Each { workflow, items, stop_after, errors_routed } = &job.work {
-            return self.each(run, job, workflow, items, *stop_after, *errors_routed);
+        if let Work::Each(batch) = &job.work {
+            return self.each(run, job, batch);
         }
         if let Some(workspace) = &mut self.workspace {
             workspace.set_paths(&run.paths())?;
         }
-        let host = self.host(run);
+        let (host, vault_home) = (self.host(run), self.vault_home().to_owned());
         let stage = &mut Stage {
             job,
             name: run.step_name(job.step, &job.state),
-            run_id: &self.start.id,
+            run_id: self.start.top_id(),
+            checkout: &self.start.checkout,
+            vault_home: &vault_home,
+            store: &self.project.store,
             folder: &run.recorder.folder,
             root: &self.start.workdir,
             config: &self.pinned.config,
@@ -232,7 +237,7 @@ impl Session<'_> {
             Work::Commit(order) => steps::commit::perform(stage, order),
             Work::Ask { question, choices } => Err(Halt::Ask { question: question.clone(), choices: choices.clone() }),
             Work::Action { action, arguments } => actions::perform(stage, *action, arguments),
-            Work::Each { .. } => Err(Problem::new("items are run above").into()),
+            Work::Each(_) => Err(Problem::new("items are run above").into()),
         }
     }
 }

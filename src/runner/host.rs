@@ -4,21 +4,20 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use jiff::Timestamp;
-
 use super::drive::Run;
 use super::notify;
+use super::purse::Purse;
 use super::recorder::Recorder;
 use super::session::{self, Session};
 use crate::check::Program;
-use crate::config::Budget;
+
 use crate::definition::Occasion;
-use crate::error::{Problem, Result};
+use crate::error::Result;
 use crate::journal::RunEvent;
 use crate::json::Json;
 use crate::machine::{self, Context};
-use crate::process::{self, Supervisor};
-use crate::steps::{Halt, Host, Performed};
+use crate::process::Supervisor;
+use crate::steps::{Host, Performed};
 
 pub struct RunHost<'a> {
     top: &'a Recorder,
@@ -26,10 +25,15 @@ pub struct RunHost<'a> {
     context: &'a Arc<Context>,
     program: &'a Program,
     supervisor: &'a Supervisor,
-    budget: Budget,
+    purse: Purse<'a>,
+    notes: Option<&'a PathBuf>,
 }
 
 impl<'a> Session<'a> {
+    pub(super) fn purse(&self) -> Purse<'a> {
+        Purse { top: self.top, budget: self.settings.budget, uplink: self.errand.map(|errand| &errand.uplink) }
+    }
+
     pub(super) fn host<'h>(&self, run: &'h Run) -> RunHost<'h>
     where
         'a: 'h,
@@ -47,15 +51,19 @@ impl<'a> Session<'a> {
             context,
             program: &self.pinned.program,
             supervisor: self.supervisor,
-            budget: self.settings.budget,
+            purse: self.purse(),
+            notes: self.errand.map(|errand| &errand.order.notes),
         }
     }
 }
 
 impl Host for RunHost<'_> {
     fn record(&self, event: RunEvent) -> Result<()> {
+        if let RunEvent::AgentReturned(usage) = event {
+            self.purse.settle("", usage)?;
+        }
         let is_child = self.own.folder != self.top.folder;
-        if is_child && !matches!(event, RunEvent::Notice { .. }) {
+        if is_child && !matches!(event, RunEvent::Notice { lasting: false, .. }) {
             self.top.record_unseen(event.clone())?;
         }
         self.own.record(event)
@@ -72,36 +80,20 @@ impl Host for RunHost<'_> {
     }
 
     fn notes(&self) -> PathBuf {
-        self.top.folder.notes()
+        self.notes.cloned().unwrap_or_else(|| self.top.folder.notes())
     }
 
     fn time_left(&self) -> Duration {
-        self.budget
-            .time
-            .unwrap_or(Budget::DEFAULT_TIME)
-            .0
-            .saturating_sub(self.top.read(|ledger| ledger.time_spent(Timestamp::now())))
+        self.purse.time_left()
     }
 
     fn may_go_on(&self) -> Performed<()> {
-        if let Some(signal) = process::interruption() {
-            return Err(Halt::Signal(signal));
-        }
-        if self.top.folder.stop_request().exists() {
-            return Err(Halt::Pause(Problem::new("stopped on request")));
-        }
-        if self.time_left().is_zero() {
-            let problem = Problem::new(format!(
-                "the time budget of {} is used up",
-                self.budget.time.unwrap_or(Budget::DEFAULT_TIME)
-            ));
-            return Err(Halt::Pause(problem.hint("Resume with a larger --max-time.")));
-        }
-        Ok(())
+        self.purse.may_go_on()
     }
 
-    fn may_call_agent(&self) -> Performed<u64> {
+    fn may_call_agent(&self, agent: &str) -> Performed<u64> {
         self.may_go_on()?;
-        Ok(self.top.read(|ledger| ledger.spent.allow_call(&self.budget).map(|()| ledger.spent.agent_calls + 1))?)
+        self.purse.grant("", agent)?;
+        Ok(self.top.read(|ledger| ledger.spent.agent_calls + 1))
     }
 }

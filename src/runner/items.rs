@@ -1,129 +1,223 @@
-//! A `call` with `each`: one child run, with its own journal, for each item.
+//! A `call` with `each`: which item runs when. Its progress is in the children's journals alone, so it resumes anywhere.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::channel;
 
-use serde_json::json;
-
+use super::apart::{ItemDesk, halt_of};
+use super::child::Child;
 use super::drive::Run;
-use super::lifecycle::Phase;
-use super::recorder::Recorder;
 use super::session::Session;
-use crate::definition::{Ending, Outcome};
-use crate::error::Problem;
-use crate::journal::{RunEvent, RunFolder, Start};
-use crate::machine::{Conclusion, Context, Item, Job, Paths, StepResult, Terms};
-use crate::steps::{Host, Performed};
-use crate::text;
+use super::tally::{self, Finished, Tally, Try};
+use super::{Ledger, crew, notify, session, worktree};
+use crate::definition::{Each, Ending};
+use crate::error::{Problem, Result};
+use crate::evidence::WorkLog;
+use crate::machine::{Batch, Context, Job, StepResult, Terms, bind_reported};
+use crate::steps::{Halt, Performed};
 
-impl Session<'_> {
-    pub(super) fn each(
-        &mut self,
-        parent: &Run,
-        job: &Job,
-        workflow: &str,
-        items: &[Item],
-        stop_after: Option<u64>,
-        errors_routed: bool,
-    ) -> Performed<StepResult> {
-        let terms = Terms { limits: job.limits, env: job.env.clone(), once: job.once };
-        let context = Context { errors_routed, terms, ..Context::clone(&parent.context) };
-        let (mut results, mut done, mut misses_in_a_row) = (Vec::new(), 0, 0);
-        let (mut kept, mut error) = (Paths::default(), None);
-        for (number, item) in (1..).zip(items) {
-            let (Conclusion { ending, reason, outputs, .. }, paths) =
-                self.child(parent, Place { step: job.step, number, of: items.len() }, workflow, item, &context)?;
-            for (all, own) in [(&mut kept.records, paths.records), (&mut kept.scratch, paths.scratch)] {
-                all.retain(|glob| !own.contains(glob));
-                all.extend(own);
-            }
-            let Some(ending) = ending else {
-                error = Some(StepResult::new(Outcome::Error, reason));
-                break;
-            };
-            results.push(json!({"item": item.item, "ending": ending, "outputs": outputs}));
-            (done, misses_in_a_row) = if ending == Ending::Done { (done + 1, 0) } else { (done, misses_in_a_row + 1) };
-            if misses_in_a_row > 0 && stop_after.is_some_and(|limit| misses_in_a_row >= limit) {
-                break;
-            }
+struct Schedule<'a> {
+    parent: &'a Run<'a>,
+    step: u64,
+    batch: &'a Batch,
+    context: Context,
+    fresh: VecDeque<Try>,
+    /// These go on even when no new item may start.
+    begun: VecDeque<Try>,
+    /// They have ended, and their `then` has not.
+    ended: VecDeque<(Try, Ledger)>,
+    tally: Tally,
+}
+
+impl<'a> Schedule<'a> {
+    fn child(&self, at: Try) -> Child<'a> {
+        Child {
+            parent: self.parent,
+            step: self.step,
+            number: at.number,
+            of: self.batch.items.len(),
+            name: at.name(),
+            workflow: &self.batch.workflow,
+            item: &self.batch.items[at.number - 1].item,
         }
-        let outcome = if done == items.len() { Outcome::Ok } else { Outcome::Fail };
-        let result = error.unwrap_or_else(|| {
-            StepResult::new(outcome, format!("{done} of {} done", text::count(items.len(), "item")))
-        });
-        Ok(StepResult { kept, base: self.base(), ..result.with_data(json!({"items": results})) })
     }
 
-    fn base(&self) -> Option<String> {
-        self.workspace.as_ref()?.base_commit().map(str::to_owned)
+    fn follow_up(&self, at: Try) -> Option<Child<'a>> {
+        Some(Child { name: format!("{}.then", at.name()), workflow: self.batch.then.as_ref()?, ..self.child(at) })
     }
 
-    /// Runs the child, goes on with it, or just reads how it ended.
-    fn child(
-        &mut self,
-        parent: &Run,
-        Place { step, number, of }: Place,
-        workflow: &str,
-        item: &Item,
-        shared: &Context,
-    ) -> Performed<(Conclusion, Paths)> {
-        let relative = format!("items/{step}/{number}");
-        let folder = RunFolder::at(parent.recorder.folder.file(&relative));
-        let existing = Recorder::open(&folder, Arc::clone(&self.observer))?;
-        let ended = existing.as_ref().and_then(|recorder| {
-            recorder
-                .read(|ledger| ledger.machine.conclusion().filter(|_| matches!(ledger.phase, Phase::Ended(_))).cloned())
-        });
-        if existing.as_ref().is_some_and(|recorder| recorder.read(|ledger| ledger.start.item != item.item)) {
-            return Err(Problem::new(format!("item {number} is not the one that this step began with"))
-                .hint("Put the list back as it was, or start a new run.")
-                .into());
-        }
-        if let (Some(conclusion), Some(recorder)) = (ended, &existing) {
-            return Ok((conclusion, recorder.read(|ledger| ledger.machine.paths())));
-        }
-        self.host(parent).may_go_on()?;
-        parent.recorder.record(RunEvent::Item { folder: relative, number, of })?;
-        let id = format!("{}-{step}-{number}", parent.context.id);
-        let recorder = match existing {
-            Some(recorder) => recorder.record_unseen(RunEvent::Resumed { pin: 1 }).map(|()| recorder)?,
-            None => {
-                folder.create()?;
-                let name =
-                    self.pinned.program.get(workflow).map(|checked| checked.workflow.name.clone()).unwrap_or_default();
-                let start = Start {
-                    id: id.clone(),
-                    workflow: name,
-                    source: workflow.to_owned(),
-                    inputs: item.inputs.clone(),
-                    item: item.item.clone(),
-                    ..self.start.clone()
-                };
-                Recorder::create(&folder, start, Arc::clone(&self.observer))?
+    /// Finds out how far earlier engines came.
+    fn recall(&mut self) -> Result<()> {
+        let has_ended = |ledger: &Ledger| ledger.status(false).is_finished();
+        let mut pending: VecDeque<Try> = (1..=self.batch.items.len()).map(|number| Try { number, count: 1 }).collect();
+        let mut finished = Vec::new();
+        while let Some(at) = pending.pop_front() {
+            match self.child(at).ledger()? {
+                None if at.count == 1 => self.fresh.push_back(at),
+                Some(run) if has_ended(&run) => {
+                    match self.follow_up(at).map(|then| then.ledger()).transpose()?.flatten() {
+                        Some(then) if has_ended(&then) => match (Finished { at, run, then: Some(then) }) {
+                            spurned if spurned.goes_again(self.batch) => pending.push_front(at.next()),
+                            settled => finished.push(settled),
+                        },
+                        // The work tree is in the middle of this one.
+                        Some(_) => self.ended.push_front((at, run)),
+                        None => self.ended.push_back((at, run)),
+                    }
+                }
+                _ => self.begun.push_back(at),
             }
-        };
-        let context = Context {
-            id,
-            dir: folder.path().display().to_string(),
-            item: item.item.clone(),
-            base: self.base().unwrap_or_else(|| shared.base.clone()),
-            ..shared.clone()
-        };
-        let prefix = format!("{}{step:04}-{number}-", parent.prefix);
-        let conclusion = self.drive(&Run {
-            recorder: &recorder,
-            context: Arc::new(context),
-            source: workflow,
-            inputs: &item.inputs,
-            prefix,
-            inherited: parent.paths(),
-        })?;
-        recorder.record(RunEvent::Ended { ending: conclusion.ending, reason: conclusion.reason.clone() })?;
-        Ok((conclusion, recorder.read(|ledger| ledger.machine.paths())))
+        }
+        finished.sort_by_key(|finished| finished.then.as_ref().map(|then| then.updated));
+        finished.iter().for_each(|finished| self.tally.add(finished, self.batch));
+        Ok(())
+    }
+
+    fn next(&mut self) -> Option<Try> {
+        self.begun.pop_front().or_else(|| self.fresh.pop_front_if(|_| !self.tally.is_closed))
     }
 }
 
-struct Place {
-    step: u64,
-    number: usize,
-    of: usize,
+impl Session<'_> {
+    pub(super) fn each(&mut self, parent: &Run, job: &Job, batch: &Batch) -> Performed<StepResult> {
+        let terms = Terms { limits: job.limits, env: job.env.clone(), once: job.once };
+        let mut schedule = Schedule {
+            parent,
+            step: job.step,
+            batch,
+            context: Context { errors_routed: batch.errors_routed, terms, ..Context::clone(&parent.context) },
+            fresh: VecDeque::new(),
+            begun: VecDeque::new(),
+            ended: VecDeque::new(),
+            tally: Tally::default(),
+        };
+        schedule.recall()?;
+        match batch.parallel {
+            None => self.one_by_one(&mut schedule)?,
+            Some(2..) if self.settings.cast.in_session => return Err(super::settings::one_at_a_time().into()),
+            Some(width) => {
+                let _delegating = self.supervisor.delegate();
+                let was_shared = self.workspace.as_mut().is_some_and(|workspace| workspace.share_vault(true));
+                let ran = self.side_by_side(&mut schedule, width as usize);
+                self.workspace.as_mut().map(|workspace| workspace.share_vault(was_shared));
+                ran?;
+            }
+        }
+        Ok(StepResult { base: self.base(), ..schedule.tally.result(batch) })
+    }
+
+    fn one_by_one(&mut self, schedule: &mut Schedule) -> Performed<()> {
+        loop {
+            self.follow_up(schedule)?;
+            let Some(at) = schedule.next() else { return Ok(()) };
+            let inputs = &schedule.batch.items[at.number - 1].inputs;
+            let run = self.run_in_place(&schedule.child(at), inputs, &schedule.context, false)?;
+            schedule.ended.push_back((at, run));
+        }
+    }
+
+    /// An item holds its place until its `then` is through, so that the next starts from what it landed.
+    fn side_by_side(&mut self, schedule: &mut Schedule, width: usize) -> Performed<()> {
+        let (is_winding_down, (sender, stopped)) = (AtomicBool::new(false), channel());
+        let (mut own_halt, mut item_halts, mut busy) = (None, Vec::new(), 0);
+        std::thread::scope(|scope| {
+            loop {
+                let mut advance = || -> Performed<()> {
+                    self.follow_up(schedule)?;
+                    while busy < width
+                        && let Some(at) = schedule.next()
+                    {
+                        let (child, batch) = (schedule.child(at), schedule.batch);
+                        let order = self.order(
+                            &child,
+                            &batch.items[at.number - 1].inputs,
+                            &schedule.context,
+                            batch.from.as_deref(),
+                        )?;
+                        let desk = ItemDesk {
+                            name: at.name(),
+                            purse: self.purse(),
+                            observer: Arc::clone(&self.observer),
+                            is_winding_down: &is_winding_down,
+                        };
+                        let (folder, sender) = (child.folder(), sender.clone());
+                        scope.spawn(move || sender.send((at, crew::perform_here(&folder, &order, &desk))));
+                        busy += 1;
+                    }
+                    Ok(())
+                };
+                if !is_winding_down.load(Ordering::Relaxed) {
+                    own_halt = advance().err();
+                    is_winding_down.store(own_halt.is_some(), Ordering::Relaxed);
+                }
+                let Some((at, performed)) = (busy > 0).then(|| stopped.recv().ok()).flatten() else { break };
+                busy -= 1;
+                let child = schedule.child(at);
+                match performed.and_then(|()| Ledger::read(&child.folder())) {
+                    Ok(run) if run.status(false).is_finished() => schedule.ended.push_back((at, run)),
+                    Ok(run) => item_halts.push((at, halt_of(&child, run))),
+                    Err(problem) => item_halts.push((at, problem.within(format!("item {}", at.number)).into())),
+                }
+                is_winding_down.fetch_or(!item_halts.is_empty(), Ordering::Relaxed);
+            }
+        });
+        // An answer goes to the first item that takes one, so that is the question to show.
+        item_halts
+            .sort_by_key(|(at, halt)| if matches!(halt, Halt::Pause(_)) { (true, None) } else { (false, Some(*at)) });
+        match (own_halt, item_halts.into_iter().next()) {
+            (Some(halt), _) => Err(halt),
+            (None, Some((_, halt @ Halt::Pause(_)))) => self.purse().may_go_on().and(Err(halt)),
+            (None, Some((_, halt))) => Err(halt),
+            (None, None) => Ok(()),
+        }
+    }
+
+    /// Deals with every item that has ended, one at a time.
+    fn follow_up(&mut self, schedule: &mut Schedule) -> Performed<()> {
+        while let Some((at, run)) = schedule.ended.pop_front() {
+            let batch = schedule.batch;
+            let is_new = batch.parallel.is_some() && self.release(schedule, at, &run)?;
+            let then = schedule.follow_up(at).filter(|_| tally::ending(&run).is_some());
+            let then = then.map(|then| self.run_then(schedule, &then, at, &run)).transpose()?;
+            let finished = Finished { at, run, then };
+            if finished.goes_again(batch) {
+                schedule.begun.push_back(at.next());
+                continue;
+            }
+            let is_untold = if batch.parallel.is_some() {
+                is_new || finished.then.is_some()
+            } else {
+                tally::ending(&finished.run) == Some(Ending::Done)
+            };
+            if is_untold && !schedule.parent.is_quiet && tally::ending(finished.decisive()) == Some(Ending::Blocked) {
+                notify::item_blocked(self, &finished.decisive().reason);
+            }
+            schedule.tally.add(&finished, batch);
+        }
+        Ok(())
+    }
+
+    /// Removes the item's worktree, all of whose work is under `refs/loopcraft/`. Says whether it was still there.
+    fn release(&mut self, schedule: &Schedule, at: Try, run: &Ledger) -> Result<bool> {
+        // The item may have written to the vault.
+        self.workspace.iter_mut().for_each(|workspace| workspace.invalidate());
+        let Some(place) = &run.start.worktree else { return Ok(false) };
+        let was_there = worktree::dissolve(self.project, place, &schedule.child(at).folder().file("left"))?;
+        let work = [&run.delivery.saved, &run.delivery.commit].into_iter().find(|place| !place.is_empty());
+        if let Some(work) = work.filter(|_| was_there && schedule.batch.then.is_none()) {
+            self.top.warn(format!("no `then` takes the work of item {}, so it is only in {work}", at.number))?;
+        }
+        Ok(was_there)
+    }
+
+    fn run_then(&mut self, schedule: &Schedule, then: &Child, at: Try, run: &Ledger) -> Performed<Ledger> {
+        let workflow =
+            self.pinned.program.get(then.workflow).ok_or_else(|| Problem::new("the `then` workflow is gone"))?;
+        let mut given = schedule.batch.items[at.number - 1].then_inputs.clone();
+        given.extend(at.report(run));
+        let context = Arc::new(then.context(&schedule.context, self.base().unwrap_or_default()));
+        let inputs = bind_reported(workflow, &context, &given, &Each::REPORTED, &session::now())?;
+        self.run_in_place(then, &inputs, &schedule.context, true)
+    }
 }

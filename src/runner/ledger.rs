@@ -10,7 +10,7 @@ use super::budget::Spent;
 use super::lifecycle::{Phase, Turn};
 use crate::definition::Ending;
 use crate::error::{Problem, Result};
-use crate::evidence::WorkState;
+use crate::evidence::{Delivery, WorkState};
 use crate::journal::{self, Event, Fold, Handover, Record, RunEvent, RunFolder, Start, WorktreeStage};
 use crate::machine::RunState;
 
@@ -58,6 +58,7 @@ pub struct Ledger {
     pub machine: RunState,
     pub work: WorkState,
     pub spent: Spent,
+    pub(super) delivery: Delivery,
     pub(super) pin: u32,
     pub(super) worktree: Option<WorktreeStage>,
 }
@@ -132,8 +133,11 @@ impl Ledger {
             RunEvent::Woke => self.turn(Turn::Wake, "", &[])?,
             RunEvent::Ended { ending, reason } => self.turn(Turn::End(*ending), reason, &[])?,
             RunEvent::Worktree { stage } => self.worktree = Some(*stage),
-            RunEvent::AgentCalled { agent, .. } => self.spent.call(agent),
-            RunEvent::AgentReturned(usage) => self.spent.settle(*usage),
+            RunEvent::AgentCalled { agent, .. } => self.spent.call("", agent),
+            RunEvent::AgentReturned(usage) => self.spent.settle("", *usage),
+            RunEvent::ItemCalled { by, agent } => self.spent.call(by, agent),
+            RunEvent::ItemReturned { by, usage } => self.spent.settle(by, *usage),
+            RunEvent::Delivered(delivery) => self.delivery = delivery.clone(),
             RunEvent::Shown { text } => self.shown = text.clone(),
             RunEvent::Declined { reason } => {
                 self.turn(Turn::End(Some(Ending::Failed)), reason, &[])?;
@@ -168,6 +172,7 @@ impl Fold for Ledger {
             machine: RunState::default(),
             work: WorkState::default(),
             spent: Spent::default(),
+            delivery: Delivery::default(),
             pin: 1,
             worktree: None,
         }

@@ -1,25 +1,34 @@
 //! The loop: ask the machine, journal the intent, perform, journal the result.
 
+mod apart;
 mod binding;
 mod budget;
+mod child;
+mod crew;
 mod drive;
+mod errand;
 mod host;
 mod inputs;
 mod items;
 mod ledger;
 mod lifecycle;
+mod link;
 mod notify;
 mod pin;
 mod project;
+mod purse;
 mod recorder;
 mod resume;
 mod say;
 mod session;
 mod settings;
 mod start;
+mod tally;
 mod worktree;
 
 pub use binding::{SessionId, hooks_are_disabled};
+pub use crew::ITEM_COMMAND;
+pub use errand::run_errand;
 pub use ledger::{Ledger, Status};
 pub use pin::{Pin, compile};
 pub use project::Project;

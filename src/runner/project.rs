@@ -51,6 +51,11 @@ impl Project {
         self.repo.as_ref().map_or(&self.root, |repo| &repo.top)
     }
 
+    /// Where its root is in another work tree of the repository.
+    pub fn root_in(&self, work_tree: &Path) -> PathBuf {
+        work_tree.join(self.root.strip_prefix(self.top()).unwrap_or(Path::new(""))).components().collect()
+    }
+
     pub fn require_repo(&self, because: &str) -> Result<&Repo> {
         self.repo.as_ref().ok_or_else(|| {
             Problem::new(format!("{because}, and {} is not in a git repository", self.root.display()))

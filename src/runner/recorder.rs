@@ -11,7 +11,8 @@ use crate::evidence::{WorkEvent, WorkLog};
 use crate::journal::{self, Event, Fold, Position, Record, RunEvent, RunFolder, Start, Writer};
 use crate::machine::{self, Context, Effect, Fact, Input};
 
-pub type Observer = Arc<dyn Fn(&Record) + Send + Sync>;
+/// Takes each record with the item whose own engine wrote it, or with an empty name.
+pub type Observer = Arc<dyn Fn(&str, &Record) + Send + Sync>;
 
 pub fn local_time(time: &ZonedDateTime) -> String {
     time.strftime("%Y-%m-%dT%H:%M:%S%:z").to_string()
@@ -35,7 +36,7 @@ impl Recorder {
         let mut writer = Writer::open(folder, Position::default())?;
         let records = writer.append(Timestamp::now(), [RunEvent::Started(Box::new(start.clone())).into()])?;
         writer.sync()?;
-        observer(&records[0]);
+        observer("", &records[0]);
         Ok(Self::new(folder, writer, Ledger::begin(&records[0], &start), observer))
     }
 
@@ -59,7 +60,7 @@ impl Recorder {
     }
 
     pub fn record(&self, event: impl Into<Event>) -> Result<()> {
-        self.write(event.into(), true).map(|record| (self.observer)(&record))
+        self.write(event.into(), true).map(|record| (self.observer)("", &record))
     }
 
     /// For a copy of an event that another journal has already shown.
@@ -104,7 +105,7 @@ impl Recorder {
             writer.sync()?;
         }
         writer.checkpoint(ledger, false);
-        records.iter().for_each(|record| (self.observer)(record));
+        records.iter().for_each(|record| (self.observer)("", record));
         let facts = records
             .into_iter()
             .filter_map(|record| if let Event::Fact(fact) = record.event { Some(fact) } else { None });

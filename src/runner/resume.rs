@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use super::pin::{self, Pin, Pinned};
 use super::recorder::{Observer, Recorder};
-use super::session::{self, Opening, Stopped};
+use super::session::{self, Engine, Opening, Stopped};
 use super::settings::Settings;
 use super::{Ledger, Overrides, Project, SessionId, Status};
 use crate::definition::{Kind, Library};
@@ -115,15 +115,24 @@ pub fn resume(folder: &RunFolder, request: Resume, observer: Observer) -> Result
     let reload = request.reload.then(|| changed_checks(&old, &pin, &pinned));
     let Resume { discard, retry, include_dirty, answer, reply, .. } = request;
     let reply = reply.filter(|_| ledger.handover.is_some());
-    Ok(session::run(
-        &project,
-        &recorder,
-        &pinned,
-        &settings,
-        &supervisor,
+    let engine = Engine {
+        project: &project,
+        top: &recorder,
+        pinned: &pinned,
+        settings: &settings,
+        supervisor: &supervisor,
         observer,
-        Opening { reload, discard, retry, include_dirty, answer, reply, is_open_question: ledger.choices.is_empty() },
-    ))
+        errand: None,
+    };
+    Ok(engine.run(Opening {
+        reload,
+        discard,
+        retry,
+        include_dirty,
+        answer,
+        reply,
+        is_open_question: ledger.choices.is_empty(),
+    }))
 }
 
 fn check_answer(answer: Option<&str>, ledger: &Ledger) -> Result<()> {
@@ -142,7 +151,7 @@ fn check_answer(answer: Option<&str>, ledger: &Ledger) -> Result<()> {
 }
 
 /// The required states that would now check something else.
-fn changed_checks(old: &Pin, new: &Pin, now: &Pinned) -> Vec<(String, String)> {
+pub(super) fn changed_checks(old: &Pin, new: &Pin, now: &Pinned) -> Vec<(String, String)> {
     let before = old.parse(None).ok();
     let has_other_setup =
         old.rubrics != new.rubrics || before.as_ref().is_none_or(|before| before.config.gates != now.config.gates);
@@ -176,7 +185,7 @@ fn refuse_missing_states(pinned: &Pinned, ledger: &Ledger) -> Result<()> {
 
 /// The guardian's last act. Done at once, it can still tell the step's changes from the user's.
 pub fn tidy_after_death(folder: &RunFolder, died: SystemTime) -> Result<()> {
-    let Some(recorder) = Recorder::open(folder, Arc::new(|_| {}))?.map(Arc::new) else { return Ok(()) };
+    let Some(recorder) = Recorder::open(folder, Arc::new(|_, _| {}))?.map(Arc::new) else { return Ok(()) };
     let ledger = recorder.read(Ledger::clone);
     if !ledger.phase.is_active() {
         return Ok(());
@@ -187,6 +196,9 @@ pub fn tidy_after_death(folder: &RunFolder, died: SystemTime) -> Result<()> {
         return Ok(());
     }
     let (project, pinned) = (project_of(&ledger)?, Pin::read(folder, ledger.pin)?.parse(None)?);
-    let _claim = project.claim(session::work_tree(&project, &ledger.start), &ledger.start.id)?;
+    // Nothing else works in an item's worktree.
+    let is_top = ledger.start.top_id() == ledger.start.id;
+    let _claim =
+        is_top.then(|| project.claim(session::work_tree(&project, &ledger.start), &ledger.start.id)).transpose()?;
     session::open_workspace(&recorder, &pinned, &ledger.machine.paths())?.recover(Witness::DiedAt(died))
 }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::drive::Run;
+use super::errand::Errand;
 use super::pin::Pinned;
 use super::recorder::{Observer, Recorder};
 use super::settings::Settings;
@@ -22,9 +23,10 @@ use crate::steps::session::Turn;
 use crate::steps::watching::refuse_unattributed;
 use crate::steps::{Halt, Host, Performed};
 use crate::text;
+use crate::vault::Vault;
 
 /// What a resume was asked to do first.
-#[derive(Default)]
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
 pub struct Opening {
     /// With the checks that the reload changed, as workflow and state.
     pub reload: Option<Vec<(String, String)>>,
@@ -45,6 +47,18 @@ pub struct Stopped {
     pub unrecorded: Option<Problem>,
 }
 
+/// What an engine has in hand before it touches the work tree.
+pub struct Engine<'a> {
+    pub project: &'a Project,
+    pub top: &'a Arc<Recorder>,
+    pub pinned: &'a Pinned,
+    pub settings: &'a Settings,
+    pub supervisor: &'a Supervisor,
+    pub observer: Observer,
+    /// Present in the engine of an item.
+    pub errand: Option<&'a Errand>,
+}
+
 pub struct Session<'a> {
     pub project: &'a Project,
     pub start: Start,
@@ -54,6 +68,7 @@ pub struct Session<'a> {
     pub settings: &'a Settings,
     pub supervisor: &'a Supervisor,
     pub observer: Observer,
+    pub errand: Option<&'a Errand>,
     pub workspace: Option<Workspace>,
     pub opening: Opening,
     pub turn: Option<Turn>,
@@ -70,6 +85,8 @@ pub fn context(start: &Start, folder: &RunFolder, pinned: &Pinned, is_git: bool)
         name: start.name.clone(),
         dir: folder.path().display().to_string(),
         home: start.workdir.display().to_string(),
+        checkout: start.checkout.display().to_string(),
+        branch: start.worktree.as_ref().and_then(|worktree| worktree.branch.clone()).unwrap_or_default(),
         is_git,
         has_terminal: crate::process::has_terminal(),
         base: start.base.clone().unwrap_or_default(),
@@ -102,7 +119,8 @@ pub fn open_workspace(recorder: &Arc<Recorder>, pinned: &Pinned, paths: &Paths) 
             .map_or(file.clone(), |relative| start.workdir.join(relative))
     };
     let place = Place {
-        run_id: start.id.clone(),
+        // An item's refs are under those of its run.
+        run_id: start.id.replace('-', "/"),
         run_folder: recorder.folder.path().to_owned(),
         repo: Repo::discover(&start.workdir)?,
         definition: on_disk.map(copies).collect(),
@@ -112,56 +130,58 @@ pub fn open_workspace(recorder: &Arc<Recorder>, pinned: &Pinned, paths: &Paths) 
     Workspace::open(place, state, paths, Arc::clone(recorder) as _)
 }
 
-pub fn run(
-    project: &Project,
-    top: &Arc<Recorder>,
-    pinned: &Pinned,
-    settings: &Settings,
-    supervisor: &Supervisor,
-    observer: Observer,
-    opening: Opening,
-) -> Stopped {
-    let start = top.read(|ledger| ledger.start.clone());
-    let mut session = Session {
-        project,
-        start,
-        top,
-        pinned,
-        settings,
-        supervisor,
-        observer,
-        workspace: None,
-        opening,
-        turn: None,
-        is_prepared: false,
-    };
-    let driven = session.begin();
-    top.folder.release_reserve();
-    let was_asked_to_stop = top.folder.stop_request().exists();
-    let signal =
-        if let (Err(Halt::Signal(signal)), false) = (&driven, was_asked_to_stop) { Some(*signal) } else { None };
-    let paused = |problem: Problem, choices| RunEvent::Paused { reason: problem.message, hint: problem.hint, choices };
-    let event = match driven {
-        Ok(Conclusion { ending, reason, .. }) => RunEvent::Ended { ending, reason },
-        Err(Halt::Error(problem) | Halt::Pause(problem)) => paused(problem, Vec::new()),
-        Err(Halt::Decide { problem, choices }) => paused(problem, choices),
-        Err(Halt::Signal(_)) if was_asked_to_stop => paused(Problem::new("stopped on request"), Vec::new()),
-        Err(Halt::Signal(signal)) => paused(Problem::new(format!("interrupted by signal {signal}")), Vec::new()),
-        Err(Halt::Session(handover)) => RunEvent::HandedOver(handover),
-        Err(Halt::Refuse(reason)) => RunEvent::Declined { reason },
-        Err(Halt::Ask { question, choices }) => RunEvent::Waiting { question, choices },
-    };
-    if let (RunEvent::Paused { .. }, Some(workspace), true) = (&event, &mut session.workspace, session.is_prepared) {
-        // Without this record, edits during the pause simply count as work.
-        let _ = workspace.leave();
+impl Engine<'_> {
+    pub fn run(self, opening: Opening) -> Stopped {
+        let Self { project, top, pinned, settings, supervisor, observer, errand } = self;
+        let start = top.read(|ledger| ledger.start.clone());
+        let mut session = Session {
+            project,
+            start,
+            top,
+            pinned,
+            settings,
+            supervisor,
+            observer,
+            errand,
+            workspace: None,
+            opening,
+            turn: None,
+            is_prepared: false,
+        };
+        let driven = session.begin();
+        let driven = if errand.is_some() { session.deliver(driven) } else { driven };
+        top.folder.release_reserve();
+        let was_asked_to_stop = top.folder.stop_request().exists();
+        let signal =
+            if let (Err(Halt::Signal(signal)), false) = (&driven, was_asked_to_stop) { Some(*signal) } else { None };
+        let paused =
+            |problem: Problem, choices| RunEvent::Paused { reason: problem.message, hint: problem.hint, choices };
+        let event = match driven {
+            Ok(Conclusion { ending, reason, .. }) => RunEvent::Ended { ending, reason },
+            Err(Halt::Error(problem) | Halt::Pause(problem)) => paused(problem, Vec::new()),
+            Err(Halt::Decide { problem, choices }) => paused(problem, choices),
+            Err(Halt::Signal(_)) if was_asked_to_stop => paused(Problem::new("stopped on request"), Vec::new()),
+            Err(Halt::Signal(signal)) => paused(Problem::new(format!("interrupted by signal {signal}")), Vec::new()),
+            Err(Halt::Session(handover)) => RunEvent::HandedOver(handover),
+            Err(Halt::Refuse(reason)) => RunEvent::Declined { reason },
+            Err(Halt::Ask { question, choices }) => RunEvent::Waiting { question, choices },
+        };
+        if let (RunEvent::Paused { .. }, Some(workspace), true) = (&event, &mut session.workspace, session.is_prepared)
+        {
+            // Without this record, edits during the pause simply count as work.
+            let _ = workspace.leave();
+        }
+        let unrecorded = top.record(event.clone()).err();
+        if errand.is_some() {
+            return Stopped { signal, unrecorded };
+        }
+        if let RunEvent::Paused { reason, .. } = &event {
+            let context = context(&session.start, &top.folder, pinned, project.repo.is_some());
+            session.host_of(top, &context).react(Occasion::Paused, &json!({"reason": reason}));
+        }
+        notify::stopped(&session, &event);
+        Stopped { signal, unrecorded }
     }
-    let unrecorded = top.record(event.clone()).err();
-    if let RunEvent::Paused { reason, .. } = &event {
-        let context = context(&session.start, &top.folder, pinned, project.repo.is_some());
-        session.host_of(top, &context).react(Occasion::Paused, &json!({"reason": reason}));
-    }
-    notify::stopped(&session, &event);
-    Stopped { signal, unrecorded }
 }
 
 impl Session<'_> {
@@ -169,14 +189,18 @@ impl Session<'_> {
         self.top.folder.keep_reserve()?;
         self.prepare()?;
         self.is_prepared = true;
-        let context = context(&self.start, &self.top.folder, self.pinned, self.project.repo.is_some());
+        let context = match self.errand {
+            Some(errand) => Arc::new(errand.order.context.clone()),
+            None => context(&self.start, &self.top.folder, self.pinned, self.project.repo.is_some()),
+        };
         let run = Run {
             recorder: self.top,
             context,
             source: &self.start.source.clone(),
             inputs: &self.settings.inputs,
             prefix: String::new(),
-            inherited: Paths::default(),
+            inherited: self.errand.map(|errand| errand.order.inherited.clone()).unwrap_or_default(),
+            is_quiet: self.errand.is_some(),
         };
         if let Some(changed) =
             self.opening.reload.clone().filter(|_| self.top.read(|ledger| ledger.machine.depth() > 0))
@@ -190,6 +214,23 @@ impl Session<'_> {
             self.feed(&run, Input::Retry)?;
         }
         self.drive(&run)
+    }
+
+    /// An item's worktree goes when it has ended, so first all that it holds is put under `refs/loopcraft/`.
+    fn deliver(&mut self, driven: Performed<Conclusion>) -> Performed<Conclusion> {
+        if let (Ok(_) | Err(Halt::Refuse(_)), Some(workspace)) = (&driven, &mut self.workspace) {
+            self.top.record(RunEvent::Delivered(workspace.deliver(self.start.base.as_deref().unwrap_or_default())?))?;
+        }
+        driven
+    }
+
+    /// A vault that git does not hold is in no worktree, so the checkout's is used.
+    pub fn vault_home(&self) -> &Path {
+        match self.errand {
+            Some(errand) => &errand.order.vault_home,
+            None if Vault::of(&self.start.workdir).is_some() => &self.start.workdir,
+            None => &self.start.checkout,
+        }
     }
 
     /// Makes or mends the work tree, and finds out what happened to it while no engine was there.
@@ -215,7 +256,8 @@ impl Session<'_> {
             return Ok(());
         }
         let workspace = self.workspace.insert(open()?);
-        if let Some(reply) = self.opening.reply.take() {
+        // Otherwise the session was at work on an item.
+        if let Some(reply) = self.opening.reply.take_if(|_| top.read(|ledger| ledger.work.is_unsettled())) {
             let aftermath = workspace.settle()?;
             refuse_unattributed(&aftermath)?;
             self.turn = Some(Turn { reply, aftermath });

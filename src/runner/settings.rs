@@ -53,6 +53,8 @@ pub struct Settings {
     pub cast: Cast,
     pub budget: Budget,
     pub worktree: json::Json,
+    /// The name that the workflow prefers for the branch of a fresh worktree.
+    pub branch: Option<String>,
     pub commits: bool,
     /// Some state needs snapshots of the work.
     pub watches: bool,
@@ -70,6 +72,9 @@ impl Settings {
         let errors: Preference<AgentErrors> =
             setup.preference(&workflow.defaults.agent_errors, given, "defaults.agent_errors")?;
         check_rubrics(pinned, &states)?;
+        if in_session && setup.width() > 1 {
+            return Err(one_at_a_time());
+        }
 
         let known: Vec<&str> =
             program.states().filter_map(|state| state.kind.role()).chain([WORKER_ROLE, JUDGE_ROLE]).collect();
@@ -98,6 +103,7 @@ impl Settings {
             cast,
             budget: overrides.budget.or(budget.asked).or(config.budget).or(budget.own),
             worktree: setup.worktree()?,
+            branch: setup.branch()?,
             commits: states.iter().any(|state| matches!(state.kind, Kind::Commit { scope: CommitScope::Work, .. })),
             watches: possible.iter().any(|(checked, state)| watches(state) || !checked.workflow.requires.is_empty()),
             inputs,
@@ -112,6 +118,11 @@ impl Settings {
             format!("{} reports no cost, so with only a cost budget the run pauses after calling it; --max-agent-calls N lets it go on", crate::text::clip(&blind.spec.to_string(), 60))
         })
     }
+}
+
+pub fn one_at_a_time() -> Problem {
+    Problem::new("a session can work on only one item at a time")
+        .hint("Leave out --in-session, or set `parallel` to 1.")
 }
 
 fn watches(state: &State) -> bool {

@@ -1,12 +1,12 @@
 //! Starting a run. Whatever can be refused is refused before anything is written or paid for.
 
 use std::fs::File;
-use std::path::Path;
+
 use std::sync::Arc;
 
 use super::pin::{Pin, Pinned};
 use super::recorder::{Observer, Recorder};
-use super::session::{self, Opening, Stopped};
+use super::session::{self, Engine, Opening, Stopped};
 use super::settings::Settings;
 use super::{Overrides, Project, SessionId, inputs, worktree};
 use crate::check::Program;
@@ -77,12 +77,8 @@ pub fn start(project: Project, request: Request, observer: Observer) -> Result<S
         other => Some(json::to_text(other)).filter(|name| !name.is_empty()).map(Isolation::Named),
     };
     if let Some(isolation) = isolation.or(preferred) {
-        let worktree = worktree::choose(&project, &isolation, &start)?;
-        start.workdir = worktree
-            .path
-            .join(project.root.strip_prefix(project.top()).unwrap_or(Path::new("")))
-            .components()
-            .collect();
+        let worktree = worktree::choose(&project, &isolation, &start, settings.branch.as_deref())?;
+        start.workdir = project.root_in(&worktree.path);
         start.worktree = Some(worktree);
     }
     let mut locks = Vec::from_iter(session::claim(&project, &start, &settings)?);
@@ -121,7 +117,16 @@ impl Started {
     pub fn drive(self) -> Result<Stopped> {
         let Self { project, recorder, pinned, settings, observer, locks } = self;
         let supervisor = Supervisor::start(recorder.folder.path())?;
-        let stopped = session::run(&project, &recorder, &pinned, &settings, &supervisor, observer, Opening::default());
+        let engine = Engine {
+            project: &project,
+            top: &recorder,
+            pinned: &pinned,
+            settings: &settings,
+            supervisor: &supervisor,
+            observer,
+            errand: None,
+        };
+        let stopped = engine.run(Opening::default());
         drop(locks);
         Ok(stopped)
     }

@@ -1,17 +1,20 @@
 //! Work trees of a run's own, outside the user's checkout.
 
+use std::fs::File;
 use std::path::Path;
 
 use super::session::Session;
 use super::{Isolation, Project};
-use crate::error::{Problem, Result};
+use crate::error::{IoContext, Problem, Result};
 use crate::evidence::{WorkLog, always_scratch};
-use crate::git::Repo;
+use crate::git::{self, Git, Repo, Status};
 use crate::globs::Globs;
 use crate::journal::{RunEvent, Start, Worktree, WorktreeStage};
 use crate::process::{self, End, Launch};
 use crate::steps::{Halt, Performed};
 use crate::{files, text};
+
+const FILLING: std::time::Duration = std::time::Duration::from_secs(120);
 
 /// Which branch each name was given, so that a name never takes over a branch of the user's.
 fn branch_record(project: &Project, name: &str) -> std::path::PathBuf {
@@ -19,7 +22,7 @@ fn branch_record(project: &Project, name: &str) -> std::path::PathBuf {
 }
 
 /// Decides where it is and on which branch. Nothing is made yet.
-pub fn choose(project: &Project, isolation: &Isolation, start: &Start) -> Result<Worktree> {
+pub fn choose(project: &Project, isolation: &Isolation, start: &Start, preferred: Option<&str>) -> Result<Worktree> {
     let repo = project.require_repo("a worktree was asked for")?;
     if start.base.is_none() {
         return Err(Problem::new("a worktree needs a commit to start from, and this repository has none")
@@ -29,9 +32,23 @@ pub fn choose(project: &Project, isolation: &Isolation, start: &Start) -> Result
         Isolation::Named(name) => text::slug(name),
         Isolation::Fresh => format!("loopcraft-{}", start.id),
     };
-    if !git2::Reference::is_valid_name(&format!("refs/heads/{name}")) {
+    let wanted = preferred.filter(|_| *isolation == Isolation::Fresh).unwrap_or(&name);
+    if !git::is_branch_name(wanted) {
         return Err(Problem::new("that name cannot be a worktree's").hint("Use letters or digits in it."));
     }
+    let branch = match files::read_text_if_present(&branch_record(project, &name))? {
+        Some(branch) => branch,
+        None => {
+            let taken = repo.git().read(&["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"])?;
+            git::free_branch(wanted, 1, &taken.lines().collect::<Vec<_>>())
+        }
+    };
+    Ok(Worktree { branch: Some(branch), ..place(project, &name)? })
+}
+
+/// Where the worktree of this name is, or would be.
+pub fn place(project: &Project, name: &str) -> Result<Worktree> {
+    let repo = project.require_repo("a worktree was asked for")?;
     let state = files::user_folder("XDG_STATE_HOME", ".local/state")
         .ok_or_else(|| Problem::new("there is no home folder for worktrees").hint("Set HOME or XDG_STATE_HOME."))?;
     let owner = repo
@@ -46,22 +63,14 @@ pub fn choose(project: &Project, isolation: &Isolation, start: &Start) -> Result
         text::slug(&owner),
         crc32fast::hash(repo.common_dir.as_os_str().as_encoded_bytes())
     ));
-    files::create_parent(&folder.join(&name))?;
-    let path = folder.canonicalize().unwrap_or(folder).join(&name);
-    let branch = match files::read_text_if_present(&branch_record(project, &name))? {
-        Some(branch) => branch,
-        None => {
-            let taken = repo.git().read(&["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"])?;
-            let is_free = |branch: &String| {
-                taken.lines().all(|other| other != branch && !other.starts_with(&format!("{branch}/")))
-            };
-            std::iter::once(name.clone())
-                .chain((1..).map(|number| format!("{name}-{number}")))
-                .find(is_free)
-                .unwrap_or_default()
-        }
-    };
-    Ok(Worktree { name, branch, path })
+    files::create_parent(&folder.join(name))?;
+    Ok(Worktree { name: name.to_owned(), branch: None, path: folder.canonicalize().unwrap_or(folder).join(name) })
+}
+
+/// Git trips over a worktree that another git is halfway through adding or removing.
+fn one_at_a_time(project: &Project) -> Result<File> {
+    let path = project.store.file("worktrees.lock");
+    File::create(&path).and_then(|file| file.lock().map(|()| file)).cannot("lock", &path)
 }
 
 impl Session<'_> {
@@ -71,6 +80,13 @@ impl Session<'_> {
             return Ok(None);
         };
         let stage = self.top.read(|ledger| ledger.worktree);
+        if stage == Some(WorktreeStage::Empty) {
+            // A `git worktree add` that outlived its engine may still be filling it.
+            let is_filling = || {
+                Repo::discover(path).is_ok_and(|found| found.is_some_and(|found| found.git_dir.join("locked").exists()))
+            };
+            process::nap(FILLING, || !is_filling());
+        }
         if path.join(".git").exists() {
             if stage.is_none() {
                 self.top.record(RunEvent::Worktree { stage: WorktreeStage::Filled })?;
@@ -85,19 +101,21 @@ impl Session<'_> {
             self.top.notice(format!("the worktree {} has vanished, and is being made again", path.display()))?;
         }
         self.top.record(RunEvent::Worktree { stage: WorktreeStage::Empty })?;
-        files::write_atomic(&branch_record(self.project, name), branch)?;
-        let (git, place) = (repo.git(), path.to_string_lossy());
+        let (git, place, _turn) = (repo.git(), path.to_string_lossy(), one_at_a_time(self.project)?);
         // Forgets a vanished one. `prune` would also forget the user's own on an unmounted disk.
         git.ask(&["worktree", "remove", "--force", "--force", &place])?;
-        if !git.has_branch(branch)? {
-            let base = self
-                .top
-                .read(|ledger| ledger.work.commits.last().cloned())
-                .or(self.start.base.clone())
-                .unwrap_or_default();
-            git.write(&["branch", "--no-track", branch, &base])?;
-        }
-        git.write(&["worktree", "add", "--quiet", &place, branch])?;
+        let base =
+            self.top.read(|ledger| ledger.work.commits.last().cloned()).or(self.start.base.clone()).unwrap_or_default();
+        match branch {
+            None => git.write(&["worktree", "add", "--quiet", "--detach", &place, &base])?,
+            Some(branch) => {
+                files::write_atomic(&branch_record(self.project, name), branch)?;
+                if !git.has_branch(branch)? {
+                    git.write(&["branch", "--no-track", branch, &base])?;
+                }
+                git.write(&["worktree", "add", "--quiet", &place, branch])?
+            }
+        };
         Ok(Some(WorktreeStage::Empty))
     }
 
@@ -174,22 +192,42 @@ pub fn remove_if_saved(project: &Project, worktree: &Worktree, is_dry_run: bool)
         }));
     }
     if !is_dry_run {
-        // An ignored folder is build output. A lone ignored file, such as `.env`, may be someone's only copy.
-        let is_worth_keeping =
-            |path: &&String| (!path.ends_with('/') && !path.ends_with(".pyc")) || path.ends_with(".loop/journal/");
-        for path in status.ignored.iter().chain(&status.untracked).filter(is_worth_keeping) {
-            let path = crate::git::to_os(path.trim_end_matches('/'));
-            files::move_aside(
-                &worktree.path.join(&path),
-                &project.store.file("cleaned").join(&worktree.name).join(path),
-            )?;
-        }
-        project.require_repo("there is a worktree")?.git().write(&[
-            "worktree",
-            "remove",
-            "--force",
-            &worktree.path.to_string_lossy(),
-        ])?;
+        remove(project, worktree, &status, &project.store.file("cleaned").join(&worktree.name))?;
     }
     Ok(None)
+}
+
+/// Removes the worktree of an item that has ended. What no ref can hold goes to `left`. Says whether it was there.
+pub fn dissolve(project: &Project, worktree: &Worktree, left: &Path) -> Result<bool> {
+    let was_there = worktree.path.join(".git").exists();
+    let mut status = Status::default();
+    if was_there {
+        let (git, root) = (Git::at(&worktree.path), project.root_in(&worktree.path));
+        for record in files::walk(&root.join(".loop/journal")) {
+            files::move_aside(&record, &project.root.join(record.strip_prefix(&root).unwrap_or(&record)))?;
+        }
+        // A removal that was cut short leaves a folder that git no longer knows.
+        status = git.status().unwrap_or_default();
+        let untracked = git.list(&["ls-files", "-z", "--others", "--exclude-standard"]).unwrap_or_default();
+        for nested in untracked.iter().filter(|path| path.ends_with('/')).chain(&status.dirty_submodules) {
+            let nested = git::to_os(nested.trim_end_matches('/'));
+            files::move_aside(&worktree.path.join(&nested), &left.join(nested))?;
+        }
+        status.untracked.clear();
+    }
+    remove(project, worktree, &status, left).map(|()| was_there)
+}
+
+fn remove(project: &Project, worktree: &Worktree, status: &Status, keep_in: &Path) -> Result<()> {
+    // An ignored folder is build output. A lone ignored file, such as `.env`, may be someone's only copy.
+    let is_worth_keeping =
+        |path: &&String| (!path.ends_with('/') && !path.ends_with(".pyc")) || path.ends_with(".loop/journal/");
+    for path in status.ignored.iter().chain(&status.untracked).filter(is_worth_keeping) {
+        let path = git::to_os(path.trim_end_matches('/'));
+        files::move_aside(&worktree.path.join(&path), &keep_in.join(path))?;
+    }
+    files::remove_if_present(&worktree.path)?;
+    let _turn = one_at_a_time(project)?;
+    let forget = ["worktree", "remove", "--force", "--force", &worktree.path.to_string_lossy()];
+    project.require_repo("there is a worktree")?.git().ask(&forget).map(drop)
 }

@@ -107,13 +107,19 @@ pub fn perform(
 fn take_notes(stage: &Stage) -> Result<bool> {
     let mut waiting = files::entries(&stage.host.notes());
     waiting.retain(|note| note.extension().is_some_and(|extension| extension == "md"));
+    let mut has_taken = false;
     for note in &waiting {
         let place = stage.file("notes").join(note.file_name().unwrap_or_default());
         files::create_parent(&place)?;
-        std::fs::rename(note, &place).cannot("move", note)?;
+        match std::fs::rename(note, &place) {
+            // The worker of another item was quicker.
+            Err(_) if !note.exists() => continue,
+            moved => moved.cannot("move", note)?,
+        }
+        has_taken = true;
         stage.notice(format!("the worker is told: {}", text::subject(&files::read_text(&place)?)))?;
     }
-    Ok(!waiting.is_empty())
+    Ok(has_taken)
 }
 
 fn schema(returns: &Fields) -> Json {

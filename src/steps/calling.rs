@@ -116,7 +116,11 @@ fn fault_of(
 }
 
 fn once(stage: &mut Stage, agent: &Agent, call: &Call, is_judge: bool) -> Performed<Answered> {
-    let files = format!("steps/{}.{}", step_stem(stage.job.step, &stage.job.state), stage.host.may_call_agent()?);
+    let files = format!(
+        "steps/{}.{}",
+        step_stem(stage.job.step, &stage.job.state),
+        stage.host.may_call_agent(&agent.spec.to_string())?
+    );
     let (stem, prompt) = (stage.folder.file(&files), secrets::mask(call.prompt));
     let thinking = stage.cast.thinking.as_deref().filter(|_| !is_judge);
     let request = Request { prompt: &prompt, schema: call.schema, is_judge, thinking, stem: &stem };

@@ -58,8 +58,7 @@ fn commit(stage: &mut Stage, Commit { message, trailers, proof, scope }: &Commit
         None if staged.has_work => {}
         None => message.name_records(&staged.records),
     }
-    let settings = git.settings(&[])?;
-    let has_configured_hooks = settings.iter().any(|(key, _)| key.starts_with("hook."));
+    let has_configured_hooks = git.settings(&[])?.iter().any(|(key, _)| key.starts_with("hook."));
     let hooks_folder = workspace.hooks_folder()?;
     let exists = |hook: &Hook| has_configured_hooks || files::is_executable(&hooks_folder.join(hook.to_string()));
 
@@ -75,9 +74,7 @@ fn commit(stage: &mut Stage, Commit { message, trailers, proof, scope }: &Commit
         files::write(&message_file, message.after_hooks(&String::from_utf8_lossy(&edited)))?;
     }
 
-    let is_signed = settings.iter().any(|(key, _)| key == "commit.gpgsign")
-        && git.read(&["config", "--type=bool", "commit.gpgsign"])? == "true";
-    let commit = create(stage, &staged, is_signed)?;
+    let commit = create(stage, &staged.parent, &staged.tree, Vec::new())?;
     let verified = proof.map(|proof| evidence::verified(&proof.finding)).unwrap_or_default();
     let result = StepResult {
         work: Some(staged.next_work.clone()),
@@ -87,7 +84,7 @@ fn commit(stage: &mut Stage, Commit { message, trailers, proof, scope }: &Commit
         ..StepResult::new(Outcome::Ok, format!("{} {}", &commit[..10], message.subject()))
     };
     let landing = Landing { name: stage.name.clone(), commit, tree: staged.next_base.clone(), result: result.clone() };
-    stage.workspace()?.land(&staged, landing, message.subject())?;
+    stage.workspace()?.land(&staged.parent, landing, message.subject())?;
     if exists(&Hook::PostCommit) {
         let launch = hook_launch(stage, Hook::PostCommit, None)?;
         // Git ignores its result too.
@@ -131,7 +128,7 @@ fn consult(stage: &mut Stage, hooks: &[Hook], staged: &Staged) -> Performed<Opti
     })
 }
 
-fn git_launch(stage: &mut Stage, arguments: Vec<OsString>) -> Performed<Launch> {
+pub fn git_launch(stage: &mut Stage, arguments: Vec<OsString>) -> Performed<Launch> {
     let folder = stage.workspace()?.top().to_owned();
     Ok(Launch { folder, ..stage.launch([vec!["git".into()], arguments].concat()) })
 }
@@ -150,14 +147,17 @@ fn hook_launch(stage: &mut Stage, hook: Hook, staged: Option<&Staged>) -> Perfor
     Ok(launch)
 }
 
-/// Supervised, because a signer may hang.
-fn create(stage: &mut Stage, staged: &Staged, is_signed: bool) -> Performed<String> {
+/// Takes the step's message file. Supervised, because a signer may hang.
+pub fn create(stage: &mut Stage, parent: &str, tree: &str, author: Vec<(String, OsString)>) -> Performed<String> {
+    let is_signed =
+        stage.workspace()?.git().read(&["config", "--type=bool", "--default=false", "commit.gpgsign"])? == "true";
     let signing = if is_signed { "--gpg-sign" } else { "--no-gpg-sign" };
-    let arguments = ["commit-tree", signing, "-p", &staged.parent, &staged.tree, "-F"]
+    let arguments = ["commit-tree", signing, "-p", parent, tree, "-F"]
         .map(OsString::from)
         .into_iter()
         .chain([stage.file("message").into()]);
-    let (launch, mut stdout) = (git_launch(stage, arguments.collect())?, Bounded::default());
+    let (mut launch, mut stdout) = (git_launch(stage, arguments.collect())?, Bounded::default());
+    launch.env.extend(author);
     let finished = stage.execute(&launch, Some(&mut stdout))?;
     fault::crash_point();
     match stdout.text().trim() {

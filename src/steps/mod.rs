@@ -18,7 +18,7 @@ use crate::config::{AgentErrors, Chain, Config};
 use crate::definition::{Occasion, builtin_file};
 use crate::error::{Problem, Result};
 use crate::evidence::Workspace;
-use crate::journal::{Handover, RunEvent, RunFolder};
+use crate::journal::{Handover, RunEvent, RunFolder, Store};
 use crate::json::Json;
 use crate::machine::Job;
 use crate::process::Supervisor;
@@ -68,7 +68,7 @@ pub trait Host {
     /// Halts if the run was told to stop or is out of time.
     fn may_go_on(&self) -> Performed<()>;
     /// Halts if another agent call would pass a budget; otherwise numbers the call.
-    fn may_call_agent(&self) -> Performed<u64>;
+    fn may_call_agent(&self, agent: &str) -> Performed<u64>;
 }
 
 /// Who plays each role.
@@ -89,6 +89,11 @@ pub struct Stage<'a> {
     pub folder: &'a RunFolder,
     /// The project's root in the work tree.
     pub root: &'a Path,
+    /// The same where the run was started.
+    pub checkout: &'a Path,
+    /// The project whose vault the run uses.
+    pub vault_home: &'a Path,
+    pub store: &'a Store,
     pub config: &'a Config,
     pub rubrics: &'a Rubrics,
     pub cast: &'a Cast,
@@ -118,6 +123,11 @@ impl Stage<'_> {
     pub fn touched(&mut self, path: &Path) {
         let is_own = path.starts_with(self.folder.path());
         self.workspace.iter_mut().filter(|_| !is_own).for_each(|workspace| workspace.invalidate());
+    }
+
+    /// A notice that is repeated in the run's summary.
+    pub fn warn(&self, text: impl Into<String>) -> Result<()> {
+        self.host.record(RunEvent::Notice { text: text.into(), lasting: true })
     }
 
     pub fn notice(&self, text: impl Into<String>) -> Result<()> {

@@ -9,7 +9,7 @@ use super::{Halt, Performed, Stage, frame};
 use crate::agents::{self, Reply};
 use crate::error::Problem;
 use crate::evidence::{Aftermath, Stance};
-use crate::journal::{Handover, RunEvent};
+use crate::journal::Handover;
 use crate::machine::StepResult;
 use crate::{files, secrets};
 
@@ -28,10 +28,10 @@ pub fn perform(stage: &mut Stage, assignment: &Assignment, is_optional: bool) ->
     if let Some(saved) = aftermath.saved_as.as_ref().filter(|_| aftermath.was_undone) {
         let text =
             format!("`{}` may change nothing, so what changed during it was undone; it is saved in {saved}", job.state);
-        stage.host.record(RunEvent::Notice { text, lasting: true })?;
+        stage.warn(text)?;
     }
     let is_over = !aftermath.tampered.is_empty() || agents::giving_up(&reply, &prompt).is_some();
-    if !is_over && agents::marked("QUESTION:", &reply, &prompt).is_some() {
+    if !is_over && agents::marked(agents::QUESTION, &reply, &prompt).is_some() {
         return hand_over(stage, None, prompt);
     }
     if !is_over && assignment.has_new_notes {

@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, BufReader, Read};
 
-use super::progress::Progress;
+use super::progress::{Progress, of_item};
 use super::{out, out_json};
 use crate::error::Result;
 use crate::journal::{self, Event, Position, Record, RunEvent, RunFolder};
@@ -18,8 +18,11 @@ pub struct Printer {
     /// The stem of the files of the step, and of the agent call, that are open.
     step: Option<String>,
     call: Option<String>,
-    /// The item at work, whose own journal tells of its agent calls.
-    child: Option<Box<Printer>>,
+    /// The items at work, whose own journals tell of their agent calls.
+    children: Vec<Printer>,
+    has_ended: bool,
+    /// Set for an item that has a worktree of its own, since its lines mix with others'.
+    name: String,
 }
 
 impl Printer {
@@ -31,7 +34,9 @@ impl Printer {
             progress: Progress::default(),
             step: None,
             call: None,
-            child: None,
+            children: Vec::new(),
+            has_ended: false,
+            name: String::new(),
         }
     }
 
@@ -47,17 +52,17 @@ impl Printer {
 
     /// Also shows what the step in flight has printed.
     pub fn finish(&mut self) {
-        self.child.iter_mut().for_each(|child| child.finish());
+        self.children.iter_mut().for_each(Self::finish);
         self.show_open_logs();
     }
 
     fn catch_up_child(&mut self) -> Result<()> {
-        self.child.as_mut().map_or(Ok(()), |child| child.catch_up())
+        self.children.iter_mut().filter(|child| !child.has_ended).try_for_each(Self::catch_up)
     }
 
     fn show(&mut self, record: &Record) -> Result<()> {
         self.catch_up_child()?;
-        let is_childs = self.child.is_some()
+        let is_childs = !self.children.is_empty()
             && matches!(
                 record.event,
                 Event::Run(
@@ -75,11 +80,17 @@ impl Printer {
         match &record.event {
             Event::Run(RunEvent::Item { folder, .. }) => {
                 let folder = RunFolder::at(self.folder.file(folder));
-                if self.child.as_ref().is_none_or(|child| child.folder != folder) {
-                    self.child = Some(Box::new(Self::new(folder, self.as_json)));
+                if self.children.iter().all(|child| child.folder != folder) {
+                    self.children.push(Self::new(folder, self.as_json));
                 }
             }
-            Event::Fact(Fact::Finished { .. }) => self.child = None,
+            Event::Run(RunEvent::Started(start))
+                if start.worktree.as_ref().is_some_and(|worktree| worktree.branch.is_none()) =>
+            {
+                self.name = self.folder.id()
+            }
+            Event::Run(RunEvent::Ended { .. }) => self.has_ended = true,
+            Event::Fact(Fact::Finished { .. }) => self.children.clear(),
             _ => {}
         }
         Ok(())
@@ -115,6 +126,7 @@ impl Printer {
             _ => None,
         };
         if let Some(line) = self.progress.describe(record).or(stop) {
+            let line = of_item(&self.name, &line);
             out(format!("{} {line}", record.at.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%H:%M:%S")));
         }
     }

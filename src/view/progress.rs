@@ -1,5 +1,6 @@
 //! A run as it happens, a line or a few for each event.
 
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::definition::{KindName, Outcome};
@@ -17,10 +18,21 @@ pub struct Progress {
 }
 
 pub fn observer() -> Observer {
-    let progress = Mutex::new(Progress::default());
-    Arc::new(move |record| {
-        progress.lock().unwrap_or_else(PoisonError::into_inner).describe(record).into_iter().for_each(super::err)
+    let items = Mutex::new(HashMap::<String, Progress>::new());
+    Arc::new(move |by, record| {
+        let mut items = items.lock().unwrap_or_else(PoisonError::into_inner);
+        items
+            .entry(by.to_owned())
+            .or_default()
+            .describe(record)
+            .into_iter()
+            .for_each(|text| super::err(of_item(by, &text)))
     })
+}
+
+/// Items that run side by side are told apart by their numbers.
+pub fn of_item(name: &str, text: &str) -> String {
+    if name.is_empty() { text.to_owned() } else { text::indent(text, &format!("[{name}] ")) }
 }
 
 impl Progress {
@@ -55,14 +67,17 @@ impl Progress {
 fn run_event(event: &RunEvent) -> Option<String> {
     Some(match event {
         RunEvent::Started(start) if start.item.is_null() => {
-            let place = start
-                .worktree
-                .as_ref()
-                .map(|worktree| format!(", on branch {} in {}", worktree.branch, worktree.path.display()));
+            let place = start.worktree.as_ref().map(|worktree| {
+                format!(", on branch {} in {}", worktree.branch.as_deref().unwrap_or_default(), worktree.path.display())
+            });
             format!("run {}: {}{}", start.id, start.workflow, place.unwrap_or_default())
         }
-        RunEvent::Started(start) => format!("  {}", text::subject(&json::to_text(&start.item))),
+        RunEvent::Started(start) if start.id.ends_with(".then") => return None,
+        RunEvent::Started(start) => {
+            format!("  {}", text::subject(&json::to_text(start.item.get("title").unwrap_or(&start.item))))
+        }
         RunEvent::Resumed { .. } => "resumed".into(),
+        RunEvent::Item { number, folder, .. } if folder.ends_with(".then") => format!("after item {number}"),
         RunEvent::Item { number, of, .. } => format!("item {number} of {of}"),
         RunEvent::BackingOff { until, reason } => format!(
             "  waiting until {}: {}",
@@ -90,7 +105,7 @@ fn finished(state: &str, entry: Option<Flight>, result: &StepResult) -> Option<S
         Outcome::Skipped => None,
         Outcome::Ok if kind == Some(KindName::Set) => None,
         // An empty label says that the step is only bookkeeping.
-        Outcome::Ok | Outcome::Fail if is_hidden => None,
+        Outcome::Ok | Outcome::Fail | Outcome::Blocked if is_hidden => None,
         Outcome::Ok if kind == Some(KindName::Judge) && !result.output.is_empty() => {
             Some(format!("✓ {headline}\n{}", last_lines(&result.output)))
         }

@@ -70,7 +70,7 @@ impl Summary {
             was_declined: ledger.was_declined,
             dir: folder.path().to_owned(),
             workdir: start.workdir.clone(),
-            branch: start.worktree.as_ref().map(|worktree| worktree.branch.clone()),
+            branch: start.worktree.as_ref().and_then(|worktree| worktree.branch.clone()),
             visits: machine.visits().into_iter().map(|(state, visits)| (state.to_owned(), visits)).collect(),
             commits: ledger.work.commits.clone(),
             outputs: machine.conclusion().map(|conclusion| conclusion.outputs.clone()).unwrap_or_default(),

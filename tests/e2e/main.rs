@@ -1,6 +1,8 @@
 //! Tests of the real binary with real git. Agents are scripted: shell scripts, or real CLIs against a scripted server.
 
+mod adapters;
 mod audit;
+mod backlog;
 mod bad_input;
 mod bent_tests;
 mod check;
@@ -14,6 +16,7 @@ mod language;
 mod limits;
 mod memory;
 mod outages;
+mod parallel;
 mod plan;
 mod plugin;
 mod processes;
@@ -25,5 +28,7 @@ mod session;
 mod tampering;
 mod task;
 mod tdd;
+mod tracker;
 mod verdicts;
 mod worktrees;
+mod write_back;

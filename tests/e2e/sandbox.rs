@@ -95,7 +95,7 @@ impl Sandbox {
     /// A program that keeps its prompt, and runs `script` with `$CALL` counting from 1 and `$PROMPT` naming that file.
     pub fn agent(&self, name: &str, script: &str) -> &Self {
         let record = format!(
-            "CALL=1; while [ -e \"$OUT/{name}.$CALL\" ]; do CALL=$((CALL + 1)); done\nPROMPT=\"$OUT/{name}.$CALL\"; cat > \"$PROMPT\""
+            "CALL=1; until (set -C; : > \"$OUT/{name}.$CALL\") 2>/dev/null; do CALL=$((CALL + 1)); done\nPROMPT=\"$OUT/{name}.$CALL\"; cat > \"$PROMPT\""
         );
         self.executable(&self.root.join("bin").join(name), &format!("{record}\n{script}"))
     }

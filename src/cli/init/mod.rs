@@ -1,7 +1,9 @@
 //! `loopcraft init`.
 
+mod backlog;
 mod detect;
 
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
@@ -21,26 +23,41 @@ pub struct Init {
     /// Take the proposals without asking
     #[arg(short, long)]
     yes: bool,
+    #[command(flatten)]
+    backlog: backlog::Backlog,
     /// Print what was done as JSON
     #[arg(long)]
     json: bool,
 }
 
 impl Init {
-    pub fn execute(self) -> Result<Exit> {
+    pub fn execute(mut self) -> Result<Exit> {
         let root = root()?;
         let existing =
             files::read_text_if_present(&root.join(CONFIG_FILE))?.map(|text| Config::parse(&text)).transpose()?;
         let mut wanted = Vec::new();
         let gates = match existing {
-            Some(config) => config.gates,
+            Some(config) => {
+                let keys = self.backlog.config(&root);
+                let has_source = config.backlog.list.is_some() || config.backlog.file.is_some();
+                if self.backlog.was_asked_for() {
+                    view::err(format!(
+                        "{CONFIG_FILE} is left as it is. {} these keys:\n{:#}",
+                        if has_source { "To change its backlog, give it" } else { "Add" },
+                        json!(keys)
+                    ));
+                }
+                config.gates
+            }
             None => {
-                let proposal = self.agree(detect::propose(&root))?;
-                wanted.push((CONFIG_FILE.to_owned(), config(&proposal)));
+                let proposal = self.agree(&root)?;
+                wanted.push((CONFIG_FILE.to_owned(), config(&proposal, self.backlog.config(&root))));
                 wanted.push((format!("{RUBRICS_FOLDER}/code.md"), include_str!("code.md").to_owned()));
                 proposal.gates
             }
         };
+        self.backlog.validate(&root)?;
+        wanted.extend(self.backlog.scripts());
         let today = jiff::ZonedDateTime::now().date().to_string();
         wanted.extend(
             [vault::INDEX, vault::STATE, vault::LEDGER]
@@ -52,6 +69,10 @@ impl Init {
             wanted.into_iter().partition(|(name, _)| root.join(name).symlink_metadata().is_ok());
         // The config goes last: until it is there, running `init` again finishes the job.
         created.iter().rev().try_for_each(|(name, text)| files::write_atomic(&root.join(name), text))?;
+        for script in created.iter().filter(|(_, text)| text.starts_with("#!")).map(|(name, _)| root.join(name)) {
+            std::fs::set_permissions(&script, PermissionsExt::from_mode(0o755)).cannot("write", &script)?;
+        }
+        let backlog = self.backlog.finish();
         let notes = root.join(VAULT_FOLDER).join("notes");
         std::fs::create_dir_all(&notes).cannot("create", &notes)?;
         let names = |files: &[(String, String)]| files.iter().map(|(name, _)| name.clone()).collect::<Vec<_>>();
@@ -71,11 +92,13 @@ impl Init {
             )),
             gates => view::out(format!("gates:   {}", gates.join("\n         "))),
         }
+        backlog.iter().for_each(|step| view::out(format!("backlog: {step}; then `loopcraft run backlog`")));
         view::out("next:    loopcraft run task \"what you want done\"");
         Ok(Exit::Done)
     }
 
-    fn agree(&self, mut proposal: Proposal) -> Result<Proposal> {
+    fn agree(&mut self, root: &Path) -> Result<Proposal> {
+        let mut proposal = detect::propose(root);
         if self.yes {
             return Ok(proposal);
         }
@@ -94,6 +117,7 @@ impl Init {
         while let Some(gate) = Some(ask("Another gate (Enter for none):")?).filter(|gate| !gate.is_empty()) {
             proposal.gates.push(gate);
         }
+        self.backlog.interview(root, &ask)?;
         Ok(proposal)
     }
 }
@@ -114,7 +138,7 @@ fn root() -> Result<PathBuf> {
         .to_owned())
 }
 
-fn config(proposal: &Proposal) -> String {
+fn config(proposal: &Proposal, backlog: crate::json::Map) -> String {
     let mut config = json!({
         "gates": proposal.gates,
         "rubrics": [{"glob": "**/*", "rubric": "code"}],
@@ -124,5 +148,6 @@ fn config(proposal: &Proposal) -> String {
     if !proposal.setup.is_empty() {
         config["worktree"] = json!({"setup": proposal.setup.join(" && ")});
     }
+    backlog.into_iter().for_each(|(key, value)| config[key] = value);
     format!("{config:#}\n")
 }

@@ -106,6 +106,7 @@ impl Reader {
         let defaults = Defaults {
             agents: self.entries(fields.take("agents"), "`agents`"),
             worktree: fields.take("worktree"),
+            branch: self.take_typed(&mut fields, "branch", ValueType::String),
             dir: self.take_typed(&mut fields, "dir", ValueType::String),
             thinking: self.take_typed(&mut fields, "thinking", ValueType::String),
             agent_errors: self.settings(

@@ -220,8 +220,33 @@ impl Reader {
     }
 
     fn each(&mut self, fields: &mut Fields) -> Option<Each> {
-        let items = fields.take("each")?;
-        Some(Each { items, stop_after: self.take_count(fields, "stop_after") })
+        let items = fields.take("each");
+        let each = Each {
+            stop_after: self.take_count(fields, "stop_after"),
+            parallel: self.take_count(fields, "parallel"),
+            from: self.take_typed(fields, "from", ValueType::String),
+            then: fields.take("then").map(|then| self.text(&then, "`then`")),
+            tries: self.take_count(fields, "tries"),
+            items: items.clone().unwrap_or(Node::null(Default::default())),
+        };
+        let span = |node: &Option<Node>| node.as_ref().map(|node| node.span);
+        for (key, place, needed, is_there) in [
+            ("stop_after", span(&each.stop_after), "each", items.is_some()),
+            ("parallel", span(&each.parallel), "each", items.is_some()),
+            ("then", each.then.as_ref().map(|then| then.span), "each", items.is_some()),
+            ("from", span(&each.from), "parallel", each.parallel.is_some()),
+            ("tries", span(&each.tries), "then", each.then.is_some()),
+        ] {
+            if let Some(place) = place.filter(|_| !is_there) {
+                self.report(
+                    Code::MissingKey,
+                    place,
+                    format!("`{key}` needs `{needed}`"),
+                    format!("add `{needed}`, or remove `{key}`"),
+                );
+            }
+        }
+        items.map(|_| each)
     }
 
     fn routes(&mut self, outcome: Name, node: &Node, kind: Option<&Kind>) -> (Spanned<Outcome>, Vec<Route>) {

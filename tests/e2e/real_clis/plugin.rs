@@ -93,7 +93,7 @@ fn claude_validates_the_plugin_and_the_marketplace_and_loads_every_part() {
     let ran = session.prompt("Hello");
     let mut events = ran.stdout.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
     let start = events.find(|event| event["subtype"] == "init").unwrap();
-    for skill in ["loop-init", "loop-task", "distill", "auto-loop", "agent-task-loop", "loop"] {
+    for skill in ["loop-init", "loop-task", "loop-run", "distill", "auto-loop", "agent-task-loop", "loop"] {
         assert_has(&start["slash_commands"].to_string(), &format!("\"loopcraft:{skill}\""));
     }
     assert_has(&start["agents"].to_string(), "\"loopcraft:verifier\"");

@@ -1,0 +1,149 @@
+//! The `backlog.*` actions. They speak the adapters' protocol, and know no tracker.
+
+use std::ffi::OsString;
+
+use serde_json::json;
+
+use super::{Arguments, adapter};
+use crate::backlog::{self, History, Item, Listing};
+use crate::definition::Outcome;
+use crate::error::Problem;
+use crate::git::Git;
+use crate::json::{self, Json};
+use crate::machine::StepResult;
+use crate::steps::{Halt, Performed, Stage};
+use crate::{files, text};
+
+/// The argument, then the variable that carries it.
+const VARIABLES: [(&str, &str); 10] = [
+    ("id", "LOOP_ITEM_ID"),
+    ("ref", "LOOP_ITEM_REF"),
+    ("event", "LOOP_EVENT"),
+    ("writeback", "LOOP_WRITEBACK"),
+    ("verdict", "LOOP_VERDICT"),
+    ("commit", "LOOP_COMMIT"),
+    ("branch", "LOOP_BRANCH"),
+    ("base", "LOOP_BASE"),
+    ("pr_url", "LOOP_PR_URL"),
+    ("note", "LOOP_NOTE"),
+];
+
+/// Items are remembered for the document that they are in, or else for the config's source.
+fn history(stage: &Stage, arguments: &Arguments) -> History {
+    let file = arguments.text("file");
+    let source = if file.is_empty() { &stage.config.backlog.source } else { file.trim_start_matches("./") };
+    let project = stage.workspace.as_ref().map_or("", |workspace| workspace.rules().prefix());
+    History::of(stage.store.file("backlog.jsonl"), format!("{project}{source}"))
+}
+
+/// Everything that the source holds, or why it could not be read.
+fn read(stage: &Stage, arguments: &Arguments) -> Performed<Result<Vec<Item>, String>> {
+    let file = arguments.text("file");
+    let listing = if file.is_empty() {
+        let Some(command) = &stage.config.backlog.list else {
+            return Ok(Err("`backlog.list` is not set in .loop/config.json".into()));
+        };
+        adapter::ask(stage, command, None, Vec::new())?.and_then(|printed| Listing::from_json(&printed))
+    } else {
+        let listing = files::read_text(&stage.checkout.join(&file))
+            .and_then(|text| Listing::from_document(&text, &arguments.text("section")));
+        listing.map_err(|problem| problem.within(&file).explained())
+    };
+    for warning in listing.iter().flat_map(|listing| &listing.warnings).take(20) {
+        stage.warn(format!("{}: {warning}", if file.is_empty() { "the backlog" } else { &file }))?;
+    }
+    Ok(listing.map(|listing| listing.items))
+}
+
+pub fn list(stage: &mut Stage, arguments: &Arguments) -> Performed<StepResult> {
+    let items = match read(stage, arguments)? {
+        Ok(items) => history(stage, arguments).unfinished(items)?,
+        Err(why) => return Ok(StepResult::fail(why)),
+    };
+    let (mut skipped, mut ready): (Vec<Item>, Vec<Item>) = items.into_iter().partition(|item| item.skip);
+    let total = ready.len();
+    ready.truncate(arguments.count("limit").unwrap_or(usize::MAX));
+    skipped.iter_mut().for_each(|item| item.body.clear());
+    Ok(StepResult::new(Outcome::Ok, format!("{} ready", text::count(total, "item")))
+        .with_data(json!({"items": ready, "skipped": skipped, "ready": total})))
+}
+
+pub fn get(stage: &mut Stage, arguments: &Arguments) -> Performed<StepResult> {
+    let selector = arguments.text("id");
+    let selector = selector.trim().trim_start_matches('#');
+    let found = match stage.config.backlog.get.as_ref().filter(|_| arguments.text("file").is_empty()) {
+        Some(command) => {
+            adapter::ask(stage, command, Some(selector), Vec::new())?.and_then(|printed| Item::from_json(&printed))
+        }
+        None => {
+            read(stage, arguments)?.and_then(|items| backlog::find(items, selector, !arguments.text("file").is_empty()))
+        }
+    };
+    let item = match found {
+        Ok(item) => item,
+        Err(why) => return Ok(StepResult::fail(why)),
+    };
+    let objection = match history(stage, arguments).finished_by(&item.id)? {
+        Some(run) => format!("run {run} has finished it"),
+        None if item.skip => format!("it is marked {}", item.skip_reason),
+        None if item.ready == Some(false) => "it is not marked ready".into(),
+        None => String::new(),
+    };
+    Ok(StepResult::new(Outcome::Ok, &item.title).with_data(json!({"item": item, "objection": objection})))
+}
+
+/// Takes an agent's sorting for no more than it is: ids that it made up are ignored, and items that it forgot come last.
+pub fn choose(_: &mut Stage, arguments: &Arguments) -> Performed<StepResult> {
+    let items = arguments.0.get("items").cloned().unwrap_or_default();
+    let mut items: Vec<Item> =
+        serde_json::from_value(items).map_err(|error| Halt::Error(Problem::new(format!("`items`: {error}"))))?;
+    let order = arguments.texts("order").unwrap_or_default();
+    for item in &mut items {
+        if let Some(why) = arguments
+            .0
+            .get("skip")
+            .and_then(|skip| skip.get(&item.id))
+            .filter(|why| !matches!(why, Json::Null | Json::Bool(false)))
+        {
+            (item.skip, item.skip_reason) = (true, text::clip(&text::one_line(&json::to_text(why)), 120));
+        }
+    }
+    items.sort_by_key(|item| (item.was_blocked, order.iter().position(|id| *id == item.id).unwrap_or(usize::MAX)));
+    let (skipped, mut ready): (Vec<Item>, Vec<Item>) = items.into_iter().partition(|item| item.skip);
+    ready.truncate(arguments.count("limit").unwrap_or(usize::MAX));
+    Ok(StepResult::ok().with_data(json!({"items": ready, "skipped": skipped})))
+}
+
+pub fn remember(stage: &mut Stage, arguments: &Arguments) -> Performed<StepResult> {
+    history(stage, arguments).add(&arguments.text("id"), arguments.flag("done"), stage.run_id)?;
+    Ok(StepResult::ok())
+}
+
+pub fn report(stage: &mut Stage, arguments: &Arguments) -> Performed<StepResult> {
+    tell(stage, stage.config.backlog.report.as_deref(), arguments, |_| StepResult::ok())
+}
+
+pub fn pr(stage: &mut Stage, arguments: &Arguments) -> Performed<StepResult> {
+    tell(stage, stage.config.pr.as_deref(), arguments, |printed| {
+        let url = printed.lines().map(str::trim).rfind(|line| !line.is_empty()).unwrap_or_default();
+        StepResult::new(Outcome::Ok, url).with_data(json!({"url": url}))
+    })
+}
+
+fn tell(
+    stage: &Stage,
+    command: Option<&str>,
+    arguments: &Arguments,
+    done: fn(&str) -> StepResult,
+) -> Performed<StepResult> {
+    let Some(command) = command.filter(|command| !command.trim().is_empty()) else {
+        return Ok(StepResult::new(Outcome::Skipped, ""));
+    };
+    let given = |name| match arguments.0.get(name) {
+        None if name == "branch" => Git::at(stage.root).head().ok().and_then(|head| head.branch).unwrap_or_default(),
+        _ => arguments.text(name),
+    };
+    let value = |name| OsString::from(text::clip(&text::one_line(&text::printable(&given(name))), 1000));
+    let env = VARIABLES.into_iter().map(|(name, variable)| (variable.to_owned(), value(name))).collect();
+    Ok(adapter::tell(stage, command, env)?.map_or_else(StepResult::fail, |printed| done(&printed)))
+}

@@ -1,0 +1,72 @@
+//! Who carries out the items that have worktrees of their own.
+
+use std::io::{BufRead, BufReader};
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::time::Duration;
+
+use super::link::{self, Down, Order, Up};
+use crate::agents::Usage;
+use crate::error::{IoContext, Problem, Result};
+use crate::journal::{Record, RunFolder};
+use crate::process;
+
+/// The hidden subcommand that is an item's engine.
+pub const ITEM_COMMAND: &str = "__item";
+const POLL: Duration = Duration::from_millis(20);
+
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Wish {
+    GoOn,
+    /// After the present step.
+    Pause,
+    Interrupt,
+}
+
+/// The run, as one item's engine sees it. `by` names an item of that item, or is empty.
+pub trait Desk: Sync {
+    fn show(&self, by: &str, record: &Record);
+    fn grant(&self, by: &str, agent: &str) -> Result<()>;
+    fn settle(&self, by: &str, usage: Usage) -> Result<()>;
+    fn wish(&self) -> Wish;
+}
+
+/// Drives the item whose journal is in `folder`, in a process of its own, until it ends or halts.
+pub fn perform_here(folder: &RunFolder, order: &Order, desk: &dyn Desk) -> Result<()> {
+    let log = folder.file("engine.log");
+    let mut engine = process::start_self_piped(&[ITEM_COMMAND.into(), folder.path().into()], &log)
+        .cannot("start", "an item's engine")?;
+    let (mut orders, output, (sender, messages)) = (engine.stdin.take(), engine.stdout.take(), channel());
+    std::thread::spawn(move || {
+        let lines = output.into_iter().flat_map(|output| BufReader::new(output).lines().map_while(Result::ok));
+        lines
+            .filter_map(|line| serde_json::from_str::<Up>(&line).ok())
+            .try_for_each(|message| sender.send(message).ok())
+    });
+    orders.iter().for_each(|pipe| link::send(pipe, order));
+    let (mut told, mut accounted) = (Wish::GoOn, Ok(()));
+    loop {
+        match messages.recv_timeout(POLL) {
+            Ok(Up::Record { by, record }) => desk.show(&by, &record),
+            Ok(Up::Call { by, agent }) => {
+                orders.iter().for_each(|pipe| link::send(pipe, &Down::Answer(desk.grant(&by, &agent))))
+            }
+            Ok(Up::Returned { by, usage }) => accounted = accounted.and(desk.settle(&by, usage)),
+            Err(RecvTimeoutError::Timeout) => {}
+            Err(RecvTimeoutError::Disconnected) => break,
+        }
+        match desk.wish() {
+            Wish::Interrupt => orders = None,
+            Wish::Pause if told == Wish::GoOn => {
+                told = Wish::Pause;
+                orders.iter().for_each(|pipe| link::send(pipe, &Down::Stop));
+            }
+            _ => {}
+        }
+    }
+    if !engine.wait().cannot("wait for", "an item's engine")?.success() {
+        let log = std::fs::read_to_string(&log).unwrap_or_default();
+        let said = log.split_once("error: ").map_or("its engine was killed", |(_, error)| error.trim());
+        return Err(Problem::new(said));
+    }
+    accounted
+}

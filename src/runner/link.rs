@@ -1,0 +1,111 @@
+//! What an item's engine and the run above it say to each other: JSON Lines on the engine's stdin and stdout.
+
+use std::io::{BufRead, Write};
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{Receiver, channel};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::Pin;
+use super::session::Opening;
+use crate::agents::Usage;
+use crate::error::{Problem, Result};
+use crate::journal::Record;
+use crate::json::Map;
+use crate::machine::{Context, Paths};
+use crate::process;
+
+/// What an item needs besides its journal. It is the first line, and is made afresh for each engine.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Order {
+    pub pin: Pin,
+    /// Of the top run, whose workflow has a say in who plays each role.
+    pub run_inputs: Map,
+    pub context: Context,
+    pub inherited: Paths,
+    pub in_session: bool,
+    pub time_left: Duration,
+    pub notes: PathBuf,
+    /// The project whose vault it uses.
+    pub vault_home: PathBuf,
+    pub opening: Opening,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Up {
+    Record {
+        by: String,
+        record: Box<Record>,
+    },
+    /// The engine waits for `Down::Answer`.
+    Call {
+        by: String,
+        agent: String,
+    },
+    Returned {
+        by: String,
+        usage: Usage,
+    },
+}
+
+/// The end of the input interrupts the engine, so it never outlives the run above.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Down {
+    Answer(Result<()>),
+    /// Pause before the next step.
+    Stop,
+}
+
+pub fn send(mut pipe: impl Write, message: &impl Serialize) {
+    // The other side has gone, and the reader of its pipe deals with that.
+    let _ = pipe.write_all((serde_json::to_string(message).unwrap_or_default() + "\n").as_bytes());
+}
+
+/// The item's end.
+pub struct Uplink {
+    answers: Mutex<Receiver<Result<()>>>,
+    is_stopping: Arc<AtomicBool>,
+}
+
+impl Uplink {
+    pub fn open() -> Result<(Order, Self)> {
+        let first = std::io::stdin().lines().next().and_then(Result::ok).unwrap_or_default();
+        let order = serde_json::from_str(&first)
+            .map_err(|error| Problem::new(format!("the item's order is unreadable: {error}")))?;
+        let ((sender, answers), is_stopping) = (channel(), Arc::new(AtomicBool::new(false)));
+        let stop = Arc::clone(&is_stopping);
+        std::thread::spawn(move || {
+            for line in std::io::stdin().lock().lines().map_while(Result::ok) {
+                match serde_json::from_str(&line) {
+                    Ok(Down::Answer(answer)) => drop(sender.send(answer)),
+                    Ok(Down::Stop) | Err(_) => stop.store(true, Ordering::Relaxed),
+                }
+            }
+            process::interrupt();
+        });
+        Ok((order, Self { answers: Mutex::new(answers), is_stopping }))
+    }
+
+    pub fn show(by: &str, record: &Record) {
+        send(std::io::stdout().lock(), &Up::Record { by: by.into(), record: Box::new(record.clone()) });
+    }
+
+    pub fn was_told_to_stop(&self) -> bool {
+        self.is_stopping.load(Ordering::Relaxed)
+    }
+
+    pub fn ask_to_call(&self, by: &str, agent: &str) -> Result<()> {
+        let answers = self.answers.lock().unwrap_or_else(PoisonError::into_inner);
+        send(std::io::stdout().lock(), &Up::Call { by: by.into(), agent: agent.into() });
+        answers.recv().unwrap_or_else(|_| Err(Problem::new("the run above this item has gone")))
+    }
+
+    pub fn returned(&self, by: &str, usage: Usage) {
+        send(std::io::stdout().lock(), &Up::Returned { by: by.into(), usage });
+    }
+}

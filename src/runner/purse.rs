@@ -1,0 +1,70 @@
+//! A run's time and money, as its steps and its items' engines draw on them.
+
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::link::Uplink;
+use super::recorder::Recorder;
+use crate::agents::Usage;
+use crate::config::Budget;
+use crate::error::{Problem, Result};
+use crate::journal::RunEvent;
+use crate::process;
+use crate::steps::{Halt, Performed};
+
+#[derive(Clone, Copy)]
+pub struct Purse<'a> {
+    pub top: &'a Recorder,
+    pub budget: Budget,
+    /// In an item's engine, the run above keeps the account.
+    pub uplink: Option<&'a Uplink>,
+}
+
+impl Purse<'_> {
+    fn time(&self) -> crate::duration::Period {
+        self.budget.time.unwrap_or(Budget::DEFAULT_TIME)
+    }
+
+    pub fn time_left(&self) -> Duration {
+        self.time().0.saturating_sub(self.top.read(|ledger| ledger.time_spent(Timestamp::now())))
+    }
+
+    pub fn may_go_on(&self) -> Performed<()> {
+        if let Some(signal) = process::interruption() {
+            return Err(Halt::Signal(signal));
+        }
+        if self.uplink.map_or_else(|| self.top.folder.stop_request().exists(), Uplink::was_told_to_stop) {
+            return Err(Halt::Pause(Problem::new("stopped on request")));
+        }
+        if self.time_left().is_zero() {
+            let problem = Problem::new(format!("the time budget of {} is used up", self.time()));
+            return Err(Halt::Pause(problem.hint("Resume with a larger --max-time.")));
+        }
+        Ok(())
+    }
+
+    /// Allows one agent call. `by` is the item that makes it; a run journals its own calls itself.
+    pub fn grant(&self, by: &str, agent: &str) -> Result<()> {
+        static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+        let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Err(Halt::Pause(problem)) = self.may_go_on() {
+            return Err(problem);
+        }
+        match self.uplink {
+            Some(uplink) => uplink.ask_to_call(by, agent)?,
+            None => self.top.read(|ledger| ledger.spent.allow_call(&self.budget))?,
+        }
+        self.note(by, RunEvent::ItemCalled { by: by.into(), agent: agent.into() })
+    }
+
+    pub fn settle(&self, by: &str, usage: Usage) -> Result<()> {
+        self.uplink.inspect(|uplink| uplink.returned(by, usage));
+        self.note(by, RunEvent::ItemReturned { by: by.into(), usage })
+    }
+
+    fn note(&self, by: &str, event: RunEvent) -> Result<()> {
+        if by.is_empty() { Ok(()) } else { self.top.record(event) }
+    }
+}

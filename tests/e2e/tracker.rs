@@ -1,0 +1,278 @@
+//! A GitHub on a Unix socket and a Jira on 127.0.0.1, with just enough of each API, that keep what they are sent.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use serde_json::{Value, json};
+use tiny_http::{Header, Response, Server};
+
+use crate::sandbox::Sandbox;
+
+pub const TOKEN: &str = "s3cr3t-t0ken-value";
+/// Whatever is asked for.
+const PAGE: usize = 40;
+
+pub type Answer = (u16, Vec<(&'static str, String)>, Value);
+
+#[derive(Default)]
+pub struct Issue {
+    pub title: String,
+    pub body: Option<String>,
+    pub labels: Vec<String>,
+    pub comments: Vec<String>,
+    pub is_pull: bool,
+}
+
+#[derive(Default, Clone, Copy, PartialEq)]
+pub enum Paging {
+    #[default]
+    Tokens,
+    /// The second page's token leads to the second page once more.
+    RepeatsOnce,
+    Stuck,
+    DataCenter,
+}
+
+#[derive(Default)]
+pub struct World {
+    /// Numbered from 1.
+    pub issues: Vec<Issue>,
+    pub pulls: Vec<Value>,
+    pub labels: Vec<String>,
+    /// Given, in order, before any real answer.
+    pub faults: VecDeque<Answer>,
+    pub paging: Paging,
+    /// Method, URL and the Authorization header.
+    pub requests: Vec<String>,
+    /// Runs after each comment or pull request is stored, before it is acknowledged.
+    pub after_write: Option<Box<dyn FnMut() + Send>>,
+}
+
+pub struct Tracker {
+    world: Arc<Mutex<World>>,
+    server: Arc<Server>,
+}
+
+struct Call {
+    method: String,
+    path: String,
+    query: BTreeMap<String, String>,
+    body: Value,
+}
+
+impl Tracker {
+    pub fn github(sandbox: &mut Sandbox) -> Self {
+        let socket = sandbox.out("gh.sock");
+        sandbox.write(
+            sandbox.home().join(".config/gh/config.yml"),
+            &format!("version: \"1\"\nhttp_unix_socket: {}\n", socket.display()),
+        );
+        let variables = [
+            ("GH_TOKEN", TOKEN),
+            ("GH_REPO", "o/r"),
+            ("GH_NO_UPDATE_NOTIFIER", "1"),
+            ("GH_TELEMETRY", "false"),
+            ("DO_NOT_TRACK", "1"),
+        ];
+        sandbox.env.extend(variables.map(|(name, value)| (name.into(), value.into())));
+        Self::serve(Server::http_unix(&socket).unwrap(), github)
+    }
+
+    pub fn jira(sandbox: &mut Sandbox) -> Self {
+        let server = Server::http("127.0.0.1:0").unwrap();
+        let variables = [
+            ("JIRA_BASE_URL", format!("http://{}/", server.server_addr())),
+            ("JIRA_EMAIL", "me@example.invalid".into()),
+            ("JIRA_TOKEN", TOKEN.into()),
+        ];
+        sandbox.env.extend(variables.map(|(name, value)| (name.into(), value)));
+        Self::serve(server, jira)
+    }
+
+    fn serve(server: Server, answer: fn(&mut World, &Call) -> Answer) -> Self {
+        let tracker = Self { world: Arc::default(), server: Arc::new(server) };
+        let (world, server) = (Arc::clone(&tracker.world), Arc::clone(&tracker.server));
+        std::thread::spawn(move || {
+            for mut request in server.incoming_requests() {
+                let decode = |text: &str| {
+                    percent_encoding::percent_decode_str(&text.replace('+', " ")).decode_utf8_lossy().into_owned()
+                };
+                let url = request.url().to_owned();
+                let (path, query) = url.split_once('?').unwrap_or((&url, ""));
+                let call = Call {
+                    method: request.method().to_string(),
+                    path: decode(path),
+                    query: query
+                        .split('&')
+                        .filter_map(|pair| pair.split_once('='))
+                        .map(|(name, value)| (name.into(), decode(value)))
+                        .collect(),
+                    body: serde_json::from_reader(request.as_reader()).unwrap_or_default(),
+                };
+                let login = request
+                    .headers()
+                    .iter()
+                    .find(|header| header.field.equiv("Authorization"))
+                    .map(|header| header.value.to_string());
+                let mut world = world.lock().unwrap();
+                world.requests.push(format!("{} {url} {}", call.method, login.unwrap_or_default()));
+                let (status, headers, body) = world.faults.pop_front().unwrap_or_else(|| answer(&mut world, &call));
+                let mut response = Response::from_string(body.to_string()).with_status_code(status);
+                for (name, value) in headers.into_iter().chain([("Content-Type", "application/json".into())]) {
+                    response.add_header(Header::from_bytes(name, value).unwrap());
+                }
+                let _caller_may_be_dead = request.respond(response);
+            }
+        });
+        tracker
+    }
+
+    pub fn world(&self) -> MutexGuard<'_, World> {
+        self.world.lock().unwrap()
+    }
+
+    pub fn add(&self, title: &str, labels: &[&str]) -> &Self {
+        self.world().issues.push(Issue {
+            title: title.into(),
+            labels: labels.iter().map(|label| label.to_string()).collect(),
+            ..Issue::default()
+        });
+        self
+    }
+}
+
+impl Drop for Tracker {
+    fn drop(&mut self) {
+        self.server.unblock();
+    }
+}
+
+fn ok(body: Value) -> Answer {
+    (200, Vec::new(), body)
+}
+
+pub fn error(status: u16, message: &str) -> Answer {
+    (status, Vec::new(), json!({"message": message}))
+}
+
+impl World {
+    fn written(&mut self, body: Value) -> Answer {
+        self.after_write.iter_mut().for_each(|hook| hook());
+        (201, Vec::new(), body)
+    }
+}
+
+fn github(world: &mut World, call: &Call) -> Answer {
+    let parts: Vec<&str> = call.path.trim_start_matches("/repos/o/r/").split('/').collect();
+    let at = parts
+        .get(1)
+        .and_then(|number| number.parse::<usize>().ok())
+        .filter(|number| (1..=world.issues.len()).contains(number))
+        .map(|number| number - 1);
+    let named = |labels: &[String]| labels.iter().map(|name| json!({"name": name})).collect::<Vec<_>>();
+    let shown = |at: usize, issue: &Issue| {
+        json!({"number": at + 1, "title": issue.title, "body": issue.body, "state": "open", "labels": named(&issue.labels),
+            "html_url": format!("https://github.com/o/r/issues/{}", at + 1), "pull_request": issue.is_pull.then(|| json!({}))})
+    };
+    let paged = |all: Vec<Value>| {
+        let page: usize = call.query.get("page").map_or(1, |page| page.parse().unwrap());
+        let filter = call.query.get("labels").map(|labels| format!("&labels={labels}")).unwrap_or_default();
+        let link = (page * PAGE < all.len()).then(|| {
+            ("Link", format!("<https://api.github.com{}?page={}{filter}>; rel=\"next\"", call.path, page + 1))
+        });
+        (200, Vec::from_iter(link), all.into_iter().skip((page - 1) * PAGE).take(PAGE).collect())
+    };
+    match (call.method.as_str(), &parts[..], at) {
+        ("GET", ["issues"], _) => {
+            let is_wanted = |(_, issue): &(usize, &Issue)| {
+                call.query.get("labels").is_none_or(|label| issue.labels.contains(label))
+            };
+            paged(world.issues.iter().enumerate().filter(is_wanted).map(|(at, issue)| shown(at, issue)).collect())
+        }
+        ("GET", ["issues", _], Some(at)) => ok(shown(at, &world.issues[at])),
+        ("GET", ["issues", _, "comments"], Some(at)) => {
+            paged(world.issues[at].comments.iter().map(|body| json!({"body": body})).collect())
+        }
+        ("POST", ["issues", _, "comments"], Some(at)) => {
+            world.issues[at].comments.push(call.body["body"].as_str().unwrap().into());
+            world.written(json!({}))
+        }
+        ("POST", ["issues", _, "labels"], Some(at)) => {
+            world.issues[at].labels.push(call.body["labels"][0].as_str().unwrap().into());
+            ok(json!([]))
+        }
+        ("DELETE", ["issues", _, "labels", label], Some(at)) => {
+            world.issues[at].labels.retain(|own| own != label);
+            ok(json!([]))
+        }
+        ("GET", ["pulls"], _) => {
+            let listed = world
+                .pulls
+                .iter()
+                .zip(1..)
+                .filter(|(pull, _)| call.query["head"] == format!("o:{}", pull["head"].as_str().unwrap()));
+            paged(listed.map(|(pull, number)| json!({"head": {"ref": pull["head"]}, "html_url": format!("https://github.com/o/r/pull/{number}")})).collect())
+        }
+        ("POST", ["pulls"], _) => {
+            world.pulls.push(call.body.clone());
+            world.written(json!({"html_url": format!("https://github.com/o/r/pull/{}", world.pulls.len())}))
+        }
+        ("GET", ["labels"], _) => paged(named(&world.labels)),
+        ("POST", ["labels"], _) => {
+            world.labels.push(call.body["name"].as_str().unwrap().into());
+            ok(json!({}))
+        }
+        _ => error(404, "Not Found"),
+    }
+}
+
+fn jira(world: &mut World, call: &Call) -> Answer {
+    let parts: Vec<&str> = call.path.trim_start_matches("/rest/api/2/").split('/').collect();
+    let total = world.issues.len();
+    let at = parts
+        .get(1)
+        .and_then(|key| key.strip_prefix("ABC-")?.parse::<usize>().ok())
+        .filter(|number| (1..=total).contains(number))
+        .map(|number| number - 1);
+    let shown = |(at, issue): (usize, &Issue)| json!({"key": format!("ABC-{}", at + 1), "fields": {"summary": issue.title, "description": issue.body, "labels": issue.labels}});
+    let from = |name: &str| call.query.get(name).map_or(0, |start| start.parse::<usize>().unwrap());
+    let page = |world: &World, start: usize| {
+        world.issues.iter().enumerate().skip(start).take(PAGE).map(shown).collect::<Vec<_>>()
+    };
+    match (call.method.as_str(), &parts[..], at) {
+        ("GET", ["search"], _) if world.paging == Paging::DataCenter => {
+            ok(json!({"total": total, "issues": page(world, from("startAt"))}))
+        }
+        ("GET", ["search"], _) => error(410, "Gone"),
+        ("GET", ["search", "jql"], _) if world.paging != Paging::DataCenter => {
+            let start = from("nextPageToken");
+            let next = if start == PAGE && world.paging != Paging::Tokens { start } else { start + PAGE };
+            if start == PAGE && world.paging == Paging::RepeatsOnce {
+                world.paging = Paging::Tokens;
+            }
+            ok(
+                json!({"issues": page(world, start), "isLast": next >= total, "nextPageToken": (next < total).then(|| next.to_string())}),
+            )
+        }
+        ("POST", ["search", "approximate-count"], _) => ok(json!({"count": total})),
+        ("GET", ["myself"], _) => ok(json!({})),
+        ("GET", ["issue", _], Some(at)) => ok(shown((at, &world.issues[at]))),
+        ("GET", ["issue", _, "comment"], Some(at)) => {
+            let comments = &world.issues[at].comments;
+            ok(
+                json!({"total": comments.len(), "comments": comments.iter().enumerate().skip(from("startAt")).take(PAGE).map(|(id, body)| json!({"id": id, "body": body})).collect::<Vec<_>>()}),
+            )
+        }
+        ("POST", ["issue", _, "comment"], Some(at)) => {
+            world.issues[at].comments.push(call.body["body"].as_str().unwrap().into());
+            world.written(json!({}))
+        }
+        ("PUT", ["issue", _], Some(at)) => {
+            let (change, labels) = (&call.body["update"]["labels"][0], &mut world.issues[at].labels);
+            labels.retain(|label| change["remove"] != *label);
+            labels.extend(change["add"].as_str().map(str::to_owned));
+            ok(json!({}))
+        }
+        _ => error(404, "Not Found"),
+    }
+}

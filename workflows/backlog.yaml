@@ -1,0 +1,185 @@
+description: Apply `task` to each item of the backlog, unattended, on a branch of its own
+
+inputs:
+  items: { description: "How many items to take, or the one to take, as '#123' or KEY-1", default: "3" }
+  parallel: { description: Items to work on at once, type: int, default: 1 }
+  file:
+    description: "A document to take the items from [default: the config's source]"
+    default: "{{ config.backlog.file if config.backlog.source == 'file' }}"
+  section:
+    description: "The heading that they are under [default: the config's, or the whole document]"
+    default: "{{ config.backlog.section if inputs.file == config.backlog.file }}"
+
+defaults:
+  worktree: true
+  branch: "loop-run/{{ run.now[:10] }}"
+  agents:
+    codex_tester: "{{ 'codex' if config.tests.author == 'codex-plugin' else 'cmd:' ~ config.tests.codexCmd ~ ' {prompt} </dev/null' }}"
+
+outputs:
+  done: "{{ vars.done | length }}"
+  blocked: "{{ vars.blocked | length }}"
+  skipped: "{{ vars.skipped | length }}"
+  items: "{{ vars.results }}"
+  journal: "{{ run.checkout }}/{{ vars.journal }}"
+
+states:
+  - name: begin
+    set:
+      cap: "{{ inputs.items | int if inputs.items is digits else none }}"
+      drafts: "{{ config.backlog.writeback == 'draft-pr' }}"
+      header: "# Loop-Run {{ run.now }} | branch: {{ run.branch }} | start HEAD: {{ run.base }}"
+      start: "{{ run.base }}"
+      chosen: []
+      skipped: []
+      results: []
+      done: []
+      blocked: []
+      ending: ""
+      journal: ""
+    on:
+      ok:
+        - { if: "not inputs.file and not config.backlog.list and not (config.backlog.get and vars.cap is none)", to: no_source }
+        - { if: vars.cap == 0 or inputs.parallel < 1, to: no_number }
+        - { if: not config.autonomy.commit, to: no_commits }
+        - open_journal
+
+  - name: open_journal
+    use: file.write
+    with:
+      path: "{{ run.checkout }}/.loop/journal/run-{{ run.now[:10] }}-{{ run.now[11:13] }}{{ run.now[14:16] }}.md"
+      text: "{{ vars.header }}\n\n| # | item | class | result | commit |\n| --- | --- | --- | --- | --- |\n"
+      unique: true
+    label: ""
+  # With no vault this is skipped, and so is everything else about memory.
+  - { name: vault, use: vault.search, with: { query: backlog, limit: 0 }, label: "" }
+  - name: note_journal
+    set: { journal: "{{ states.open_journal.data.path | replace(run.checkout ~ '/', '') }}" }
+    on: { ok: [{ if: vars.cap is none, to: get }, list] }
+
+  - name: get
+    use: backlog.get
+    with: { id: "{{ inputs.items }}", file: "{{ inputs.file }}", section: "{{ inputs.section }}" }
+    on: { fail: abort }
+  - name: confirm
+    if: states.get.data.objection != ''
+    ask: '"{{ states.get.data.item.title }}" is not ready: {{ states.get.data.objection }}. Work on it all the same?'
+    on: { fail: pass_over }
+  - { name: target, set: { chosen: ["{{ states.get.data.item }}"] }, on: { ok: base } }
+  - name: pass_over
+    set: { skipped: ["{{ dict(states.get.data.item, skipReason=states.get.data.objection) }}"] }
+    on: { ok: nothing }
+
+  - name: list
+    use: backlog.list
+    with: { file: "{{ inputs.file }}", section: "{{ inputs.section }}", limit: "{{ vars.cap + (200 if inputs.file else 0) }}" }
+    on: { fail: abort }
+  # A tracker has labels for this. Unsorted items are still safe to take: a worker can give up.
+  - name: triage
+    if: inputs.file != '' and states.list.data.ready > 0
+    agent: '{% include "prompts/backlog-triage.md" %}'
+    role: triage
+    readonly: true
+    returns: { order: list, skip: map }
+    on: { fail: choose, blocked: choose, error: choose }
+  - name: choose
+    use: backlog.choose
+    with:
+      items: "{{ states.list.data.items }}"
+      order: "{{ states.triage.data.order }}"
+      skip: "{{ states.triage.data.skip }}"
+      limit: "{{ vars.cap }}"
+    label: ""
+  - name: chosen
+    set: { chosen: "{{ states.choose.data.items }}", skipped: "{{ states.list.data.skipped + states.choose.data.skipped }}" }
+    on: { ok: [{ if: not vars.chosen, to: nothing }, base] }
+
+  # The gates are tried on what the items will start from.
+  - name: base
+    if: vars.drafts
+    use: git.fetch
+    with: { branch: "{{ config.backlog.base or config.base or '' }}" }
+    on: { fail: abort, skipped: baseline }
+  - { name: at_base, use: work.restore, with: { tree: "{{ states.base.data.commit }}" }, label: "" }
+  - name: baseline
+    use: gates
+    with: { readonly: true }
+    max: 100
+    label: gates, before any work
+    on: { fail: put_back }
+  - { name: put_back, use: work.restore, label: "" }
+  - { name: note_start, set: { start: "{{ run.base }}" }, on: { ok: [{ if: states.baseline.outcome == 'ok', to: items }, red] } }
+  - name: red
+    use: pause
+    with:
+      reason: |-
+        the gates are red before any work, so every item would fail on them. Commit a fix {{ 'to ' ~ states.base.data.branch if vars.drafts else 'in your checkout' }}, then resume
+
+        {{ failure }}
+  - name: catch_up
+    if: not vars.drafts
+    run: git merge --quiet --ff-only "$(git -C {{ run.checkout }} rev-parse HEAD)"
+    label: take your new commits
+    on: { ok: base, fail: base }
+
+  - name: items
+    call: ./backlog/item.yaml
+    each: "{{ vars.chosen }}"
+    parallel: "{{ inputs.parallel }}"
+    from: "{{ states.base.data.commit }}"
+    then: ./backlog/land.yaml
+    tries: 2
+    stop_after: "{{ config.autonomy.maxConsecutiveFails or 1000000 }}"
+    with:
+      file: "{{ inputs.file }}"
+      target: "{{ states.base.data.branch }}"
+      journal: "{{ run.checkout }}/{{ vars.journal }}"
+      vault: "{{ states.vault.outcome == 'ok' }}"
+    on: { fail: gather }
+  - name: gather
+    set: { results: "{{ states.items.data.items | map(attribute='then') | list }}" }
+  - name: sort
+    set:
+      done: "{{ vars.results | selectattr('result', 'eq', 'done') | list }}"
+      blocked: "{{ vars.results | rejectattr('result', 'eq', 'done') | list }}"
+      ending: >-
+        {% if vars.results | length < vars.chosen | length %}stopped after {{ config.autonomy.maxConsecutiveFails }} blocked items in a row,
+        with {{ vars.chosen | length - vars.results | length }} not started{% endif %}
+    on: { ok: sum_up }
+
+  - { name: nothing, set: { ending: there is nothing for an agent to do }, on: { ok: sum_up } }
+  - { name: abort, set: { ending: "aborted: {{ failure }}" } }
+
+  - name: sum_up
+    set:
+      tally: >-
+        done {{ vars.done | length }} · skip {{ vars.skipped | length }} · escalated {{ vars.blocked | length }}
+        · commits {{ vars.done | length }}
+  - name: close_journal
+    use: file.write
+    with: { path: "{{ run.checkout }}/{{ vars.journal }}", text: '{% include "backlog/journal.md" %}' }
+    label: ""
+  - name: next_steps
+    if: states.vault.outcome == 'ok'
+    use: vault.state
+    with: { section: next, key: backlog, text: '{% include "backlog/next.txt" %}' }
+    label: ""
+    on: { skipped: summary, error: summary }
+  - name: hand_off
+    call: ./memory/hand-off.yaml
+    with: { subject: backlog, result: "{{ vars.tally }}{% if vars.ending %}; {{ vars.ending }}{% endif %}" }
+    label: ""
+    on: { fail: summary, blocked: summary, error: summary }
+  - name: summary
+    use: show
+    with: { text: '{% include "backlog/summary.txt" %}' }
+    label: ""
+    on: { ok: [{ if: states.abort.visits > 0, to: failed }, { if: vars.blocked | length > 0, to: blocked }, done] }
+
+  - name: no_source
+    use: refuse
+    with: { reason: "there is no backlog: name a document with --file, or set one up with `loopcraft init --backlog file|github|jira`" }
+  - { name: no_number, use: refuse, with: { reason: the number of items and --parallel must be at least 1 } }
+  - name: no_commits
+    use: refuse
+    with: { reason: "`autonomy.commit` is false, and a backlog run keeps each item as a commit on a branch of its own; set it to true" }

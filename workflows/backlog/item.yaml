@@ -1,0 +1,55 @@
+description: One item, in a worktree of its own. Its tests are written by another hand, and then it is a `task`
+
+outputs:
+  notes: "{{ [vars.fallback, vars.undone] | select | list }}"
+  tests: "{{ states.written.data.tests }}"
+
+states:
+  - name: begin
+    set: { fallback: "", undone: "" }
+    on: { ok: [{ if: config.tests.author == 'none', to: task }, { if: config.tests.author == 'subagent', to: tester }, has_codex] }
+
+  - name: has_codex
+    if: config.tests.author == 'codex-plugin'
+    run: command -v codex || { echo codex is not installed; exit 1; }
+    label: ""
+    on: { fail: fall_back }
+  - name: codex
+    if: config.tests.author in ['codex-cli', 'codex-plugin']
+    agent: &spec '{% include "prompts/backlog-tests.md" %}'
+    role: codex_tester
+    on: { fail: fall_back, blocked: fall_back, error: fall_back }
+  - name: codex_wrote
+    use: work.changed
+    label: ""
+    on:
+      ok: [{ if: states.codex_wrote.data.tests | length > 0, to: written }, fall_back]
+      fail: [{ if: "'NO TESTS:' in states.codex.output", to: task }, fall_back]
+  - name: fall_back
+    set:
+      fallback: >-
+        the test author fell back from {{ config.tests.author }} to subagent:
+        {{ (states.has_codex.output if states.has_codex.outcome == 'fail' else states.codex.reason or 'it wrote no test') | oneline }}
+  - { name: start_over, use: work.restore, label: "" }
+
+  - name: tester
+    if: config.tests.author != 'none'
+    agent: *spec
+    role: tester
+    max: "{{ 1 + config.maxRetries }}"
+    # Whether the item can be done is for the worker to find out.
+    on: { blocked: written }
+  - { name: written, use: work.changed, label: tests, on: { fail: task } }
+  - name: note_others
+    set:
+      undone: >-
+        {% if states.written.data.files | length > states.written.data.tests | length %}the tester's changes to files that are not tests
+        were undone; `tests.paths` names more tests{% endif %}
+  - { name: only_tests, if: vars.undone != '', use: work.restore, with: { except: "{{ states.written.data.tests }}" }, label: "" }
+  # A formatter among the gates gets its say now, before the tests are protected. They are expected to be red.
+  - { name: format, if: states.written.data.tests | length > 0, use: gates, label: "", on: { fail: task } }
+
+  - name: task
+    call: ./protected.yaml
+    with: { tests: "{{ states.written.data.tests }}" }
+    label: ""
