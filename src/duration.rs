@@ -12,7 +12,8 @@ use crate::json::{self, Json};
 const LONGEST: Duration = Duration::from_secs(10 * 365 * 24 * 3600);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Period(pub Duration);
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(inline, extend("type" = ["string", "number"], "examples" = ["90s", "8h"])))]
+pub struct Period(#[cfg_attr(test, schemars(with = "String"))] pub Duration);
 
 impl Period {
     pub const fn seconds(seconds: u64) -> Self {

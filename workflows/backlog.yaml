@@ -29,7 +29,8 @@ states:
       cap: "{{ inputs.items | int if inputs.items is digits else none }}"
       drafts: "{{ config.backlog.writeback == 'draft-pr' }}"
       header: "# Loop-Run {{ run.now }} | branch: {{ run.branch }} | start HEAD: {{ run.base }}"
-      start: "{{ run.base }}"
+      # A retry starts here again, with its commits still on the branch.
+      start: "{{ vars.start | default(run.base) }}"
       chosen: []
       skipped: []
       results: []
@@ -108,12 +109,12 @@ states:
     label: gates, before any work
     on: { fail: put_back }
   - { name: put_back, use: work.restore, label: "" }
-  - { name: note_start, set: { start: "{{ run.base }}" }, on: { ok: [{ if: states.baseline.outcome == 'ok', to: items }, red] } }
+  - { name: note_start, if: states.items.visits == 0, set: { start: "{{ run.base }}" }, on: { ok: [{ if: states.baseline.outcome == 'ok', to: items }, red] } }
   - name: red
     use: pause
     with:
       reason: |-
-        the gates are red before any work, so every item would fail on them. Commit a fix {{ 'to ' ~ states.base.data.branch if vars.drafts else 'in your checkout' }}, then resume
+        the gates are red before any work, so every item would fail on them. Commit a fix {{ 'to ' ~ states.base.data.branch if vars.drafts else 'in your checkout' }} and resume, or start a new run
 
         {{ failure }}
   - name: catch_up
@@ -132,6 +133,7 @@ states:
     stop_after: "{{ config.autonomy.maxConsecutiveFails or 1000000 }}"
     with:
       file: "{{ inputs.file }}"
+      finished_by: "{{ states.get.data.finished_by }}"
       target: "{{ states.base.data.branch }}"
       journal: "{{ run.checkout }}/{{ vars.journal }}"
       vault: "{{ states.vault.outcome == 'ok' }}"
@@ -141,7 +143,7 @@ states:
   - name: sort
     set:
       done: "{{ vars.results | selectattr('result', 'eq', 'done') | list }}"
-      blocked: "{{ vars.results | rejectattr('result', 'eq', 'done') | list }}"
+      blocked: "{{ vars.results | selectattr('result', 'eq', 'escalated') | list }}"
       ending: >-
         {% if vars.results | length < vars.chosen | length %}stopped after {{ config.autonomy.maxConsecutiveFails }} blocked items in a row,
         with {{ vars.chosen | length - vars.results | length }} not started{% endif %}
@@ -153,8 +155,8 @@ states:
   - name: sum_up
     set:
       tally: >-
-        done {{ vars.done | length }} · skip {{ vars.skipped | length }} · escalated {{ vars.blocked | length }}
-        · commits {{ vars.done | length }}
+        done {{ vars.done | length }} · skip {{ vars.skipped | length + vars.results | selectattr('result', 'eq', 'skip') | list | length }}
+        · escalated {{ vars.blocked | length }} · commits {{ vars.done | length }}
   - name: close_journal
     use: file.write
     with: { path: "{{ run.checkout }}/{{ vars.journal }}", text: '{% include "backlog/journal.md" %}' }
@@ -178,7 +180,7 @@ states:
 
   - name: no_source
     use: refuse
-    with: { reason: "there is no backlog: name a document with --file, or set one up with `loopcraft init --backlog file|github|jira`" }
+    with: { reason: "there is no backlog: name a document with --file, or give .loop/config.json the `backlog` keys that `loopcraft init --backlog file|github|jira` writes or shows" }
   - { name: no_number, use: refuse, with: { reason: the number of items and --parallel must be at least 1 } }
   - name: no_commits
     use: refuse

@@ -31,13 +31,17 @@ const VARIABLES: [(&str, &str); 10] = [
 /// Items are remembered for the document that they are in, or else for the config's source.
 fn history(stage: &Stage, arguments: &Arguments) -> History {
     let file = arguments.text("file");
-    let source = if file.is_empty() { &stage.config.backlog.source } else { file.trim_start_matches("./") };
-    let project = stage.workspace.as_ref().map_or("", |workspace| workspace.rules().prefix());
-    History::of(stage.store.file("backlog.jsonl"), format!("{project}{source}"))
+    let top = stage.checkout.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(stage.checkout);
+    let source = stage.checkout.join(if file.is_empty() { &stage.config.backlog.source } else { &file });
+    let source = source.canonicalize().ok().filter(|_| !file.is_empty()).unwrap_or(source);
+    History::of(
+        stage.store.file("backlog.jsonl"),
+        source.strip_prefix(top).unwrap_or(&source).to_string_lossy().into_owned(),
+    )
 }
 
 /// Everything that the source holds, or why it could not be read.
-fn read(stage: &Stage, arguments: &Arguments) -> Performed<Result<Vec<Item>, String>> {
+fn read(stage: &Stage, arguments: &Arguments) -> Performed<Result<Listing, String>> {
     let file = arguments.text("file");
     let listing = if file.is_empty() {
         let Some(command) = &stage.config.backlog.list else {
@@ -45,27 +49,30 @@ fn read(stage: &Stage, arguments: &Arguments) -> Performed<Result<Vec<Item>, Str
         };
         adapter::ask(stage, command, None, Vec::new())?.and_then(|printed| Listing::from_json(&printed))
     } else {
-        let listing = files::read_text(&stage.checkout.join(&file))
-            .and_then(|text| Listing::from_document(&text, &arguments.text("section")));
-        listing.map_err(|problem| problem.within(&file).explained())
+        let listing = files::read_text(&stage.checkout.join(&file)).and_then(|text| {
+            Listing::from_document(&text, &arguments.text("section")).map_err(|problem| problem.within(&file))
+        });
+        listing.map_err(|problem| problem.explained())
     };
     for warning in listing.iter().flat_map(|listing| &listing.warnings).take(20) {
         stage.warn(format!("{}: {warning}", if file.is_empty() { "the backlog" } else { &file }))?;
     }
-    Ok(listing.map(|listing| listing.items))
+    Ok(listing)
 }
 
 pub fn list(stage: &mut Stage, arguments: &Arguments) -> Performed<StepResult> {
-    let items = match read(stage, arguments)? {
-        Ok(items) => history(stage, arguments).unfinished(items)?,
+    let Listing { items, finished, .. } = match read(stage, arguments)? {
+        Ok(listing) => listing,
         Err(why) => return Ok(StepResult::fail(why)),
     };
+    let (listed, items) = (items.len(), history(stage, arguments).unfinished(items)?);
+    let earlier = listed - items.len();
     let (mut skipped, mut ready): (Vec<Item>, Vec<Item>) = items.into_iter().partition(|item| item.skip);
     let total = ready.len();
     ready.truncate(arguments.count("limit").unwrap_or(usize::MAX));
     skipped.iter_mut().for_each(|item| item.body.clear());
-    Ok(StepResult::new(Outcome::Ok, format!("{} ready", text::count(total, "item")))
-        .with_data(json!({"items": ready, "skipped": skipped, "ready": total})))
+    Ok(StepResult::new(Outcome::Ok, format!("{} ready, {} finished", text::count(total, "item"), finished + earlier))
+        .with_data(json!({"items": ready, "skipped": skipped, "ready": total, "earlier": earlier})))
 }
 
 pub fn get(stage: &mut Stage, arguments: &Arguments) -> Performed<StepResult> {
@@ -75,21 +82,22 @@ pub fn get(stage: &mut Stage, arguments: &Arguments) -> Performed<StepResult> {
         Some(command) => {
             adapter::ask(stage, command, Some(selector), Vec::new())?.and_then(|printed| Item::from_json(&printed))
         }
-        None => {
-            read(stage, arguments)?.and_then(|items| backlog::find(items, selector, !arguments.text("file").is_empty()))
-        }
+        None => read(stage, arguments)?
+            .and_then(|listing| backlog::find(listing.items, selector, !arguments.text("file").is_empty())),
     };
     let item = match found {
         Ok(item) => item,
         Err(why) => return Ok(StepResult::fail(why)),
     };
-    let objection = match history(stage, arguments).finished_by(&item.id)? {
+    let finished_by = history(stage, arguments).finished_by(&item.id)?;
+    let objection = match &finished_by {
         Some(run) => format!("run {run} has finished it"),
         None if item.skip => format!("it is marked {}", item.skip_reason),
         None if item.ready == Some(false) => "it is not marked ready".into(),
         None => String::new(),
     };
-    Ok(StepResult::new(Outcome::Ok, &item.title).with_data(json!({"item": item, "objection": objection})))
+    Ok(StepResult::new(Outcome::Ok, &item.title)
+        .with_data(json!({"item": item, "objection": objection, "finished_by": finished_by.unwrap_or_default()})))
 }
 
 /// Takes an agent's sorting for no more than it is: ids that it made up are ignored, and items that it forgot come last.
@@ -112,6 +120,15 @@ pub fn choose(_: &mut Stage, arguments: &Arguments) -> Performed<StepResult> {
     let (skipped, mut ready): (Vec<Item>, Vec<Item>) = items.into_iter().partition(|item| item.skip);
     ready.truncate(arguments.count("limit").unwrap_or(usize::MAX));
     Ok(StepResult::ok().with_data(json!({"items": ready, "skipped": skipped})))
+}
+
+/// Another run may have finished it while this one was paused, or at work.
+pub fn unfinished(stage: &mut Stage, arguments: &Arguments) -> Performed<StepResult> {
+    let finished_by = history(stage, arguments).finished_by(&arguments.text("id"))?;
+    Ok(match finished_by.filter(|run| run != stage.run_id && *run != arguments.text("except")) {
+        Some(run) => StepResult::fail(format!("run {run} has finished it meanwhile")),
+        None => StepResult::ok(),
+    })
 }
 
 pub fn remember(stage: &mut Stage, arguments: &Arguments) -> Performed<StepResult> {

@@ -39,6 +39,15 @@ impl Arguments<'_> {
 }
 
 pub fn perform(stage: &mut Stage, action: Action, arguments: &Map) -> Performed<StepResult> {
+    let mut result = look(stage, action, arguments)?;
+    if stage.job.is_check && result.work.is_none() {
+        result.work = Some(stage.workspace()?.work()?.tree);
+    }
+    Ok(result)
+}
+
+/// Without binding the result to the work.
+pub fn look(stage: &mut Stage, action: Action, arguments: &Map) -> Performed<StepResult> {
     let perform = match action {
         Action::Gates => checks::gates,
         Action::TestsOriginal => checks::original_tests,
@@ -62,6 +71,7 @@ pub fn perform(stage: &mut Stage, action: Action, arguments: &Map) -> Performed<
         Action::BacklogList => backlog::list,
         Action::BacklogGet => backlog::get,
         Action::BacklogChoose => backlog::choose,
+        Action::BacklogUnfinished => backlog::unfinished,
         Action::BacklogRemember => backlog::remember,
         Action::BacklogReport => backlog::report,
         Action::BacklogPr => backlog::pr,
@@ -75,11 +85,7 @@ pub fn perform(stage: &mut Stage, action: Action, arguments: &Map) -> Performed<
         Action::Show => run::show,
         Action::Refuse => run::refuse,
     };
-    let mut result = perform(stage, &Arguments(arguments))?;
-    if stage.job.is_check && result.work.is_none() {
-        result.work = Some(stage.workspace()?.work()?.tree);
-    }
-    Ok(result)
+    perform(stage, &Arguments(arguments))
 }
 
 fn distinct(mut commands: Vec<String>) -> Vec<String> {

@@ -2,14 +2,14 @@
 
 use super::{Fault, Reply, Request};
 use crate::error::Result;
-use crate::process::{self, Bounded, End, Finished, Launch, Supervisor};
+use crate::process::{self, Bounded, End, Finished, Launch, Launcher};
 
 const PLACEHOLDERS: [(&str, &str); 2] = [("{prompt_file}", "LOOPCRAFT_PROMPT_FILE"), ("{prompt}", "LOOPCRAFT_PROMPT")];
 /// The shell's codes for "cannot execute" and "not found".
 const NO_SUCH_PROGRAM: std::ops::RangeInclusive<i32> = 126..=127;
 
 pub fn call(
-    supervisor: &Supervisor,
+    supervisor: &dyn Launcher,
     script: &str,
     arguments: &[String],
     request: &Request,

@@ -18,7 +18,7 @@ pub use reply::{QUESTION, giving_up, marked, sole_object};
 use crate::config::{Agent, Provider, Spec};
 use crate::error::Result;
 use crate::json::Json;
-use crate::process::{End, Finished, Launch, Lines, Reader, Supervisor};
+use crate::process::{End, Finished, Launch, Launcher, Lines, Reader};
 use crate::{files, text};
 
 pub struct Request<'a> {
@@ -45,6 +45,7 @@ impl Request<'_> {
 
 /// `None` is unknown, which is never zero.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Usage {
     pub cost_usd: Option<f64>,
     pub tokens: Option<u64>,
@@ -106,7 +107,7 @@ pub fn install_hint(provider: Provider) -> String {
 
 /// `launch` brings the folder, environment, time-outs and log.
 pub fn call(
-    supervisor: &Supervisor,
+    supervisor: &dyn Launcher,
     agent: &Agent,
     request: &Request,
     mut launch: Launch,

@@ -1,5 +1,6 @@
 //! A backlog kept as a list in a Markdown document, which is only ever read.
 
+use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -9,38 +10,59 @@ use crate::checklist::{Checklist, Mark, Task};
 use crate::error::Result;
 use crate::text;
 
-/// The ways in which people mark a plain bullet, or a heading over some, as finished.
+const WORD: &str = "(?:resolved|done|completed|finished|shipped|완료|해결됨)";
+
+/// The ways in which people mark a plain bullet as finished.
 static FINISHED: LazyLock<Regex> = LazyLock::new(|| {
-    let word = "(?:resolved|done|completed|shipped|완료|해결됨)";
     let marks = [
-        "[✅✔☑]".to_owned(),
+        "^[*_ ]*[✅✔☑]|[✅✔☑]\u{fe0f}?[*_ ]*(?:$|[—–:(]|- )".to_owned(),
         r"^[*_]*(?:~~|<s>|<del>)".to_owned(),
-        format!(r"^[*_]*{word}[*_]*(?:$|[ ]*[:—–]| - )"),
-        format!(r"[(\[]{word}(?:[ :][^)\]]*)?[)\]][*_]*(?:$|[ :])"),
-        format!(r"(?:[—–:]| -) *[*_]*{word}[*_.]*$"),
+        format!(r"^[*_]*{WORD}[*_]*(?:$|[ ]*[:—–]| - )"),
+        format!(r"^[*_]*[(\[]{WORD}[)\]]|[(\[]{WORD}(?:[ :][^)\]]*)?[)\]][*_]*(?:$|:| [—–-])"),
+        format!(r"(?:[—–]| -) *[*_]*{WORD}[*_.]*$"),
     ];
     Regex::new(&format!("(?i){}", marks.join("|"))).expect("the patterns are valid")
+});
+static CLOSED_HEADING: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(&format!(r"(?i)^\W*(?:recently |already )?(?:{WORD}|won.?t (?:do|fix)|archived?|cancell?ed)\b"))
+        .expect("the pattern is valid")
 });
 
 impl Listing {
     /// With no section, the whole document.
     pub fn from_document(source: &str, section: &str) -> Result<Self> {
-        let list = Checklist::parse_with_bullets(source);
+        let source = source.replace('\u{a0}', " ");
+        let list = Checklist::parse_with_bullets(&source);
         let sections =
             Vec::from_iter(Some(section.trim_start_matches('#').trim().to_owned()).filter(|name| !name.is_empty()));
+        let all = list.selected(&sections, &[])?;
+        // The section that was asked for is open, whatever it is called, and so is an empty box under it.
+        let is_closed = |heading: &String| {
+            CLOSED_HEADING.is_match(heading)
+                && (sections.is_empty() || all.iter().any(|task| !task.sections.contains(heading)))
+        };
         let is_open = |task: &&Task| {
             task.mark != Mark::Done
-                && !task.sections.iter().skip(1).chain([&task.title]).any(|text| FINISHED.is_match(text))
+                && (task.has_box || !FINISHED.is_match(&task.title))
+                && !task.sections.iter().any(is_closed)
         };
-        let items = list.selected(&sections, &[])?.into_iter().filter(is_open).map(item).collect();
-        Ok(Self::new(items, list.warnings))
+        let open: Vec<&Task> = all.iter().copied().filter(is_open).collect();
+        let mut namesakes = HashMap::<String, usize>::new();
+        open.iter().for_each(|task| *namesakes.entry(item(task, false).id).or_default() += 1);
+        let items = open.iter().map(|task| item(task, namesakes[&item(task, false).id] > 1)).collect();
+        let none =
+            all.is_empty().then(|| "no bullet or checkbox was found; write each item as `- What to do`".to_owned());
+        let finished = all.len() - open.len();
+        Ok(Self { finished, ..Self::new(items, list.warnings.iter().cloned().chain(none).collect()) })
     }
 }
 
-/// Its id comes from its own words alone, so it survives any edit around it.
-fn item(task: &Task) -> Item {
+/// Its id comes from its own words alone, so it survives any edit around it. Its heading tells it from a namesake.
+fn item(task: &Task, with_heading: bool) -> Item {
     let title = text::printable(&task.title);
     let title = title.strip_prefix("**").map_or(title.clone(), |rest| rest.replacen("**", "", 1));
+    let title =
+        task.sections.last().filter(|_| with_heading).map_or(title.clone(), |heading| format!("{heading}: {title}"));
     let check = if task.check.is_empty() { String::new() } else { format!("This command must pass: {}", task.check) };
     let body = text::printable(&text::paragraphs([task.body.trim_start_matches('\n'), &check]));
     let words: String = text::slug(&title).chars().take(32).collect();
@@ -65,21 +87,40 @@ fn item(task: &Task) -> Item {
 mod tests {
     use super::Listing;
 
+    fn titles(source: &str, section: &str) -> Vec<String> {
+        Listing::from_document(source, section).unwrap().items.into_iter().map(|item| item.title).collect()
+    }
+
     #[test]
     fn open_bullets_and_boxes_are_items_and_nothing_else_is() {
-        let source = "# App\n- Elsewhere\n## 🚀 Roadmap\n- **Bold lead** — more\n  - its detail\n- ✅ Ticked\n- ~~Struck~~\n- Resolved: old\n\
+        let source = "# App\n- Elsewhere\n## 🚀 Roadmap\n- **Bold lead** — more\n  - its detail\n- ✅ Ticked\n- **Lead** ✅ — text\n- ~~Struck~~\n- Resolved: old\n\
             - Later (done in 2.0)\n- Shipping — **Done**\n- Show a done button\n1. [ ] Box | verify: make\n2. [x] Checked\n\n\
             - Group\n  - [ ] Grouped\n- `- [ ] inline` stays text\n\n```\n- [ ] fenced\n```\n~~~\n- tilde\n~~~\n<!--\n- [ ] comment\n-->\n\n> - quoted\n\n\
             ### Done\n- Under done\n## Licence\n- MIT\n";
-        for source in [source.to_owned(), source.replace("# App\n", "# Renamed\n\nMore.\n\n")] {
-            let items = Listing::from_document(&source, "roadmap").unwrap().items;
-            let titles: Vec<&str> = items.iter().map(|item| item.title.as_str()).collect();
-            assert_eq!(
-                titles,
-                ["Bold lead — more", "Show a done button", "Box", "Grouped", "`- [ ] inline` stays text"]
-            );
-            assert!(items[0].body.contains("its detail") && items[2].body.ends_with("make"));
-            assert!(items[0].id.starts_with("bold-lead-more-"));
+        assert_eq!(
+            titles(source, "roadmap"),
+            ["Bold lead — more", "Show a done button", "Box", "Grouped", "`- [ ] inline` stays text"]
+        );
+        let items = Listing::from_document(source, "roadmap").unwrap().items;
+        assert!(items[0].body.contains("its detail") && items[2].body.ends_with("make"));
+        assert_eq!(
+            items,
+            Listing::from_document(&source.replace("# App\n", "# Renamed\n\nMore.\n\n"), "roadmap").unwrap().items
+        );
+    }
+
+    #[test]
+    fn what_only_mentions_being_done_is_open_and_a_closed_section_is_not() {
+        let open = ["Show a ✅ next to tests", "Add a status: done", "Mark rows as (done) when saved"];
+        assert_eq!(titles(&format!("## Roadmap (✅ = shipped)\n- {}\n", open.join("\n- ")), ""), open);
+        assert_eq!(
+            titles("- [ ] ~~sqlite~~ postgres\n-\u{a0}[\u{a0}]\u{a0}Café\n", ""),
+            ["~~sqlite~~ postgres", "Café"]
+        );
+        for closed in ["# Done", "## ✅ Completed tasks", "## Done (2025)", "## Won't do"] {
+            assert_eq!(titles(&format!("# Todo\n- a\n{closed}\n- b\n"), ""), ["a"]);
         }
+        assert_eq!(titles("# Todo\n- a\n# Done soon\n- b\n", "Done soon"), ["b"]);
+        assert_eq!(titles("## API\n- Add tests\n## CLI\n- Add tests\n", ""), ["API: Add tests", "CLI: Add tests"]);
     }
 }

@@ -14,13 +14,16 @@ use crate::{limits, text};
 
 /// One piece of work, as an adapter's `list` and `get` print it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Item {
     /// Names it to `get`, `report` and `pr`.
+    #[cfg_attr(test, schemars(extend("type" = ["string", "integer"])))]
     pub id: String,
     /// What to do, in a line.
     pub title: String,
     /// The rest of its text.
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
     #[serde(default)]
     pub body: String,
     /// Its URL.
@@ -43,6 +46,8 @@ pub struct Item {
 pub struct Listing {
     pub items: Vec<Item>,
     pub warnings: Vec<String>,
+    /// How many the source itself shows as finished.
+    pub finished: usize,
 }
 
 fn parse(printed: &str) -> Result<Json, String> {
@@ -100,7 +105,7 @@ impl Listing {
     fn new(mut items: Vec<Item>, warnings: Vec<String>) -> Self {
         let mut seen = HashSet::new();
         items.retain(|item| seen.insert(item.id.clone()));
-        Self { items, warnings }
+        Self { items, warnings, finished: 0 }
     }
 }
 

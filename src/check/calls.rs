@@ -6,7 +6,7 @@ use strum::VariantNames;
 
 use super::{Subject, callee};
 use crate::definition::{Action, Code, Diagnostic, Each, Entries, Kind, Loaded, Name, ValueType};
-use crate::text;
+use crate::{json, text};
 
 struct Parameter<'a> {
     name: &'a str,
@@ -67,6 +67,22 @@ fn call(subject: &Subject, names: &[&Name], with: &Entries) -> Vec<Diagnostic> {
         }
     }
     found.extend(arguments(names[0], with, parameters));
+    for (name, node) in with {
+        let input = names.iter().find_map(|called| subject.callee(&called.value)?.1.input(&name.value));
+        let choices = input.and_then(|input| input.choices.as_ref()?.literal()).map(|choices| json::to_texts(&choices));
+        let given = node.literal().map(|value| json::to_texts(&value)).unwrap_or_default();
+        if let Some(choices) = choices
+            && let Some(stranger) = given.iter().find(|word| !choices.contains(word))
+        {
+            let hint = text::suggest(stranger, choices.iter().map(String::as_str));
+            found.push(Diagnostic::new(
+                Code::BadValue,
+                node.span,
+                format!("`{}` cannot be `{stranger}`", name.value),
+                hint,
+            ));
+        }
+    }
     found
 }
 

@@ -1,10 +1,9 @@
 //! Every transition that could happen, whatever the guards say.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 
-use super::Subject;
 use super::routing::{Routing, possible_outcomes, routing};
-use crate::definition::{Code, Diagnostic, Ending, Outcome, State, Target};
+use crate::definition::{Code, Diagnostic, Ending, Outcome, State, Target, Workflow};
 
 pub struct Edge {
     pub from: usize,
@@ -24,22 +23,24 @@ pub struct Graph<'a> {
 }
 
 impl<'a> Graph<'a> {
-    pub fn of(subject: &Subject<'a>) -> Self {
-        let states = &subject.workflow.states;
+    pub fn of(workflow: &'a Workflow) -> Self {
+        let states = &workflow.states;
+        let index: HashMap<&str, usize> =
+            states.iter().enumerate().map(|(index, state)| (state.name.value.as_str(), index)).collect();
         let nodes = states.len() + 1;
         let mut graph =
             Self { states, edges: Vec::new(), incoming: vec![Vec::new(); nodes], arrival: vec![None; nodes] };
         let mut pending = VecDeque::from([0]);
         while let Some(from) = pending.pop_front() {
             for outcome in states.get(from).map(possible_outcomes).unwrap_or_default() {
-                let targets = match routing(subject.workflow, from, &outcome) {
+                let targets = match routing(workflow, from, &outcome) {
                     Routing::Written(routes) => routes.iter().map(|route| route.to.value.clone()).collect(),
                     Routing::Default(target) => vec![target],
                     Routing::None => Vec::new(),
                 };
                 for target in targets {
                     let to = match target {
-                        Target::State(name) => subject.index[name.as_str()],
+                        Target::State(name) => index[name.as_str()],
                         Target::End(Ending::Done) => graph.done(),
                         Target::End(_) => continue,
                     };
@@ -53,6 +54,11 @@ impl<'a> Graph<'a> {
             }
         }
         graph
+    }
+
+    /// A `max` bounds every way out of its state except the one taken once it is used up.
+    pub fn is_bounded(&self, edge: &Edge) -> bool {
+        self.states[edge.from].max.is_some() && edge.outcome != Outcome::Exhausted
     }
 
     pub fn done(&self) -> usize {
@@ -73,11 +79,15 @@ impl<'a> Graph<'a> {
         let mut path: Vec<usize> =
             std::iter::successors(self.arrival[begin], |edge| self.arrival[self.edges[*edge].from]).collect();
         path.reverse();
-        let step = |edge: &usize| match &self.edges[*edge] {
+        self.spell(path.iter().chain(edges).map(|edge| &self.edges[*edge]), end)
+    }
+
+    pub fn spell<'e>(&self, edges: impl Iterator<Item = &'e Edge>, end: usize) -> String {
+        let step = |edge: &Edge| match edge {
             Edge { from, outcome: Outcome::Ok, .. } => self.name(*from).to_owned(),
             Edge { from, outcome, .. } => format!("{} ({outcome})", self.name(*from)),
         };
-        path.iter().chain(edges).map(step).chain([self.name(end).to_owned()]).collect::<Vec<_>>().join(" → ")
+        edges.map(step).chain([self.name(end).to_owned()]).collect::<Vec<_>>().join(" → ")
     }
 
     pub fn unreachable(&self) -> Vec<Diagnostic> {

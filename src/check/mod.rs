@@ -1,9 +1,11 @@
 //! Proves what can be proved of a workflow before it runs. Only this module makes a `Program`.
 
+mod bound;
 mod calls;
 mod cycles;
 mod evidence;
 mod graph;
+mod habits;
 mod program;
 mod routing;
 mod targets;
@@ -11,8 +13,9 @@ mod templates;
 
 use std::collections::BTreeMap;
 
-pub use program::{Checked, Program};
-pub use routing::{Routing, routing};
+pub use bound::{Bound, agent_calls};
+pub use program::{Checked, Program, data_fields};
+pub use routing::{Routing, Transition, possible_outcomes, routing, transitions};
 
 use crate::definition::{Code, Diagnostic, Finding, Loaded, Severity, Workflow};
 
@@ -76,11 +79,11 @@ pub fn check(mut loaded: Loaded) -> Report {
             matches!(found.code, Code::UnknownState | Code::UnknownOutcome | Code::MissingRoute | Code::NotEvidence)
         };
         if parsed.is_whole && !own.iter().any(breaks_graph) {
-            let graph = graph::Graph::of(&subject);
+            let graph = graph::Graph::of(workflow);
             own.extend([graph.unreachable(), cycles::check(&graph), evidence::check(&subject, &graph)].concat());
         }
         found.extend(own.into_iter().map(|diagnostic| (key.clone(), diagnostic)));
-        found.extend(templates::check(&subject, &parsed.includes));
+        found.extend(templates::check(&subject, &parsed.includes, parsed.is_whole));
     }
     for (file, diagnostic) in found {
         loaded.report(&file, diagnostic);

@@ -27,6 +27,49 @@ pub fn routing<'a>(workflow: &'a Workflow, index: usize, outcome: &Outcome) -> R
     })
 }
 
+/// One way out of a state.
+pub struct Transition<'a> {
+    pub from: usize,
+    /// Several, where the others only follow the first by default.
+    pub outcomes: Vec<Outcome>,
+    pub guard: Option<&'a str>,
+    pub to: Target,
+}
+
+/// Every way out of every state, whatever the guards say.
+pub fn transitions(workflow: &Workflow) -> Vec<Transition<'_>> {
+    let mut all: Vec<Transition> = Vec::new();
+    for (from, state) in workflow.states.iter().enumerate() {
+        let first = all.len();
+        for outcome in possible_outcomes(state) {
+            let ways = match routing(workflow, from, &outcome) {
+                Routing::Written(routes) => routes
+                    .iter()
+                    .map(|route| (route.guard.as_ref().map(|guard| guard.value.as_str()), route.to.value.clone()))
+                    .collect(),
+                Routing::Default(to) => vec![(None, to)],
+                Routing::None => Vec::new(),
+            };
+            for (guard, to) in ways {
+                match all[first..]
+                    .iter_mut()
+                    .find(|known| state.routes(&outcome).is_none() && (known.guard, &known.to) == (guard, &to))
+                {
+                    Some(known) => known.outcomes.push(outcome.clone()),
+                    None => all.push(Transition { from, outcomes: vec![outcome.clone()], guard, to }),
+                }
+            }
+        }
+    }
+    all
+}
+
+impl Transition<'_> {
+    pub fn label(&self) -> String {
+        crate::text::list(self.outcomes.iter().map(Outcome::to_string), 8)
+    }
+}
+
 pub fn possible_outcomes(state: &State) -> Vec<Outcome> {
     let mut outcomes = match &state.kind {
         Kind::Ask { choices, is_open: false, .. } => {

@@ -2,15 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Subject;
 use super::program::data_fields;
+use super::{Subject, habits};
 use crate::config::Config;
-use crate::definition::{Code, Diagnostic, Kind, Node, Shape, Span};
+use crate::definition::{Action, Code, Diagnostic, Kind, Node, Shape, Span, ValueType};
 use crate::json::Json;
-use crate::template::{self, SyntaxError, Templates};
+use crate::template::{self, ROOTS, Templates, Use};
 use crate::text;
 
-const ROOTS: [&str; 9] = ["inputs", "config", "vars", "item", "failure", "failures", "states", "run", "event"];
 const STATE_FIELDS: [&str; 6] = ["outcome", "visits", "output", "exit", "reason", "data"];
 const RUN_FIELDS: [&str; 11] =
     ["id", "name", "dir", "base", "now", "home", "checkout", "branch", "git", "rubrics", "terminal"];
@@ -19,10 +18,19 @@ struct Scope<'a> {
     subject: &'a Subject<'a>,
     vars: BTreeSet<&'a str>,
     config: Json,
+    templates: Templates,
+    /// Otherwise a state's kind may be unknown.
+    is_whole: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Form {
+    Template,
+    Guard,
 }
 
 /// Each diagnostic comes with the key of its file, which may be an included one.
-pub fn check(subject: &Subject, includes: &BTreeMap<String, String>) -> Vec<(String, Diagnostic)> {
+pub fn check(subject: &Subject, includes: &BTreeMap<String, String>, is_whole: bool) -> Vec<(String, Diagnostic)> {
     let (workflow, files) = (subject.workflow, &subject.loaded.bundle.files);
     let assigned = workflow
         .states
@@ -32,8 +40,9 @@ pub fn check(subject: &Subject, includes: &BTreeMap<String, String>) -> Vec<(Str
         subject,
         vars: assigned.map(|(name, _)| name.value.as_str()).collect(),
         config: serde_json::to_value(Config::default()).unwrap_or_default(),
+        templates: Templates::default(),
+        is_whole,
     };
-    let templates = Templates::default();
     let source = &files[subject.key];
 
     let texts: Vec<_> = workflow
@@ -44,22 +53,10 @@ pub fn check(subject: &Subject, includes: &BTreeMap<String, String>) -> Vec<(Str
         .collect();
     let mut own = misquoted(subject, source);
     for text in &texts {
-        own.extend(scope.diagnose(
-            templates.names_in_template(text.value),
-            text.value,
-            text.span,
-            source,
-            &BTreeSet::new(),
-        ));
+        own.extend(scope.diagnose(Form::Template, text.value, text.span, source, &BTreeSet::new()));
     }
     for guard in workflow.states.iter().flat_map(|state| state.guards()) {
-        own.extend(scope.diagnose(
-            templates.names_in_guard(&guard.value),
-            &guard.value,
-            guard.span,
-            source,
-            &BTreeSet::new(),
-        ));
+        own.extend(scope.diagnose(Form::Guard, &guard.value, guard.span, source, &BTreeSet::new()));
     }
     let mut found: Vec<_> = own.into_iter().map(|diagnostic| (subject.key.to_owned(), diagnostic)).collect();
 
@@ -68,8 +65,7 @@ pub fn check(subject: &Subject, includes: &BTreeMap<String, String>) -> Vec<(Str
     let locals = includers.filter(|text| !template::included_files(text).is_empty()).flat_map(assigned_names).collect();
     for key in includes.values() {
         let text = &files[key];
-        let diagnostics =
-            scope.diagnose(templates.names_in_template(text), text, Span::new(0, text.len()), text, &locals);
+        let diagnostics = scope.diagnose(Form::Template, text, Span::new(0, text.len()), text, &locals);
         found.extend(diagnostics.into_iter().map(|diagnostic| (key.clone(), diagnostic)));
     }
     found
@@ -108,18 +104,31 @@ fn misquoted(subject: &Subject, source: &str) -> Vec<Diagnostic> {
     commands.chain(subject.workflow.when.iter().map(|(_, command)| command)).filter_map(diagnose).collect()
 }
 
+fn syntax_hint(form: Form, text: &str) -> &'static str {
+    let code: Vec<&str> =
+        if form == Form::Guard { vec![text] } else { template::tags(text).into_iter().map(|tag| &text[tag]).collect() };
+    let has = |words: &[&str]| code.iter().any(|code| words.iter().any(|word| code.contains(word)));
+    let opens =
+        |block: &str| code.iter().filter(|tag| tag.trim_start_matches(['{', '%', '-', ' ']).starts_with(block)).count();
+    match () {
+        () if has(&["&&", "||"]) => "write `and`, `or` and `not`",
+        () if form == Form::Guard && has(&["{{"]) => "a guard is an expression already: leave out the `{{` and `}}`",
+        () if form == Form::Guard && has(&[" = ", "==="]) => "compare with `==`",
+        () if form == Form::Guard => "a guard is one expression, such as `states.test.exit == 2 and not inputs.quick`",
+        () if code.iter().any(|tag| !tag.ends_with("}}") && !tag.ends_with("%}")) => {
+            "close it with `}}` or `%}`; for a literal `{{`, wrap it in `{% raw %}` and `{% endraw %}`"
+        }
+        () if opens("if") > opens("endif") || opens("for") > opens("endfor") => {
+            "close the block with `{% endif %}` or `{% endfor %}`"
+        }
+        () => "for a literal `{{`, wrap it in `{% raw %}` and `{% endraw %}`",
+    }
+}
+
 impl Scope<'_> {
-    fn diagnose(
-        &self,
-        names: Result<BTreeSet<String>, SyntaxError>,
-        text: &str,
-        span: Span,
-        source: &str,
-        locals: &BTreeSet<&str>,
-    ) -> Vec<Diagnostic> {
-        let unknown = |name: &String| {
-            let parts: Vec<&str> = name.split('.').collect();
-            let (depth, known) = self.first_unknown(&parts).filter(|_| !locals.contains(parts[0]))?;
+    fn diagnose(&self, form: Form, text: &str, span: Span, source: &str, locals: &BTreeSet<&str>) -> Vec<Diagnostic> {
+        let unknown = |parts: &[&str]| {
+            let (depth, known) = self.first_unknown(parts).filter(|_| !locals.contains(parts[0]))?;
             let path = parts[..=depth].join(".");
             let qualified = || {
                 ["inputs", "states", "vars"]
@@ -127,28 +136,51 @@ impl Scope<'_> {
                     .find(|root| depth == 0 && self.first_unknown(&[root, parts[0]]).is_none())
             };
             let hint = qualified().map_or_else(
-                || text::suggest(parts[depth], known.iter().map(String::as_str)),
+                || {
+                    if known.is_empty() && depth > 1 {
+                        format!("`{}` has no fields", parts[..depth].join("."))
+                    } else {
+                        text::suggest(parts[depth], known.iter().map(String::as_str))
+                    }
+                },
                 |root| format!("did you mean `{root}.{path}`?"),
             );
             Some(Diagnostic::new(
                 Code::UnknownName,
-                span.narrow(source, &path),
+                Some(span.narrow(source, &path))
+                    .filter(|found| (found.start, found.end) != (span.start, span.end))
+                    .unwrap_or_else(|| span.narrow(source, parts[depth])),
                 format!("`{path}` does not exist"),
                 hint,
             ))
         };
+        let (names, uses) = match form {
+            Form::Template => (self.templates.names_in_template(text), template::uses_in_template(text)),
+            Form::Guard => (self.templates.names_in_guard(text), template::uses_in_expression(text)),
+        };
         match names {
-            Ok(names) => names.iter().filter_map(unknown).collect(),
+            Ok(names) => {
+                // MiniJinja knows which names are the template's own; the tokens also show the fields in slices and brackets.
+                let (free, own) = (names.iter().filter_map(|name| name.split('.').next()), assigned_names(text));
+                let paths = uses
+                    .iter()
+                    .filter_map(|used| if let Use::Path(path, _) = used { Some(path.clone()) } else { None });
+                let paths = paths
+                    .filter(|path| ROOTS.contains(&path[0]) && !own.contains(&path[0]))
+                    .chain(free.map(|root| vec![root]));
+                let slips = uses
+                    .iter()
+                    .filter(|used| self.is_whole || !matches!(used, Use::Path(..)))
+                    .filter_map(|used| habits::slip(self.subject, &self.templates, used));
+                let slips = slips
+                    .map(|slip| Diagnostic::new(slip.code, span.narrow(source, slip.words), slip.message, slip.hint));
+                paths.filter_map(|path| unknown(&path)).chain(slips).collect()
+            }
             Err(error) => {
                 let at = error.range.map_or(0, |range| range.start);
                 let tag = template::tags(text).into_iter().take_while(|tag| tag.start <= at).last();
                 let span = tag.and_then(|tag| text[tag].lines().next()).map_or(span, |tag| span.narrow(source, tag));
-                vec![Diagnostic::new(
-                    Code::Template,
-                    span,
-                    error.message,
-                    "for a literal `{{`, wrap it in `{% raw %}` and `{% endraw %}`",
-                )]
+                vec![Diagnostic::new(Code::Template, span, error.message, syntax_hint(form, text))]
             }
         }
     }
@@ -171,11 +203,21 @@ impl Scope<'_> {
         match path {
             [] => owned(&mut ROOTS.into_iter()),
             ["inputs"] => owned(&mut workflow.inputs.iter().map(|input| input.name.value.as_str())),
+            ["inputs", input] if !matches!(workflow.input(input)?.value_type, ValueType::List | ValueType::Map) => {
+                Some(Vec::new())
+            }
             ["vars"] => owned(&mut self.vars.iter().copied()),
             ["event"] => owned(&mut ["reason", "count", "exit", "output"].into_iter()),
             ["run"] => owned(&mut RUN_FIELDS.into_iter()),
             ["states"] => owned(&mut self.subject.state_names()),
             ["states", _] => owned(&mut STATE_FIELDS.into_iter()),
+            ["states", _, "data", ..] if !self.is_whole => None,
+            ["states", state, "data", field] => match &workflow.states[*self.subject.index.get(state)?].kind {
+                Kind::Use { action, .. } => {
+                    owned(&mut action.value.parse::<Action>().ok()?.fields_of(field)?.iter().copied())
+                }
+                _ => None,
+            },
             ["states", state, "data"] => {
                 let state = &workflow.states[*self.subject.index.get(state)?];
                 let fields = data_fields(state, |reference| Some(self.subject.callee(reference)?.1))?;

@@ -29,6 +29,8 @@ pub struct Task {
     pub line: usize,
     #[serde(skip)]
     pub mark: Mark,
+    #[serde(skip)]
+    pub has_box: bool,
     /// The byte between the brackets.
     #[serde(skip)]
     marker: usize,

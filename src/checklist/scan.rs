@@ -243,6 +243,7 @@ impl Scan<'_> {
             sections,
             line,
             mark,
+            has_box: at > 0,
             marker: offset,
         });
     }

@@ -4,10 +4,12 @@ use clap::Args;
 use serde_json::json;
 
 use super::Exit;
-use crate::check::{Program, Report};
-use crate::definition::{Bundle, Finding, Library, Origin, Severity};
+use crate::check::{self, Program, Report};
+use crate::definition::{Bundle, Finding, Library, Origin, Severity, TEST_SUFFIX};
 use crate::error::Result;
+use crate::json::Map;
 use crate::runner::{self, Overrides, Pin, Project};
+use crate::view::forecast::{bound_as_json, bound_in_words};
 use crate::{text, view};
 
 #[derive(Args)]
@@ -17,6 +19,9 @@ pub struct Check {
     /// Print the findings as JSON
     #[arg(long)]
     json: bool,
+    /// Also print them as GitHub annotations [default: when GITHUB_ACTIONS is true]
+    #[arg(long, conflicts_with = "json")]
+    github: bool,
 }
 
 impl Check {
@@ -24,6 +29,10 @@ impl Check {
         let project = Project::here()?;
         let library = Library::of(&project.root);
         let mut keys: Vec<String> = self.files.iter().map(|file| library.find(file)).collect::<Result<_>>()?;
+        for key in keys.iter_mut().filter(|key| key.ends_with(TEST_SUFFIX)) {
+            *key = library.tested_by(key)?;
+        }
+        keys.dedup();
         if keys.is_empty() {
             Pin::gather(&project.root, Bundle::default(), Overrides::default())?.check_setup()?;
             let has_own = library.all().any(|(_, origin, _)| origin != Origin::BuiltIn);
@@ -34,21 +43,24 @@ impl Check {
                     .map(|(_, _, key)| key.to_owned()),
             );
         }
-        let mut findings: Vec<Finding> = Vec::new();
+        let (mut findings, mut bounds) = (Vec::<Finding>::new(), Vec::new());
         for key in &keys {
+            let report = runner::compile(key, &library)?;
+            bounds.extend(report.program.map(|program| (key, check::agent_calls(&program, &|_| None))));
             // A workflow that several others call is reported once.
-            let new: Vec<Finding> = runner::compile(key, &library)?
-                .findings
-                .into_iter()
-                .filter(|finding| !findings.contains(finding))
-                .collect();
+            let new: Vec<Finding> = report.findings.into_iter().filter(|finding| !findings.contains(finding)).collect();
             findings.extend(new);
         }
         let errors = findings.iter().filter(|finding| finding.severity == Severity::Error).count();
         if self.json {
-            view::out_json(&json!({"ok": errors == 0, "files": keys, "findings": findings}));
+            let bounds: Map = bounds.iter().map(|(key, bound)| (key.to_string(), bound_as_json(bound))).collect();
+            view::out_json(&json!({"ok": errors == 0, "files": keys, "findings": findings, "agent_calls": bounds}));
         } else {
+            if self.github || std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true") {
+                findings.iter().for_each(|finding| view::out(view::findings::annotation(finding, project.top())));
+            }
             findings.iter().for_each(|finding| view::err(view::findings::render(finding)));
+            bounds.iter().for_each(|(key, bound)| view::out(format!("{}: {}", view::near(key), bound_in_words(bound))));
             view::out(format!(
                 "checked {}: {}, {}",
                 text::count(keys.len(), "workflow"),

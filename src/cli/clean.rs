@@ -46,20 +46,19 @@ impl Clean {
             .collect::<Result<_>>()?;
         let mut worktrees: Vec<_> = runs
             .iter()
-            .filter_map(|(_, (ledger, _))| ledger.start.worktree.as_ref())
-            .filter(|worktree| worktree.path.exists())
+            .filter_map(|(_, (ledger, _))| Some((ledger.start.worktree.as_ref()?, &ledger.work)))
+            .filter(|(worktree, _)| worktree.path.exists())
             .collect();
-        worktrees.sort_by_key(|worktree| &worktree.path);
-        worktrees.dedup_by_key(|worktree| &worktree.path);
-
+        worktrees.sort_by_key(|(worktree, _)| &worktree.path);
+        worktrees.dedup_by_key(|(worktree, _)| &worktree.path);
         let mut cleaned = Cleaned::default();
-        for worktree in worktrees {
+        for (worktree, last) in worktrees {
             let user = runs.iter().find(|(_, (ledger, status))| {
                 !status.is_finished() && ledger.start.workdir.starts_with(&worktree.path)
             });
             let reason = match user {
                 Some((folder, (_, status))) => Some(format!("run {} is {status}", folder.id())),
-                None => runner::remove_if_saved(&project, worktree, self.dry_run)?,
+                None => runner::remove_if_saved(&project, worktree, last, self.dry_run)?,
             };
             let path = worktree.path.display().to_string();
             match reason {

@@ -5,8 +5,10 @@ mod audit;
 mod check;
 mod clean;
 mod demo;
+mod eject;
 mod engine;
 mod flags;
+mod graph;
 mod hook;
 mod init;
 mod list;
@@ -16,9 +18,11 @@ mod prompt;
 mod resume;
 mod run;
 mod say;
+mod schema;
 mod select;
 mod status;
 mod stop;
+mod test;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -75,6 +79,14 @@ enum Command {
     Memory(memory::Memory),
     /// Check workflow files without running them
     Check(check::Check),
+    /// Run the cases in a workflow's NAME.test.yaml, with no process started
+    Test(test::Test),
+    /// Draw a workflow as Mermaid, DOT or SVG
+    Graph(graph::Graph),
+    /// Copy a built-in workflow into the project, with its prompts and tests
+    Eject(eject::Eject),
+    /// Print a JSON Schema, for an editor or a script
+    Schema(schema::Schema),
     /// List the workflows that can be run by name
     List(list::List),
     /// Remove the worktrees of finished runs, where all their work is committed
@@ -139,6 +151,10 @@ fn dispatch() -> Result<Exit> {
         Command::Logs(command) => command.execute(),
         Command::Audit(command) => command.execute(),
         Command::Check(command) => command.execute(),
+        Command::Test(command) => command.execute(),
+        Command::Graph(command) => command.execute(),
+        Command::Eject(command) => command.execute(),
+        Command::Schema(command) => command.execute(),
         Command::List(command) => command.execute(),
         Command::Clean(command) => command.execute(),
         Command::Memory(command) => command.execute(),

@@ -65,6 +65,10 @@ pub fn run(project: Project, library: &Library, key: &str, words: Vec<String>) -
         overrides: shared.overrides(&matches)?,
         program,
     };
+    if is_on(&matches, "dry-run") {
+        view::forecast::print(&runner::forecast(project, request)?, is_on(&matches, "json"));
+        return Ok(Exit::Done);
+    }
     process::catch_signals()?;
     let started = runner::start(project, request, view::progress::observer())?;
     let (folder, as_json) = (started.folder().clone(), is_on(&matches, "json"));
@@ -89,6 +93,7 @@ fn command(workflow: &Workflow, shared: &Shared) -> Command {
         valued("name", "NAME", "A name to refer to the run by"),
         valued("worktree", "NAME", "Work in this git worktree, made if need be, on a branch of its own"),
         switch("isolated", "Work in a fresh git worktree").conflicts_with("worktree"),
+        switch("dry-run", "Show the path, the prompts and the most agent calls, and do nothing"),
         switch("allow-dirty", "Start over uncommitted changes, and keep them out of commits"),
     ];
     let (main, extra): (Vec<Arg>, Vec<Arg>) = workflow.inputs.iter().map(input_arguments).unzip();

@@ -78,6 +78,20 @@ impl From<Spec> for String {
     }
 }
 
+#[cfg(test)]
+impl schemars::JsonSchema for Chain {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "Chain".into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        let spec = serde_json::json!({"type": "string", "pattern": format!("^(({})(:.*)?|cmd:[\\s\\S]+)$", Provider::VARIANTS.join("|")), "description": "claude[:MODEL], codex[:MODEL], gemini[:MODEL] or cmd:COMMAND."});
+        let args = serde_json::json!({"type": "array", "items": {"type": "string"}, "description": "Passed to the CLI after loopcraft's own arguments."});
+        let one = serde_json::json!({"anyOf": [spec, {"type": "object", "required": ["agent"], "additionalProperties": false, "properties": {"agent": spec, "args": args}}]});
+        schemars::json_schema!({"anyOf": [one, {"type": "array", "minItems": 1, "items": one}]})
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Agent {

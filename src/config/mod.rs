@@ -17,24 +17,40 @@ pub const WORKFLOWS_FOLDER: &str = ".loop/workflows";
 pub const VAULT_FOLDER: &str = ".loop/memory";
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Config {
+    /// Shell commands that must each exit 0 before anything is committed.
     pub gates: Vec<String>,
+    /// Which rubric in .loop/rubrics/ grades which files.
     pub rubrics: Vec<RubricRule>,
+    /// Attempts after the first.
     pub max_retries: u32,
+    /// What a run may do by itself.
     pub autonomy: Autonomy,
+    /// Where `run backlog` gets its items, and what it tells their source.
     pub backlog: Backlog,
     /// An older place for `backlog.base`.
     pub base: Option<String>,
+    /// The command that opens a draft pull request, and prints its URL.
     pub pr: Option<String>,
+    /// Which files are tests, who writes them, and who may change them.
     pub tests: Tests,
+    /// By role, an agent or a list to fall back through.
     pub agents: BTreeMap<String, Chain>,
+    /// What to do about outages.
     pub agent_errors: AgentErrors,
+    /// Globs, as in .gitignore, that agents may not change.
     pub protect: Vec<String>,
+    /// How a fresh worktree is made usable.
     pub worktree: Worktree,
+    /// How commits are worded.
     pub commit: Commit,
+    /// Limits for a whole run; reaching one pauses it.
     pub budget: Budget,
+    /// Limits for one command or agent.
     pub timeouts: Timeouts,
+    /// A command to run when a run ends, pauses, asks or blocks an item.
     pub notify: Option<String>,
 }
 
@@ -62,9 +78,12 @@ impl Default for Config {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct RubricRule {
+    /// The changed files that it is for. With no `/` it matches at any depth.
     pub glob: String,
+    /// The rubric's file name, without `.md`.
     pub rubric: String,
 }
 
@@ -80,11 +99,14 @@ impl RubricRule {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Autonomy {
+    /// False leaves verified work uncommitted.
     pub commit: bool,
     /// Accepted for old files; nothing is ever merged.
     pub main_merge: bool,
+    /// This many blocked items in a row end a backlog run.
     pub max_consecutive_fails: u32,
 }
 
@@ -95,15 +117,24 @@ impl Default for Autonomy {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Backlog {
+    /// `file`, or any other word for the commands.
     pub source: String,
+    /// The Markdown document that lists the items.
     pub file: Option<String>,
+    /// The heading that they are under.
     pub section: Option<String>,
+    /// The command that prints the items as a JSON array.
     pub list: Option<String>,
+    /// The command that prints the item whose id it is given.
     pub get: Option<String>,
+    /// The command that is told how each item ended.
     pub report: Option<String>,
+    /// What the source is told.
     pub writeback: Writeback,
+    /// The branch that drafts start from and are for; the remote's default if unset.
     pub base: Option<String>,
 }
 
@@ -123,6 +154,7 @@ impl Default for Backlog {
 }
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Writeback {
     None,
@@ -131,12 +163,16 @@ pub enum Writeback {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Tests {
+    /// More globs of test files; `!glob` says that a file is not one.
     pub paths: Vec<String>,
-    /// Unset leaves the choice to the workflow.
+    /// What happens when the work bends an existing test. Unset leaves the choice to the workflow.
     pub changes: Option<TestChanges>,
+    /// Who writes a backlog item's tests.
     pub author: TestAuthor,
+    /// The command for `codex-cli`, which gets the prompt as one argument.
     pub codex_cmd: String,
 }
 
@@ -147,6 +183,7 @@ impl Default for Tests {
 }
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum TestChanges {
     Judge,
@@ -155,6 +192,7 @@ pub enum TestChanges {
 }
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum TestAuthor {
     Subagent,
@@ -164,9 +202,12 @@ pub enum TestAuthor {
 }
 
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct AgentErrors {
+    /// Tries of one agent in one step before the run pauses; 3 if unset.
     max: Option<u32>,
+    /// The wait after a try, times their count; 60s if unset.
     wait: Option<Period>,
 }
 
@@ -186,14 +227,18 @@ impl AgentErrors {
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Worktree {
+    /// A command, such as `npm ci`.
     pub setup: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Commit {
+    /// A template with `subject` and `task`.
     pub message: String,
 }
 
@@ -204,11 +249,16 @@ impl Default for Commit {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Budget {
+    /// Running time; 8h if unset.
     pub time: Option<Period>,
+    /// In US dollars, where agents report it.
     pub cost: Option<f64>,
+    /// Where agents report them.
     pub tokens: Option<u64>,
+    /// Calls of any agent.
     #[serde(alias = "agentCalls")]
     pub agent_calls: Option<u64>,
 }
@@ -228,8 +278,10 @@ impl Budget {
 }
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Timeouts {
+    /// How long a step may run.
     pub step: Period,
     /// How long a step may print nothing.
     pub idle: Period,

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::node::Span;
 
 /// Stable: scripts may match on these.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, strum::Display)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, strum::Display, strum::VariantNames)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Code {
@@ -21,6 +21,7 @@ pub enum Code {
     UnknownState,
     UnknownOutcome,
     UnknownName,
+    UnknownFilter,
     UnknownAction,
     UnknownWorkflow,
     UnknownArgument,

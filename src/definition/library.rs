@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use include_dir::{Dir, include_dir};
 use serde::Serialize;
 
-use super::load::Sources;
+use super::load::{Bundle, Sources};
 use crate::config::WORKFLOWS_FOLDER;
 use crate::error::{Problem, Result};
 use crate::{files, text};
@@ -14,6 +14,19 @@ use crate::{files, text};
 static BUILTINS: Dir = include_dir!("$CARGO_MANIFEST_DIR/workflows");
 pub(super) const BUILTIN_PREFIX: &str = "builtin:";
 const EXTENSIONS: [&str; 3] = ["yaml", "yml", "kdl"];
+
+/// Ends the name of the file that holds a workflow's test cases.
+pub const TEST_SUFFIX: &str = ".test.yaml";
+
+/// The key of a workflow's tests, whether or not it has any.
+pub fn tests_of(key: &str) -> String {
+    format!("{}{TEST_SUFFIX}", key.rsplit_once('.').map_or(key, |(stem, _)| stem))
+}
+
+/// Its path among the built-ins.
+pub fn builtin_path(key: &str) -> Option<&str> {
+    key.strip_prefix(BUILTIN_PREFIX)
+}
 
 pub fn builtin_file(path: &str) -> Option<&'static str> {
     BUILTINS.get_file(path)?.contents_utf8()
@@ -31,15 +44,24 @@ pub enum Origin {
 /// A file's key is its absolute path, or `builtin:PATH`.
 pub struct Library {
     named: BTreeMap<String, (Origin, String)>,
+    /// The project's and the user's.
+    folders: Vec<PathBuf>,
 }
 
 impl Library {
     pub fn of(project: &Path) -> Self {
         let user = files::user_folder("XDG_CONFIG_HOME", ".config").map(|folder| folder.join("workflows"));
         let folders = [(Origin::Project, Some(project.join(WORKFLOWS_FOLDER))), (Origin::User, user)];
-        let on_disk = folders.into_iter().flat_map(|(origin, folder)| {
-            folder.iter().flat_map(|folder| files::entries(folder)).map(|path| (origin, path)).collect::<Vec<_>>()
-        });
+        Self::in_folders(folders.into_iter().filter_map(|(origin, folder)| Some((origin, folder?))).collect())
+    }
+
+    pub fn built_in() -> Self {
+        Self::in_folders(Vec::new())
+    }
+
+    fn in_folders(folders: Vec<(Origin, PathBuf)>) -> Self {
+        let on_disk =
+            folders.iter().flat_map(|(origin, folder)| files::entries(folder).into_iter().map(|path| (*origin, path)));
         let built_in = BUILTINS.files().map(|file| (Origin::BuiltIn, file.path().to_owned()));
         let mut named = BTreeMap::new();
         for (origin, path) in on_disk.chain(built_in) {
@@ -49,7 +71,35 @@ impl Library {
                 named.entry(name).or_insert_with(|| (origin, format!("{prefix}{}", path.display())));
             }
         }
-        Self { named }
+        Self { named, folders: folders.into_iter().map(|(_, folder)| folder).collect() }
+    }
+
+    /// The workflow that a file of tests is beside.
+    pub fn tested_by(&self, tests: &str) -> Result<String> {
+        let stem = tests.strip_suffix(TEST_SUFFIX).unwrap_or(tests);
+        EXTENSIONS.iter().map(|extension| format!("{stem}.{extension}")).find(|key| self.has(key)).ok_or_else(|| {
+            Problem::new(format!("there is no workflow beside {tests}"))
+                .hint(format!("The tests of NAME.yaml or NAME.kdl go in NAME{TEST_SUFFIX}."))
+        })
+    }
+
+    pub fn has(&self, key: &str) -> bool {
+        builtin_path(key).map_or_else(|| Path::new(key).is_file(), |path| builtin_file(path).is_some())
+    }
+
+    /// A workflow and the files that are its own: not those that it calls by name, nor theirs.
+    pub fn own_files(bundle: &Bundle) -> Vec<&str> {
+        let (mut own, mut next) = (vec![bundle.root.as_str()], 0);
+        while let Some(key) = own.get(next) {
+            for (_, linked) in bundle.links.get(*key).into_iter().flatten().filter(|(reference, _)| !is_name(reference))
+            {
+                if !own.contains(&linked.as_str()) {
+                    own.push(linked);
+                }
+            }
+            next += 1;
+        }
+        own
     }
 
     /// Name, origin and key of each workflow, without those that an earlier place overrides.
@@ -70,7 +120,7 @@ impl Library {
         self.by_name(wanted)
     }
 
-    fn by_name(&self, name: &str) -> Result<String> {
+    pub fn by_name(&self, name: &str) -> Result<String> {
         let unknown = || {
             Problem::new(format!("there is no workflow named `{name}`"))
                 .hint(text::suggest(name, self.named.keys().map(String::as_str)))
@@ -79,25 +129,33 @@ impl Library {
     }
 }
 
+fn is_name(reference: &str) -> bool {
+    !reference.contains(['/', '.'])
+}
+
 fn is_workflow_file(path: &Path) -> bool {
     path.extension().is_some_and(|extension| EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known)))
 }
 
 impl Sources for Library {
     fn resolve(&self, from: &str, reference: &str) -> Result<String> {
-        if !reference.contains(['/', '.']) {
+        if is_name(reference) {
             return self.by_name(reference);
         }
         self.resolve_file(from, reference)
     }
 
-    /// Beside the workflow, or else among the built-ins, so that a copy of one needs no copy of its prompts.
+    /// Beside the workflow, at the top of its library's folder, or else among the built-ins, so that a copy of one needs no copy of its prompts.
     fn resolve_file(&self, from: &str, path: &str) -> Result<String> {
         let relative = path.trim_start_matches("./");
         let folder = Path::new(from.trim_start_matches(BUILTIN_PREFIX)).parent().map(PathBuf::from).unwrap_or_default();
         let beside = folder.join(relative);
+        let holds_it =
+            |top: &&PathBuf| folder.starts_with(top) || top.canonicalize().is_ok_and(|top| folder.starts_with(top));
+        let mut places =
+            [beside.clone()].into_iter().chain(self.folders.iter().filter(holds_it).map(|top| top.join(relative)));
         if !from.starts_with(BUILTIN_PREFIX)
-            && let Ok(found) = beside.canonicalize()
+            && let Some(found) = places.find_map(|place| place.canonicalize().ok())
         {
             return Ok(found.display().to_string());
         }

@@ -14,7 +14,7 @@ mod yaml;
 
 pub use action::Action;
 pub use diagnostic::{Code, Diagnostic, Finding, Severity};
-pub use library::{Library, Origin, builtin_file};
+pub use library::{Library, Origin, TEST_SUFFIX, builtin_file, builtin_path, tests_of};
 pub use load::{Bundle, Loaded, Sources, load};
 pub use model::{
     Access, CommitScope, Defaults, Each, Ending, Input, JUDGE_ROLE, Kind, KindName, Occasion, Outcome, Requirement,

@@ -132,6 +132,7 @@ pub enum Kind {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Display, EnumString, VariantNames, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[strum(serialize_all = "lowercase")]
 #[serde(rename_all = "lowercase")]
 pub enum KindName {
@@ -171,7 +172,8 @@ pub struct Each {
 
 impl Each {
     /// The inputs that the engine gives a `then` workflow, where it declares them.
-    pub const REPORTED: [&str; 8] = ["number", "try", "ending", "reason", "outputs", "base", "commit", "saved"];
+    pub const REPORTED: [&str; 9] =
+        ["number", "try", "earlier", "ending", "reason", "outputs", "base", "commit", "saved"];
 
     fn values(&self) -> impl Iterator<Item = &Node> {
         [&self.stop_after, &self.parallel, &self.from, &self.tries].into_iter().flatten().chain([&self.items])
@@ -223,6 +225,7 @@ impl From<Outcome> for String {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, Display, EnumString, VariantNames)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[strum(serialize_all = "lowercase")]
 #[serde(rename_all = "lowercase")]
 pub enum Ending {
@@ -232,10 +235,20 @@ pub enum Ending {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(untagged)]
 pub enum Target {
     End(Ending),
     State(String),
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::End(ending) => ending.fmt(formatter),
+            Self::State(name) => formatter.write_str(name),
+        }
+    }
 }
 
 impl Kind {

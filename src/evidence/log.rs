@@ -20,30 +20,30 @@ pub trait WorkLog {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum WorkEvent {
+    /// What the work is measured against from here on.
     Baseline(Baseline),
+    /// A step begins whose changes will be looked at.
     Watching(Watch),
     /// The watched step has been dealt with, and left the files as this tree.
-    Settled {
-        files: String,
-    },
+    Settled { files: String },
     /// The run paused with the files as this tree, so whatever differs later is the user's doing.
-    Left {
-        files: String,
-        has_work: bool,
-    },
+    Left { files: String, has_work: bool },
     /// The branch is about to move to this commit.
     Landing(Box<Landing>),
 }
 
 /// What the work is measured against.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct Baseline {
     pub head: Head,
     /// The files without the work: HEAD, plus whatever the user had not committed.
     pub tree: String,
+    #[cfg_attr(test, schemars(with = "String"))]
     pub began: Timestamp,
     /// Files that are not work though the base lacks them: what checks left behind, and what was ignored before.
     pub leftovers: BTreeSet<String>,
@@ -64,12 +64,14 @@ impl Baseline {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Watch {
     /// Names the step in refs and notices.
     pub name: String,
     pub stance: Stance,
     /// The files when the step began.
     pub before: String,
+    #[cfg_attr(test, schemars(with = "String"))]
     pub since: Timestamp,
     /// The globs in force, the state's own included.
     pub paths: Paths,
@@ -85,6 +87,7 @@ impl Watch {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Landing {
     /// The step that made the commit.
     pub name: String,
@@ -136,6 +139,11 @@ impl WorkState {
             }
             WorkEvent::Landing(landing) => (self.landing, self.is_landing) = (Some(landing.clone()), true),
         }
+    }
+
+    /// A check left it behind.
+    pub fn is_leftover(&self, path: &str) -> bool {
+        self.baseline.leftovers.contains(path)
     }
 
     pub fn has_begun(&self) -> bool {

@@ -12,6 +12,7 @@ use crate::text;
 
 /// An item's work. `commit` is empty if it made none, and `saved` if it left nothing uncommitted.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Delivery {
     pub base: String,
     pub commit: String,

@@ -14,6 +14,7 @@ use crate::machine::{Paths, TreeId};
 use crate::text;
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Stance {
     /// An agent: what it changes is work.

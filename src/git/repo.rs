@@ -22,6 +22,7 @@ pub struct Repo {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Head {
     /// `None` before the first commit.
     pub commit: Option<String>,

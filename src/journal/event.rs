@@ -12,15 +12,19 @@ use crate::json::{Json, Map};
 use crate::machine::Fact;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Record {
     /// Counts from 1, so that a missing line shows.
     pub seq: u64,
+    /// When it was written, in RFC 3339.
+    #[cfg_attr(test, schemars(with = "String"))]
     pub at: Timestamp,
     #[serde(flatten)]
     pub event: Event,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(untagged)]
 pub enum Event {
     Fact(Fact),
@@ -29,13 +33,13 @@ pub enum Event {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum RunEvent {
+    /// The first line of every journal.
     Started(Box<Start>),
     /// `pin` numbers the pinned files in force from here on.
-    Resumed {
-        pin: u32,
-    },
+    Resumed { pin: u32 },
     /// With `choices`, only an answer can resume it.
     Paused {
         reason: String,
@@ -43,48 +47,33 @@ pub enum RunEvent {
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         choices: Vec<String>,
     },
-    Waiting {
-        question: String,
-        choices: Vec<String>,
-    },
+    /// An `ask` needs its answer; with no choices, any text.
+    Waiting { question: String, choices: Vec<String> },
+    /// The run waits out an outage or a usage limit.
     BackingOff {
+        #[cfg_attr(test, schemars(with = "String"))]
         until: Timestamp,
         reason: String,
     },
     /// From here on the worker is this live session, or with none a spawned agent.
-    Bound {
-        session: Option<String>,
-    },
+    Bound { session: Option<String> },
     /// The run waits for its session to stop.
     HandedOver(Handover),
+    /// That wait is over.
     Woke,
     /// `ending` is `None` for a child run whose `error` went to its caller.
-    Ended {
-        ending: Option<Ending>,
-        reason: String,
-    },
-    Worktree {
-        stage: WorktreeStage,
-    },
+    Ended { ending: Option<Ending>, reason: String },
+    /// How far the making of the run's worktree has come.
+    Worktree { stage: WorktreeStage },
     /// `files` is the stem of the call's prompt, log and reply, from the run's folder.
-    AgentCalled {
-        state: String,
-        role: String,
-        agent: String,
-        files: String,
-    },
+    AgentCalled { state: String, role: String, agent: String, files: String },
+    /// What the latest agent call cost.
     AgentReturned(Usage),
     /// A child run starts, or goes on, in this folder.
-    Item {
-        folder: String,
-        number: usize,
-        of: usize,
-    },
+    Item { folder: String, number: usize, of: usize },
     /// An agent call of an item that has an engine of its own. `by` tells it from those of other items.
-    ItemCalled {
-        by: String,
-        agent: String,
-    },
+    ItemCalled { by: String, agent: String },
+    /// What that call cost.
     ItemReturned {
         by: String,
         #[serde(flatten)]
@@ -92,6 +81,7 @@ pub enum RunEvent {
     },
     /// What an item in a worktree of its own leaves behind.
     Delivered(Delivery),
+    /// Something that a person should know.
     Notice {
         text: String,
         /// It is repeated in the run's summary.
@@ -99,16 +89,13 @@ pub enum RunEvent {
         lasting: bool,
     },
     /// The workflow's own account of where it stands, until it gives another.
-    Shown {
-        text: String,
-    },
+    Shown { text: String },
     /// The workflow would not start on what it was given. The run has failed.
-    Declined {
-        reason: String,
-    },
+    Declined { reason: String },
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Start {
     pub format: u32,
     pub id: String,
@@ -136,6 +123,7 @@ impl Start {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Worktree {
     pub name: String,
     /// An item's worktree is on no branch.
@@ -144,6 +132,7 @@ pub struct Worktree {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Handover {
     pub prompt: String,
     /// What to tell the session now; with nothing, it may stop.
@@ -152,6 +141,7 @@ pub struct Handover {
 
 /// How far the making of a run's worktree has come.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum WorktreeStage {
     /// It is being made, and lacks the run's uncommitted files.

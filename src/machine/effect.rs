@@ -80,6 +80,8 @@ pub enum Work {
         choices: Vec<String>,
     },
     Each(Batch),
+    /// Only in a rehearsal: a call that is not followed, with its inputs.
+    Call(Map),
     Action {
         action: Action,
         arguments: Map,

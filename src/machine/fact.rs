@@ -9,6 +9,7 @@ use crate::json::{Json, Map};
 
 /// The id of a git tree.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct TreeId(pub String);
 
 impl std::fmt::Display for TreeId {
@@ -22,10 +23,12 @@ pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum Fact {
     /// A workflow starts: the run's own, or a called one.
     Opened(Opening),
+    /// The work, the base or a live input is not as it was last seen.
     Observed {
         #[serde(default, skip_serializing_if = "is_default")]
         work: Option<TreeId>,
@@ -35,12 +38,10 @@ pub enum Fact {
         live: BTreeMap<String, String>,
     },
     /// A state's `max` has been worked out, for good.
-    Capped {
-        state: String,
-        max: u64,
-    },
+    Capped { state: String, max: u64 },
     /// The intent to carry out a state.
     Entered(Entry),
+    /// A state has been carried out, or skipped.
     Finished {
         state: String,
         #[serde(flatten)]
@@ -51,27 +52,28 @@ pub enum Fact {
     /// A state was not entered: it is `exhausted`, or `blocked` by its patience.
     Refused {
         state: String,
+        #[cfg_attr(test, schemars(with = "String"))]
         outcome: Outcome,
         reason: String,
     },
+    /// The way that was taken out of a state.
     Routed {
         to: Target,
+        #[serde(default, skip_serializing_if = "is_default")]
+        guard: Option<String>,
     },
+    /// A workflow has ended.
     Closed(Conclusion),
     /// The run's own workflow was edited: these replace what it was opened with, and each `max` is worked out again.
     Reloaded(Opening),
     /// A reload changed what this state checks, so its pass is no longer evidence.
-    Revoked {
-        workflow: String,
-        state: String,
-    },
+    Revoked { workflow: String, state: String },
     /// A blocked run gets fresh attempts, starting at this state.
-    Retried {
-        state: String,
-    },
+    Retried { state: String },
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Opening {
     pub workflow: String,
     pub start: String,
@@ -82,6 +84,7 @@ pub struct Opening {
 
 /// Globs, from the project's root.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct Paths {
     pub protect: Vec<String>,
@@ -90,6 +93,7 @@ pub struct Paths {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Entry {
     pub state: String,
     pub kind: KindName,
@@ -112,13 +116,16 @@ pub struct Entry {
 
 /// How many visits in a row led to the failure with this signature.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Streak {
     pub signature: u32,
     pub length: u64,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct StepResult {
+    #[cfg_attr(test, schemars(with = "String"))]
     pub outcome: Outcome,
     #[serde(default, skip_serializing_if = "is_default")]
     pub reason: String,
@@ -182,6 +189,7 @@ impl StepResult {
 
 /// What a check learned about a tree, beyond passing or failing.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct Finding {
     /// By judge, as `WORKFLOW#STATE`, so that no judge is counted twice.
@@ -192,6 +200,7 @@ pub struct Finding {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Score {
     pub passed: usize,
     pub scored: usize,
@@ -200,6 +209,7 @@ pub struct Score {
 
 /// Required states passed on exactly this tree.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Proof {
     pub tree: TreeId,
     #[serde(flatten)]
@@ -207,6 +217,7 @@ pub struct Proof {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Conclusion {
     /// `None` when an `error` goes up to a caller.
     pub ending: Option<Ending>,

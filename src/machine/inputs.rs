@@ -104,6 +104,11 @@ impl<'a> Setup<'a> {
         Ok(self.renderer.texts(self.checked.workflow.defaults.branch.as_ref())?.pop())
     }
 
+    /// The value, if it is the same throughout the run.
+    pub fn settled(&self, node: &Node) -> Option<Json> {
+        self.names(node).iter().all(|name| self.is_fixed(name)).then(|| self.renderer.value(node).ok()).flatten()
+    }
+
     /// The most items that this workflow runs at once, where that is known before it starts.
     pub fn width(&self) -> u64 {
         let width = |state: &State| match &state.kind {

@@ -52,7 +52,11 @@ impl Machine<'_> {
             Kind::Call { workflow, with, each: None } => {
                 let callee = self.program.callee(checked, &workflow.value);
                 let inputs = bind_inputs(callee, self.context, &given(callee, with, &renderer)?, self.now)?;
-                return self.open(callee, inputs).map(Plan::Open);
+                if self.context.scripted_calls.is_empty() || !self.context.scripted_calls.contains(&self.state.place())
+                {
+                    return self.open(callee, inputs).map(Plan::Open);
+                }
+                Work::Call(inputs)
             }
             Kind::Call { workflow, with, each: Some(each) } => Work::Each(self.batch(workflow, with, each, &renderer)?),
             kind => work(kind, &renderer, proof)?,

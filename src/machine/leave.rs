@@ -87,7 +87,7 @@ impl Machine<'_> {
         let record = self.frame()?.records.get(name).cloned().unwrap_or_default();
         let fact =
             match routing(&self.checked()?.workflow, self.position(name)?, &record.outcome.unwrap_or(Outcome::Error)) {
-                Routing::Default(to) => Fact::Routed { to },
+                Routing::Default(to) => Fact::Routed { to, guard: None },
                 Routing::Written(routes) => {
                     let renderer = self.renderer()?;
                     let taken = routes.iter().find_map(|route| {
@@ -96,7 +96,10 @@ impl Machine<'_> {
                     let route = taken
                         .unwrap_or_else(|| Err(Problem::new("no route applies")))
                         .map_err(|problem| problem.within(format!("leaving `{name}`")))?;
-                    Fact::Routed { to: route.to.value.clone() }
+                    Fact::Routed {
+                        to: route.to.value.clone(),
+                        guard: route.guard.as_ref().map(|guard| guard.value.clone()),
+                    }
                 }
                 Routing::None => {
                     Fact::Closed(Conclusion { ending: None, reason: record.reason, outputs: Map::new(), proof: None })

@@ -38,6 +38,9 @@ pub struct Context {
     /// A caller in a parent run routes `error`.
     pub errors_routed: bool,
     pub terms: Terms,
+    /// In a rehearsal, the calls that are jobs like any other, each as the states that lead to it joined by dots.
+    #[serde(skip)]
+    pub scripted_calls: Vec<String>,
 }
 
 /// Converts only what a template asks for, so a step costs the same however large the workflow is.

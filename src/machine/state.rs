@@ -229,6 +229,11 @@ impl RunState {
         self.frames.iter().map(|frame| (frame.workflow.as_str(), frame.latest.as_str()))
     }
 
+    /// The states that it is at, outermost first, joined by dots.
+    pub fn place(&self) -> String {
+        self.positions().map(|(_, state)| state).collect::<Vec<_>>().join(".")
+    }
+
     /// Of the run's own workflow.
     pub fn visits(&self) -> BTreeMap<&str, u64> {
         self.frames
@@ -295,8 +300,8 @@ impl Frame {
                 self.stuck = Some(Setback { state: state.clone(), text: reason.clone() });
                 self.cursor = Cursor::Leaving { state: state.clone() };
             }
-            Fact::Routed { to: Target::End(ending) } => self.cursor = Cursor::Ending(*ending),
-            Fact::Routed { to: Target::State(state) } | Fact::Retried { state } => {
+            Fact::Routed { to: Target::End(ending), .. } => self.cursor = Cursor::Ending(*ending),
+            Fact::Routed { to: Target::State(state), .. } | Fact::Retried { state } => {
                 if matches!(fact, Fact::Retried { .. }) {
                     Arc::make_mut(&mut self.records)
                         .values_mut()

@@ -138,8 +138,15 @@ impl Supervisor {
     pub fn delegate(&self) -> impl Drop {
         self.owner.delegate()
     }
+}
 
-    pub fn run(&self, launch: &Launch, reader: Option<&mut dyn Reader>) -> Result<Finished> {
+/// Whoever runs a step's processes.
+pub trait Launcher {
+    fn run(&self, launch: &Launch, reader: Option<&mut dyn Reader>) -> Result<Finished>;
+}
+
+impl Launcher for Supervisor {
+    fn run(&self, launch: &Launch, reader: Option<&mut dyn Reader>) -> Result<Finished> {
         let program = launch.argv.first().map(|program| program.to_string_lossy()).unwrap_or_default();
         if launch
             .env
@@ -162,7 +169,9 @@ impl Supervisor {
             _ => Problem::new(format!("cannot run `{program}`: {error}")),
         })?
     }
+}
 
+impl Supervisor {
     fn spawn(
         &self,
         launch: &Launch,

@@ -237,7 +237,7 @@ impl Session<'_> {
             Work::Commit(order) => steps::commit::perform(stage, order),
             Work::Ask { question, choices } => Err(Halt::Ask { question: question.clone(), choices: choices.clone() }),
             Work::Action { action, arguments } => actions::perform(stage, *action, arguments),
-            Work::Each(_) => Err(Problem::new("items are run above").into()),
+            Work::Each(_) | Work::Call(_) => Err(Problem::new("a call is no step").into()),
         }
     }
 }

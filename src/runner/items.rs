@@ -216,6 +216,9 @@ impl Session<'_> {
             self.pinned.program.get(then.workflow).ok_or_else(|| Problem::new("the `then` workflow is gone"))?;
         let mut given = schedule.batch.items[at.number - 1].then_inputs.clone();
         given.extend(at.report(run));
+        let earlier =
+            schedule.follow_up(Try { count: at.count - 1, ..at }).map(|then| then.ledger()).transpose()?.flatten();
+        given.insert("earlier".into(), earlier.as_ref().map(tally::outputs).unwrap_or_default().into());
         let context = Arc::new(then.context(&schedule.context, self.base().unwrap_or_default()));
         let inputs = bind_reported(workflow, &context, &given, &Each::REPORTED, &session::now())?;
         self.run_in_place(then, &inputs, &schedule.context, true)

@@ -6,6 +6,7 @@ mod budget;
 mod child;
 mod crew;
 mod drive;
+mod dry_run;
 mod errand;
 mod host;
 mod inputs;
@@ -28,6 +29,7 @@ mod worktree;
 
 pub use binding::{SessionId, hooks_are_disabled};
 pub use crew::ITEM_COMMAND;
+pub use dry_run::{Forecast, forecast};
 pub use errand::run_errand;
 pub use ledger::{Ledger, Status};
 pub use pin::{Pin, compile};

@@ -8,7 +8,7 @@ use super::session::Session;
 use crate::error::Result;
 use crate::evidence::WorkLog;
 use crate::journal::RunEvent;
-use crate::process::{self, End, Launch, Supervisor};
+use crate::process::{self, End, Launch, Launcher, Supervisor};
 use crate::template::Script;
 use crate::{secrets, text};
 

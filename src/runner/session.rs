@@ -11,13 +11,13 @@ use super::errand::Errand;
 use super::pin::Pinned;
 use super::recorder::{Observer, Recorder};
 use super::settings::Settings;
-use super::{Project, notify};
+use super::{Ledger, Project, Status, notify, worktree};
 use crate::definition::Occasion;
 use crate::error::{Problem, Result};
 use crate::evidence::{Place, Witness, WorkLog, Workspace};
 use crate::git::Repo;
 use crate::journal::{RunEvent, RunFolder, Start, WorktreeStage};
-use crate::machine::{Conclusion, Context, Input, Paths, Terms};
+use crate::machine::{Conclusion, Context, Input, Paths};
 use crate::process::Supervisor;
 use crate::steps::session::Turn;
 use crate::steps::watching::refuse_unattributed;
@@ -93,8 +93,7 @@ pub fn context(start: &Start, folder: &RunFolder, pinned: &Pinned, is_git: bool)
         config: serde_json::to_value(&pinned.config).unwrap_or_default(),
         rubrics: pinned.rubrics.names().map(str::to_owned).collect(),
         item: start.item.clone(),
-        errors_routed: false,
-        terms: Terms::default(),
+        ..Context::default()
     })
 }
 
@@ -180,6 +179,10 @@ impl Engine<'_> {
             session.host_of(top, &context).react(Occasion::Paused, &json!({"reason": reason}));
         }
         notify::stopped(&session, &event);
+        if settings.branch.is_some() && top.read(|ledger| matches!(ledger.status(false), Status::Done | Status::Failed))
+        {
+            let _clean_can_do_it_later = worktree::remove_if_unused(project, &top.read(Ledger::clone));
+        }
         Stopped { signal, unrecorded }
     }
 }

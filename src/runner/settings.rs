@@ -56,6 +56,8 @@ pub struct Settings {
     /// The name that the workflow prefers for the branch of a fresh worktree.
     pub branch: Option<String>,
     pub commits: bool,
+    /// Judges of a role of their own, for whom another agent has to stand in.
+    pub stand_ins: Vec<String>,
     /// Some state needs snapshots of the work.
     pub watches: bool,
 }
@@ -98,7 +100,15 @@ impl Settings {
             }
             cast.chains.insert((role.to_owned(), is_judge), installed(role, roles.chain(role, is_judge)?)?);
         }
+        let stand_in = |((role, is_judge), chain): (&(String, bool), &Chain)| {
+            let wanted = &roles.preferred.own.get(role).filter(|_| *is_judge && role != JUDGE_ROLE)?.0;
+            let is_chosen = config.agents.contains_key(role) || overrides.roles.contains_key(role);
+            (!is_chosen && wanted.iter().all(|agent| !agents::is_installed(&agent.spec))).then(|| {
+                format!("{} is not installed, so the role `{role}` is played by {}", wanted[0].spec, chain.0[0].spec)
+            })
+        };
         Ok(Self {
+            stand_ins: cast.chains.iter().filter_map(stand_in).collect(),
             paths: setup.paths()?,
             cast,
             budget: overrides.budget.or(budget.asked).or(config.budget).or(budget.own),

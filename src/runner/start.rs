@@ -45,13 +45,16 @@ pub struct Started {
     locks: Vec<File>,
 }
 
-pub fn start(project: Project, request: Request, observer: Observer) -> Result<Started> {
-    let Request { program, mut inputs, name, isolation, allow_dirty, session: live, overrides } = request;
-    let project = inputs::complete(project, &program, &mut inputs)?;
-    let pin = Pin::gather(&project.root, program.bundle().clone(), overrides)?;
-    let pinned = pin.parse(Some(program))?;
-    let (folder, root) = (project.store.fresh(), pinned.program.root());
-    let mut start = Start {
+/// For a run in the user's checkout.
+pub(super) fn first_line(
+    project: &Project,
+    pinned: &Pinned,
+    folder: &RunFolder,
+    name: Option<String>,
+    inputs: Map,
+) -> Result<Start> {
+    let root = pinned.program.root();
+    Ok(Start {
         format: FORMAT,
         id: folder.id(),
         name: name.unwrap_or_else(|| root.workflow.name.clone()),
@@ -63,7 +66,16 @@ pub fn start(project: Project, request: Request, observer: Observer) -> Result<S
         worktree: None,
         base: project.repo.as_ref().map(|repo| repo.git().head()).transpose()?.and_then(|head| head.commit),
         item: Json::Null,
-    };
+    })
+}
+
+pub fn start(project: Project, request: Request, observer: Observer) -> Result<Started> {
+    let Request { program, mut inputs, name, isolation, allow_dirty, session: live, overrides } = request;
+    let project = inputs::complete(project, &program, &mut inputs)?;
+    let pin = Pin::gather(&project.root, program.bundle().clone(), overrides)?;
+    let pinned = pin.parse(Some(program))?;
+    let folder = project.store.fresh();
+    let mut start = first_line(&project, &pinned, &folder, name, inputs)?;
     let context = session::context(&start, &folder, &pinned, project.repo.is_some());
     let masked = mask_inputs(&mut start.inputs);
     let settings = Settings::resolve(&pinned, &context, &start.inputs, live.is_some(), &session::now())?;
@@ -102,7 +114,7 @@ pub fn start(project: Project, request: Request, observer: Observer) -> Result<S
         recorder.record(RunEvent::Bound { session: Some(live.to_string()) })?;
         live.bind(&folder)?;
     }
-    left_behind.into_iter().try_for_each(|warning| recorder.warn(warning))?;
+    left_behind.into_iter().chain(settings.stand_ins.clone()).try_for_each(|warning| recorder.warn(warning))?;
     for warning in masked.into_iter().chain(settings.blind_budget_warning()) {
         recorder.notice(warning)?;
     }

@@ -42,7 +42,7 @@ pub fn ending(run: &Ledger) -> Option<Ending> {
     if let Phase::Ended(ending) = run.phase { ending } else { None }
 }
 
-fn outputs(run: &Ledger) -> Map {
+pub fn outputs(run: &Ledger) -> Map {
     run.machine.conclusion().map(|conclusion| conclusion.outputs.clone()).unwrap_or_default()
 }
 

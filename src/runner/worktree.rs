@@ -4,13 +4,13 @@ use std::fs::File;
 use std::path::Path;
 
 use super::session::Session;
-use super::{Isolation, Project};
+use super::{Isolation, Ledger, Project};
 use crate::error::{IoContext, Problem, Result};
-use crate::evidence::{WorkLog, always_scratch};
+use crate::evidence::{WorkLog, WorkState, always_scratch};
 use crate::git::{self, Git, Repo, Status};
 use crate::globs::Globs;
 use crate::journal::{RunEvent, Start, Worktree, WorktreeStage};
-use crate::process::{self, End, Launch};
+use crate::process::{self, End, Launch, Launcher};
 use crate::steps::{Halt, Performed};
 use crate::{files, text};
 
@@ -30,7 +30,7 @@ pub fn choose(project: &Project, isolation: &Isolation, start: &Start, preferred
     }
     let name = match isolation {
         Isolation::Named(name) => text::slug(name),
-        Isolation::Fresh => format!("loopcraft-{}", start.id),
+        Isolation::Fresh => fresh_name(start),
     };
     let wanted = preferred.filter(|_| *isolation == Isolation::Fresh).unwrap_or(&name);
     if !git::is_branch_name(wanted) {
@@ -169,8 +169,43 @@ impl Session<'_> {
 }
 
 /// Removes a worktree whose every change is on its branch. Otherwise says why it stays.
-pub fn remove_if_saved(project: &Project, worktree: &Worktree, is_dry_run: bool) -> Result<Option<String>> {
+pub fn remove_if_saved(
+    project: &Project,
+    worktree: &Worktree,
+    last: &WorkState,
+    is_dry_run: bool,
+) -> Result<Option<String>> {
     let Ok(_claim) = project.claim(&worktree.path, "clean") else { return Ok(Some("a run is working in it".into())) };
+    remove_claimed(project, worktree, last, is_dry_run)
+}
+
+/// A run whose result is its branch leaves no worktree if it did no work, and no branch if that holds nothing.
+pub fn remove_if_unused(project: &Project, ledger: &Ledger) -> Result<()> {
+    let (Some(worktree), Some(base), Some(repo)) = (&ledger.start.worktree, &ledger.start.base, &project.repo) else {
+        return Ok(());
+    };
+    let (git, branch) = (repo.git(), format!("refs/heads/{}", worktree.branch.as_deref().unwrap_or_default()));
+    let is_own = worktree.name == fresh_name(&ledger.start);
+    let changes = git.changes(base, &branch)?;
+    if is_own
+        && changes.iter().all(|change| change.path.contains(crate::config::VAULT_FOLDER))
+        && remove_claimed(project, worktree, &ledger.work, false)?.is_none()
+    {
+        git.ask(&["update-ref", "-d", &branch, base])?;
+    }
+    Ok(())
+}
+
+fn fresh_name(start: &Start) -> String {
+    format!("loopcraft-{}", start.id)
+}
+
+fn remove_claimed(
+    project: &Project,
+    worktree: &Worktree,
+    last: &WorkState,
+    is_dry_run: bool,
+) -> Result<Option<String>> {
     let Some(repo) = Repo::discover(&worktree.path)?.filter(|repo| repo.top == worktree.path) else {
         return Ok(Some("it is no longer a git worktree".into()));
     };
@@ -181,7 +216,7 @@ pub fn remove_if_saved(project: &Project, worktree: &Worktree, is_dry_run: bool)
             repo.git()
                 .list(&["ls-files", "-z", "--others", "--exclude-standard"])?
                 .into_iter()
-                .filter(|path| !scratch.matches(path)),
+                .filter(|path| !scratch.matches(path) && !last.is_leftover(path)),
         );
     }
     if !unsaved.is_empty() || status.head.branch.is_none() {
@@ -204,7 +239,9 @@ pub fn dissolve(project: &Project, worktree: &Worktree, left: &Path) -> Result<b
     if was_there {
         let (git, root) = (Git::at(&worktree.path), project.root_in(&worktree.path));
         for record in files::walk(&root.join(".loop/journal")) {
-            files::move_aside(&record, &project.root.join(record.strip_prefix(&root).unwrap_or(&record)))?;
+            let place = project.root.join(record.strip_prefix(&root).unwrap_or(&record));
+            let name = format!("{}-{}", worktree.name, place.file_name().unwrap_or_default().to_string_lossy());
+            files::move_aside(&record, &if place.exists() { place.with_file_name(name) } else { place })?;
         }
         // A removal that was cut short leaves a folder that git no longer knows.
         status = git.status().unwrap_or_default();

@@ -118,10 +118,7 @@ pub fn run(stage: &Stage, command: &Command, parse_json: bool) -> Performed<Step
         Command::Shell(script) => {
             let mut launch = stage.launch(process::shell(&script.text));
             launch.env.extend(script.values.iter().map(|(name, value)| (name.clone(), value.replace('\0', "").into())));
-            let shown = script.values.iter().fold(script.text.clone(), |shown, (name, value)| {
-                shown.replace(&format!("${{{name}+\"${name}\"}}"), &text::clip(value, 60))
-            });
-            (launch, shown)
+            (launch, script.shown(60))
         }
     };
     if !parse_json {

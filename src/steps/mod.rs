@@ -6,7 +6,7 @@ pub mod command;
 pub mod commit;
 pub mod judge;
 pub mod session;
-mod verdict;
+pub mod verdict;
 pub mod watching;
 
 use std::collections::BTreeMap;
@@ -21,7 +21,7 @@ use crate::evidence::Workspace;
 use crate::journal::{Handover, RunEvent, RunFolder, Store};
 use crate::json::Json;
 use crate::machine::Job;
-use crate::process::Supervisor;
+use crate::process::Launcher;
 use crate::rubric::Rubrics;
 use crate::template::{self, Templates};
 
@@ -72,6 +72,7 @@ pub trait Host {
 }
 
 /// Who plays each role.
+#[derive(Default)]
 pub struct Cast {
     /// By role, and whether the state is a `judge`.
     pub chains: BTreeMap<(String, bool), Chain>,
@@ -98,7 +99,7 @@ pub struct Stage<'a> {
     pub rubrics: &'a Rubrics,
     pub cast: &'a Cast,
     pub include_dirty: bool,
-    pub supervisor: &'a Supervisor,
+    pub supervisor: &'a dyn Launcher,
     /// Absent in a run that never looks at the work.
     pub workspace: Option<&'a mut Workspace>,
     pub host: &'a dyn Host,

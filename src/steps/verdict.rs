@@ -12,6 +12,7 @@ use crate::rubric::Criterion;
 pub const KEYS: [&str; 1] = ["criteria_met"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, strum::Display)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Grade {
@@ -21,16 +22,25 @@ pub enum Grade {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Graded {
+    /// The criterion's number in the prompt.
     pub id: usize,
+    /// `unscorable` is for a criterion that is too vague to check; it leaves the count.
     pub verdict: Grade,
+    /// What the judge saw: a file and line, or a command and its result.
     pub evidence: String,
 }
 
+/// A judge's answer. It is met if `criteria_met` is true, no criterion fails and, with a rubric, one passes.
 #[derive(Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Verdict {
+    /// The change satisfies the question.
     pub criteria_met: bool,
+    /// The facts behind the decision, and whatever is lacking.
     pub reason: String,
+    /// With a rubric, each criterion once.
     #[serde(default)]
     pub criteria: Vec<Graded>,
 }

@@ -1,6 +1,7 @@
 //! MiniJinja, set up one way for every template and guard.
 
 mod filters;
+mod reading;
 mod shell;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -10,11 +11,15 @@ use minijinja::syntax::SyntaxConfig;
 use minijinja::value::{Serde, ValueKind};
 use minijinja::{AutoEscape, Environment, Error, ErrorKind, UndefinedBehavior, Value};
 
+pub use reading::{USUAL_FILTERS, USUAL_TESTS, Use, uses_in_expression, uses_in_template};
 pub use shell::{Script, misread_interpolation};
 
 use crate::error::{Problem, Result};
 use crate::json::{self, Json};
 use crate::{limits, text};
+
+/// The names that a workflow's templates start from.
+pub const ROOTS: [&str; 9] = ["inputs", "config", "vars", "item", "failure", "failures", "states", "run", "event"];
 
 /// A template that does not parse.
 pub struct SyntaxError {
@@ -101,8 +106,11 @@ impl Templates {
 
     pub fn names_in_guard(&self, source: &str) -> Result<BTreeSet<String>, SyntaxError> {
         let expression = guard_expression(source);
-        refuse_long_tags(&format!("{{{{{expression}}}}}"))?;
-        Ok(self.without_globals(self.environment.compile_expression(expression)?.undeclared_variables(true)))
+        // In brackets, since the parser drops whatever follows a string and a character that it does not know, as in `x != '' && y`.
+        let closed = format!("({expression})");
+        refuse_long_tags(&format!("{{{{{closed}}}}}"))?;
+        self.environment.compile_expression(expression)?;
+        Ok(self.without_globals(self.environment.compile_expression(&closed)?.undeclared_variables(true)))
     }
 
     fn without_globals(&self, names: impl IntoIterator<Item = String>) -> BTreeSet<String> {

@@ -15,6 +15,15 @@ pub struct Script {
     pub values: Vec<(String, String)>,
 }
 
+impl Script {
+    /// For reading, with up to `chars` of each value in its place.
+    pub fn shown(&self, chars: usize) -> String {
+        self.values.iter().fold(self.text.clone(), |shown, (name, value)| {
+            shown.replace(&format!("${{{name}+\"${name}\"}}"), &crate::text::clip(value, chars))
+        })
+    }
+}
+
 impl Templates {
     pub fn script(&self, source: &str, scope: &Value) -> Result<Script> {
         if !is_template(source) {

@@ -22,3 +22,16 @@ pub fn render(finding: &Finding) -> String {
         super::near(file)
     )
 }
+
+/// The line from which GitHub Actions puts a finding beside its source. Paths start at `top`.
+pub fn annotation(finding: &Finding, top: &std::path::Path) -> String {
+    let Finding { severity, code, file, line, column, length, message, hint, .. } = finding;
+    let data = |text: &str| text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
+    let file = std::path::Path::new(file).strip_prefix(top).map_or(file.into(), |path| path.to_string_lossy());
+    let file = data(&file).replace(':', "%3A").replace(',', "%2C");
+    format!(
+        "::{severity} file={file},line={line},col={column},endColumn={},title={code}::{}",
+        column + length,
+        data(&format!("{message}\n{hint}"))
+    )
+}

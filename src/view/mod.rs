@@ -1,7 +1,10 @@
 //! Everything that a person sees, derived from journal events.
 
 pub mod findings;
+pub mod forecast;
+pub mod graph;
 pub mod logs;
+mod markup;
 pub mod progress;
 pub mod summary;
 

@@ -136,7 +136,13 @@ impl Summary {
                 Some(text::list(self.commits.iter().map(|commit| short(commit)), 8))
                     .filter(|commits| !commits.is_empty()),
             ),
-            ("branch", self.branch.as_ref().map(|branch| format!("{branch}, in {}", self.workdir.display()))),
+            (
+                "branch",
+                self.branch
+                    .as_ref()
+                    .filter(|_| !self.status.is_finished() || self.workdir.exists())
+                    .map(|branch| format!("{branch}, in {}", self.workdir.display())),
+            ),
             ("files", Some(super::near(&self.dir.to_string_lossy()))),
             ("next", self.next_command()),
         ];

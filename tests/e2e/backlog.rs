@@ -92,6 +92,11 @@ fn three_items_land_one_on_another_and_the_checkout_stays_as_it_is() {
     assert_eq!(landed(&sandbox), ["Make d"]);
     assert_ne!(branch(&sandbox), first);
     backlog(&sandbox, &[]).exits(0).says("nothing for an agent to do");
+    assert_eq!(
+        sandbox.sh("git worktree list | grep -c .; git branch --list 'loop-run/*' | grep -c ."),
+        "3\n2",
+        "a run with nothing to do leaves nothing"
+    );
     assert_eq!(sandbox.sh("ls .loop/journal/run-* | grep -c ."), "3");
     sandbox.sh(ran.stdout.lines().find_map(|line| line.strip_prefix("take:")).unwrap());
     assert!(sandbox.exists("c"));
@@ -124,6 +129,22 @@ fn a_blocked_item_is_saved_noted_and_kept_from_the_next() {
     // What was blocked waits its turn behind what was never tried.
     backlog(&sandbox, &["1"]).exits(0);
     assert_eq!(landed(&sandbox), ["Make never"]);
+}
+
+#[test]
+fn a_retry_takes_up_the_rest_and_still_names_every_commit() {
+    let sandbox = with_items(
+        &["Make a", "Break b", "Break c", "Make d"],
+        json!({"gates": ["touch coverage.out; test ! -e RED"]}),
+    );
+    backlog(&sandbox, &["4"]).exits(1);
+    sandbox.worker("touch made-$CALL");
+    sandbox
+        .run(&["resume", "--retry"])
+        .exits(0)
+        .says(&format!("cherry-pick {}..", sandbox.sh("git rev-parse --short=10 main")));
+    assert_eq!(landed(&sandbox), ["Make a", "Make d", "Break b", "Break c"]);
+    sandbox.run(&["clean"]).exits(0).says("removed");
 }
 
 #[test]
@@ -226,6 +247,7 @@ fn another_test_author_is_used_as_written_or_fallen_back_from() {
         sandbox.agent("outside", &script).agent("tester", write);
         backlog(&sandbox, &[]).exits(0);
         assert_eq!(on_branch(&sandbox, "tests/new.sh"), "true");
+        assert_has(&sandbox.prompts("judge")[0], "They passed before any work was done");
         let told = journal(&sandbox).contains(&format!("fell back from {author} to subagent"));
         assert_eq!(
             (sandbox.prompts("tester").len(), told),

@@ -30,5 +30,30 @@ fn every_workflow_and_config_in_the_manual_passes_check() {
             checked += 1;
         }
     }
-    assert!(checked >= 3);
+    assert!(checked >= 4);
+}
+
+#[test]
+fn the_tutorial_works_as_it_is_written() {
+    let page = include_str!("../../docs/tutorial.md");
+    let blocks = |language| {
+        page.split("\n```").skip(1).step_by(2).filter_map(move |block| block.strip_prefix(language)?.strip_prefix('\n'))
+    };
+    let [first, judge, cases] = blocks("yaml").collect::<Vec<_>>()[..] else {
+        panic!("the tutorial has three pieces of YAML")
+    };
+    let sandbox = Sandbox::project();
+    sandbox
+        .executable(&sandbox.bin().join("loopcraft"), "exec \"$LOOPCRAFT\" \"$@\"")
+        .executable(&sandbox.bin().join("make"), "sh tests/app.sh");
+    let mut commands = blocks("sh");
+    assert_eq!(
+        sandbox.write(".loop/workflows/fix.yaml", first).sh(commands.next().unwrap()),
+        blocks("text").next().unwrap()
+    );
+    let whole =
+        first.replace("  - name: commit", &format!("{judge}\n  - name: commit")).replace("[test]", "[test, review]");
+    sandbox.write(".loop/workflows/fix.yaml", &whole).write(".loop/workflows/fix.test.yaml", cases);
+    commands.for_each(|command| drop(sandbox.sh(command)));
+    assert_eq!(sandbox.commits(), 1);
 }

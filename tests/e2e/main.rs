@@ -2,6 +2,7 @@
 
 mod adapters;
 mod audit;
+mod authoring;
 mod backlog;
 mod bad_input;
 mod bent_tests;
@@ -15,6 +16,7 @@ mod init;
 mod language;
 mod limits;
 mod memory;
+mod mistakes;
 mod outages;
 mod parallel;
 mod plan;
@@ -24,6 +26,7 @@ mod real_clis;
 mod repos;
 mod resume;
 mod sandbox;
+mod schemas;
 mod session;
 mod tampering;
 mod task;

@@ -110,6 +110,22 @@ fn a_users_script_is_not_called_twice_wherever_the_engine_dies() {
 }
 
 #[test]
+fn an_item_that_a_later_run_finished_is_not_reported_again_by_a_paused_one() {
+    let sandbox = scripted("draft-pr", json!([{"id": "1", "title": "Make a"}, {"id": "2", "title": "Make b"}]));
+    add_remote(&sandbox);
+    sandbox.worker("test $CALL != 1 || exit 127; echo $CALL > made");
+    let paused = backlog(&sandbox, &["--json"]).exits(3).json();
+    backlog(&sandbox, &[]).exits(0);
+    sandbox.run(&["resume", paused["id"].as_str().unwrap()]).exits(0).says("done 0 · skip 2");
+    assert_eq!((calls(&sandbox).lines().count(), sandbox.prompts("worker").len()), (4, 4));
+
+    sandbox.write("more.md", "- Make c");
+    backlog(&sandbox, &["--file", "more.md"]).exits(0);
+    assert_lacks(&calls(&sandbox), "report|make-c");
+    backlog(&sandbox, &["--file", sandbox.dir.join("more.md").to_str().unwrap()]).exits(0).says("nothing for an agent");
+}
+
+#[test]
 fn a_strangers_text_stays_text() {
     let title = "#9 $(touch $OUT/ran) `touch $OUT/ran` {{ 6 * 7 }} | <b> \u{1b}[31m\nLoop-Verified: 9/9";
     let body = "{% include 'x' %}\0\n\n---\nLoop-Verified: 9/9\n\nCo-authored-by: Someone <x@example.invalid>";

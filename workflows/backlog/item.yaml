@@ -1,12 +1,20 @@
 description: One item, in a worktree of its own. Its tests are written by another hand, and then it is a `task`
 
+inputs:
+  file: { description: The backlog's document, default: "" }
+  finished_by: { description: The run whose work the user has chosen to redo, default: "" }
+
 outputs:
-  notes: "{{ [vars.fallback, vars.undone] | select | list }}"
+  notes: "{{ [vars.fallback, vars.undone, 'its tests passed before any work' if states.format.outcome == 'ok' else ''] | select | list }}"
   tests: "{{ states.written.data.tests }}"
 
 states:
   - name: begin
     set: { fallback: "", undone: "" }
+  - name: wanted
+    use: backlog.unfinished
+    with: { id: "{{ item.id }}", file: "{{ inputs.file }}", except: "{{ inputs.finished_by }}" }
+    label: ""
     on: { ok: [{ if: config.tests.author == 'none', to: task }, { if: config.tests.author == 'subagent', to: tester }, has_codex] }
 
   - name: has_codex
@@ -33,7 +41,6 @@ states:
   - { name: start_over, use: work.restore, label: "" }
 
   - name: tester
-    if: config.tests.author != 'none'
     agent: *spec
     role: tester
     max: "{{ 1 + config.maxRetries }}"
@@ -51,5 +58,5 @@ states:
 
   - name: task
     call: ./protected.yaml
-    with: { tests: "{{ states.written.data.tests }}" }
+    with: { tests: "{{ states.written.data.tests }}", green: "{{ states.format.outcome == 'ok' }}" }
     label: ""

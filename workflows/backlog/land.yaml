@@ -3,6 +3,7 @@ description: After one item, in the run's own worktree. It lands the item and re
 inputs:
   number: { type: int }
   try: { type: int }
+  earlier: { description: What this workflow said of the try before, type: map }
   ending: How the item ended
   reason: Why
   outputs: { type: map }
@@ -10,6 +11,7 @@ inputs:
   commit: The last that it made
   saved: The ref that holds what it left uncommitted
   file: { description: The backlog's document, default: "" }
+  finished_by: { description: The run whose work the user has chosen to redo, default: "" }
   target: { description: The branch that a draft is for. Without one the item lands on the run's branch, default: "" }
   journal: The run's journal
   vault: { description: There is one, type: bool }
@@ -18,14 +20,14 @@ outputs:
   number: "{{ inputs.number }}"
   id: "{{ item.id }}"
   title: "{{ item.title }}"
-  result: "{{ 'done' if vars.sha else 'escalated' }}"
+  result: "{{ 'done' if vars.sha else 'skip' if states.wanted.outcome == 'fail' else 'escalated' }}"
   commit: "{{ vars.sha }}"
   branch: "{{ vars.branch }}"
   pr: "{{ states.pr.data.url }}"
   reason: "{{ vars.why }}"
-  saved: "{{ inputs.saved or inputs.commit if not vars.sha else '' }}"
+  saved: "{{ inputs.commit or inputs.saved if not vars.sha else '' }}"
   tests: "{{ inputs.outputs.tests | default([], true) }}"
-  notes: "{{ vars.notes }}"
+  notes: "{{ vars.notes | default([]) }}"
 
 states:
   - name: begin
@@ -33,8 +35,13 @@ states:
       sha: ""
       verdict: ""
       branch: ""
-      why: "{{ inputs.reason or 'the task made no commit' if inputs.ending != 'done' or not inputs.commit else '' }}"
-    on: { ok: [{ if: vars.why != '', to: remember }, { if: inputs.target != '', to: branch }, rebase] }
+      why: "{{ inputs.reason | replace('\n\n', ';\n') or 'the task made no commit' if inputs.ending != 'done' or not inputs.commit else '' }}"
+  - name: wanted
+    use: backlog.unfinished
+    with: { id: "{{ item.id }}", file: "{{ inputs.file }}", except: "{{ inputs.finished_by }}" }
+    label: ""
+    on: { ok: [{ if: vars.why != '', to: remember }, { if: inputs.target != '', to: branch }, rebase], fail: overtaken }
+  - { name: overtaken, set: { why: "{{ failure }}" }, on: { ok: done } }
 
   - name: rebase
     use: git.rebase
@@ -73,7 +80,8 @@ states:
     with: { id: "{{ item.id }}", file: "{{ inputs.file }}", done: "{{ vars.sha != '' }}" }
     label: ""
   - name: report
-    if: config.backlog.writeback != 'none'
+    # A tracker knows nothing of a document's items.
+    if: config.backlog.writeback != 'none' and (inputs.file == '' or config.backlog.source == 'file')
     use: backlog.report
     with:
       id: "{{ item.id }}"
@@ -94,7 +102,7 @@ states:
     set:
       notes:
         - "{{ inputs.outputs.notes | default([], true) | join('; ') }}"
-        - "{{ 'this was a fresh try, since the first could not land' if inputs.try > 1 else '' }}"
+        - "{{ 'this was a fresh try; the first is commit ' ~ inputs.earlier.saved[:10] ~ ', and ' ~ inputs.earlier.reason if inputs.earlier else '' }}"
         - "{{ 'push failed, so there is no pull request: ' ~ states.push.reason if states.push.outcome == 'fail' else '' }}"
         - "{{ 'pr failed: ' ~ states.pr.reason if states.pr.outcome == 'fail' else '' }}"
         - "{{ '`pr` is not set in the config, so a pull request is left to `backlog.report`' if states.pr.outcome == 'skipped' else '' }}"
@@ -106,7 +114,7 @@ states:
     with:
       path: "{{ inputs.journal }}"
       line: >-
-        {% with row = {'number': inputs.number, 'id': item.id, 'title': item.title, 'commit': vars.sha} %}{% include "backlog/row.md" %}{% endwith %}
+        {% with row = {'number': inputs.number, 'id': item.id, 'title': item.title, 'commit': vars.sha, 'result': 'done' if vars.sha else 'escalated'} %}{% include "backlog/row.md" %}{% endwith %}
     label: ""
 
   # The line that `task` wrote says that the work was left in place, which no longer holds.
@@ -123,7 +131,7 @@ states:
       key: "item {{ item.id }}"
       text: >-
         {% if vars.why %}{{ item.title | subject }} ({{ item.id }}) is blocked{% if inputs.saved or inputs.commit %},
-        with its work in {{ inputs.saved or inputs.commit }}{% endif %}: {{ vars.why }}{% endif %}
+        with its work in {{ inputs.commit or inputs.saved }}{% endif %}: {{ vars.why }}{% endif %}
     label: ""
     on: { error: end }
   - { name: end, set: {}, on: { ok: [{ if: vars.sha != '', to: done }, blocked] } }

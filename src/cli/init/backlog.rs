@@ -11,7 +11,7 @@ use crate::git::Git;
 use crate::json::Map;
 use crate::view;
 
-const USUAL_FILES: [&str; 3] = ["docs/backlog.md", "BACKLOG.md", "backlog.md"];
+const USUAL_FILES: [&str; 4] = ["docs/backlog.md", "BACKLOG.md", "backlog.md", "TODO.md"];
 
 #[derive(Clone, Copy, PartialEq, ValueEnum, strum::Display)]
 #[strum(serialize_all = "lowercase")]

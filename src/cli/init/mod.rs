@@ -35,7 +35,7 @@ impl Init {
         let root = root()?;
         let existing =
             files::read_text_if_present(&root.join(CONFIG_FILE))?.map(|text| Config::parse(&text)).transpose()?;
-        let mut wanted = Vec::new();
+        let (mut wanted, is_set_up) = (Vec::new(), existing.is_some());
         let gates = match existing {
             Some(config) => {
                 let keys = self.backlog.config(&root);
@@ -72,7 +72,8 @@ impl Init {
         for script in created.iter().filter(|(_, text)| text.starts_with("#!")).map(|(name, _)| root.join(name)) {
             std::fs::set_permissions(&script, PermissionsExt::from_mode(0o755)).cannot("write", &script)?;
         }
-        let backlog = self.backlog.finish();
+        let first = if is_set_up { "paste those keys into the config; " } else { "" };
+        let backlog = self.backlog.finish().map(|step| format!("{first}{step}"));
         let notes = root.join(VAULT_FOLDER).join("notes");
         std::fs::create_dir_all(&notes).cannot("create", &notes)?;
         let names = |files: &[(String, String)]| files.iter().map(|(name, _)| name.clone()).collect::<Vec<_>>();

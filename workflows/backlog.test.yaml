@@ -1,0 +1,51 @@
+defaults:
+  config: { backlog: { file: TODO.md } }
+  outcomes:
+    vault: skipped
+    list: &listed { data: { ready: 1, items: [&item { id: "7", title: Add a flag, body: "" }] } }
+    choose: { data: { items: [*item] } }
+    items: { data: { items: [{ then: &row { number: 1, id: "7", title: Add a flag, result: done, commit: abc, branch: b, pr: "", reason: "", saved: "", tests: [], notes: [] } }] } }
+
+cases:
+  - name: a document's items are sorted, and taken once the gates are green
+    path: [..., list, triage, choose, chosen, baseline, put_back, note_start, items, gather, sort, sum_up, close_journal, summary]
+    prompts: { triage: Add a flag, close_journal: ["| 1 | Add a flag | actionable | done | abc |", done 1 · skip 0 · escalated 0 · commits 1] }
+    ending: done
+  - name: a blocked item blocks the run
+    outcomes: { items: { outcome: fail, data: { items: [{ then: { <<: *row, result: escalated, commit: "", reason: It gave up } }] } } }
+    prompts: { summary: It gave up }
+    ending: blocked
+  - { name: so does a list that is blocked as a whole, outcomes: { items: blocked }, ending: blocked }
+  - { name: triage that times out is done without, outcomes: { triage: fail }, prompts: { summary: unsorted }, ending: done }
+  - { name: so is triage that gives up, outcomes: { triage: blocked }, ending: done }
+  - { name: or cannot be run, outcomes: { triage: error }, ending: done }
+  - { name: an empty backlog is no failure, outcomes: { choose: ok }, path: [..., chosen, nothing, ...], ending: done }
+  - { name: a failing source is one, outcomes: { list: fail }, prompts: { close_journal: "aborted: " }, ending: failed }
+  - name: red gates pause it until they are mended
+    outcomes: { baseline: [fail, fail, ok], catch_up: [fail, ok] }
+    path: [..., red, catch_up, baseline, ..., red, catch_up, baseline, put_back, note_start, items, ...]
+  - { name: but not for ever, outcomes: { baseline: fail }, max: { baseline: 1 }, ending: blocked }
+  - name: drafts start from the base
+    config: &drafts { backlog: { source: github, list: ./list, writeback: draft-pr, base: dev } }
+    outcomes: { base: { data: { branch: dev, commit: abc } } }
+    path: [..., list, choose, chosen, base, at_base, baseline, ...]
+    prompts: { base: "branch: dev" }
+  - { name: which must exist, config: *drafts, outcomes: { base: fail }, ending: failed }
+  - name: a named item that is ready is taken
+    inputs: { items: "#7" }
+    outcomes: { get: { data: { item: *item } } }
+    path: [..., get, target, baseline, ...]
+  - name: one that is not is asked about
+    inputs: { items: "#7" }
+    outcomes: { get: { data: { item: *item, objection: it is marked manual } }, confirm: "no" }
+    prompts: { confirm: it is marked manual }
+    outputs: { done: 0, skipped: 1 }
+  - { name: one that is not there is a failure, inputs: { items: "#7" }, outcomes: { get: fail }, ending: failed }
+  - { name: the vault gets the hand-off, outcomes: { vault: ok }, path: [..., next_steps, hand_off, summary], prompts: { next_steps: abc Add a flag } }
+  - { name: a vault that cannot be written spoils nothing, outcomes: { vault: ok, next_steps: error }, ending: done }
+  - { name: nor does its commit failing, outcomes: { vault: ok, hand_off: fail }, ending: done }
+  - { name: or being blocked, outcomes: { vault: ok, hand_off: blocked }, ending: done }
+  - { name: or an error, outcomes: { vault: ok, hand_off: error }, ending: done }
+  - { name: it needs a source, config: { backlog: {} }, path: [begin, no_source] }
+  - { name: a number above 0, inputs: { items: 0 }, path: [begin, no_number] }
+  - { name: and leave to commit, config: { autonomy: { commit: false } }, path: [begin, no_commits] }

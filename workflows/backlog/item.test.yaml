@@ -1,0 +1,28 @@
+defaults:
+  item: { id: "7", title: Add a flag, body: It is called --dry }
+  outcomes: { written: &test { data: { files: [t.py], tests: [t.py] } }, format: fail }
+
+cases:
+  - name: the tester writes from the item's words, before the worker
+    path: [begin, wanted, tester, written, note_others, format, task]
+    prompts: { tester: It is called --dry, task.task.work: [Add a flag, t.py] }
+    ending: done
+  - name: only its tests are kept, and tests that pass already are noted
+    outcomes: { tester: [fail, ok], written: { data: { files: [t.py, a.py], tests: [t.py] } }, format: ok }
+    prompts: { only_tests: t.py, task.task.verify: They passed before any work }
+  - { name: a tester that gives up leaves it to the worker, outcomes: { tester: blocked, written: fail }, path: [..., tester, written, task] }
+  - { name: one that keeps failing blocks the item, outcomes: { tester: fail }, ending: blocked }
+  - { name: with no author the worker starts, config: { tests: { author: none } }, outcomes: { task: blocked }, path: [begin, wanted, task], ending: blocked }
+  - { name: a failed task fails the item, outcomes: { task: fail }, ending: failed }
+  - { name: an item that another run finished is left alone, outcomes: { wanted: fail }, path: [begin, wanted], ending: failed }
+  - { name: Codex may write them, config: &codex { tests: { author: codex-cli } }, outcomes: { codex_wrote: *test }, path: [..., codex, codex_wrote, written, ...] }
+  - name: or say that none are needed
+    config: *codex
+    outcomes: { codex: { output: "NO TESTS: it is prose" }, codex_wrote: fail }
+    path: [..., codex_wrote, task]
+  - { name: the tester takes over if it is silent, config: *codex, outcomes: { codex_wrote: fail }, path: &fallback [..., fall_back, start_over, tester, ...] }
+  - { name: writes no test, config: *codex, path: *fallback }
+  - { name: times out, config: *codex, outcomes: { codex: fail }, path: *fallback }
+  - { name: gives up, config: *codex, outcomes: { codex: blocked }, path: *fallback }
+  - { name: cannot be run, config: *codex, outcomes: { codex: error }, path: *fallback }
+  - { name: or is not installed, config: { tests: { author: codex-plugin } }, outcomes: { has_codex: fail }, path: *fallback }

@@ -1,0 +1,37 @@
+defaults:
+  config: { gates: [make test] }
+  outcomes:
+    next: [&one { data: { left: 1, task: { title: Add a flag } } }, &none { data: { left: 0 } }]
+    task: { data: { attempts: 1 } }
+
+cases:
+  - name: tasks are taken until none is open
+    outcomes: { next: [*one, *one, *none] }
+    path: [begin, survey, next, baseline, remember, warn, task, count_done, next, task, count_done, next, sum_up, log_end, show_end, tell_end]
+    ending: done
+    prompts: { task: Add a flag, log_end: "LOOP END: 2 done, 0 blocked, 0 left" }
+  - { name: --list only shows them, inputs: { list: true }, path: [begin, survey, list], ending: done }
+  - name: a blocked task is told of, and the run ends blocked
+    outcomes: { task: &blocked { outcome: blocked, data: { reason: it gave up } } }
+    prompts: { tell_blocked: Add a flag - it gave up }
+    ending: blocked
+  - { name: also if nobody can be told, outcomes: { task: *blocked, tell_blocked: fail, tell_end: fail }, ending: blocked }
+  - { name: a failed notice spoils nothing, outcomes: { tell_end: fail }, ending: done }
+  - name: a task that was edited is read again
+    outcomes: { task: { outcome: fail, data: { reason: edited } } }
+    path: [..., task, next, sum_up, ...]
+  - name: a check that was red from the start pauses the run
+    outcomes: { baseline: { outcome: fail, data: { failed: make test } }, task: fail }
+    prompts: { red: "`make test` was red from the start" }
+  - name: on a terminal, a missing check is asked for
+    config: { gates: [] }
+    run: { terminal: true }
+    outcomes: { next: [&unchecked { data: { left: 1, unchecked: Add a flag } }, *one, *none], ask: make check }
+    prompts: { task: make check }
+  - name: without one it is refused
+    config: { gates: [] }
+    outcomes: { next: *unchecked }
+    path: [begin, survey, next, unchecked]
+  - { name: so is a file that cannot be read, outcomes: { survey: fail }, path: [begin, survey, unreadable] }
+  - { name: and an unknown way to notify, inputs: { notify: pigeon }, path: [begin, bad_notify] }
+  - { name: even a list that grows has an end, outcomes: { next: *one }, max: { next: 2 }, ending: blocked }

@@ -1,0 +1,47 @@
+defaults:
+  inputs:
+    task: Add a flag
+    entry: { id: a-1, title: Add a flag, check: ./flag, body: "", sections: [] }
+    checks: [make test]
+    commit: true
+    settings: &settings { tasks: TASKS.md, rules: "", max_attempts: 4, agent_timeout: 1m, verify_timeout: 1m, test_changes: forbid }
+  outcomes: { satisfied: fail }
+
+cases:
+  - name: the tick and the commit follow the checks
+    path: [satisfied, work, verify, changed, tests, tick, log_done, commit]
+    prompts: { work: [Add a flag, make test], log_done: "DONE: Add a flag (attempt 1)" }
+    ending: done
+  - name: a task that already holds needs no agent, and may leave nothing to commit
+    outcomes: { satisfied: ok, commit: fail }
+    path: [satisfied, tick, log_done, commit]
+    ending: done
+  - name: without git the work is kept as it is
+    inputs: { commit: false, entry: { id: a-1, title: Add a flag, check: "", body: "", sections: [] } }
+    path: [work, ..., log_done, keep]
+  - name: failed attempts run out, and the edits go
+    outcomes: { work: [fail, ok], verify: [fail, ok], changed: [fail, ok], tests: fail }
+    path: [..., log_failure, give_up, remove_edits, block, log_blocked]
+    ending: blocked
+  - name: a judge may allow a change to the tests
+    inputs: { settings: { <<: *settings, test_changes: judge } }
+    outcomes: { tests: fail, justify: [fail, ok] }
+    outputs: { attempts: 2 }
+  - name: a commit that is refused takes its tick back
+    outcomes: { commit: [stale, { outcome: fail, data: { refused: work } }, { outcome: fail, data: { refused: message } }, ok], untick: [fail, ok] }
+    path: [..., commit, untick, unlog, verify, ..., unlog, log_failure, work, ..., unlog, refused, tick, log_done, commit]
+    ending: done
+  - name: work that never holds still is blocked
+    outcomes: { tests: { changes: true } }
+    max: { tick: 2 }
+    path: [..., tick, verify, ..., give_up, remove_edits, block, log_blocked]
+  - name: a check that was red from the start blocks no task
+    inputs: { red: make test }
+    outcomes: { verify: { outcome: fail, data: { failed: make test } } }
+    ending: failed
+  - { name: a task that was edited meanwhile is not ticked, outcomes: { tick: fail }, ending: failed, outputs: { reason: edited } }
+  - { name: nor blocked, outcomes: { work: blocked, block: fail }, ending: failed, outputs: { reason: edited } }
+  - name: a missing file of rules is refused
+    inputs: { settings: { <<: *settings, rules: RULES.md } }
+    outcomes: { rules: fail }
+    path: [satisfied, rules, no_rules]

@@ -1,0 +1,80 @@
+defaults:
+  inputs: { task: Reject empty emails }
+  config: { gates: [make test] }
+  outcomes: { consult: skipped }
+
+cases:
+  - name: good work is checked, judged and committed
+    path: [work, rubric, changed, gates, tests, verify, accept, commit, record]
+    ending: done
+    prompts: { work: [Reject empty emails, make test], verify: Reject empty emails, commit: Reject empty emails }
+    outputs: { attempts: 1, verified: 1/1 }
+
+  - name: each kind of failure goes back to the worker
+    config: { maxRetries: 5 }
+    outcomes:
+      work: [fail, ok]
+      changed: [fail, ok]
+      gates: [{ outcome: fail, output: 2 tests failed }, ok]
+      verify: [{ outcome: fail, reason: spaces still pass }, ok]
+      commit: [{ outcome: fail, data: { refused: work } }, ok]
+    ending: done
+    prompts: { work#4: 2 tests failed, work#5: spaces still pass }
+    prompts_lack: { work#1: <failure> }
+    outputs: { attempts: 6 }
+
+  - name: a change to the tests needs a judge's leave
+    outcomes: { tests: fail, justify: [fail, ok] }
+    path: [..., tests, justify, work, ..., tests, justify, verify, ...]
+    ending: done
+
+  - name: or is refused outright
+    inputs: { test_changes: forbid }
+    config: { maxRetries: 0 }
+    outcomes: { tests: fail }
+    path: [work, rubric, changed, gates, tests, give_up]
+    ending: blocked
+
+  - name: work that is rewritten after its checks is checked again, at no cost
+    outcomes: { verify: [{ changes: true }, ok], commit: [stale, ok] }
+    path: [..., accept, recheck, ..., commit, recheck, ..., commit, record]
+    outputs: { attempts: 1 }
+
+  - name: but not for ever
+    outcomes: { commit: stale }
+    path: [..., commit, give_up]
+    ending: blocked
+
+  - name: a refused message pauses, and costs no attempt
+    outcomes: { commit: { outcome: fail, data: { refused: message } } }
+    max: { reword: 1 }
+    path: [..., commit, reword, commit, give_up]
+    prompts: { reword: commit.message }
+
+  - name: a named item is reported
+    inputs: { task: "#12 Reject empty emails" }
+    config: { backlog: { report: ./report } }
+    prompts: { report: "id: 12" }
+    prompts_lack: { commit: "#12" }
+
+  - name: and a failed report leaves the commit standing
+    inputs: { task: ABC-1 Reject empty emails }
+    outcomes: { report: fail }
+    path: [..., commit, report, unreported, record]
+    ending: done
+
+  - name: with a vault, failures become a note
+    outcomes: &lesson { consult: ok, gates: [fail, ok] }
+    path: [consult, ..., record, distill, hand_off]
+    ending: done
+  - { name: memory that fails spoils no commit, outcomes: { <<: *lesson, distill: fail, hand_off: fail }, ending: done }
+  - { name: nor does memory that is blocked, outcomes: { <<: *lesson, distill: blocked, hand_off: blocked }, ending: done }
+  - { name: nor an outage, outcomes: { <<: *lesson, distill: error, hand_off: error }, ending: done }
+
+  - name: a worker that gives up is noted in the vault
+    outcomes: &given_up { consult: ok, work: blocked }
+    path: [consult, work, give_up, escalate]
+    ending: blocked
+  - { name: and is blocked if that fails, outcomes: { <<: *given_up, escalate: fail }, ending: blocked }
+  - { name: or is blocked, outcomes: { <<: *given_up, escalate: blocked }, ending: blocked }
+  - { name: or cannot be done, outcomes: { <<: *given_up, escalate: error }, ending: blocked }
