@@ -47,8 +47,10 @@ impl Rubrics {
 
     pub fn get(&self, name: &str) -> Result<&Rubric> {
         let missing = || {
-            Problem::new(format!("there is no rubric `{name}` in {RUBRICS_FOLDER}/"))
-                .hint(format!("Write {RUBRICS_FOLDER}/{name}.md, or {}", text::suggest(name, self.names())))
+            Problem::new(format!("there is no rubric `{name}` in {RUBRICS_FOLDER}/")).hint(match self.names().next() {
+                None => format!("Write {RUBRICS_FOLDER}/{name}.md."),
+                Some(_) => format!("Write {RUBRICS_FOLDER}/{name}.md, or {}", text::suggest(name, self.names())),
+            })
         };
         self.0.get(name.trim_end_matches(".md")).ok_or_else(missing)?.as_ref().map_err(Problem::clone)
     }

@@ -7,6 +7,7 @@ use crate::checklist::{Checklist, Mark, Task};
 use crate::definition::Outcome;
 use crate::error::Problem;
 use crate::files::Document;
+use crate::journal::RunEvent;
 use crate::machine::StepResult;
 use crate::steps::{Halt, Performed, Stage};
 use crate::text;
@@ -61,6 +62,9 @@ pub fn next(stage: &mut Stage, arguments: &Arguments) -> Performed<StepResult> {
     let document = Document::read(&stage.root.join(arguments.text("path"))).map_err(Halt::Error)?;
     let list = Checklist::parse(&document.text);
     let open = open_tasks(&list, arguments).map_err(Halt::Error)?;
+    let names = |key| arguments.texts(key).unwrap_or_default();
+    let of = list.selected(&names("sections"), &names("skip_sections")).map_or(0, |all| all.len());
+    stage.host.record(RunEvent::Counted { done: of - open.len(), of })?;
     let has_check = |task: &&Task| arguments.flag("done_checks") && task.mark == Mark::Done && !task.check.is_empty();
     let done_checks = super::distinct(list.tasks.iter().filter(has_check).map(|task| task.check.clone()).collect());
     let unchecked = open.iter().find(|task| task.check.is_empty()).map_or("", |task| &task.title);

@@ -1,9 +1,11 @@
 //! Driving agent CLIs. Each one's exit code lies in its own way, so each has a reader for its result.
 
+mod activity;
 mod claude;
 mod codex;
 mod command;
 mod gemini;
+mod login;
 mod mentions;
 mod reply;
 
@@ -13,6 +15,8 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+pub use activity::activity;
+pub use login::login;
 pub use reply::{QUESTION, giving_up, marked, sole_object};
 
 use crate::config::{Agent, Provider, Spec};
@@ -160,12 +164,10 @@ fn no_result(provider: Provider, finished: &Finished) -> String {
 }
 
 fn login_fault(provider: Provider, message: String) -> Fault {
-    let fix = match provider {
-        Provider::Claude => "Log in with `claude auth login`, or set ANTHROPIC_API_KEY.",
-        Provider::Codex => "Log in with `codex login`.",
-        Provider::Gemini => "Log in by starting `gemini` once, or set GEMINI_API_KEY.",
-    };
-    Fault::Setup { message: format!("{provider} is not logged in: {message}"), fix: fix.into() }
+    Fault::Setup {
+        message: format!("{provider} is not logged in: {message}"),
+        fix: login::how_to_log_in(provider).into(),
+    }
 }
 
 /// For CLIs that report an API error only as text.

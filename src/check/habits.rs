@@ -6,17 +6,17 @@ use crate::template::{Templates, USUAL_FILTERS, USUAL_TESTS, Use};
 use crate::text;
 
 /// The words to point at, and what to say of them.
-pub struct Slip<'a> {
+pub struct Slip {
     pub code: Code,
-    pub words: &'a str,
+    pub words: String,
     pub message: String,
     pub hint: String,
 }
 
-pub fn slip<'a>(subject: &Subject, templates: &Templates, used: &Use<'a>) -> Option<Slip<'a>> {
-    let unknown = |words, what, hint| Slip {
+pub fn slip(subject: &Subject, templates: &Templates, used: &Use) -> Option<Slip> {
+    let unknown = |words: &str, what, hint| Slip {
         code: Code::UnknownFilter,
-        words,
+        words: words.to_owned(),
         message: format!("there is no {what} `{words}`"),
         hint,
     };
@@ -31,7 +31,7 @@ pub fn slip<'a>(subject: &Subject, templates: &Templates, used: &Use<'a>) -> Opt
             Some(unknown(name, "filter", hint))
         }
         Use::Test(name) if !templates.has_test(name) => Some(unknown(name, "test", text::suggest(name, USUAL_TESTS))),
-        Use::Method(name) => {
+        Use::Method(name, owner) => {
             let hint = match *name {
                 "strip" => "write `| trim`".into(),
                 "startswith" => "write `is startingwith(…)`".into(),
@@ -43,7 +43,7 @@ pub fn slip<'a>(subject: &Subject, templates: &Templates, used: &Use<'a>) -> Opt
                     text::nearest(name, USUAL_FILTERS).unwrap_or("trim")
                 ),
             };
-            Some(unknown(name, "method", hint))
+            Some(Slip { words: format!("{}.{name}", owner.join(".")), ..unknown(name, "method", hint) })
         }
         Use::Path(path, compared) => {
             let ["states", name, "outcome"] = path[..] else { return None };
@@ -53,7 +53,7 @@ pub fn slip<'a>(subject: &Subject, templates: &Templates, used: &Use<'a>) -> Opt
             let message = format!("`{name}` never has the outcome `{words}`");
             Some(Slip {
                 code: Code::UnknownOutcome,
-                words,
+                words: words.to_string(),
                 message,
                 hint: text::suggest(words, names.iter().map(String::as_str)),
             })

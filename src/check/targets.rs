@@ -36,7 +36,11 @@ pub fn check(subject: &Subject, is_whole: bool) -> Vec<Diagnostic> {
                 Code::UnknownState,
                 name.span,
                 format!("there is no state `{}`", name.value),
-                text::suggest(&name.value, subject.state_names()),
+                if name.value.contains([',', ' ']) {
+                    format!("write a list: [{}]", name.value)
+                } else {
+                    text::suggest(&name.value, subject.state_names())
+                },
             )),
             Some(index) if is_whole => found.extend(not_evidence(subject, name, &workflow.states[*index])),
             Some(_) => {}

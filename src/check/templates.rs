@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::program::data_fields;
 use super::{Subject, habits};
 use crate::config::Config;
-use crate::definition::{Action, Code, Diagnostic, Kind, Node, Shape, Span, ValueType};
+use crate::definition::{Action, Code, Diagnostic, Kind, Node, Outcome, Shape, Span, ValueType};
 use crate::json::Json;
 use crate::template::{self, ROOTS, Templates, Use};
 use crate::text;
@@ -84,6 +84,15 @@ fn assigned_names(source: &str) -> Vec<&str> {
     template::tags(source).into_iter().flat_map(names).collect()
 }
 
+/// MiniJinja's own count takes these for unknown after the `if` that sets them, or before the macro's definition.
+fn lasting_names(source: &str) -> Vec<&str> {
+    let name = |tag: std::ops::Range<usize>| {
+        let mut words = source[tag].split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty());
+        words.next().filter(|word| ["set", "macro"].contains(word)).and(words.next())
+    };
+    template::tags(source).into_iter().filter_map(name).collect()
+}
+
 fn misquoted(subject: &Subject, source: &str) -> Vec<Diagnostic> {
     let diagnose = |command: &Node| {
         let Shape::Text(script) = &command.value else { return None };
@@ -113,6 +122,7 @@ fn syntax_hint(form: Form, text: &str) -> &'static str {
     match () {
         () if has(&["&&", "||"]) => "write `and`, `or` and `not`",
         () if form == Form::Guard && has(&["{{"]) => "a guard is an expression already: leave out the `{{` and `}}`",
+        () if form == Form::Guard && has(&["!"]) && !has(&["!="]) => "write `not`",
         () if form == Form::Guard && has(&[" = ", "==="]) => "compare with `==`",
         () if form == Form::Guard => "a guard is one expression, such as `states.test.exit == 2 and not inputs.quick`",
         () if code.iter().any(|tag| !tag.ends_with("}}") && !tag.ends_with("%}")) => {
@@ -135,16 +145,21 @@ impl Scope<'_> {
                     .into_iter()
                     .find(|root| depth == 0 && self.first_unknown(&[root, parts[0]]).is_none())
             };
-            let hint = qualified().map_or_else(
-                || {
-                    if known.is_empty() && depth > 1 {
-                        format!("`{}` has no fields", parts[..depth].join("."))
-                    } else {
-                        text::suggest(parts[depth], known.iter().map(String::as_str))
-                    }
-                },
-                |root| format!("did you mean `{root}.{path}`?"),
-            );
+            let is_outcome = depth == 0 && !matches!(Outcome::from(parts[0]), Outcome::Choice(_));
+            let hint = if is_outcome {
+                format!("an outcome is text: write '{path}'")
+            } else {
+                qualified().map_or_else(
+                    || {
+                        if known.is_empty() && depth > 1 {
+                            format!("`{}` has no fields", parts[..depth].join("."))
+                        } else {
+                            text::suggest(parts[depth], known.iter().map(String::as_str))
+                        }
+                    },
+                    |root| format!("did you mean `{root}.{path}`?"),
+                )
+            };
             Some(Diagnostic::new(
                 Code::UnknownName,
                 Some(span.narrow(source, &path))
@@ -161,7 +176,9 @@ impl Scope<'_> {
         match names {
             Ok(names) => {
                 // MiniJinja knows which names are the template's own; the tokens also show the fields in slices and brackets.
-                let (free, own) = (names.iter().filter_map(|name| name.split('.').next()), assigned_names(text));
+                let (own, lasting) = (assigned_names(text), lasting_names(text));
+                let free =
+                    names.iter().filter_map(|name| name.split('.').next()).filter(|root| !lasting.contains(root));
                 let paths = uses
                     .iter()
                     .filter_map(|used| if let Use::Path(path, _) = used { Some(path.clone()) } else { None });
@@ -173,7 +190,7 @@ impl Scope<'_> {
                     .filter(|used| self.is_whole || !matches!(used, Use::Path(..)))
                     .filter_map(|used| habits::slip(self.subject, &self.templates, used));
                 let slips = slips
-                    .map(|slip| Diagnostic::new(slip.code, span.narrow(source, slip.words), slip.message, slip.hint));
+                    .map(|slip| Diagnostic::new(slip.code, span.narrow(source, &slip.words), slip.message, slip.hint));
                 paths.filter_map(|path| unknown(&path)).chain(slips).collect()
             }
             Err(error) => {
@@ -202,6 +219,8 @@ impl Scope<'_> {
         let workflow = self.subject.workflow;
         match path {
             [] => owned(&mut ROOTS.into_iter()),
+            // They are misspelt or misshapen as a whole, and that has been said.
+            ["inputs"] if !self.is_whole && workflow.inputs.is_empty() => None,
             ["inputs"] => owned(&mut workflow.inputs.iter().map(|input| input.name.value.as_str())),
             ["inputs", input] if !matches!(workflow.input(input)?.value_type, ValueType::List | ValueType::Map) => {
                 Some(Vec::new())

@@ -8,24 +8,26 @@ use crate::error::{IoContext, Result};
 use crate::journal::RunFolder;
 use crate::runner::{self, Ledger, Resume, SessionId, Status, Stopped};
 use crate::view::summary::Summary;
+use crate::view::watch::{self, Volume};
 use crate::{process, view};
 
-pub fn conclude(folder: &RunFolder, mut stopped: Stopped, as_json: bool) -> Result<Exit> {
+pub fn conclude(folder: &RunFolder, mut stopped: Stopped, as_json: bool, volume: Volume) -> Result<Exit> {
     loop {
         stopped.unrecorded.iter().for_each(view::problem);
-        let summary = Summary::read(folder)?;
+        let (ledger, status) = Ledger::with_status(folder)?;
+        let summary = Summary::of(folder, &ledger, status);
         let can_ask = summary.status == Status::Waiting && summary.prompt.is_none() && process::has_terminal();
         match can_ask.then(|| prompt::choose(&summary.reason, &summary.choices)).flatten() {
             Some(answer) => {
                 stopped = runner::resume(
                     folder,
                     Resume { answer: Some(answer), ..Resume::default() },
-                    view::progress::observer(),
+                    watch::observer(volume),
                 )?
             }
             None => {
                 report(&summary, as_json);
-                note_if_heard(folder)?;
+                note_if_heard(folder, &ledger)?;
                 if summary.prompt.is_some() {
                     return Ok(Exit::Done);
                 }
@@ -48,13 +50,12 @@ pub fn report(summary: &Summary, as_json: bool) {
 }
 
 /// What is printed in a session's own shell reaches its model, so the Stop hook need not say it again.
-fn note_if_heard(folder: &RunFolder) -> Result<()> {
-    let ledger = Ledger::read(folder)?;
+fn note_if_heard(folder: &RunFolder, ledger: &Ledger) -> Result<()> {
     ledger
         .session
         .as_ref()
         .filter(|bound| SessionId::of_caller().as_ref() == Ok(bound))
-        .map_or(Ok(()), |bound| bound.hear(folder, &ledger))
+        .map_or(Ok(()), |bound| bound.hear(folder, ledger))
 }
 
 /// Hands the run to `loopcraft WORDS` in the background, and waits until that has taken it up.
@@ -86,5 +87,5 @@ pub fn detach(folder: &RunFolder, words: &[String], as_json: bool) -> Result<Exi
 pub fn take_turn(folder: &RunFolder, reply: Option<&Path>) -> Result<Exit> {
     let reply = reply.map(|file| std::fs::read_to_string(file).cannot("read", file)).transpose()?;
     process::catch_signals()?;
-    runner::resume(folder, Resume { reply, ..Resume::default() }, view::progress::observer()).map(|_| Exit::Done)
+    runner::resume(folder, Resume { reply, ..Resume::default() }, watch::observer(Volume::Normal)).map(|_| Exit::Done)
 }

@@ -9,6 +9,7 @@ use crate::definition::{JUDGE_ROLE, WORKER_ROLE};
 use crate::duration::Period;
 use crate::error::{Problem, Result};
 use crate::runner::{Overrides, RoleOverride, SessionId};
+use crate::view::watch::Volume;
 
 pub fn switch(name: &str, help: &str) -> Arg {
     Arg::new(name.to_owned()).long(name.to_owned()).help(help.to_owned()).action(ArgAction::SetTrue)
@@ -39,6 +40,7 @@ impl Shared {
         let mut arguments = vec![
             switch("detach", "Run in the background"),
             switch("in-session", "Make the calling Claude Code or Codex session the worker").conflicts_with("detach"),
+            switch("quiet", "Show no progress, only the summary"),
             switch("json", "End with the run's status as one line of JSON"),
         ];
         let spec = |role: &str| {
@@ -117,6 +119,10 @@ pub fn many<T: Clone + Send + Sync + 'static>(matches: &ArgMatches, id: &str) ->
 
 pub fn session(matches: &ArgMatches) -> Result<Option<SessionId>> {
     is_on(matches, "in-session").then(SessionId::of_caller).transpose()
+}
+
+pub fn volume(matches: &ArgMatches) -> Volume {
+    if is_on(matches, "quiet") { Volume::Quiet } else { Volume::Normal }
 }
 
 pub fn is_on(matches: &ArgMatches, id: &str) -> bool {

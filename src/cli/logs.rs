@@ -28,6 +28,7 @@ impl Logs {
         let mut printer = Printer::new(folder.clone(), self.json);
         while self.follow && folder.engine().is_some() {
             printer.catch_up()?;
+            printer.follow();
             std::thread::sleep(Duration::from_millis(100));
         }
         printer.catch_up()?;

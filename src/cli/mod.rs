@@ -4,7 +4,9 @@ mod adapter;
 mod audit;
 mod check;
 mod clean;
+mod completions;
 mod demo;
+mod doctor;
 mod eject;
 mod engine;
 mod flags;
@@ -15,6 +17,7 @@ mod list;
 mod logs;
 mod memory;
 mod prompt;
+mod report;
 mod resume;
 mod run;
 mod say;
@@ -46,12 +49,17 @@ const EXAMPLES: &str = "Examples:
   loopcraft demo
   loopcraft init --yes
   loopcraft run task \"Reject empty emails at signup\"
+  loopcraft run backlog 10 --detach
+  loopcraft report
 
 Exit codes: 0 done; 1 failed or blocked; 2 bad usage, definition or config; 3 paused or waiting; 128 + signal.";
 
 #[derive(Subcommand)]
 enum Command {
     /// Find the project's gates and set up .loop/; never overwrites
+    #[command(
+        after_help = "Examples:\n  loopcraft init --yes\n  loopcraft init --backlog github --writeback draft-pr --labels"
+    )]
     Init(init::Init),
     /// Watch the main job in a scratch repository, with a scripted stand-in for the agent
     Demo(demo::Demo),
@@ -64,6 +72,9 @@ enum Command {
     /// Answer a run's question, and go on with it
     Answer(resume::Answer),
     /// Send the next worker a note, or amend the task
+    #[command(
+        after_help = "Examples:\n  loopcraft say \"The fixture is in tests/data\"\n  loopcraft say --amend \"It must also reject blanks\""
+    )]
     Say(say::Say),
     /// Pause a run after its current step
     Stop(stop::Stop),
@@ -72,16 +83,24 @@ enum Command {
     /// List this project's runs
     Runs(status::Runs),
     /// Show what was sent to agents and commands, and what came back
+    #[command(after_help = "Examples:\n  loopcraft logs -f\n  loopcraft logs k3 --json")]
     Logs(logs::Logs),
+    /// Write a run as one HTML page: its path, timeline, costs, prompts, diffs and verdicts
+    #[command(after_help = "Examples:\n  open \"$(loopcraft report)\"\n  loopcraft report k3 --output night.html")]
+    Report(report::Report),
     /// Show which commits are verified, and which have changed since
+    #[command(after_help = "Example:\n  loopcraft audit main..HEAD --strict")]
     Audit(audit::Audit),
     /// Search or check the vault
     Memory(memory::Memory),
     /// Check workflow files without running them
+    #[command(after_help = "Examples:\n  loopcraft check\n  loopcraft check ./my-loop.yaml --json")]
     Check(check::Check),
     /// Run the cases in a workflow's NAME.test.yaml, with no process started
+    #[command(after_help = "Examples:\n  loopcraft test\n  loopcraft test task --strict")]
     Test(test::Test),
     /// Draw a workflow as Mermaid, DOT or SVG
+    #[command(after_help = "Example:\n  loopcraft graph task --format svg > task.svg")]
     Graph(graph::Graph),
     /// Copy a built-in workflow into the project, with its prompts and tests
     Eject(eject::Eject),
@@ -91,6 +110,13 @@ enum Command {
     List(list::List),
     /// Remove the worktrees of finished runs, where all their work is committed
     Clean(clean::Clean),
+    /// Look at git, the agents and their logins, the config, the gates and the plugin
+    Doctor(doctor::Doctor),
+    /// Print the script that completes commands and flags in a shell
+    #[command(
+        after_help = "Examples:\n  source <(loopcraft completions bash)\n  loopcraft completions fish > ~/.config/fish/completions/loopcraft.fish"
+    )]
+    Completions(completions::Completions),
     /// What the plugin calls, with the payload on stdin
     Hook(hook::Hook),
     /// The bundled backlog sources, which speak the same protocol as your own scripts
@@ -149,6 +175,9 @@ fn dispatch() -> Result<Exit> {
         Command::Status(command) => command.execute(),
         Command::Runs(command) => command.execute(),
         Command::Logs(command) => command.execute(),
+        Command::Report(command) => command.execute(),
+        Command::Doctor(command) => command.execute(),
+        Command::Completions(command) => command.execute(),
         Command::Audit(command) => command.execute(),
         Command::Check(command) => command.execute(),
         Command::Test(command) => command.execute(),

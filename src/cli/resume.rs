@@ -6,8 +6,9 @@ use super::flags::{self, Shared, is_on, switch};
 use super::select::{run_and_word, select};
 use super::{Exit, engine};
 use crate::error::Result;
+use crate::process;
 use crate::runner::{self, Project, Status, Worker};
-use crate::{process, view};
+use crate::view::watch::{self, Volume};
 
 #[derive(Args)]
 pub struct Resume {
@@ -15,7 +16,7 @@ pub struct Resume {
     words: Vec<String>,
 }
 
-fn command(shared: &Shared) -> Command {
+pub fn command(shared: &Shared) -> Command {
     let own = [
         Arg::new("run")
             .value_name("RUN")
@@ -27,7 +28,7 @@ fn command(shared: &Shared) -> Command {
     ];
     flags::command("loopcraft resume".into())
         .about("Go on with a run that was paused or killed")
-        .args(own)
+        .after_help("Examples:\n  loopcraft resume\n  loopcraft resume --max-cost 20 --judge codex\n  loopcraft resume k3 --retry --detach") .args(own)
         .args(shared.arguments())
 }
 
@@ -77,8 +78,9 @@ impl Resume {
         process::catch_signals()?;
         engine::conclude(
             &folder,
-            runner::resume(&folder, request, view::progress::observer())?,
+            runner::resume(&folder, request, watch::observer(flags::volume(&matches)))?,
             is_on(&matches, "json"),
+            flags::volume(&matches),
         )
     }
 }
@@ -106,6 +108,11 @@ impl Answer {
         }
         process::catch_signals()?;
         let request = runner::Resume { answer: Some(choice.to_owned()), ..runner::Resume::default() };
-        engine::conclude(&folder, runner::resume(&folder, request, view::progress::observer())?, self.json)
+        engine::conclude(
+            &folder,
+            runner::resume(&folder, request, watch::observer(Volume::Normal))?,
+            self.json,
+            Volume::Normal,
+        )
     }
 }

@@ -26,10 +26,7 @@ pub struct Run {
 impl Run {
     pub fn execute(self) -> Result<Exit> {
         let mut words = flags::raw_words()?;
-        let plain = command(
-            &Workflow { name: "<WORKFLOW>".into(), description: ABOUT.into(), ..Workflow::default() },
-            &Shared::for_roles(std::iter::empty()),
-        );
+        let plain = general();
         let Some(position) = flags::first_operand(&words, &plain) else {
             plain.get_matches_from(&words);
             return Err(Problem::new("`run` needs a workflow")
@@ -44,6 +41,20 @@ impl Run {
 
 const ABOUT: &str =
     "Run a workflow: a path, or a name from `loopcraft list`. `loopcraft run NAME --help` also lists its inputs.";
+
+const EXAMPLES: &str = "Examples:
+  loopcraft run task \"Reject empty emails at signup\"
+  loopcraft run task --task-file ticket.md --isolated --detach --max-cost 5
+  loopcraft run backlog 10 --parallel 3
+  loopcraft run ./my-loop.yaml --dry-run";
+
+/// The flags that every workflow has.
+pub fn general() -> Command {
+    command(
+        &Workflow { name: "<WORKFLOW>".into(), description: ABOUT.into(), ..Workflow::default() },
+        &Shared::for_roles(std::iter::empty()),
+    )
+}
 
 pub fn run(project: Project, library: &Library, key: &str, words: Vec<String>) -> Result<Exit> {
     let Some(program) = check::show(runner::compile(key, library)?) else { return Ok(Exit::Usage) };
@@ -70,13 +81,13 @@ pub fn run(project: Project, library: &Library, key: &str, words: Vec<String>) -
         return Ok(Exit::Done);
     }
     process::catch_signals()?;
-    let started = runner::start(project, request, view::progress::observer())?;
+    let started = runner::start(project, request, view::watch::observer(flags::volume(&matches)))?;
     let (folder, as_json) = (started.folder().clone(), is_on(&matches, "json"));
     if is_on(&matches, "detach") {
         drop(started);
         return engine::detach(&folder, &["resume".into(), folder.id()], as_json);
     }
-    engine::conclude(&folder, started.drive()?, as_json)
+    engine::conclude(&folder, started.drive()?, as_json, flags::volume(&matches))
 }
 
 fn flag_of(input: &Input) -> String {
@@ -108,7 +119,11 @@ fn command(workflow: &Workflow, shared: &Shared) -> Command {
     let text = workflow.inputs.first().map(|first| {
         Arg::new(TEXT).num_args(1..).action(ArgAction::Append).help(format!("The same as --{}", flag_of(first)))
     });
-    let footer = "Each --INPUT VALUE may instead be --INPUT-file PATH, where - is standard input.";
+    let footer = if workflow.states.is_empty() {
+        EXAMPLES
+    } else {
+        "Each --INPUT VALUE may instead be --INPUT-file PATH, where - is standard input."
+    };
     flags::command(format!("loopcraft run {}", workflow.name))
         .about(workflow.description.clone())
         .args(arguments.collect::<Vec<_>>())

@@ -33,7 +33,11 @@ impl Stop {
         })?;
         match folder.engine() {
             None if Ledger::read(&folder)?.handover.is_some() => {
-                runner::resume(&folder, Resume { then_pause: true, ..Resume::default() }, view::progress::observer())?;
+                runner::resume(
+                    &folder,
+                    Resume { then_pause: true, ..Resume::default() },
+                    view::watch::observer(view::watch::Volume::Normal),
+                )?;
             }
             None => view::err(format!("run {} is not running", folder.id())),
             Some(engine) => {

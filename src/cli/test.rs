@@ -39,6 +39,18 @@ fn no_tests(what: &str) -> Problem {
 impl Test {
     fn find(&self, project: &Project, library: &Library) -> Result<Vec<String>> {
         let mut found = Vec::new();
+        let is_misnamed = |file: &&std::path::PathBuf| {
+            [".test.yml", ".tests.yaml", "_test.yaml", ".test.kdl"]
+                .iter()
+                .any(|end| file.to_string_lossy().ends_with(end))
+        };
+        let is_workflow = |file: &&std::path::PathBuf| files::read_text(file).is_ok_and(|text| !text.contains("cases"));
+        if let Some(file) =
+            files::walk(&project.root.join(WORKFLOWS_FOLDER)).iter().filter(is_misnamed).find(|file| !is_workflow(file))
+        {
+            return Err(Problem::new(format!("the cases in {} would not be run", view::near(&file.to_string_lossy())))
+                .hint(format!("Name the file NAME{TEST_SUFFIX}.")));
+        }
         for file in &self.files {
             let key = library.find(file)?;
             let tests = if key.ends_with(TEST_SUFFIX) { vec![key] } else { tests_under(&key, library)? };

@@ -50,6 +50,13 @@ fn explain(error: &kdl::KdlError, source: &str) -> Diagnostic {
     let line = source[line_start..].lines().next().unwrap_or_default();
     let hint = match line.split([' ', '=', ';']).find(|word| ["true", "false", "null"].contains(word)) {
         Some(word) => format!("KDL v2 writes `#{word}`"),
+        None if line.trim_start().starts_with("# ") => "a KDL comment starts with `//`".into(),
+        None if line.contains("r#\"") || line.contains('\\') => {
+            "for text with backslashes or quotes, write `#\"…\"#`".into()
+        }
+        None if source[line_start..].lines().take(8).any(|line| line.contains(" [") && !line.contains('"')) => {
+            "KDL has no `[ ]`: write a list as arguments, as in `requires a b`".into()
+        }
         None => first
             .and_then(|found| found.help.clone())
             .unwrap_or_else(|| "check the quotes and braces; loopcraft reads KDL v2".into()),

@@ -34,7 +34,21 @@ fn explain(error: &serde_saphyr::Error, source: &str) -> Diagnostic {
     let rendered = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
     let message = rendered.lines().next().unwrap_or_default().split(" at line ").next().unwrap_or_default();
     let lower = message.to_lowercase();
-    if let Some(offset) = [": {{", ": {%", "- {{"].iter().find_map(|opener| line.find(opener)) {
+    if let Some(quote) = unclosed_quote(&source[..line_start + line.len()], source) {
+        Diagnostic::new(
+            Code::Syntax,
+            Span::new(quote, 1),
+            "this quote is never closed",
+            "end the value with `\"`; for several lines, start it with `|`",
+        )
+    } else if line.trim_start().starts_with("```") || line.starts_with('\u{a0}') {
+        Diagnostic::new(
+            Code::Syntax,
+            span,
+            message,
+            "this looks pasted: remove any ``` line, and indent with plain spaces",
+        )
+    } else if let Some(offset) = [": {{", ": {%", "- {{"].iter().find_map(|opener| line.find(opener)) {
         let span = Span::new(line_start + offset + 2, line.len() - offset - 2);
         Diagnostic::new(
             Code::Syntax,
@@ -57,6 +71,21 @@ fn explain(error: &serde_saphyr::Error, source: &str) -> Diagnostic {
             "check the indentation, and quote any value that holds `: ` or ` #`",
         )
     }
+}
+
+/// The parser blames a later line for it. A quote may span lines, but not into one that reads as a key.
+fn unclosed_quote(before: &str, source: &str) -> Option<usize> {
+    let is_key = |line: &str| {
+        line.trim_start_matches([' ', '-']).split_once(':').is_some_and(|(key, _)| crate::text::is_identifier(key))
+    };
+    before.match_indices(": \"").map(|(at, _)| at + 2).find(|at| {
+        let mut lines = source[at + 1..].lines();
+        let own_line = &source[source[..*at].rfind('\n').map_or(0, |newline| newline + 1)..at - 1];
+        own_line.matches(':').count() == 1
+            && is_key(own_line)
+            && !lines.next().unwrap_or_default().replace("\\\"", "").contains('"')
+            && lines.next().is_none_or(is_key)
+    })
 }
 
 fn span_of(location: Location) -> Span {

@@ -151,6 +151,12 @@ impl Workspace {
     }
 }
 
+/// For reading the trees that a run's journal names.
+pub fn snapshots_of(run_folder: &Path, checkout: &Path) -> Git {
+    let private = run_folder.join("git");
+    if private.is_dir() { Git::at(checkout).with_env("GIT_DIR", private) } else { Git::at(checkout) }
+}
+
 /// Outside git, snapshots go to a repository in the run's folder.
 fn private_git(place: &Place) -> Result<Git> {
     let folder = place.run_folder.join("git");

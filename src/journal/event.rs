@@ -81,6 +81,8 @@ pub enum RunEvent {
     },
     /// What an item in a worktree of its own leaves behind.
     Delivered(Delivery),
+    /// How far the run is through a list that it keeps itself.
+    Counted { done: usize, of: usize },
     /// Something that a person should know.
     Notice {
         text: String,

@@ -46,6 +46,9 @@ pub struct Case {
     pub prompts_lack: BTreeMap<String, Several<Text>>,
     /// Values that the workflow's outputs must have.
     pub outputs: Map,
+    /// The states that it scripts itself, and not through the defaults.
+    #[serde(skip)]
+    pub own_outcomes: Vec<String>,
 }
 
 #[derive(Clone, Default, Deserialize)]
@@ -77,7 +80,7 @@ pub enum End {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Visit {
-    /// Such as `ok`, `fail`, `blocked` or `error`, before any `expect`; for an `ask`, the answer.
+    /// Such as `ok`, `fail`, `blocked` or `error`, before any `expect`; for an `ask`, the answer. Left out, it is `fail` if `exit` or `data.criteria_met` says so.
     pub outcome: Option<Text>,
     /// Why; `failure` starts with it.
     pub reason: Option<String>,
@@ -135,6 +138,13 @@ impl<'de, T: serde::de::DeserializeOwned> Deserialize<'de> for Several<T> {
     }
 }
 
+impl Visit {
+    /// What its exit code or its verdict says, if it has one.
+    pub fn has_failed(&self) -> Option<bool> {
+        self.exit.map(|exit| exit != 0).or(self.data["criteria_met"].as_bool().map(|is_met| !is_met))
+    }
+}
+
 impl Case {
     pub fn over(self, defaults: &Self) -> Self {
         fn merged<M: Clone + IntoIterator + Extend<M::Item>>(defaults: &M, own: M) -> M {
@@ -144,6 +154,7 @@ impl Case {
         }
         let Surroundings { git, terminal, rubrics } = defaults.run.clone();
         Self {
+            own_outcomes: self.outcomes.keys().cloned().collect(),
             inputs: merged(&defaults.inputs, self.inputs),
             config: merged(&defaults.config, self.config),
             max: merged(&defaults.max, self.max),
@@ -160,10 +171,12 @@ impl Case {
     }
 
     pub fn expects_something(&self) -> bool {
-        self.path.is_some()
+        let mut texts = self.prompts.values().chain(self.prompts_lack.values()).flat_map(|texts| &texts.0);
+        self.path
+            .as_ref()
+            .is_some_and(|path| path.is_empty() || path.iter().any(|name| name != super::lint::ANY_STATES))
             || self.ending.is_some()
-            || !self.prompts.is_empty()
-            || !self.prompts_lack.is_empty()
+            || texts.any(|text| !text.0.is_empty())
             || !self.outputs.is_empty()
     }
 }

@@ -4,6 +4,7 @@ use serde_path_to_error::Segment;
 
 use super::case::{Case, Cases};
 use crate::check::{Checked, Program, data_fields, possible_outcomes};
+use crate::config::Config;
 use crate::definition::{self, Code, Diagnostic, Kind, Node, Outcome, Shape, Span, State};
 use crate::text;
 
@@ -12,6 +13,7 @@ pub const ANY_STATES: &str = "...";
 /// Each case over the defaults, with its place in the file.
 pub fn read(source: &str, program: &Program) -> Result<Vec<(Case, Span)>, Vec<Diagnostic>> {
     let root = definition::parse_yaml(source).map_err(|diagnostic| vec![diagnostic])?;
+    let root = if root.is_null() { Node::new(Shape::Map(Vec::new()), root.span) } else { root };
     let Cases { defaults, cases } =
         serde_path_to_error::deserialize(root.to_json()).map_err(|error| vec![misfit(&root, source, &error)])?;
     let mut lint = Lint { program, root: &root, source, found: Vec::new() };
@@ -174,6 +176,15 @@ impl<'a> Lint<'a> {
                 .into_iter()
                 .for_each(|name| self.unknown(Code::UnknownName, &strs(&at(key, name)), what, name, known.clone()));
         }
+        if let Err(problem) = Config::parse(&serde_json::json!(case.config).to_string()) {
+            let message = problem.message.split_once(": ").map_or(problem.message.as_str(), |(_, message)| message);
+            self.report(
+                Code::BadValue,
+                &strs(&at("config", "")),
+                message.to_owned(),
+                problem.hint.clone().unwrap_or_else(|| "`loopcraft schema config` has its keys".into()),
+            );
+        }
         for (position, name) in case.path.iter().flatten().enumerate().filter(|(_, name)| *name != ANY_STATES) {
             self.unknown(
                 Code::UnknownState,
@@ -193,6 +204,18 @@ impl<'a> Lint<'a> {
             let Some((checked, state)) = self.state(&strs(&at), place) else { continue };
             let fields = data_fields(state, |reference| Some(&self.program.callee(checked, reference).workflow));
             for visit in visits.0.iter().map(|scripted| &scripted.0) {
+                if visit.has_failed().is_some_and(|has_failed| {
+                    visit.outcome.as_ref().is_some_and(|word| {
+                        word.0 == if has_failed { "ok" } else { "fail" } && (has_failed || visit.exit.is_none())
+                    })
+                }) {
+                    self.report(
+                        Code::BadValue,
+                        &strs(&at),
+                        format!("no real `{place}` has this outcome with this exit code or verdict"),
+                        "leave out `outcome`".into(),
+                    );
+                }
                 visit.outcome.iter().for_each(|outcome| self.outcome(&strs(&at), state, &outcome.0));
                 for (field, known) in visit
                     .data

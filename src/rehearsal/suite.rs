@@ -60,7 +60,8 @@ impl World for Script<'_> {
 
 fn scripted(cue: &Cue, visit: &Visit) -> (StepResult, bool) {
     let (mut result, changes) = made_up(cue.job);
-    match (visit.outcome.as_ref().map(|word| word.0.as_str()), &cue.job.work) {
+    let implied = (visit.has_failed() == Some(true)).then_some("fail");
+    match (visit.outcome.as_ref().map(|word| word.0.as_str()).or(implied), &cue.job.work) {
         (None, _) => {}
         (Some(answer), Work::Ask { choices, .. }) if answer != "error" => {
             result.outcome = if choices.is_empty() { Outcome::Ok } else { Outcome::of_choice(answer) };
@@ -110,7 +111,7 @@ impl Suite {
                                 && way.to == *to)
                         });
                     }
-                    let failures = [wrong_course(case, &played), wrong_texts(&script)].concat();
+                    let failures = [wrong_course(case, &played), wrong_texts(&script), unplayed(&script)].concat();
                     (played.path, failures)
                 }
             };
@@ -205,6 +206,16 @@ fn wrong_course(case: &Case, played: &Played) -> Vec<String> {
 /// `STATE#2` as the state and the visit.
 pub(super) fn split_visit(place: &str) -> (&str, Option<usize>) {
     place.split_once('#').and_then(|(state, visit)| Some((state, Some(visit.parse().ok()?)))).unwrap_or((place, None))
+}
+
+/// A case that scripts what never happens shows less than it seems to.
+fn unplayed(Script { case, given }: &Script) -> Vec<String> {
+    let short = |place: &String| {
+        let (scripted, played) = (case.outcomes[place].0.len(), given.get(place).map_or(0, Vec::len));
+        (played < scripted)
+            .then(|| format!("`{place}` is scripted for {}, and had {played}", text::count(scripted, "visit")))
+    };
+    case.own_outcomes.iter().filter_map(short).collect()
 }
 
 fn wrong_texts(Script { case, given }: &Script) -> Vec<String> {

@@ -9,7 +9,7 @@ use super::link::Order;
 use super::purse::Purse;
 use super::recorder::{Observer, Recorder};
 use super::session::{Opening, Session};
-use super::{Ledger, Pin, Status, worktree};
+use super::{Ledger, Origin, Pin, Status, worktree};
 use crate::agents::Usage;
 use crate::error::{Problem, Result};
 use crate::journal::{Event, Record, RunEvent, Start};
@@ -32,12 +32,12 @@ impl ItemDesk<'_> {
 }
 
 impl Desk for ItemDesk<'_> {
-    fn show(&self, by: &str, record: &Record) {
-        if let (Event::Run(RunEvent::Notice { text, lasting: true }), "") = (&record.event, by) {
+    fn show(&self, origin: Origin, record: &Record) {
+        if let (Event::Run(RunEvent::Notice { text, lasting: true }), "") = (&record.event, origin.item) {
             let warning = RunEvent::Notice { text: format!("item {}: {text}", self.name), lasting: true };
             let _is_in_the_items_journal = self.purse.top.record_unseen(warning);
         }
-        (self.observer)(&self.name_of(by), record);
+        (self.observer)(Origin { item: &self.name_of(origin.item), ..origin }, record);
     }
 
     fn grant(&self, by: &str, agent: &str) -> Result<()> {

@@ -4,6 +4,7 @@ use std::io::{BufRead, BufReader};
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
+use super::Origin;
 use super::link::{self, Down, Order, Up};
 use crate::agents::Usage;
 use crate::error::{IoContext, Problem, Result};
@@ -24,7 +25,7 @@ pub enum Wish {
 
 /// The run, as one item's engine sees it. `by` names an item of that item, or is empty.
 pub trait Desk: Sync {
-    fn show(&self, by: &str, record: &Record);
+    fn show(&self, origin: Origin, record: &Record);
     fn grant(&self, by: &str, agent: &str) -> Result<()>;
     fn settle(&self, by: &str, usage: Usage) -> Result<()>;
     fn wish(&self) -> Wish;
@@ -46,7 +47,7 @@ pub fn perform_here(folder: &RunFolder, order: &Order, desk: &dyn Desk) -> Resul
     let (mut told, mut accounted) = (Wish::GoOn, Ok(()));
     loop {
         match messages.recv_timeout(POLL) {
-            Ok(Up::Record { by, record }) => desk.show(&by, &record),
+            Ok(Up::Record { by, folder, record }) => desk.show(Origin { item: &by, folder: &folder }, &record),
             Ok(Up::Call { by, agent }) => {
                 orders.iter().for_each(|pipe| link::send(pipe, &Down::Answer(desk.grant(&by, &agent))))
             }

@@ -59,7 +59,7 @@ pub struct Ledger {
     pub work: WorkState,
     pub spent: Spent,
     pub(super) delivery: Delivery,
-    pub(super) pin: u32,
+    pub pin: u32,
     pub(super) worktree: Option<WorktreeStage>,
 }
 
@@ -147,7 +147,7 @@ impl Ledger {
                 self.warnings.drain(..self.warnings.len().saturating_sub(KEPT_WARNINGS - 1));
                 self.warnings.push(text.clone());
             }
-            RunEvent::Item { .. } | RunEvent::Notice { .. } => {}
+            RunEvent::Counted { .. } | RunEvent::Item { .. } | RunEvent::Notice { .. } => {}
         }
         Ok(())
     }

@@ -9,8 +9,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::Pin;
 use super::session::Opening;
+use super::{Origin, Pin};
 use crate::agents::Usage;
 use crate::error::{Problem, Result};
 use crate::journal::Record;
@@ -39,6 +39,7 @@ pub struct Order {
 pub enum Up {
     Record {
         by: String,
+        folder: PathBuf,
         record: Box<Record>,
     },
     /// The engine waits for `Down::Answer`.
@@ -91,8 +92,11 @@ impl Uplink {
         Ok((order, Self { answers: Mutex::new(answers), is_stopping }))
     }
 
-    pub fn show(by: &str, record: &Record) {
-        send(std::io::stdout().lock(), &Up::Record { by: by.into(), record: Box::new(record.clone()) });
+    pub fn show(origin: Origin, record: &Record) {
+        send(
+            std::io::stdout().lock(),
+            &Up::Record { by: origin.item.into(), folder: origin.folder.into(), record: Box::new(record.clone()) },
+        );
     }
 
     pub fn was_told_to_stop(&self) -> bool {

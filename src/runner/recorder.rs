@@ -1,5 +1,6 @@
 //! A journal open for writing, kept in step with its ledger and shown to whoever watches.
 
+use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use jiff::{Timestamp, ZonedDateTime};
@@ -11,8 +12,21 @@ use crate::evidence::{WorkEvent, WorkLog};
 use crate::journal::{self, Event, Fold, Position, Record, RunEvent, RunFolder, Start, Writer};
 use crate::machine::{self, Context, Effect, Fact, Input};
 
-/// Takes each record with the item whose own engine wrote it, or with an empty name.
-pub type Observer = Arc<dyn Fn(&str, &Record) + Send + Sync>;
+pub type Observer = Arc<dyn Fn(Origin, &Record) + Send + Sync>;
+
+/// Where a record was written.
+#[derive(Clone, Copy)]
+pub struct Origin<'a> {
+    /// The item whose own engine wrote it, or empty.
+    pub item: &'a str,
+    pub folder: &'a Path,
+}
+
+impl<'a> From<&'a RunFolder> for Origin<'a> {
+    fn from(folder: &'a RunFolder) -> Self {
+        Self { item: "", folder: folder.path() }
+    }
+}
 
 pub fn local_time(time: &ZonedDateTime) -> String {
     time.strftime("%Y-%m-%dT%H:%M:%S%:z").to_string()
@@ -36,7 +50,7 @@ impl Recorder {
         let mut writer = Writer::open(folder, Position::default())?;
         let records = writer.append(Timestamp::now(), [RunEvent::Started(Box::new(start.clone())).into()])?;
         writer.sync()?;
-        observer("", &records[0]);
+        observer(folder.into(), &records[0]);
         Ok(Self::new(folder, writer, Ledger::begin(&records[0], &start), observer))
     }
 
@@ -60,7 +74,7 @@ impl Recorder {
     }
 
     pub fn record(&self, event: impl Into<Event>) -> Result<()> {
-        self.write(event.into(), true).map(|record| (self.observer)("", &record))
+        self.write(event.into(), true).map(|record| (self.observer)((&self.folder).into(), &record))
     }
 
     /// For a copy of an event that another journal has already shown.
@@ -75,7 +89,8 @@ impl Recorder {
         // The next intent syncs these along with itself.
         let can_wait = matches!(
             record.event,
-            Event::Work(WorkEvent::Settled { .. }) | Event::Run(RunEvent::Notice { .. } | RunEvent::AgentReturned(_))
+            Event::Work(WorkEvent::Settled { .. })
+                | Event::Run(RunEvent::Counted { .. } | RunEvent::Notice { .. } | RunEvent::AgentReturned(_))
         );
         if is_urgent && !can_wait {
             writer.sync()?;
@@ -105,7 +120,7 @@ impl Recorder {
             writer.sync()?;
         }
         writer.checkpoint(ledger, false);
-        records.iter().for_each(|record| (self.observer)("", record));
+        records.iter().for_each(|record| (self.observer)((&self.folder).into(), record));
         let facts = records
             .into_iter()
             .filter_map(|record| if let Event::Fact(fact) = record.event { Some(fact) } else { None });

@@ -56,7 +56,7 @@ pub struct Settings {
     /// The name that the workflow prefers for the branch of a fresh worktree.
     pub branch: Option<String>,
     pub commits: bool,
-    /// Judges of a role of their own, for whom another agent has to stand in.
+    /// Warnings of roles that are not played by the agent that was meant.
     pub stand_ins: Vec<String>,
     /// Some state needs snapshots of the work.
     pub watches: bool,
@@ -81,9 +81,8 @@ impl Settings {
         let known: Vec<&str> =
             program.states().filter_map(|state| state.kind.role()).chain([WORKER_ROLE, JUDGE_ROLE]).collect();
         if let Some(role) = overrides.roles.keys().find(|role| !known.contains(&role.as_str())) {
-            return Err(
-                Problem::new(format!("this workflow has no role `{role}`")).hint(crate::text::suggest(role, known))
-            );
+            return Err(Problem::new(format!("this workflow has no role `{role}`"))
+                .hint(crate::text::suggest(role, known.clone())));
         }
         let roles = Roles { pinned, preferred: setup.preference(&workflow.defaults.agents, given, "defaults.agents")? };
         let mut cast = Cast {
@@ -107,8 +106,20 @@ impl Settings {
                 format!("{} is not installed, so the role `{role}` is played by {}", wanted[0].spec, chain.0[0].spec)
             })
         };
+        let misspelt = |role: &String| {
+            let unset = known.iter().copied().filter(|known| !config.agents.contains_key(*known));
+            let near = crate::text::nearest(role, unset).filter(|near| {
+                !known.contains(&role.as_str()) && !role.contains(near) && !near.contains(role.as_str())
+            })?;
+            Some(format!("the config has an agent for `{role}`, and none for this workflow's `{near}`"))
+        };
         Ok(Self {
-            stand_ins: cast.chains.iter().filter_map(stand_in).collect(),
+            stand_ins: cast
+                .chains
+                .iter()
+                .filter_map(stand_in)
+                .chain(config.agents.keys().filter_map(misspelt))
+                .collect(),
             paths: setup.paths()?,
             cast,
             budget: overrides.budget.or(budget.asked).or(config.budget).or(budget.own),

@@ -122,7 +122,13 @@ pub fn run(stage: &Stage, command: &Command, parse_json: bool) -> Performed<Step
         }
     };
     if !parse_json {
-        return judge_exit(&shown, stage.execute(&launch, None)?);
+        let mut result = judge_exit(&shown, stage.execute(&launch, None)?)?;
+        if result.exit == Some(EXIT_NOT_FOUND)
+            && matches!(command, Command::Shell(script) if script.text.trim_start().starts_with("${LOOPCRAFT_V"))
+        {
+            result.reason += "; a value is one word, so write `{{ … | shell }}` if it is a command";
+        }
+        return Ok(result);
     }
     let mut stdout = Bounded::default();
     let result = judge_exit(&shown, stage.execute(&launch, Some(&mut stdout))?)?;

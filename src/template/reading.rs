@@ -80,7 +80,8 @@ pub const USUAL_TESTS: [&str; 14] = [
 pub enum Use<'a> {
     Filter(&'a str),
     Test(&'a str),
-    Method(&'a str),
+    /// With what it is called on.
+    Method(&'a str, Vec<&'a str>),
     /// A name with its fields, and the texts that it is compared with.
     Path(Vec<&'a str>, Vec<&'a str>),
 }
@@ -122,7 +123,7 @@ fn path<'a>(root: &'a str, mut rest: &[&'a str]) -> Vec<Use<'a>> {
     loop {
         (_, rest) = match rest {
             [".", method, "(", ..] => {
-                return vec![Use::Path(parts, Vec::new()), Use::Method(method)]
+                return vec![Use::Path(parts.clone(), Vec::new()), Use::Method(method, parts)]
                     .into_iter()
                     .filter(|_| super::ROOTS.contains(&root))
                     .collect();

@@ -19,7 +19,13 @@ impl Script {
     /// For reading, with up to `chars` of each value in its place.
     pub fn shown(&self, chars: usize) -> String {
         self.values.iter().fold(self.text.clone(), |shown, (name, value)| {
-            shown.replace(&format!("${{{name}+\"${name}\"}}"), &crate::text::clip(value, chars))
+            let Some((before, after)) = shown.split_once(&format!("${{{name}+\"${name}\"}}")) else { return shown };
+            let (value, line) = (crate::text::clip(value, chars), before.rsplit('\n').next().unwrap_or_default());
+            // It stays one word, and has to look it.
+            let is_bare = line.matches('"').count() % 2 == 0;
+            let word =
+                shlex::try_quote(&value).ok().filter(|_| is_bare).map_or(value.clone(), |word| word.into_owned());
+            format!("{before}{word}{after}")
         })
     }
 }

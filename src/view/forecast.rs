@@ -27,7 +27,9 @@ pub fn print(Forecast { steps, path, stop, bound, obstacle }: &Forecast, as_json
     let (ending, reason) = match stop {
         Stop::Ended(conclusion) => (conclusion.ending.map(|ending| ending.to_string()), conclusion.reason.clone()),
         Stop::Refused(reason) => (Some("failed".into()), reason.clone()),
-        Stop::Paused(problem) => (None, format!("what follows depends on real results: {}", problem.message)),
+        Stop::Paused(problem) => {
+            (None, format!("the run pauses here, unless real results differ: {}", problem.message))
+        }
         Stop::Abandoned => (None, "it goes on like this, as the real results decide".into()),
     };
     if let Some(problem) = obstacle {
@@ -41,13 +43,16 @@ pub fn print(Forecast { steps, path, stop, bound, obstacle }: &Forecast, as_json
     for step in steps {
         out(format!("→ {} ({}{}{})", step.state, step.kind, if step.by.is_empty() { "" } else { ": " }, step.by));
         let shown = match step.kind {
-            KindName::Use => step
-                .text
-                .lines()
-                .filter(|line| !line.ends_with(": ") && !line.ends_with(": []"))
-                .take(3)
-                .map(|line| text::clip(line, 100) + "\n")
-                .collect(),
+            KindName::Use => {
+                let lines: Vec<&str> =
+                    step.text.lines().filter(|line| !line.ends_with(": ") && !line.ends_with(": []")).collect();
+                lines
+                    .iter()
+                    .take(3)
+                    .chain((lines.len() > 3).then_some(&"…"))
+                    .map(|line| text::clip(line, 100) + "\n")
+                    .collect()
+            }
             _ => step.text.clone(),
         };
         if !shown.trim().is_empty() {

@@ -1,6 +1,7 @@
 //! What was sent and what came back, in order.
 
-use std::io::{BufRead, BufReader, Read};
+use std::collections::HashMap;
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 
 use super::progress::{Progress, of_item};
 use super::{out, out_json};
@@ -20,6 +21,8 @@ pub struct Printer {
     call: Option<String>,
     /// The items at work, whose own journals tell of their agent calls.
     children: Vec<Printer>,
+    /// How much of each log has been shown while it grew.
+    shown: HashMap<String, u64>,
     has_ended: bool,
     /// Set for an item that has a worktree of its own, since its lines mix with others'.
     name: String,
@@ -35,6 +38,7 @@ impl Printer {
             step: None,
             call: None,
             children: Vec::new(),
+            shown: HashMap::new(),
             has_ended: false,
             name: String::new(),
         }
@@ -48,6 +52,35 @@ impl Printer {
         self.position =
             journal::replay(&self.folder.journal(), self.position, |record| self.show(&record).map(|()| true))?;
         self.catch_up_child()
+    }
+
+    /// Shows the whole lines that the step in flight has printed since; of an agent, what it is doing.
+    pub fn follow(&mut self) {
+        self.children.iter_mut().filter(|child| !child.has_ended).for_each(Self::follow);
+        let Some(log) = self.call.as_ref().or(self.step.as_ref()).map(|stem| format!("{stem}.log")) else { return };
+        let is_call = self.call.is_some();
+        self.read_on(&log, false, |line| {
+            let line = if is_call { crate::agents::activity(line) } else { Some(line.to_owned()) };
+            line.map(|line| format!("    │ {line}"))
+        });
+    }
+
+    /// Prints the rest of a file, line by line.
+    fn read_on(&mut self, file: &str, is_finished: bool, mut shown: impl FnMut(&str) -> Option<String>) {
+        const LONGEST: u64 = 1 << 16;
+        let Ok(mut opened) = std::fs::File::open(self.folder.file(file)) else { return };
+        let mut offset = opened.seek(SeekFrom::Start(self.shown.remove(file).unwrap_or(0))).unwrap_or(0);
+        let (mut reader, mut line) = (BufReader::new(opened), Vec::new());
+        while let Ok(length @ 1..) = reader.by_ref().take(LONGEST).read_until(b'\n', &mut line)
+            && (is_finished || line.ends_with(b"\n") || length as u64 == LONGEST)
+        {
+            shown(String::from_utf8_lossy(&line).trim_end())
+                .into_iter()
+                .for_each(|line| out(of_item(&self.name, &line).trim_end()));
+            offset += length as u64;
+            line.clear();
+        }
+        self.shown.extend((!is_finished).then(|| (file.to_owned(), offset)));
     }
 
     /// Also shows what the step in flight has printed.
@@ -138,19 +171,12 @@ impl Printer {
     }
 
     /// Returns whether there was anything to show.
-    fn quote(&self, title: &str, file: &str) -> bool {
-        let Some(file) = std::fs::File::open(self.folder.file(file))
-            .ok()
-            .filter(|file| file.metadata().is_ok_and(|found| found.len() > 0))
-        else {
-            return false;
-        };
-        out(format!("    ┌ {title}"));
-        let (mut reader, mut line) = (BufReader::new(file), Vec::new());
-        while reader.by_ref().take(1 << 16).read_until(b'\n', &mut line).is_ok_and(|length| length > 0) {
-            out(format!("    │ {}", String::from_utf8_lossy(&line)).trim_end());
-            line.clear();
+    fn quote(&mut self, title: &str, file: &str) -> bool {
+        let has_content = self.folder.file(file).metadata().is_ok_and(|found| found.len() > 0);
+        if has_content && self.shown.get(file).is_none_or(|offset| *offset == 0) {
+            out(of_item(&self.name, &format!("    ┌ {title}")));
         }
-        true
+        self.read_on(file, true, |line| Some(format!("    │ {line}")));
+        has_content
     }
 }

@@ -3,10 +3,14 @@
 pub mod findings;
 pub mod forecast;
 pub mod graph;
+mod live;
 pub mod logs;
 mod markup;
 pub mod progress;
+pub mod report;
 pub mod summary;
+mod terminal;
+pub mod watch;
 
 use std::io::Write;
 
@@ -15,7 +19,7 @@ use crate::{secrets, text};
 
 /// A result. A closed pipe or a terminal that has gone is no reason to stop a run.
 pub fn out(line: impl AsRef<str>) {
-    let _ = writeln!(std::io::stdout().lock(), "{}", safe(line.as_ref()));
+    let _ = writeln!(std::io::stdout().lock(), "{}", terminal::painted(&safe(line.as_ref()), terminal::Stream::Out));
 }
 
 pub fn out_json(value: &impl serde::Serialize) {
@@ -26,7 +30,8 @@ pub fn out_json(value: &impl serde::Serialize) {
 
 /// Progress or a diagnostic.
 pub fn err(line: impl AsRef<str>) {
-    let _ = std::io::stderr().write_all(format!("{}\n", safe(line.as_ref())).as_bytes());
+    let _ = std::io::stderr()
+        .write_all(format!("{}\n", terminal::painted(&safe(line.as_ref()), terminal::Stream::Err)).as_bytes());
 }
 
 pub fn problem(problem: &Problem) {

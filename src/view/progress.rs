@@ -1,12 +1,9 @@
 //! A run as it happens, a line or a few for each event.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
-
 use crate::definition::{KindName, Outcome};
 use crate::journal::{Event, Record, RunEvent};
 use crate::machine::{Fact, Flight, StepResult};
-use crate::runner::Observer;
+
 use crate::{json, text};
 
 const SHOWN_LINES: usize = 12;
@@ -17,17 +14,9 @@ pub struct Progress {
     open: Vec<Flight>,
 }
 
-pub fn observer() -> Observer {
-    let items = Mutex::new(HashMap::<String, Progress>::new());
-    Arc::new(move |by, record| {
-        let mut items = items.lock().unwrap_or_else(PoisonError::into_inner);
-        items
-            .entry(by.to_owned())
-            .or_default()
-            .describe(record)
-            .into_iter()
-            .for_each(|text| super::err(of_item(by, &text)))
-    })
+/// Its label, or else its name.
+pub fn title(entry: &Flight) -> &str {
+    entry.label.as_deref().filter(|label| !label.is_empty()).unwrap_or(&entry.state)
 }
 
 /// Items that run side by side are told apart by their numbers.
@@ -60,7 +49,7 @@ impl Progress {
             .filter(|_| entry.kind == KindName::Agent)
             .map(|max| format!(" (attempt {} of {max})", entry.visit))
             .unwrap_or_default();
-        Some(format!("→ {}{attempt}", entry.label.as_ref().unwrap_or(&entry.state)))
+        Some(format!("→ {}{attempt}", title(entry)))
     }
 }
 
@@ -101,14 +90,18 @@ fn finished(state: &str, entry: Option<Flight>, result: &StepResult) -> Option<S
         .unwrap_or_default();
     let (first, rest) = result.reason.split_once('\n').unwrap_or((&result.reason, ""));
     let headline = format!("{name}{score}{}{}", if first.is_empty() { "" } else { ": " }, text::clip(first, 200));
+    let criteria =
+        result.data["criteria"].as_array().filter(|criteria| kind == Some(KindName::Judge) && !criteria.is_empty());
     match result.outcome {
         Outcome::Skipped => None,
         Outcome::Ok if kind == Some(KindName::Set) => None,
         // An empty label says that the step is only bookkeeping.
         Outcome::Ok | Outcome::Fail | Outcome::Blocked if is_hidden => None,
-        Outcome::Ok if kind == Some(KindName::Judge) && !result.output.is_empty() => {
-            Some(format!("✓ {headline}\n{}", last_lines(&result.output)))
-        }
+        _ if let Some(criteria) = criteria => Some(format!(
+            "{} {headline}\n{}",
+            if result.outcome == Outcome::Ok { "✓" } else { "✗" },
+            verdict_table(criteria)
+        )),
         Outcome::Ok | Outcome::Choice(_) => Some(format!("✓ {headline}")),
         _ if kind == Some(KindName::Call) => Some(format!("✗ {headline}")),
         _ => {
@@ -122,6 +115,36 @@ fn finished(state: &str, entry: Option<Flight>, result: &StepResult) -> Option<S
             )
         }
     }
+}
+
+/// On a terminal, evidence that does not fit wraps within its column.
+fn verdict_table(criteria: &[json::Json]) -> String {
+    let cell = |row: &json::Json, key: &str, chars| {
+        text::clip(&text::one_line(&text::printable(&json::to_text(&row[key]))), chars)
+    };
+    let heads: Vec<Vec<String>> = criteria
+        .iter()
+        .map(|row| {
+            vec![format!("    {}", cell(row, "id", 4)), cell(row, "verdict", 10), cell(row, "title", 26), "│".into()]
+        })
+        .collect();
+    let row = |(head, row): (&str, &json::Json)| {
+        let indent = console::measure_text_width(head);
+        let room = super::terminal::width().map_or(300, |width| width.saturating_sub(indent + 8).max(20));
+        let evidence = cell(row, "evidence", if row["verdict"] == "pass" { room } else { 300 });
+        let mut lines = vec![head.to_owned()];
+        for word in evidence.split(' ') {
+            if lines.last().is_some_and(|line| {
+                console::measure_text_width(line) > indent
+                    && console::measure_text_width(line) + word.chars().count() > indent + room
+            }) {
+                lines.push(format!("{}│", " ".repeat(indent - 1)));
+            }
+            lines.last_mut().into_iter().for_each(|line| *line += &format!(" {word}"));
+        }
+        lines.join("\n")
+    };
+    super::table(&heads).lines().zip(criteria).map(row).collect::<Vec<_>>().join("\n")
 }
 
 fn last_lines(text: &str) -> String {

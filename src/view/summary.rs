@@ -51,10 +51,13 @@ pub struct Summary {
 
 impl Summary {
     pub fn read(folder: &RunFolder) -> Result<Self> {
-        let (ledger, status) = Ledger::with_status(folder)?;
-        let Ledger { start, machine, spent, .. } = &ledger;
+        Ledger::with_status(folder).map(|(ledger, status)| Self::of(folder, &ledger, status))
+    }
+
+    pub fn of(folder: &RunFolder, ledger: &Ledger, status: Status) -> Self {
+        let Ledger { start, machine, spent, .. } = ledger;
         let time = if status == Status::Running { ledger.time_spent(Timestamp::now()) } else { spent.time };
-        Ok(Self {
+        Self {
             id: start.id.clone(),
             name: start.name.clone(),
             workflow: start.workflow.clone(),
@@ -80,7 +83,7 @@ impl Summary {
             agent_calls: spent.agent_calls,
             started: ledger.started,
             seconds: time.as_millis() as f64 / 1000.0,
-        })
+        }
     }
 
     pub fn cost(&self) -> String {
@@ -92,7 +95,7 @@ impl Summary {
         }
     }
 
-    fn next_command(&self) -> Option<String> {
+    pub fn next_command(&self) -> Option<String> {
         let id = &self.id;
         let mode = if self.session.is_some() { " --in-session" } else { "" };
         match self.status {

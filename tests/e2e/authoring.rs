@@ -46,6 +46,8 @@ fn a_case_fails_on_each_thing_that_it_expects() {
         ("path: [..., end, ..., test, ...]", "the path was"),
         ("outcomes: {test: fail}, ending: done", "it ended blocked, not done: `work` has used its 2 attempts"),
         ("outcomes: {test: error}, path: [work, test]", "it ended paused"),
+        ("outcomes: {test: {exit: 1}}, ending: done", "it ended blocked"),
+        ("outcomes: {test: [ok, fail]}, ending: done", "`test` is scripted for 2 visits, and had 1"),
         ("prompts: {work: Stop}", "lacks \"Stop\""),
         ("prompts_lack: {work: Go}", "holds \"Go\""),
         ("prompts_lack: {work#2: Go}", "`work#2` was never given anything"),
@@ -53,7 +55,9 @@ fn a_case_fails_on_each_thing_that_it_expects() {
         test(case, &[]).exits(1).says(said).says("w.test.yaml:3");
     }
     for (case, said) in [
-        ("name: x", "expects nothing"),
+        ("path: [...]", "expects nothing"),
+        ("outcomes: {test: {outcome: ok, exit: 1}}, ending: done", "no real `test`"),
+        ("config: {gatez: []}, ending: done", "did you mean `gates`?"),
         ("endng: done", "did you mean `ending`?"),
         ("ending: finished", "choose from: done"),
         ("outcomes: {tset: fail}, ending: done", "did you mean `test`?"),
@@ -67,7 +71,9 @@ fn a_case_fails_on_each_thing_that_it_expects() {
         test(case, &[]).exits(2).says(said).says("w.test.yaml:3:");
     }
     assert!(!sandbox.out("ran").exists());
-    sandbox.sh("rm .loop/workflows/w.test.yaml");
+    sandbox.sh("cd .loop/workflows; mv w.test.yaml w.test.yml");
+    sandbox.run(&["test"]).exits(2).says("w.test.yml would not be run");
+    sandbox.sh("rm .loop/workflows/w.test.yml");
     sandbox.run(&["test"]).exits(2).says("has no tests");
 }
 

@@ -25,7 +25,12 @@ states:
 const PROMPT: &str = "Follow this:\n{{ states.plan.data.steps }}\n\n{{ failure }}\n";
 
 /// Its name, what is replaced by what, and the line to blame. Line 2 is the prompt file's.
-const MISTAKES: [(&str, &str, &str, u64); 32] = [
+const MISTAKES: [(&str, &str, &str, u64); 37] = [
+    ("another tool's word for states", "states:", "steps:", 3),
+    ("a misspelt inputs", "inputs:", "input:", 1),
+    ("an unclosed quote", "Plan {{ inputs.task }}\"", "Plan {{ inputs.task }}", 5),
+    ("a list without brackets", "[gates, test]", "gates, test", 19),
+    ("an unquoted outcome", "[gates, test]", "[gates, test]\n    if: states.gates.outcome == ok", 20),
     ("a misspelt key", "requires:", "require:", 19),
     ("a key from another tool", "states:", "quality_gates: [make test]\nstates:", 3),
     ("a misspelt kind", "run: make", "rnu: make", 15),
@@ -85,6 +90,15 @@ fn each_gives_one_message_at_its_line() {
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
     insta::assert_snapshot!(messages);
+}
+
+#[test]
+fn a_template_may_set_a_name_in_a_branch_and_call_a_later_macro() {
+    let text = "{% if run.git %}{% set x = 1 %}{% else %}{% set x = 2 %}{% endif %}{% macro a() %}{{ b() }}{% endmacro %}{% macro b() %}b{% endmacro %}{{ x }}{{ a() }}";
+    Sandbox::new()
+        .flow(&format!("states: [{{name: a, use: show, with: {{text: '{text}'}}}}]"), &[])
+        .exits(0)
+        .says("\n2b\n");
 }
 
 #[test]

@@ -16,12 +16,32 @@ pub struct Fields {
     known: Vec<&'static str>,
 }
 
+/// What other tools call our keys.
+const SYNONYMS: [(&str, &str); 5] = [
+    ("states", "steps stages jobs nodes"),
+    ("name", "id"),
+    ("max", "retries max_attempts attempts"),
+    ("if", "when condition"),
+    ("requires", "needs depends_on"),
+];
+
+fn meant<'a>(word: &str, known: &[&'a str]) -> Option<&'a str> {
+    let is_synonym =
+        |key: &&str| SYNONYMS.iter().any(|(ours, theirs)| ours == key && theirs.split(' ').any(|other| other == word));
+    known.iter().copied().find(is_synonym).or_else(|| text::nearest(word, known.iter().copied()))
+}
+
 impl Fields {
     /// A key that is present without a value counts as absent.
     pub fn take(&mut self, key: &'static str) -> Option<Node> {
         self.known.push(key);
         let index = self.entries.iter().position(|(name, _)| name.value == key)?;
         Some(self.entries.remove(index).1).filter(|node| !node.is_null())
+    }
+
+    /// Some other key is there in its place, and will be reported.
+    pub fn has_misnamed(&self, key: &str) -> bool {
+        self.keys().any(|name| meant(&name.value, &[key]).is_some())
     }
 
     pub fn keys(&self) -> impl Iterator<Item = &Name> {
@@ -43,7 +63,12 @@ impl Reader {
     pub fn entries(&mut self, node: Option<Node>, what: &str) -> Entries {
         let Some(node) = node.filter(|node| !node.is_null()) else { return Entries::new() };
         let Shape::Map(mut entries) = node.value else {
-            self.report(Code::BadValue, node.span, format!("{what} must be a map"), "write `key: value` pairs here");
+            self.report(
+                Code::BadValue,
+                node.span,
+                format!("{what} must be a map"),
+                "write `key: value` pairs here, or in KDL `key=value`",
+            );
             return Entries::new();
         };
         let mut seen = HashSet::new();
@@ -68,7 +93,8 @@ impl Reader {
 
     pub fn finish(&mut self, fields: Fields, what: &str) {
         for key in fields.keys() {
-            let hint = text::suggest(&key.value, fields.known.iter().copied());
+            let hint =
+                text::suggest(meant(&key.value, &fields.known).unwrap_or(&key.value), fields.known.iter().copied());
             self.report(Code::UnknownKey, key.span, format!("{what} has no key `{}`", key.value), hint);
         }
     }

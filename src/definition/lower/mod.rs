@@ -38,7 +38,7 @@ impl Reader {
         let mut text = |key| fields.take(key).map(|node| self.text(&node, &format!("`{key}`")).value);
         let (name, description) = (text("name"), text("description"));
         let states = fields.take("states");
-        if states.as_ref().is_none_or(|states| states.items().is_empty()) {
+        if states.as_ref().map_or(!fields.has_misnamed("states"), |states| states.items().is_empty()) {
             self.report(
                 Code::MissingKey,
                 Span::default(),

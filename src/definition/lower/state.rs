@@ -34,7 +34,8 @@ impl Reader {
         let span = node.span;
         let mut fields = self.fields(Some(node), "a state");
         let Some(name) = fields.take("name").map(|name| self.text(&name, "`name`")) else {
-            self.report(Code::MissingKey, span, "this state has no name", "add `name: NAME`");
+            let hint = if fields.has_misnamed("name") { "its key is `name`" } else { "add `name: NAME`" };
+            self.report(Code::MissingKey, span, "this state has no name", hint);
             return None;
         };
         self.identifier(&name, "a state");
@@ -257,7 +258,11 @@ impl Reader {
                     Code::MissingRoute,
                     outcome.span,
                     format!("`{}` may lead nowhere", outcome.value),
-                    "end with a target that has no `if`",
+                    if outcome.value.contains(':') {
+                        "put a space after the colon"
+                    } else {
+                        "end with a target that has no `if`"
+                    },
                 ),
                 Some(Some(dead)) => self.report(
                     Code::Unreachable,

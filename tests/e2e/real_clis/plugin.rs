@@ -142,3 +142,19 @@ fn claude_tells_the_user_of_a_missing_program_in_the_first_session_only() {
     session.prompt("Hello").says("cargo install --locked --path .");
     assert_lacks(&session.prompt("Hello").all(), "cargo install");
 }
+
+fn doctor_sees_the_login_and_the_plugin(cli: Cli) {
+    let mut sandbox = Session::new(cli).sandbox;
+    sandbox.config(json!({"agents": {"worker": cli.to_string()}}));
+    sandbox.run(&["doctor"]).says(&format!("✓ plugin: installed in {cli}"));
+    sandbox.env.retain(|(name, _)| !name.ends_with("_API_KEY"));
+    sandbox.run(&["doctor"]).exits(1).says(&format!("✗ {cli}: ")).says("no login was found");
+    if cli == Cli::Codex {
+        sandbox.sh("echo dummy-key | codex login --with-api-key");
+    } else {
+        sandbox.env.push(("CLAUDE_CODE_OAUTH_TOKEN".into(), "dummy-token".into()));
+    }
+    sandbox.sh(&format!("{cli} plugin {} loopcraft@loopcraft", if cli == Cli::Codex { "remove" } else { "uninstall" }));
+    sandbox.run(&["doctor"]).exits(0).says(", logged in").says("! plugin: it is not installed");
+}
+for_each_cli!(doctor_sees_the_login_and_the_plugin: claude = Claude, codex = Codex);

@@ -1,0 +1,98 @@
+//! What ten times as much costs.
+
+use std::time::Instant;
+
+use crate::bed::{BINARY, Bed, shell_loop, side_by_side, time};
+
+fn ratio(what: &str, sizes: [usize; 2], measure: impl Fn(usize) -> f64) {
+    let [small, large] = sizes.map(measure);
+    println!("{} and {} {what}: {small:.0} and {large:.0} ms; {:.1}×", sizes[0], sizes[1], large / small);
+}
+
+/// Its milliseconds, and its peak memory in MB.
+#[expect(clippy::zombie_processes, reason = "`wait4` reaps it")]
+fn with_memory(command: &mut std::process::Command) -> (f64, f64) {
+    let (started, child) = (Instant::now(), command.spawn().unwrap());
+    // SAFETY: `wait4` only fills in the status and the zeroed struct.
+    let (status, usage) = unsafe {
+        let (mut status, mut usage) = (0, std::mem::zeroed::<libc::rusage>());
+        libc::wait4(child.id() as i32, &mut status, 0, &mut usage);
+        (status, usage)
+    };
+    assert_eq!(status, 0, "{command:?}");
+    (
+        started.elapsed().as_secs_f64() * 1000.0,
+        usage.ru_maxrss as f64 / if cfg!(target_os = "macos") { 1e6 } else { 1e3 },
+    )
+}
+
+/// Each run ends waiting for a session, so that there is something to show, to stop on and to resume.
+pub fn long_run() {
+    for steps in [1_000, 10_000, 100_000] {
+        let bed = Bed::new();
+        bed.write("w.yaml", &shell_loop(steps, "true", "- {name: after, agent: Wait}")).commit();
+        let in_session = |words: &[&str]| {
+            let mut command = bed.command(&[&[BINARY], words, &["--in-session"]].concat());
+            command.env("CLAUDE_CODE_SESSION_ID", "long");
+            command
+        };
+        let (total, memory) = with_memory(&mut in_session(&["run", "w.yaml"]));
+        let (status, reading) =
+            side_by_side(9, || bed.run(&[BINARY, "status"]), || bed.sh("cat .git/loopcraft/runs/*/journal.jsonl"));
+        let (hook, resume) = side_by_side(9, || bed.stop_hook("long"), || time(&mut in_session(&["resume"]), 0));
+        println!(
+            "{steps} steps: {total:.0} ms, peak {memory:.1} MB; then status {status:.0} ms, hook stop {hook:.0} ms, resume {resume:.0} ms; cat of the journal: {reading:.0} ms"
+        );
+    }
+    let bed = Bed::new();
+    bed.write("w.yaml", &shell_loop(1, "yes | head -c 1000000000", ""));
+    println!("a step that prints 1 GB: peak {:.1} MB", with_memory(&mut bed.command(&[BINARY, "run", "w.yaml"])).1);
+}
+
+/// Checking and running a workflow of this many states.
+pub fn states() {
+    ratio("states", [500, 5_000], |states| {
+        let bed = Bed::new();
+        let state =
+            |number| format!("- {{name: s{number}, set: {{last: '{{{{ states.s{}.visits }}}}'}}}}\n", number / 2);
+        bed.write("w.yaml", &format!("states:\n{}", (0..states).map(state).collect::<String>()));
+        side_by_side(5, || bed.run(&[BINARY, "run", "w.yaml"]), || 0.0).0
+    });
+}
+
+/// Notes of 200 words, drawn from 20,000 with the common ones far more frequent.
+pub fn search() {
+    ratio("notes searched", [500, 5_000], |notes| {
+        let (bed, mut random) = (Bed::new(), fastrand::Rng::with_seed(1));
+        let mut words = |count| {
+            let word = |rank: u64| {
+                (0..6)
+                    .map(|letter| char::from(b'a' + ((rank * 2_654_435_761) >> (5 * letter) & 15) as u8))
+                    .collect::<String>()
+            };
+            (0..count).map(|_| word(20_000_f64.powf(random.f64()) as u64)).collect::<Vec<_>>().join(" ")
+        };
+        for number in 0..notes {
+            let text = format!(
+                "---\ntitle: \"{}\"\ntags: [{}]\ncategory: pattern\nverified: true\n---\n{}\n",
+                words(8),
+                words(1),
+                words(200)
+            );
+            bed.write(&format!(".loop/memory/notes/note-{number}.md"), &text);
+        }
+        let search = format!("\"$0\" memory search {} | grep -q note-", words(8));
+        side_by_side(9, || bed.sh(&search), || 0.0).0
+    });
+}
+
+/// An instant worker and one check for each task, so the number of checks is linear in the tasks.
+pub fn checklist() {
+    ratio("checklist tasks", [100, 1_000], |tasks| {
+        let bed = Bed::new();
+        let list: String =
+            (0..tasks).map(|number| format!("- [ ] Write n{number} | verify: grep -qx n{number} app.txt\n")).collect();
+        bed.write("TASKS.md", &list).write("app.txt", "").commit();
+        bed.run(&[BINARY, "run", "checklist", "--no-regress", "--agent", "sed -n 's/^Write //p' > app.txt"])
+    });
+}

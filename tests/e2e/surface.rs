@@ -1,0 +1,91 @@
+//! What programs may rely on. A snapshot here may gain lines; one that loses or changes a line breaks a promise.
+
+use serde_json::{Value, json};
+
+use crate::backlog::{backlog, with_items};
+use crate::sandbox::Sandbox;
+
+#[test]
+fn help() {
+    let sandbox = Sandbox::new();
+    let help = |words: &str| {
+        format!(
+            "$ loopcraft {words} --help\n{}\n",
+            sandbox.run(&words.split_whitespace().chain(["--help"]).collect::<Vec<_>>()).exits(0).stdout
+        )
+    };
+    let top = help("");
+    let listed = top.split("Commands:\n").nth(1).unwrap().lines().take_while(|line| !line.is_empty());
+    let commands = listed
+        .filter(|line| !line.starts_with("   "))
+        .filter_map(|line| line.split_whitespace().next())
+        .filter(|name| *name != "help");
+    let inner = ["memory search", "adapter github", "adapter github list", "adapter jira", "adapter jira list"];
+    // The flags that all workflows share are under `run`.
+    let inputs = ["backlog", "checklist", "distill", "plan", "task", "tdd"].map(|name| {
+        format!(
+            "$ loopcraft run {name} --help\nInputs:{}\n\n",
+            help(&format!("run {name}")).split("Inputs:").nth(1).unwrap().split("\n\n").next().unwrap()
+        )
+    });
+    insta::assert_snapshot!(
+        [top.clone()].into_iter().chain(commands.chain(inner).map(help)).chain(inputs).collect::<String>()
+    );
+}
+
+/// Each field with the type of its value, one a line.
+fn shape(path: &str, value: &Value) -> Vec<String> {
+    match value {
+        Value::Object(_) if [".visits", ".agent_calls"].iter().any(|map| path.ends_with(map)) => {
+            vec![format!("{path}: map")]
+        }
+        Value::Object(fields) => {
+            fields.iter().flat_map(|(key, value)| shape(&format!("{path}.{key}"), value)).collect()
+        }
+        Value::Array(items) => {
+            items.first().map_or(vec![format!("{path}: list")], |first| shape(&format!("{path}[]"), first))
+        }
+        Value::String(_) => vec![format!("{path}: text")],
+        Value::Number(_) => vec![format!("{path}: number")],
+        Value::Bool(_) => vec![format!("{path}: bool")],
+        Value::Null => vec![format!("{path}: null")],
+    }
+}
+
+#[test]
+fn json_shapes() {
+    let sandbox = with_items(&["Make a", "Break b"], json!({}));
+    let mut shapes = Vec::new();
+    let mut note = |words: &[&str]| shapes.extend(shape(words[0], &sandbox.run(&[words, &["--json"]].concat()).json()));
+    note(&["init", "--yes"]);
+    sandbox
+        .write(".loop/memory/notes/a.md", "---\ntitle: Parsers\n---\nSee [[b]]")
+        .write("bad.yaml", "states: [{name: a, rnu: x}]")
+        .commit_all();
+    note(&["run", "task", "Make c"]);
+    for words in [
+        &["run", "task", "Go", "--dry-run"][..],
+        &["status"],
+        &["runs"],
+        &["logs"],
+        &["report"],
+        &["audit"],
+        &["memory", "search", "parsers"],
+        &["memory", "check"],
+        &["check", "bad.yaml", "task"],
+        &["test", "distill"],
+        &["graph", "plan"],
+        &["list"],
+        &["schema"],
+        &["doctor"],
+    ] {
+        note(words);
+    }
+    backlog(&sandbox, &[]).exits(1);
+    for words in [&["status"][..], &["say", "Hello"], &["clean"], &["eject", "plan"]] {
+        note(words);
+    }
+    let mut seen = std::collections::HashSet::new();
+    shapes.retain(|line| seen.insert(line.clone()));
+    insta::assert_snapshot!(shapes.join("\n"));
+}
