@@ -121,6 +121,13 @@ pub fn on_path(program: &str) -> bool {
         .is_some_and(|path| std::env::split_paths(&path).any(|folder| is_executable(&folder.join(program))))
 }
 
+/// A program's full path, or else its bare name. By full path it starts without a fork, at half the cost.
+pub fn locate(program: &str) -> PathBuf {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let mut places = std::env::split_paths(&path).map(|folder| folder.join(program));
+    places.find(|place| place.is_absolute() && is_executable(place)).unwrap_or_else(|| program.into())
+}
+
 /// loopcraft's folder under an XDG base directory.
 pub fn user_folder(variable: &str, default: &str) -> Option<PathBuf> {
     let named = std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());

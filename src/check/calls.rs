@@ -121,7 +121,8 @@ fn arguments(owner: &Name, given: &Entries, parameters: Vec<Parameter>) -> Vec<D
     // A misspelt argument is one mistake, not two.
     let is_given = |parameter: &Parameter| {
         given.iter().any(|(name, _)| {
-            text::nearest(&name.value, parameters.iter().map(|other| other.name)) == Some(parameter.name)
+            name.value == parameter.name
+                || text::nearest(&name.value, parameters.iter().map(|other| other.name)) == Some(parameter.name)
         })
     };
     for parameter in parameters.iter().filter(|parameter| parameter.is_required && !is_given(parameter)) {

@@ -1,6 +1,7 @@
 //! Templates parse, read only names that exist, and put no value where a shell would misread it.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
 
 use super::program::data_fields;
 use super::{Subject, habits};
@@ -14,11 +15,12 @@ const STATE_FIELDS: [&str; 6] = ["outcome", "visits", "output", "exit", "reason"
 const RUN_FIELDS: [&str; 11] =
     ["id", "name", "dir", "base", "now", "home", "checkout", "branch", "git", "rubrics", "terminal"];
 
+static CONFIG: LazyLock<Json> = LazyLock::new(|| serde_json::to_value(Config::default()).unwrap_or_default());
+static TEMPLATES: LazyLock<Templates> = LazyLock::new(Templates::default);
+
 struct Scope<'a> {
     subject: &'a Subject<'a>,
     vars: BTreeSet<&'a str>,
-    config: Json,
-    templates: Templates,
     /// Otherwise a state's kind may be unknown.
     is_whole: bool,
 }
@@ -36,13 +38,7 @@ pub fn check(subject: &Subject, includes: &BTreeMap<String, String>, is_whole: b
         .states
         .iter()
         .flat_map(|state| if let Kind::Set { vars } = &state.kind { vars.as_slice() } else { &[] });
-    let scope = Scope {
-        subject,
-        vars: assigned.map(|(name, _)| name.value.as_str()).collect(),
-        config: serde_json::to_value(Config::default()).unwrap_or_default(),
-        templates: Templates::default(),
-        is_whole,
-    };
+    let scope = Scope { subject, vars: assigned.map(|(name, _)| name.value.as_str()).collect(), is_whole };
     let source = &files[subject.key];
 
     let texts: Vec<_> = workflow
@@ -170,8 +166,8 @@ impl Scope<'_> {
             ))
         };
         let (names, uses) = match form {
-            Form::Template => (self.templates.names_in_template(text), template::uses_in_template(text)),
-            Form::Guard => (self.templates.names_in_guard(text), template::uses_in_expression(text)),
+            Form::Template => (TEMPLATES.names_in_template(text), template::uses_in_template(text)),
+            Form::Guard => (TEMPLATES.names_in_guard(text), template::uses_in_expression(text)),
         };
         match names {
             Ok(names) => {
@@ -188,7 +184,7 @@ impl Scope<'_> {
                 let slips = uses
                     .iter()
                     .filter(|used| self.is_whole || !matches!(used, Use::Path(..)))
-                    .filter_map(|used| habits::slip(self.subject, &self.templates, used));
+                    .filter_map(|used| habits::slip(self.subject, &TEMPLATES, used));
                 let slips = slips
                     .map(|slip| Diagnostic::new(slip.code, span.narrow(source, &slip.words), slip.message, slip.hint));
                 paths.filter_map(|path| unknown(&path)).chain(slips).collect()
@@ -246,7 +242,7 @@ impl Scope<'_> {
             ["config", keys @ ..] => owned(
                 &mut keys
                     .iter()
-                    .try_fold(&self.config, |value, key| value.get(key))?
+                    .try_fold(&*CONFIG, |value, key| value.get(key))?
                     .as_object()?
                     .keys()
                     .map(String::as_str),

@@ -26,15 +26,15 @@ pub struct Check {
 
 impl Check {
     pub fn execute(self) -> Result<Exit> {
-        let project = Project::here()?;
-        let library = Library::of(&project.root);
+        let root = Project::root_here()?;
+        let library = Library::of(&root);
         let mut keys: Vec<String> = self.files.iter().map(|file| library.find(file)).collect::<Result<_>>()?;
         for key in keys.iter_mut().filter(|key| key.ends_with(TEST_SUFFIX)) {
             *key = library.tested_by(key)?;
         }
         keys.dedup();
         if keys.is_empty() {
-            Pin::gather(&project.root, Bundle::default(), Overrides::default())?.check_setup()?;
+            Pin::gather(&root, Bundle::default(), Overrides::default())?.check_setup()?;
             let has_own = library.all().any(|(_, origin, _)| origin != Origin::BuiltIn);
             keys.extend(
                 library
@@ -57,6 +57,7 @@ impl Check {
             view::out_json(&json!({"ok": errors == 0, "files": keys, "findings": findings, "agent_calls": bounds}));
         } else {
             if self.github || std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true") {
+                let project = Project::here()?;
                 findings.iter().for_each(|finding| view::out(view::findings::annotation(finding, project.top())));
             }
             findings.iter().for_each(|finding| view::err(view::findings::render(finding)));

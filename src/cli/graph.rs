@@ -30,7 +30,7 @@ enum Format {
 
 impl Graph {
     pub fn execute(self) -> Result<Exit> {
-        let library = Library::of(&Project::here()?.root);
+        let library = Library::of(&Project::root_here()?);
         let Some(program) = check::show(runner::compile(&library.find(&self.workflow)?, &library)?) else {
             return Ok(Exit::Usage);
         };

@@ -26,7 +26,7 @@ struct Listed<'a> {
 
 impl List {
     pub fn execute(self) -> Result<Exit> {
-        let library = Library::of(&Project::here()?.root);
+        let library = Library::of(&Project::root_here()?);
         let describe = |key: &str| {
             library
                 .read(key)

@@ -150,6 +150,12 @@ impl From<Status> for Exit {
 
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
+    // A thread's own heap grows a page at a time, with a system call for each.
+    // SAFETY: no other thread exists yet.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    unsafe {
+        libc::mallopt(libc::M_ARENA_MAX, 1)
+    };
     // Parsers recurse, and the limits on nesting are set for this much stack.
     let worker = std::thread::Builder::new().stack_size(limits::STACK_BYTES).spawn(dispatch);
     let result = worker

@@ -8,6 +8,7 @@ use super::Workspace;
 use super::log::{Watch, WorkEvent};
 use super::outside::{self, Outside};
 use super::rules::{Protection, Rules};
+use super::snapshot::Present;
 use crate::error::Result;
 use crate::git::{Change, Head};
 use crate::machine::{Paths, TreeId};
@@ -90,6 +91,12 @@ fn rule(stance: Stance, rules: &Rules, path: &str) -> Ruling {
     }
 }
 
+struct GitSettled {
+    present: Present,
+    undone: Vec<String>,
+    unattributed: Vec<String>,
+}
+
 impl Workspace {
     pub(super) fn rules_for(&self, paths: &Paths) -> Result<Rules> {
         if *paths == self.rules.paths {
@@ -135,26 +142,7 @@ impl Workspace {
         self.invalidate();
         let rules = self.rules_for(&watch.paths)?;
         let outside = Outside::recall(self, &watch.name);
-        let is_shared = self.place.repo.as_ref().is_some_and(|repo| repo.git_dir != repo.common_dir);
-        let git_changes = if spare.git_state || watch.stance == Stance::Command {
-            Vec::new()
-        } else {
-            outside.restore_git_files(self, is_shared)?
-        };
-        let (mut unattributed, mut undone) =
-            if is_shared { (git_changes, Vec::new()) } else { (Vec::new(), git_changes) };
-        if watch.stance.edits() {
-            self.expose_hidden(watch.began(), &outside.added_excludes(self))?;
-        }
-        let present = self.snapshot()?;
-        if watch.stance == Stance::Command {
-            self.follow_head()?;
-        } else if watch.stance == Stance::Shared && !spare.git_state && present.head != self.state.baseline.head {
-            unattributed.push(format!("HEAD, which was {}", self.state.baseline.head));
-        } else if !spare.git_state {
-            self.fold_commits(&watch.name, &present.head)?;
-            outside.restore_index(self)?;
-        }
+        let GitSettled { present, mut undone, unattributed } = self.settle_git(&watch, &outside, spare.git_state)?;
 
         let top = self.top.clone();
         let is_users = |path: &str| {
@@ -164,24 +152,9 @@ impl Workspace {
                     .setup_since
                     .is_some_and(|since| outside::changed_after(&top.join(crate::git::to_os(path)), since))
         };
-        // A file of the user's that only came into view because an ignore rule went is not the step's.
-        let is_uncovered = |change: &Change| {
-            change.old.is_none()
-                && outside.was_ignored(&change.path)
-                && self
-                    .file(&change.path)
-                    .symlink_metadata()
-                    .and_then(|found| found.modified())
-                    .is_ok_and(|written| written < watch.began())
-        };
-        let changes =
-            self.indexed.changes(&watch.before, &present.raw)?.into_iter().filter(|change| !is_users(&change.path));
-        let (uncovered, changes): (Vec<Change>, Vec<Change>) = changes.partition(is_uncovered);
-        if !uncovered.is_empty() && watch.stance.edits() {
-            let names = text::list(uncovered.iter().map(|change| &change.path), 8);
-            self.log.notice(format!("{names} was ignored before and is unchanged, so it will not be committed"))?;
-        }
-        self.rebase(|baseline| baseline.leftovers.extend(uncovered.into_iter().map(|change| change.path)))?;
+        let mut changes = self.indexed.changes(&watch.before, &present.raw)?;
+        changes.retain(|change| !is_users(&change.path));
+        let changes = self.without_uncovered(&watch, &outside, changes)?;
         let (kept, reverted): (Vec<&Change>, Vec<&Change>) =
             changes.iter().partition(|change| watch.ruling(&rules, &change.path) == Ruling::Keep);
         let must_save = !reverted.is_empty() || (watch.stance.edits() && !kept.is_empty());
@@ -239,6 +212,50 @@ impl Workspace {
             saved_as,
             unattributed,
         })
+    }
+
+    /// Puts back git's own state, unless that is spared or may be someone else's doing.
+    fn settle_git(&mut self, watch: &Watch, outside: &Outside, is_spared: bool) -> Result<GitSettled> {
+        let is_shared = self.place.repo.as_ref().is_some_and(|repo| repo.git_dir != repo.common_dir);
+        let changes = if is_spared || watch.stance == Stance::Command {
+            Vec::new()
+        } else {
+            outside.restore_git_files(self, is_shared)?
+        };
+        let (mut unattributed, undone) = if is_shared { (changes, Vec::new()) } else { (Vec::new(), changes) };
+        if watch.stance.edits() {
+            self.expose_hidden(watch.began(), &outside.added_excludes(self))?;
+        }
+        let present = self.snapshot()?;
+        if watch.stance == Stance::Command {
+            self.follow_head()?;
+        } else if watch.stance == Stance::Shared && !is_spared && present.head != self.state.baseline.head {
+            unattributed.push(format!("HEAD, which was {}", self.state.baseline.head));
+        } else if !is_spared {
+            self.fold_commits(&watch.name, &present.head)?;
+            outside.restore_index(self)?;
+        }
+        Ok(GitSettled { present, undone, unattributed })
+    }
+
+    /// A file of the user's that only came into view because an ignore rule went is not the step's.
+    fn without_uncovered(&mut self, watch: &Watch, outside: &Outside, changes: Vec<Change>) -> Result<Vec<Change>> {
+        let is_uncovered = |change: &Change| {
+            change.old.is_none()
+                && outside.was_ignored(&change.path)
+                && self
+                    .file(&change.path)
+                    .symlink_metadata()
+                    .and_then(|found| found.modified())
+                    .is_ok_and(|written| written < watch.began())
+        };
+        let (uncovered, changes): (Vec<Change>, Vec<Change>) = changes.into_iter().partition(is_uncovered);
+        if !uncovered.is_empty() && watch.stance.edits() {
+            let names = text::list(uncovered.iter().map(|change| &change.path), 8);
+            self.log.notice(format!("{names} was ignored before and is unchanged, so it will not be committed"))?;
+        }
+        self.rebase(|baseline| baseline.leftovers.extend(uncovered.into_iter().map(|change| change.path)))?;
+        Ok(changes)
     }
 
     /// A check's new files become leftovers; a leftover that anyone else changes becomes work.

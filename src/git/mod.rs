@@ -8,6 +8,7 @@ mod tree;
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 pub use path::{from_bytes, to_os};
 pub use repo::{Head, Repo};
@@ -16,7 +17,9 @@ pub use tree::{Blob, Change};
 
 use crate::error::{Problem, Result};
 use crate::process::GIT_LOCATION_VARIABLES;
-use crate::{fault, text};
+use crate::{fault, files, text};
+
+static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| files::locate("git"));
 
 /// Settings under which git would overlook a changed file, or start a daemon.
 const STRICT_SETTINGS: [&str; 7] = [
@@ -71,7 +74,7 @@ impl Git {
         let arguments =
             self.options.iter().cloned().chain(arguments.iter().map(|argument| to_os(argument).into_os_string()));
         // In a group of its own, so that Ctrl-C lets it finish.
-        duct::cmd("git", arguments).before_spawn(move |command| {
+        duct::cmd(PROGRAM.as_os_str(), arguments).before_spawn(move |command| {
             for variable in GIT_LOCATION_VARIABLES {
                 command.env_remove(variable);
             }

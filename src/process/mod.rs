@@ -10,8 +10,9 @@ use std::fs::File;
 use std::io::ErrorKind;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use tokio::io::AsyncReadExt;
@@ -23,8 +24,8 @@ pub use guardian::{GUARD_COMMAND, stand_guard};
 pub use signals::{catch_signals, interrupt, interruption, nap};
 
 use crate::error::{IoContext, Problem, Result};
-use crate::limits;
 use crate::secrets::StreamMask;
+use crate::{files, limits};
 use capture::Capture;
 use guardian::Guardian;
 use sweep::Owner;
@@ -35,6 +36,9 @@ const DRAIN: Duration = Duration::from_secs(1);
 /// Variables that would point a child's git at another repository, as when loopcraft is started from a git hook.
 pub const GIT_LOCATION_VARIABLES: [&str; 6] =
     ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX", "GIT_OBJECT_DIRECTORY"];
+
+const SHELL: &str = "sh";
+static SHELL_PATH: LazyLock<PathBuf> = LazyLock::new(|| files::locate(SHELL));
 
 /// Keeps a step's lease from an engine that another thread starts at the same moment.
 static SPAWNING: std::sync::Mutex<()> = std::sync::Mutex::new(());
@@ -88,7 +92,7 @@ pub fn has_terminal() -> bool {
 }
 
 pub fn shell(script: &str) -> Vec<OsString> {
-    vec!["sh".into(), "-c".into(), script.into()]
+    vec![SHELL.into(), "-c".into(), script.into()]
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -183,7 +187,8 @@ impl Supervisor {
         let stderr_writer = if split { stderr_writer } else { stdout_writer.try_clone()? };
         let variables: Vec<_> =
             launch.env.iter().cloned().chain([(self.owner.variable().to_owned(), mark.into())]).collect();
-        let folder = launch.folder.clone();
+        let (folder, name) = (launch.folder.clone(), program.clone());
+        let program = if program == SHELL { SHELL_PATH.as_os_str() } else { program };
         let expression =
             duct::cmd(program, arguments).unchecked().stdout_file(stdout_writer).stderr_file(stderr_writer);
         let expression = expression
@@ -192,7 +197,7 @@ impl Supervisor {
                 for variable in GIT_LOCATION_VARIABLES {
                     command.env_remove(variable);
                 }
-                command.current_dir(&folder).envs(variables.iter().cloned()).process_group(0);
+                command.arg0(&name).current_dir(&folder).envs(variables.iter().cloned()).process_group(0);
                 Ok(())
             });
         let handle = self.guardian.holding_lease(|| expression.start())?;

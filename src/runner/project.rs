@@ -20,6 +20,13 @@ impl Project {
         Self::around(&std::env::current_dir().cannot("read", "the current folder")?)
     }
 
+    /// The root that `here` gives, without asking git where that could not change it.
+    pub fn root_here() -> Result<PathBuf> {
+        let folder = std::env::current_dir().cannot("read", "the current folder")?;
+        let may_be_above = folder.ancestors().skip(1).any(|ancestor| ancestor.join(".loop").is_dir());
+        if may_be_above || folder.to_str().is_none() { Ok(Self::around(&folder)?.root) } else { Ok(folder) }
+    }
+
     pub fn around(folder: &Path) -> Result<Self> {
         let repo = Repo::discover(folder)?;
         let is_inside = |ancestor: &&Path| repo.as_ref().is_none_or(|repo| ancestor.starts_with(&repo.top));

@@ -191,6 +191,10 @@ fn refuse_long_tags(source: &str) -> Result<(), SyntaxError> {
         branches += usize::from(source[tag.clone()].contains("elif"));
         operators(tag).max(branches) > limits::TAG_WORDS
     };
+    // Too short to hold so many words, or so many branches.
+    if source.len() < limits::TAG_WORDS {
+        return Ok(());
+    }
     match tags(source).into_iter().find(is_too_long) {
         Some(tag) => Err(SyntaxError {
             message: "this expression is too long; split it with `{% set %}`".into(),

@@ -1,16 +1,8 @@
 //! A template's expressions as tokens, for what MiniJinja finds out only when it runs them.
 
-use std::sync::LazyLock;
-
 use minijinja::{ErrorKind, Value};
-use regex::Regex;
 
 use super::{Templates, tags};
-
-static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?s)"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[A-Za-z_][A-Za-z0-9_]*|[0-9][0-9.]*|[=!]=|[^ \t\r\n]"#)
-        .expect("the pattern is valid")
-});
 
 /// What to suggest for a filter that does not exist.
 pub const USUAL_FILTERS: [&str; 44] = [
@@ -90,12 +82,38 @@ fn unquoted(token: &str) -> Option<&str> {
     token.strip_prefix(['"', '\''])?.strip_suffix(['"', '\''])
 }
 
+/// Strings, names, numbers, `==` and `!=`, and any other character alone. Compiling a regex for this would take longer.
+fn tokens(source: &str) -> Vec<&str> {
+    let (mut tokens, mut rest) = (Vec::new(), source.trim_ascii_start());
+    while let Some(first) = rest.chars().next() {
+        let run = |goes_on: fn(char) -> bool| rest.find(|next| !goes_on(next)).unwrap_or(rest.len());
+        let length = match first {
+            '"' | '\'' => {
+                let mut is_escaped = false;
+                let closes = |next| {
+                    let is_plain = !is_escaped;
+                    is_escaped = is_plain && next == '\\';
+                    is_plain && next == first
+                };
+                rest[1..].find(closes).map_or(1, |at| at + 2)
+            }
+            'A'..='Z' | 'a'..='z' | '_' => run(|next| next.is_ascii_alphanumeric() || next == '_'),
+            '0'..='9' => run(|next| next.is_ascii_digit() || next == '.'),
+            '=' | '!' if rest[1..].starts_with('=') => 2,
+            other => other.len_utf8(),
+        };
+        tokens.push(&rest[..length]);
+        rest = rest[length..].trim_ascii_start();
+    }
+    tokens
+}
+
 pub fn uses_in_template(source: &str) -> Vec<Use<'_>> {
     tags(source).into_iter().flat_map(|tag| uses_in_expression(&source[tag])).collect()
 }
 
 pub fn uses_in_expression(source: &str) -> Vec<Use<'_>> {
-    let tokens: Vec<&str> = TOKEN.find_iter(source).map(|token| token.as_str()).collect();
+    let tokens = tokens(source);
     let mut uses = Vec::new();
     for (at, name) in tokens.iter().copied().enumerate().filter(|(_, token)| crate::text::is_identifier(token)) {
         match (&tokens[..at], &tokens[at + 1..]) {
@@ -163,6 +181,14 @@ impl Templates {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_string_is_one_token_whatever_it_holds() {
+        assert_eq!(
+            tokens(r#" a_1.b!='é\' x\\'|"'" 1.5é'"#),
+            ["a_1", ".", "b", "!=", r"'é\' x\\'", "|", "\"'\"", "1.5", "é", "'"]
+        );
+    }
 
     #[test]
     fn every_name_that_is_suggested_exists() {

@@ -12,6 +12,8 @@ const SHOWN_LINES: usize = 12;
 pub struct Progress {
     /// The steps that are open: a call, and what it has come to.
     open: Vec<Flight>,
+    /// An item's own engine takes it up as soon as it has started, which is no news.
+    has_just_started: bool,
 }
 
 /// Its label, or else its name.
@@ -26,7 +28,10 @@ pub fn of_item(name: &str, text: &str) -> String {
 
 impl Progress {
     pub fn describe(&mut self, record: &Record) -> Option<String> {
+        let was_just_started =
+            std::mem::replace(&mut self.has_just_started, matches!(record.event, Event::Run(RunEvent::Started(_))));
         match &record.event {
+            Event::Run(RunEvent::Resumed { .. }) if was_just_started => None,
             Event::Fact(fact) => self.fact(fact),
             Event::Run(event) => run_event(event),
             Event::Work(_) => None,

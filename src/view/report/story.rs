@@ -34,6 +34,8 @@ pub struct Story {
     items: Vec<Item>,
     seconds: f64,
     cost: f64,
+    /// Calls that reported no cost.
+    unpriced: usize,
     ending: String,
     reason: String,
     commit: String,
@@ -275,7 +277,8 @@ impl Reading {
         }
         let cost: f64 = step.calls.iter().filter_map(|call| call.cost).sum();
         self.story.cost += cost;
-        if step.kind != KindName::Call && !was_skipped {
+        self.story.unpriced += step.calls.iter().filter(|call| call.cost.is_none()).count();
+        if step.kind != KindName::Call && !was_skipped && !(step.is_hidden && step.calls.is_empty()) {
             let spent = spending.entry(step.state.clone()).or_default();
             (spent.visits, spent.seconds, spent.cost) =
                 (spent.visits + 1, spent.seconds + step.seconds, spent.cost + cost);
