@@ -77,7 +77,7 @@ fn assigned_names(source: &str) -> Vec<&str> {
             _ => Vec::new(),
         }
     };
-    template::tags(source).into_iter().flat_map(names).collect()
+    template::statements(source).flat_map(names).collect()
 }
 
 /// MiniJinja's own count takes these for unknown after the `if` that sets them, or before the macro's definition.
@@ -86,7 +86,7 @@ fn lasting_names(source: &str) -> Vec<&str> {
         let mut words = source[tag].split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty());
         words.next().filter(|word| ["set", "macro"].contains(word)).and(words.next())
     };
-    template::tags(source).into_iter().filter_map(name).collect()
+    template::statements(source).filter_map(name).collect()
 }
 
 fn misquoted(subject: &Subject, source: &str) -> Vec<Diagnostic> {
@@ -201,7 +201,16 @@ impl Scope<'_> {
     /// The first part of a dotted name that does not exist, and what could stand there.
     fn first_unknown(&self, parts: &[&str]) -> Option<(usize, Vec<String>)> {
         (0..parts.len()).find_map(|depth| {
-            if depth == 1 && parts[0] == "states" && self.subject.index.contains_key(parts[1]) {
+            // Listing what could stand there is slow, so the usual cases come first.
+            let is_known = match parts[..=depth] {
+                [root] => ROOTS.contains(&root),
+                ["states", state] => self.subject.index.contains_key(state),
+                ["states", _, field] => STATE_FIELDS.contains(&field),
+                ["inputs", input] => self.subject.workflow.input(input).is_some(),
+                ["vars", name] => self.vars.contains(name),
+                _ => false,
+            };
+            if is_known {
                 return None;
             }
             let known = self.fields(&parts[..depth])?;

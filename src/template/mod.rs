@@ -6,6 +6,7 @@ mod shell;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::{Serde, ValueKind};
@@ -45,19 +46,25 @@ impl Default for Templates {
     }
 }
 
+/// Copies of it share its tables.
+static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
+    let mut environment = Environment::new();
+    // `{#` would open a comment in the shell's `${#name}`.
+    let syntax = SyntaxConfig::builder().comment_delimiters("{##", "##}").keep_trailing_newline(true).build();
+    environment.set_syntax(syntax.expect("the delimiters are distinct"));
+    environment.set_undefined_behavior(UndefinedBehavior::Strict);
+    environment.set_debug(true);
+    environment.set_fuel(Some(limits::TEMPLATE_FUEL));
+    environment.set_auto_escape_callback(|_| AutoEscape::None);
+    environment.set_formatter(|output, _, value| Ok(output.write_str(&display(value)?)?));
+    filters::register(&mut environment);
+    environment
+});
+
 impl Templates {
     pub fn new(includes: BTreeMap<String, String>) -> Self {
-        let mut environment = Environment::new();
-        // `{#` would open a comment in the shell's `${#name}`.
-        let syntax = SyntaxConfig::builder().comment_delimiters("{##", "##}").keep_trailing_newline(true).build();
-        environment.set_syntax(syntax.expect("the delimiters are distinct"));
-        environment.set_undefined_behavior(UndefinedBehavior::Strict);
-        environment.set_debug(true);
-        environment.set_fuel(Some(limits::TEMPLATE_FUEL));
-        environment.set_auto_escape_callback(|_| AutoEscape::None);
-        environment.set_formatter(|output, _, value| Ok(output.write_str(&display(value)?)?));
+        let mut environment = ENVIRONMENT.clone();
         environment.set_loader(move |name| Ok(includes.get(name).cloned()));
-        filters::register(&mut environment);
         Self { environment }
     }
 
@@ -151,6 +158,16 @@ pub fn tags(source: &str) -> Vec<Range<usize>> {
     found
 }
 
+/// The `{% %}` among them.
+pub fn statements(source: &str) -> impl Iterator<Item = Range<usize>> {
+    source
+        .contains("{%")
+        .then(|| tags(source))
+        .into_iter()
+        .flatten()
+        .filter(|tag| source[tag.clone()].starts_with("{%"))
+}
+
 fn find_outside_strings(code: &str, closer: &str) -> Option<usize> {
     let (mut quote, mut is_escaped, mut depth) = (None, false, 0);
     for (at, character) in code.char_indices() {
@@ -158,7 +175,7 @@ fn find_outside_strings(code: &str, closer: &str) -> Option<usize> {
             (Some(_), _) if is_escaped || character == '\\' => is_escaped = !is_escaped,
             (Some(open), _) => quote = quote.filter(|_| open != character),
             (None, '"' | '\'') => quote = Some(character),
-            (None, _) if depth <= 0 && code[at..].starts_with(closer) => return Some(at),
+            (None, '}' | '%') if depth <= 0 && code[at..].starts_with(closer) => return Some(at),
             (None, '{' | '[' | '(') => depth += 1,
             (None, '}' | ']' | ')') => depth -= 1,
             (None, _) => {}
@@ -179,7 +196,7 @@ pub fn included_files(source: &str) -> Vec<(Option<&str>, Range<usize>)> {
         let name = quoted.filter(|(_, after)| !after.trim_start().starts_with(['~', '+', '|'])).map(|(name, _)| name);
         Some((name, tag))
     };
-    tags(source).into_iter().filter_map(file).collect()
+    statements(source).filter_map(file).collect()
 }
 
 fn refuse_long_tags(source: &str) -> Result<(), SyntaxError> {
