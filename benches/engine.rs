@@ -1,12 +1,14 @@
 //! `cargo bench [NAME…]`: times the real binary, each measure beside a baseline from the same run.
 
 mod bed;
+#[cfg(feature = "temporal")]
+mod fleet;
 mod scale;
 mod speed;
 
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let measures: [(&str, fn()); 9] = [
+    let measures: &[(&str, fn())] = &[
         ("steps", speed::steps),
         ("check", speed::check),
         ("task", speed::task),
@@ -16,6 +18,8 @@ fn main() {
         ("states", scale::states),
         ("search", scale::search),
         ("checklist", scale::checklist),
+        #[cfg(feature = "temporal")]
+        ("fleet", fleet::fleet),
     ];
     for (_, measure) in
         measures.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name))

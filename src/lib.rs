@@ -15,6 +15,8 @@ mod error;
 mod evidence;
 mod fault;
 mod files;
+#[cfg(feature = "temporal")]
+mod fleet;
 mod git;
 mod globs;
 mod hooks;

@@ -4,10 +4,11 @@ use serde_json::json;
 
 use super::Arguments;
 use crate::definition::Outcome;
-use crate::error::{Problem, Result};
+use crate::error::Problem;
+use crate::journal::RunEvent;
 use crate::machine::StepResult;
 use crate::steps::{Halt, Performed, Stage};
-use crate::vault::{Lesson, Locked, Vault};
+use crate::vault::{Edit, Lesson, Vault};
 use crate::{secrets, text};
 
 const DEFAULT_HITS: usize = 5;
@@ -28,10 +29,16 @@ pub fn search(stage: &mut Stage, arguments: &Arguments) -> Performed<StepResult>
     Ok(StepResult::new(Outcome::Ok, reason).with_data(json!({"notes": notes, "slugs": slugs})))
 }
 
-fn write<T>(stage: &mut Stage, change: impl FnOnce(&Locked) -> Result<T>) -> Performed<T> {
-    let written = Vault::require(stage.vault_home).and_then(|vault| change(&vault.lock()?));
+fn write(stage: &mut Stage, edit: Edit) -> Performed<String> {
+    let written = Vault::require(stage.vault_home).and_then(|vault| vault.lock()?.apply(&edit));
     stage.workspace.iter_mut().for_each(|workspace| workspace.invalidate());
-    written.map_err(Halt::Error)
+    let slug = written.map_err(Halt::Error)?;
+    stage.host.record(RunEvent::Learned { edit, slug: slug.clone() })?;
+    Ok(slug)
+}
+
+fn word<T: std::str::FromStr>(arguments: &Arguments, name: &str, choices: &str) -> Performed<T> {
+    arguments.text(name).parse().map_err(|_| Halt::Error(Problem::new(format!("`{name}` must be {choices}"))))
 }
 
 /// What is written to the vault is committed and shared.
@@ -40,24 +47,14 @@ fn clean(arguments: &Arguments, name: &str) -> String {
 }
 
 pub fn ledger(stage: &mut Stage, arguments: &Arguments) -> Performed<StepResult> {
-    write(stage, |vault| {
-        let at = arguments
-            .text("stage")
-            .parse()
-            .map_err(|_| Problem::new("`stage` must be fail, investigate, verify or distilled"))?;
-        vault.set_stage(&clean(arguments, "symptom"), at, &arguments.text("note"))
-    })?;
+    let at = word(arguments, "stage", "fail, investigate, verify or distilled")?;
+    write(stage, Edit::Ledger { symptom: clean(arguments, "symptom"), stage: at, note: arguments.text("note") })?;
     Ok(StepResult::ok())
 }
 
 pub fn state(stage: &mut Stage, arguments: &Arguments) -> Performed<StepResult> {
-    write(stage, |vault| {
-        let section = arguments
-            .text("section")
-            .parse()
-            .map_err(|_| Problem::new("`section` must be working, next, questions or decisions"))?;
-        vault.hand_off(section, &arguments.text("key"), &clean(arguments, "text"))
-    })?;
+    let section = word(arguments, "section", "working, next, questions or decisions")?;
+    write(stage, Edit::State { section, key: arguments.text("key"), text: clean(arguments, "text") })?;
     Ok(StepResult::ok())
 }
 
@@ -74,7 +71,7 @@ pub fn note(stage: &mut Stage, arguments: &Arguments) -> Performed<StepResult> {
         into: arguments.text("into"),
         related: list("related"),
     };
-    let slug = write(stage, |vault| vault.learn(&lesson))?;
+    let slug = write(stage, Edit::Note(lesson.clone()))?;
     Ok(StepResult::new(Outcome::Ok, format!("[[{slug}]]{}", if lesson.is_verified { "" } else { ", as a hypothesis" }))
         .with_data(json!({"slug": slug})))
 }

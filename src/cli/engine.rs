@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
+use super::worker::hire;
 use super::{Exit, prompt};
 use crate::error::{IoContext, Result};
 use crate::journal::RunFolder;
@@ -23,6 +24,7 @@ pub fn conclude(folder: &RunFolder, mut stopped: Stopped, as_json: bool, volume:
                     folder,
                     Resume { answer: Some(answer), ..Resume::default() },
                     watch::observer(volume),
+                    hire,
                 )?
             }
             None => {
@@ -87,5 +89,6 @@ pub fn detach(folder: &RunFolder, words: &[String], as_json: bool) -> Result<Exi
 pub fn take_turn(folder: &RunFolder, reply: Option<&Path>) -> Result<Exit> {
     let reply = reply.map(|file| std::fs::read_to_string(file).cannot("read", file)).transpose()?;
     process::catch_signals()?;
-    runner::resume(folder, Resume { reply, ..Resume::default() }, watch::observer(Volume::Normal)).map(|_| Exit::Done)
+    runner::resume(folder, Resume { reply, ..Resume::default() }, watch::observer(Volume::Normal), hire)
+        .map(|_| Exit::Done)
 }

@@ -8,7 +8,7 @@ use crate::config::{Budget, Chain, Provider, Spec};
 use crate::definition::{JUDGE_ROLE, WORKER_ROLE};
 use crate::duration::Period;
 use crate::error::{Problem, Result};
-use crate::runner::{Overrides, RoleOverride, SessionId};
+use crate::runner::{Fleet, Overrides, RoleOverride, SessionId};
 use crate::view::watch::Volume;
 
 pub fn switch(name: &str, help: &str) -> Arg {
@@ -43,6 +43,16 @@ impl Shared {
             switch("quiet", "Show no progress, only the summary"),
             switch("json", "End with the run's status as one line of JSON"),
         ];
+        let fleet = [
+            valued(
+                "temporal",
+                "ADDRESS",
+                "Run the items of a `parallel` list on the workers of this Temporal server [default: TEMPORAL_ADDRESS]",
+            )
+            .num_args(0..=1)
+            .default_missing_value(""),
+            valued("exchange", "REMOTE", "The git remote through which code and journals reach them [default: origin]"),
+        ];
         let spec = |role: &str| {
             valued(
                 role,
@@ -76,12 +86,14 @@ impl Shared {
         ];
         arguments.extend(agents.into_iter().map(|argument| argument.help_heading("Agents")));
         arguments.extend(budgets.map(|argument| argument.help_heading("Budgets (reaching one pauses the run)")));
+        arguments.extend(fleet.map(|argument| argument.help_heading("Fleet")));
         arguments
     }
 
     pub fn overrides(&self, matches: &ArgMatches) -> Result<Overrides> {
         let mut overrides = Overrides {
             thinking: one(matches, "thinking"),
+            fleet: one(matches, "temporal").map(|address| Fleet { address, exchange: one(matches, "exchange") }),
             budget: Budget {
                 time: one(matches, "max-time"),
                 cost: one(matches, "max-cost"),
@@ -90,6 +102,9 @@ impl Shared {
             },
             ..Overrides::default()
         };
+        if overrides.fleet.is_none() && one::<String>(matches, "exchange").is_some() {
+            return Err(Problem::new("--exchange is for a fleet").hint("Give --temporal too."));
+        }
         for role in &self.roles {
             let flag = |suffix: &str| format!("{}-{suffix}", role.replace('_', "-"));
             let (mut specs, provider): (Vec<Spec>, _) = (many(matches, role), one::<Spec>(matches, &flag("provider")));

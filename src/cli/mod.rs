@@ -26,6 +26,7 @@ mod select;
 mod status;
 mod stop;
 mod test;
+mod worker;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -117,6 +118,9 @@ enum Command {
         after_help = "Examples:\n  source <(loopcraft completions bash)\n  loopcraft completions fish > ~/.config/fish/completions/loopcraft.fish"
     )]
     Completions(completions::Completions),
+    /// Work on the items that runs with --temporal send, in this clone
+    #[command(after_help = "Example:\n  loopcraft worker --temporal temporal.internal:7233 --slots 4")]
+    Worker(worker::Worker),
     /// What the plugin calls, with the payload on stdin
     Hook(hook::Hook),
     /// The bundled backlog sources, which speak the same protocol as your own scripts
@@ -184,6 +188,7 @@ fn dispatch() -> Result<Exit> {
         Command::Report(command) => command.execute(),
         Command::Doctor(command) => command.execute(),
         Command::Completions(command) => command.execute(),
+        Command::Worker(command) => command.execute(),
         Command::Audit(command) => command.execute(),
         Command::Check(command) => command.execute(),
         Command::Test(command) => command.execute(),

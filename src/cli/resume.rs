@@ -4,6 +4,7 @@ use clap::{Arg, Args, Command};
 
 use super::flags::{self, Shared, is_on, switch};
 use super::select::{run_and_word, select};
+use super::worker::hire;
 use super::{Exit, engine};
 use crate::error::Result;
 use crate::process;
@@ -78,7 +79,7 @@ impl Resume {
         process::catch_signals()?;
         engine::conclude(
             &folder,
-            runner::resume(&folder, request, watch::observer(flags::volume(&matches)))?,
+            runner::resume(&folder, request, watch::observer(flags::volume(&matches)), hire)?,
             is_on(&matches, "json"),
             flags::volume(&matches),
         )
@@ -110,7 +111,7 @@ impl Answer {
         let request = runner::Resume { answer: Some(choice.to_owned()), ..runner::Resume::default() };
         engine::conclude(
             &folder,
-            runner::resume(&folder, request, watch::observer(Volume::Normal))?,
+            runner::resume(&folder, request, watch::observer(Volume::Normal), hire)?,
             self.json,
             Volume::Normal,
         )

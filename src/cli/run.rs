@@ -81,7 +81,7 @@ pub fn run(project: Project, library: &Library, key: &str, words: Vec<String>) -
         return Ok(Exit::Done);
     }
     process::catch_signals()?;
-    let started = runner::start(project, request, view::watch::observer(flags::volume(&matches)))?;
+    let started = runner::start(project, request, view::watch::observer(flags::volume(&matches)), super::worker::hire)?;
     let (folder, as_json) = (started.folder().clone(), is_on(&matches, "json"));
     if is_on(&matches, "detach") {
         drop(started);

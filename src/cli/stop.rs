@@ -37,6 +37,7 @@ impl Stop {
                     &folder,
                     Resume { then_pause: true, ..Resume::default() },
                     view::watch::observer(view::watch::Volume::Normal),
+                    super::worker::hire,
                 )?;
             }
             None => view::err(format!("run {} is not running", folder.id())),

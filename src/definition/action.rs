@@ -146,6 +146,22 @@ impl Action {
         }
     }
 
+    /// Or waits; either way it may take long.
+    pub fn starts_processes(self) -> bool {
+        matches!(
+            self,
+            Self::Gates
+                | Self::TestsOriginal
+                | Self::Sleep
+                | Self::BacklogList
+                | Self::BacklogGet
+                | Self::BacklogReport
+                | Self::BacklogPr
+                | Self::GitFetch
+                | Self::GitPush
+        )
+    }
+
     /// A dry run may carry it out.
     pub fn only_reads(self) -> bool {
         matches!(

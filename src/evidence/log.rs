@@ -146,6 +146,24 @@ impl WorkState {
         self.baseline.leftovers.contains(path)
     }
 
+    pub fn head(&self) -> Option<&str> {
+        self.baseline.head.commit.as_deref()
+    }
+
+    /// What another work tree needs, besides `head`, to go on from here.
+    #[cfg(feature = "temporal")]
+    pub fn trees(&self) -> BTreeSet<&str> {
+        let before = [&self.step_start.as_ref().map(|(_, files)| files), &self.left.as_ref().map(|(files, _)| files)]
+            .map(|tree| *tree);
+        before
+            .into_iter()
+            .flatten()
+            .chain([&self.baseline.tree, &self.files])
+            .map(String::as_str)
+            .filter(|tree| !tree.is_empty())
+            .collect()
+    }
+
     pub fn has_begun(&self) -> bool {
         !self.baseline.tree.is_empty()
     }

@@ -72,6 +72,12 @@ impl Workspace {
         Ok(())
     }
 
+    /// Records the files, so that `refill` can bring them back after a step that was not watched.
+    pub fn note_files(&mut self) -> Result<()> {
+        let files = self.snapshot()?.raw;
+        if files == self.state.files { Ok(()) } else { self.record(WorkEvent::Settled { files }) }
+    }
+
     /// Notes how the files stand at a pause.
     pub fn leave(&mut self) -> Result<()> {
         if self.state.is_unsettled() || self.state.left.is_some() {

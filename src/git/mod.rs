@@ -95,11 +95,7 @@ impl Git {
 
     fn checked(&self, arguments: &[&str], expression: duct::Expression) -> Result<Vec<u8>> {
         let output = self.finish(arguments, expression)?;
-        if output.status.success() {
-            return Ok(output.stdout);
-        }
-        let message = text::head_and_tail(text::printable(&String::from_utf8_lossy(&output.stderr)).trim(), 1000, 1000);
-        Err(Problem::new(format!("`git {}` failed: {message}", arguments[0])))
+        succeeded(arguments, &output).map(|()| output.stdout)
     }
 
     pub fn read(&self, arguments: &[&str]) -> Result<String> {
@@ -133,6 +129,28 @@ impl Git {
         output.map(|bytes| trimmed(&bytes))
     }
 
+    #[cfg(feature = "temporal")]
+    pub fn feed_bytes(&self, arguments: &[&str], input: Vec<u8>) -> Result<String> {
+        self.checked(arguments, self.expression(arguments).stdout_capture().stdin_bytes(input))
+            .map(|bytes| trimmed(&bytes))
+    }
+
+    /// For a command that talks to a remote, which may hang.
+    #[cfg(feature = "temporal")]
+    pub fn within(&self, patience: std::time::Duration, arguments: &[&str]) -> Result<()> {
+        let running = self.expression(arguments).stdin_null().stdout_null().stderr_capture().unchecked().start();
+        let running = running.map_err(|error| Problem::new(format!("cannot run `git {}`: {error}", arguments[0])))?;
+        let group = running.pids().first().and_then(|pid| rustix::process::Pid::from_raw(*pid as i32));
+        match running.wait_timeout(patience) {
+            Ok(Some(output)) => succeeded(arguments, output),
+            _ => {
+                let _may_have_just_ended =
+                    group.map(|group| rustix::process::kill_process_group(group, rustix::process::Signal::KILL));
+                Err(Problem::new(format!("`git {}` did not finish in {} s", arguments[0], patience.as_secs())))
+            }
+        }
+    }
+
     pub fn is_ancestor(&self, ancestor: &str, descendant: &str) -> Result<bool> {
         Ok(self.ask(&["merge-base", "--is-ancestor", ancestor, descendant])?.is_some())
     }
@@ -140,6 +158,14 @@ impl Git {
     pub fn has_branch(&self, branch: &str) -> Result<bool> {
         Ok(self.ask(&["show-ref", "--verify", "--quiet", &format!("refs/heads/{branch}")])?.is_some())
     }
+}
+
+fn succeeded(arguments: &[&str], output: &std::process::Output) -> Result<()> {
+    if output.status.success() {
+        return Ok(());
+    }
+    let message = text::head_and_tail(text::printable(&String::from_utf8_lossy(&output.stderr)).trim(), 1000, 1000);
+    Err(Problem::new(format!("`git {}` failed: {message}", arguments[0])))
 }
 
 pub fn is_branch_name(name: &str) -> bool {

@@ -81,6 +81,10 @@ pub enum RunEvent {
     },
     /// What an item in a worktree of its own leaves behind.
     Delivered(Delivery),
+    /// An item has been taken up on another machine, and works in these places from here on.
+    Moved(Box<Whereabouts>),
+    /// An item on another machine has written to its copy of the vault. `slug` is the note's there.
+    Learned { edit: crate::vault::Edit, slug: String },
     /// How far the run is through a list that it keeps itself.
     Counted { done: usize, of: usize },
     /// Something that a person should know.
@@ -115,6 +119,15 @@ pub struct Start {
     pub base: Option<String>,
     #[serde(default, skip_serializing_if = "Json::is_null")]
     pub item: Json,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Whereabouts {
+    pub worker: String,
+    pub checkout: PathBuf,
+    pub workdir: PathBuf,
+    pub worktree: Worktree,
 }
 
 impl Start {

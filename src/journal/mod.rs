@@ -6,7 +6,7 @@ mod read;
 mod store;
 mod write;
 
-pub use event::{Event, Handover, Record, RunEvent, Start, Worktree, WorktreeStage};
+pub use event::{Event, Handover, Record, RunEvent, Start, Whereabouts, Worktree, WorktreeStage};
 pub use read::{Position, load, replay};
 pub use store::{RunFolder, Store, try_lock};
 pub use write::Writer;

@@ -11,6 +11,7 @@ use super::recorder::{Observer, Recorder};
 use super::session::{Opening, Session};
 use super::{Ledger, Origin, Pin, Status, worktree};
 use crate::agents::Usage;
+use crate::config::Budget;
 use crate::error::{Problem, Result};
 use crate::journal::{Event, Record, RunEvent, Start};
 use crate::json::Map;
@@ -42,6 +43,14 @@ impl Desk for ItemDesk<'_> {
 
     fn grant(&self, by: &str, agent: &str) -> Result<()> {
         self.purse.grant(&self.name_of(by), agent)
+    }
+
+    fn count(&self, by: &str, agent: &str) -> Result<()> {
+        self.purse.count(&self.name_of(by), agent)
+    }
+
+    fn has_budget(&self) -> bool {
+        Budget { time: None, ..self.purse.budget } != Budget::default()
     }
 
     fn settle(&self, by: &str, usage: Usage) -> Result<()> {
@@ -89,6 +98,7 @@ impl Session<'_> {
             notes: host.notes(),
             vault_home: self.vault_home().to_owned(),
             opening: Opening { retry: false, ..opening },
+            whereabouts: None,
         })
     }
 
@@ -100,7 +110,7 @@ impl Session<'_> {
             Problem::new(format!("an item cannot start from `{from}`, which is no commit"))
                 .hint("Make a first commit, or mend `from`.")
         })?;
-        let worktree = worktree::place(self.project, &format!("loopcraft-{}", child.id()))?;
+        let worktree = worktree::of_item(self.project, &child.id())?;
         let start = Start {
             workdir: self.project.root_in(&worktree.path),
             worktree: Some(worktree),

@@ -35,7 +35,7 @@ impl<T: Copy> Tally<T> {
     fn add(&mut self, amount: Option<T>, agent: &str, sum: fn(T, T) -> T) {
         match amount {
             Some(amount) => (self.known, self.known_calls) = (sum(self.known, amount), self.known_calls + 1),
-            None => drop(self.silent.insert(agent.to_owned())),
+            None => self.silent.extend((!agent.is_empty()).then(|| agent.to_owned())),
         }
     }
 
@@ -64,7 +64,9 @@ impl Spent {
     }
 
     pub(super) fn settle(&mut self, by: &str, usage: Usage) {
-        if let Some(agent) = self.calling.remove(by) {
+        // An item on another machine goes on through a resume here, which has given its call up for unpriced.
+        let is_late = !by.is_empty() && usage != Usage::default();
+        if let Some(agent) = self.calling.remove(by).or_else(|| is_late.then(String::new)) {
             self.cost_usd.add(usage.cost_usd, &agent, |sum, more| sum + more);
             self.tokens.add(usage.tokens, &agent, u64::saturating_add);
         }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 
+use super::link::Uplink;
 use super::notify;
 use super::recorder::Recorder;
 use super::session::Session;
@@ -200,7 +201,21 @@ impl Session<'_> {
         Ok(live)
     }
 
+    /// An item that travels hands in all that it has before a step that starts a process; an agent call does so itself.
     fn perform(&mut self, run: &Run, job: &Job) -> Performed<StepResult> {
+        let is_slow = match &job.work {
+            Work::Action { action, .. } => action.starts_processes(),
+            work => job.once || matches!(work, Work::Run { .. } | Work::Commit(_) | Work::Each(_)),
+        };
+        self.travelling().filter(|_| is_slow).map(Uplink::hand_in).transpose()?;
+        let result = self.carry_out(run, job)?;
+        if let (true, Some(workspace)) = (self.travelling().is_some(), &mut self.workspace) {
+            workspace.note_files()?;
+        }
+        Ok(result)
+    }
+
+    fn carry_out(&mut self, run: &Run, job: &Job) -> Performed<StepResult> {
         if let Work::Each(batch) = &job.work {
             return self.each(run, job, batch);
         }

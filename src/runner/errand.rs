@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::crew::ThisMachine;
 use super::link::{Order, Uplink};
 use super::recorder::{Observer, Recorder};
 use super::resume::changed_checks;
@@ -32,7 +33,9 @@ pub fn run_errand(folder: &RunFolder) -> Result<()> {
         return Ok(());
     }
 
-    let (pinned, old) = (order.pin.parse(None)?, Pin::read(folder, ledger.pin).ok());
+    let (mut pinned, old) = (order.pin.parse(None)?, Pin::read(folder, ledger.pin).ok());
+    // The agents have to be here.
+    pinned.overrides.fleet = None;
     let number = ledger.pin + u32::from(old.as_ref().is_some_and(|old| *old != order.pin));
     if old.as_ref() != Some(&order.pin) {
         order.pin.write(folder, number)?;
@@ -46,9 +49,13 @@ pub fn run_errand(folder: &RunFolder) -> Result<()> {
     settings.budget.time = Some(Period(ledger.spent.time + order.time_left));
     recorder.record_unseen(RunEvent::Resumed { pin: number })?;
 
-    let opening = Opening { reload, ..order.opening.clone() };
+    order.whereabouts.iter().try_for_each(|place| recorder.record(RunEvent::Moved(Box::new(place.clone()))))?;
+
+    let answer = order.opening.answer.clone().filter(|_| ledger.takes_answer());
+    let opening = Opening { reload, answer, ..order.opening.clone() };
     let engine = Engine {
-        project: &Project::at(&ledger.start.checkout)?,
+        project: &Project::at(&recorder.read(|ledger| ledger.start.checkout.clone()))?,
+        crew: &ThisMachine,
         top: &recorder,
         pinned: &pinned,
         settings: &settings,

@@ -27,6 +27,7 @@ pub struct RunHost<'a> {
     supervisor: &'a Supervisor,
     purse: Purse<'a>,
     notes: Option<&'a PathBuf>,
+    has_vault_copy: bool,
 }
 
 impl<'a> Session<'a> {
@@ -52,6 +53,7 @@ impl<'a> Session<'a> {
             program: &self.pinned.program,
             supervisor: self.supervisor,
             purse: self.purse(),
+            has_vault_copy: self.travelling().is_some(),
             notes: self.errand.map(|errand| &errand.order.notes),
         }
     }
@@ -59,6 +61,9 @@ impl<'a> Session<'a> {
 
 impl Host for RunHost<'_> {
     fn record(&self, event: RunEvent) -> Result<()> {
+        if let RunEvent::Learned { .. } = event {
+            return if self.has_vault_copy { self.top.record_unseen(event) } else { Ok(()) };
+        }
         if let RunEvent::AgentReturned(usage) = event {
             self.purse.settle("", usage)?;
         }

@@ -10,7 +10,7 @@ use super::child::Child;
 use super::drive::Run;
 use super::session::Session;
 use super::tally::{self, Finished, Tally, Try};
-use super::{Ledger, crew, notify, session, worktree};
+use super::{Ledger, notify, session, worktree};
 use crate::definition::{Each, Ending};
 use crate::error::{Problem, Result};
 use crate::evidence::WorkLog;
@@ -28,6 +28,8 @@ struct Schedule<'a> {
     /// They have ended, and their `then` has not.
     ended: VecDeque<(Try, Ledger)>,
     tally: Tally,
+    /// Those that ended under this engine.
+    has_watched: Vec<Try>,
 }
 
 impl<'a> Schedule<'a> {
@@ -91,6 +93,7 @@ impl Session<'_> {
             begun: VecDeque::new(),
             ended: VecDeque::new(),
             tally: Tally::default(),
+            has_watched: Vec::new(),
         };
         schedule.recall()?;
         match batch.parallel {
@@ -141,8 +144,8 @@ impl Session<'_> {
                             observer: Arc::clone(&self.observer),
                             is_winding_down: &is_winding_down,
                         };
-                        let (folder, sender) = (child.folder(), sender.clone());
-                        scope.spawn(move || sender.send((at, crew::perform_here(&folder, &order, &desk))));
+                        let (folder, sender, crew) = (child.folder(), sender.clone(), self.crew);
+                        scope.spawn(move || sender.send((at, crew.perform(&folder, &order, &desk))));
                         busy += 1;
                     }
                     Ok(())
@@ -153,6 +156,7 @@ impl Session<'_> {
                 }
                 let Some((at, performed)) = (busy > 0).then(|| stopped.recv().ok()).flatten() else { break };
                 busy -= 1;
+                schedule.has_watched.push(at);
                 let child = schedule.child(at);
                 match performed.and_then(|()| Ledger::read(&child.folder())) {
                     Ok(run) if run.status(false).is_finished() => schedule.ended.push_back((at, run)),
@@ -202,8 +206,14 @@ impl Session<'_> {
     fn release(&mut self, schedule: &Schedule, at: Try, run: &Ledger) -> Result<bool> {
         // The item may have written to the vault.
         self.workspace.iter_mut().for_each(|workspace| workspace.invalidate());
-        let Some(place) = &run.start.worktree else { return Ok(false) };
-        let was_there = worktree::dissolve(self.project, place, &schedule.child(at).folder().file("left"))?;
+        // Never the path in its journal, which may be another machine's.
+        let child = schedule.child(at);
+        let was_there = worktree::dissolve(
+            self.project,
+            &worktree::of_item(self.project, &child.id())?,
+            &child.folder().file("left"),
+        )?;
+        let was_there = was_there || (run.first_checkout.is_some() && schedule.has_watched.contains(&at));
         let work = [&run.delivery.saved, &run.delivery.commit].into_iter().find(|place| !place.is_empty());
         if let Some(work) = work.filter(|_| was_there && schedule.batch.then.is_none()) {
             self.top.warn(format!("no `then` takes the work of item {}, so it is only in {work}", at.number))?;

@@ -59,6 +59,8 @@ pub struct Ledger {
     pub work: WorkState,
     pub spent: Spent,
     pub(super) delivery: Delivery,
+    /// Where the pinned files were, if the run has since moved to another machine.
+    pub(super) first_checkout: Option<std::path::PathBuf>,
     pub pin: u32,
     pub(super) worktree: Option<WorktreeStage>,
 }
@@ -147,7 +149,12 @@ impl Ledger {
                 self.warnings.drain(..self.warnings.len().saturating_sub(KEPT_WARNINGS - 1));
                 self.warnings.push(text.clone());
             }
-            RunEvent::Counted { .. } | RunEvent::Item { .. } | RunEvent::Notice { .. } => {}
+            RunEvent::Moved(place) => {
+                self.first_checkout.get_or_insert(std::mem::replace(&mut self.start.checkout, place.checkout.clone()));
+                (self.start.workdir, self.start.worktree, self.worktree) =
+                    (place.workdir.clone(), Some(place.worktree.clone()), None);
+            }
+            RunEvent::Learned { .. } | RunEvent::Counted { .. } | RunEvent::Item { .. } | RunEvent::Notice { .. } => {}
         }
         Ok(())
     }
@@ -173,6 +180,7 @@ impl Fold for Ledger {
             work: WorkState::default(),
             spent: Spent::default(),
             delivery: Delivery::default(),
+            first_checkout: None,
             pin: 1,
             worktree: None,
         }

@@ -13,7 +13,7 @@ use super::session::Opening;
 use super::{Origin, Pin};
 use crate::agents::Usage;
 use crate::error::{Problem, Result};
-use crate::journal::Record;
+use crate::journal::{Record, Whereabouts};
 use crate::json::Map;
 use crate::machine::{Context, Paths};
 use crate::process;
@@ -32,6 +32,8 @@ pub struct Order {
     /// The project whose vault it uses.
     pub vault_home: PathBuf,
     pub opening: Opening,
+    /// Set by the worker of a fleet: the item works here, and may be taken over elsewhere.
+    pub whereabouts: Option<Whereabouts>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -47,6 +49,8 @@ pub enum Up {
         by: String,
         agent: String,
     },
+    /// Nothing changes in the item's folder until `Down::Answer`.
+    HandIn,
     Returned {
         by: String,
         usage: Usage,
@@ -104,8 +108,16 @@ impl Uplink {
     }
 
     pub fn ask_to_call(&self, by: &str, agent: &str) -> Result<()> {
+        self.ask(&Up::Call { by: by.into(), agent: agent.into() })
+    }
+
+    pub fn hand_in(&self) -> Result<()> {
+        self.ask(&Up::HandIn)
+    }
+
+    fn ask(&self, question: &Up) -> Result<()> {
         let answers = self.answers.lock().unwrap_or_else(PoisonError::into_inner);
-        send(std::io::stdout().lock(), &Up::Call { by: by.into(), agent: agent.into() });
+        send(std::io::stdout().lock(), question);
         answers.recv().unwrap_or_else(|_| Err(Problem::new("the run above this item has gone")))
     }
 

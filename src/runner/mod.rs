@@ -28,7 +28,7 @@ mod tally;
 mod worktree;
 
 pub use binding::{SessionId, hooks_are_disabled};
-pub use crew::ITEM_COMMAND;
+pub use crew::{Crew, Fleet, ITEM_COMMAND};
 pub use dry_run::{Forecast, forecast};
 pub use errand::run_errand;
 pub use ledger::{Ledger, Status};
@@ -41,3 +41,9 @@ pub use session::Stopped;
 pub use settings::{Overrides, RoleOverride};
 pub use start::{Isolation, Request, start};
 pub use worktree::remove_if_saved;
+#[cfg(feature = "temporal")]
+pub use {
+    crew::{Desk, ThisMachine, Wish},
+    link::Order,
+    worktree::{dissolve, of_item},
+};

@@ -56,6 +56,10 @@ impl Purse<'_> {
             Some(uplink) => uplink.ask_to_call(by, agent)?,
             None => self.top.read(|ledger| ledger.spent.allow_call(&self.budget))?,
         }
+        self.count(by, agent)
+    }
+
+    pub fn count(&self, by: &str, agent: &str) -> Result<()> {
         self.note(by, RunEvent::ItemCalled { by: by.into(), agent: agent.into() })
     }
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use super::crew::{self, Hire};
 use super::pin::{self, Pin, Pinned};
 use super::recorder::{Observer, Recorder};
 use super::session::{self, Engine, Opening, Stopped};
@@ -48,7 +49,7 @@ fn project_of(ledger: &Ledger) -> Result<Project> {
     Project::at(checkout)
 }
 
-pub fn resume(folder: &RunFolder, request: Resume, observer: Observer) -> Result<Stopped> {
+pub fn resume(folder: &RunFolder, request: Resume, observer: Observer, hire: Hire) -> Result<Stopped> {
     let _lock = folder.lock()?;
     // This waits for the last engine's guardian, which may still be writing to the journal.
     let supervisor = Supervisor::start(folder.path())?;
@@ -90,6 +91,7 @@ pub fn resume(folder: &RunFolder, request: Resume, observer: Observer) -> Result
     };
     let pinned = pin.parse(program)?;
     refuse_missing_states(&pinned, &ledger)?;
+    let crew = crew::hired(hire, pinned.overrides.fleet.as_ref(), &project)?;
     let context = session::context(&ledger.start, folder, &pinned, project.repo.is_some());
     let settings = Settings::resolve(&pinned, &context, &ledger.start.inputs, live.is_some(), &session::now())?;
     let _claim = session::claim(&project, &ledger.start, &settings)?;
@@ -122,6 +124,7 @@ pub fn resume(folder: &RunFolder, request: Resume, observer: Observer) -> Result
         settings: &settings,
         supervisor: &supervisor,
         observer,
+        crew: crew.as_ref(),
         errand: None,
     };
     Ok(engine.run(Opening {

@@ -6,8 +6,10 @@ use std::sync::Arc;
 
 use serde_json::json;
 
+use super::crew::Crew;
 use super::drive::Run;
 use super::errand::Errand;
+use super::link::Uplink;
 use super::pin::Pinned;
 use super::recorder::{Observer, Recorder};
 use super::settings::Settings;
@@ -55,6 +57,7 @@ pub struct Engine<'a> {
     pub settings: &'a Settings,
     pub supervisor: &'a Supervisor,
     pub observer: Observer,
+    pub crew: &'a dyn Crew,
     /// Present in the engine of an item.
     pub errand: Option<&'a Errand>,
 }
@@ -68,6 +71,7 @@ pub struct Session<'a> {
     pub settings: &'a Settings,
     pub supervisor: &'a Supervisor,
     pub observer: Observer,
+    pub crew: &'a dyn Crew,
     pub errand: Option<&'a Errand>,
     pub workspace: Option<Workspace>,
     pub opening: Opening,
@@ -109,20 +113,19 @@ pub fn claim(project: &Project, start: &Start, settings: &Settings) -> Result<Op
 
 pub fn open_workspace(recorder: &Arc<Recorder>, pinned: &Pinned, paths: &Paths) -> Result<Workspace> {
     let (start, state) = recorder.read(|ledger| (ledger.start.clone(), ledger.work.clone()));
+    let first_checkout = recorder.read(|ledger| ledger.first_checkout.clone());
     let on_disk = pinned.program.bundle().files.keys().filter(|key| key.starts_with('/')).map(PathBuf::from);
     // In a worktree it is the copy there that an agent could change; the user's checkout is theirs.
-    let copies = |file: PathBuf| {
-        file.strip_prefix(&start.checkout)
-            .ok()
-            .filter(|_| start.worktree.is_some())
-            .map_or(file.clone(), |relative| start.workdir.join(relative))
+    let copies = |file: PathBuf| match file.strip_prefix(first_checkout.as_ref().unwrap_or(&start.checkout)) {
+        Ok(relative) if start.worktree.is_some() => Some(start.workdir.join(relative)),
+        _ => first_checkout.is_none().then_some(file),
     };
     let place = Place {
         // An item's refs are under those of its run.
         run_id: start.id.replace('-', "/"),
         run_folder: recorder.folder.path().to_owned(),
         repo: Repo::discover(&start.workdir)?,
-        definition: on_disk.map(copies).collect(),
+        definition: on_disk.filter_map(copies).collect(),
         protect: pinned.config.protect.clone(),
         root: start.workdir,
     };
@@ -131,7 +134,7 @@ pub fn open_workspace(recorder: &Arc<Recorder>, pinned: &Pinned, paths: &Paths) 
 
 impl Engine<'_> {
     pub fn run(self, opening: Opening) -> Stopped {
-        let Self { project, top, pinned, settings, supervisor, observer, errand } = self;
+        let Self { project, top, pinned, settings, supervisor, observer, crew, errand } = self;
         let start = top.read(|ledger| ledger.start.clone());
         let mut session = Session {
             project,
@@ -141,6 +144,7 @@ impl Engine<'_> {
             settings,
             supervisor,
             observer,
+            crew,
             errand,
             workspace: None,
             opening,
@@ -225,6 +229,11 @@ impl Session<'_> {
             self.top.record(RunEvent::Delivered(workspace.deliver(self.start.base.as_deref().unwrap_or_default())?))?;
         }
         driven
+    }
+
+    /// The way to the run above, for an item that another machine may have to take over.
+    pub fn travelling(&self) -> Option<&Uplink> {
+        self.errand.filter(|errand| errand.order.whereabouts.is_some()).map(|errand| &errand.uplink)
     }
 
     /// A vault that git does not hold is in no worktree, so the checkout's is used.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::crew::Fleet;
 use super::pin::Pinned;
 use crate::agents;
 use crate::config::{Agent, AgentErrors, Budget, Chain, Provider, Spec};
@@ -21,6 +22,8 @@ pub struct Overrides {
     pub roles: BTreeMap<String, RoleOverride>,
     pub thinking: Option<String>,
     pub budget: Budget,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fleet: Option<Fleet>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -43,7 +46,19 @@ impl Overrides {
                 old.args.extend(newer.args);
             }
         }
-        Self { roles: self.roles, thinking: newer.thinking.or(self.thinking), budget: newer.budget.or(self.budget) }
+        let fleet = newer.fleet.map(|newer| {
+            let old = self.fleet.clone().unwrap_or_default();
+            Fleet {
+                address: if newer.address.is_empty() { old.address } else { newer.address },
+                exchange: newer.exchange.or(old.exchange),
+            }
+        });
+        Self {
+            roles: self.roles,
+            fleet: fleet.or(self.fleet),
+            thinking: newer.thinking.or(self.thinking),
+            budget: newer.budget.or(self.budget),
+        }
     }
 }
 
@@ -74,6 +89,10 @@ impl Settings {
         let errors: Preference<AgentErrors> =
             setup.preference(&workflow.defaults.agent_errors, given, "defaults.agent_errors")?;
         check_rubrics(pinned, &states)?;
+        if in_session && overrides.fleet.is_some() {
+            return Err(Problem::new("a session cannot be the worker of items on other machines")
+                .hint("Leave out --in-session."));
+        }
         if in_session && setup.width() > 1 {
             return Err(one_at_a_time());
         }
@@ -97,7 +116,12 @@ impl Settings {
             if in_session && role == WORKER_ROLE && !is_judge {
                 continue;
             }
-            cast.chains.insert((role.to_owned(), is_judge), installed(role, roles.chain(role, is_judge)?)?);
+            let chain = match roles.chain(role, is_judge).and_then(|chain| installed(role, chain)) {
+                // Its items' agents are on the workers.
+                Err(_) if overrides.fleet.is_some() => continue,
+                chain => chain?,
+            };
+            cast.chains.insert((role.to_owned(), is_judge), chain);
         }
         let stand_in = |((role, is_judge), chain): (&(String, bool), &Chain)| {
             let wanted = &roles.preferred.own.get(role).filter(|_| *is_judge && role != JUDGE_ROLE)?.0;

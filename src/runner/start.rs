@@ -4,6 +4,7 @@ use std::fs::File;
 
 use std::sync::Arc;
 
+use super::crew::{self, Crew, Hire};
 use super::pin::{Pin, Pinned};
 use super::recorder::{Observer, Recorder};
 use super::session::{self, Engine, Opening, Stopped};
@@ -42,6 +43,7 @@ pub struct Started {
     pinned: Pinned,
     settings: Settings,
     observer: Observer,
+    crew: Box<dyn Crew>,
     locks: Vec<File>,
 }
 
@@ -69,11 +71,12 @@ pub(super) fn first_line(
     })
 }
 
-pub fn start(project: Project, request: Request, observer: Observer) -> Result<Started> {
+pub fn start(project: Project, request: Request, observer: Observer, hire: Hire) -> Result<Started> {
     let Request { program, mut inputs, name, isolation, allow_dirty, session: live, overrides } = request;
     let project = inputs::complete(project, &program, &mut inputs)?;
     let pin = Pin::gather(&project.root, program.bundle().clone(), overrides)?;
     let pinned = pin.parse(Some(program))?;
+    let crew = crew::hired(hire, pinned.overrides.fleet.as_ref(), &project)?;
     let folder = project.store.fresh();
     let mut start = first_line(&project, &pinned, &folder, name, inputs)?;
     let context = session::context(&start, &folder, &pinned, project.repo.is_some());
@@ -118,7 +121,7 @@ pub fn start(project: Project, request: Request, observer: Observer) -> Result<S
     for warning in masked.into_iter().chain(settings.blind_budget_warning()) {
         recorder.notice(warning)?;
     }
-    Ok(Started { project, recorder, pinned, settings, observer, locks })
+    Ok(Started { project, recorder, pinned, settings, observer, crew, locks })
 }
 
 impl Started {
@@ -127,7 +130,7 @@ impl Started {
     }
 
     pub fn drive(self) -> Result<Stopped> {
-        let Self { project, recorder, pinned, settings, observer, locks } = self;
+        let Self { project, recorder, pinned, settings, observer, crew, locks } = self;
         let supervisor = Supervisor::start(recorder.folder.path())?;
         let engine = Engine {
             project: &project,
@@ -136,6 +139,7 @@ impl Started {
             settings: &settings,
             supervisor: &supervisor,
             observer,
+            crew: crew.as_ref(),
             errand: None,
         };
         let stopped = engine.run(Opening::default());

@@ -47,7 +47,7 @@ pub fn choose(project: &Project, isolation: &Isolation, start: &Start, preferred
 }
 
 /// Where the worktree of this name is, or would be.
-pub fn place(project: &Project, name: &str) -> Result<Worktree> {
+fn place(project: &Project, name: &str) -> Result<Worktree> {
     let repo = project.require_repo("a worktree was asked for")?;
     let state = files::user_folder("XDG_STATE_HOME", ".local/state")
         .ok_or_else(|| Problem::new("there is no home folder for worktrees").hint("Set HOME or XDG_STATE_HOME."))?;
@@ -65,6 +65,11 @@ pub fn place(project: &Project, name: &str) -> Result<Worktree> {
     ));
     files::create_parent(&folder.join(name))?;
     Ok(Worktree { name: name.to_owned(), branch: None, path: folder.canonicalize().unwrap_or(folder).join(name) })
+}
+
+/// Where the item with this id works, if it works on this machine.
+pub fn of_item(project: &Project, id: &str) -> Result<Worktree> {
+    place(project, &format!("loopcraft-{id}"))
 }
 
 /// Git trips over a worktree that another git is halfway through adding or removing.
@@ -104,8 +109,11 @@ impl Session<'_> {
         let (git, place, _turn) = (repo.git(), path.to_string_lossy(), one_at_a_time(self.project)?);
         // Forgets a vanished one. `prune` would also forget the user's own on an unmounted disk.
         git.ask(&["worktree", "remove", "--force", "--force", &place])?;
-        let base =
-            self.top.read(|ledger| ledger.work.commits.last().cloned()).or(self.start.base.clone()).unwrap_or_default();
+        let base = self
+            .top
+            .read(|ledger| ledger.work.head().map(str::to_owned))
+            .or(self.start.base.clone())
+            .unwrap_or_default();
         match branch {
             None => git.write(&["worktree", "add", "--quiet", "--detach", &place, &base])?,
             Some(branch) => {

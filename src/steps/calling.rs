@@ -40,11 +40,12 @@ pub struct Answered {
 
 pub fn call(stage: &mut Stage, call: &Call) -> Performed<Answered> {
     let is_judge = matches!(stage.job.work, Work::Judge { .. });
-    let chain = stage
-        .cast
-        .chains
-        .get(&(call.role.to_owned(), is_judge))
-        .ok_or_else(|| Problem::new(format!("no agent plays the role `{}`", call.role)))?;
+    let chain = stage.cast.chains.get(&(call.role.to_owned(), is_judge)).ok_or_else(|| {
+        Halt::Error(
+            Problem::new(format!("no agent on this machine plays the role `{}`", call.role))
+                .hint("Install one, or name one in the config."),
+        )
+    })?;
     let mut has_changed_work = false;
     loop {
         let (mut last_fault, mut earliest_reset) = (String::new(), None::<Timestamp>);

@@ -4,7 +4,9 @@ use super::{Locked, PLACEHOLDERS, STATE, add_to_section, section};
 use crate::error::Result;
 use crate::text;
 
-#[derive(Debug, Clone, Copy, PartialEq, strum::EnumString)]
+#[derive(Debug, Clone, Copy, PartialEq, strum::EnumString, serde::Serialize, serde::Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Section {
     Working,

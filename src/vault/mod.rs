@@ -1,6 +1,7 @@
 //! The vault, `.loop/memory/`: plain Markdown that people edit too, so a write changes only its own lines.
 
 mod check;
+mod edit;
 mod handoff;
 mod index;
 mod ledger;
@@ -12,6 +13,7 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
+pub use edit::Edit;
 pub use handoff::Section;
 pub use writing::Lesson;
 

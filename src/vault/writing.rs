@@ -8,6 +8,8 @@ use crate::error::Result;
 use crate::json::{self, Json};
 use crate::{files, text};
 
+#[derive(Debug, Clone, PartialEq, serde::Serialize, serde::Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Lesson {
     pub title: String,
     pub category: String,

@@ -70,6 +70,7 @@ fn run_event(event: &RunEvent) -> Option<String> {
         RunEvent::Started(start) => {
             format!("  {}", text::subject(&json::to_text(start.item.get("title").unwrap_or(&start.item))))
         }
+        RunEvent::Moved(place) => format!("on {}", place.worker),
         RunEvent::Resumed { .. } => "resumed".into(),
         RunEvent::Item { number, folder, .. } if folder.ends_with(".then") => format!("after item {number}"),
         RunEvent::Item { number, of, .. } => format!("item {number} of {of}"),

@@ -16,6 +16,9 @@ const REDRAW: Duration = Duration::from_millis(200);
 #[derive(Clone, Copy, PartialEq)]
 pub enum Volume {
     Normal,
+    /// With no foot, for one of several items on a worker.
+    #[cfg(feature = "temporal")]
+    Lines,
     /// Only the summary.
     Quiet,
 }
@@ -30,7 +33,7 @@ pub fn observer(volume: Volume) -> Observer {
     if volume == Volume::Quiet {
         return Arc::new(|_, _| {});
     }
-    let foot = terminal::width().map(|_| {
+    let foot = terminal::width().filter(|_| volume == Volume::Normal).map(|_| {
         let style = ProgressStyle::with_template("{msg}").expect("the template is valid");
         (
             Live::new(),

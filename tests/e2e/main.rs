@@ -10,6 +10,8 @@ mod check;
 mod checklist;
 mod crashes;
 mod docs;
+#[cfg(feature = "temporal")]
+mod fleet;
 mod formats;
 mod hooks;
 mod init;

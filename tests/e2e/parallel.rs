@@ -113,3 +113,14 @@ fn keys_that_need_another_say_so() {
         .exits(3)
         .says("not in a git repository");
 }
+
+#[test]
+#[cfg(not(feature = "temporal"))]
+fn a_build_without_a_fleet_says_how_to_get_one() {
+    let sandbox = Sandbox::project();
+    let flow = flow(&sandbox, "states: [{name: a, run: 'true'}]", "parallel: 2");
+    for arguments in [&["worker"][..], &["run", &flow, "--temporal", "127.0.0.1:1"]] {
+        sandbox.run(arguments).exits(2).says("--features temporal");
+    }
+    assert!(!sandbox.exists(".git/loopcraft/runs"));
+}

@@ -74,6 +74,8 @@ struct Step {
     #[serde(skip)]
     is_hidden: bool,
     #[serde(skip)]
+    log: String,
+    #[serde(skip)]
     work: Option<(Timestamp, String)>,
 }
 
@@ -140,7 +142,12 @@ impl Narrator {
                 .as_ref()
                 .and_then(|(at, work)| Some((&baselines.iter().rfind(|(since, _)| since <= at)?.1, work)));
             step.diff = base.map(|(base, work)| self.diff(base, work)).unwrap_or_default();
-            step.output = self.afford(&step.output);
+            // The journal keeps no output of gates that passed.
+            step.output = if step.output.is_empty() && step.kind == KindName::Use {
+                self.read(&folder.file(&step.log))
+            } else {
+                self.afford(&step.output)
+            };
         }
         for item in &mut story.items {
             for folder in item
@@ -219,6 +226,7 @@ impl Reading {
                 calls: Vec::new(),
                 diff: String::new(),
                 is_hidden: entry.kind == KindName::Set || entry.label.as_deref() == Some(""),
+                log: format!("steps/{}.log", crate::steps::step_stem(entry.step, &entry.state)),
                 state: entry.state,
                 work: None,
             }),

@@ -1,0 +1,230 @@
+//! The run's side: sending an item out, and keeping its folder here as it is on the worker.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use temporalio_client::{Client, WorkflowExecutionStatus, WorkflowIdConflictPolicy, WorkflowStartOptions};
+use tokio::sync::OnceCell;
+
+use super::exchange::{Answer, Dispatch, Exchange, Slot, Spending, Terms, saved_refs};
+use super::memory;
+use super::parcel::{self, Parcel};
+use super::temporal::{LoopcraftItem, Server, Ticket};
+use crate::config::VAULT_FOLDER;
+use crate::duration::Period;
+use crate::error::{IoContext, Problem, Result};
+use crate::files;
+use crate::git::Git;
+use crate::journal::{self, Position, Record, RunEvent, RunFolder};
+use crate::runner::{Crew, Desk, Fleet, Ledger, Order, Origin, Project, Wish};
+
+const POLL: Duration = Duration::from_millis(200);
+const LEASE: Duration = Duration::from_secs(30);
+/// After this long with no worker, the user is told.
+const LONELY: Duration = Duration::from_secs(10);
+
+pub struct Coordinator {
+    server: Server,
+    client: OnceCell<Client>,
+    runtime: tokio::runtime::Runtime,
+    git: Git,
+    remote: String,
+    is_named_remote: bool,
+    project: PathBuf,
+}
+
+impl Coordinator {
+    /// Nothing is contacted until there is an item to send.
+    pub fn new(fleet: &Fleet, project: &Project) -> Result<Self> {
+        let git = project.require_repo("a fleet exchanges its work through git")?.git();
+        let remote = fleet.exchange.clone().unwrap_or_else(|| "origin".into());
+        let is_named_remote = git.read(&["remote"])?.lines().any(|name| name == remote);
+        if !is_named_remote && !remote.contains([':', '/']) {
+            return Err(Problem::new(format!("there is no remote `{remote}` to exchange work through"))
+                .hint("Add it, or name another with --exchange."));
+        }
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(1)
+            .enable_all()
+            .build()
+            .cannot("start", "the event loop")?;
+        let project = project.root.strip_prefix(project.top()).map(PathBuf::from).unwrap_or_default();
+        Ok(Self { server: Server::of(fleet)?, client: OnceCell::new(), runtime, git, remote, is_named_remote, project })
+    }
+
+    fn ask<T, E: std::error::Error>(&self, request: impl Future<Output = Result<T, E>>) -> Result<T> {
+        self.runtime.block_on(self.server.ask(request))
+    }
+
+    /// Starts the item's workflow, or finds it still running, and follows it to its end.
+    fn follow(&self, mirror: &mut Mirror, generation: u64) -> Result<()> {
+        let client = self.runtime.block_on(self.client.get_or_try_init(|| self.server.connect()))?;
+        let must_ask = mirror.desk.has_budget();
+        let mut terms = Terms {
+            version: env!("CARGO_PKG_VERSION").into(),
+            generation,
+            wish: Wish::GoOn,
+            must_ask,
+            project: self.project.clone(),
+        };
+        let order = mirror.send_order(&terms)?;
+        let lease = std::env::var("LOOPCRAFT_FLEET_LEASE")
+            .ok()
+            .and_then(|lease| lease.parse().ok())
+            .map_or(LEASE, |Period(lease)| lease.max(Duration::from_secs(1)));
+        let item = mirror.order.context.id.clone();
+        let options = WorkflowStartOptions::new(self.server.queue.clone(), format!("loopcraft-{item}"))
+            .id_conflict_policy(WorkflowIdConflictPolicy::UseExisting)
+            .build();
+        let ticket = Ticket { item, generation, exchange: self.is_named_remote.then(|| self.remote.clone()), lease };
+        let workflow = self.ask(client.start_workflow(LoopcraftItem::run, ticket, options))?;
+
+        let (mut lonely_since, mut last_beat) = (Some(Instant::now()), None);
+        let status = loop {
+            let described = self.ask(workflow.describe(Default::default()))?;
+            if described.status() != WorkflowExecutionStatus::Running {
+                break described.status();
+            }
+            // A worker's heartbeat names its latest commit, so the remote is asked only when there is news.
+            let beat =
+                described.raw().pending_activities.first().and_then(|activity| activity.heartbeat_details.clone());
+            if beat != last_beat {
+                (last_beat, lonely_since) = (beat, None);
+                mirror.catch_up()?;
+            }
+            if lonely_since.take_if(|since| since.elapsed() > LONELY).is_some() {
+                mirror.say(format!("waiting for a free worker on the task queue `{}`", self.server.queue));
+            }
+            if mirror.desk.wish() > terms.wish {
+                terms.wish = mirror.desk.wish();
+                mirror.exchange.put(Slot::Order, &mirror.amend_order(&order, &terms)?)?;
+                // It may have ended just now.
+                let _ = self.ask(workflow.cancel(Default::default()));
+            }
+            std::thread::sleep(POLL);
+        };
+        mirror.catch_up()?;
+        match status {
+            _ if mirror.has_ended()? || terms.wish != Wish::GoOn => Ok(()),
+            WorkflowExecutionStatus::Completed => {
+                self.ask(workflow.get_result(Default::default()))?.map_or(Ok(()), |trouble| Err(Problem::new(trouble)))
+            }
+            other => Err(Problem::new(format!("its Temporal workflow ended as {other:?}"))
+                .hint("See that the workers stay up, then resume.")),
+        }
+    }
+}
+
+impl Crew for Coordinator {
+    fn perform(&self, folder: &RunFolder, order: &Order, desk: &dyn Desk) -> Result<()> {
+        let exchange = Exchange::new(self.git.clone(), &self.remote, &order.context.id, "fetched");
+        let shown = journal::replay(&folder.journal(), Position::default(), |_| Ok(true))?;
+        let mut mirror = Mirror { exchange, folder, order, desk, shown, unpacked: None };
+        let claimed = mirror.catch_up()?;
+        if !mirror.has_ended()? {
+            self.follow(&mut mirror, claimed + 1)?;
+        }
+        if mirror.has_ended()?
+            && let Err(problem) = mirror.exchange.close().and_then(|()| mirror.exchange.forget(&[]))
+        {
+            mirror.say(format!("its refs stay on the remote: {problem}"));
+        }
+        Ok(())
+    }
+}
+
+struct Mirror<'a> {
+    exchange: Exchange,
+    folder: &'a RunFolder,
+    order: &'a Order,
+    desk: &'a dyn Desk,
+    shown: Position,
+    unpacked: Option<String>,
+}
+
+impl Mirror<'_> {
+    fn has_ended(&self) -> Result<bool> {
+        Ok(Ledger::read(self.folder)?.status(false).is_finished())
+    }
+
+    fn say(&self, text: String) {
+        self.desk.show(
+            self.folder.into(),
+            &Record { seq: 0, at: jiff::Timestamp::now(), event: RunEvent::Notice { text, lasting: false }.into() },
+        );
+    }
+
+    /// Notes from `loopcraft say` go with the next item that is sent.
+    fn send_order(&self, terms: &Terms) -> Result<String> {
+        for note in files::entries(&self.order.notes) {
+            let _another_item_may_be_quicker =
+                files::move_aside(&note, &self.folder.notes().join(note.file_name().unwrap_or_default()));
+        }
+        let parcel = Parcel::default().with_run(self.folder.path(), &Ledger::read(self.folder)?)?;
+        let parcel = parcel.with_folder(parcel::VAULT, &self.order.vault_home.join(VAULT_FOLDER), |file| {
+            file.extension().is_some_and(|extension| extension == "md")
+        })?;
+        let parcel = parcel.with_file(parcel::ORDER, &serde_json::to_vec(self.order).unwrap_or_default());
+        let order = parcel.seal(&self.exchange.git, &self.exchange.own_ref("sent"), terms)?;
+        self.exchange.put(Slot::Order, &order).map(|()| order)
+    }
+
+    fn amend_order(&self, order: &str, terms: &Terms) -> Result<String> {
+        Parcel::default().after([order.to_owned()]).keeping_files().seal(
+            &self.exchange.git,
+            &self.exchange.own_ref("sent"),
+            terms,
+        )
+    }
+
+    /// Gives the generation of the latest claim, or 0.
+    fn catch_up(&mut self) -> Result<u64> {
+        self.exchange.fetch()?;
+        let Some((state, Dispatch { claim, saved, .. })) = self.exchange.read(Slot::State)? else { return Ok(0) };
+        if self.unpacked.as_ref() == Some(&state) {
+            return Ok(claim.0);
+        }
+        self.account(&state)?;
+        let (git, prefix) = (&self.exchange.git, saved_refs(&self.order.context.id));
+        git.feed(
+            &["update-ref", "-z", "--stdin"],
+            &saved.iter().map(|(name, commit)| format!("update {prefix}{name}\0{commit}\0\0")).collect::<String>(),
+        )?;
+        // Once the journal here says that the item has ended, nothing comes back for the rest.
+        let learn = |journal: &str| memory::relearn(journal, &self.order.vault_home, &self.folder.file("learned.json"));
+        parcel::unpack(git, (self.unpacked.as_deref(), &state), parcel::RUN, self.folder.path(), learn)?;
+        self.unpacked = Some(state);
+        self.shown = journal::replay(&self.folder.journal(), self.shown, |record| {
+            self.desk.show(Origin::from(self.folder), &record);
+            Ok(true)
+        })?;
+        Ok(claim.0)
+    }
+
+    /// Books each agent call once, and answers those that wait for leave.
+    fn account(&self, state: &str) -> Result<()> {
+        let (git, heard) = (&self.exchange.git, self.exchange.own_ref("heard"));
+        let base = format!("^{}", self.order.context.base);
+        for (commit, Dispatch { spent, .. }) in self.exchange.messages(&[state, &base, &format!("^{heard}")])? {
+            for spending in &spent {
+                match spending {
+                    Spending::Calls { by, agent } => self.desk.count(by, agent)?,
+                    Spending::Returned { by, usage } => self.desk.settle(by, *usage)?,
+                    // Its worker has gone on without the answer, so it made no call.
+                    Spending::Asks { .. } if commit != state => {}
+                    Spending::Asks { by, agent } => {
+                        let answer = Answer { to: commit.clone(), granted: self.desk.grant(by, agent) };
+                        self.exchange.put(
+                            Slot::Answer,
+                            &Parcel::default().seal(git, &self.exchange.own_ref("answered"), &answer)?,
+                        )?;
+                    }
+                }
+            }
+            if !spent.is_empty() || commit == state {
+                git.write(&["update-ref", &heard, &commit])?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,279 @@
+//! One attempt at one item, on a worker: claiming it, driving the ordinary runner, and handing in what it does.
+
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use super::exchange::{Answer, Dispatch, Exchange, Slot, Spending, Terms, saved_refs};
+use super::memory;
+use super::parcel::{self, Parcel};
+use super::temporal::Ticket;
+use crate::agents::Usage;
+use crate::config::VAULT_FOLDER;
+use crate::error::{Problem, Result};
+use crate::journal::{Record, RunFolder, Whereabouts, try_lock};
+use crate::runner::{self, Crew, Desk, Ledger, Order, Origin, Project, ThisMachine, Wish};
+use crate::view::watch::{self, Volume};
+use crate::{files, process, view};
+
+/// Between looks at the remote, while something is awaited there.
+const POLL: Duration = Duration::from_millis(400);
+const JOBS: &str = "fleet";
+/// Locked for as long as a worker has the job.
+const LOCK: &str = "job.lock";
+
+/// Between a job's thread and its activity.
+#[derive(Default)]
+pub struct Pulse {
+    /// The latest commit that was handed in.
+    pub state: Mutex<String>,
+    /// The run has asked it to stop, or its lease has run out.
+    pub is_cancelled: AtomicBool,
+}
+
+pub struct Job<'a> {
+    exchange: &'a Exchange,
+    folder: &'a RunFolder,
+    pulse: &'a Pulse,
+    item: &'a str,
+    must_ask: bool,
+    observer: runner::Observer,
+    log: Mutex<Log>,
+}
+
+struct Log {
+    last: Option<String>,
+    dispatch: Dispatch,
+    /// Why it cannot go on here.
+    trouble: Option<Problem>,
+    wish: Option<(Wish, Instant)>,
+}
+
+pub fn run(
+    clone: &Project,
+    remote: &str,
+    worker: &str,
+    (ticket, attempt): (&Ticket, u32),
+    pulse: &Pulse,
+) -> Result<()> {
+    if !ticket.item.chars().all(|c| c.is_ascii_alphanumeric() || "-.".contains(c)) || ticket.item.contains("..") {
+        return Err(Problem::new("the item's id is not one that a run gives"));
+    }
+    // An older attempt may still be at work in this very clone.
+    let name = format!("{}-at-{}-{attempt}", ticket.item, ticket.generation);
+    let folder = RunFolder::at(clone.store.file(JOBS).join(&name));
+    let _lock = try_lock(&folder.file(LOCK), "")?.map_err(|_| Problem::new("this attempt is under way already"))?;
+    let exchange = Exchange::new(
+        clone.require_repo("a worker needs a clone")?.git(),
+        remote,
+        &ticket.item,
+        &format!("taken-{}-{attempt}", ticket.generation),
+    );
+    let driven = drive(clone, &exchange, &folder, worker, (ticket, attempt), pulse);
+    // What was not handed in stays under the item's own refs.
+    let (saved, sent) = (saved_refs(&ticket.item), exchange.own_ref("sent"));
+    let tidied =
+        tidy(clone, &folder).and_then(|()| exchange.forget(&[&sent, if driven.is_ok() { &saved } else { &sent }]));
+    driven.and(tidied)
+}
+
+fn drive(
+    clone: &Project,
+    exchange: &Exchange,
+    folder: &RunFolder,
+    worker: &str,
+    (ticket, attempt): (&Ticket, u32),
+    pulse: &Pulse,
+) -> Result<()> {
+    exchange.fetch()?;
+    let Some((sent, terms)) = exchange.read::<Terms>(Slot::Order)? else {
+        return Err(Problem::new("the item is not on this worker's remote; give the run and its workers the same one"));
+    };
+    if terms.version != env!("CARGO_PKG_VERSION") {
+        return Err(Problem::new(format!(
+            "the run is on loopcraft {}, and this worker on {}",
+            terms.version,
+            env!("CARGO_PKG_VERSION")
+        )));
+    }
+    let (git, claim) = (&exchange.git, (ticket.generation, attempt));
+    let (last, earlier) = exchange.read::<Dispatch>(Slot::State)?.unzip();
+    let earlier = earlier.unwrap_or_default();
+    if earlier.claim >= claim {
+        return Err(Problem::new("another worker has taken the item over"));
+    }
+    let mut order: Order = serde_json::from_str(&parcel::read_file(git, &sent, parcel::ORDER)?)
+        .map_err(|error| Problem::new(format!("the item's order is unreadable: {error}")))?;
+    let (project, home) = (Project::at(&clone.top().join(&terms.project))?, folder.file("home"));
+    folder.create()?;
+    parcel::unpack(git, (None, &sent), parcel::VAULT, &home.join(VAULT_FOLDER), |_| Ok(()))?;
+    parcel::unpack(git, (None, last.as_ref().unwrap_or(&sent)), parcel::RUN, folder.path(), |journal| {
+        memory::relearn(journal, &home, &home.join("learned.json"))
+    })?;
+
+    // An answer, or `--discard`, is meant for the step at which the run was resumed, and for no later one.
+    if earlier.claim.0 == claim.0 || terms.generation != claim.0 {
+        (order.opening.answer, order.opening.discard) = (None, false);
+    }
+    let worktree = runner::of_item(&project, &folder.id())?;
+    let (workdir, text) = (project.root_in(&worktree.path), |path: &Path| path.display().to_string());
+    (order.context.dir, order.context.home, order.context.checkout) =
+        (text(folder.path()), text(&workdir), text(&project.root));
+    (order.notes, order.vault_home) = (folder.notes(), home);
+    order.whereabouts =
+        Some(Whereabouts { worker: worker.to_owned(), checkout: project.root.clone(), workdir, worktree });
+
+    let log = Mutex::new(Log {
+        last,
+        dispatch: Dispatch { claim, spent: Vec::new(), saved: earlier.saved },
+        trouble: None,
+        wish: None,
+    });
+    let job = Job {
+        exchange,
+        folder,
+        pulse,
+        item: &ticket.item,
+        must_ask: terms.must_ask,
+        observer: watch::observer(Volume::Lines),
+        log,
+    };
+    job.hand_in()?;
+    let performed = ThisMachine.perform(folder, &order, &job);
+    let trouble = job.log().trouble.take();
+    let handed_in = trouble.map_or_else(|| job.hand_in(), Err);
+    let was_asked = job.log().wish.is_some_and(|(wish, _)| wish != Wish::GoOn);
+    let was_cut_short =
+        job.wish() == Wish::Interrupt && !was_asked && !Ledger::read(folder)?.status(false).is_finished();
+    handed_in.and(performed).and(if was_cut_short {
+        Err(Problem::new("the worker was stopped, or lost its lease"))
+    } else {
+        Ok(())
+    })
+}
+
+/// Removes a job's worktree and folder, except for files that nothing else holds.
+fn tidy(clone: &Project, folder: &RunFolder) -> Result<()> {
+    let project = Ledger::read(folder)
+        .ok()
+        .map(|ledger| ledger.start.checkout)
+        .filter(|checkout| checkout.starts_with(clone.top()));
+    let project = project.and_then(|checkout| Project::at(&checkout).ok());
+    runner::dissolve(project.as_ref().unwrap_or(clone), &runner::of_item(clone, &folder.id())?, &folder.file("left"))?;
+    let is_kept = |entry: &Path| entry.ends_with("left") || entry.ends_with("saved");
+    files::entries(folder.path())
+        .iter()
+        .filter(|entry| !is_kept(entry))
+        .try_for_each(|entry| files::remove_if_present(entry))?;
+    let _may_hold_those = std::fs::remove_dir(folder.path());
+    Ok(())
+}
+
+/// Of workers in this clone that were killed.
+pub fn tidy_abandoned(clone: &Project) -> Result<()> {
+    for folder in files::entries(&clone.store.file(JOBS))
+        .into_iter()
+        .map(RunFolder::at)
+        .filter(|folder| folder.file(LOCK).exists() && folder.engine().is_none())
+    {
+        if let Ok(_lock) = try_lock(&folder.file(LOCK), "")? {
+            tidy(clone, &folder)?;
+        }
+    }
+    Ok(())
+}
+
+impl Job<'_> {
+    fn log(&self) -> MutexGuard<'_, Log> {
+        self.log.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn push(&self, log: &mut Log) -> Result<String> {
+        let (git, prefix) = (&self.exchange.git, saved_refs(self.item));
+        let listing = git.read(&["for-each-ref", "--format=%(objectname) %(refname)", &prefix])?;
+        let saved = listing
+            .lines()
+            .filter_map(|line| line.split_once(&format!(" {prefix}")))
+            .map(|(commit, name)| (name.to_owned(), commit.to_owned()));
+        let new: Vec<(String, String)> =
+            saved.filter(|(name, commit)| log.dispatch.saved.get(name) != Some(commit)).collect();
+        let parcel = Parcel::default()
+            .after(log.last.clone())
+            .with_run(self.folder.path(), &Ledger::read(self.folder)?)?
+            .after(new.iter().map(|(_, commit)| commit.clone()));
+        log.dispatch.saved.extend(new);
+        let commit = parcel.seal(git, &self.exchange.own_ref("sent"), &log.dispatch)?;
+        self.exchange.advance(log.last.as_deref(), &commit)?;
+        log.dispatch.spent.clear();
+        *self.pulse.state.lock().unwrap_or_else(PoisonError::into_inner) = commit.clone();
+        Ok(log.last.insert(commit).clone())
+    }
+
+    fn hand_in_with(&self, spending: Option<Spending>) -> Result<String> {
+        let log = &mut *self.log();
+        log.dispatch.spent.extend(spending);
+        self.push(log).inspect_err(|problem| log.trouble = Some(problem.clone()))
+    }
+}
+
+impl Desk for Job<'_> {
+    fn show(&self, origin: Origin, record: &Record) {
+        (self.observer)(Origin { item: self.item, ..origin }, record);
+    }
+
+    fn grant(&self, by: &str, agent: &str) -> Result<()> {
+        if !self.has_budget() {
+            return self.count(by, agent);
+        }
+        let question = self.hand_in_with(Some(Spending::Asks { by: by.into(), agent: agent.into() }))?;
+        while process::nap(POLL, || false) && self.wish() == Wish::GoOn {
+            self.exchange.fetch().inspect_err(|problem| self.log().trouble = Some(problem.clone()))?;
+            if let Some((_, Answer { granted, .. })) =
+                self.exchange.read::<Answer>(Slot::Answer)?.filter(|(_, answer)| answer.to == question)
+            {
+                return granted;
+            }
+        }
+        Err(Problem::new("stopped on request"))
+    }
+
+    fn count(&self, by: &str, agent: &str) -> Result<()> {
+        self.hand_in_with(Some(Spending::Calls { by: by.into(), agent: agent.into() })).map(drop)
+    }
+
+    fn has_budget(&self) -> bool {
+        self.must_ask
+    }
+
+    fn settle(&self, by: &str, usage: Usage) -> Result<()> {
+        self.log().dispatch.spent.push(Spending::Returned { by: by.into(), usage });
+        Ok(())
+    }
+
+    fn hand_in(&self) -> Result<()> {
+        self.hand_in_with(None).map(drop)
+    }
+
+    /// Temporal says only that the job is cancelled. If the order does not say how, it is this attempt that is over.
+    fn wish(&self) -> Wish {
+        if process::interruption().is_some() {
+            return Wish::Interrupt;
+        }
+        if !self.pulse.is_cancelled.load(Ordering::Relaxed) {
+            return Wish::GoOn;
+        }
+        let known = self.log().wish;
+        let wish = known.filter(|(_, asked)| asked.elapsed() < POLL).map(|(wish, _)| wish).unwrap_or_else(|| {
+            let terms = self.exchange.fetch().and_then(|()| self.exchange.read::<Terms>(Slot::Order)).ok().flatten();
+            // A resume rewrites the order, and a pause that is under way still stands.
+            let (told, before) =
+                (terms.map_or(Wish::GoOn, |(_, terms)| terms.wish), known.map_or(Wish::GoOn, |(wish, _)| wish));
+            if (told, before) == (Wish::Pause, Wish::GoOn) {
+                view::err(format!("[{}] pausing after this step", self.item));
+            }
+            self.log().wish.insert((if told > before { told } else { before }, Instant::now())).0
+        });
+        if wish == Wish::GoOn { Wish::Interrupt } else { wish }
+    }
+}

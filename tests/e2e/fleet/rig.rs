@@ -1,0 +1,84 @@
+//! A real Temporal server, a bare repository, and workers in clones of their own.
+
+use std::net::TcpListener;
+use std::path::PathBuf;
+use std::process::Stdio;
+
+use crate::sandbox::{Ran, Running, Sandbox, eventually};
+
+pub struct Rig {
+    pub server: Option<Running>,
+    pub address: String,
+    pub sandbox: Sandbox,
+}
+
+fn temporal() -> PathBuf {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let found = std::env::split_paths(&path).map(|folder| folder.join("temporal")).find(|program| program.exists());
+    found.expect("`temporal` is on PATH")
+}
+
+impl Rig {
+    /// Gives the project a remote, and an address at which nothing listens yet.
+    pub fn without_server(mut sandbox: Sandbox) -> Self {
+        sandbox.sh("git clone -q --bare . $OUT/origin.git; git remote add origin $OUT/origin.git");
+        sandbox.env.push(("LOOPCRAFT_FLEET_LEASE".into(), "5s".into()));
+        let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
+        Self { server: None, address, sandbox }
+    }
+
+    pub fn new(sandbox: Sandbox) -> Self {
+        let mut rig = Self::without_server(sandbox);
+        rig.start_server();
+        rig
+    }
+
+    pub fn start_server(&mut self) {
+        let mut command = self.sandbox.program(temporal());
+        command.args(["server", "start-dev", "--headless", "--ip", "127.0.0.1", "--namespace", "night", "--port"]);
+        command.arg(self.address.rsplit(':').next().unwrap()).stdout(Stdio::null()).stderr(Stdio::null());
+        self.server = Some(Running(Some(command.spawn().unwrap())));
+        eventually("the server", || self.ask(&["workflow", "list"]).code == Some(0));
+    }
+
+    /// Temporal's own command line.
+    pub fn ask(&self, arguments: &[&str]) -> Ran {
+        self.sandbox.program(temporal()).args(arguments).args(["--address", &self.address]).output().unwrap().into()
+    }
+
+    /// Its steps know its name as `$MACHINE`, and it prints to `$OUT/NAME.log`.
+    pub fn worker(&self, name: &str, slots: usize) -> Running {
+        let sandbox = &self.sandbox;
+        sandbox.sh(&format!("test -d $OUT/{name} || git clone -q --no-local $OUT/origin.git $OUT/{name}"));
+        let log = std::fs::File::create(sandbox.out(&format!("{name}.log"))).unwrap();
+        let mut command = sandbox.command(&["worker", "--temporal", &self.address, "--slots", &slots.to_string()]);
+        command.current_dir(sandbox.out(name)).env("MACHINE", name).stderr(log);
+        let worker =
+            Running(Some(command.env("XDG_STATE_HOME", sandbox.out(&format!("{name}.state"))).spawn().unwrap()));
+        self.await_log(name, "on the task queue");
+        worker
+    }
+
+    #[track_caller]
+    pub fn await_log(&self, worker: &str, text: &str) {
+        eventually(text, || self.sandbox.read(self.sandbox.out(&format!("{worker}.log"))).contains(text));
+    }
+
+    /// Lines in a file of `$OUT`.
+    pub fn lines(&self, name: &str) -> Vec<String> {
+        std::fs::read_to_string(self.sandbox.out(name)).unwrap_or_default().lines().map(str::to_owned).collect()
+    }
+
+    /// The arguments that run `item` for each of `each` on the fleet.
+    pub fn flow(&self, item: &str, each: &str) -> Vec<String> {
+        self.sandbox.write(self.sandbox.out("item.yaml"), item);
+        let flow = self.sandbox.flow_file(&format!(
+            "outputs: {{items: '{{{{ states.all.data.items }}}}'}}\nstates: [{{name: all, call: ./item.yaml, each: [{each}], parallel: 4}}]"
+        ));
+        ["run", &flow, "--json", "--temporal", &self.address].map(str::to_owned).into()
+    }
+}
+
+pub fn words(arguments: &[String]) -> Vec<&str> {
+    arguments.iter().map(String::as_str).collect()
+}
