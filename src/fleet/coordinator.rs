@@ -4,9 +4,10 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use temporalio_client::{Client, WorkflowExecutionStatus, WorkflowIdConflictPolicy, WorkflowStartOptions};
+use temporalio_common::protos::temporal::api::enums::v1::PendingActivityState;
 use tokio::sync::OnceCell;
 
-use super::exchange::{Answer, Dispatch, Exchange, Slot, Spending, Terms, saved_refs};
+use super::exchange::{Answer, Dispatch, Exchange, Slot, Spending, Terms, refuse_login_in, saved_refs};
 use super::memory;
 use super::parcel::{self, Parcel};
 use super::temporal::{LoopcraftItem, Server, Ticket};
@@ -38,6 +39,7 @@ impl Coordinator {
     pub fn new(fleet: &Fleet, project: &Project) -> Result<Self> {
         let git = project.require_repo("a fleet exchanges its work through git")?.git();
         let remote = fleet.exchange.clone().unwrap_or_else(|| "origin".into());
+        refuse_login_in(&remote)?;
         let is_named_remote = git.read(&["remote"])?.lines().any(|name| name == remote);
         if !is_named_remote && !remote.contains([':', '/']) {
             return Err(Problem::new(format!("there is no remote `{remote}` to exchange work through"))
@@ -79,6 +81,7 @@ impl Coordinator {
         let ticket = Ticket { item, generation, exchange: self.is_named_remote.then(|| self.remote.clone()), lease };
         let workflow = self.ask(client.start_workflow(LoopcraftItem::run, ticket, options))?;
 
+        let sent = Instant::now();
         let (mut lonely_since, mut last_beat) = (Some(Instant::now()), None);
         let status = loop {
             let described = self.ask(workflow.describe(Default::default()))?;
@@ -86,8 +89,8 @@ impl Coordinator {
                 break described.status();
             }
             // A worker's heartbeat names its latest commit, so the remote is asked only when there is news.
-            let beat =
-                described.raw().pending_activities.first().and_then(|activity| activity.heartbeat_details.clone());
+            let activity = described.raw().pending_activities.first();
+            let beat = activity.and_then(|activity| activity.heartbeat_details.clone());
             if beat != last_beat {
                 (last_beat, lonely_since) = (beat, None);
                 mirror.catch_up()?;
@@ -95,11 +98,19 @@ impl Coordinator {
             if lonely_since.take_if(|since| since.elapsed() > LONELY).is_some() {
                 mirror.say(format!("waiting for a free worker on the task queue `{}`", self.server.queue));
             }
-            if mirror.desk.wish() > terms.wish {
-                terms.wish = mirror.desk.wish();
+            // A worker's own clock knows nothing of the time that the item has spent in the queue.
+            let wish = if sent.elapsed() > mirror.order.time_left { Wish::Interrupt } else { mirror.desk.wish() };
+            if wish > terms.wish {
+                terms.wish = wish;
                 mirror.exchange.put(Slot::Order, &mirror.amend_order(&order, &terms)?)?;
                 // It may have ended just now.
                 let _ = self.ask(workflow.cancel(Default::default()));
+            }
+            // It takes a worker to carry a cancellation out, and there may be none.
+            if terms.wish != Wish::GoOn
+                && activity.is_none_or(|activity| activity.state() == PendingActivityState::Scheduled)
+            {
+                let _may_have_just_ended = self.ask(workflow.terminate(Default::default()));
             }
             std::thread::sleep(POLL);
         };

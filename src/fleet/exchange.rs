@@ -78,6 +78,17 @@ pub fn saved_refs(item: &str) -> String {
     format!("refs/loopcraft/{}/", item.replace('-', "/"))
 }
 
+/// A remote as it was typed is kept with the run, and quoted in errors that reach Temporal.
+pub fn refuse_login_in(remote: &str) -> Result<()> {
+    let authority = remote.split_once("://").and_then(|(_, rest)| rest.split('/').next());
+    let login = authority.and_then(|authority| authority.rsplit_once('@'));
+    if login.is_some_and(|(login, _)| remote.starts_with("http") || login.contains(':')) {
+        return Err(Problem::new("the URL given to --exchange holds a login, which would travel with the run")
+            .hint("Add it with `git remote add`, and give its name."));
+    }
+    Ok(())
+}
+
 impl Exchange {
     /// `reader` keeps its copies apart from those of anyone else in this clone.
     pub fn new(git: Git, remote: &str, item: &str, reader: &str) -> Self {

@@ -37,7 +37,7 @@ pub struct Job<'a> {
     folder: &'a RunFolder,
     pulse: &'a Pulse,
     item: &'a str,
-    must_ask: bool,
+
     observer: runner::Observer,
     log: Mutex<Log>,
 }
@@ -71,10 +71,12 @@ pub fn run(
         &format!("taken-{}-{attempt}", ticket.generation),
     );
     let driven = drive(clone, &exchange, &folder, worker, (ticket, attempt), pulse);
-    // What was not handed in stays under the item's own refs.
+    // What was not handed in stays under the item's own refs. In the coordinator's clone, those are its refs too.
+    let is_coordinated_here = clone.store.file("runs").join(ticket.item.split('-').next().unwrap_or_default()).exists();
+    let is_handed_over = driven.is_ok() && !is_coordinated_here;
     let (saved, sent) = (saved_refs(&ticket.item), exchange.own_ref("sent"));
     let tidied =
-        tidy(clone, &folder).and_then(|()| exchange.forget(&[&sent, if driven.is_ok() { &saved } else { &sent }]));
+        tidy(clone, &folder).and_then(|()| exchange.forget(&[&sent, if is_handed_over { &saved } else { &sent }]));
     driven.and(tidied)
 }
 
@@ -130,16 +132,12 @@ fn drive(
         trouble: None,
         wish: None,
     });
-    let job = Job {
-        exchange,
-        folder,
-        pulse,
-        item: &ticket.item,
-        must_ask: terms.must_ask,
-        observer: watch::observer(Volume::Lines),
-        log,
-    };
+    let job = Job { exchange, folder, pulse, item: &ticket.item, observer: watch::observer(Volume::Lines), log };
     job.hand_in()?;
+    // A first claim also succeeds if the item has ended meanwhile, and its refs have been deleted.
+    if job.terms()?.is_none() {
+        return exchange.close().and(Err(Problem::new("another worker has taken the item over")));
+    }
     let performed = ThisMachine.perform(folder, &order, &job);
     let trouble = job.log().trouble.take();
     let handed_in = trouble.map_or_else(|| job.hand_in(), Err);
@@ -187,6 +185,12 @@ pub fn tidy_abandoned(clone: &Project) -> Result<()> {
 impl Job<'_> {
     fn log(&self) -> MutexGuard<'_, Log> {
         self.log.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// As they are now.
+    fn terms(&self) -> Result<Option<Terms>> {
+        self.exchange.fetch()?;
+        Ok(self.exchange.read(Slot::Order)?.map(|(_, terms)| terms))
     }
 
     fn push(&self, log: &mut Log) -> Result<String> {
@@ -242,8 +246,9 @@ impl Desk for Job<'_> {
         self.hand_in_with(Some(Spending::Calls { by: by.into(), agent: agent.into() })).map(drop)
     }
 
+    /// A resume may have added one.
     fn has_budget(&self) -> bool {
-        self.must_ask
+        self.terms().ok().flatten().is_none_or(|terms| terms.must_ask)
     }
 
     fn settle(&self, by: &str, usage: Usage) -> Result<()> {
@@ -265,10 +270,10 @@ impl Desk for Job<'_> {
         }
         let known = self.log().wish;
         let wish = known.filter(|(_, asked)| asked.elapsed() < POLL).map(|(wish, _)| wish).unwrap_or_else(|| {
-            let terms = self.exchange.fetch().and_then(|()| self.exchange.read::<Terms>(Slot::Order)).ok().flatten();
+            let terms = self.terms().ok().flatten();
             // A resume rewrites the order, and a pause that is under way still stands.
             let (told, before) =
-                (terms.map_or(Wish::GoOn, |(_, terms)| terms.wish), known.map_or(Wish::GoOn, |(wish, _)| wish));
+                (terms.map_or(Wish::GoOn, |terms| terms.wish), known.map_or(Wish::GoOn, |(wish, _)| wish));
             if (told, before) == (Wish::Pause, Wish::GoOn) {
                 view::err(format!("[{}] pausing after this step", self.item));
             }

@@ -8,6 +8,7 @@ use temporalio_sdk::activities::{ActivityContext, ActivityError};
 use temporalio_sdk::runtime::worker_tuner::{FixedSizeSlotSupplier, TunerHolder};
 use temporalio_sdk::{Runtime, Worker, WorkerOptions};
 
+use super::exchange::refuse_login_in;
 use super::job::{self, Pulse};
 use super::temporal::{Activities, LoopcraftItem, Server, Ticket};
 use crate::error::{IoContext, Problem, Result};
@@ -31,6 +32,7 @@ pub struct Shop {
 pub fn serve(fleet: &Fleet, slots: usize) -> Result<()> {
     let (clone, server) = (Project::here()?, Server::of(fleet)?);
     clone.require_repo("a worker works in a clone")?.ensure_can_commit()?;
+    fleet.exchange.as_deref().map(refuse_login_in).transpose()?;
     job::tidy_abandoned(&clone)?;
     process::catch_signals()?;
     let name = format!("{}:{}", rustix::system::uname().nodename().to_string_lossy(), std::process::id());

@@ -219,3 +219,57 @@ fn a_blocked_items_work_and_what_it_learned_come_home() {
     assert_has(&vault, "Break a");
     assert_has(&vault, "tests/app.sh");
 }
+
+#[test]
+#[ignore = "needs Temporal"]
+fn a_stop_and_the_time_budget_need_no_worker() {
+    let rig = Rig::new(Sandbox::project());
+    let (sandbox, flow) = (&rig.sandbox, rig.flow(TWO_STEPS, "a"));
+    sandbox.run(&[&words(&flow)[..], &["--max-time", "3s"]].concat()).exits(3).says("budget");
+    let running = sandbox.spawn(&["resume", "--max-time", "1h"]);
+    eventually("the item to be queued", || rig.ask(&["workflow", "list"]).stdout.contains("Running"));
+    sandbox.run(&["stop"]).exits(0);
+    running.wait().exits(3);
+    let _one = rig.worker("one", 1);
+    sandbox.write(sandbox.out("go"), "").run(&["resume"]).exits(0);
+}
+
+#[test]
+#[ignore = "needs Temporal"]
+fn a_budget_that_a_resume_adds_holds_for_items_in_flight() {
+    let rig = Rig::new(Sandbox::project());
+    let (sandbox, _one) = (&rig.sandbox, rig.worker("one", 1));
+    let item = format!(
+        "{TWO_STEPS}\n- {{name: work, agent: Go}}\n- {{name: more, agent: Go}}\n- {{name: check, run: 'true'}}"
+    );
+    let running = sandbox.spawn(&words(&rig.flow(&item, "a")));
+    sandbox.wait_for("waiting");
+    let order = || sandbox.sh("git ls-remote origin 'refs/loopcraft/*/order'");
+    let (before, _) = (order(), running.kill());
+    let running = sandbox.spawn(&["resume", "--max-agent-calls", "1"]);
+    eventually("the new order", || order() != before);
+    sandbox.write(sandbox.out("go"), "");
+    running.wait().exits(3).says("budget of 1 agent call");
+    assert_eq!(sandbox.prompts("worker").len(), 1);
+}
+
+#[test]
+#[ignore = "needs Temporal"]
+fn a_worker_may_share_the_coordinators_clone() {
+    let rig = Rig::new(Sandbox::project());
+    rig.sandbox.sh("ln -s \"$PWD\" $OUT/one; touch $OUT/go");
+    let (sandbox, one) = (&rig.sandbox, rig.worker("one", 1));
+    let status = sandbox.run(&words(&rig.flow(TWO_STEPS, "a"))).exits(0).json();
+    one.signal(Signal::TERM).exits(0);
+    assert_eq!(saved_files(sandbox, &status), "one one");
+}
+
+#[test]
+fn a_login_in_the_exchanges_url_is_refused() {
+    let rig = Rig::without_server(Sandbox::project());
+    let flow = rig.flow(TWO_STEPS, "a");
+    for command in [&words(&flow)[..], &["worker", "--temporal", &rig.address]] {
+        let ran = rig.sandbox.run(&[command, &["--exchange", "https://bot:hunter2@127.0.0.1:1/r.git"]].concat());
+        assert_lacks(&ran.exits(2).says("git remote add").all(), "hunter2");
+    }
+}
