@@ -59,7 +59,8 @@ pub fn fleet() {
         )
     };
     let run = |file, agent, flags: &[&str]| bed.run(&[&[BINARY, "run", file, "--worker", agent], flags].concat());
-    let (on_fleet, instant, sleeping) = (["--temporal", &address], "cmd:echo $$ > work", "cmd:sleep 3; echo $$ > work");
+    let (on_fleet, instant, sleeping) =
+        (["--temporal", &address], "cmd:echo $$ > work", "cmd:sleep 10; echo $$ > work");
 
     let _first = worker(1);
     let (there, here) = side_by_side(3, || run("1.yaml", instant, &on_fleet), || run("1.yaml", instant, &[]));
@@ -71,5 +72,5 @@ pub fn fleet() {
     let one = run("6.yaml", sleeping, &on_fleet);
     let _others = [2, 3].map(worker);
     let three = run("6.yaml", sleeping, &on_fleet);
-    println!("{ITEMS} items whose agent sleeps 3 s: one worker {one:.0} ms, three {three:.0} ms; {:.2}×", one / three);
+    println!("{ITEMS} items whose agent sleeps 10 s: one worker {one:.0} ms, three {three:.0} ms; {:.2}×", one / three);
 }

@@ -10,7 +10,6 @@ fn ratio(what: &str, sizes: [usize; 2], measure: impl Fn(usize) -> f64) {
 }
 
 /// Its milliseconds, and its peak memory in MB.
-#[expect(clippy::zombie_processes, reason = "`wait4` reaps it")]
 fn with_memory(command: &mut std::process::Command) -> (f64, f64) {
     let (started, child) = (Instant::now(), command.spawn().unwrap());
     // SAFETY: `wait4` only fills in the status and the zeroed struct.

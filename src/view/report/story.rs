@@ -305,7 +305,7 @@ impl Reading {
             (step.reason, step.output) =
                 (result.reason, if step.calls.is_empty() { result.output } else { String::new() });
         }
-        if !was_skipped && !(step.is_hidden && step.outcome == "ok") {
+        if !(was_skipped || step.is_hidden && step.outcome == "ok") {
             self.story.steps.push_back(step);
             self.story.left_out += self.story.steps.drain(..self.story.steps.len().saturating_sub(MOST_STEPS)).count();
         }
