@@ -116,16 +116,19 @@ pub fn is_executable(path: &Path) -> bool {
     fs::metadata(path).is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)
 }
 
+fn places_on_path(program: &str) -> Vec<PathBuf> {
+    let path = std::env::var_os("PATH");
+    path.iter().flat_map(std::env::split_paths).map(|folder| folder.join(program)).collect()
+}
+
 pub fn on_path(program: &str) -> bool {
-    std::env::var_os("PATH")
-        .is_some_and(|path| std::env::split_paths(&path).any(|folder| is_executable(&folder.join(program))))
+    places_on_path(program).iter().any(|place| is_executable(place))
 }
 
 /// A program's full path, or else its bare name. By full path it starts without a fork, at half the cost.
 pub fn locate(program: &str) -> PathBuf {
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    let mut places = std::env::split_paths(&path).map(|folder| folder.join(program));
-    places.find(|place| place.is_absolute() && is_executable(place)).unwrap_or_else(|| program.into())
+    let found = places_on_path(program).into_iter().find(|place| place.is_absolute() && is_executable(place));
+    found.unwrap_or_else(|| program.into())
 }
 
 /// loopcraft's folder under an XDG base directory.

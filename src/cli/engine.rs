@@ -5,12 +5,17 @@ use std::time::Duration;
 
 use super::worker::hire;
 use super::{Exit, prompt};
+use crate::definition::KindName;
 use crate::error::{IoContext, Result};
 use crate::journal::RunFolder;
+use crate::machine::Flight;
 use crate::runner::{self, Ledger, Resume, SessionId, Status, Stopped};
 use crate::view::summary::Summary;
 use crate::view::watch::{self, Volume};
 use crate::{process, view};
+
+/// How long `--detach` waits to hear whether the workflow refuses what it was given.
+const SETTLING: Duration = Duration::from_secs(2);
 
 pub fn conclude(folder: &RunFolder, mut stopped: Stopped, as_json: bool, volume: Volume) -> Result<Exit> {
     loop {
@@ -81,8 +86,14 @@ pub fn detach(folder: &RunFolder, words: &[String], as_json: bool) -> Result<Exi
             Some(_) => break,
         }
     }
-    report(&Summary::read(folder)?, as_json);
-    Ok(Exit::Done)
+    let has_settled = |ledger: Ledger| {
+        let is_at_work = |flight: &Flight| matches!(flight.kind, KindName::Agent | KindName::Judge | KindName::Run);
+        ledger.status(true) != Status::Running || ledger.machine.in_flight().is_some_and(is_at_work)
+    };
+    process::nap(SETTLING, || Ledger::read(folder).is_ok_and(has_settled));
+    let summary = Summary::read(folder)?;
+    report(&summary, as_json);
+    Ok(if summary.was_declined { Exit::Usage } else { Exit::Done })
 }
 
 /// The engine that a Stop hook starts.

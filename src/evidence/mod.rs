@@ -27,10 +27,13 @@ pub use transfer::Delivery;
 pub use watch::{Aftermath, Stance};
 
 use crate::error::{IoContext, Result};
-use crate::git::{self, Git, Repo};
+use crate::git::{self, Git, HeadCache, Repo};
 use crate::{files, machine::Paths};
 use log::Baseline;
 use snapshot::Present;
+
+/// Outside git, snapshots go to this repository in the run's folder.
+const PRIVATE_GIT: &str = "git";
 
 /// Where a run's work is, and what belongs to the run itself.
 #[derive(Clone)]
@@ -54,6 +57,7 @@ pub struct Workspace {
     plain: Git,
     /// Uses the snapshot index.
     indexed: Git,
+    head: HeadCache,
     rules: Rules,
     state: WorkState,
     log: Arc<dyn WorkLog>,
@@ -67,9 +71,10 @@ pub struct Workspace {
 impl Workspace {
     /// Call `begin` or `recover` before anything else.
     pub fn open(place: Place, state: WorkState, paths: &Paths, log: Arc<dyn WorkLog>) -> Result<Self> {
-        let (top, plain) = match &place.repo {
-            Some(repo) => (repo.top.clone(), repo.git()),
-            None => (place.root.clone(), private_git(&place)?),
+        let private = place.run_folder.join(PRIVATE_GIT);
+        let (top, plain, head) = match &place.repo {
+            Some(repo) => (repo.top.clone(), repo.git(), HeadCache::new(&repo.git_dir, &repo.common_dir)),
+            None => (place.root.clone(), private_git(&place.root, &private)?, HeadCache::new(&private, &private)),
         };
         let rules = Rules::new(&top, &place.root, paths, &place.protect, &place.definition)?;
         let index = place.run_folder.join("index");
@@ -79,7 +84,19 @@ impl Workspace {
         let mut excludes = std::ffi::OsString::from("core.excludesFile=");
         excludes.push(pin_excludes(&plain, &place.run_folder)?);
         let indexed = plain.with_index(&index).with_setting(excludes);
-        Ok(Self { place, top, plain, indexed, rules, state, log, present: None, is_fresh: false, shares_vault: false })
+        Ok(Self {
+            place,
+            top,
+            plain,
+            indexed,
+            head,
+            rules,
+            state,
+            log,
+            present: None,
+            is_fresh: false,
+            shares_vault: false,
+        })
     }
 
     pub fn set_paths(&mut self, paths: &Paths) -> Result<()> {
@@ -153,17 +170,13 @@ impl Workspace {
 
 /// For reading the trees that a run's journal names.
 pub fn snapshots_of(run_folder: &Path, checkout: &Path) -> Git {
-    let private = run_folder.join("git");
+    let private = run_folder.join(PRIVATE_GIT);
     if private.is_dir() { Git::at(checkout).with_env("GIT_DIR", private) } else { Git::at(checkout) }
 }
 
-/// Outside git, snapshots go to a repository in the run's folder.
-fn private_git(place: &Place) -> Result<Git> {
-    let folder = place.run_folder.join("git");
-    let git = Git::at(&place.root)
-        .with_env("GIT_DIR", &folder)
-        .with_env("GIT_WORK_TREE", &place.root)
-        .with_setting("core.autocrlf=false");
+fn private_git(root: &Path, folder: &Path) -> Result<Git> {
+    let git =
+        Git::at(root).with_env("GIT_DIR", folder).with_env("GIT_WORK_TREE", root).with_setting("core.autocrlf=false");
     if !folder.join("objects").is_dir() {
         git.write(&["init", "--quiet", "--template="])?;
     }

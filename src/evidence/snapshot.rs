@@ -230,7 +230,7 @@ impl Workspace {
     /// After a command of the workflow's own, which may do to the branch what it likes.
     pub fn follow_head(&mut self) -> Result<()> {
         self.invalidate();
-        let head = self.plain.head()?;
+        let head = self.head.head(&self.plain)?;
         if head == self.state.baseline.head { Ok(()) } else { self.adopt(head) }
     }
 

@@ -78,6 +78,10 @@ pub fn saved_refs(item: &str) -> String {
     format!("refs/loopcraft/{}/", item.replace('-', "/"))
 }
 
+pub fn taken_over() -> Problem {
+    Problem::new("another worker has taken the item over")
+}
+
 /// A remote as it was typed is kept with the run, and quoted in errors that reach Temporal.
 pub fn refuse_login_in(remote: &str) -> Result<()> {
     let authority = remote.split_once("://").and_then(|(_, rest)| rest.split('/').next());
@@ -116,7 +120,7 @@ impl Exchange {
             match (self.git.within(PATIENCE, &arguments), tries.next()) {
                 (Ok(()), _) => return Ok(()),
                 (Err(problem), _) if problem.message.contains("stale info") => {
-                    return Err(Problem::new("another worker has taken the item over"));
+                    return Err(taken_over());
                 }
                 (Err(_), Some(tried)) => std::thread::sleep(Duration::from_millis(300) * tried),
                 (Err(problem), None) => {

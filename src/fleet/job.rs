@@ -5,13 +5,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::exchange::{Answer, Dispatch, Exchange, Slot, Spending, Terms, saved_refs};
+use super::exchange::{Answer, Dispatch, Exchange, Slot, Spending, Terms, saved_refs, taken_over};
 use super::memory;
 use super::parcel::{self, Parcel};
 use super::temporal::Ticket;
 use crate::agents::Usage;
 use crate::config::VAULT_FOLDER;
 use crate::error::{Problem, Result};
+use crate::git::Git;
 use crate::journal::{Record, RunFolder, Whereabouts, try_lock};
 use crate::runner::{self, Crew, Desk, Ledger, Order, Origin, Project, ThisMachine, Wish};
 use crate::view::watch::{self, Volume};
@@ -37,7 +38,6 @@ pub struct Job<'a> {
     folder: &'a RunFolder,
     pulse: &'a Pulse,
     item: &'a str,
-
     observer: runner::Observer,
     log: Mutex<Log>,
 }
@@ -72,7 +72,7 @@ pub fn run(
     );
     let driven = drive(clone, &exchange, &folder, worker, (ticket, attempt), pulse);
     // What was not handed in stays under the item's own refs. In the coordinator's clone, those are its refs too.
-    let is_coordinated_here = clone.store.file("runs").join(ticket.item.split('-').next().unwrap_or_default()).exists();
+    let is_coordinated_here = clone.store.run(ticket.item.split('-').next().unwrap_or_default()).path().exists();
     let is_handed_over = driven.is_ok() && !is_coordinated_here;
     let (saved, sent) = (saved_refs(&ticket.item), exchange.own_ref("sent"));
     let tidied =
@@ -103,29 +103,15 @@ fn drive(
     let (last, earlier) = exchange.read::<Dispatch>(Slot::State)?.unzip();
     let earlier = earlier.unwrap_or_default();
     if earlier.claim >= claim {
-        return Err(Problem::new("another worker has taken the item over"));
+        return Err(taken_over());
     }
-    let mut order: Order = serde_json::from_str(&parcel::read_file(git, &sent, parcel::ORDER)?)
-        .map_err(|error| Problem::new(format!("the item's order is unreadable: {error}")))?;
-    let (project, home) = (Project::at(&clone.top().join(&terms.project))?, folder.file("home"));
-    folder.create()?;
-    parcel::unpack(git, (None, &sent), parcel::VAULT, &home.join(VAULT_FOLDER), |_| Ok(()))?;
-    parcel::unpack(git, (None, last.as_ref().unwrap_or(&sent)), parcel::RUN, folder.path(), |journal| {
-        memory::relearn(journal, &home, &home.join("learned.json"))
-    })?;
-
+    let mut order = unpack(clone, git, folder, worker, &terms, (&sent, last.as_deref()))?;
     // An answer, or `--discard`, is meant for the step at which the run was resumed, and for no later one.
     if earlier.claim.0 == claim.0 || terms.generation != claim.0 {
         (order.opening.answer, order.opening.discard) = (None, false);
     }
-    let worktree = runner::of_item(&project, &folder.id())?;
-    let (workdir, text) = (project.root_in(&worktree.path), |path: &Path| path.display().to_string());
-    (order.context.dir, order.context.home, order.context.checkout) =
-        (text(folder.path()), text(&workdir), text(&project.root));
-    (order.notes, order.vault_home) = (folder.notes(), home);
-    order.whereabouts =
-        Some(Whereabouts { worker: worker.to_owned(), checkout: project.root.clone(), workdir, worktree });
 
+    let is_first_claim = last.is_none();
     let log = Mutex::new(Log {
         last,
         dispatch: Dispatch { claim, spent: Vec::new(), saved: earlier.saved },
@@ -135,8 +121,8 @@ fn drive(
     let job = Job { exchange, folder, pulse, item: &ticket.item, observer: watch::observer(Volume::Lines), log };
     job.hand_in()?;
     // A first claim also succeeds if the item has ended meanwhile, and its refs have been deleted.
-    if job.terms()?.is_none() {
-        return exchange.close().and(Err(Problem::new("another worker has taken the item over")));
+    if is_first_claim && job.terms()?.is_none() {
+        return exchange.close().and(Err(taken_over()));
     }
     let performed = ThisMachine.perform(folder, &order, &job);
     let trouble = job.log().trouble.take();
@@ -149,6 +135,33 @@ fn drive(
     } else {
         Ok(())
     })
+}
+
+/// Fills the job's folder from the order as it was sent and the last state, and gives the order with this clone's paths.
+fn unpack(
+    clone: &Project,
+    git: &Git,
+    folder: &RunFolder,
+    worker: &str,
+    terms: &Terms,
+    (sent, last): (&str, Option<&str>),
+) -> Result<Order> {
+    let mut order: Order = serde_json::from_str(&parcel::read_file(git, sent, parcel::ORDER)?)
+        .map_err(|error| Problem::new(format!("the item's order is unreadable: {error}")))?;
+    let (project, home) = (Project::at(&clone.top().join(&terms.project))?, folder.file("home"));
+    folder.create()?;
+    parcel::unpack(git, (None, sent), parcel::VAULT, &home.join(VAULT_FOLDER), |_| Ok(()))?;
+    parcel::unpack(git, (None, last.unwrap_or(sent)), parcel::RUN, folder.path(), |journal| {
+        memory::relearn(journal, &home, &home.join("learned.json"))
+    })?;
+
+    let worktree = runner::of_item(&project, &folder.id())?;
+    let (workdir, text) = (project.root_in(&worktree.path), |path: &Path| path.display().to_string());
+    (order.context.dir, order.context.home, order.context.checkout) =
+        (text(folder.path()), text(&workdir), text(&project.root));
+    (order.notes, order.vault_home) = (folder.notes(), home);
+    order.whereabouts = Some(Whereabouts { worker: worker.to_owned(), checkout: project.root, workdir, worktree });
+    Ok(order)
 }
 
 /// Removes a job's worktree and folder, except for files that nothing else holds.

@@ -1,5 +1,6 @@
 //! The `git` program. Only it knows filters, sparse checkouts, hooks and every storage format.
 
+mod head;
 mod path;
 mod repo;
 mod status;
@@ -10,8 +11,9 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+pub use head::{Head, HeadCache};
 pub use path::{from_bytes, to_os};
-pub use repo::{Head, Repo};
+pub use repo::Repo;
 pub use status::Status;
 pub use tree::{Blob, Change};
 

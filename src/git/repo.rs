@@ -1,9 +1,6 @@
 //! Finding a repository, and asking where it stands.
 
-use std::fmt;
 use std::path::{Path, PathBuf};
-
-use serde::{Deserialize, Serialize};
 
 use super::{Git, to_os};
 use crate::error::{Problem, Result};
@@ -19,22 +16,6 @@ pub struct Repo {
     /// The git folder that all work trees share.
     pub common_dir: PathBuf,
     pub hooks: PathBuf,
-}
-
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-pub struct Head {
-    /// `None` before the first commit.
-    pub commit: Option<String>,
-    /// `None` when detached.
-    pub branch: Option<String>,
-}
-
-impl fmt::Display for Head {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let commit = self.commit.as_deref().map_or("no commit", |commit| commit.get(..10).unwrap_or(commit));
-        write!(formatter, "{} at {commit}", self.branch.as_deref().unwrap_or("a detached HEAD"))
-    }
 }
 
 impl Repo {
@@ -104,19 +85,6 @@ fn too_old() -> Problem {
 }
 
 impl Git {
-    pub fn head(&self) -> Result<Head> {
-        match self.ask(&["rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--"])? {
-            Some(listing) => {
-                let mut lines = listing.lines();
-                Ok(Head {
-                    commit: lines.next().map(str::to_owned),
-                    branch: lines.next().and_then(|name| name.strip_prefix("refs/heads/")).map(str::to_owned),
-                })
-            }
-            None => Ok(Head { commit: None, branch: Some(self.read(&["symbolic-ref", "--short", "HEAD"])?) }),
-        }
-    }
-
     /// Every setting in force, a later one overrides an earlier.
     pub fn settings(&self, scope: &[&str]) -> Result<Vec<(String, String)>> {
         let listing = self.ask(&[&["config", "-z", "--list"], scope].concat())?.unwrap_or_default();

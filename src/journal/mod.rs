@@ -8,7 +8,7 @@ mod write;
 
 pub use event::{Event, Handover, Record, RunEvent, Start, Whereabouts, Worktree, WorktreeStage};
 pub use read::{Position, load, replay};
-pub use store::{RunFolder, Store, try_lock};
+pub use store::{FOLLOW_UP, RunFolder, Store, try_lock};
 pub use write::Writer;
 
 use serde::Serialize;

@@ -16,6 +16,9 @@ use crate::git::Repo;
 const LOCK_PATIENCE: Duration = Duration::from_millis(300);
 /// Given back when the disk fills, so that the pause can still be recorded.
 const RESERVE_BYTES: usize = 32 * 1024;
+const RUNS: &str = "runs";
+/// Ends the name of the run that follows an item up.
+pub const FOLLOW_UP: &str = ".then";
 
 pub struct Store {
     root: PathBuf,
@@ -37,10 +40,14 @@ impl Store {
         self.root.join(name)
     }
 
+    pub fn run(&self, id: &str) -> RunFolder {
+        RunFolder(self.root.join(RUNS).join(id))
+    }
+
     /// Names a new run; nothing is written yet.
     pub fn fresh(&self) -> RunFolder {
         let letter = || char::from(fastrand::choice(*b"abcdefghjkmnpqrstuvwxyz23456789").unwrap_or(b'a'));
-        RunFolder(self.root.join("runs").join(std::iter::repeat_with(letter).take(8).collect::<String>()))
+        self.run(&std::iter::repeat_with(letter).take(8).collect::<String>())
     }
 
     /// Newest first. A run whose first line is damaged is listed, so that the damage is reported.
@@ -57,7 +64,7 @@ impl Store {
             });
             (first != Ok(Position::default())).then_some(listed)
         };
-        let mut runs: Vec<Listed> = files::entries(&self.root.join("runs")).into_iter().filter_map(read).collect();
+        let mut runs: Vec<Listed> = files::entries(&self.root.join(RUNS)).into_iter().filter_map(read).collect();
         runs.sort_by_key(|run| std::cmp::Reverse(run.started));
         runs
     }

@@ -10,6 +10,17 @@ use crate::config::Budget;
 use crate::error::{Problem, Result};
 use crate::text;
 
+const RAISE: &str = "Resume with a larger ";
+
+pub(super) fn used_up(budget: &str, flag: &str) -> Problem {
+    Problem::new(format!("the {budget} is used up")).hint(format!("{RAISE}{flag}."))
+}
+
+/// The flag that a resume needs, if this is the hint of a budget that was used up.
+pub fn flag_to_raise(hint: &str) -> Option<&str> {
+    hint.strip_prefix(RAISE)?.strip_suffix('.')
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Spent {
     pub time: Duration,
@@ -81,9 +92,7 @@ impl Spent {
     }
 
     pub(super) fn allow_call(&self, budget: &Budget) -> Result<()> {
-        let reached = |what: String, flag: &str| {
-            Err(Problem::new(format!("the budget of {what} is used up")).hint(format!("Resume with a larger {flag}.")))
-        };
+        let reached = |what: String, flag: &str| Err(used_up(&format!("budget of {what}"), flag));
         match *budget {
             Budget { agent_calls: Some(calls), .. } if self.agent_calls >= calls => {
                 reached(text::count(calls as usize, "agent call"), "--max-agent-calls")

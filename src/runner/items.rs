@@ -14,6 +14,7 @@ use super::{Ledger, notify, session, worktree};
 use crate::definition::{Each, Ending};
 use crate::error::{Problem, Result};
 use crate::evidence::WorkLog;
+use crate::journal::FOLLOW_UP;
 use crate::machine::{Batch, Context, Job, StepResult, Terms, bind_reported};
 use crate::steps::{Halt, Performed};
 
@@ -46,7 +47,7 @@ impl<'a> Schedule<'a> {
     }
 
     fn follow_up(&self, at: Try) -> Option<Child<'a>> {
-        Some(Child { name: format!("{}.then", at.name()), workflow: self.batch.then.as_ref()?, ..self.child(at) })
+        Some(Child { name: format!("{}{FOLLOW_UP}", at.name()), workflow: self.batch.then.as_ref()?, ..self.child(at) })
     }
 
     /// Finds out how far earlier engines came.

@@ -28,6 +28,7 @@ mod tally;
 mod worktree;
 
 pub use binding::{SessionId, hooks_are_disabled};
+pub use budget::flag_to_raise;
 pub use crew::{Crew, Fleet, ITEM_COMMAND};
 pub use dry_run::{Forecast, forecast};
 pub use errand::run_errand;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::{Ledger, Status};
 use crate::error::{IoContext, Problem, Result};
 use crate::git::Repo;
-use crate::journal::{RunFolder, Store, try_lock};
+use crate::journal::{Store, try_lock};
 
 pub struct Project {
     /// The nearest folder with a `.loop/`, or else the one we are in.
@@ -77,7 +77,7 @@ impl Project {
     /// The last run to work in a tree, and how it stands.
     fn last_claimant(&self, work_tree: &Path) -> Option<(Ledger, Status)> {
         let id = std::fs::read_to_string(self.claim_file(work_tree)).ok().filter(|id| !id.is_empty())?;
-        Ledger::with_status(&RunFolder::at(self.store.file("runs").join(id))).ok()
+        Ledger::with_status(&self.store.run(&id)).ok()
     }
 
     pub fn is_being_worked_in(&self) -> bool {

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use super::budget::used_up;
 use super::link::Uplink;
 use super::recorder::Recorder;
 use crate::agents::Usage;
@@ -39,8 +40,7 @@ impl Purse<'_> {
             return Err(Halt::Pause(Problem::new("stopped on request")));
         }
         if self.time_left().is_zero() {
-            let problem = Problem::new(format!("the time budget of {} is used up", self.time()));
-            return Err(Halt::Pause(problem.hint("Resume with a larger --max-time.")));
+            return Err(Halt::Pause(used_up(&format!("time budget of {}", self.time()), "--max-time")));
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 
-use super::progress::{Progress, of_item};
+use super::progress::{Progress, followed_up_in, of_item};
 use super::{out, out_json};
 use crate::error::Result;
 use crate::journal::{self, Event, Position, Record, RunEvent, RunFolder};
@@ -114,7 +114,9 @@ impl Printer {
             Event::Run(RunEvent::Item { folder, .. }) => {
                 let folder = RunFolder::at(self.folder.file(folder));
                 if self.children.iter().all(|child| child.folder != folder) {
-                    self.children.push(Self::new(folder, self.as_json));
+                    let is_named = |item: &&str| self.children.iter().any(|child| child.name == *item);
+                    let name = followed_up_in(folder.path()).filter(is_named).unwrap_or_default().to_owned();
+                    self.children.push(Self { name, ..Self::new(folder, self.as_json) });
                 }
             }
             Event::Run(RunEvent::Started(start))

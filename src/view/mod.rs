@@ -69,3 +69,8 @@ pub fn near(path: &str) -> String {
         .filter(|rest| !rest.as_os_str().is_empty())
         .map_or_else(|| path.to_owned(), |rest| rest.display().to_string())
 }
+
+/// Text with its paths from the current folder, where they are under it.
+fn with_near_paths(text: &str) -> String {
+    std::env::current_dir().map_or_else(|_| text.to_owned(), |here| text.replace(&format!(" {}/", here.display()), " "))
+}

@@ -1,9 +1,10 @@
 //! A run as it happens, a line or a few for each event.
 
-use crate::definition::{KindName, Outcome};
-use crate::journal::{Event, Record, RunEvent};
-use crate::machine::{Fact, Flight, StepResult};
+use std::path::Path;
 
+use crate::definition::{KindName, Outcome};
+use crate::journal::{Event, FOLLOW_UP, Record, RunEvent};
+use crate::machine::{Fact, Flight, StepResult};
 use crate::{json, text};
 
 const SHOWN_LINES: usize = 12;
@@ -24,6 +25,11 @@ pub fn title(entry: &Flight) -> &str {
 /// Items that run side by side are told apart by their numbers.
 pub fn of_item(name: &str, text: &str) -> String {
     if name.is_empty() { text.to_owned() } else { text::indent(text, &format!("[{name}] ")) }
+}
+
+/// The item that the run in this folder follows up.
+pub fn followed_up_in(folder: &Path) -> Option<&str> {
+    folder.file_name()?.to_str()?.strip_suffix(FOLLOW_UP)
 }
 
 impl Progress {
@@ -66,20 +72,20 @@ fn run_event(event: &RunEvent) -> Option<String> {
             });
             format!("run {}: {}{}", start.id, start.workflow, place.unwrap_or_default())
         }
-        RunEvent::Started(start) if start.id.ends_with(".then") => return None,
+        RunEvent::Started(start) if start.id.ends_with(FOLLOW_UP) => return None,
         RunEvent::Started(start) => {
             format!("  {}", text::subject(&json::to_text(start.item.get("title").unwrap_or(&start.item))))
         }
         RunEvent::Moved(place) => format!("on {}", place.worker),
         RunEvent::Resumed { .. } => "resumed".into(),
-        RunEvent::Item { number, folder, .. } if folder.ends_with(".then") => format!("after item {number}"),
+        RunEvent::Item { number, folder, .. } if folder.ends_with(FOLLOW_UP) => format!("after item {number}"),
         RunEvent::Item { number, of, .. } => format!("item {number} of {of}"),
         RunEvent::BackingOff { until, reason } => format!(
             "  waiting until {}: {}",
             until.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%H:%M:%S"),
             text::subject(reason)
         ),
-        RunEvent::Notice { text, .. } => format!("  note: {text}"),
+        RunEvent::Notice { text, .. } => format!("  note: {}", super::with_near_paths(text)),
         _ => return None,
     })
 }
@@ -101,6 +107,7 @@ fn finished(state: &str, entry: Option<Flight>, result: &StepResult) -> Option<S
     match result.outcome {
         Outcome::Skipped => None,
         Outcome::Ok if kind == Some(KindName::Set) => None,
+        Outcome::Ok if kind == Some(KindName::Commit) && result.data["sha"].as_str().is_none_or(str::is_empty) => None,
         // An empty label says that the step is only bookkeeping.
         Outcome::Ok | Outcome::Fail | Outcome::Blocked if is_hidden => None,
         _ if let Some(criteria) = criteria => Some(format!(

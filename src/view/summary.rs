@@ -11,7 +11,7 @@ use crate::duration::Period;
 use crate::error::Result;
 use crate::journal::RunFolder;
 use crate::json::Map;
-use crate::runner::{Ledger, Status};
+use crate::runner::{Ledger, Status, flag_to_raise};
 use crate::text;
 
 /// Its JSON form is `status --json`: fields may be added, never changed.
@@ -103,7 +103,10 @@ impl Summary {
             _ if !self.choices.is_empty() => Some(format!("loopcraft answer {id} {}", self.choices.join("|"))),
             _ if self.was_declined || self.prompt.is_some() => None,
             Status::Waiting => Some(format!("loopcraft answer {id} 'TEXT'")),
-            Status::Paused | Status::Interrupted => Some(format!("loopcraft resume {id}{mode}")),
+            Status::Paused | Status::Interrupted => {
+                let raise = self.hint.as_deref().and_then(flag_to_raise).map(|flag| format!(" {flag} MORE"));
+                Some(format!("loopcraft resume {id}{mode}{}", raise.unwrap_or_default()))
+            }
             Status::Blocked => Some(format!("loopcraft resume {id} --retry{mode}")),
             Status::Failed => Some(format!("loopcraft logs {id}")),
             Status::Done => self

@@ -7,7 +7,7 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
 use super::live::Live;
-use super::progress::{Progress, of_item};
+use super::progress::{Progress, followed_up_in, of_item};
 use super::terminal;
 use crate::runner::Observer;
 
@@ -62,8 +62,9 @@ impl Drop for Keeper {
 
 fn show(screen: &Mutex<Screen>, origin: crate::runner::Origin, record: &crate::journal::Record) {
     let Screen { items, foot } = &mut *screen.lock().unwrap_or_else(PoisonError::into_inner);
-    let text =
-        items.entry(origin.item.to_owned()).or_default().describe(record).map(|text| of_item(origin.item, &text));
+    let followed_up = followed_up_in(origin.folder).filter(|item| origin.item.is_empty() && items.contains_key(*item));
+    let item = followed_up.unwrap_or(origin.item);
+    let text = items.entry(item.to_owned()).or_default().describe(record).map(|text| of_item(item, &text));
     match foot {
         None => text.into_iter().for_each(super::err),
         Some((live, bar)) => {

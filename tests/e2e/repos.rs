@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::sandbox::{FIX, Sandbox, assert_has};
+use crate::sandbox::{FIX, Sandbox, assert_has, assert_lacks};
 
 /// A whole cycle, with a pause and a resume in it.
 #[track_caller]
@@ -259,6 +259,46 @@ fn other_storage_formats_work() {
     if git_is_at_least(&Sandbox::new(), 45) {
         assert_cycle(&Sandbox::project_with("git init -q --ref-format=reftable"), "app.txt");
     }
+}
+
+#[test]
+fn a_command_may_move_the_branch_however_its_refs_are_kept() {
+    let moves = [
+        "git commit -q --allow-empty -m One",
+        "git reset -q HEAD~; git pack-refs --all",
+        "git commit -q --allow-empty -m Two; git pack-refs --all",
+        "git checkout -q -b other",
+        "git symbolic-ref refs/heads/alias refs/heads/other; git symbolic-ref HEAD refs/heads/alias",
+        "git update-ref refs/heads/other HEAD~",
+        "git checkout -q --detach",
+        "git commit -q --allow-empty -m Three",
+    ];
+    // An agent's step looks at the branch, and speaks of any move that the engine did not follow.
+    let states = moves.iter().enumerate().map(|(number, command)| {
+        format!("- {{name: rest{number}, run: 'true'}}\n- {{name: move{number}, run: 'set -e; {command}'}}\n- {{name: look{number}, agent: Look}}\n")
+    });
+    let flow = format!("states:\n{}", states.collect::<String>());
+    let formats = ["git init -q", "git init -q --ref-format=reftable"];
+    for init in formats.into_iter().take(if git_is_at_least(&Sandbox::new(), 45) { 2 } else { 1 }) {
+        for flags in [&[][..], &["--isolated"]] {
+            assert_lacks(&Sandbox::project_with(init).worker("true").flow(&flow, flags).exits(0).all(), "moved");
+        }
+    }
+}
+
+#[test]
+fn a_plain_step_starts_no_git() {
+    let sandbox = Sandbox::project();
+    let git = sandbox.sh("command -v git");
+    sandbox.executable(&sandbox.bin().join("git"), &format!("echo >> \"$OUT/gits\"; exec '{git}' \"$@\""));
+    let gits_for = |steps: usize| {
+        let flow = format!(
+            "states: [{{name: a, run: 'true', max: {steps}, on: {{ok: a, exhausted: b}}}}, {{name: b, agent: Look, readonly: true}}]"
+        );
+        sandbox.write(sandbox.out("gits"), "").flow(&flow, &[]).exits(0);
+        sandbox.read(sandbox.out("gits")).len()
+    };
+    assert_eq!(gits_for(20), gits_for(2));
 }
 
 #[test]

@@ -157,7 +157,7 @@ impl Narrator {
                 .filter(|folder| folder.journal().exists())
             {
                 let run = Story { name: folder.id(), ..self.tell(&folder, baselines)? };
-                if !run.name.ends_with(".then") || item.ending == "done" {
+                if !run.name.ends_with(journal::FOLLOW_UP) || item.ending == "done" {
                     item.ending = run.ending.clone();
                 }
                 item.runs.push(run);
