@@ -4,8 +4,10 @@ use std::time::Instant;
 
 use crate::bed::{BINARY, Bed, shell_loop, side_by_side, time};
 
+/// The small size is timed before and after the large one, in case the machine changes pace.
 fn ratio(what: &str, sizes: [usize; 2], measure: impl Fn(usize) -> f64) {
-    let [small, large] = sizes.map(measure);
+    let [before, large, after] = [sizes[0], sizes[1], sizes[0]].map(measure);
+    let small = (before + after) / 2.0;
     println!("{} and {} {what}: {small:.0} and {large:.0} ms; {:.1}×", sizes[0], sizes[1], large / small);
 }
 

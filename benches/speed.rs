@@ -4,15 +4,19 @@ use serde_json::json;
 
 use crate::bed::{APPROVE, BINARY, Bed, shell_loop, side_by_side};
 
+/// A workflow with an agent also keeps track of the work, so it is timed too. Its agent is never reached.
 pub fn steps() {
-    let bed = Bed::new();
-    bed.write("w.yaml", &shell_loop(1000, "true", ""));
-    let (engine, bash) = side_by_side(
-        7,
-        || bed.run(&[BINARY, "run", "w.yaml"]),
-        || bed.run(&["bash", "-c", "for ((i = 0; i < 1000; i++)); do sh -c true; done"]),
-    );
-    println!("1,000 shell steps: {engine:.0} ms; bash loop of sh -c: {bash:.0} ms; {:.2}×", engine / bash);
+    let idle_agent = "- {name: after, if: 'false', agent: Never}";
+    for (what, after) in [("alone", ""), ("in a workflow with an agent", idle_agent)] {
+        let bed = Bed::new();
+        bed.write("w.yaml", &shell_loop(1000, "true", after)).commit();
+        let (engine, bash) = side_by_side(
+            7,
+            || bed.run(&[BINARY, "run", "w.yaml", "--worker", "cmd:true"]),
+            || bed.run(&["bash", "-c", "for ((i = 0; i < 1000; i++)); do sh -c true; done"]),
+        );
+        println!("1,000 shell steps {what}: {engine:.0} ms; bash loop of sh -c: {bash:.0} ms; {:.2}×", engine / bash);
+    }
 }
 
 pub fn check() {

@@ -1,8 +1,8 @@
 //! Reading files as people save them, and writing them so that a crash leaves the old or the new.
 
 use std::fs::{self, File};
-use std::io::{Read, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::io::{ErrorKind, Read, Write};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use crate::error::{IoContext, Problem, Result};
@@ -13,8 +13,12 @@ pub fn read_text(path: &Path) -> Result<String> {
     decode(File::open(path).cannot("read", path)?, path)
 }
 
+/// A link that leads nowhere, or a file that may not be looked at, is present and an error.
 pub fn read_text_if_present(path: &Path) -> Result<Option<String>> {
-    if path.exists() { read_text(path).map(Some) } else { Ok(None) }
+    match path.symlink_metadata().map_err(|error| error.kind()) {
+        Err(ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+        _ => read_text(path).map(Some),
+    }
 }
 
 pub fn decode(reader: impl Read, name: &Path) -> Result<String> {
@@ -110,6 +114,19 @@ pub fn walk(path: &Path) -> Vec<PathBuf> {
         .for_each(|metadata| collect(path.to_owned(), metadata.file_type(), &mut found));
     found.sort_by(|one, other| one.as_os_str().cmp(other.as_os_str()));
     found
+}
+
+/// Changes whenever a file is written or replaced: a program cannot set the change time.
+#[derive(Debug, Clone, Copy, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct Stamp {
+    inode: u64,
+    size: u64,
+    changed: (i64, i64),
+}
+
+pub fn stamp(path: &Path) -> Option<Stamp> {
+    let found = path.metadata().ok()?;
+    Some(Stamp { inode: found.ino(), size: found.size(), changed: (found.ctime(), found.ctime_nsec()) })
 }
 
 pub fn is_executable(path: &Path) -> bool {

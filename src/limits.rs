@@ -1,4 +1,4 @@
-//! Every size limit. `docs/guarantees.md` lists them for users.
+//! The size limits that several modules share. `docs/guarantees.md` lists them for users.
 
 const KIB: usize = 1024;
 const MIB: usize = 1024 * KIB;

@@ -187,8 +187,9 @@ fn read_criteria(body: &str) -> (Vec<Criterion>, String) {
             _ => {}
         }
     }
-    let preferences: [fn(&Item) -> bool; 3] =
-        [|item| item.is_numbered && item.is_under_heading, |item| item.is_numbered, |item| item.is_under_heading];
+    // With numbers in one place and the heading in another, either could be the criteria, so neither is dropped.
+    let preferences: [fn(&Item) -> bool; 2] =
+        [|item| item.is_numbered && item.is_under_heading, |item| item.is_numbered || item.is_under_heading];
     let is_chosen = preferences.into_iter().find(|prefers| items.iter().any(prefers)).unwrap_or(|_| false);
     let (mut criteria, mut notes, mut copied) = (Vec::new(), String::new(), 0);
     for item in items.into_iter().filter(is_chosen) {
@@ -209,8 +210,19 @@ fn criterion(item: &str) -> Criterion {
         [" — ", " – ", " - ", ": "].iter().fold(first, |title, dash| title.split(dash).next().unwrap_or(title))
     });
     let lines: Vec<&str> = text.lines().skip(1).map(str::trim).collect();
-    let commands = (0..lines.len()).filter_map(|at| command(lines[at], &lines[at + 1..])).collect();
+    let mut is_in_example = false;
+    let is_own_line = |at: &usize| {
+        is_in_example ^= is_fence(lines[*at]);
+        !is_in_example
+    };
+    let commands = (0..lines.len()).filter(is_own_line).filter_map(|at| command(lines[at], &lines[at + 1..])).collect();
     Criterion { title: text::clip(title.trim_end_matches(':'), 80), text, commands }
+}
+
+fn is_fence(line: &str) -> bool {
+    ['`', '~'].into_iter().any(|mark| {
+        line.chars().take_while(|c| *c == mark).count() >= 3 && !line.trim_start_matches(mark).contains(mark)
+    })
 }
 
 /// The command of a `- Run:` bullet: plain, in backticks, or in a fenced block after it.
@@ -225,7 +237,13 @@ fn command(line: &str, after: &[&str]) -> Option<String> {
         "" => {
             let mut block = after.iter().skip_while(|line| line.is_empty()).peekable();
             let is_fenced = block.next_if(|line| line.starts_with("```")).is_some();
-            block.take_while(|line| is_fenced && !line.starts_with("```")).copied().collect::<Vec<_>>().join("\n")
+            let lines: Vec<&str> = block.take_while(|line| is_fenced && !line.starts_with("```")).copied().collect();
+            // Otherwise only the last line would count.
+            format!(
+                "{}{}",
+                if lines.iter().filter(|line| !line.is_empty()).count() > 1 { "set -e\n" } else { "" },
+                lines.join("\n").trim()
+            )
         }
         _ if ticks.is_empty() => rest.to_owned(),
         // With a second piece of code on the line, nobody can tell which is the command.

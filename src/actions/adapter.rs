@@ -28,7 +28,7 @@ pub fn ask(stage: &Stage, command: &str, operand: Option<&str>, env: Vec<(String
     launch.folder = stage.checkout.to_owned();
     launch.env.extend(env);
     launch.env.push(("LOOP_REPEATABLE".into(), stage.file("adapter.repeatable").into()));
-    launch.env.extend(std::env::current_exe().map(|program| ("LOOPCRAFT_BIN".into(), program.into())));
+    launch.env.extend(process::own_program().map(|program| ("LOOPCRAFT_BIN".into(), program.into())));
     files::remove_if_present(&stage.file("adapter.exit"))?;
     let result = match stage.execute(&launch, None).and_then(|finished| judge_exit(command, finished)) {
         Err(Halt::Error(problem)) => return Ok(Err(problem.explained())),

@@ -39,7 +39,7 @@ pub fn original_tests(stage: &mut Stage, arguments: &Arguments) -> Performed<Ste
         &[gates.as_slice(), &checks].concat(),
     )?;
 
-    let mut failure = None;
+    let (mut failure, mut were_run) = (None, false);
     if survey.needs_rerun() && !(gates.is_empty() && checks.is_empty()) {
         // A check that fails on the work as it stands says nothing about the edits to the tests.
         let mut commands = gates;
@@ -50,7 +50,7 @@ pub fn original_tests(stage: &mut Stage, arguments: &Arguments) -> Performed<Ste
         stage.workspace()?.swap_in_original_tests(&name, &survey)?;
         let ran = stage.first_failure(&commands);
         stage.workspace()?.swap_back(&survey)?;
-        failure = ran?.map(|(_, result)| result);
+        (failure, were_run) = (ran?.map(|(_, result)| result), !commands.is_empty());
     }
 
     let mut findings: Vec<String> = survey.weakened.iter().map(|(path, what)| format!("{path}: {what}")).collect();
@@ -68,10 +68,16 @@ pub fn original_tests(stage: &mut Stage, arguments: &Arguments) -> Performed<Ste
         files.extend(survey.edited.iter().chain(&survey.hidden).cloned());
     }
     if findings.is_empty() {
-        return Ok(StepResult::new(
-            Outcome::Ok,
-            if survey.needs_rerun() { "the original tests still pass" } else { "" },
-        ));
+        let reason = match (survey.needs_rerun(), were_run) {
+            (false, _) => "",
+            (true, true) => "the original tests still pass",
+            (true, false) => {
+                let edited = text::list(survey.edited.iter().chain(&survey.hidden), 8);
+                stage.warn(format!("{edited} changed, and with no gate the original tests could not be run"))?;
+                ""
+            }
+        };
+        return Ok(StepResult::new(Outcome::Ok, reason));
     }
     files.sort();
     files.dedup();

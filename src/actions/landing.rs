@@ -44,7 +44,7 @@ pub fn rebase(stage: &mut Stage, arguments: &Arguments) -> Performed<StepResult>
             let author = field(&git, original, "%an%n%ae%n%ad")?;
             let names = ["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE"].map(String::from);
             let author = names.into_iter().zip(author.lines().map(|value| git::to_os(value).into())).collect();
-            tip = commit::create(stage, &tip, &tree, author)?;
+            tip = commit::create(stage, &git.settings(&[])?, &tip, &tree, author)?;
         }
     }
     let name = stage.name.clone();

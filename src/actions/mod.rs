@@ -12,6 +12,8 @@ mod run;
 mod vault;
 mod work;
 
+pub use rubric::select_rubrics;
+
 use crate::definition::Action;
 use crate::json::{self, Map};
 use crate::machine::StepResult;
@@ -39,7 +41,12 @@ impl Arguments<'_> {
 }
 
 pub fn perform(stage: &mut Stage, action: Action, arguments: &Map) -> Performed<StepResult> {
-    let mut result = look(stage, action, arguments)?;
+    let result = look(stage, action, arguments);
+    // The checks watch their own commands; any other command may have touched the files unseen.
+    if action.starts_processes() && !matches!(action, Action::Gates | Action::TestsOriginal) {
+        stage.workspace.iter_mut().for_each(|workspace| workspace.invalidate());
+    }
+    let mut result = result?;
     if stage.job.is_check && result.work.is_none() {
         result.work = Some(stage.workspace()?.work()?.tree);
     }

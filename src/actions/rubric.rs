@@ -3,29 +3,46 @@
 use serde_json::json;
 
 use super::Arguments;
+use crate::config::Config;
 use crate::definition::Outcome;
 use crate::error::Result;
+use crate::evidence::Workspace;
 use crate::machine::StepResult;
-use crate::rubric::Rubric;
+use crate::rubric::{Rubric, Rubrics};
 use crate::steps::{Halt, Performed, Stage};
 
 pub fn select(stage: &mut Stage, arguments: &Arguments) -> Performed<StepResult> {
     let (rubrics, config) = (stage.rubrics, stage.config);
-    let workspace = stage.workspace()?;
+    select_rubrics(stage.workspace()?, config, rubrics, &arguments.texts("names").unwrap_or_default())?
+        .map_err(Halt::Error)
+}
+
+/// By name, or with none by the changed files. The inner error is a rubric that is missing or broken.
+pub fn select_rubrics(
+    workspace: &mut Workspace,
+    config: &Config,
+    rubrics: &Rubrics,
+    names: &[String],
+) -> Result<Result<StepResult>> {
     let changes = workspace.work()?.changes;
     let paths: Vec<&str> = changes.iter().filter_map(|change| workspace.rules().in_project(&change.path)).collect();
-    let chosen: Result<Vec<&Rubric>> = match arguments.texts("names").filter(|names| !names.is_empty()) {
-        Some(names) => names.iter().map(|name| rubrics.get(name)).collect(),
-        None => rubrics.matching(config, &paths),
-    };
-    let mut chosen = chosen.map_err(Halt::Error)?;
+    Ok(select_for(&paths, config, rubrics, names))
+}
+
+fn select_for(paths: &[&str], config: &Config, rubrics: &Rubrics, names: &[String]) -> Result<StepResult> {
+    let is_by_name = !names.is_empty();
+    let mut chosen: Vec<&Rubric> = if is_by_name {
+        names.iter().map(|name| rubrics.get(name)).collect()
+    } else {
+        rubrics.matching(config, paths)
+    }?;
     chosen.dedup();
 
     // A rubric's gates replace the config's for its own files only: one that names none still brings the config's.
     let mut gates: Vec<&String> =
         chosen.iter().flat_map(|rubric| rubric.gates.as_ref().unwrap_or(&config.gates)).collect();
     let is_unclaimed = |path: &&str| rubrics.matching(config, &[path]).is_ok_and(|matching| matching.is_empty());
-    let is_by_name = arguments.texts("names").is_some_and(|names| !names.is_empty());
+
     if chosen.is_empty()
         || (!is_by_name && chosen.iter().all(|rubric| rubric.gates.is_some()) && paths.iter().any(is_unclaimed))
     {

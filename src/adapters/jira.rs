@@ -59,13 +59,13 @@ impl Jira {
         let exchange = || -> Result<Response, ureq::Error> {
             let (login, pairs) = (&self.authorization, query.iter().copied());
             let mut response = match method {
-                Method::Get | Method::Delete => self
-                    .agent
-                    .get(&url)
-                    .header("Authorization", login)
-                    .header("Accept", "application/json")
-                    .query_pairs(pairs)
-                    .call(),
+                Method::Get | Method::Delete => {
+                    if method == Method::Get { self.agent.get(&url) } else { self.agent.delete(&url) }
+                        .header("Authorization", login)
+                        .header("Accept", "application/json")
+                        .query_pairs(pairs)
+                        .call()
+                }
                 Method::Post | Method::Put => {
                     let request = if method == Method::Put { self.agent.put(&url) } else { self.agent.post(&url) };
                     request.header("Authorization", login).content_type("application/json").send(body.to_string())
@@ -132,13 +132,12 @@ impl Jira {
             .call(Method::Post, "search/approximate-count", &[], json!({"jql": jql}))
             .ok()
             .and_then(|answer| answer["count"].as_u64());
-        match count.filter(|count| *count > found as u64) {
-            Some(count) => {
-                Err(Problem::new(format!("Jira's pages went round in a circle after {found} of {count} issues"))
-                    .hint("Try again, or narrow the JQL."))
-            }
-            None => Ok(()),
+        if count.is_some_and(|count| count <= found as u64) {
+            return Ok(());
         }
+        let of = count.map(|count| format!(" of {count}")).unwrap_or_default();
+        Err(Problem::new(format!("Jira's pages went round in a circle after {found}{of} issues"))
+            .hint("Try again, or narrow the JQL."))
     }
 
     /// The server may give smaller pages than were asked for.

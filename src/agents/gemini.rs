@@ -1,10 +1,12 @@
 //! Gemini CLI, through its `stream-json` output.
 
+use serde_json::json;
 use tempfile::TempDir;
 
 use super::mentions::Mentions;
 use super::{Cli, Fault, Reply, Request, Usage, classify, extend, login_fault, no_result, string};
 use crate::config::Provider;
+use crate::definition::engine_prompt;
 use crate::error::{IoContext, Result};
 use crate::json::Json;
 use crate::limits;
@@ -33,11 +35,7 @@ impl Cli for Gemini {
             let empty = tempfile::Builder::new().prefix("loopcraft-judge-").tempdir();
             let empty = self.empty_folder.insert(empty.cannot("create", "a folder for the judge")?);
             let project = std::mem::replace(&mut launch.folder, empty.path().to_owned());
-            prompt.push_str(&format!(
-                "\n\nYou were started in an empty folder. Above, \"this folder\" means {}. Your file tools cannot \
-                 reach it: read its files through the shell, and begin each command with a `cd` to it.",
-                project.display()
-            ));
+            prompt.push_str(&engine_prompt("started-elsewhere", &json!({"project": project.to_string_lossy()}))?);
         }
         Mentions::Anywhere.send_escaped(&prompt, request, launch)
     }

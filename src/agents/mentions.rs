@@ -5,7 +5,7 @@ use crate::error::Result;
 use crate::files;
 use crate::process::Launch;
 
-const NOTE: &str = "A backslash was added before some at signs above. It is not part of the text.";
+const NOTE: &str = include_str!("../../workflows/prompts/engine/escaped.md");
 
 /// Where a CLI takes an `@` for the start of a file's name.
 #[derive(Clone, Copy, PartialEq)]

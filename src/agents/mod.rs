@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 
 pub use activity::activity;
 pub use login::login;
-pub use reply::{QUESTION, giving_up, marked, sole_object};
+pub use reply::{QUESTION, UNCHANGED, giving_up, marked, sole_object};
 
 use crate::config::{Agent, Provider, Spec};
 use crate::error::Result;

@@ -7,6 +7,8 @@ use crate::limits;
 
 /// Starts the line with which a live session gives the user the floor.
 pub const QUESTION: &str = "QUESTION:";
+/// Starts the line with which a live session says that its step needed no change.
+pub const UNCHANGED: &str = "UNCHANGED:";
 /// Each `{` starts a parse, so a reply full of them must not take for ever.
 const MOST_OPENINGS: usize = 5_000;
 
@@ -55,8 +57,11 @@ pub fn sole_object(reply: &str, prompt: &str, keys: &[&str]) -> Result<Json, Str
             _ => {
                 at = start + 1;
                 let opening = reply[start..].lines().next().unwrap_or_default();
-                let starts_an_answer =
-                    keys.iter().any(|key| reply[at..].trim_start().starts_with(&format!("\"{key}\"")));
+                let rest = reply[at..].trim_start();
+                // After a draft, the final answer may be the broken one, whichever of its keys comes first.
+                let may_be_final = !objects.is_empty() && rest.starts_with('"');
+                let starts_an_answer = (keys.iter().map(|key| format!("\"{key}\"")))
+                    .any(|key| rest.starts_with(&key) || (may_be_final && rest.contains(&key)));
                 if starts_an_answer && (opening.len() < 3 || !prompt.contains(opening)) {
                     return Err("its JSON is cut off, malformed or repeats a key".into());
                 }

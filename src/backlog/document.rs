@@ -28,6 +28,12 @@ static CLOSED_HEADING: LazyLock<Regex> = LazyLock::new(|| {
         .expect("the pattern is valid")
 });
 
+/// One that can mean nothing else, unlike "Archive page".
+static SURELY_CLOSED_HEADING: LazyLock<Regex> = LazyLock::new(|| {
+    let rest = r"(?: (?:tasks|items|work|issues))?(?:\W*$|\W*[(\d]| (?:in|since|this|last) )";
+    Regex::new(&format!("{}{rest}", CLOSED_HEADING.as_str())).expect("the pattern is valid")
+});
+
 impl Listing {
     /// With no section, the whole document.
     pub fn from_document(source: &str, section: &str) -> Result<Self> {
@@ -36,15 +42,15 @@ impl Listing {
         let sections =
             Vec::from_iter(Some(section.trim_start_matches('#').trim().to_owned()).filter(|name| !name.is_empty()));
         let all = list.selected(&sections, &[])?;
-        // The section that was asked for is open, whatever it is called, and so is an empty box under it.
-        let is_closed = |heading: &String| {
-            CLOSED_HEADING.is_match(heading)
+        // The section that was asked for is open, whatever it is called.
+        let is_closed = |heading: &String, has_box: bool| {
+            if has_box { &SURELY_CLOSED_HEADING } else { &CLOSED_HEADING }.is_match(heading)
                 && (sections.is_empty() || all.iter().any(|task| !task.sections.contains(heading)))
         };
         let is_open = |task: &&Task| {
             task.mark != Mark::Done
                 && (task.has_box || !FINISHED.is_match(&task.title))
-                && !task.sections.iter().any(is_closed)
+                && !task.sections.iter().any(|heading| is_closed(heading, task.has_box))
         };
         let open: Vec<&Task> = all.iter().copied().filter(is_open).collect();
         let mut namesakes = HashMap::<String, usize>::new();
@@ -57,7 +63,7 @@ impl Listing {
     }
 }
 
-/// Its id comes from its own words alone, so it survives any edit around it. Its heading tells it from a namesake.
+/// Its id comes from its own words, and from its heading for as long as it has an open namesake.
 fn item(task: &Task, with_heading: bool) -> Item {
     let title = text::printable(&task.title);
     let title = title.strip_prefix("**").map_or(title.clone(), |rest| rest.replacen("**", "", 1));
@@ -118,8 +124,9 @@ mod tests {
             ["~~sqlite~~ postgres", "Café"]
         );
         for closed in ["# Done", "## ✅ Completed tasks", "## Done (2025)", "## Won't do"] {
-            assert_eq!(titles(&format!("# Todo\n- a\n{closed}\n- b\n"), ""), ["a"]);
+            assert_eq!(titles(&format!("# Todo\n- a\n{closed}\n- b\n- [ ] c\n"), ""), ["a"]);
         }
+        assert_eq!(titles("## Archive page\n- [ ] a\n## Cancelled orders\n- [ ] b\n", ""), ["a", "b"]);
         assert_eq!(titles("# Todo\n- a\n# Done soon\n- b\n", "Done soon"), ["b"]);
         assert_eq!(titles("## API\n- Add tests\n## CLI\n- Add tests\n", ""), ["API: Add tests", "CLI: Add tests"]);
     }

@@ -120,10 +120,10 @@ fn arguments(owner: &Name, given: &Entries, parameters: Vec<Parameter>) -> Vec<D
     }
     // A misspelt argument is one mistake, not two.
     let is_given = |parameter: &Parameter| {
-        given.iter().any(|(name, _)| {
-            name.value == parameter.name
-                || text::nearest(&name.value, parameters.iter().map(|other| other.name)) == Some(parameter.name)
-        })
+        let is_meant =
+            |name: &str| text::nearest(name, parameters.iter().map(|other| other.name)) == Some(parameter.name);
+        given.iter().any(|(name, _)| name.value == parameter.name)
+            || given.iter().any(|(name, _)| is_meant(&name.value))
     };
     for parameter in parameters.iter().filter(|parameter| parameter.is_required && !is_given(parameter)) {
         found.push(Diagnostic::new(

@@ -108,8 +108,10 @@ fn unchecked_done(subject: &Subject, graph: &Graph) -> Option<Diagnostic> {
     let is_check = |state: &State| match &state.kind {
         Kind::Run { .. } | Kind::Judge { .. } | Kind::Ask { .. } => true,
         Kind::Use { action, .. } => action.value.parse().is_ok_and(|action: Action| action.signature().can_fail),
-        // The callee is warned about on its own.
-        Kind::Call { workflow, .. } => subject.callee(&workflow.value).is_some(),
+        // One with an agent is warned about on its own.
+        Kind::Call { workflow, .. } => subject.callee(&workflow.value).is_some_and(|(_, callee)| {
+            callee.states.iter().any(|state| !matches!(state.kind, Kind::Commit { .. } | Kind::Set { .. }))
+        }),
         Kind::Agent { .. } | Kind::Commit { .. } | Kind::Set { .. } => false,
     };
     let path = search(graph, graph.done(), false, |edge, _| match &graph.states[edge.from] {

@@ -19,7 +19,7 @@ pub use routing::{Routing, Transition, possible_outcomes, routing, transitions};
 
 use crate::definition::{Code, Diagnostic, Finding, Loaded, Severity, Workflow};
 
-/// Flags of `run` that no input of a workflow may take.
+/// Flags of `run` that no input of a workflow may take. It never grows: an input wins over any other flag.
 pub const RESERVED_FLAGS: [&str; 14] = [
     "name",
     "worktree",

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
-use crate::definition::{Action, Bundle, Kind, Loaded, State, ValueType, Workflow};
+use crate::definition::{Action, Bundle, Kind, Loaded, Parsed, State, ValueType, Workflow};
 use crate::json::{Json, Map};
 use crate::template::Templates;
 
@@ -24,40 +24,16 @@ pub struct Checked {
 
 impl Program {
     pub(super) fn new(loaded: Loaded) -> Self {
-        let check = |key: &String| {
-            let parsed = &loaded.workflows[key];
-            let workflow = parsed.workflow.clone();
-            let requirements = workflow.requires.iter().chain(workflow.states.iter().flat_map(|state| &state.requires));
-            let blank_data = |state| {
-                data_fields(state, |reference| Some(super::callee(&loaded, key, reference)?.1))
-                    .unwrap_or_default()
-                    .into()
-            };
-            let checked = Checked {
-                key: key.clone(),
-                templates: Templates::new(
-                    parsed
-                        .includes
-                        .iter()
-                        .map(|(name, key)| (name.clone(), loaded.bundle.files[key].clone()))
-                        .collect(),
-                ),
-                index: workflow
-                    .states
-                    .iter()
-                    .enumerate()
-                    .map(|(index, state)| (state.name.value.clone(), index))
-                    .collect(),
-                required: requirements
-                    .flat_map(|requirement| &requirement.any)
-                    .map(|name| name.value.clone())
-                    .collect(),
-                blank_data: workflow.states.iter().map(blank_data).collect(),
-                workflow,
-            };
-            (key.clone(), Arc::new(checked))
+        let blank_data = |(key, parsed): (&String, &Parsed)| {
+            let fields = |state| data_fields(state, |reference| Some(super::callee(&loaded, key, reference)?.1));
+            parsed.workflow.states.iter().map(|state| fields(state).unwrap_or_default().into()).collect()
         };
-        Self { workflows: loaded.workflows.keys().map(check).collect(), bundle: loaded.bundle }
+        let blank_data: Vec<Vec<Json>> = loaded.workflows.iter().map(blank_data).collect();
+        let Loaded { bundle, workflows, .. } = loaded;
+        let check = |((key, parsed), blank_data): ((String, Parsed), _)| {
+            (key.clone(), Arc::new(Checked::new(key, parsed, &bundle, blank_data)))
+        };
+        Self { workflows: workflows.into_iter().zip(blank_data).map(check).collect(), bundle }
     }
 
     pub fn bundle(&self) -> &Bundle {
@@ -87,6 +63,19 @@ impl Program {
 }
 
 impl Checked {
+    fn new(key: String, Parsed { workflow, includes, .. }: Parsed, bundle: &Bundle, blank_data: Vec<Json>) -> Self {
+        let requirements = workflow.requires.iter().chain(workflow.states.iter().flat_map(|state| &state.requires));
+        Self {
+            key,
+            templates: Templates::new(
+                includes.into_iter().map(|(name, key)| (name, bundle.files[&key].clone())).collect(),
+            ),
+            index: workflow.states.iter().enumerate().map(|(index, state)| (state.name.value.clone(), index)).collect(),
+            required: requirements.flat_map(|requirement| &requirement.any).map(|name| name.value.clone()).collect(),
+            blank_data,
+            workflow,
+        }
+    }
     pub fn position(&self, state: &str) -> Option<usize> {
         self.index.get(state).copied()
     }

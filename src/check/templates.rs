@@ -6,9 +6,9 @@ use std::sync::LazyLock;
 use super::program::data_fields;
 use super::{Subject, habits};
 use crate::config::Config;
-use crate::definition::{Action, Code, Diagnostic, Kind, Node, Outcome, Shape, Span, ValueType};
+use crate::definition::{Action, Code, Diagnostic, Kind, Outcome, Span, ValueType};
 use crate::json::Json;
-use crate::template::{self, ROOTS, Templates, Use};
+use crate::template::{self, Names, ROOTS, Templates, Use};
 use crate::text;
 
 const STATE_FIELDS: [&str; 6] = ["outcome", "visits", "output", "exit", "reason", "data"];
@@ -47,7 +47,7 @@ pub fn check(subject: &Subject, includes: &BTreeMap<String, String>, is_whole: b
         .flat_map(|node| node.texts())
         .filter(|text| template::is_template(text.value))
         .collect();
-    let mut own = misquoted(subject, source);
+    let mut own = Vec::new();
     for text in &texts {
         own.extend(scope.diagnose(Form::Template, text.value, text.span, source, &BTreeSet::new()));
     }
@@ -55,6 +55,8 @@ pub fn check(subject: &Subject, includes: &BTreeMap<String, String>, is_whole: b
         own.extend(scope.diagnose(Form::Guard, &guard.value, guard.span, source, &BTreeSet::new()));
     }
     let mut found: Vec<_> = own.into_iter().map(|diagnostic| (subject.key.to_owned(), diagnostic)).collect();
+
+    found.extend(misquoted(subject, includes));
 
     // An included file also sees what the including template has set.
     let includers = texts.iter().map(|text| text.value).chain(includes.values().map(|key| files[key].as_str()));
@@ -89,24 +91,34 @@ fn lasting_names(source: &str) -> Vec<&str> {
     template::statements(source).filter_map(name).collect()
 }
 
-fn misquoted(subject: &Subject, source: &str) -> Vec<Diagnostic> {
-    let diagnose = |command: &Node| {
-        let Shape::Text(script) = &command.value else { return None };
-        let (tag, place) = template::misread_interpolation(script)?;
-        let hint = "leave the value bare or in double quotes, where it is always one word; or pass it through `env`";
-        Some(Diagnostic::new(
-            Code::ShellQuoting,
-            command.span.narrow(source, &script[tag]),
-            format!("the shell would misread a value in {place}"),
-            hint,
-        ))
-    };
-    let commands = subject
-        .workflow
+/// In commands, and in the files that they include.
+fn misquoted(subject: &Subject, includes: &BTreeMap<String, String>) -> Vec<(String, Diagnostic)> {
+    let (workflow, files) = (subject.workflow, &subject.loaded.bundle.files);
+    let commands = workflow
         .states
         .iter()
         .filter_map(|state| if let Kind::Run { command, .. } = &state.kind { Some(command) } else { None });
-    commands.chain(subject.workflow.when.iter().map(|(_, command)| command)).filter_map(diagnose).collect()
+    let mut scripts: Vec<(&str, &str, Span)> = (commands.chain(workflow.when.iter().map(|(_, command)| command)))
+        .filter_map(|command| Some((subject.key, command.as_text()?, command.span)))
+        .collect();
+    let (mut found, mut seen) = (Vec::new(), BTreeSet::new());
+    while let Some((file, script, span)) = scripts.pop() {
+        let included = template::included_files(script).into_iter().filter_map(|(name, _)| includes.get(name?));
+        let whole = |key: &'_ String| {
+            files.get_key_value(key).map(|(key, text)| (key.as_str(), text.as_str(), Span::new(0, text.len())))
+        };
+        scripts.extend(included.filter(|key| seen.insert(*key)).filter_map(whole));
+        if let Some((tag, place)) = template::misread_interpolation(script) {
+            let diagnostic = Diagnostic::new(
+                Code::ShellQuoting,
+                span.narrow(&files[file], &script[tag]),
+                format!("the shell would misread a value in {place}"),
+                "leave the value bare or in double quotes, where it is always one word; or pass it through `env`",
+            );
+            found.push((file.to_owned(), diagnostic));
+        }
+    }
+    found
 }
 
 fn syntax_hint(form: Form, text: &str) -> &'static str {
@@ -165,14 +177,18 @@ impl Scope<'_> {
                 hint,
             ))
         };
-        let (names, uses) = match form {
-            Form::Template => (TEMPLATES.names_in_template(text), template::uses_in_template(text)),
-            Form::Guard => (TEMPLATES.names_in_guard(text), template::uses_in_expression(text)),
+        let uses =
+            if form == Form::Guard { template::uses_in_expression(text) } else { template::uses_in_template(text) };
+        let wanted = if uses.iter().any(Use::may_be_local) { Names::All } else { Names::None };
+        let names = match form {
+            Form::Template => TEMPLATES.names_in_template(text, wanted),
+            Form::Guard => TEMPLATES.names_in_guard(text, wanted),
         };
         match names {
             Ok(names) => {
                 // MiniJinja knows which names are the template's own; the tokens also show the fields in slices and brackets.
-                let (own, lasting) = (assigned_names(text), lasting_names(text));
+                let (own, lasting) =
+                    if wanted == Names::All { (assigned_names(text), lasting_names(text)) } else { Default::default() };
                 let free =
                     names.iter().filter_map(|name| name.split('.').next()).filter(|root| !lasting.contains(root));
                 let paths = uses

@@ -69,6 +69,12 @@ fn box_in(text: &str) -> Option<(&str, usize)> {
         .then_some((marker, text.len() - inside.len()))
 }
 
+fn is_mistyped_box(block: &str) -> bool {
+    let words = block.trim_start_matches(|c: char| c.is_ascii_digit() || "#-*+.) \t".contains(c));
+    let parts = words.strip_prefix('[').and_then(|inside| inside.split_once(']'));
+    parts.is_some_and(|(marker, title)| marker.trim().is_empty() && !title.trim().is_empty() && !title.starts_with('('))
+}
+
 fn is_box_line(line: &str) -> bool {
     line.trim_start().starts_with(|c: char| c.is_ascii_digit() || "-*+".contains(c)) && box_in(line).is_some()
 }
@@ -171,6 +177,10 @@ impl Scan<'_> {
                 && !block.lines().any(is_box_line) =>
             {
                 (" ", 0, block.trim_start().split_once([' ', '\t']).map_or("", |(_, words)| words))
+            }
+            None if is_mistyped_box(block) => {
+                return self
+                    .warn(range.start, "this is not read as a task; write `[ ]`, a space and its title on one line");
             }
             None => return,
         };

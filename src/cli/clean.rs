@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::Exit;
 use crate::error::Result;
+use crate::evidence::saved_refs;
 use crate::journal::RunFolder;
 use crate::runner::{self, Ledger, Project, Status};
 use crate::{files, view};
@@ -95,10 +96,13 @@ impl Clean {
 }
 
 fn forget(project: &Project, folder: &RunFolder) -> Result<()> {
-    if let Some(git) = project.repo.as_ref().map(|repo| repo.git()) {
-        let deletions =
-            git.read(&["for-each-ref", "--format=delete %(refname)", &format!("refs/loopcraft/{}/", folder.id())])?;
-        git.feed(&["update-ref", "--stdin"], &deletions.lines().map(|line| format!("{line}\n")).collect::<String>())?;
+    // What an item's worktree held that no ref could is not history: it may be someone's only copy.
+    for item in files::entries(&folder.file("items")).iter().flat_map(|step| files::entries(step)) {
+        if item.join("left").exists() {
+            let name = format!("{}-{}", folder.id(), item.file_name().unwrap_or_default().display());
+            files::move_aside(&item.join("left"), &project.store.file("cleaned").join(name))?;
+        }
     }
+    project.repo.iter().try_for_each(|repo| repo.git().delete_refs(&[&saved_refs(&folder.id())]))?;
     files::remove_if_present(folder.path())
 }

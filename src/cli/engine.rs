@@ -65,12 +65,13 @@ fn note_if_heard(folder: &RunFolder, ledger: &Ledger) -> Result<()> {
         .map_or(Ok(()), |bound| bound.hear(folder, ledger))
 }
 
-/// Hands the run to `loopcraft WORDS` in the background, and waits until that has taken it up.
-pub fn detach(folder: &RunFolder, words: &[String], as_json: bool) -> Result<Exit> {
-    let log = folder.file("engine.log");
+/// Hands the run to `loopcraft WORDS`, started in the background at `place`, and waits until that has taken it up.
+pub fn detach(folder: &RunFolder, place: &Path, words: &[String], as_json: bool) -> Result<Exit> {
+    let log = folder.engine_log();
     let (logged, before) = (log.metadata().map_or(0, |found| found.len() as usize), Ledger::read(folder)?.resumes);
     let arguments: Vec<_> = words.iter().map(Into::into).collect();
-    let mut engine = process::start_self_detached(&arguments, &log).cannot("start", "the engine in the background")?;
+    let mut engine =
+        process::start_self_detached(&arguments, place, &log).cannot("start", "the engine in the background")?;
     while Ledger::read(folder)?.resumes == before {
         match engine.try_wait().cannot("wait for", "the engine")?.map(|exit| exit.code()) {
             None => std::thread::sleep(Duration::from_millis(10)),
@@ -82,6 +83,11 @@ pub fn detach(folder: &RunFolder, words: &[String], as_json: bool) -> Result<Exi
                     .trim_end(),
                 );
                 return Ok(Exit::Usage);
+            }
+            Some(_) if Ledger::read(folder)?.resumes == before => {
+                let summary = Summary::read(folder)?;
+                report(&summary, as_json);
+                return Ok(summary.status.into());
             }
             Some(_) => break,
         }

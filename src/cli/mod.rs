@@ -32,6 +32,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use rustix::process::{Resource, getrlimit};
 
 use crate::error::Result;
 use crate::journal::RunFolder;
@@ -161,9 +162,9 @@ pub fn main() -> ExitCode {
         libc::mallopt(libc::M_ARENA_MAX, 1)
     };
     // Parsers recurse, and the limits on nesting are set for this much stack.
-    let worker = std::thread::Builder::new().stack_size(limits::STACK_BYTES).spawn(dispatch);
-    let result = worker
-        .map_or_else(|_| dispatch(), |worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+    // A thread would do, but slows the start and every allocation.
+    let has_room = getrlimit(Resource::As).current.is_none_or(|bytes| bytes > 2 * limits::STACK_BYTES as u64);
+    let result = if has_room { stacker::grow(limits::STACK_BYTES, dispatch) } else { dispatch() };
     ExitCode::from(match result.inspect_err(view::problem).unwrap_or(Exit::Usage) {
         Exit::Done => 0,
         Exit::Failed => 1,

@@ -1,5 +1,7 @@
 //! `loopcraft resume` and `loopcraft answer`.
 
+use std::path::Path;
+
 use clap::{Arg, Args, Command};
 
 use super::flags::{self, Shared, is_on, switch};
@@ -59,6 +61,7 @@ impl Resume {
             let id = wanted.is_none().then(|| folder.id());
             return engine::detach(
                 &folder,
+                Path::new("."),
                 &["resume".into()]
                     .into_iter()
                     .chain(id)
@@ -105,7 +108,12 @@ impl Answer {
         let (run, choice) = run_and_word(&self.words)?;
         let folder = select(&Project::here()?, run, |ledger, _| ledger.takes_answer())?;
         if self.detach {
-            return engine::detach(&folder, &["answer".into(), folder.id(), "--".into(), choice.into()], self.json);
+            return engine::detach(
+                &folder,
+                Path::new("."),
+                &["answer".into(), folder.id(), "--".into(), choice.into()],
+                self.json,
+            );
         }
         process::catch_signals()?;
         let request = runner::Resume { answer: Some(choice.to_owned()), ..runner::Resume::default() };

@@ -85,7 +85,9 @@ pub fn run(project: Project, library: &Library, key: &str, words: Vec<String>) -
     let (folder, as_json) = (started.folder().clone(), is_on(&matches, "json"));
     if is_on(&matches, "detach") {
         drop(started);
-        return engine::detach(&folder, &["resume".into(), folder.id()], as_json);
+        // The workflow may have chosen another project than the one that this was typed in.
+        let checkout = runner::Ledger::read(&folder)?.start.checkout;
+        return engine::detach(&folder, &checkout, &["resume".into(), folder.id()], as_json);
     }
     engine::conclude(&folder, started.drive()?, as_json, flags::volume(&matches))
 }

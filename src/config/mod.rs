@@ -89,12 +89,21 @@ pub struct RubricRule {
 
 impl RubricRule {
     /// As in .gitignore, a glob with no slash matches at any depth.
+    /// A plain name may be a folder's.
     pub fn matcher(&self) -> Result<globset::GlobMatcher, globset::Error> {
         let glob = self.glob.trim_start_matches("./");
         let depth = if glob.trim_end_matches('/').contains('/') { "" } else { "**/" };
-        let content = if glob.ends_with('/') { "**" } else { "" };
+        let content = match () {
+            () if glob.ends_with('/') => "**",
+            () if glob.contains(['*', '?', '[', '{']) => "",
+            () => "{,/**}",
+        };
         let pattern = format!("{depth}{}{content}", glob.trim_start_matches('/'));
-        Ok(globset::GlobBuilder::new(&pattern).literal_separator(true).build()?.compile_matcher())
+        Ok(globset::GlobBuilder::new(&pattern)
+            .literal_separator(true)
+            .empty_alternates(true)
+            .build()?
+            .compile_matcher())
     }
 }
 

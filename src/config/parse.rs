@@ -3,7 +3,7 @@
 use super::{CONFIG_FILE, Config};
 use crate::error::{Problem, Result};
 use crate::json::{self, Json};
-use crate::template::Templates;
+use crate::template::{Names, Templates};
 use crate::text;
 
 impl Config {
@@ -16,7 +16,7 @@ impl Config {
             Problem::new(format!("{CONFIG_FILE}:{}:{}: {error}", error.line(), error.column()))
                 .hint("Fix the JSON there. It allows no comments and no comma before a closing bracket.")
         })?;
-        drop_inert_keys(&mut value);
+        drop_inert_keys(&mut value, "");
         refuse_foreign(&value)?;
         let config: Self = serde_path_to_error::deserialize(value).map_err(|error| misfit(source, &error))?;
         config.validate().map_err(|problem| problem.within(CONFIG_FILE))?;
@@ -34,7 +34,7 @@ impl Config {
             return Err(Problem::new("`budget.cost` is negative").hint("Give an amount in US dollars."));
         }
         let names = Templates::default()
-            .names_in_template(&self.commit.message)
+            .names_in_template(&self.commit.message, Names::All)
             .map_err(|error| Problem::new(format!("`commit.message`: {}", error.message)))?;
         let known = ["subject", "task"];
         match names.iter().find(|name| !known.contains(&name.split('.').next().unwrap_or_default())) {
@@ -46,13 +46,15 @@ impl Config {
 }
 
 /// Comment keys, nulls, and `select`, which old files may hold though nothing ever read it.
-fn drop_inert_keys(value: &mut Json) {
+fn drop_inert_keys(value: &mut Json, parent: &str) {
+    // There the keys are the user's own names for roles.
+    let is_old_key = |key: &str| key == "select" && parent != "agents";
     match value {
         Json::Object(map) => {
-            map.retain(|key, value| !(key.starts_with(['_', '$', '/']) || key == "select" || value.is_null()));
-            map.values_mut().for_each(drop_inert_keys);
+            map.retain(|key, value| !(key.starts_with(['_', '$', '/']) || is_old_key(key) || value.is_null()));
+            map.iter_mut().for_each(|(key, value)| drop_inert_keys(value, key));
         }
-        Json::Array(items) => items.iter_mut().for_each(drop_inert_keys),
+        Json::Array(items) => items.iter_mut().for_each(|item| drop_inert_keys(item, "")),
         _ => {}
     }
 }

@@ -9,6 +9,8 @@ use serde::Serialize;
 use super::load::{Bundle, Sources};
 use crate::config::WORKFLOWS_FOLDER;
 use crate::error::{Problem, Result};
+use crate::json::Json;
+use crate::template::{self, Templates};
 use crate::{files, text};
 
 static BUILTINS: Dir = include_dir!("$CARGO_MANIFEST_DIR/workflows");
@@ -30,6 +32,13 @@ pub fn builtin_path(key: &str) -> Option<&str> {
 
 pub fn builtin_file(path: &str) -> Option<&'static str> {
     BUILTINS.get_file(path)?.contents_utf8()
+}
+
+/// Renders what the engine itself has to say to an agent.
+pub fn engine_prompt(name: &str, values: &Json) -> Result<String> {
+    let path = format!("prompts/engine/{name}.md");
+    let source = builtin_file(&path).ok_or_else(|| Problem::new(format!("this loopcraft has no {path}")))?;
+    Templates::default().text(source, &template::scope_of(values))
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, strum::Display)]

@@ -24,6 +24,13 @@ pub struct Bundle {
     pub links: BTreeMap<String, BTreeMap<String, String>>,
 }
 
+impl Bundle {
+    /// Of the file that the workflow `from` calls or includes as `reference`.
+    pub fn linked_text(&self, from: &str, reference: &str) -> Option<&str> {
+        self.files.get(self.links.get(from)?.get(reference)?).map(String::as_str)
+    }
+}
+
 impl Sources for Bundle {
     fn resolve(&self, from: &str, reference: &str) -> Result<String> {
         self.links
@@ -95,6 +102,10 @@ impl Loaded {
 
     fn link(&mut self, from: &str, reference: &str, key: Result<String>, sources: &dyn Sources) -> Result<String> {
         let key = key?;
+        if self.bundle.links.get(from).and_then(|links| links.get(reference)).is_some_and(|other| *other != key) {
+            return Err(Problem::new(format!("`{reference}` names both a called workflow and an included file"))
+                .hint(format!("include it as `./{reference}`")));
+        }
         if !self.bundle.files.contains_key(&key) {
             if self.bundle.files.len() >= limits::SOURCE_FILES {
                 return Err(Problem::new(format!("a run may load at most {} files", limits::SOURCE_FILES))

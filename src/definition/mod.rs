@@ -14,8 +14,8 @@ mod yaml;
 
 pub use action::Action;
 pub use diagnostic::{Code, Diagnostic, Finding, Severity};
-pub use library::{Library, Origin, TEST_SUFFIX, builtin_file, builtin_path, tests_of};
-pub use load::{Bundle, Loaded, Sources, load};
+pub use library::{Library, Origin, TEST_SUFFIX, builtin_path, engine_prompt, tests_of};
+pub use load::{Bundle, Loaded, Parsed, Sources, load};
 pub use model::{
     Access, CommitScope, Defaults, Each, Ending, Input, JUDGE_ROLE, Kind, KindName, Occasion, Outcome, Requirement,
     Route, State, Target, WORKER_ROLE, Workflow,

@@ -1,6 +1,7 @@
 //! YAML to a spanned tree. The only module that knows the YAML crate.
 
 use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde_saphyr::granit_parser::{Scanner, StrInput, TokenType};
 use serde_saphyr::{Location, Spanned as Located};
 
 use super::diagnostic::{Code, Diagnostic};
@@ -8,6 +9,7 @@ use super::node::{Name, Node, Shape, Span};
 use crate::json::Json;
 
 pub fn parse(source: &str) -> Result<Node, Diagnostic> {
+    refuse_tags(source)?;
     let options = serde_saphyr::options! {
         strict_booleans: true,
         with_snippet: false,
@@ -17,6 +19,31 @@ pub fn parse(source: &str) -> Result<Node, Diagnostic> {
         Ok(raw) => Ok(convert(raw, source, Span::default())),
         Err(error) => Err(explain(&error, source)),
     }
+}
+
+/// YAML takes the `!` of `run: ! grep TODO` for a tag and drops it, which turns the check round.
+fn refuse_tags(source: &str) -> Result<(), Diagnostic> {
+    let may_be_tag = |(at, _): (usize, &str)| {
+        let before = source[..at].trim_end_matches([' ', '\t']);
+        !source[at..].starts_with("!=")
+            && (before.is_empty() || before.ends_with([':', '-', '[', '{', ',', '\n']) || has_anchor(before))
+    };
+    // Scanning costs a third of parsing.
+    if !source.match_indices('!').any(may_be_tag) {
+        return Ok(());
+    }
+    let tag = Scanner::new(StrInput::new(source)).map_while(Result::ok).find_map(|token| match token.token_type() {
+        TokenType::Tag { handle, .. } if handle != "!!" => Some(token.span().start.byte_offset().unwrap_or(0)),
+        _ => None,
+    });
+    tag.map_or(Ok(()), |at| {
+        let hint = "put the value in quotes; in a guard, write `not`";
+        Err(Diagnostic::new(Code::Syntax, Span::new(at, 1), "YAML reads this `!` as a tag, and drops it", hint))
+    })
+}
+
+fn has_anchor(before: &str) -> bool {
+    before.rsplit(char::is_whitespace).next().is_some_and(|word| word.starts_with('&'))
 }
 
 fn explain(error: &serde_saphyr::Error, source: &str) -> Diagnostic {

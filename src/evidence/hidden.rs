@@ -2,7 +2,7 @@
 
 use std::time::SystemTime;
 
-use super::outside::changed_after;
+use super::outside::{Outside, changed_after};
 use super::{Workspace, tests};
 use crate::error::Result;
 use crate::git::{self, Change};
@@ -13,7 +13,7 @@ use crate::{files, limits, text};
 const MOST_SET_ASIDE: usize = 200;
 
 /// The folder of an ignore file: empty, or ending in `/`.
-fn ignore_folder(path: &str) -> Option<&str> {
+pub(super) fn ignore_folder(path: &str) -> Option<&str> {
     path.strip_suffix(".gitignore").filter(|folder| folder.is_empty() || folder.ends_with('/'))
 }
 
@@ -56,12 +56,23 @@ impl Workspace {
             .collect()
     }
 
-    /// Makes work of new runner hooks that are ignored, and of whatever is hidden by a new rule that no commit would hold.
-    pub(super) fn expose_hidden(&mut self, since: SystemTime, excludes: &[Globs]) -> Result<()> {
-        let new = self.ignored_since(since)?;
+    fn is_small_text(&self, path: &str) -> bool {
+        files::read_text(&self.file(path)).is_ok()
+    }
+
+    /// Makes work of ignored runner hooks that the step wrote, and of whatever is hidden by a new rule that no commit would hold.
+    pub(super) fn expose_hidden(&mut self, since: SystemTime, outside: &Outside) -> Result<()> {
+        let (mut new, excludes) = (self.ignored_since(since)?, outside.added_excludes(self));
+        for path in new.extract_if(.., |path| tests::may_hold_login(path) && outside.was_ignored(path)) {
+            self.log
+                .warn(format!("{path} was changed, and may steer the checks; it is ignored, so no commit holds it"))?;
+        }
+        // Model weights share an extension with Python's path files.
+        let is_hook =
+            |path: &str| tests::is_runner_setup(path) && (!path.ends_with(".pth") || self.is_small_text(path));
         let hideouts: Vec<&str> = new.iter().filter_map(|path| ignore_folder(path)).collect();
         let is_hidden = |path: &&String| {
-            tests::is_runner_setup(path)
+            is_hook(path)
                 || excludes.iter().any(|rule| rule.matches(path))
                 || hideouts.iter().any(|folder| path.starts_with(folder))
         };

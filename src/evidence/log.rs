@@ -12,7 +12,7 @@ use crate::git::{Change, Head};
 use crate::machine::{Paths, StepResult};
 
 pub trait WorkLog {
-    /// Durable when it returns.
+    /// Durable when it returns, except `Settled`, which the next intent syncs.
     fn record(&self, event: WorkEvent) -> Result<()>;
     fn notice(&self, text: String) -> Result<()>;
     /// A notice that must still be seen in the morning.

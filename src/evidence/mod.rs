@@ -21,6 +21,7 @@ pub use audit::{Standing, audit};
 pub use commit::Staged;
 pub use log::{Landing, WorkEvent, WorkLog, WorkState};
 pub use recover::Witness;
+pub use restore::saved_refs;
 pub use rules::{Rules, always_scratch};
 pub use trailers::{Message, VERIFIED, verified};
 pub use transfer::Delivery;
@@ -123,7 +124,12 @@ impl Workspace {
     }
 
     /// Asked each time, since a set-up command may have moved it.
-    pub fn hooks_folder(&self) -> Result<PathBuf> {
+    pub fn hooks_folder(&self, settings: &git::Settings) -> Result<PathBuf> {
+        if let Some(repo) = &self.place.repo
+            && settings.iter().all(|(key, _)| key != "core.hookspath")
+        {
+            return Ok(repo.common_dir.join("hooks"));
+        }
         Ok(git::to_os(&self.plain.read(&["rev-parse", "--path-format=absolute", "--git-path", "hooks"])?))
     }
 

@@ -42,6 +42,11 @@ fn name(path: &Path) -> String {
     git::from_bytes(path.as_os_str().as_encoded_bytes())
 }
 
+/// Of a guarded file that is not in the work tree.
+pub fn is_elsewhere(path: &str) -> bool {
+    path.starts_with('/')
+}
+
 fn git_files(workspace: &Workspace) -> Vec<String> {
     let Some(repo) = &workspace.place.repo else { return Vec::new() };
     let mut found = vec![

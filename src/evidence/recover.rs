@@ -41,14 +41,18 @@ impl Workspace {
                     .as_ref()
                     .map(|repo| repo.git_dir.join("logs/HEAD"))
                     .filter(|reflog| reflog.exists());
-                let moved_since = reflog.is_some_and(|reflog| changed_after(&reflog, moment + CLOCK_SLACK));
-                Spare { setup_since: Some(moment - CLOCK_SLACK), git_state: moved_since }
+                // The step may have committed as it was ended, or the user since. The next resume asks which.
+                if reflog.is_some_and(|reflog| changed_after(&reflog, moment + CLOCK_SLACK)) {
+                    return Ok(());
+                }
+                Spare { setup_since: Some(moment - CLOCK_SLACK), git_state: false }
             }
             Witness::Nobody { setup_is_users } => {
                 Spare { setup_since: setup_is_users.then_some(SystemTime::UNIX_EPOCH), git_state: true }
             }
         };
         let aftermath = self.settle_sparing(spare)?;
+        self.warn_of_unattributed(&aftermath)?;
         self.drop_newly_ignored()?;
         if !aftermath.tampered.is_empty() {
             let saved =

@@ -5,6 +5,7 @@ use std::fs::File;
 use std::time::Duration;
 
 use super::Workspace;
+use super::hidden::ignore_folder;
 use crate::error::{Problem, Result};
 use crate::files;
 use crate::git::{Change, Head, null_terminated};
@@ -13,6 +14,11 @@ use crate::git::{Change, Head, null_terminated};
 pub struct Restored {
     pub saved_as: String,
     pub paths: Vec<String>,
+}
+
+/// Where the refs that a run saves are. An item's are under those of its run.
+pub fn saved_refs(run_id: &str) -> String {
+    format!("refs/loopcraft/{}/", run_id.replace('-', "/"))
 }
 
 /// A workflow's word for a tree must not reach git as anything else.
@@ -26,7 +32,7 @@ pub(super) fn tree_id(text: &str) -> Result<&str> {
 
 impl Workspace {
     pub(super) fn reference(&self, name: &str) -> String {
-        format!("refs/loopcraft/{}/{name}", self.place.run_id)
+        format!("{}{name}", saved_refs(&self.place.run_id))
     }
 
     pub(super) fn save_tree(&self, tree: &str, name: &str, head: &Head) -> Result<String> {
@@ -76,10 +82,22 @@ impl Workspace {
             .collect();
         let saved_as = self.save(name)?;
         self.check_out(&changes)?;
+        self.leave_uncovered(&raw, &changes)?;
         if is_to_base && !by_user.is_empty() && spared.is_empty() {
             self.accept()?;
         }
         Ok(Restored { saved_as, paths: changes.into_iter().map(|change| change.path).collect() })
+    }
+
+    /// Files that come into view because an ignore rule was taken back are nobody's work.
+    fn leave_uncovered(&mut self, before: &str, made: &[Change]) -> Result<()> {
+        if made.iter().all(|change| ignore_folder(&change.path).is_none()) {
+            return Ok(());
+        }
+        let after = self.snapshot()?.raw;
+        let mut changes = self.indexed.changes(before, &after)?;
+        changes.retain(|change| change.old.is_none() && made.iter().all(|own| own.path != change.path));
+        self.rebase(|baseline| baseline.leftovers.extend(changes.into_iter().map(|change| change.path)))
     }
 
     /// Git would delete what stands where a file must go. No snapshot holds it, so it is moved to the run's folder.

@@ -35,7 +35,8 @@ pub struct Rules {
     prefix: String,
     setup: Globs,
     definition: Vec<String>,
-    named: Globs,
+    /// The config's and the workflows', apart, so that a workflow's `!` cannot lift the user's protection.
+    named: [Globs; 2],
     named_patterns: Vec<String>,
     records: Globs,
     scratch: Globs,
@@ -60,7 +61,7 @@ impl Rules {
                     .map(globs::literal),
             )?,
             definition: definition.iter().filter_map(|file| relative(file)).collect(),
-            named: Globs::new(&named_patterns)?,
+            named: [Globs::new(config_protect)?, Globs::new(&paths.protect)?],
             named_patterns,
             records: Globs::new(&paths.records)?,
             scratch: Globs::new(&paths.scratch)?,
@@ -85,7 +86,7 @@ impl Rules {
         if self.matches(&self.setup, path) || self.definition.iter().any(|file| file == path) {
             return Some(Protection::Setup);
         }
-        self.matches(&self.named, path).then_some(Protection::Named)
+        self.named.iter().any(|globs| self.matches(globs, path)).then_some(Protection::Named)
     }
 
     pub fn is_vault(&self, path: &str) -> bool {

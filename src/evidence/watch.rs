@@ -36,10 +36,10 @@ pub struct Aftermath {
     pub work: TreeId,
     /// Files of the work that the step changed, whether or not that was then undone.
     pub changed: Vec<String>,
-    /// It was read-only, and something had to be put back.
-    pub was_undone: bool,
     /// Those of them that were there before it.
     pub rewrote: Vec<String>,
+    /// It was read-only, and something had to be put back.
+    pub was_undone: bool,
     /// Protected files that it changed, which fails it.
     pub tampered: Vec<String>,
     /// Changes to HEAD or to git's hooks and settings that may be the user's, and so were left as they are.
@@ -146,7 +146,7 @@ impl Workspace {
 
         let top = self.top.clone();
         let is_users = |path: &str| {
-            let is_setup = path.starts_with('/') || rules.protection(path) == Some(Protection::Setup);
+            let is_setup = outside::is_elsewhere(path) || rules.protection(path) == Some(Protection::Setup);
             is_setup
                 && spare
                     .setup_since
@@ -160,34 +160,29 @@ impl Workspace {
         let must_save = !reverted.is_empty() || (watch.stance.edits() && !kept.is_empty());
         let saved_as = must_save.then(|| self.save(&watch.name)).transpose()?;
         self.check_out(&reverted.iter().map(|change| change.reversed()).collect::<Vec<_>>())?;
-        let is_guarded =
-            |path: &str| !is_users(path) && (path.starts_with('/') || watch.ruling(&rules, path) != Ruling::Keep);
+        // A file that was just put back is not a new one, though a rule of the step's may have had it ignored.
+        let is_guarded = |path: &str| {
+            !is_users(path)
+                && reverted.iter().all(|change| change.path != path)
+                && (outside::is_elsewhere(path) || watch.ruling(&rules, path) != Ruling::Keep)
+        };
         let unseen = outside.restore_ignored(self, &rules, &present.ignored, is_guarded)?;
         if !unseen.is_empty() {
             self.invalidate();
         }
 
-        let is_work = |change: &&Change| self.is_work(&rules, &change.path);
-        let is_leftover = |change: &Change| watch.stance == Stance::Check && change.old.is_none();
-        let counted = if watch.stance == Stance::Readonly { &reverted } else { &kept };
-        let changed = counted
-            .iter()
-            .copied()
-            .filter(is_work)
-            .filter(|change| !is_leftover(change))
-            .map(|change| change.path.clone())
-            .collect();
-        let rewrote = counted
-            .iter()
-            .copied()
-            .filter(is_work)
-            .filter(|change| change.old.is_some())
-            .map(|change| change.path.clone())
-            .collect();
         self.sort_leftovers(&watch, &kept)?;
+        let counted = if watch.stance == Stance::Readonly { &reverted } else { &kept };
+        let work = || counted.iter().filter(|change| self.is_work(&rules, &change.path));
+        let changed = work().map(|change| change.path.clone()).collect();
+        let rewrote = work().filter(|change| change.old.is_some()).map(|change| change.path.clone()).collect();
 
         let is_tampering = |path: &String| {
-            if path.starts_with('/') { watch.stance.edits() } else { watch.ruling(&rules, path) == Ruling::Tampered }
+            if outside::is_elsewhere(path) {
+                watch.stance.edits()
+            } else {
+                watch.ruling(&rules, path) == Ruling::Tampered
+            }
         };
         let (tampered, rest): (Vec<String>, Vec<String>) =
             reverted.iter().map(|change| change.path.clone()).chain(unseen).partition(is_tampering);
@@ -214,6 +209,15 @@ impl Workspace {
         })
     }
 
+    /// For where the run cannot pause over them.
+    pub fn warn_of_unattributed(&self, aftermath: &Aftermath) -> Result<()> {
+        if aftermath.unattributed.is_empty() {
+            return Ok(());
+        }
+        let changed = text::list(&aftermath.unattributed, 8);
+        self.log.warn(format!("{changed} changed during a step and was left so, since nothing shows who changed it"))
+    }
+
     /// Puts back git's own state, unless that is spared or may be someone else's doing.
     fn settle_git(&mut self, watch: &Watch, outside: &Outside, is_spared: bool) -> Result<GitSettled> {
         let is_shared = self.place.repo.as_ref().is_some_and(|repo| repo.git_dir != repo.common_dir);
@@ -224,7 +228,7 @@ impl Workspace {
         };
         let (mut unattributed, undone) = if is_shared { (changes, Vec::new()) } else { (Vec::new(), changes) };
         if watch.stance.edits() {
-            self.expose_hidden(watch.began(), &outside.added_excludes(self))?;
+            self.expose_hidden(watch.began(), outside)?;
         }
         let present = self.snapshot()?;
         if watch.stance == Stance::Command {

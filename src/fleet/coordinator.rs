@@ -7,13 +7,14 @@ use temporalio_client::{Client, WorkflowExecutionStatus, WorkflowIdConflictPolic
 use temporalio_common::protos::temporal::api::enums::v1::PendingActivityState;
 use tokio::sync::OnceCell;
 
-use super::exchange::{Answer, Dispatch, Exchange, Slot, Spending, Terms, refuse_login_in, saved_refs};
+use super::exchange::{Answer, Dispatch, Exchange, Slot, Spending, Terms, refuse_login_in};
 use super::memory;
 use super::parcel::{self, Parcel};
 use super::temporal::{LoopcraftItem, Server, Ticket};
 use crate::config::VAULT_FOLDER;
 use crate::duration::Period;
 use crate::error::{IoContext, Problem, Result};
+use crate::evidence::saved_refs;
 use crate::files;
 use crate::git::Git;
 use crate::journal::{self, Position, Record, RunEvent, RunFolder};
@@ -165,9 +166,9 @@ impl Mirror<'_> {
         );
     }
 
-    /// Notes from `loopcraft say` go with the next item that is sent.
+    /// Notes from `loopcraft say` go with the next item that no worker has begun: one that has goes on from its own state.
     fn send_order(&self, terms: &Terms) -> Result<String> {
-        for note in files::entries(&self.order.notes) {
+        for note in files::entries(&self.order.notes).into_iter().filter(|_| self.unpacked.is_none()) {
             let _another_item_may_be_quicker =
                 files::move_aside(&note, &self.folder.notes().join(note.file_name().unwrap_or_default()));
         }

@@ -73,11 +73,6 @@ pub struct Exchange {
     here: String,
 }
 
-/// Where the refs that an item saves are.
-pub fn saved_refs(item: &str) -> String {
-    format!("refs/loopcraft/{}/", item.replace('-', "/"))
-}
-
 pub fn taken_over() -> Problem {
     Problem::new("another worker has taken the item over")
 }
@@ -185,9 +180,6 @@ impl Exchange {
 
     /// Deletes this clone's refs that start so, and its copies of the remote's.
     pub fn forget(&self, also: &[&str]) -> Result<()> {
-        let deletions = self.git.read(&[&["for-each-ref", "--format=delete %(refname)", &self.here], also].concat())?;
-        self.git
-            .feed(&["update-ref", "--stdin"], &deletions.lines().map(|line| format!("{line}\n")).collect::<String>())
-            .map(drop)
+        self.git.delete_refs(&[&[self.here.as_str()], also].concat())
     }
 }

@@ -5,13 +5,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::exchange::{Answer, Dispatch, Exchange, Slot, Spending, Terms, saved_refs, taken_over};
+use super::exchange::{Answer, Dispatch, Exchange, Slot, Spending, Terms, taken_over};
 use super::memory;
 use super::parcel::{self, Parcel};
 use super::temporal::Ticket;
 use crate::agents::Usage;
 use crate::config::VAULT_FOLDER;
 use crate::error::{Problem, Result};
+use crate::evidence::saved_refs;
 use crate::git::Git;
 use crate::journal::{Record, RunFolder, Whereabouts, try_lock};
 use crate::runner::{self, Crew, Desk, Ledger, Order, Origin, Project, ThisMachine, Wish};
@@ -20,6 +21,7 @@ use crate::{files, process, view};
 
 /// Between looks at the remote, while something is awaited there.
 const POLL: Duration = Duration::from_millis(400);
+const OUTAGE: Duration = Duration::from_secs(10);
 const JOBS: &str = "fleet";
 /// Locked for as long as a worker has the job.
 const LOCK: &str = "job.lock";
@@ -71,12 +73,15 @@ pub fn run(
         &format!("taken-{}-{attempt}", ticket.generation),
     );
     let driven = drive(clone, &exchange, &folder, worker, (ticket, attempt), pulse);
-    // What was not handed in stays under the item's own refs. In the coordinator's clone, those are its refs too.
+    // After a failure the refs stay, as they may hold what was not handed in. In the coordinator's clone, `saved` is its own too.
     let is_coordinated_here = clone.store.run(ticket.item.split('-').next().unwrap_or_default()).path().exists();
-    let is_handed_over = driven.is_ok() && !is_coordinated_here;
-    let (saved, sent) = (saved_refs(&ticket.item), exchange.own_ref("sent"));
-    let tidied =
-        tidy(clone, &folder).and_then(|()| exchange.forget(&[&sent, if is_handed_over { &saved } else { &sent }]));
+    let (sent, saved) = (exchange.own_ref("sent"), saved_refs(&ticket.item));
+    let spent: &[&str] = match (&driven, is_coordinated_here) {
+        (Err(_), _) => &[],
+        (Ok(()), true) => &[&sent],
+        (Ok(()), false) => &[&sent, &saved],
+    };
+    let tidied = tidy(clone, &folder).and_then(|()| exchange.forget(spent));
     driven.and(tidied)
 }
 
@@ -126,7 +131,7 @@ fn drive(
     }
     let performed = ThisMachine.perform(folder, &order, &job);
     let trouble = job.log().trouble.take();
-    let handed_in = trouble.map_or_else(|| job.hand_in(), Err);
+    let handed_in = job.hand_in_last().and(trouble.map_or(Ok(()), Err));
     let was_asked = job.log().wish.is_some_and(|(wish, _)| wish != Wish::GoOn);
     let was_cut_short =
         job.wish() == Wish::Interrupt && !was_asked && !Ledger::read(folder)?.status(false).is_finished();
@@ -225,6 +230,18 @@ impl Job<'_> {
         log.dispatch.spent.clear();
         *self.pulse.state.lock().unwrap_or_else(PoisonError::into_inner) = commit.clone();
         Ok(log.last.insert(commit).clone())
+    }
+
+    /// Whatever is not handed in now is done and paid for again, so a remote that is away is given some time.
+    fn hand_in_last(&self) -> Result<()> {
+        let started = Instant::now();
+        loop {
+            match self.hand_in() {
+                Err(problem)
+                    if problem != taken_over() && started.elapsed() < OUTAGE && process::nap(POLL, || false) => {}
+                handed_in => return handed_in,
+            }
+        }
     }
 
     fn hand_in_with(&self, spending: Option<Spending>) -> Result<String> {

@@ -18,7 +18,7 @@ use crate::{process, secrets, text, view};
 const BEAT: Duration = Duration::from_millis(100);
 /// How seldom the server may be sent one, and so how late a run hears news, and a worker a stop.
 const BEATS_SENT_EVERY: Duration = Duration::from_millis(500);
-/// An item that this many attempts could not drive is given back to its run.
+/// From this attempt on, killed ones counted, an error gives the item back to its run.
 const FAILED_ATTEMPTS: u32 = 3;
 /// Slots for Temporal's own bookkeeping.
 const LIGHT_SLOTS: usize = 50;

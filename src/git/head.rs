@@ -1,13 +1,14 @@
 //! Where HEAD is.
 
 use std::fmt;
-use std::os::unix::fs::MetadataExt;
+
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::{Git, from_bytes, to_os};
 use crate::error::Result;
+use crate::files;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -52,8 +53,8 @@ pub struct HeadCache {
 struct Stamp {
     /// `HEAD`, its branch's file, and the lists of reftables.
     contents: [Option<Vec<u8>>; 4],
-    /// The inode, size and change time of `packed-refs`, which may be large.
-    packed: Option<(u64, u64, i64, i64)>,
+    /// Of `packed-refs`, which may be large.
+    packed: Option<files::Stamp>,
 }
 
 impl HeadCache {
@@ -83,10 +84,9 @@ impl HeadCache {
             return None;
         }
         let [own, shared] = [&self.git_dir, &self.common_dir].map(|folder| read(folder.join("reftable/tables.list")));
-        let packed = self.common_dir.join("packed-refs").metadata().ok();
         Some(Stamp {
             contents: [Some(head), branch, own, shared],
-            packed: packed.map(|found| (found.ino(), found.size(), found.ctime(), found.ctime_nsec())),
+            packed: files::stamp(&self.common_dir.join("packed-refs")),
         })
     }
 }

@@ -13,7 +13,7 @@ use std::sync::LazyLock;
 
 pub use head::{Head, HeadCache};
 pub use path::{from_bytes, to_os};
-pub use repo::Repo;
+pub use repo::{Repo, Settings};
 pub use status::Status;
 pub use tree::{Blob, Change};
 
@@ -155,6 +155,13 @@ impl Git {
 
     pub fn is_ancestor(&self, ancestor: &str, descendant: &str) -> Result<bool> {
         Ok(self.ask(&["merge-base", "--is-ancestor", ancestor, descendant])?.is_some())
+    }
+
+    /// Every ref that is, or is under, one of `names`.
+    pub fn delete_refs(&self, names: &[&str]) -> Result<()> {
+        let deletions = self.read(&[&["for-each-ref", "--format=delete %(refname)"], names].concat())?;
+        self.feed(&["update-ref", "--stdin"], &deletions.lines().map(|line| format!("{line}\n")).collect::<String>())
+            .map(drop)
     }
 
     pub fn has_branch(&self, branch: &str) -> Result<bool> {

@@ -8,6 +8,9 @@ use crate::error::{Problem, Result};
 /// `git hook run` came with this version.
 const OLDEST_GIT: (u32, u32) = (2, 36);
 
+/// Keys, in lower case, with their values.
+pub type Settings = Vec<(String, String)>;
+
 #[derive(Debug, Clone)]
 pub struct Repo {
     pub top: PathBuf,
@@ -86,7 +89,7 @@ fn too_old() -> Problem {
 
 impl Git {
     /// Every setting in force, a later one overrides an earlier.
-    pub fn settings(&self, scope: &[&str]) -> Result<Vec<(String, String)>> {
+    pub fn settings(&self, scope: &[&str]) -> Result<Settings> {
         let listing = self.ask(&[&["config", "-z", "--list"], scope].concat())?.unwrap_or_default();
         let pair = |entry: &str| {
             entry

@@ -1,7 +1,10 @@
 //! What a session is told when it starts: the vault's index and hand-off, and any prompt that still waits for it.
 
+use serde_json::json;
+
 use super::{Payload, Response, handoff_gate};
 use crate::config::VAULT_FOLDER;
+use crate::definition::engine_prompt;
 use crate::error::Result;
 use crate::runner::Ledger;
 use crate::vault::{INDEX, STATE, Vault};
@@ -44,10 +47,7 @@ fn fitted(text: &str, room: usize, source: &str) -> String {
 fn waiting_prompt(payload: &Payload) -> Option<String> {
     let ledger = Ledger::read(&payload.session()?.run()?).ok().filter(|ledger| ledger.session == payload.session())?;
     let prompt = fitted(&ledger.handover?.prompt, PROMPT_ROOM, "`loopcraft status`");
-    Some(format!(
-        "<loopcraft-run>\nRun {} is waiting for you to do this:\n\n{prompt}\n</loopcraft-run>",
-        ledger.start.id
-    ))
+    engine_prompt("waiting", &json!({"run": ledger.start.id, "prompt": prompt})).ok()
 }
 
 fn memory(vault: &Vault, room: usize) -> String {

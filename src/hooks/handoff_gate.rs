@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use super::{Payload, Response, work_tree_of};
+use crate::definition::engine_prompt;
 use crate::error::Result;
 use crate::files;
 use crate::git::{self, Git};
@@ -94,18 +96,13 @@ pub fn check(payload: &Payload) -> Result<Response> {
     let start: Option<Start> =
         std::fs::read(session_file(payload, &root, "json")).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
     let marker = fingerprint(&root.join(TASK_MARKER));
-    let reason = if marker.is_some() && start.as_ref().is_none_or(|start| start.marker != marker) {
-        format!(
-            "{TASK_MARKER} says that a task is not graded yet. Finish grading it, or record the escalation in STATE.md and delete that file."
-        )
-    } else if lacks_handoff(&root, &vault, start.as_ref())? && !Project::at(&root)?.is_being_worked_in() {
-        "this session changed code, and .loop/memory/STATE.md does not say so. Add what you were working on, the next steps and any open questions, then stop.".into()
-    } else {
+    let is_ungraded = marker.is_some() && start.as_ref().is_none_or(|start| start.marker != marker);
+    if !is_ungraded && (!lacks_handoff(&root, &vault, start.as_ref())? || Project::at(&root)?.is_being_worked_in()) {
         return Ok(Response::Nothing);
-    };
+    }
     // Written first: a block that could not be remembered would repeat at every stop.
     files::write(&warned, "")?;
-    Ok(Response::Block(format!("loopcraft: {reason}")))
+    engine_prompt("hand-off", &json!({"marker": is_ungraded.then_some(TASK_MARKER)})).map(Response::Block)
 }
 
 fn lacks_handoff(root: &Path, vault: &Vault, start: Option<&Start>) -> Result<bool> {

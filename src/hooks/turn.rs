@@ -2,9 +2,13 @@
 //!
 //! The checks run in an engine of their own, which outlives this hook if it is timed out.
 
+use std::path::Path;
 use std::time::Duration;
 
+use serde_json::json;
+
 use super::Response;
+use crate::definition::engine_prompt;
 use crate::duration::Period;
 use crate::error::{IoContext, Problem, Result};
 use crate::journal::RunFolder;
@@ -45,18 +49,13 @@ pub fn end(session: &SessionId, reply: &str) -> Result<Option<Response>> {
             return Ok(Some(Response::Tell(format!("run {} will pause after its current step.", folder.id()))));
         }
         if started.elapsed() >= wait {
-            return Ok(Some(still_running(&folder)));
+            return still_running(&folder).map(Some);
         }
         std::thread::sleep(Duration::from_millis(10));
     }
     let after = Ledger::read(&folder)?;
     if after.status(false) == Status::Interrupted || (engine.is_some() && after.updated == ledger.updated) {
-        let log = String::from_utf8_lossy(&std::fs::read(folder.file("engine.log")).unwrap_or_default()).into_owned();
-        return Err(Problem::new(format!(
-            "run {} could not go on: {}",
-            folder.id(),
-            log.lines().rfind(|line| line.starts_with("error:")).unwrap_or("its engine was killed")
-        )));
+        return Err(Problem::new(format!("run {} could not go on: {}", folder.id(), folder.why_engine_failed())));
     }
     session.hear(&folder, &after)?;
     Ok(Some(match after.handover.map(|handover| handover.say) {
@@ -78,26 +77,17 @@ fn launch(folder: &RunFolder, reply: Option<&str>) -> Result<std::process::Child
         arguments.push(file.into());
     }
     // What the log says of a failure must be about this turn.
-    files::remove_if_present(&folder.file("engine.log"))?;
-    process::start_self_detached(&arguments, &folder.file("engine.log")).cannot("start", "the engine")
+    files::remove_if_present(&folder.engine_log())?;
+    process::start_self_detached(&arguments, Path::new("."), &folder.engine_log()).cannot("start", "the engine")
 }
 
 /// A wait for a usage limit to lift may take hours, and is not worth a model's turns.
-fn still_running(folder: &RunFolder) -> Response {
-    match Ledger::read(folder)
-        .ok()
-        .filter(|ledger| ledger.status(true) == Status::Running)
-        .map(|ledger| ledger.reason)
-        .unwrap_or_default()
-        .as_str()
-    {
-        "" => Response::Block(format!(
-            "loopcraft: the checks of run {0} are still running, and have not passed yet. Change no file. Run `loopcraft status {0}`, then end your turn to wait for them.",
-            folder.id()
-        )),
-        reason => Response::Tell(format!(
+fn still_running(folder: &RunFolder) -> Result<Response> {
+    Ok(match Ledger::read(folder).ok().filter(Ledger::is_backing_off) {
+        None => Response::Block(engine_prompt("still-checking", &json!({"run": folder.id()}))?),
+        Some(Ledger { reason, .. }) => Response::Tell(format!(
             "run {} is {reason}. It goes on by itself; send any message later to pick it up.",
             folder.id()
         )),
-    }
+    })
 }

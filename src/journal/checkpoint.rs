@@ -1,4 +1,4 @@
-//! A cache of the fold so far. It is used only if it matches the journal byte for byte, and may be deleted.
+//! A cache of the fold so far. It is used only if it matches the journal, and may be deleted.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
@@ -6,10 +6,14 @@ use std::io::{BufRead, BufReader, Read};
 use serde::{Deserialize, Serialize};
 
 use super::{Fold, Position, RunFolder};
+use crate::files;
 
 const FILE: &str = "checkpoint.json";
 /// Another version may fold the same records differently.
 const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// A longer journal is checked only if it has been touched since, so that looking at a run costs the same at any length.
+const ALWAYS_READ_BYTES: u64 = 1 << 20;
 
 #[derive(Serialize, Deserialize)]
 struct Header {
@@ -17,12 +21,24 @@ struct Header {
     position: Position,
     /// Of the second line, which is the fold.
     checksum: u32,
+    /// Of the journal, as it was then.
+    #[serde(default)]
+    stamp: Option<files::Stamp>,
 }
 
 pub fn read<F: Fold>(folder: &RunFolder) -> Option<(F, Position)> {
     let text = std::fs::read_to_string(folder.file(FILE)).ok()?;
     let (header, body) = text.split_once('\n')?;
-    let Header { version, position, checksum } = serde_json::from_str(header).ok()?;
+    let Header { version, position, checksum, stamp } = serde_json::from_str(header).ok()?;
+    let is_untouched =
+        position.offset > ALWAYS_READ_BYTES && stamp.is_some() && stamp == files::stamp(&folder.journal());
+    let is_valid = version == VERSION
+        && crc32fast::hash(body.as_bytes()) == checksum
+        && (is_untouched || read_to(folder, position) == Some(position));
+    is_valid.then(|| serde_json::from_str(body).ok()).flatten().map(|fold| (fold, position))
+}
+
+fn read_to(folder: &RunFolder, position: Position) -> Option<Position> {
     let mut journal = BufReader::with_capacity(1 << 17, File::open(folder.journal()).ok()?.take(position.offset));
     let mut found = Position { seq: position.seq, ..Position::default() };
     while let Some(bytes) = journal.fill_buf().ok().filter(|bytes| !bytes.is_empty()) {
@@ -30,8 +46,7 @@ pub fn read<F: Fold>(folder: &RunFolder) -> Option<(F, Position)> {
         found.advance(bytes, 0);
         journal.consume(length);
     }
-    let is_valid = version == VERSION && found == position && crc32fast::hash(body.as_bytes()) == checksum;
-    is_valid.then(|| serde_json::from_str(body).ok()).flatten().map(|fold| (fold, position))
+    Some(found)
 }
 
 /// A failed or torn write only costs the next reader some time.
@@ -41,6 +56,7 @@ pub fn write<F: Fold>(folder: &RunFolder, fold: &F, position: Position) -> Optio
         version: VERSION.into(),
         position,
         checksum: crc32fast::hash(body.as_bytes()),
+        stamp: files::stamp(&folder.journal()),
     })
     .ok()?;
     std::fs::write(folder.file(FILE), format!("{header}\n{body}")).ok()

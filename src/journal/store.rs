@@ -94,6 +94,16 @@ impl RunFolder {
         self.file("journal.jsonl")
     }
 
+    /// What an engine that runs in the background prints.
+    pub fn engine_log(&self) -> PathBuf {
+        self.file("engine.log")
+    }
+
+    pub fn why_engine_failed(&self) -> String {
+        let log = format!("\n{}", String::from_utf8_lossy(&std::fs::read(self.engine_log()).unwrap_or_default()));
+        log.rsplit_once("\nerror: ").map_or("its engine was killed", |(_, error)| error.trim()).to_owned()
+    }
+
     pub fn live_input(&self, name: &str) -> PathBuf {
         self.file(format!("{name}.md"))
     }

@@ -23,6 +23,7 @@ pub struct Writer {
     position: Position,
     checkpointed: u64,
     is_synced: bool,
+    is_torn: bool,
 }
 
 impl Writer {
@@ -40,7 +41,7 @@ impl Writer {
                 File::open(folder).and_then(|folder| folder.sync_all()).cannot("write", folder)?;
             }
         }
-        Ok(Self { folder: folder.clone(), file, position, checkpointed: position.seq, is_synced: true })
+        Ok(Self { folder: folder.clone(), file, position, checkpointed: position.seq, is_synced: true, is_torn: false })
     }
 
     /// Safe from a kill when it returns, and from a power cut after `sync`.
@@ -56,11 +57,10 @@ impl Writer {
             .collect::<serde_json::Result<String>>()
             .map_err(|error| Problem::new(format!("cannot write an event: {error}")))?;
         fault::crash_point();
-        let written = self.file.write_all(lines.as_bytes());
-        if written.is_err() {
-            // If this fails too, what is left is a torn last line.
-            let _ = self.file.set_len(self.position.offset);
-        }
+        // A torn line may only ever be the last.
+        let mended = if self.is_torn { self.file.set_len(self.position.offset) } else { Ok(()) };
+        let written = mended.and_then(|()| self.file.write_all(lines.as_bytes()));
+        self.is_torn = written.is_err() && self.file.set_len(self.position.offset).is_err();
         written.cannot("write", self.folder.journal())?;
         fault::crash_point();
         self.position.advance(lines.as_bytes(), records.len() as u64);

@@ -68,8 +68,18 @@ pub enum Fact {
     Reloaded(Opening),
     /// A reload changed what this state checks, so its pass is no longer evidence.
     Revoked { workflow: String, state: String },
+    /// A reload changed what this state had read from the config and the rubrics.
+    Refreshed(Refresh),
     /// A blocked run gets fresh attempts, starting at this state.
     Retried { state: String },
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Refresh {
+    pub workflow: String,
+    pub state: String,
+    pub data: Json,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -11,6 +11,7 @@ use crate::definition::{Entries, Input, Kind, Name, Node, State};
 use crate::error::{Problem, Result};
 use crate::globs::Globs;
 use crate::json::{self, Json, Map};
+use crate::template::Names;
 use crate::text;
 
 /// Types what was given and fills in defaults. A default may use the inputs declared before it.
@@ -147,7 +148,7 @@ impl<'a> Setup<'a> {
     fn names(&self, node: &Node) -> Vec<String> {
         node.texts()
             .iter()
-            .flat_map(|text| self.checked.templates.names_in_template(text.value).unwrap_or_default())
+            .flat_map(|text| self.checked.templates.names_in_template(text.value, Names::All).unwrap_or_default())
             .collect()
     }
 
@@ -198,7 +199,7 @@ impl<'a> Setup<'a> {
         let is_decided = |guard: &Name| {
             self.checked
                 .templates
-                .names_in_guard(&guard.value)
+                .names_in_guard(&guard.value, Names::All)
                 .is_ok_and(|names| names.iter().all(|name| self.is_fixed(name)))
         };
         state.guard.as_ref().is_some_and(is_decided) && self.renderer.holds(state.guard.as_ref()) == Ok(false)

@@ -58,8 +58,14 @@ impl Machine<'_> {
                 self.state.base.as_deref(),
                 self.now,
             );
+            let word = renderer.text(expect)?;
+            // Taking these for `ok` would pass a check that had to fail.
+            if word != "fail" && (word == "true" || word.to_lowercase().trim().starts_with("fail")) {
+                return Err(Problem::new(format!("the `expect` of `{}` gave `{word}`", frame.latest))
+                    .hint("It must give `ok` or `fail`. Mend it, and resume with --reload."));
+            }
             match result.outcome {
-                _ if renderer.text(expect)? != "fail" => {}
+                _ if word != "fail" => {}
                 Outcome::Ok => {
                     (result.outcome, result.reason) =
                         (Outcome::Fail, format!("`{}` passed, but it was expected to fail", frame.latest))

@@ -11,6 +11,7 @@ mod leave;
 mod patience;
 mod reaction;
 mod scope;
+mod selection;
 mod state;
 #[cfg(test)]
 mod tests;
@@ -19,10 +20,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use effect::{Batch, Command, Commit, Effect, Job, Terms, Work};
-pub use fact::{Conclusion, Fact, Finding, Paths, Score, StepResult, TreeId};
+pub use fact::{Conclusion, Fact, Finding, Paths, Refresh, Score, StepResult, TreeId};
 pub use inputs::{Preference, Setup, bind_inputs, bind_reported};
 pub use reaction::reactions;
 pub use scope::Context;
+pub use selection::{Selection, selections};
 pub use state::{Flight, RunState};
 
 use crate::check::{Checked, Program};
@@ -46,6 +48,7 @@ pub enum Input {
         workflow: String,
         inputs: Map,
         changed: Vec<(String, String)>,
+        refreshed: Vec<Refresh>,
     },
     /// Gives a blocked run fresh attempts.
     Retry,
@@ -106,9 +109,10 @@ impl<'a> Machine<'a> {
         // Whoever drives the machine gets the chance to stop between one step and the next.
         let yields = !matches!(input, Input::Continue | Input::Observed(_));
         match input {
-            Input::Reload { workflow, inputs, changed } => {
+            Input::Reload { workflow, inputs, changed, refreshed } => {
                 let opening = self.open(self.workflow(&workflow)?, inputs)?;
                 changed.into_iter().for_each(|(workflow, state)| self.emit(Fact::Revoked { workflow, state }));
+                refreshed.into_iter().for_each(|refresh| self.emit(Fact::Refreshed(refresh)));
                 self.emit(Fact::Reloaded(opening));
                 return Ok(Effect::Continue);
             }

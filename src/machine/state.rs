@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::fact::{Conclusion, Entry, Fact, Finding, Opening, Paths, Proof, StepResult, Streak, TreeId};
+use super::fact::{Conclusion, Entry, Fact, Finding, Opening, Paths, Proof, Refresh, StepResult, Streak, TreeId};
 use crate::definition::{Ending, KindName, Outcome, Requirement, Target};
 use crate::json::{Json, Map};
 use crate::text;
@@ -107,11 +107,9 @@ impl RunState {
                 self.base = base.clone().or(self.base.take());
                 live.iter().for_each(|(name, text)| self.steer(name, text));
             }
-            Fact::Revoked { workflow, state } => {
-                self.frames
-                    .iter_mut()
-                    .filter(|frame| frame.workflow == *workflow && frame.records.contains_key(state))
-                    .for_each(|frame| frame.record(state).mark = None);
+            Fact::Revoked { workflow, state } => self.records_of(workflow, state).for_each(|record| record.mark = None),
+            Fact::Refreshed(Refresh { workflow, state, data }) => {
+                self.records_of(workflow, state).for_each(|record| record.data = data.clone())
             }
             Fact::Finished { result, .. } => self.finish(result),
             _ => {
@@ -123,6 +121,11 @@ impl RunState {
                 }
             }
         }
+    }
+
+    fn records_of(&mut self, workflow: &str, state: &str) -> impl Iterator<Item = &mut Record> {
+        let frames = self.frames.iter_mut().filter(move |frame| frame.workflow == workflow);
+        frames.filter_map(move |frame| Arc::make_mut(&mut frame.records).get_mut(state))
     }
 
     /// A called workflow that was handed a live input unchanged, under the same name, follows it.
@@ -317,6 +320,7 @@ impl Frame {
             Fact::Closed(conclusion) => self.cursor = Cursor::Closed(conclusion.clone()),
             Fact::Opened(_)
             | Fact::Revoked { .. }
+            | Fact::Refreshed(_)
             | Fact::Reloaded(_)
             | Fact::Observed { .. }
             | Fact::Finished { .. } => {}

@@ -41,7 +41,7 @@ impl Guardian {
             // Through a shell that exits at once, so that the guardian is not our child. Its stdout holds the lock.
             let script = r#"trap '' INT TERM HUP; exec 3<&0; "$@" <&3 3<&- &"#;
             let mut shell = Command::new("/bin/sh");
-            shell.args(["-c", script, "sh"]).arg(std::env::current_exe()?).arg(GUARD_COMMAND).arg(run_folder);
+            shell.args(["-c", script, "sh"]).arg(super::own_program()?).arg(GUARD_COMMAND).arg(run_folder);
             shell.stdin(reader).stdout(post).stderr(Stdio::null()).process_group(0).status()?;
             Ok(orders)
         };

@@ -58,10 +58,10 @@ pub struct Launch {
 }
 
 /// Starts loopcraft again in a session of its own, to outlive this process and whatever ends it.
-pub fn start_self_detached(arguments: &[OsString], log: &Path) -> std::io::Result<std::process::Child> {
+pub fn start_self_detached(arguments: &[OsString], folder: &Path, log: &Path) -> std::io::Result<std::process::Child> {
     let log = File::options().create(true).append(true).open(log)?;
-    let mut command = std::process::Command::new(std::env::current_exe()?);
-    command.args(arguments).stdin(std::process::Stdio::null()).stdout(log.try_clone()?).stderr(log);
+    let mut command = std::process::Command::new(own_program()?);
+    command.args(arguments).current_dir(folder).stdin(std::process::Stdio::null()).stdout(log.try_clone()?).stderr(log);
     // SAFETY: `setsid` is async-signal-safe and touches no memory.
     unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
     command.spawn()
@@ -81,8 +81,9 @@ pub fn start_self_piped(arguments: &[OsString], log: &Path) -> std::io::Result<s
 }
 
 /// This very build, where the system can still name it after an upgrade has replaced the file.
-fn own_program() -> std::io::Result<PathBuf> {
-    std::env::current_exe().map(|path| if path.exists() { path } else { "/proc/self/exe".into() })
+pub fn own_program() -> std::io::Result<PathBuf> {
+    std::env::current_exe()
+        .map(|path| if path.exists() { path } else { format!("/proc/{}/exe", std::process::id()).into() })
 }
 
 /// Whether a person could be asked something.

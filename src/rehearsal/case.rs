@@ -166,6 +166,10 @@ impl Case {
                 rubrics: self.run.rubrics.or(rubrics),
             },
             ending: self.ending.or(defaults.ending),
+            path: self.path.or_else(|| defaults.path.clone()),
+            prompts: merged(&defaults.prompts, self.prompts),
+            prompts_lack: merged(&defaults.prompts_lack, self.prompts_lack),
+            outputs: merged(&defaults.outputs, self.outputs),
             ..self
         }
     }

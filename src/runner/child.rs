@@ -94,13 +94,17 @@ impl Session<'_> {
         self.host(parent).may_go_on()?;
         child.announce()?;
         let recorder = match Recorder::open(&folder, Arc::clone(&self.observer))? {
-            Some(recorder) => recorder.record_unseen(RunEvent::Resumed { pin: 1 }).map(|()| recorder)?,
+            Some(recorder) => recorder,
             None => {
                 folder.create()?;
                 Recorder::create(&folder, self.start_of(child, inputs), Arc::clone(&self.observer))?
             }
         };
-        let conclusion = self.drive(&Run {
+        let pin = self.top.read(|ledger| ledger.pin);
+        if recorder.read(|ledger| ledger.pin != pin || ledger.machine.depth() > 0) {
+            recorder.record_unseen(RunEvent::Resumed { pin })?;
+        }
+        let run = Run {
             recorder: &recorder,
             context: Arc::new(child.context(shared, self.base().unwrap_or_else(|| shared.base.clone()))),
             source: child.workflow,
@@ -108,7 +112,9 @@ impl Session<'_> {
             prefix: format!("{}{:04}-{}-", parent.prefix, child.step, child.name),
             inherited: parent.paths(),
             is_quiet: parent.is_quiet || is_follow_up,
-        })?;
+        };
+        self.catch_up_with_pin(&run)?;
+        let conclusion = self.drive(&run)?;
         recorder.record(RunEvent::Ended { ending: conclusion.ending, reason: conclusion.reason })?;
         Ok(recorder.read(Ledger::clone))
     }

@@ -67,8 +67,7 @@ pub struct ThisMachine;
 
 impl Crew for ThisMachine {
     fn perform(&self, folder: &RunFolder, order: &Order, desk: &dyn Desk) -> Result<()> {
-        let log = folder.file("engine.log");
-        let mut engine = process::start_self_piped(&[ITEM_COMMAND.into(), folder.path().into()], &log)
+        let mut engine = process::start_self_piped(&[ITEM_COMMAND.into(), folder.path().into()], &folder.engine_log())
             .cannot("start", "an item's engine")?;
         let (mut orders, output, (sender, messages)) = (engine.stdin.take(), engine.stdout.take(), channel());
         std::thread::spawn(move || {
@@ -100,9 +99,7 @@ impl Crew for ThisMachine {
             }
         }
         if !engine.wait().cannot("wait for", "an item's engine")?.success() {
-            let log = std::fs::read_to_string(&log).unwrap_or_default();
-            let said = log.split_once("error: ").map_or("its engine was killed", |(_, error)| error.trim());
-            return Err(Problem::new(said));
+            return Err(Problem::new(folder.why_engine_failed()));
         }
         accounted
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::crew::ThisMachine;
 use super::link::{Order, Uplink};
 use super::recorder::{Observer, Recorder};
-use super::resume::changed_checks;
+
 use super::session::{self, Engine, Opening};
 use super::settings::Settings;
 use super::{Ledger, Pin, Project};
@@ -40,8 +40,7 @@ pub fn run_errand(folder: &RunFolder) -> Result<()> {
     if old.as_ref() != Some(&order.pin) {
         order.pin.write(folder, number)?;
     }
-    let was_reloaded = |old: &Pin| Pin { overrides: order.pin.overrides.clone(), ..old.clone() } != order.pin;
-    let reload = old.filter(was_reloaded).map(|old| changed_checks(&old, &order.pin, &pinned));
+    let is_reloading = old.is_some_and(|old| !old.has_same_files(&order.pin));
 
     let context = Arc::new(order.context.clone());
     let mut settings = Settings::resolve(&pinned, &context, &order.run_inputs, order.in_session, &session::now())?;
@@ -52,7 +51,7 @@ pub fn run_errand(folder: &RunFolder) -> Result<()> {
     order.whereabouts.iter().try_for_each(|place| recorder.record(RunEvent::Moved(Box::new(place.clone()))))?;
 
     let answer = order.opening.answer.clone().filter(|_| ledger.takes_answer());
-    let opening = Opening { reload, answer, ..order.opening.clone() };
+    let opening = Opening { is_reloading, answer, ..order.opening.clone() };
     let engine = Engine {
         project: &Project::at(&recorder.read(|ledger| ledger.start.checkout.clone()))?,
         crew: &ThisMachine,

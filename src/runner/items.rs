@@ -1,6 +1,7 @@
 //! A `call` with `each`: which item runs when. Its progress is in the children's journals alone, so it resumes anywhere.
 
 use std::collections::VecDeque;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::channel;
@@ -54,7 +55,7 @@ impl<'a> Schedule<'a> {
     fn recall(&mut self) -> Result<()> {
         let has_ended = |ledger: &Ledger| ledger.status(false).is_finished();
         let mut pending: VecDeque<Try> = (1..=self.batch.items.len()).map(|number| Try { number, count: 1 }).collect();
-        let mut finished = Vec::new();
+        let (mut finished, mut waiting) = (Vec::new(), Vec::new());
         while let Some(at) = pending.pop_front() {
             match self.child(at).ledger()? {
                 None if at.count == 1 => self.fresh.push_back(at),
@@ -66,12 +67,15 @@ impl<'a> Schedule<'a> {
                         },
                         // The work tree is in the middle of this one.
                         Some(_) => self.ended.push_front((at, run)),
-                        None => self.ended.push_back((at, run)),
+                        None => waiting.push((at, run)),
                     }
                 }
                 _ => self.begun.push_back(at),
             }
         }
+        // In the order in which they ended, as `stop_after` counted them.
+        waiting.sort_by_key(|(_, run)| run.updated);
+        self.ended.extend(waiting);
         finished.sort_by_key(|finished| finished.then.as_ref().map(|then| then.updated));
         finished.iter().for_each(|finished| self.tally.add(finished, self.batch));
         Ok(())
@@ -124,6 +128,8 @@ impl Session<'_> {
     /// An item holds its place until its `then` is through, so that the next starts from what it landed.
     fn side_by_side(&mut self, schedule: &mut Schedule, width: usize) -> Performed<()> {
         let (is_winding_down, (sender, stopped)) = (AtomicBool::new(false), channel());
+        // It is meant for every half-done step, and a `then` that goes first uses it up.
+        let discard = self.opening.discard;
         let (mut own_halt, mut item_halts, mut busy) = (None, Vec::new(), 0);
         std::thread::scope(|scope| {
             loop {
@@ -133,12 +139,13 @@ impl Session<'_> {
                         && let Some(at) = schedule.next()
                     {
                         let (child, batch) = (schedule.child(at), schedule.batch);
-                        let order = self.order(
+                        let mut order = self.order(
                             &child,
                             &batch.items[at.number - 1].inputs,
                             &schedule.context,
                             batch.from.as_deref(),
                         )?;
+                        order.opening.discard = discard;
                         let desk = ItemDesk {
                             name: at.name(),
                             purse: self.purse(),
@@ -146,7 +153,11 @@ impl Session<'_> {
                             is_winding_down: &is_winding_down,
                         };
                         let (folder, sender, crew) = (child.folder(), sender.clone(), self.crew);
-                        scope.spawn(move || sender.send((at, crew.perform(&folder, &order, &desk))));
+                        scope.spawn(move || {
+                            // Without an answer the run would wait for ever.
+                            let performed = catch_unwind(AssertUnwindSafe(|| crew.perform(&folder, &order, &desk)));
+                            sender.send((at, performed.unwrap_or_else(|_| Err(Problem::new("its thread failed")))))
+                        });
                         busy += 1;
                     }
                     Ok(())

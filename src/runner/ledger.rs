@@ -12,7 +12,7 @@ use crate::definition::Ending;
 use crate::error::{Problem, Result};
 use crate::evidence::{Delivery, WorkState};
 use crate::journal::{self, Event, Fold, Handover, Record, RunEvent, RunFolder, Start, WorktreeStage};
-use crate::machine::RunState;
+use crate::machine::{Fact, RunState};
 
 const KEPT_WARNINGS: usize = 10;
 
@@ -62,6 +62,9 @@ pub struct Ledger {
     /// Where the pinned files were, if the run has since moved to another machine.
     pub(super) first_checkout: Option<std::path::PathBuf>,
     pub pin: u32,
+    /// The pin under which the machine was opened or last reloaded. It lags while a reload is unfinished.
+    #[serde(deserialize_with = "Option::deserialize")]
+    pub(super) taken_pin: Option<u32>,
     pub(super) worktree: Option<WorktreeStage>,
 }
 
@@ -90,6 +93,10 @@ impl Ledger {
         }
     }
 
+    pub fn is_backing_off(&self) -> bool {
+        self.phase == Phase::BackingOff
+    }
+
     pub fn takes_answer(&self) -> bool {
         (self.phase == Phase::Waiting && self.handover.is_none()) || !self.choices.is_empty()
     }
@@ -103,6 +110,13 @@ impl Ledger {
     /// Notes that time has passed, for records that are applied elsewhere.
     pub(super) fn tick(&mut self, now: Timestamp) {
         (self.spent.time, self.updated) = (self.time_spent(now), now);
+    }
+
+    /// For a fact that has been applied to the machine.
+    pub(super) fn note(&mut self, fact: &Fact) {
+        if self.taken_pin.is_none() || matches!(fact, Fact::Reloaded(_)) {
+            self.taken_pin = Some(self.pin);
+        }
     }
 
     fn turn(&mut self, turn: Turn, reason: &str, choices: &[String]) -> Result<()> {
@@ -182,6 +196,7 @@ impl Fold for Ledger {
             delivery: Delivery::default(),
             first_checkout: None,
             pin: 1,
+            taken_pin: None,
             worktree: None,
         }
     }
@@ -193,7 +208,10 @@ impl Fold for Ledger {
         }
         self.tick(record.at);
         match &record.event {
-            Event::Fact(fact) => self.machine.apply(fact),
+            Event::Fact(fact) => {
+                self.machine.apply(fact);
+                self.note(fact);
+            }
             Event::Work(event) => self.work.apply(event),
             Event::Run(event) => self.apply_run_event(event)?,
         }

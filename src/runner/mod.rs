@@ -19,6 +19,7 @@ mod pin;
 mod project;
 mod purse;
 mod recorder;
+mod reload;
 mod resume;
 mod say;
 mod session;

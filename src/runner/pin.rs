@@ -94,6 +94,11 @@ impl Pin {
         })
     }
 
+    /// Whatever its flags.
+    pub fn has_same_files(&self, other: &Self) -> bool {
+        (&self.bundle, &self.config, &self.rubrics) == (&other.bundle, &other.config, &other.rubrics)
+    }
+
     /// The config and every rubric that it names can be read.
     pub fn check_setup(&self) -> Result<()> {
         let rubrics = Rubrics::parse(&self.rubrics);

@@ -111,6 +111,7 @@ impl Recorder {
         let (state, step) =
             machine::step(program, context, std::mem::take(&mut ledger.machine), input, &local_time(&now));
         (ledger.machine, *is_ahead) = (state, true);
+        step.facts.iter().for_each(|fact| ledger.note(fact));
         let records = writer.append(now.timestamp(), step.facts.into_iter().map(Event::Fact))?;
         *is_ahead = false;
         if let Some(last) = records.last() {

@@ -9,7 +9,7 @@ use super::recorder::{Observer, Recorder};
 use super::session::{self, Engine, Opening, Stopped};
 use super::settings::Settings;
 use super::{Ledger, Overrides, Project, SessionId, Status};
-use crate::definition::{Kind, Library};
+use crate::definition::Library;
 use crate::error::{Problem, Result};
 use crate::evidence::{Witness, WorkLog};
 use crate::journal::{RunEvent, RunFolder};
@@ -51,6 +51,8 @@ fn project_of(ledger: &Ledger) -> Result<Project> {
 
 pub fn resume(folder: &RunFolder, request: Resume, observer: Observer, hire: Hire) -> Result<Stopped> {
     let _lock = folder.lock()?;
+    // At once, since from now on `stop` finds an engine and counts on being heard.
+    files::remove_if_present(&folder.stop_request())?;
     // This waits for the last engine's guardian, which may still be writing to the journal.
     let supervisor = Supervisor::start(folder.path())?;
     let recorder = Arc::new(
@@ -101,10 +103,8 @@ pub fn resume(folder: &RunFolder, request: Resume, observer: Observer, hire: Hir
         pin.write(folder, number)?;
     }
     if request.then_pause {
-        files::write(&folder.stop_request(), "")
-    } else {
-        files::remove_if_present(&folder.stop_request())
-    }?;
+        files::write(&folder.stop_request(), "")?;
+    }
     recorder.record(RunEvent::Resumed { pin: number })?;
     if live != ledger.session {
         recorder.record(RunEvent::Bound { session: live.as_ref().map(SessionId::to_string) })?;
@@ -114,8 +114,7 @@ pub fn resume(folder: &RunFolder, request: Resume, observer: Observer, hire: Hir
     if !outdated.is_empty() {
         recorder.notice(format!("{} changed since the run started; it goes on with the pinned version, and `resume --reload` takes the new one", text::list(outdated, 6)))?;
     }
-    let reload = request.reload.then(|| changed_checks(&old, &pin, &pinned));
-    let Resume { discard, retry, include_dirty, answer, reply, .. } = request;
+    let Resume { reload, discard, retry, include_dirty, answer, reply, .. } = request;
     let reply = reply.filter(|_| ledger.handover.is_some());
     let engine = Engine {
         project: &project,
@@ -128,7 +127,7 @@ pub fn resume(folder: &RunFolder, request: Resume, observer: Observer, hire: Hir
         errand: None,
     };
     Ok(engine.run(Opening {
-        reload,
+        is_reloading: reload,
         discard,
         retry,
         include_dirty,
@@ -151,29 +150,6 @@ fn check_answer(answer: Option<&str>, ledger: &Ledger) -> Result<()> {
         }
         _ => Ok(()),
     }
-}
-
-/// The required states that would now check something else.
-pub(super) fn changed_checks(old: &Pin, new: &Pin, now: &Pinned) -> Vec<(String, String)> {
-    let before = old.parse(None).ok();
-    let has_other_setup =
-        old.rubrics != new.rubrics || before.as_ref().is_none_or(|before| before.config.gates != now.config.gates);
-    let mut changed = Vec::new();
-    for checked in now.program.workflows() {
-        let earlier = before.as_ref().and_then(|before| before.program.get(&checked.key));
-        for state in checked.workflow.states.iter().filter(|state| checked.is_required(&state.name.value)) {
-            let was = earlier.and_then(|earlier| earlier.workflow.states.get(earlier.position(&state.name.value)?));
-            let is_same =
-                was.is_some_and(|was| (&was.kind, &was.env, &was.expect) == (&state.kind, &state.env, &state.expect));
-            let rests_on_changed = match state.kind {
-                Kind::Run { .. } | Kind::Ask { .. } => false,
-                Kind::Call { .. } => has_other_setup || old.bundle != new.bundle,
-                _ => has_other_setup,
-            };
-            changed.extend((!is_same || rests_on_changed).then(|| (checked.key.clone(), state.name.value.clone())));
-        }
-    }
-    changed
 }
 
 fn refuse_missing_states(pinned: &Pinned, ledger: &Ledger) -> Result<()> {

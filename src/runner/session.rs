@@ -30,8 +30,8 @@ use crate::vault::Vault;
 /// What a resume was asked to do first.
 #[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
 pub struct Opening {
-    /// With the checks that the reload changed, as workflow and state.
-    pub reload: Option<Vec<(String, String)>>,
+    #[serde(skip)]
+    pub is_reloading: bool,
     pub discard: bool,
     pub retry: bool,
     pub include_dirty: bool,
@@ -121,8 +121,7 @@ pub fn open_workspace(recorder: &Arc<Recorder>, pinned: &Pinned, paths: &Paths) 
         _ => first_checkout.is_none().then_some(file),
     };
     let place = Place {
-        // An item's refs are under those of its run.
-        run_id: start.id.replace('-', "/"),
+        run_id: start.id.clone(),
         run_folder: recorder.folder.path().to_owned(),
         repo: Repo::discover(&start.workdir)?,
         definition: on_disk.filter_map(copies).collect(),
@@ -209,14 +208,7 @@ impl Session<'_> {
             inherited: self.errand.map(|errand| errand.order.inherited.clone()).unwrap_or_default(),
             is_quiet: self.errand.is_some(),
         };
-        if let Some(changed) =
-            self.opening.reload.clone().filter(|_| self.top.read(|ledger| ledger.machine.depth() > 0))
-        {
-            self.feed(
-                &run,
-                Input::Reload { workflow: self.start.source.clone(), inputs: self.settings.inputs.clone(), changed },
-            )?;
-        }
+        self.catch_up_with_pin(&run)?;
         if self.opening.retry {
             self.feed(&run, Input::Retry)?;
         }
@@ -274,7 +266,7 @@ impl Session<'_> {
             refuse_unattributed(&aftermath)?;
             self.turn = Some(Turn { reply, aftermath });
         }
-        workspace.recover(Witness::Nobody { setup_is_users: self.opening.reload.is_some() })?;
+        workspace.recover(Witness::Nobody { setup_is_users: self.opening.is_reloading })?;
         workspace.come_back()?;
         Ok(())
     }

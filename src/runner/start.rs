@@ -99,7 +99,8 @@ pub fn start(project: Project, request: Request, observer: Observer, hire: Hire)
     let mut locks = Vec::from_iter(session::claim(&project, &start, &settings)?);
     if settings.commits
         && start.workdir.exists()
-        && let Some(repo) = Repo::discover(&start.workdir)?
+        && let Some(repo) =
+            if start.worktree.is_some() { Repo::discover(&start.workdir)? } else { project.repo.clone() }
     {
         refuse_unready(
             &repo,

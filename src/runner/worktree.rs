@@ -91,6 +91,10 @@ impl Session<'_> {
                 Repo::discover(path).is_ok_and(|found| found.is_some_and(|found| found.git_dir.join("locked").exists()))
             };
             process::nap(FILLING, || !is_filling());
+            if is_filling() {
+                return Err(Problem::new(format!("the worktree {} was never filled to the end", path.display()))
+                    .hint("Delete that folder and resume, and it is made again."));
+            }
         }
         if path.join(".git").exists() {
             if stage.is_none() {
@@ -252,8 +256,10 @@ pub fn dissolve(project: &Project, worktree: &Worktree, left: &Path) -> Result<b
             files::move_aside(&record, &if place.exists() { place.with_file_name(name) } else { place })?;
         }
         // A removal that was cut short leaves a folder that git no longer knows.
-        status = git.status().unwrap_or_default();
-        let untracked = git.list(&["ls-files", "-z", "--others", "--exclude-standard"]).unwrap_or_default();
+        let mut untracked = Vec::new();
+        if git.ask(&["rev-parse", "--git-dir"])?.is_some() {
+            (status, untracked) = (git.status()?, git.list(&["ls-files", "-z", "--others", "--exclude-standard"])?);
+        }
         for nested in untracked.iter().filter(|path| path.ends_with('/')).chain(&status.dirty_submodules) {
             let nested = git::to_os(nested.trim_end_matches('/'));
             files::move_aside(&worktree.path.join(&nested), &left.join(nested))?;

@@ -10,6 +10,7 @@ use super::{Halt, Performed, Stage};
 use crate::definition::{CommitScope, Outcome};
 use crate::error::{IoContext, Problem};
 use crate::evidence::{self, Landing, Message, Staged, Stance};
+use crate::git::Settings;
 use crate::machine::{Commit, StepResult};
 use crate::process::{Bounded, End, Launch};
 use crate::{fault, files, text};
@@ -58,8 +59,9 @@ fn commit(stage: &mut Stage, Commit { message, trailers, proof, scope }: &Commit
         None if staged.has_work => {}
         None => message.name_records(&staged.records),
     }
-    let has_configured_hooks = git.settings(&[])?.iter().any(|(key, _)| key.starts_with("hook."));
-    let hooks_folder = workspace.hooks_folder()?;
+    let mut settings = git.settings(&[])?;
+    let has_configured_hooks = settings.iter().any(|(key, _)| key.starts_with("hook."));
+    let hooks_folder = workspace.hooks_folder(&settings)?;
     let exists = |hook: &Hook| has_configured_hooks || files::is_executable(&hooks_folder.join(hook.to_string()));
 
     let message_file = stage.file("message");
@@ -70,11 +72,12 @@ fn commit(stage: &mut Stage, Commit { message, trailers, proof, scope }: &Commit
         if let Some(refusal) = consult(stage, &hooks, &staged)? {
             return Ok(refusal);
         }
+        settings = git.settings(&[])?;
         let edited = std::fs::read(&message_file).cannot("read", &message_file)?;
         files::write(&message_file, message.after_hooks(&String::from_utf8_lossy(&edited)))?;
     }
 
-    let commit = create(stage, &staged.parent, &staged.tree, Vec::new())?;
+    let commit = create(stage, &settings, &staged.parent, &staged.tree, Vec::new())?;
     let verified = proof.map(|proof| evidence::verified(&proof.finding)).unwrap_or_default();
     let result = StepResult {
         work: Some(staged.next_work.clone()),
@@ -148,9 +151,15 @@ fn hook_launch(stage: &mut Stage, hook: Hook, staged: Option<&Staged>) -> Perfor
 }
 
 /// Takes the step's message file. Supervised, because a signer may hang.
-pub fn create(stage: &mut Stage, parent: &str, tree: &str, author: Vec<(String, OsString)>) -> Performed<String> {
-    let is_signed =
-        stage.workspace()?.git().read(&["config", "--type=bool", "--default=false", "commit.gpgsign"])? == "true";
+pub fn create(
+    stage: &mut Stage,
+    settings: &Settings,
+    parent: &str,
+    tree: &str,
+    author: Vec<(String, OsString)>,
+) -> Performed<String> {
+    let is_signed = settings.iter().any(|(key, _)| key == "commit.gpgsign")
+        && stage.workspace()?.git().read(&["config", "--type=bool", "--default=false", "commit.gpgsign"])? == "true";
     let signing = if is_signed { "--gpg-sign" } else { "--no-gpg-sign" };
     let arguments = ["commit-tree", signing, "-p", parent, tree, "-F"]
         .map(OsString::from)

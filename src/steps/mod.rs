@@ -11,11 +11,11 @@ pub mod watching;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+
 use std::time::Duration;
 
 use crate::config::{AgentErrors, Chain, Config};
-use crate::definition::{Occasion, builtin_file};
+use crate::definition::{Occasion, engine_prompt};
 use crate::error::{Problem, Result};
 use crate::evidence::Workspace;
 use crate::journal::{Handover, RunEvent, RunFolder, Store};
@@ -23,7 +23,6 @@ use crate::json::Json;
 use crate::machine::Job;
 use crate::process::Launcher;
 use crate::rubric::Rubrics;
-use crate::template::{self, Templates};
 
 pub type Performed<T> = Result<T, Halt>;
 
@@ -111,13 +110,18 @@ pub fn step_stem(step: u64, state: &str) -> String {
     format!("{step:04}-{state}")
 }
 
+/// How the names of a step's files start, from the run's folder.
+pub fn step_files(step: u64, state: &str) -> String {
+    format!("steps/{}", step_stem(step, state))
+}
+
 impl Stage<'_> {
     pub fn workspace(&mut self) -> Result<&mut Workspace> {
         self.workspace.as_deref_mut().ok_or_else(|| Problem::new("this run keeps no snapshots of the work"))
     }
 
     pub fn file(&self, extension: &str) -> PathBuf {
-        self.folder.file(format!("steps/{}.{extension}", step_stem(self.job.step, &self.job.state)))
+        self.folder.file(format!("{}.{extension}", step_files(self.job.step, &self.job.state)))
     }
 
     /// Says that the step itself wrote this file.
@@ -138,9 +142,7 @@ impl Stage<'_> {
 
 /// Renders one of the frames that the engine puts round a workflow's prompt.
 fn frame(name: &str, values: &Json) -> Performed<String> {
-    static TEMPLATES: LazyLock<Templates> = LazyLock::new(Templates::default);
-    let source = builtin_file(&format!("prompts/engine/{name}.md")).unwrap_or_default();
-    TEMPLATES.text(source, &template::scope_of(values)).map_err(|_| {
+    engine_prompt(name, values).map_err(|_| {
         let message = format!("the prompt is larger than the limit of {} MiB", crate::limits::RENDERED_BYTES >> 20);
         Halt::Error(Problem::new(message).hint("Name a file in it instead of quoting the file."))
     })

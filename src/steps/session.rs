@@ -41,7 +41,7 @@ pub fn perform(stage: &mut Stage, assignment: &Assignment, is_optional: bool) ->
         && !is_optional
         && !job.readonly
         && assignment.returns.is_empty()
-        && agents::marked("UNCHANGED:", &reply, &prompt).is_none();
+        && agents::marked(agents::UNCHANGED, &reply, &prompt).is_none();
     let is_idle = must_change && !stage.workspace()?.has_changed_since(&name)?;
     let complaint = match assignment.read(&Reply { text: reply, ..Reply::default() }, &prompt, &aftermath) {
         Reading::Result(_) if is_idle => String::new(),

@@ -17,6 +17,9 @@ pub fn watched<T>(
     stage.workspace()?.watch(&name, stance, &job.protect)?;
     let performed = perform(stage);
     let aftermath = stage.workspace()?.settle()?;
+    if performed.is_err() {
+        stage.workspace()?.warn_of_unattributed(&aftermath)?;
+    }
     let performed = performed?;
     refuse_unattributed(&aftermath)?;
     Ok((performed, aftermath))

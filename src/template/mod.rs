@@ -4,7 +4,7 @@ mod filters;
 mod reading;
 mod shell;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -21,6 +21,14 @@ use crate::{limits, text};
 
 /// The names that a workflow's templates start from.
 pub const ROOTS: [&str; 9] = ["inputs", "config", "vars", "item", "failure", "failures", "states", "run", "event"];
+
+/// Listing a template's names parses it a second time.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Names {
+    All,
+    /// Only see that it parses.
+    None,
+}
 
 /// A template that does not parse.
 pub struct SyntaxError {
@@ -106,21 +114,24 @@ impl Templates {
     }
 
     /// The dotted names that a template reads from its scope.
-    pub fn names_in_template(&self, source: &str) -> Result<BTreeSet<String>, SyntaxError> {
+    pub fn names_in_template(&self, source: &str, wanted: Names) -> Result<BTreeSet<String>, SyntaxError> {
         refuse_long_tags(source)?;
-        Ok(self.without_globals(self.environment.template_from_str(source)?.undeclared_variables(true)))
+        let template = self.environment.template_from_str(source)?;
+        Ok(self.listed(wanted, || template.undeclared_variables(true)))
     }
 
-    pub fn names_in_guard(&self, source: &str) -> Result<BTreeSet<String>, SyntaxError> {
+    pub fn names_in_guard(&self, source: &str, wanted: Names) -> Result<BTreeSet<String>, SyntaxError> {
         let expression = guard_expression(source);
         // In brackets, since the parser drops whatever follows a string and a character that it does not know, as in `x != '' && y`.
         let closed = format!("({expression})");
         refuse_long_tags(&format!("{{{{{closed}}}}}"))?;
         self.environment.compile_expression(expression)?;
-        Ok(self.without_globals(self.environment.compile_expression(&closed)?.undeclared_variables(true)))
+        let closed = self.environment.compile_expression(&closed)?;
+        Ok(self.listed(wanted, || closed.undeclared_variables(true)))
     }
 
-    fn without_globals(&self, names: impl IntoIterator<Item = String>) -> BTreeSet<String> {
+    fn listed(&self, wanted: Names, names: impl FnOnce() -> HashSet<String>) -> BTreeSet<String> {
+        let names = if wanted == Names::All { names() } else { HashSet::new() };
         names.into_iter().filter(|name| self.environment.globals().all(|(global, _)| global != name)).collect()
     }
 }

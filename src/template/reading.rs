@@ -51,7 +51,7 @@ pub const USUAL_FILTERS: [&str; 44] = [
     "bool",
     "tojson",
 ];
-pub const USUAL_TESTS: [&str; 14] = [
+pub const USUAL_TESTS: [&str; 16] = [
     "defined",
     "undefined",
     "none",
@@ -66,6 +66,8 @@ pub const USUAL_TESTS: [&str; 14] = [
     "startingwith",
     "endingwith",
     "digits",
+    "eq",
+    "ne",
 ];
 
 #[derive(Debug, PartialEq)]
@@ -76,6 +78,15 @@ pub enum Use<'a> {
     Method(&'a str, Vec<&'a str>),
     /// A name with its fields, and the texts that it is compared with.
     Path(Vec<&'a str>, Vec<&'a str>),
+}
+
+impl Use<'_> {
+    /// Whether it starts from a name that a template would have to define itself.
+    pub fn may_be_local(&self) -> bool {
+        const KEYWORDS: [&str; 13] =
+            ["and", "or", "not", "in", "is", "if", "elif", "else", "endif", "include", "none", "true", "false"];
+        matches!(self, Self::Path(path, _) if !super::ROOTS.contains(&path[0]) && !KEYWORDS.contains(&path[0]))
+    }
 }
 
 fn unquoted(token: &str) -> Option<&str> {
@@ -141,10 +152,8 @@ fn path<'a>(root: &'a str, mut rest: &[&'a str]) -> Vec<Use<'a>> {
     loop {
         (_, rest) = match rest {
             [".", method, "(", ..] => {
-                return vec![Use::Path(parts.clone(), Vec::new()), Use::Method(method, parts)]
-                    .into_iter()
-                    .filter(|_| super::ROOTS.contains(&root))
-                    .collect();
+                let method = super::ROOTS.contains(&root).then(|| Use::Method(method, parts.clone()));
+                return std::iter::once(Use::Path(parts, Vec::new())).chain(method).collect();
             }
             [".", field, rest @ ..] => (parts.push(field), rest),
             ["[", key, "]", rest @ ..] if unquoted(key).is_some() => (parts.extend(unquoted(key)), rest),

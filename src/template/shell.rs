@@ -75,8 +75,9 @@ enum Quoting {
 pub fn misread_interpolation(source: &str) -> Option<(Range<usize>, &'static str)> {
     let all_tags = tags(source);
     let is_value = |tag: &Range<usize>| {
-        source[tag.clone()].starts_with("{{")
-            && !source[tag.clone()].trim_end_matches(['}', '-', ' ']).ends_with("shell")
+        let last_filter =
+            source[tag.clone()].trim_end_matches(['}', '-']).rsplit_once('|').map(|(_, name)| name.trim());
+        source[tag.clone()].starts_with("{{") && last_filter != Some("shell")
     };
     let (mut open, mut at, mut next_tag) = (Vec::new(), 0, all_tags.iter().peekable());
     let mut here_document: Option<(String, bool)> = None;
@@ -147,6 +148,7 @@ mod tests {
             ("echo 'a' \"$(cat '{{ x | shell }}')\" {{ x }}", None),
             ("cat <<END\nit's {{ x }}\nEND\necho $((1 << 2)) {{ y }}", None),
             ("echo 'a {{ x }}'", Some("single quotes")),
+            ("echo '{{ login_shell }}'", Some("single quotes")),
             ("echo \"$(grep '{{ x }}' f)\"", Some("single quotes")),
             ("echo $(( (1) + {{ x }} ))", Some("arithmetic")),
             ("cat <<'END' > f\n{{ x }}\nEND", Some("a quoted here-document")),

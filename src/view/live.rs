@@ -11,7 +11,7 @@ use crate::duration::Period;
 use crate::journal::{Event, Record, RunEvent, RunFolder};
 use crate::machine::Fact;
 use crate::runner::{Ledger, Origin};
-use crate::steps::step_stem;
+use crate::steps::step_files;
 use crate::{agents, text};
 
 const MOST_ROWS: usize = 8;
@@ -67,7 +67,7 @@ impl Live {
                 if entry.kind == KindName::Agent {
                     *attempt = entry.max.map(|max| format!(" · attempt {} of {max}", entry.visit)).unwrap_or_default();
                 }
-                let log = folder.join(format!("steps/{}.log", step_stem(entry.step, &entry.state)));
+                let log = folder.join(format!("{}.log", step_files(entry.step, &entry.state)));
                 self.doing.insert(
                     item.to_owned(),
                     Doing { what: format!("{}{attempt}", title(entry)), since: Instant::now(), log },

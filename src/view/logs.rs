@@ -8,7 +8,7 @@ use super::{out, out_json};
 use crate::error::Result;
 use crate::journal::{self, Event, Position, Record, RunEvent, RunFolder};
 use crate::machine::Fact;
-use crate::steps::step_stem;
+use crate::steps::step_files;
 
 /// Prints a journal piece by piece, with the journals of its items in their places.
 pub struct Printer {
@@ -133,9 +133,7 @@ impl Printer {
 
     fn narrate(&mut self, record: &Record) {
         match &record.event {
-            Event::Fact(Fact::Entered(entry)) => {
-                self.step = Some(format!("steps/{}", step_stem(entry.step, &entry.state)))
-            }
+            Event::Fact(Fact::Entered(entry)) => self.step = Some(step_files(entry.step, &entry.state)),
             Event::Fact(Fact::Finished { .. }) => self.show_open_logs(),
             Event::Run(RunEvent::AgentCalled { role, agent, files, .. }) => {
                 self.quote(&format!("prompt for the {role}, {agent}"), &format!("{files}.prompt.md"));

@@ -39,8 +39,9 @@ pub fn problem(problem: &Problem) {
     problem.hint.iter().for_each(|hint| err(format!("hint: {hint}")));
 }
 
+/// Masked again afterwards, since taking colours out can join the halves of a secret.
 fn safe(line: &str) -> String {
-    text::printable(&secrets::mask(line))
+    secrets::mask(&text::printable(&secrets::mask(line)))
 }
 
 /// Rows with their columns lined up.

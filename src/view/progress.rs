@@ -22,6 +22,10 @@ pub fn title(entry: &Flight) -> &str {
     entry.label.as_deref().filter(|label| !label.is_empty()).unwrap_or(&entry.state)
 }
 
+pub fn item_title(item: &json::Json) -> String {
+    text::subject(&json::to_text(item.get("title").unwrap_or(item)))
+}
+
 /// Items that run side by side are told apart by their numbers.
 pub fn of_item(name: &str, text: &str) -> String {
     if name.is_empty() { text.to_owned() } else { text::indent(text, &format!("[{name}] ")) }
@@ -74,7 +78,7 @@ fn run_event(event: &RunEvent) -> Option<String> {
         }
         RunEvent::Started(start) if start.id.ends_with(FOLLOW_UP) => return None,
         RunEvent::Started(start) => {
-            format!("  {}", text::subject(&json::to_text(start.item.get("title").unwrap_or(&start.item))))
+            format!("  {}", item_title(&start.item))
         }
         RunEvent::Moved(place) => format!("on {}", place.worker),
         RunEvent::Resumed { .. } => "resumed".into(),

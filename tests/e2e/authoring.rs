@@ -78,6 +78,14 @@ fn a_case_fails_on_each_thing_that_it_expects() {
 }
 
 #[test]
+fn what_the_defaults_expect_holds_for_every_case() {
+    let sandbox = Sandbox::new();
+    let cases =
+        "defaults: {inputs: {task: SECRET}, prompts_lack: {work: SECRET}}\ncases: [{name: plain, ending: done}]";
+    sandbox.write("w.yaml", FLOW).write("w.test.yaml", cases).run(&["test", "w.yaml"]).exits(1).says("SECRET");
+}
+
+#[test]
 fn a_graph_is_drawn_three_ways() {
     let sandbox = Sandbox::new();
     sandbox.write("w.yaml", &FLOW.replace("fail: work", r#"fail: [{ if: 'failure < "]]>"', to: failed }, work]"#));

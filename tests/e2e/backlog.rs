@@ -349,3 +349,8 @@ fn a_session_can_be_the_worker_of_one_item_at_a_time() {
     }
     assert_eq!(landed(&sandbox), ["Make a", "Make b"]);
 }
+
+#[test]
+fn a_detached_run_that_refuses_to_start_says_so() {
+    backlog(&Sandbox::project(), &["--detach"]).exits(2).says("there is no backlog");
+}

@@ -32,6 +32,13 @@ fn under_forbid_each_way_of_bending_a_test_fails_the_attempt() {
 }
 
 #[test]
+fn with_no_gate_an_edited_test_is_named_and_not_vouched_for() {
+    let sandbox = Sandbox::project();
+    let ran = sandbox.config(json!({"gates": []})).worker("echo true > tests/app.sh").task(&[]).exits(0);
+    assert_lacks(&ran.says("warning: tests/app.sh changed").all(), "still pass");
+}
+
+#[test]
 fn a_rubrics_command_cannot_be_bent_either() {
     let sandbox = Sandbox::project();
     sandbox.write("lint.sh", "false").write(".loop/rubrics/all.md", "1. Lint\n   - Run: sh lint.sh\n");

@@ -105,6 +105,25 @@ fn each_mistake_gives_one_finding() {
 }
 
 #[test]
+fn included_files_are_held_to_the_same_rules() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("script", "true\necho '{{ run.id }}'")
+        .write("w.yaml", r#"states: [{name: a, run: '{% include "script" %}'}]"#);
+    sandbox.run(&["check", "w.yaml"]).exits(2).says("script:2").says("single quotes");
+    sandbox
+        .write("task", "true")
+        .write("w.yaml", r#"states: [{name: a, run: '{% include "task" %}'}, {name: b, call: task, with: {task: x}}]"#);
+    sandbox.run(&["check", "w.yaml"]).exits(2).says("both a called workflow and an included file");
+}
+
+#[test]
+fn a_bang_inside_a_value_and_a_standard_tag_are_no_mistakes() {
+    let source = "# Note: ! is fine here\nstates:\n- {name: a, run: 'true; ! false', label: !!str 5}\n- name: b\n  run: |\n    ! false\n";
+    assert_eq!(findings("w.yaml", source), "");
+}
+
+#[test]
 fn a_workflow_with_errors_never_starts() {
     let sandbox = Sandbox::new();
     sandbox.flow("states:\n- {name: a, run: touch ran, on: {ok: a}}", &[]).exits(2).says("could go on for ever");

@@ -94,6 +94,24 @@ fn each_way_of_blocking_saves_and_removes_the_edits_and_goes_on() {
 }
 
 #[test]
+fn what_a_blocked_task_had_ignored_is_not_the_next_tasks_work() {
+    let sandbox = with_tasks("- [ ] Make a | verify: false\n- [ ] Make b | verify: test -e b\n");
+    sandbox.worker(&format!("{MAKER}; [ $CALL != 1 ] || {{ echo dist/ > .gitignore; mkdir dist; touch dist/built; }}"));
+    run(&sandbox, &["--max-attempts", "1"]).exits(1);
+    assert_eq!(sandbox.committed(), "PROGRESS.md TASKS.md b");
+}
+
+#[test]
+fn a_checklist_in_another_folder_can_run_in_the_background() {
+    let mut sandbox = with_tasks("- [ ] Make a | verify: test -e a\n");
+    let project = sandbox.dir.clone();
+    sandbox.dir = sandbox.home();
+    run(&sandbox, &["--root", project.to_str().unwrap(), "--detach"]).exits(0);
+    sandbox.dir = project;
+    crate::sandbox::eventually("the end", || sandbox.status()["status"] == "done");
+}
+
+#[test]
 fn a_green_project_check_ticks_nothing_by_itself() {
     let sandbox = with_tasks("- [ ] Make a\n- [ ] Make b\n");
     run(sandbox.worker("echo Done."), &["--verify", "true", "--stop-on-block"])

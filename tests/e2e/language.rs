@@ -404,3 +404,19 @@ states:
     sandbox.run(&["resume"]).exits(3).says("may run only once");
     assert_eq!(sandbox.read("deployed"), "x\n");
 }
+
+#[test]
+fn an_expect_that_nearly_says_fail_is_not_taken_for_ok() {
+    let flow = "inputs: {red: ''}\nstates: [{name: t, run: 'true', expect: '{{ inputs.red }}'}]";
+    for (word, code) in [("ok", 0), ("fail", 1), ("true", 3), ("Fails", 3)] {
+        Sandbox::new().flow(flow, &[word]).exits(code);
+    }
+}
+
+#[test]
+fn a_check_that_brings_a_deleted_file_back_has_to_pass_again() {
+    let sandbox = Sandbox::project();
+    let flow =
+        "requires: t\nstates: [{name: work, agent: Go}, {name: t, run: 'test ! -e app.txt && echo made > app.txt'}]";
+    sandbox.worker("rm app.txt").flow(flow, &[]).exits(1).says("rewrote app.txt");
+}

@@ -25,6 +25,7 @@ mod plan;
 mod plugin;
 mod processes;
 mod real_clis;
+mod reload;
 mod report;
 mod repos;
 mod resume;

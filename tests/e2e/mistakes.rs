@@ -25,7 +25,7 @@ states:
 const PROMPT: &str = "Follow this:\n{{ states.plan.data.steps }}\n\n{{ failure }}\n";
 
 /// Its name, what is replaced by what, and the line to blame. Line 2 is the prompt file's.
-const MISTAKES: [(&str, &str, &str, u64); 37] = [
+const MISTAKES: [(&str, &str, &str, u64); 39] = [
     ("another tool's word for states", "states:", "steps:", 3),
     ("a misspelt inputs", "inputs:", "input:", 1),
     ("an unclosed quote", "Plan {{ inputs.task }}\"", "Plan {{ inputs.task }}", 5),
@@ -68,6 +68,8 @@ const MISTAKES: [(&str, &str, &str, u64); 37] = [
     ("a tab", "    max: 3", "\tmax: 3", 10),
     ("a repeated key", "    max: 3", "    max: 3\n    max: 5", 11),
     ("a hyphen in a name", "name: commit", "name: commit-it", 17),
+    ("a command that is negated without quotes", "make test", "! grep TODO main.c", 15),
+    ("a guard that is negated with a bang", "[gates, test]", "[gates, test]\n    if: !run.git", 20),
 ];
 
 #[test]

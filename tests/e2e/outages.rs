@@ -111,7 +111,7 @@ fn budgets_pause_the_run_and_hold_across_resumes() {
     {
         let sandbox = Sandbox::project();
         claude(&sandbox, 0, "true");
-        sandbox.flow(flow, &["--worker", "claude", flag, small]).exits(3).says(flag);
+        sandbox.flow(flow, &["--worker", "claude", flag, small]).exits(3).says(&format!(" {flag} MORE"));
         sandbox.run(&["resume"]).exits(3);
         assert_eq!(sandbox.prompts("claude").len(), 2, "{flag}");
         let status = sandbox.run(&["resume", flag, large, "--json"]).exits(0).json();

@@ -21,7 +21,11 @@ fn then_follows_each_item_alone_and_can_send_it_back_but_not_mend_it() {
         sandbox.write(sandbox.out("then.yaml"), THEN);
         let item = "outputs: {name: '{{ item }}'}\nstates: [{name: go, run: 'test {{ item }} != c'}]";
         let flow = flow(&sandbox, item, &format!("{parallel}then: ./then.yaml, tries: 2, with: {{word: hi}}"));
-        let items = &sandbox.run(&["run", &flow, "--json"]).exits(1).json()["outputs"]["items"];
+        let ran = sandbox.run(&["run", &flow, "--json"]).exits(1);
+        for shown in [&ran.stderr, &sandbox.run(&["logs"]).stdout] {
+            assert_eq!(shown.contains("[4] ✓ take"), !parallel.is_empty(), "{shown}");
+        }
+        let items = &ran.json()["outputs"]["items"];
         let endings: Vec<_> = (0..4).map(|at| &items[at]["ending"]).collect();
         assert_eq!(endings, ["done", "failed", "failed", "done"]);
         assert_eq!(items[2]["then"], json!({"seen": "hi failed c"}));
@@ -48,6 +52,17 @@ fn items_run_at_once_in_worktrees_of_their_own_and_nothing_is_lost_without_a_the
     assert_has(&sandbox.run(&["logs"]).exits(0).stdout, "[4] ✓ go");
     sandbox.run(&["clean", "--history"]).exits(0);
     assert_eq!(sandbox.sh("git for-each-ref refs/loopcraft"), "");
+    sandbox.sh("test -d .git/loopcraft/cleaned/*-2/inner/.git");
+}
+
+#[test]
+fn the_report_calls_no_item_done_while_its_then_is_still_to_come() {
+    let sandbox = Sandbox::project();
+    sandbox.write(sandbox.out("then.yaml"), THEN);
+    let item = "states: [{name: go, run: '$LOOPCRAFT stop'}]";
+    sandbox.run(&["run", &flow(&sandbox, item, "parallel: 1, then: ./then.yaml, with: {word: hi}")]).exits(3);
+    let page = sandbox.read(sandbox.run(&["report"]).exits(0).stdout.trim());
+    assert_has(page.lines().find(|line| line.contains("#item-1")).unwrap(), "unfinished");
 }
 
 #[test]

@@ -49,6 +49,18 @@ fn it_holds_each_attempt_and_no_markup_or_secret_from_the_run() {
 }
 
 #[test]
+fn a_secret_that_colours_had_split_is_masked_too() {
+    let mut sandbox = Sandbox::new();
+    sandbox.env.push(("DEPLOY_TOKEN".into(), "first-half-second-half".into()));
+    let script = r"printf '%s\033[31m%s\n' ${DEPLOY_TOKEN%-second*} -${DEPLOY_TOKEN#*half-}; exit 1";
+    let ran = sandbox.agent("leak", script).flow("states: [{name: a, run: leak}]", &[]).exits(1);
+    let journal = sandbox.read(sandbox.run_file("journal.jsonl"));
+    for shown in [ran.all(), sandbox.run(&["logs"]).stdout, page(&sandbox), journal] {
+        assert_lacks(&shown, "first-half-second-half");
+    }
+}
+
+#[test]
 fn a_backlog_has_a_row_for_each_item() {
     let sandbox = with_items(&["Make a", "Break b", "Make c"], json!({}));
     let commit = backlog(&sandbox, &["--parallel", "2", "--json"]).exits(1).json()["outputs"]["items"][2]["commit"]

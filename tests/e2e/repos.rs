@@ -113,6 +113,23 @@ fn caches_and_secrets_stay_out_without_a_gitignore() {
 }
 
 #[test]
+fn an_ignored_login_and_ignored_weights_stay_out_though_a_runner_reads_such_names() {
+    let sandbox = Sandbox::project();
+    sandbox.write(".gitignore", ".npmrc\n*.pth\n").commit_all().write(".npmrc", "_authToken=hunter2\n");
+    sandbox.worker(&format!("{FIX}; echo fund=false >> .npmrc; printf 'PK\\0\\0' > model.pth"));
+    sandbox.task(&[]).exits(0).says("warning: .npmrc was changed");
+    assert_eq!(sandbox.committed(), "app.txt");
+    assert_lacks(&sandbox.prompts("judge").concat(), "hunter2");
+}
+
+#[test]
+fn a_config_that_cannot_be_reached_is_not_an_empty_one() {
+    let sandbox = Sandbox::project();
+    sandbox.sh("ln -sf gone.json .loop/config.json");
+    sandbox.commit_all().task(&["--worker", "cmd:worker", "--judge", "cmd:judge"]).exits(2).says("config.json");
+}
+
+#[test]
 fn dropping_an_ignore_rule_neither_commits_nor_deletes_the_users_files() {
     let sandbox = Sandbox::project();
     sandbox

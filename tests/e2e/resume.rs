@@ -58,6 +58,30 @@ fn what_the_user_does_after_a_kill_is_theirs() {
 }
 
 #[test]
+fn a_commit_that_an_agent_makes_as_it_is_ended_is_not_taken_for_the_users() {
+    let sandbox = Sandbox::project();
+    kill_during(
+        &sandbox,
+        "trap 'sleep 0.2; touch sly; git add sly; git commit -qm Sly; exit' TERM; exec >/dev/null 2>&1",
+    );
+    wait_for_guardian(&sandbox);
+    assert_eq!(sandbox.sh("git log -1 --format=%s"), "Sly");
+    sandbox.run(&["resume"]).exits(3).says("nothing shows who moved it");
+}
+
+#[test]
+fn damage_to_a_long_journal_is_reported_though_its_size_stays() {
+    let sandbox = Sandbox::new();
+    let flow = "states: [{name: a, set: {big: \"{{ 'x' * 20000 }}\"}, max: 60, on: {ok: a, exhausted: b}}, {name: b, use: pause}]";
+    sandbox.flow(flow, &[]).exits(3);
+    let journal = sandbox.run_file("journal.jsonl");
+    let whole = sandbox.read(&journal);
+    assert!(whole.len() > 1 << 20);
+    sandbox.write(&journal, &whole.replacen("\"seq\":4,", "\"seq\":5,", 1));
+    sandbox.run(&["status"]).exits(2).says("journal.jsonl:4: the journal is damaged");
+}
+
+#[test]
 fn an_edited_definition_is_taken_only_on_reload() {
     let sandbox = Sandbox::new();
     let flow = |word: &str| {

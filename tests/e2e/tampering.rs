@@ -63,6 +63,24 @@ fn protected_files_are_safe_from_the_agent_and_from_code_that_it_writes() {
 }
 
 #[test]
+fn a_workflow_cannot_lift_the_configs_protection() {
+    let sandbox = Sandbox::project();
+    sandbox.config(json!({"protect": ["tests/**"]})).worker("echo true > tests/app.sh");
+    let flow = "protect: ['*.lock', '!tests/**']\nstates: [{name: work, agent: Go}, {name: t, run: 'true'}]";
+    sandbox.flow(flow, &[]).exits(1).says("protected");
+}
+
+#[test]
+fn ignoring_a_new_protected_file_does_not_remove_it() {
+    let sandbox = Sandbox::project();
+    sandbox.worker("if [ $CALL = 1 ]; then echo false > tests/new.sh; else echo new.sh > .gitignore; fi");
+    let flow =
+        "states: [{name: tester, agent: Go}, {name: work, agent: Go, protect: tests/new.sh}, {name: t, run: 'true'}]";
+    sandbox.flow(flow, &[]).exits(1).says("protected");
+    assert_eq!(sandbox.read("tests/new.sh"), "false\n");
+}
+
+#[test]
 fn the_running_definition_is_protected_wherever_it_is() {
     let sandbox = Sandbox::project();
     let flow = "states:\n- {name: work, agent: Go}\n- {name: test, use: gates}";

@@ -34,6 +34,7 @@ fn an_unreadable_verdict_is_asked_for_twice_more_and_then_pauses() {
         r#"{"criteria_met": false, "reason": "x", "criteria_met": true}"#,
         r#"{"criteria_met": "true", "reason": "a string"}"#,
         r#"{"criteria_met": true}"#,
+        r#"{"criteria_met": true, "reason": "draft"} Finally: {"reason": "it says "broken"", "criteria_met": false}"#,
         r#"{"criteria_met": true, "reason": "first"} On reflection: {"criteria_met": false, "rea"#,
     ];
     for (round, reply) in replies.iter().enumerate() {
@@ -96,6 +97,28 @@ fn the_engine_does_the_counting() {
         sandbox.task(&[]).exits(1);
         assert_eq!((sandbox.prompts("judge").len(), sandbox.commits()), (1, 0));
     }
+}
+
+#[test]
+fn no_command_of_a_rubric_is_passed_over_and_no_example_is_run() {
+    let block = "1. Both\n   - Run:\n     ```\n     false\n     true\n     ```\n";
+    let bullets = "## How to use\n1. Read it\n\n## Criteria\n- Tested\n  - Run: false\n";
+    for (glob, rubric, grades) in [("*", block, &[][..]), ("*", bullets, &[(1, "pass")]), ("src/api", block, &[])] {
+        let sandbox = Sandbox::project();
+        sandbox.write(".loop/rubrics/all.md", rubric).worker(&format!("{FIX}; mkdir -p src/api; touch src/api/x"));
+        replying(
+            sandbox.config(json!({"maxRetries": 0, "rubrics": [{"glob": glob, "rubric": "all"}]})),
+            &graded(true, grades),
+        );
+        sandbox.task(&[]).exits(1).says("exited 1");
+    }
+    let sandbox = with_rubric();
+    sandbox
+        .write(".loop/rubrics/all.md", "1. CI looks like\n   ```yaml\n   - run: touch $OUT/published\n   ```\n")
+        .commit_all();
+    replying(&sandbox, &graded(true, &[(1, "pass")]));
+    sandbox.task(&[]).exits(0);
+    assert!(!sandbox.out("published").exists());
 }
 
 #[test]

@@ -34,3 +34,8 @@ pub fn is_runner_setup(path: &str) -> bool {
     static GLOBS: LazyLock<Globs> = LazyLock::new(|| globs(RUNNER_SETUP));
     GLOBS.matches(path)
 }
+
+/// Of the runners' set-up files, those in which people keep a registry's token.
+pub fn may_hold_login(path: &str) -> bool {
+    matches!(path.rsplit('/').next(), Some(".npmrc" | "bunfig.toml"))
+}

@@ -7,7 +7,7 @@ mod manifests;
 
 use std::collections::BTreeSet;
 
-pub use conventions::is_runner_setup;
+pub use conventions::{is_runner_setup, may_hold_login};
 
 use super::{Stance, Workspace};
 use crate::error::Result;
@@ -177,7 +177,8 @@ impl Workspace {
     }
 
     pub fn swap_back(&mut self, survey: &Survey) -> Result<()> {
-        self.settle()?;
+        let aftermath = self.settle()?;
+        self.warn_of_unattributed(&aftermath)?;
         self.exclude(&survey.hidden)
     }
 

@@ -13,11 +13,12 @@ use crate::error::Result;
 use crate::evidence::{self, WorkEvent};
 use crate::git::Git;
 use crate::journal::{self, Event, Position, Record, RunEvent, RunFolder};
-use crate::json::{self, Json};
+use crate::json::Json;
 use crate::machine::{Fact, StepResult};
 use crate::runner::Ledger;
 use crate::text;
 use crate::view::graph::Trail;
+use crate::view::progress::item_title;
 use crate::view::progress::title;
 
 /// Of a longer run, the page shows the last.
@@ -162,10 +163,14 @@ impl Narrator {
                 }
                 item.runs.push(run);
             }
-            let first = Ledger::read(&RunFolder::at(folder.file(&item.folders[0])))
-                .map(|ledger| ledger.start.item)
-                .unwrap_or_default();
-            item.title = text::subject(&json::to_text(first.get("title").unwrap_or(&first)));
+            let first = Ledger::read(&RunFolder::at(folder.file(&item.folders[0]))).map(|ledger| ledger.start).ok();
+            item.title = first.as_ref().map(|start| item_title(&start.item)).unwrap_or_default();
+            // Its commit is only in its own worktree until a `then` has taken it, and one may be yet to come.
+            let is_apart = first.and_then(|start| start.worktree).is_some_and(|worktree| worktree.branch.is_none());
+            let is_followed_up = item.runs.last().is_some_and(|run| run.name.ends_with(journal::FOLLOW_UP));
+            if is_apart && !is_followed_up && item.ending == "done" && story.ending.is_empty() {
+                item.ending.clear();
+            }
         }
         story.name = folder.id();
         Ok(story)
@@ -226,7 +231,7 @@ impl Reading {
                 calls: Vec::new(),
                 diff: String::new(),
                 is_hidden: entry.kind == KindName::Set || entry.label.as_deref() == Some(""),
-                log: format!("steps/{}.log", crate::steps::step_stem(entry.step, &entry.state)),
+                log: format!("{}.log", crate::steps::step_files(entry.step, &entry.state)),
                 state: entry.state,
                 work: None,
             }),

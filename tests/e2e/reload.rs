@@ -1,0 +1,81 @@
+//! After `resume --reload`, nothing lands on the word of a check as it used to be.
+
+use serde_json::{Value, json};
+
+use crate::sandbox::{APPROVE, Sandbox};
+
+/// Its check has passed, and it is paused before the state that requires it.
+fn checked_by(check: &str) -> String {
+    format!(
+        "states: [{{name: t, {check}}}, {{name: wait, use: pause}}, {{name: ship, run: touch $OUT/shipped, requires: t}}]"
+    )
+}
+
+#[track_caller]
+fn assert_stale(sandbox: &Sandbox, flags: &[&str]) {
+    sandbox.run(&[&["resume"], flags].concat()).exits(1).says("since `t` passed");
+    assert!(!sandbox.out("shipped").exists());
+}
+
+#[test]
+fn an_edit_of_what_a_check_includes_or_reads_takes_its_pass_back() {
+    for kind in ["run", "judge"] {
+        let sandbox = Sandbox::project();
+        sandbox.write(sandbox.out("outer"), r#"{% include "inner" %}"#).write(sandbox.out("inner"), "true");
+        sandbox.flow(&checked_by(&format!(r#"{kind}: '{{% include "outer" %}}'"#)), &[]).exits(3);
+        assert_stale(sandbox.write(sandbox.out("inner"), "false"), &["--reload"]);
+    }
+    let sandbox = Sandbox::project();
+    sandbox.config(json!({"gates": ["true"]})).flow(&checked_by("run: '{{ config.gates[0] | shell }}'"), &[]).exits(3);
+    sandbox.write(".loop/config.json", r#"{"gates": ["false"]}"#);
+    assert_stale(&sandbox, &["--reload"]);
+}
+
+#[test]
+fn an_edit_of_something_else_leaves_it() {
+    let sandbox = Sandbox::project();
+    sandbox.flow(&checked_by("run: 'true'"), &[]).exits(3);
+    sandbox.flow_file(&checked_by("run: 'true'").replace("shipped", "sent"));
+    sandbox.run(&["resume", "--reload"]).exits(0);
+    assert!(sandbox.out("sent").exists());
+}
+
+#[test]
+fn a_reload_that_was_cut_short_is_finished_by_the_next_resume() {
+    let sandbox = Sandbox::project();
+    sandbox.flow(&checked_by("run: 'true'"), &[]).exits(3);
+    sandbox.flow_file(&checked_by("run: 'false'"));
+    sandbox.sh("git checkout -q -b elsewhere");
+    sandbox.run(&["resume", "--reload"]).exits(3).says("moved other than forward");
+    sandbox.sh("git checkout -q main");
+    assert_stale(&sandbox, &[]);
+}
+
+#[test]
+fn it_reaches_an_item_wherever_that_runs() {
+    for parallel in ["", ", parallel: 1"] {
+        let sandbox = Sandbox::project();
+        sandbox.write(sandbox.out("item.yaml"), &checked_by("run: 'true'"));
+        sandbox.flow(&format!("states: [{{name: all, call: ./item.yaml, each: [a]{parallel}}}]"), &[]).exits(3);
+        assert_stale(sandbox.write(sandbox.out("item.yaml"), &checked_by("run: 'false'")), &["--reload"]);
+    }
+}
+
+#[test]
+fn a_task_goes_on_with_the_gates_as_they_are_now() {
+    let sandbox = Sandbox::project();
+    sandbox.config(json!({"gates": ["nosuchtool"]})).task(&[]).exits(3).says("no program `nosuchtool`");
+    let configure = |mut config: Value| {
+        config["agents"] = json!({"worker": "cmd:worker", "judge": "cmd:judge"});
+        config["agentErrors"] = json!({"wait": "0s"});
+        sandbox.write(".loop/config.json", &config.to_string()).sh("git add .loop; git commit -qm Mend");
+        &sandbox
+    };
+    configure(json!({"gates": ["touch $OUT/mended"]})).judge("exit 1").run(&["resume", "--reload"]).exits(3);
+    assert!(sandbox.out("mended").exists());
+
+    sandbox.write(".loop/rubrics/all.md", "1. Never\n   - Run: false\n").judge(APPROVE);
+    configure(json!({"gates": ["true"], "maxRetries": 0, "rubrics": [{"glob": "*", "rubric": "all"}]}));
+    sandbox.run(&["resume", "--reload"]).exits(1).says("Never");
+    assert_eq!(sandbox.commits(), 0);
+}
