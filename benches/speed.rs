@@ -4,9 +4,9 @@ use serde_json::json;
 
 use crate::bed::{APPROVE, BINARY, Bed, shell_loop, side_by_side};
 
-/// A workflow with an agent also keeps track of the work, so it is timed too. Its agent is never reached.
+/// A workflow with an agent also keeps track of the work, so it is timed too. Its agent is skipped.
 pub fn steps() {
-    let idle_agent = "- {name: after, if: 'false', agent: Never}";
+    let idle_agent = "- {name: after, if: states.step.visits == 0, agent: Never}";
     for (what, after) in [("alone", ""), ("in a workflow with an agent", idle_agent)] {
         let bed = Bed::new();
         bed.write("w.yaml", &shell_loop(1000, "true", after)).commit();

@@ -155,12 +155,13 @@ impl From<Status> for Exit {
 
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
-    // A thread's own heap grows a page at a time, with a system call for each.
+    // A thread's own heap grows a page at a time, and what each step frees would be given back and faulted in again.
     // SAFETY: no other thread exists yet.
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     unsafe {
-        libc::mallopt(libc::M_ARENA_MAX, 1)
-    };
+        libc::mallopt(libc::M_ARENA_MAX, 1);
+        libc::mallopt(libc::M_TOP_PAD, 1 << 20);
+    }
     // Parsers recurse, and the limits on nesting are set for this much stack.
     // A thread would do, but slows the start and every allocation.
     let has_room = getrlimit(Resource::As).current.is_none_or(|bytes| bytes > 2 * limits::STACK_BYTES as u64);

@@ -67,6 +67,8 @@ pub struct Observation {
     pub work: Option<TreeId>,
     pub base: Option<String>,
     pub live: BTreeMap<String, String>,
+    /// The run keeps no snapshots, as every state that needs the work is ruled out by its `if`.
+    pub is_unwatched: bool,
 }
 
 pub struct Step {
@@ -162,8 +164,8 @@ impl<'a> Machine<'a> {
         }
     }
 
-    fn observe(&mut self, Observation { work, base, mut live }: Observation) {
-        self.seen = if work.is_some() { Seen::InputsAndWork } else { Seen::Inputs };
+    fn observe(&mut self, Observation { work, base, mut live, is_unwatched }: Observation) {
+        self.seen = if work.is_some() || is_unwatched { Seen::InputsAndWork } else { Seen::Inputs };
         let inputs = self.state.frames().first().map(|root| &root.inputs);
         live.retain(|name, text| inputs.and_then(|inputs| inputs.get(name)).is_none_or(|old| old != text));
         let (work, base) = (

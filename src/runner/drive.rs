@@ -158,9 +158,8 @@ impl Session<'_> {
 
     fn observe(&mut self, run: &Run, wants_work: bool) -> Result<Observation> {
         let mut observation = Observation { live: self.live_inputs(run)?, ..Observation::default() };
-        if wants_work {
-            let workspace =
-                self.workspace.as_mut().ok_or_else(|| Problem::new("this run keeps no snapshots of the work"))?;
+        observation.is_unwatched = self.workspace.is_none();
+        if let (true, Some(workspace)) = (wants_work, &mut self.workspace) {
             workspace.set_paths(&run.paths())?;
             observation.work = Some(workspace.work()?.tree);
             observation.base = workspace.base_commit().map(str::to_owned);

@@ -420,3 +420,13 @@ fn a_check_that_brings_a_deleted_file_back_has_to_pass_again() {
         "requires: t\nstates: [{name: work, agent: Go}, {name: t, run: 'test ! -e app.txt && echo made > app.txt'}]";
     sandbox.worker("rm app.txt").flow(flow, &[]).exits(1).says("rewrote app.txt");
 }
+
+#[test]
+fn a_state_that_an_input_rules_out_is_skipped_though_nothing_else_needs_the_work() {
+    for kind in ["agent: Go", "judge: Good?", "commit: Done", "use: work.changed"] {
+        let flow = format!(
+            "inputs: {{more: {{type: bool, default: false}}}}\nstates: [{{name: a, if: inputs.more, {kind}}}, {{name: b, run: 'true'}}]"
+        );
+        Sandbox::new().flow(&flow, &[]).exits(0).says("✓ b");
+    }
+}

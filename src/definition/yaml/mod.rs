@@ -1,5 +1,7 @@
 //! YAML to a spanned tree. The only module that knows the YAML crate.
 
+mod quick;
+
 use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_saphyr::granit_parser::{Scanner, StrInput, TokenType};
 use serde_saphyr::{Location, Spanned as Located};
@@ -9,6 +11,10 @@ use super::node::{Name, Node, Shape, Span};
 use crate::json::Json;
 
 pub fn parse(source: &str) -> Result<Node, Diagnostic> {
+    quick::parse(source).map_or_else(|| parse_fully(source), Ok)
+}
+
+fn parse_fully(source: &str) -> Result<Node, Diagnostic> {
     refuse_tags(source)?;
     let options = serde_saphyr::options! {
         strict_booleans: true,
@@ -23,13 +29,7 @@ pub fn parse(source: &str) -> Result<Node, Diagnostic> {
 
 /// YAML takes the `!` of `run: ! grep TODO` for a tag and drops it, which turns the check round.
 fn refuse_tags(source: &str) -> Result<(), Diagnostic> {
-    let may_be_tag = |(at, _): (usize, &str)| {
-        let before = source[..at].trim_end_matches([' ', '\t']);
-        !source[at..].starts_with("!=")
-            && (before.is_empty() || before.ends_with([':', '-', '[', '{', ',', '\n']) || has_anchor(before))
-    };
-    // Scanning costs a third of parsing.
-    if !source.match_indices('!').any(may_be_tag) {
+    if !source.contains('!') {
         return Ok(());
     }
     let tag = Scanner::new(StrInput::new(source)).map_while(Result::ok).find_map(|token| match token.token_type() {
@@ -40,10 +40,6 @@ fn refuse_tags(source: &str) -> Result<(), Diagnostic> {
         let hint = "put the value in quotes; in a guard, write `not`";
         Err(Diagnostic::new(Code::Syntax, Span::new(at, 1), "YAML reads this `!` as a tag, and drops it", hint))
     })
-}
-
-fn has_anchor(before: &str) -> bool {
-    before.rsplit(char::is_whitespace).next().is_some_and(|word| word.starts_with('&'))
 }
 
 fn explain(error: &serde_saphyr::Error, source: &str) -> Diagnostic {
