@@ -10,8 +10,8 @@ use crate::definition::{Entries, Name, Node, Shape, Span};
 use crate::json::Json;
 use crate::limits;
 
-/// With aliases written out. Well under every limit of the full reader's.
-const MOST_BYTES: usize = 1 << 20;
+/// With aliases written out. It keeps the tree under the full reader's limit on nodes.
+const MOST_BYTES: usize = 8 << 20;
 const BYTES_A_NODE: usize = 64;
 /// Repeated keys are looked for pair by pair.
 const MOST_KEYS: usize = 64;

@@ -196,6 +196,33 @@ fn an_unreachable_server_or_remote_pauses_the_run() {
 
 #[test]
 #[ignore = "needs Temporal"]
+fn a_remote_that_refuses_for_a_moment_costs_no_agent_call() {
+    let rig = Rig::new(Sandbox::project());
+    let (sandbox, _one) = (rig.sandbox.worker("echo work > app.txt; : >> $OUT/refused"), rig.worker("one", 1));
+    let refuse_four =
+        "[ -e $OUT/refused ] && [ $(wc -l < $OUT/refused) -lt 4 ] || exit 0; echo >> $OUT/refused; exit 1";
+    sandbox.executable(&sandbox.out("origin.git/hooks/pre-receive"), refuse_four);
+    sandbox.run(&words(&rig.flow("states: [{name: work, agent: Go}, {name: check, run: 'true'}]", "a"))).exits(0);
+    assert_eq!((rig.lines("refused").len(), sandbox.prompts("worker").len()), (4, 1));
+}
+
+#[test]
+#[ignore = "needs Temporal"]
+fn a_note_waits_for_an_item_that_can_still_get_it() {
+    let rig = Rig::new(Sandbox::project());
+    let (sandbox, _one) = (&rig.sandbox, rig.worker("one", 1));
+    let flow = rig.flow(
+        "states: [{name: wait, if: item == 'a', use: pause}, {name: work, agent: Go}, {name: check, run: 'true'}]",
+        "a, b",
+    );
+    sandbox.write(&flow[1], &sandbox.read(&flow[1]).replace("parallel: 4", "parallel: 1")).run(&words(&flow)).exits(3);
+    sandbox.run(&["say", "MIND THE GAP"]).exits(0);
+    sandbox.run(&["resume"]).exits(0);
+    assert_has(&sandbox.prompts("worker").concat(), "MIND THE GAP");
+}
+
+#[test]
+#[ignore = "needs Temporal"]
 fn temporals_own_variables_choose_the_server_the_namespace_and_the_queue() {
     let mut rig = Rig::new(Sandbox::project());
     let _on_the_default_queue = rig.worker("other", 1);
