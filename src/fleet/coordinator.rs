@@ -17,7 +17,7 @@ use crate::error::{IoContext, Problem, Result};
 use crate::evidence::saved_refs;
 use crate::files;
 use crate::git::Git;
-use crate::journal::{self, Position, Record, RunEvent, RunFolder};
+use crate::journal::{self, Event, Position, Record, RunEvent, RunFolder};
 use crate::runner::{Crew, Desk, Fleet, Ledger, Order, Origin, Project, Wish};
 
 const POLL: Duration = Duration::from_millis(200);
@@ -207,7 +207,10 @@ impl Mirror<'_> {
         parcel::unpack(git, (self.unpacked.as_deref(), &state), parcel::RUN, self.folder.path(), learn)?;
         self.unpacked = Some(state);
         self.shown = journal::replay(&self.folder.journal(), self.shown, |record| {
-            self.desk.show(Origin::from(self.folder), &record);
+            // Every engine that takes an item up writes one, the first too.
+            if !matches!(record.event, Event::Run(RunEvent::Resumed { .. })) {
+                self.desk.show(Origin::from(self.folder), &record);
+            }
             Ok(true)
         })?;
         Ok(claim.0)

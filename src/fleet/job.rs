@@ -224,10 +224,11 @@ impl Job<'_> {
             .after(log.last.clone())
             .with_run(self.folder.path(), &Ledger::read(self.folder)?)?
             .after(new.iter().map(|(_, commit)| commit.clone()));
-        log.dispatch.saved.extend(new);
-        let commit = parcel.seal(git, &self.exchange.own_ref("sent"), &log.dispatch)?;
+        let mut dispatch = log.dispatch.clone();
+        dispatch.saved.extend(new);
+        let commit = parcel.seal(git, &self.exchange.own_ref("sent"), &dispatch)?;
         self.exchange.advance(log.last.as_deref(), &commit)?;
-        log.dispatch.spent.clear();
+        log.dispatch = Dispatch { spent: Vec::new(), ..dispatch };
         *self.pulse.state.lock().unwrap_or_else(PoisonError::into_inner) = commit.clone();
         Ok(log.last.insert(commit).clone())
     }
