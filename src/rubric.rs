@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use pulldown_cmark::{Event, HeadingLevel, Parser, Tag, TagEnd};
+use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Parser, Tag, TagEnd};
 
 use crate::config::{Config, RUBRICS_FOLDER};
 use crate::definition::{self, Shape};
@@ -209,20 +209,22 @@ fn criterion(item: &str) -> Criterion {
     let title = bold.unwrap_or_else(|| {
         [" — ", " – ", " - ", ": "].iter().fold(first, |title, dash| title.split(dash).next().unwrap_or(title))
     });
-    let lines: Vec<&str> = text.lines().skip(1).map(str::trim).collect();
-    let mut is_in_example = false;
-    let is_own_line = |at: &usize| {
-        is_in_example ^= is_fence(lines[*at]);
-        !is_in_example
-    };
-    let commands = (0..lines.len()).filter(is_own_line).filter_map(|at| command(lines[at], &lines[at + 1..])).collect();
+    let (lines, examples) = (item.split_inclusive('\n').map(str::trim).collect::<Vec<_>>(), fenced_lines(item));
+    let own_lines = (1..lines.len()).filter(|at| examples.iter().all(|example| !example.contains(at)));
+    let commands = own_lines.filter_map(|at| command(lines[at], &lines[at + 1..])).collect();
     Criterion { title: text::clip(title.trim_end_matches(':'), 80), text, commands }
 }
 
-fn is_fence(line: &str) -> bool {
-    ['`', '~'].into_iter().any(|mark| {
-        line.chars().take_while(|c| *c == mark).count() >= 3 && !line.trim_start_matches(mark).contains(mark)
-    })
+/// By their numbers. A fence that is never closed must hide no command.
+fn fenced_lines(item: &str) -> Vec<std::ops::RangeInclusive<usize>> {
+    let line_of = |offset: usize| item[..offset].matches('\n').count();
+    let lines = |(event, range): (Event, std::ops::Range<usize>)| {
+        let block = item[range.clone()].trim_end();
+        let is_closed = block.contains('\n') && (block.ends_with("```") || block.ends_with("~~~"));
+        (matches!(event, Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_)))) && is_closed)
+            .then(|| line_of(range.start) + 1..=line_of(range.start + block.len()))
+    };
+    Parser::new(item).into_offset_iter().filter_map(lines).collect()
 }
 
 /// The command of a `- Run:` bullet: plain, in backticks, or in a fenced block after it.

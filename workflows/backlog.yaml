@@ -161,8 +161,9 @@ states:
     use: file.write
     with: { path: "{{ run.checkout }}/{{ vars.journal }}", text: '{% include "backlog/journal.md" %}' }
     label: ""
+  # A run that found nothing leaves no commit, and so no branch.
   - name: next_steps
-    if: states.vault.outcome == 'ok'
+    if: states.vault.outcome == 'ok' and vars.chosen | length + vars.skipped | length > 0
     use: vault.state
     with: { section: next, key: backlog, text: '{% include "backlog/next.txt" %}' }
     label: ""

@@ -7,7 +7,7 @@ defaults:
 cases:
   - name: tasks are taken until none is open
     outcomes: { next: [*one, *one, *none] }
-    path: [begin, survey, next, baseline, remember, warn, task, count_done, next, task, count_done, next, sum_up, log_end, show_end, tell_end]
+    path: [begin, survey, next, baseline, remember, warn, task, count_done, next, task, count_done, next, recount, sum_up, log_end, show_end, tell_end]
     ending: done
     prompts: { task: Add a flag, log_end: "LOOP END: 2 done, 0 blocked, 0 left" }
   - { name: --list only shows them, inputs: { list: true }, path: [begin, survey, list], ending: done }
@@ -19,7 +19,7 @@ cases:
   - { name: a failed notice spoils nothing, outcomes: { tell_end: fail }, ending: done }
   - name: a task that was edited is read again
     outcomes: { task: { outcome: fail, data: { reason: edited } } }
-    path: [..., task, next, sum_up, ...]
+    path: [..., task, next, recount, sum_up, ...]
   - name: a check that was red from the start pauses the run
     outcomes: { baseline: { outcome: fail, data: { failed: make test } }, task: fail }
     prompts: { red: "`make test` was red from the start" }

@@ -45,7 +45,7 @@ when:
 
 states:
   - name: begin
-    set: { done: 0, blocked: 0, red: "", verify: "{{ inputs.verify | select | list or config.gates }}" }
+    set: { done: "{{ vars.done | default(0) }}", blocked: 0, red: "", verify: "{{ inputs.verify | select | list or config.gates }}" }
     on: { ok: [{ if: "inputs.notify not in ['none', 'file', 'desktop'] and inputs.notify[:5] != 'ntfy:'", to: bad_notify }, survey] }
 
   - name: survey
@@ -67,7 +67,7 @@ states:
     max: 100000
     on:
       ok:
-        - { if: states.next.data.left == 0 or (inputs.stop_on_block and vars.blocked > 0), to: sum_up }
+        - { if: states.next.data.left == 0 or (inputs.stop_on_block and vars.blocked > 0), to: recount }
         - { if: states.next.data.unchecked != '' and not vars.verify, to: ask }
         - { if: states.baseline.visits == states.red.visits, to: baseline }
         - task
@@ -123,6 +123,8 @@ states:
     with: { reason: "the project check `{{ vars.red }}` was red from the start and still is, so every task would fail on it; mend it, then resume" }
     on: { ok: next }
 
+  # A retry is not done while a task still has its [!].
+  - { name: recount, set: { blocked: "{{ states.next.data.blocked if states.begin.visits > 1 else vars.blocked }}" } }
   - name: sum_up
     set: { tally: "{{ vars.done }} done, {{ vars.blocked }} blocked, {{ states.next.data.left }} left" }
   - name: log_end

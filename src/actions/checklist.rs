@@ -63,12 +63,13 @@ pub fn next(stage: &mut Stage, arguments: &Arguments) -> Performed<StepResult> {
     let list = Checklist::parse(&document.text);
     let open = open_tasks(&list, arguments).map_err(Halt::Error)?;
     let names = |key| arguments.texts(key).unwrap_or_default();
-    let of = list.selected(&names("sections"), &names("skip_sections")).map_or(0, |all| all.len());
+    let all = list.selected(&names("sections"), &names("skip_sections")).unwrap_or_default();
+    let (of, blocked) = (all.len(), all.iter().filter(|task| task.mark == Mark::Blocked).count());
     stage.host.record(RunEvent::Counted { done: of - open.len(), of })?;
     let has_check = |task: &&Task| arguments.flag("done_checks") && task.mark == Mark::Done && !task.check.is_empty();
     let done_checks = super::distinct(list.tasks.iter().filter(has_check).map(|task| task.check.clone()).collect());
     let unchecked = open.iter().find(|task| task.check.is_empty()).map_or("", |task| &task.title);
-    let data = json!({"task": open.first().map_or(json!({}), |task| json!(task)), "left": open.len(), "done_checks": done_checks, "unchecked": unchecked});
+    let data = json!({"task": open.first().map_or(json!({}), |task| json!(task)), "left": open.len(), "blocked": blocked, "done_checks": done_checks, "unchecked": unchecked});
     Ok(StepResult::new(Outcome::Ok, open.first().map_or("no task is open", |task| &task.title)).with_data(data))
 }
 

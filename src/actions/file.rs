@@ -13,7 +13,8 @@ use crate::{files, json, limits, secrets, text};
 
 pub fn read(stage: &mut Stage, arguments: &Arguments) -> Performed<StepResult> {
     let path = arguments.text("path");
-    Ok(match files::read_text_if_present(&stage.root.join(&path)).map_err(Halt::Error)? {
+    let file = Some(stage.root.join(&path)).filter(|file| file.exists());
+    Ok(match file.map(|file| files::read_text(&file)).transpose().map_err(Halt::Error)? {
         Some(text) => {
             let parsed =
                 json::parse(&text).ok().filter(|value| value.is_object() && json::depth(value) <= limits::NESTING);

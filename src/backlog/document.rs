@@ -1,6 +1,6 @@
 //! A backlog kept as a list in a Markdown document, which is only ever read.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -43,14 +43,14 @@ impl Listing {
             Vec::from_iter(Some(section.trim_start_matches('#').trim().to_owned()).filter(|name| !name.is_empty()));
         let all = list.selected(&sections, &[])?;
         // The section that was asked for is open, whatever it is called.
-        let is_closed = |heading: &String, has_box: bool| {
-            if has_box { &SURELY_CLOSED_HEADING } else { &CLOSED_HEADING }.is_match(heading)
+        let is_closed = |heading: &String| {
+            CLOSED_HEADING.is_match(heading)
                 && (sections.is_empty() || all.iter().any(|task| !task.sections.contains(heading)))
         };
         let is_open = |task: &&Task| {
             task.mark != Mark::Done
                 && (task.has_box || !FINISHED.is_match(&task.title))
-                && !task.sections.iter().any(|heading| is_closed(heading, task.has_box))
+                && !task.sections.iter().any(is_closed)
         };
         let open: Vec<&Task> = all.iter().copied().filter(is_open).collect();
         let mut namesakes = HashMap::<String, usize>::new();
@@ -58,8 +58,15 @@ impl Listing {
         let items = open.iter().map(|task| item(task, namesakes[&item(task, false).id] > 1)).collect();
         let none =
             all.is_empty().then(|| "no bullet or checkbox was found; write each item as `- What to do`".to_owned());
+        let open_boxes = all.iter().filter(|task| task.has_box && task.mark == Mark::Open);
+        let doubtful: BTreeSet<&String> = (open_boxes.flat_map(|task| &task.sections))
+            .filter(|heading| is_closed(heading) && !SURELY_CLOSED_HEADING.is_match(heading))
+            .collect();
+        let doubts = doubtful.into_iter().map(|heading| {
+            format!("the open boxes under \"{heading}\" count as finished, by that heading; to take them, reword it or name it with --section")
+        });
         let finished = all.len() - open.len();
-        Ok(Self { finished, ..Self::new(items, list.warnings.iter().cloned().chain(none).collect()) })
+        Ok(Self { finished, ..Self::new(items, list.warnings.iter().cloned().chain(doubts).chain(none).collect()) })
     }
 }
 
@@ -126,7 +133,8 @@ mod tests {
         for closed in ["# Done", "## ✅ Completed tasks", "## Done (2025)", "## Won't do"] {
             assert_eq!(titles(&format!("# Todo\n- a\n{closed}\n- b\n- [ ] c\n"), ""), ["a"]);
         }
-        assert_eq!(titles("## Archive page\n- [ ] a\n## Cancelled orders\n- [ ] b\n", ""), ["a", "b"]);
+        let warnings = |source| Listing::from_document(source, "").unwrap().warnings.len();
+        assert_eq!(["## Archive page\n- [ ] a\n- [ ] b\n", "## Archive\n- [ ] a\n"].map(warnings), [1, 0]);
         assert_eq!(titles("# Todo\n- a\n# Done soon\n- b\n", "Done soon"), ["b"]);
         assert_eq!(titles("## API\n- Add tests\n## CLI\n- Add tests\n", ""), ["API: Add tests", "CLI: Add tests"]);
     }

@@ -91,7 +91,7 @@ fn lasting_names(source: &str) -> Vec<&str> {
     template::statements(source).filter_map(name).collect()
 }
 
-/// In commands, and in the files that they include.
+/// In commands, and in the files that they include as code.
 fn misquoted(subject: &Subject, includes: &BTreeMap<String, String>) -> Vec<(String, Diagnostic)> {
     let (workflow, files) = (subject.workflow, &subject.loaded.bundle.files);
     let commands = workflow
@@ -103,7 +103,9 @@ fn misquoted(subject: &Subject, includes: &BTreeMap<String, String>) -> Vec<(Str
         .collect();
     let (mut found, mut seen) = (Vec::new(), BTreeSet::new());
     while let Some((file, script, span)) = scripts.pop() {
-        let included = template::included_files(script).into_iter().filter_map(|(name, _)| includes.get(name?));
+        let included =
+            template::included_files(script).into_iter().filter(|(_, tag)| template::is_code_at(script, tag.start));
+        let included = included.filter_map(|(name, _)| includes.get(name?));
         let whole = |key: &'_ String| {
             files.get_key_value(key).map(|(key, text)| (key.as_str(), text.as_str(), Span::new(0, text.len())))
         };

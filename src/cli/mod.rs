@@ -32,7 +32,6 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use rustix::process::{Resource, getrlimit};
 
 use crate::error::Result;
 use crate::journal::RunFolder;
@@ -164,8 +163,8 @@ pub fn main() -> ExitCode {
     }
     // Parsers recurse, and the limits on nesting are set for this much stack.
     // A thread would do, but slows the start and every allocation.
-    let has_room = getrlimit(Resource::As).current.is_none_or(|bytes| bytes > 2 * limits::STACK_BYTES as u64);
-    let result = if has_room { stacker::grow(limits::STACK_BYTES, dispatch) } else { dispatch() };
+    let result =
+        if has_room_for(2 * limits::STACK_BYTES) { stacker::grow(limits::STACK_BYTES, dispatch) } else { dispatch() };
     ExitCode::from(match result.inspect_err(view::problem).unwrap_or(Exit::Usage) {
         Exit::Done => 0,
         Exit::Failed => 1,
@@ -173,6 +172,14 @@ pub fn main() -> ExitCode {
         Exit::Paused => 3,
         Exit::Signal(signal) => 128 + signal as u8,
     })
+}
+
+/// `stacker` panics where a limit on memory refuses its stack.
+fn has_room_for(bytes: usize) -> bool {
+    let mut probe = Vec::<u8>::new();
+    let has_room = probe.try_reserve_exact(bytes).is_ok();
+    std::hint::black_box(probe);
+    has_room
 }
 
 fn dispatch() -> Result<Exit> {

@@ -234,7 +234,7 @@ impl Action {
             Self::ChecklistNext => Signature {
                 required: &[("path", Text)],
                 optional: &[("sections", List), ("skip_sections", List), ("done_checks", Bool)],
-                data: &[("task", Map), ("left", Int), ("done_checks", List), ("unchecked", Text)],
+                data: &[("task", Map), ("left", Int), ("blocked", Int), ("done_checks", List), ("unchecked", Text)],
                 ..plain
             },
             Self::ChecklistMark => Signature {

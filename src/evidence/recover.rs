@@ -2,7 +2,6 @@
 
 use std::time::SystemTime;
 
-use super::outside::changed_after;
 use super::restore::Restored;
 use super::watch::Spare;
 use super::{WorkEvent, Workspace};
@@ -34,19 +33,8 @@ impl Workspace {
             return Ok(());
         }
         let spare = match witness {
-            Witness::DiedAt(moment) => {
-                let reflog = self
-                    .place
-                    .repo
-                    .as_ref()
-                    .map(|repo| repo.git_dir.join("logs/HEAD"))
-                    .filter(|reflog| reflog.exists());
-                // The step may have committed as it was ended, or the user since. The next resume asks which.
-                if reflog.is_some_and(|reflog| changed_after(&reflog, moment + CLOCK_SLACK)) {
-                    return Ok(());
-                }
-                Spare { setup_since: Some(moment - CLOCK_SLACK), git_state: false }
-            }
+            // The guardian looks as soon as the step is gone, so a commit until then is the step's.
+            Witness::DiedAt(moment) => Spare { setup_since: Some(moment - CLOCK_SLACK), git_state: false },
             Witness::Nobody { setup_is_users } => {
                 Spare { setup_since: setup_is_users.then_some(SystemTime::UNIX_EPOCH), git_state: true }
             }

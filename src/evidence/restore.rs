@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 use std::fs::File;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use super::Workspace;
 use super::hidden::ignore_folder;
+use super::outside::changed_after;
 use crate::error::{Problem, Result};
-use crate::files;
 use crate::git::{Change, Head, null_terminated};
+use crate::{files, text};
 
 /// What `restore` took away.
 pub struct Restored {
@@ -82,21 +83,33 @@ impl Workspace {
             .collect();
         let saved_as = self.save(name)?;
         self.check_out(&changes)?;
-        self.leave_uncovered(&raw, &changes)?;
+        self.clear_uncovered(name, &raw, &changes)?;
         if is_to_base && !by_user.is_empty() && spared.is_empty() {
             self.accept()?;
         }
         Ok(Restored { saved_as, paths: changes.into_iter().map(|change| change.path).collect() })
     }
 
-    /// Files that come into view because an ignore rule was taken back are nobody's work.
-    fn leave_uncovered(&mut self, before: &str, made: &[Change]) -> Result<()> {
+    /// Files that come into view because an ignore rule was taken back: the run's own go too, and older ones are left over.
+    fn clear_uncovered(&mut self, name: &str, before: &str, made: &[Change]) -> Result<()> {
         if made.iter().all(|change| ignore_folder(&change.path).is_none()) {
             return Ok(());
         }
         let after = self.snapshot()?.raw;
         let mut changes = self.indexed.changes(before, &after)?;
         changes.retain(|change| change.old.is_none() && made.iter().all(|own| own.path != change.path));
+        let began = self.state.baseline.began.try_into().unwrap_or(SystemTime::UNIX_EPOCH);
+        let is_own = |change: &mut Change| {
+            self.is_work(&self.rules, &change.path) && changed_after(&self.file(&change.path), began)
+        };
+        let own: Vec<Change> = changes.extract_if(.., is_own).map(|change| change.reversed()).collect();
+        if !own.is_empty() {
+            let (names, saved_as) = (text::list(own.iter().map(|change| &change.path), 8), self.save(name)?);
+            self.log.notice(format!(
+                "the work had kept {names} out of git; that is removed too, and saved in {saved_as}"
+            ))?;
+            self.check_out(&own)?;
+        }
         self.rebase(|baseline| baseline.leftovers.extend(changes.into_iter().map(|change| change.path)))
     }
 

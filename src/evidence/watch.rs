@@ -163,7 +163,7 @@ impl Workspace {
         // A file that was just put back is not a new one, though a rule of the step's may have had it ignored.
         let is_guarded = |path: &str| {
             !is_users(path)
-                && reverted.iter().all(|change| change.path != path)
+                && reverted.iter().all(|change| change.path != path || change.old.is_none())
                 && (outside::is_elsewhere(path) || watch.ruling(&rules, path) != Ruling::Keep)
         };
         let unseen = outside.restore_ignored(self, &rules, &present.ignored, is_guarded)?;

@@ -77,7 +77,8 @@ impl Git {
             self.options.iter().cloned().chain(arguments.iter().map(|argument| to_os(argument).into_os_string()));
         // In a group of its own, so that Ctrl-C lets it finish.
         duct::cmd(PROGRAM.as_os_str(), arguments).before_spawn(move |command| {
-            for variable in GIT_LOCATION_VARIABLES {
+            // With the last, `git config` would show another file than the one that git goes by.
+            for variable in GIT_LOCATION_VARIABLES.into_iter().chain(["GIT_CONFIG"]) {
                 command.env_remove(variable);
             }
             command.current_dir(&folder).env("LC_ALL", "C").envs(env.iter().cloned()).process_group(0);

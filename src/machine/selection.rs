@@ -11,7 +11,10 @@ use crate::error::Result;
 pub struct Selection {
     pub workflow: String,
     pub state: String,
+    /// Those that it asks for.
     pub names: Vec<String>,
+    /// Those that it gave.
+    pub chosen: Vec<String>,
 }
 
 /// Those that have run in a workflow that is still open.
@@ -22,11 +25,18 @@ pub fn selections(program: &Program, context: &Arc<Context>, run: &RunState, now
         for state in &checked.workflow.states {
             if let Kind::Use { action, with } = &state.kind
                 && matches!(action.value.parse(), Ok(Action::RubricSelect))
-                && frame.records.get(&state.name.value).is_some_and(|record| record.outcome == Some(Outcome::Ok))
+                && let Some(record) = frame.records.get(&state.name.value)
+                && record.outcome == Some(Outcome::Ok)
             {
                 let names =
                     renderer.texts(with.iter().find(|(key, _)| key.value == "names").map(|(_, names)| names))?;
-                found.push(Selection { workflow: frame.workflow.clone(), state: state.name.value.clone(), names });
+                let chosen = crate::json::to_texts(&record.data["names"]);
+                found.push(Selection {
+                    workflow: frame.workflow.clone(),
+                    state: state.name.value.clone(),
+                    names,
+                    chosen,
+                });
             }
         }
     }

@@ -21,18 +21,14 @@ impl Session<'_> {
         if !is_asked && old.has_same_files(&new) {
             return Ok(());
         }
-        let own_inputs = run.recorder.read(|ledger| ledger.machine.inputs().filter(|_| !is_top).cloned());
-        let reload = Input::Reload {
-            workflow: run.source.to_owned(),
-            inputs: own_inputs.unwrap_or_else(|| run.inputs.clone()),
-            changed: changed_checks(&old, &new, self.pinned),
-            refreshed: if (old.config, old.rubrics) == (new.config, new.rubrics) {
-                Vec::new()
-            } else {
-                self.reselect(run)?
-            },
-        };
-        self.feed(run, reload).map(drop)
+        // An item keeps the inputs that it has, and gains those that are new.
+        let mut inputs = run.inputs.clone();
+        inputs.extend(
+            run.recorder.read(|ledger| ledger.machine.inputs().filter(|_| !is_top).cloned()).unwrap_or_default(),
+        );
+        let (changed, has_other_setup) = changed_checks(&old, &new, self.pinned);
+        let refreshed = if has_other_setup { self.reselect(run)? } else { Vec::new() };
+        self.feed(run, Input::Reload { workflow: run.source.to_owned(), inputs, changed, refreshed }).map(drop)
     }
 
     /// What `rubric.select` gave is a copy of the config and the rubrics, from which later checks take their commands.
@@ -42,7 +38,11 @@ impl Session<'_> {
         let selections = run
             .recorder
             .read(|ledger| machine::selections(&pinned.program, &run.context, &ledger.machine, &session::now()))?;
-        let refresh = |machine::Selection { workflow, state, names }| {
+        let has_work = !selections.is_empty() && !workspace.work()?.changes.is_empty();
+        let refresh = |machine::Selection { workflow, state, names, mut chosen }| {
+            // The files that it chose by have been committed since.
+            chosen.retain(|name| !has_work && pinned.rubrics.names().any(|known| known == name));
+            let names = if names.is_empty() { chosen } else { names };
             let data = actions::select_rubrics(workspace, &pinned.config, &pinned.rubrics, &names)??.data;
             Ok(Refresh { workflow, state, data })
         };
@@ -50,8 +50,8 @@ impl Session<'_> {
     }
 }
 
-/// The required states that would now check something else, as workflow and state.
-fn changed_checks(old: &Pin, new: &Pin, now: &Pinned) -> Vec<(String, String)> {
+/// The required states that would now check something else, as workflow and state; and whether gates, rubrics or tests are set otherwise.
+fn changed_checks(old: &Pin, new: &Pin, now: &Pinned) -> (Vec<(String, String)>, bool) {
     let before = old.parse(None).ok();
     let settings = |pinned: &Pinned| serde_json::to_value(&pinned.config).unwrap_or_default();
     let (old_settings, new_settings) = (before.as_ref().map(settings).unwrap_or_default(), settings(now));
@@ -83,7 +83,7 @@ fn changed_checks(old: &Pin, new: &Pin, now: &Pinned) -> Vec<(String, String)> {
             }
         }
     }
-    changed
+    (changed, has_other_setup)
 }
 
 /// A state's own templates, and every file that they include.

@@ -13,7 +13,7 @@ use minijinja::value::{Serde, ValueKind};
 use minijinja::{AutoEscape, Environment, Error, ErrorKind, UndefinedBehavior, Value};
 
 pub use reading::{USUAL_FILTERS, USUAL_TESTS, Use, uses_in_expression, uses_in_template};
-pub use shell::{Script, misread_interpolation};
+pub use shell::{Script, is_code_at, misread_interpolation};
 
 use crate::error::{Problem, Result};
 use crate::json::{self, Json};

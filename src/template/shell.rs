@@ -63,6 +63,8 @@ impl Templates {
     }
 }
 
+const SINGLE_QUOTES: &str = "single quotes";
+
 #[derive(Clone, Copy, PartialEq)]
 enum Quoting {
     Single,
@@ -86,7 +88,7 @@ pub fn misread_interpolation(source: &str) -> Option<(Range<usize>, &'static str
         let (rest, inside) = (&source[at..], open.last().copied());
         if let Some(tag) = next_tag.next_if(|tag| tag.start == at) {
             match inside {
-                Some(Quoting::Single) if is_value(tag) => return Some((tag.clone(), "single quotes")),
+                Some(Quoting::Single) if is_value(tag) => return Some((tag.clone(), SINGLE_QUOTES)),
                 _ if is_value(tag) && open.contains(&Quoting::Arithmetic) => return Some((tag.clone(), "arithmetic")),
                 _ => at = tag.end,
             }
@@ -135,6 +137,12 @@ pub fn misread_interpolation(source: &str) -> Option<(Range<usize>, &'static str
         }
     }
     None
+}
+
+/// Whether the shell reads what stands here as code: not in quotes, a comment or a here-document.
+pub fn is_code_at(source: &str, at: usize) -> bool {
+    let probe = format!("{}'{{{{ x }}}}'", &source[..at]);
+    misread_interpolation(&probe).is_some_and(|(tag, place)| tag.start == at + 1 && place == SINGLE_QUOTES)
 }
 
 #[cfg(test)]

@@ -23,6 +23,8 @@ pub struct Printer {
     children: Vec<Printer>,
     /// How much of each log has been shown while it grew.
     shown: HashMap<String, u64>,
+    /// The growing log whose lines have been given their heading.
+    titled: Option<String>,
     has_ended: bool,
     /// Set for an item that has a worktree of its own, since its lines mix with others'.
     name: String,
@@ -39,6 +41,7 @@ impl Printer {
             call: None,
             children: Vec::new(),
             shown: HashMap::new(),
+            titled: None,
             has_ended: false,
             name: String::new(),
         }
@@ -59,10 +62,12 @@ impl Printer {
         self.children.iter_mut().filter(|child| !child.has_ended).for_each(Self::follow);
         let Some(log) = self.call.as_ref().or(self.step.as_ref()).map(|stem| format!("{stem}.log")) else { return };
         let is_call = self.call.is_some();
+        let mut title = (self.titled.as_ref() != Some(&log)).then_some("    ┌ output\n");
         self.read_on(&log, false, |line| {
             let line = if is_call { crate::agents::activity(line) } else { Some(line.to_owned()) };
-            line.map(|line| format!("    │ {line}"))
+            line.map(|line| format!("{}    │ {line}", title.take().unwrap_or_default()))
         });
+        self.titled = title.is_none().then_some(log);
     }
 
     /// Prints the rest of a file, line by line.

@@ -9,7 +9,9 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use super::live::Live;
 use super::progress::{Progress, followed_up_in, of_item};
 use super::terminal;
-use crate::runner::Observer;
+use crate::definition::Ending;
+use crate::journal::{Event, Record, RunEvent};
+use crate::runner::{Observer, Origin};
 
 const REDRAW: Duration = Duration::from_millis(200);
 
@@ -60,11 +62,23 @@ impl Drop for Keeper {
     }
 }
 
-fn show(screen: &Mutex<Screen>, origin: crate::runner::Origin, record: &crate::journal::Record) {
+fn show(screen: &Mutex<Screen>, origin: Origin, record: &Record) {
     let Screen { items, foot } = &mut *screen.lock().unwrap_or_else(PoisonError::into_inner);
     let followed_up = followed_up_in(origin.folder).filter(|item| origin.item.is_empty() && items.contains_key(*item));
     let item = followed_up.unwrap_or(origin.item);
-    let text = items.entry(item.to_owned()).or_default().describe(record).map(|text| of_item(item, &text));
+    let text = match (&record.event, items.entry(item.to_owned()).or_default().describe(record)) {
+        // A bare `resume` chooses the run itself.
+        (Event::Run(RunEvent::Resumed { .. }), Some(text)) if item.is_empty() => {
+            Some(format!("run {}: {text}", origin.folder.file_name().unwrap_or_default().display()))
+        }
+        (Event::Run(RunEvent::Ended { ending: Some(ending), .. }), _)
+            if !origin.item.is_empty() && *ending != Ending::Done =>
+        {
+            Some(format!("✗ {ending}"))
+        }
+        (_, text) => text,
+    };
+    let text = text.map(|text| of_item(item, &text));
     match foot {
         None => text.into_iter().for_each(super::err),
         Some((live, bar)) => {

@@ -354,3 +354,10 @@ fn a_session_can_be_the_worker_of_one_item_at_a_time() {
 fn a_detached_run_that_refuses_to_start_says_so() {
     backlog(&Sandbox::project(), &["--detach"]).exits(2).says("there is no backlog");
 }
+
+#[test]
+fn a_run_that_finds_nothing_leaves_no_branch_even_with_a_vault() {
+    let sandbox = with_items(&["[x] Make a"], json!({}));
+    assert_lacks(&backlog(sandbox.vault(), &[]).exits(0).all(), "take:");
+    assert_eq!(sandbox.sh("git branch"), "* main");
+}

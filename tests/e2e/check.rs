@@ -111,6 +111,8 @@ fn included_files_are_held_to_the_same_rules() {
         .write("script", "true\necho '{{ run.id }}'")
         .write("w.yaml", r#"states: [{name: a, run: '{% include "script" %}'}]"#);
     sandbox.run(&["check", "w.yaml"]).exits(2).says("script:2").says("single quotes");
+    let as_text = r#"states: [{name: a, run: "cat <<END\n{% include 'script' %}\nEND"}]"#;
+    sandbox.write("w.yaml", as_text).run(&["check", "w.yaml"]).exits(0);
     sandbox
         .write("task", "true")
         .write("w.yaml", r#"states: [{name: a, run: '{% include "task" %}'}, {name: b, call: task, with: {task: x}}]"#);

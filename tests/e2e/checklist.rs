@@ -98,7 +98,19 @@ fn what_a_blocked_task_had_ignored_is_not_the_next_tasks_work() {
     let sandbox = with_tasks("- [ ] Make a | verify: false\n- [ ] Make b | verify: test -e b\n");
     sandbox.worker(&format!("{MAKER}; [ $CALL != 1 ] || {{ echo dist/ > .gitignore; mkdir dist; touch dist/built; }}"));
     run(&sandbox, &["--max-attempts", "1"]).exits(1);
-    assert_eq!(sandbox.committed(), "PROGRESS.md TASKS.md b");
+    assert_eq!((sandbox.committed().as_str(), sandbox.exists("dist")), ("PROGRESS.md TASKS.md b", false));
+    sandbox.sh(
+        "git for-each-ref --format='%(refname):dist/built' refs/loopcraft | git cat-file --batch-check | grep ' blob '",
+    );
+}
+
+#[test]
+fn a_retry_is_done_only_once_no_task_is_marked_as_blocked() {
+    let sandbox = with_tasks("- [ ] Make a | verify: test -e a\n- [ ] Make b | verify: test -e $OUT/go\n");
+    run(&sandbox, &["--max-attempts", "1"]).exits(1);
+    sandbox.run(&["resume", "--retry"]).exits(1).says("1 done, 1 blocked");
+    sandbox.write(sandbox.out("go"), "").write("TASKS.md", &sandbox.read("TASKS.md").replace("[!]", "[ ]"));
+    sandbox.run(&["resume", "--retry"]).exits(0).says("2 done, 0 blocked");
 }
 
 #[test]

@@ -97,3 +97,13 @@ fn secrets_are_masked_everywhere_and_escapes_are_neutralised() {
     assert_lacks(&shown, "\x1b");
     assert_has(&sandbox.read(sandbox.out("seen")), secret);
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn it_starts_with_less_memory_than_its_usual_stack() {
+    for limit in ["-d", "-v"] {
+        assert!(
+            Sandbox::new().sh(&format!("ulimit {limit} 240000; \"$LOOPCRAFT\" check task")).ends_with("0 warnings")
+        );
+    }
+}

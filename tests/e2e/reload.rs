@@ -79,3 +79,24 @@ fn a_task_goes_on_with_the_gates_as_they_are_now() {
     sandbox.run(&["resume", "--reload"]).exits(1).says("Never");
     assert_eq!(sandbox.commits(), 0);
 }
+
+#[test]
+fn a_rubric_that_was_chosen_by_files_since_committed_still_applies() {
+    let sandbox = Sandbox::project();
+    sandbox.write(".loop/rubrics/all.md", "---\ngates: ['false']\n---\n1. Good\n");
+    let config = |gate| json!({"gates": [gate], "rubrics": [{"glob": "app.txt", "rubric": "all"}]});
+    let flow = "states: [{name: work, agent: Go}, {name: r, use: rubric.select}, {name: c, commit: Go}, {name: wait, use: pause}, \
+        {name: g, use: gates, with: {commands: '{{ states.r.data.gates }}'}}]";
+    sandbox.config(config("true")).flow(flow, &[]).exits(3);
+    sandbox.config(config("echo")).run(&["resume", "--reload"]).exits(1).says("`false` exited 1");
+}
+
+#[test]
+fn an_item_gets_the_default_of_an_input_that_is_new() {
+    let sandbox = Sandbox::project();
+    sandbox.write(sandbox.out("item.yaml"), &checked_by("run: 'true'"));
+    sandbox.flow("states: [{name: all, call: ./item.yaml, each: [a]}]", &[]).exits(3);
+    let edited =
+        format!("inputs: {{keep: {{default: a}}}}\nprotect: '{{{{ inputs.keep }}}}'\n{}", checked_by("run: 'true'"));
+    sandbox.write(sandbox.out("item.yaml"), &edited).run(&["resume", "--reload"]).exits(0);
+}

@@ -123,6 +123,15 @@ fn an_ignored_login_and_ignored_weights_stay_out_though_a_runner_reads_such_name
 }
 
 #[test]
+fn hooks_run_whatever_file_git_config_is_pointed_at() {
+    let mut sandbox = Sandbox::project();
+    sandbox.executable(&sandbox.out("hooks/pre-commit"), "touch $OUT/ran").sh("git config core.hooksPath $OUT/hooks");
+    sandbox.env.push(("GIT_CONFIG".into(), "/dev/null".into()));
+    sandbox.task(&[]).exits(0);
+    assert!(sandbox.out("ran").exists());
+}
+
+#[test]
 fn a_config_that_cannot_be_reached_is_not_an_empty_one() {
     let sandbox = Sandbox::project();
     sandbox.sh("ln -sf gone.json .loop/config.json");

@@ -65,8 +65,9 @@ fn a_commit_that_an_agent_makes_as_it_is_ended_is_not_taken_for_the_users() {
         "trap 'sleep 0.2; touch sly; git add sly; git commit -qm Sly; exit' TERM; exec >/dev/null 2>&1",
     );
     wait_for_guardian(&sandbox);
-    assert_eq!(sandbox.sh("git log -1 --format=%s"), "Sly");
-    sandbox.run(&["resume"]).exits(3).says("nothing shows who moved it");
+    sandbox.run(&["resume"]).exits(0).says(&format!("run {}: resumed", sandbox.status()["id"].as_str().unwrap()));
+    assert_eq!(sandbox.committed(), "app.txt sly");
+    assert_has(&sandbox.prompts("judge")[0], "sly");
 }
 
 #[test]

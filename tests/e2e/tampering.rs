@@ -81,6 +81,14 @@ fn ignoring_a_new_protected_file_does_not_remove_it() {
 }
 
 #[test]
+fn a_protected_file_comes_back_though_its_ignore_rule_was_dropped() {
+    let sandbox = Sandbox::project();
+    sandbox.write(".gitignore", "secrets.yml\n").config(json!({"protect": ["secrets.yml"], "maxRetries": 0}));
+    sandbox.write("secrets.yml", "mine\n").worker("echo > .gitignore; echo theirs > secrets.yml").task(&[]).exits(1);
+    assert_eq!(sandbox.read("secrets.yml"), "mine\n");
+}
+
+#[test]
 fn the_running_definition_is_protected_wherever_it_is() {
     let sandbox = Sandbox::project();
     let flow = "states:\n- {name: work, agent: Go}\n- {name: test, use: gates}";

@@ -103,7 +103,15 @@ fn the_engine_does_the_counting() {
 fn no_command_of_a_rubric_is_passed_over_and_no_example_is_run() {
     let block = "1. Both\n   - Run:\n     ```\n     false\n     true\n     ```\n";
     let bullets = "## How to use\n1. Read it\n\n## Criteria\n- Tested\n  - Run: false\n";
-    for (glob, rubric, grades) in [("*", block, &[][..]), ("*", bullets, &[(1, "pass")]), ("src/api", block, &[])] {
+    let traceback = "1. No crash like\n   ```\n   f(x)\n   ~~~~^\n   ```\n   - Run: false\n";
+    let unclosed = "1. No crash like\n   ```\n   f(x)\n   - Run: false\n";
+    for (glob, rubric, grades) in [
+        ("*", traceback, &[][..]),
+        ("*", unclosed, &[]),
+        ("*", block, &[]),
+        ("*", bullets, &[(1, "pass")]),
+        ("src/api", block, &[]),
+    ] {
         let sandbox = Sandbox::project();
         sandbox.write(".loop/rubrics/all.md", rubric).worker(&format!("{FIX}; mkdir -p src/api; touch src/api/x"));
         replying(

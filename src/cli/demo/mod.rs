@@ -74,6 +74,11 @@ impl Demo {
                 "\n$ git show --stat\n{}",
                 git.read(&["show", "--stat", "--no-color", "--no-show-signature"])?
             ));
+            let place = folder.to_string_lossy();
+            view::out(format!(
+                "\nThe agent was a scripted stand-in. To see each prompt and verdict:\n  cd {} && loopcraft report",
+                shlex::try_quote(&place).unwrap_or_default()
+            ));
         }
         Ok(exit)
     }

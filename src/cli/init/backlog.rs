@@ -52,6 +52,10 @@ fn choose<T: ValueEnum>(ask: &dyn Fn(&str) -> Result<String>, question: &str) ->
     }
 }
 
+fn usual_file(root: &Path) -> Option<&'static str> {
+    USUAL_FILES.into_iter().find(|file| root.join(file).is_file())
+}
+
 fn has_remote(root: &Path) -> bool {
     Git::at(root).ask(&["remote"]).is_ok_and(|names| names.is_some_and(|names| !names.is_empty()))
 }
@@ -92,8 +96,7 @@ impl Backlog {
 
     /// The config's keys.
     pub fn config(&self, root: &Path) -> Map {
-        let found = USUAL_FILES.into_iter().find(|file| root.join(file).is_file());
-        let mut config = match (self.tracker(), found) {
+        let mut config = match (self.tracker(), usual_file(root)) {
             (None, None) if self.source.is_none() => json!({}),
             (None, file) => json!({"backlog": {"source": "file", "file": file.unwrap_or(USUAL_FILES[0])}}),
             (Some(tracker), _) => {
@@ -125,9 +128,9 @@ impl Backlog {
     }
 
     /// Creates the labels if that was asked for, and says what is left to do.
-    pub fn finish(&self) -> Option<String> {
+    pub fn finish(&self, root: &Path) -> Option<String> {
         Some(match self.source? {
-            Source::File => "list the items as bullets in the file that `backlog.file` names".into(),
+            Source::File => format!("list the items as bullets in {}", usual_file(root).unwrap_or(USUAL_FILES[0])),
             Source::Jira => "set JIRA_BASE_URL, JIRA_EMAIL and JIRA_TOKEN, and label issues loop-ready".into(),
             Source::Github if self.labels && GitHub.create_labels().inspect_err(view::problem).is_ok() => {
                 "label issues loop:ready".into()

@@ -73,7 +73,7 @@ impl Init {
             std::fs::set_permissions(&script, PermissionsExt::from_mode(0o755)).cannot("write", &script)?;
         }
         let first = if is_set_up { "paste those keys into the config; " } else { "" };
-        let backlog = self.backlog.finish().map(|step| format!("{first}{step}"));
+        let backlog = self.backlog.finish(&root).map(|step| format!("{first}{step}"));
         let notes = root.join(VAULT_FOLDER).join("notes");
         std::fs::create_dir_all(&notes).cannot("create", &notes)?;
         let names = |files: &[(String, String)]| files.iter().map(|(name, _)| name.clone()).collect::<Vec<_>>();
