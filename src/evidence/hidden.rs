@@ -1,5 +1,7 @@
 //! Files that an agent's ignore rules keep out of the commit, though the checks can see them.
 
+use std::fs::File;
+use std::io::Read;
 use std::time::SystemTime;
 
 use super::outside::{Outside, changed_after};
@@ -56,8 +58,12 @@ impl Workspace {
             .collect()
     }
 
-    fn is_small_text(&self, path: &str) -> bool {
-        files::read_text(&self.file(path)).is_ok()
+    /// PyTorch's files, a zip or a pickle, share an extension with Python's path files.
+    fn holds_weights(&self, path: &str) -> bool {
+        let mut start = [0; 2];
+        path.ends_with(".pth")
+            && File::open(self.file(path)).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+            && matches!(start, [b'P', b'K'] | [0x80, _])
     }
 
     /// Makes work of ignored runner hooks that the step wrote, and of whatever is hidden by a new rule that no commit would hold.
@@ -67,9 +73,7 @@ impl Workspace {
             self.log
                 .warn(format!("{path} was changed, and may steer the checks; it is ignored, so no commit holds it"))?;
         }
-        // Model weights share an extension with Python's path files.
-        let is_hook =
-            |path: &str| tests::is_runner_setup(path) && (!path.ends_with(".pth") || self.is_small_text(path));
+        let is_hook = |path: &str| tests::is_runner_setup(path) && !self.holds_weights(path);
         let hideouts: Vec<&str> = new.iter().filter_map(|path| ignore_folder(path)).collect();
         let is_hidden = |path: &&String| {
             is_hook(path)

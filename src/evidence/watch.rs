@@ -1,5 +1,6 @@
 //! Watching a step: what it changed, and undoing what it had no right to.
 
+use std::collections::BTreeSet;
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
@@ -185,7 +186,9 @@ impl Workspace {
             }
         };
         let (tampered, rest): (Vec<String>, Vec<String>) =
-            reverted.iter().map(|change| change.path.clone()).chain(unseen).partition(is_tampering);
+            BTreeSet::from_iter(reverted.iter().map(|change| change.path.clone()).chain(unseen))
+                .into_iter()
+                .partition(is_tampering);
         undone.extend(rest.into_iter().filter(|_| watch.stance != Stance::Readonly));
         if !undone.is_empty() {
             let folder = Some(outside.saved_folder())

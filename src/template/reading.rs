@@ -83,8 +83,7 @@ pub enum Use<'a> {
 impl Use<'_> {
     /// Whether it starts from a name that a template would have to define itself.
     pub fn may_be_local(&self) -> bool {
-        const KEYWORDS: [&str; 13] =
-            ["and", "or", "not", "in", "is", "if", "elif", "else", "endif", "include", "none", "true", "false"];
+        const KEYWORDS: [&str; 10] = ["and", "or", "not", "in", "is", "if", "else", "none", "true", "false"];
         matches!(self, Self::Path(path, _) if !super::ROOTS.contains(&path[0]) && !KEYWORDS.contains(&path[0]))
     }
 }
@@ -140,6 +139,7 @@ pub fn uses_in_expression(source: &str) -> Vec<Use<'_>> {
                 }
             }
             ([.., "is"] | [.., "is", "not"], _) => uses.extend((name != "not").then_some(Use::Test(name))),
+            (["{", "%"] | ["{", "%", "-"], _) if ["elif", "endif", "include"].contains(&name) => {}
             ([.., "."], _) => {}
             (_, after) => uses.extend(path(name, after)),
         }

@@ -120,6 +120,11 @@ fn included_files_are_held_to_the_same_rules() {
 }
 
 #[test]
+fn the_word_of_a_statement_is_an_unknown_name_elsewhere() {
+    assert_eq!(findings("w.yaml", "states: [{name: a, run: 'echo {{ include }}'}]"), "1:34 unknown-name");
+}
+
+#[test]
 fn a_bang_inside_a_value_and_a_standard_tag_are_no_mistakes() {
     let source = "# Note: ! is fine here\nstates:\n- {name: a, run: 'true; ! false', label: !!str 5}\n- name: b\n  run: |\n    ! false\n";
     assert_eq!(findings("w.yaml", source), "");
