@@ -56,7 +56,7 @@ fn protected_files_are_safe_from_the_agent_and_from_code_that_it_writes() {
     sandbox.worker(&format!("{FIX}; case $CALL in 1) echo x > db/1.sql; touch db/2.sql; echo A=2 > .env ;; 2) echo 'echo y > db/1.sql' > build.sh ;; *) echo true > build.sh ;; esac"));
     sandbox.task(&[]).exits(0);
     let prompts = sandbox.prompts("worker");
-    assert_has(&prompts[1], "db/1.sql, db/2.sql, .env");
+    assert_has(&prompts[1], ".env, db/1.sql, db/2.sql");
     assert_has(&prompts[2], "undone: db/1.sql");
     assert_eq!(sandbox.sh("cat db/* .env"), "one\nA=1");
     assert_eq!(sandbox.read(sandbox.run_file("saved/0002-work/.env")), "A=2\n");
