@@ -31,7 +31,7 @@ const VARIABLES: [(&str, &str); 10] = [
 /// Items are remembered for the document that they are in, or else for the config's source.
 fn history(stage: &Stage, arguments: &Arguments) -> History {
     let file = arguments.text("file");
-    let top = stage.checkout.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(stage.checkout);
+    let top = crate::git::work_tree_of(stage.checkout).unwrap_or(stage.checkout);
     let source = stage.checkout.join(if file.is_empty() { &stage.config.backlog.source } else { &file });
     let source = source.canonicalize().ok().filter(|_| !file.is_empty()).unwrap_or(source);
     History::of(

@@ -12,13 +12,13 @@ use crate::machine::StepResult;
 use crate::steps::{Halt, Performed, Stage};
 use crate::text;
 
-fn open_tasks<'l>(list: &'l Checklist, arguments: &Arguments) -> crate::error::Result<Vec<&'l Task>> {
+fn selected<'l>(list: &'l Checklist, arguments: &Arguments) -> crate::error::Result<Vec<&'l Task>> {
     let names = |key| arguments.texts(key).unwrap_or_default();
-    Ok(list
-        .selected(&names("sections"), &names("skip_sections"))?
-        .into_iter()
-        .filter(|task| task.mark == Mark::Open)
-        .collect())
+    list.selected(&names("sections"), &names("skip_sections"))
+}
+
+fn marked<'l>(tasks: &[&'l Task], mark: Mark) -> Vec<&'l Task> {
+    tasks.iter().copied().filter(|task| task.mark == mark).collect()
 }
 
 /// Only a file that is itself in the project can be guarded, and told from the work.
@@ -45,7 +45,10 @@ pub fn list(stage: &mut Stage, arguments: &Arguments) -> Performed<StepResult> {
         let list = Checklist::parse(&source);
         let none = (list.tasks.is_empty() && !path.is_empty())
             .then(|| "it holds no task; write them as `- [ ] What to do | verify: COMMAND`".to_owned());
-        Ok((json!(open_tasks(&list, arguments)?), list.warnings.iter().cloned().chain(none).collect::<Vec<_>>()))
+        Ok((
+            json!(marked(&selected(&list, arguments)?, Mark::Open)),
+            list.warnings.iter().cloned().chain(none).collect::<Vec<_>>(),
+        ))
     });
     let (tasks, warnings) = match read {
         Ok(read) => read,
@@ -61,10 +64,8 @@ pub fn list(stage: &mut Stage, arguments: &Arguments) -> Performed<StepResult> {
 pub fn next(stage: &mut Stage, arguments: &Arguments) -> Performed<StepResult> {
     let document = Document::read(&stage.root.join(arguments.text("path"))).map_err(Halt::Error)?;
     let list = Checklist::parse(&document.text);
-    let open = open_tasks(&list, arguments).map_err(Halt::Error)?;
-    let names = |key| arguments.texts(key).unwrap_or_default();
-    let all = list.selected(&names("sections"), &names("skip_sections")).unwrap_or_default();
-    let (of, blocked) = (all.len(), all.iter().filter(|task| task.mark == Mark::Blocked).count());
+    let all = selected(&list, arguments).map_err(Halt::Error)?;
+    let (open, of, blocked) = (marked(&all, Mark::Open), all.len(), marked(&all, Mark::Blocked).len());
     stage.host.record(RunEvent::Counted { done: of - open.len(), of })?;
     let has_check = |task: &&Task| arguments.flag("done_checks") && task.mark == Mark::Done && !task.check.is_empty();
     let done_checks = super::distinct(list.tasks.iter().filter(has_check).map(|task| task.check.clone()).collect());

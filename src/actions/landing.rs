@@ -34,6 +34,7 @@ pub fn rebase(stage: &mut Stage, arguments: &Arguments) -> Performed<StepResult>
     let has_moved = git.changes(&base, &head)?.iter().any(|change| !workspace.rules().is_vault(&change.path));
     if base != head {
         let commits = git.read(&["rev-list", "--reverse", "--first-parent", &format!("{base}..{tip}"), "--"])?;
+        let settings = git.settings(&[])?;
         tip = head;
         for original in commits.lines() {
             let tree = match stage.workspace()?.replayed(original, &tip)? {
@@ -44,7 +45,7 @@ pub fn rebase(stage: &mut Stage, arguments: &Arguments) -> Performed<StepResult>
             let author = field(&git, original, "%an%n%ae%n%ad")?;
             let names = ["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE"].map(String::from);
             let author = names.into_iter().zip(author.lines().map(|value| git::to_os(value).into())).collect();
-            tip = commit::create(stage, &git.settings(&[])?, &tip, &tree, author)?;
+            tip = commit::create(stage, &settings, &tip, &tree, author)?;
         }
     }
     let name = stage.name.clone();

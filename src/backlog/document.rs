@@ -54,8 +54,11 @@ impl Listing {
         };
         let open: Vec<&Task> = all.iter().copied().filter(is_open).collect();
         let mut namesakes = HashMap::<String, usize>::new();
-        open.iter().for_each(|task| *namesakes.entry(item(task, false).id).or_default() += 1);
-        let items = open.iter().map(|task| item(task, namesakes[&item(task, false).id] > 1)).collect();
+        let plain: Vec<Item> = open.iter().map(|task| item(task, false)).collect();
+        plain.iter().for_each(|item| *namesakes.entry(item.id.clone()).or_default() += 1);
+        let told_apart =
+            |(task, plain): (&&Task, Item)| if namesakes[&plain.id] > 1 { item(task, true) } else { plain };
+        let items = open.iter().zip(plain).map(told_apart).collect();
         let none =
             all.is_empty().then(|| "no bullet or checkbox was found; write each item as `- What to do`".to_owned());
         let open_boxes = all.iter().filter(|task| task.has_box && task.mark == Mark::Open);

@@ -62,7 +62,7 @@ impl<'a> Subject<'a> {
 }
 
 fn callee<'a>(loaded: &'a Loaded, from: &str, reference: &str) -> Option<(&'a str, &'a Workflow)> {
-    let key = loaded.bundle.links.get(from)?.get(reference)?;
+    let key = loaded.bundle.linked(from, reference)?;
     Some((key, &loaded.workflows.get(key)?.workflow))
 }
 

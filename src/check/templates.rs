@@ -69,26 +69,28 @@ pub fn check(subject: &Subject, includes: &BTreeMap<String, String>, is_whole: b
     found
 }
 
+/// The words of each `{% %}`.
+fn statement_words(source: &str) -> impl Iterator<Item = impl Iterator<Item = &str>> {
+    template::statements(source)
+        .map(|tag| source[tag].split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty()))
+}
+
 fn assigned_names(source: &str) -> Vec<&str> {
-    let names = |tag: std::ops::Range<usize>| {
-        let mut words = source[tag].split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty());
-        match words.next() {
+    statement_words(source)
+        .flat_map(|mut words| match words.next() {
             Some("for") => words.take_while(|word| *word != "in").chain(["loop"]).collect(),
             Some("set") => words.take(1).collect(),
             Some("with" | "macro") => words.collect(),
             _ => Vec::new(),
-        }
-    };
-    template::statements(source).flat_map(names).collect()
+        })
+        .collect()
 }
 
 /// MiniJinja's own count takes these for unknown after the `if` that sets them, or before the macro's definition.
 fn lasting_names(source: &str) -> Vec<&str> {
-    let name = |tag: std::ops::Range<usize>| {
-        let mut words = source[tag].split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty());
-        words.next().filter(|word| ["set", "macro"].contains(word)).and(words.next())
-    };
-    template::statements(source).filter_map(name).collect()
+    statement_words(source)
+        .filter_map(|mut words| words.next().filter(|word| ["set", "macro"].contains(word)).and(words.next()))
+        .collect()
 }
 
 /// In commands, and in the files that they include as code.

@@ -61,18 +61,21 @@ impl<'a> Checklist<'a> {
     }
 }
 
-/// What is between the brackets of a box that starts `text`, after any bullet, and the offset of that.
+/// What is between the brackets that start `text`, after any bullet, and what follows them.
+fn brackets(text: &str) -> Option<(&str, &str)> {
+    text.trim_start_matches(|c: char| c.is_ascii_digit() || "#-*+.) \t".contains(c)).strip_prefix('[')?.split_once(']')
+}
+
+/// What is in a box that starts `text`, and the offset of that.
 fn box_in(text: &str) -> Option<(&str, usize)> {
-    let inside = text.trim_start_matches(|c: char| c.is_ascii_digit() || "#-*+.) \t".contains(c)).strip_prefix('[')?;
-    let (marker, after) = inside.split_once(']')?;
+    let (marker, after) = brackets(text)?;
     (marker.chars().count() <= 1 && !marker.contains(char::is_numeric) && after.starts_with([' ', '\t', '\u{a0}']))
-        .then_some((marker, text.len() - inside.len()))
+        .then_some((marker, text.len() - after.len() - 1 - marker.len()))
 }
 
 fn is_mistyped_box(block: &str) -> bool {
-    let words = block.trim_start_matches(|c: char| c.is_ascii_digit() || "#-*+.) \t".contains(c));
-    let parts = words.strip_prefix('[').and_then(|inside| inside.split_once(']'));
-    parts.is_some_and(|(marker, title)| marker.trim().is_empty() && !title.trim().is_empty() && !title.starts_with('('))
+    brackets(block)
+        .is_some_and(|(marker, title)| marker.trim().is_empty() && !title.trim().is_empty() && !title.starts_with('('))
 }
 
 fn is_box_line(line: &str) -> bool {

@@ -38,16 +38,14 @@ fn no_tests(what: &str) -> Problem {
 
 impl Test {
     fn find(&self, project: &Project, library: &Library) -> Result<Vec<String>> {
-        let mut found = Vec::new();
+        let (mut found, in_project) = (Vec::new(), files::walk(&project.root.join(WORKFLOWS_FOLDER)));
         let is_misnamed = |file: &&std::path::PathBuf| {
             [".test.yml", ".tests.yaml", "_test.yaml", ".test.kdl"]
                 .iter()
                 .any(|end| file.to_string_lossy().ends_with(end))
         };
         let is_workflow = |file: &&std::path::PathBuf| files::read_text(file).is_ok_and(|text| !text.contains("cases"));
-        if let Some(file) =
-            files::walk(&project.root.join(WORKFLOWS_FOLDER)).iter().filter(is_misnamed).find(|file| !is_workflow(file))
-        {
+        if let Some(file) = in_project.iter().filter(is_misnamed).find(|file| !is_workflow(file)) {
             return Err(Problem::new(format!("the cases in {} would not be run", view::near(&file.to_string_lossy())))
                 .hint(format!("Name the file NAME{TEST_SUFFIX}.")));
         }
@@ -57,8 +55,7 @@ impl Test {
             found.extend(Some(tests).filter(|tests| !tests.is_empty()).ok_or_else(|| no_tests(file))?);
         }
         if self.files.is_empty() {
-            let own =
-                files::walk(&project.root.join(WORKFLOWS_FOLDER)).into_iter().map(|file| file.display().to_string());
+            let own = in_project.iter().map(|file| file.display().to_string());
             found.extend(own.filter(|file| file.ends_with(TEST_SUFFIX)));
             if found.is_empty() && library.all().any(|(_, origin, _)| origin == Origin::Project) {
                 return Err(no_tests(WORKFLOWS_FOLDER));

@@ -25,19 +25,18 @@ pub struct Bundle {
 }
 
 impl Bundle {
-    /// Of the file that the workflow `from` calls or includes as `reference`.
+    /// The key of the file that the workflow `from` calls or includes as `reference`.
+    pub fn linked(&self, from: &str, reference: &str) -> Option<&String> {
+        self.links.get(from)?.get(reference)
+    }
     pub fn linked_text(&self, from: &str, reference: &str) -> Option<&str> {
-        self.files.get(self.links.get(from)?.get(reference)?).map(String::as_str)
+        self.files.get(self.linked(from, reference)?).map(String::as_str)
     }
 }
 
 impl Sources for Bundle {
     fn resolve(&self, from: &str, reference: &str) -> Result<String> {
-        self.links
-            .get(from)
-            .and_then(|links| links.get(reference))
-            .cloned()
-            .ok_or_else(|| Problem::new(format!("`{reference}` was not pinned")))
+        self.linked(from, reference).cloned().ok_or_else(|| Problem::new(format!("`{reference}` was not pinned")))
     }
 
     fn resolve_file(&self, from: &str, path: &str) -> Result<String> {
@@ -102,7 +101,7 @@ impl Loaded {
 
     fn link(&mut self, from: &str, reference: &str, key: Result<String>, sources: &dyn Sources) -> Result<String> {
         let key = key?;
-        if self.bundle.links.get(from).and_then(|links| links.get(reference)).is_some_and(|other| *other != key) {
+        if self.bundle.linked(from, reference).is_some_and(|other| *other != key) {
             return Err(Problem::new(format!("`{reference}` names both a called workflow and an included file"))
                 .hint(format!("include it as `./{reference}`")));
         }

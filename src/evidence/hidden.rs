@@ -130,7 +130,7 @@ impl Workspace {
 
     /// Files made during the run and kept out by a rule or a cache marker that the work itself adds.
     pub(super) fn newly_ignored(&mut self, changes: &[Change]) -> Result<Vec<String>> {
-        let began = self.state.baseline.began.try_into().unwrap_or(SystemTime::UNIX_EPOCH);
+        let began = self.state.baseline.began();
         let is_small = |files: &Vec<String>| {
             files.len() <= MOST_SET_ASIDE
                 && files.iter().filter_map(|path| self.file(path).metadata().ok()).map(|found| found.len()).sum::<u64>()

@@ -56,6 +56,9 @@ pub struct Baseline {
 }
 
 impl Baseline {
+    pub(super) fn began(&self) -> SystemTime {
+        self.began.try_into().unwrap_or(SystemTime::UNIX_EPOCH)
+    }
     pub fn forget_leftovers<'a>(&mut self, changes: impl IntoIterator<Item = &'a Change>) {
         for change in changes {
             self.leftovers.remove(&change.path);
@@ -153,9 +156,7 @@ impl WorkState {
     /// What another work tree needs, besides `head`, to go on from here.
     #[cfg(feature = "temporal")]
     pub fn trees(&self) -> BTreeSet<&str> {
-        let before = [&self.step_start.as_ref().map(|(_, files)| files), &self.left.as_ref().map(|(files, _)| files)]
-            .map(|tree| *tree);
-        before
+        [self.step_start.as_ref().map(|(_, files)| files), self.left.as_ref().map(|(files, _)| files)]
             .into_iter()
             .flatten()
             .chain([&self.baseline.tree, &self.files])

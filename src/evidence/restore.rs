@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs::File;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use super::Workspace;
 use super::hidden::ignore_folder;
@@ -98,7 +98,7 @@ impl Workspace {
         let after = self.snapshot()?.raw;
         let mut changes = self.indexed.changes(before, &after)?;
         changes.retain(|change| change.old.is_none() && made.iter().all(|own| own.path != change.path));
-        let began = self.state.baseline.began.try_into().unwrap_or(SystemTime::UNIX_EPOCH);
+        let began = self.state.baseline.began();
         let is_own = |change: &mut Change| {
             self.is_work(&self.rules, &change.path) && changed_after(&self.file(&change.path), began)
         };

@@ -13,7 +13,7 @@ use std::sync::LazyLock;
 
 pub use head::{Head, HeadCache};
 pub use path::{from_bytes, to_os};
-pub use repo::{Repo, Settings};
+pub use repo::{Repo, Settings, work_tree_of};
 pub use status::Status;
 pub use tree::{Blob, Change};
 

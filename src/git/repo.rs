@@ -21,10 +21,15 @@ pub struct Repo {
     pub hooks: PathBuf,
 }
 
+/// The nearest folder with a `.git`, without asking git.
+pub fn work_tree_of(folder: &Path) -> Option<&Path> {
+    folder.ancestors().find(|ancestor| ancestor.join(".git").exists())
+}
+
 impl Repo {
     /// `None` outside git. A repository that git will not open is an error, never "outside git".
     pub fn discover(folder: &Path) -> Result<Option<Self>> {
-        if !folder.ancestors().any(|ancestor| ancestor.join(".git").exists()) {
+        if work_tree_of(folder).is_none() {
             return Ok(None);
         }
         let arguments = [

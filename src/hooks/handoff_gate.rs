@@ -7,11 +7,11 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Payload, Response, work_tree_of};
+use super::{Payload, Response};
 use crate::definition::engine_prompt;
 use crate::error::Result;
 use crate::files;
-use crate::git::{self, Git};
+use crate::git::{self, Git, work_tree_of};
 use crate::runner::Project;
 use crate::vault::{STATE, Vault};
 

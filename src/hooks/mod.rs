@@ -4,7 +4,7 @@ mod briefing;
 mod handoff_gate;
 mod turn;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::Deserialize;
 
@@ -12,6 +12,7 @@ pub use briefing::session_start;
 pub use turn::TURN_COMMAND;
 
 use crate::error::{Problem, Result};
+use crate::git::work_tree_of;
 use crate::json::Json;
 use crate::runner::SessionId;
 use crate::vault::Vault;
@@ -61,10 +62,6 @@ impl Payload {
             .take_while(|folder| folder.starts_with(top))
             .find_map(|folder| Some((folder.to_owned(), Vault::of(folder)?)))
     }
-}
-
-fn work_tree_of(folder: &Path) -> Option<&Path> {
-    folder.ancestors().find(|ancestor| ancestor.join(".git").exists())
 }
 
 pub fn stop(payload: &Payload) -> Result<Response> {

@@ -11,7 +11,7 @@ use crate::json::{self, Json, Map};
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Cases {
-    /// What every case starts from. A case's own `inputs`, `config`, `run`, `max` and `outcomes` override it key by key.
+    /// What every case starts from and expects. A case overrides it key by key.
     #[serde(default)]
     pub defaults: Case,
     /// Each is one run of the workflow.

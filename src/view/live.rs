@@ -5,7 +5,7 @@ use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::progress::title;
+use super::progress::{self, title};
 use crate::definition::KindName;
 use crate::duration::Period;
 use crate::journal::{Event, Record, RunEvent, RunFolder};
@@ -65,7 +65,7 @@ impl Live {
             Event::Fact(Fact::Entered(entry)) if entry.begun && entry.kind != KindName::Call => {
                 let attempt = self.attempts.entry(item.to_owned()).or_default();
                 if entry.kind == KindName::Agent {
-                    *attempt = entry.max.map(|max| format!(" · attempt {} of {max}", entry.visit)).unwrap_or_default();
+                    *attempt = progress::attempt(entry).map(|attempt| format!(" · {attempt}")).unwrap_or_default();
                 }
                 let log = folder.join(format!("{}.log", step_files(entry.step, &entry.state)));
                 self.doing.insert(

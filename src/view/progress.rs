@@ -22,6 +22,11 @@ pub fn title(entry: &Flight) -> &str {
     entry.label.as_deref().filter(|label| !label.is_empty()).unwrap_or(&entry.state)
 }
 
+/// Of an agent with a `max`.
+pub fn attempt(entry: &Flight) -> Option<String> {
+    entry.max.filter(|_| entry.kind == KindName::Agent).map(|max| format!("attempt {} of {max}", entry.visit))
+}
+
 pub fn item_title(item: &json::Json) -> String {
     text::subject(&json::to_text(item.get("title").unwrap_or(item)))
 }
@@ -59,11 +64,7 @@ impl Progress {
             _ => {}
         }
         let Fact::Entered(entry @ Flight { kind: KindName::Agent | KindName::Judge, .. }) = fact else { return None };
-        let attempt = entry
-            .max
-            .filter(|_| entry.kind == KindName::Agent)
-            .map(|max| format!(" (attempt {} of {max})", entry.visit))
-            .unwrap_or_default();
+        let attempt = attempt(entry).map(|attempt| format!(" ({attempt})")).unwrap_or_default();
         Some(format!("→ {}{attempt}", title(entry)))
     }
 }

@@ -179,7 +179,7 @@ mod tests {
             let keys = ["a", "b", "c", "d", "on", "e f", "1", "null", "'a'", "<<"];
             for _ in 0..400 {
                 let mut line = |_| format!("{}: {}\n", keys[random.usize(..keys.len())], values[random.usize(..values.len())]);
-                let source = format!("first: &x {{a: 1, z: ~}}\n{}", (0..2).map(&mut line).collect::<String>()).replace("z: ~", "z: ");
+                let source = format!("first: &x {{a: 1, z: }}\n{}", (0..2).map(&mut line).collect::<String>());
                 prop_assert!(agrees(&source), "{source}");
             }
         }

@@ -28,7 +28,8 @@ struct Spending {
 }
 
 pub fn page(folder: &RunFolder) -> Result<String> {
-    let (summary, ledger) = (Summary::read(folder)?, Ledger::read(folder)?);
+    let (ledger, status) = Ledger::with_status(folder)?;
+    let summary = Summary::of(folder, &ledger, status);
     let mut narrator = Narrator::new(folder, &ledger);
     let story: Story = narrator.tell(folder, &[])?;
     let pinned = Pin::read(folder, ledger.pin).and_then(|pin| pin.parse(None)).ok();

@@ -18,8 +18,8 @@ use crate::machine::{Fact, StepResult};
 use crate::runner::Ledger;
 use crate::text;
 use crate::view::graph::Trail;
-use crate::view::progress::item_title;
-use crate::view::progress::title;
+
+use crate::view::progress::{attempt, item_title, title};
 
 /// Of a longer run, the page shows the last.
 const MOST_STEPS: usize = 1_000;
@@ -217,11 +217,7 @@ impl Reading {
                 title: title(&entry).to_owned(),
                 kind: entry.kind,
                 depth: self.open.len(),
-                attempt: entry
-                    .max
-                    .filter(|_| entry.kind == KindName::Agent)
-                    .map(|max| format!("attempt {} of {max}", entry.visit))
-                    .unwrap_or_default(),
+                attempt: attempt(&entry).unwrap_or_default(),
                 outcome: "unfinished".into(),
                 start: self.story.seconds,
                 seconds: 0.0,
