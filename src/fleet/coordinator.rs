@@ -59,6 +59,10 @@ impl Coordinator {
         self.runtime.block_on(self.server.ask(request))
     }
 
+    fn exchange(&self, item: &str) -> Exchange {
+        Exchange::new(self.git.clone(), &self.remote, item, "fetched")
+    }
+
     /// Starts the item's workflow, or finds it still running, and follows it to its end.
     fn follow(&self, mirror: &mut Mirror, generation: u64) -> Result<()> {
         let client = self.runtime.block_on(self.client.get_or_try_init(|| self.server.connect()))?;
@@ -129,17 +133,26 @@ impl Coordinator {
 
 impl Crew for Coordinator {
     fn perform(&self, folder: &RunFolder, order: &Order, desk: &dyn Desk) -> Result<()> {
-        let exchange = Exchange::new(self.git.clone(), &self.remote, &order.context.id, "fetched");
+        let exchange = self.exchange(&order.context.id);
         let shown = journal::replay(&folder.journal(), Position::default(), |_| Ok(true))?;
         let mut mirror = Mirror { exchange, folder, order, desk, shown, unpacked: None };
         let claimed = mirror.catch_up()?;
         if !mirror.has_ended()? {
             self.follow(&mut mirror, claimed + 1)?;
         }
-        if mirror.has_ended()?
-            && let Err(problem) = mirror.exchange.close().and_then(|()| mirror.exchange.forget(&[]))
-        {
-            mirror.say(format!("its refs stay on the remote: {problem}"));
+        if mirror.has_ended()? {
+            // Off the thread that lands items, and also when the run is about to pause.
+            let _the_run_asks_again = self.release(&order.context.id);
+        }
+        Ok(())
+    }
+
+    /// The copies here go last, so for as long as they exist the remote may have the refs too.
+    fn release(&self, item: &str) -> Result<()> {
+        let exchange = self.exchange(item);
+        if exchange.has_copies()? {
+            exchange.close()?;
+            exchange.forget(&[])?;
         }
         Ok(())
     }

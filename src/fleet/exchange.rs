@@ -175,7 +175,17 @@ impl Exchange {
     }
 
     pub fn close(&self) -> Result<()> {
-        self.push(&[], &[Slot::Order, Slot::Answer, Slot::State].map(|slot| format!(":{}{slot}", self.there)))
+        self.push(&[], &[Slot::Order, Slot::Answer, Slot::State].map(|slot| format!(":{}{slot}", self.there))).map_err(
+            |problem| {
+                problem
+                    .within(format!("{} stays on the remote", self.there))
+                    .hint("`git push --delete` removes the refs in it.")
+            },
+        )
+    }
+
+    pub fn has_copies(&self) -> Result<bool> {
+        Ok(!self.git.read(&["for-each-ref", "--count=1", &self.here])?.is_empty())
     }
 
     /// Deletes this clone's refs that start so, and its copies of the remote's.

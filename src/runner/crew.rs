@@ -28,6 +28,10 @@ pub struct Fleet {
 pub trait Crew: Sync {
     /// Drives the item whose journal is in `folder` until it ends or halts. The journal then says which.
     fn perform(&self, folder: &RunFolder, order: &Order, desk: &dyn Desk) -> Result<()>;
+    /// Removes what the crew still keeps of an item that has ended, maybe under an engine that has died since.
+    fn release(&self, _item: &str) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// Gives the crew of a fleet. The command line knows how, so that the runner need not.

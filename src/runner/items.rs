@@ -220,6 +220,9 @@ impl Session<'_> {
         self.workspace.iter_mut().for_each(|workspace| workspace.invalidate());
         // Never the path in its journal, which may be another machine's.
         let child = schedule.child(at);
+        if let Err(problem) = self.crew.release(&child.id()) {
+            self.top.warn(format!("item {}: {}", at.number, problem.explained()))?;
+        }
         let was_there = worktree::dissolve(
             self.project,
             &worktree::of_item(self.project, &child.id())?,

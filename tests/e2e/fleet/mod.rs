@@ -46,11 +46,11 @@ fn thirty_items_land_once_each_though_a_worker_and_the_coordinator_are_killed() 
     let mut titles: Vec<String> = (1..=30).map(|number| format!("Make widget{number}")).collect();
     let rig = Rig::new(with_items(&words(&titles), json!({})));
     let sandbox = rig.sandbox.vault();
-    // The second worker hangs in its third item, and so dies in the middle of one.
-    let hang = "if [ $MACHINE = two ] && [ $(grep -c two $OUT/worked) -ge 3 ]; then touch $OUT/hung; sleep 600; fi";
+    // The second worker dies in the middle of its second item. It has one slot, so that no judge can die with it.
+    let hang = "if [ $MACHINE = two ] && [ $(grep -c two $OUT/worked) -ge 2 ]; then touch $OUT/hung; sleep 600; fi";
     sandbox.worker(&format!("echo $MACHINE >> $OUT/worked; {hang}; {WORKER}"));
     let remote = sandbox.sh("git ls-remote origin");
-    let [_one, two, _three] = ["one", "two", "three"].map(|name| rig.worker(name, 2));
+    let [_one, two, _three] = [("one", 3), ("two", 1), ("three", 2)].map(|(name, slots)| rig.worker(name, slots));
 
     let running = sandbox.spawn(&["run", "backlog", "30", "--parallel", "6", "--temporal", &rig.address]);
     sandbox.wait_for("hung");
@@ -84,6 +84,37 @@ fn thirty_items_land_once_each_though_a_worker_and_the_coordinator_are_killed() 
     let history = texts(&serde_json::from_str(&history).unwrap());
     assert_has(&history, "generation");
     assert_lacks(&history, "widget");
+}
+
+#[test]
+#[ignore = "needs Temporal"]
+fn a_resume_deletes_the_refs_of_an_item_that_ended_as_the_coordinator_was_killed() {
+    let rig = Rig::new(Sandbox::project());
+    let (sandbox, _one) = (&rig.sandbox, rig.worker("one", 1));
+    let hold = "touch $OUT/deleting; until [ -e $OUT/killed ]; do sleep 0.05; done; exit 1";
+    rig.on_deletion(&format!("[ -e $OUT/deleting ] || {{ {hold}; }}"));
+    let running = sandbox.write(sandbox.out("go"), "").spawn(&words(&rig.flow(TWO_STEPS, "a")));
+    sandbox.wait_for("deleting");
+    running.kill();
+    sandbox.write(sandbox.out("killed"), "");
+    assert_has(&rig.refs_on_the_remote(), "/state");
+
+    assert_eq!(saved_files(sandbox, &sandbox.run(&["resume", "--json"]).exits(0).json()), "one one");
+    assert_eq!(rig.refs_on_the_remote(), "");
+    assert_eq!(rig.lines("lasts"), ["one"]);
+}
+
+#[test]
+#[ignore = "needs Temporal"]
+fn refs_that_the_remote_will_not_delete_are_named_and_cost_no_item() {
+    let rig = Rig::new(Sandbox::project());
+    let (sandbox, _one) = (&rig.sandbox, rig.worker("one", 1));
+    rig.on_deletion("exit 1");
+    let status = sandbox.write(sandbox.out("go"), "").run(&words(&rig.flow(TWO_STEPS, "a"))).exits(0).json();
+    assert_eq!(saved_files(sandbox, &status), "one one");
+    let left = rig.refs_on_the_remote();
+    let (folder, _) = left.lines().next().unwrap().rsplit_once('/').unwrap();
+    assert_has(&status["warnings"].to_string(), &format!("{folder}/ stays on the remote"));
 }
 
 #[test]

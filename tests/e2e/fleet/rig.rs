@@ -64,6 +64,16 @@ impl Rig {
         eventually(text, || self.sandbox.read(self.sandbox.out(&format!("{worker}.log"))).contains(text));
     }
 
+    /// The remote runs `script` before each push that deletes a ref, and refuses it if that fails.
+    pub fn on_deletion(&self, script: &str) {
+        let hook = format!("grep -q ' 00* refs/' || exit 0; {script}");
+        self.sandbox.executable(&self.sandbox.out("origin.git/hooks/pre-receive"), &hook);
+    }
+
+    pub fn refs_on_the_remote(&self) -> String {
+        self.sandbox.sh("git -C $OUT/origin.git for-each-ref --format='%(refname)' refs/loopcraft/")
+    }
+
     /// Lines in a file of `$OUT`.
     pub fn lines(&self, name: &str) -> Vec<String> {
         std::fs::read_to_string(self.sandbox.out(name)).unwrap_or_default().lines().map(str::to_owned).collect()
