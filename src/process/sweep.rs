@@ -3,7 +3,7 @@
 //! A process is the run's if it is in a step's process group, carries the run's variable in its environment,
 //! was orphaned to this engine, or descends from one that is.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -84,7 +84,14 @@ impl Owner {
     /// The processes of one launch, or with no `mark` of the whole run.
     pub fn sweep(&self, groups: &[i32], mark: Option<&str>) -> Sweep<'_> {
         let entry = format!("{}={}", self.variable, mark.map(|mark| format!("{mark}\0")).unwrap_or_default());
-        Sweep { owner: self, groups: groups.to_vec(), entry, started: Instant::now(), asked: BTreeSet::new() }
+        Sweep {
+            owner: self,
+            groups: groups.to_vec(),
+            entry,
+            started: Instant::now(),
+            seen: BTreeSet::new(),
+            asked: BTreeSet::new(),
+        }
     }
 }
 
@@ -93,6 +100,8 @@ pub struct Sweep<'a> {
     groups: Vec<i32>,
     entry: String,
     started: Instant,
+    /// They stay the run's when their parents have gone.
+    seen: BTreeSet<i32>,
     asked: BTreeSet<i32>,
 }
 
@@ -109,10 +118,13 @@ impl Sweep<'_> {
         if self.owner.adopts() && !has_children() {
             return false;
         }
-        let alive = self.find();
-        for pid in &alive {
+        let (alive, is_first_look) = (self.find(), self.asked.is_empty());
+        self.seen.extend(alive.keys());
+        for (pid, parent) in &alive {
             let Some(target) = Pid::from_raw(*pid) else { continue };
-            let signals: &[Signal] = match self.asked.insert(*pid) {
+            // What a process starts once it has been asked to end is its clean-up.
+            let is_due = is_first_look || !alive.contains_key(parent);
+            let signals: &[Signal] = match is_due && self.asked.insert(*pid) {
                 _ if self.started.elapsed() > GRACE => &[Signal::KILL],
                 true => &[Signal::TERM, Signal::CONT],
                 false => &[],
@@ -125,7 +137,8 @@ impl Sweep<'_> {
         !alive.is_empty() && self.started.elapsed() < GIVE_UP
     }
 
-    fn find(&self) -> BTreeSet<i32> {
+    /// Each with its parent.
+    fn find(&self) -> BTreeMap<i32, i32> {
         let me = rustix::process::getpid().as_raw_nonzero().get();
         let (zombies, living): (Vec<Process>, Vec<Process>) =
             processes().into_iter().filter(|process| process.pid != me).partition(|process| process.is_zombie);
@@ -140,14 +153,15 @@ impl Sweep<'_> {
         let is_ours = |process: &&Process| {
             self.groups.contains(&process.group)
                 || marked.contains(&process.pid)
-                || self.asked.contains(&process.pid)
+                || self.seen.contains(&process.pid)
                 || (self.owner.adopts() && process.parent == me)
         };
-        let mut ours: BTreeSet<i32> = living.iter().filter(is_ours).map(|process| process.pid).collect();
+        let mut ours: BTreeMap<i32, i32> =
+            living.iter().filter(is_ours).map(|process| (process.pid, process.parent)).collect();
         while let Some(child) =
-            living.iter().find(|process| ours.contains(&process.parent) && !ours.contains(&process.pid))
+            living.iter().find(|process| ours.contains_key(&process.parent) && !ours.contains_key(&process.pid))
         {
-            ours.insert(child.pid);
+            ours.insert(child.pid, child.parent);
         }
         ours
     }

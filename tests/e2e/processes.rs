@@ -56,6 +56,19 @@ fn so_does_killing_the_engine_and_a_bystander_is_left_alone() {
 }
 
 #[test]
+fn the_commands_with_which_a_step_cleans_up_are_not_ended_too() {
+    for signal in [Signal::TERM, Signal::KILL] {
+        let sandbox = Sandbox::new();
+        let trap = "trap 'sleep 0.2 && touch $OUT/tidied; exit' TERM; exec >/dev/null 2>&1";
+        sandbox.agent("step", &format!("{trap}; (touch $OUT/busy; sleep 600); exit"));
+        let running = sandbox.spawn(&["run", &sandbox.flow_file("states: [{name: a, run: step}]")]);
+        sandbox.wait_for("busy");
+        running.signal(signal);
+        sandbox.wait_for("tidied");
+    }
+}
+
+#[test]
 fn a_step_that_ends_takes_its_descendants_with_it_though_they_hold_its_pipe() {
     let sandbox = Sandbox::project();
     sandbox.worker(&format!("{}; {FIX}", brood())).task(&[]).exits(0);

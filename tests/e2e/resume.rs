@@ -30,7 +30,8 @@ fn paused_before_judging() -> Sandbox {
 #[test]
 fn the_step_in_flight_runs_again_over_the_files_as_they_were_left() {
     let sandbox = Sandbox::project();
-    kill_during(&sandbox, "touch half.txt; git add -A; git commit -qm Half; echo {} > .loop/config.json");
+    // An edit of the set-up in the last milliseconds before a kill could be the user's, so this one comes earlier.
+    kill_during(&sandbox, "touch half.txt; git add -A; git commit -qm Half; echo {} > .loop/config.json; sleep 0.05");
     assert_eq!(sandbox.run(&["resume", "--json"]).exits(0).json()["visits"]["work"], 1);
     assert_eq!(
         (sandbox.committed().as_str(), sandbox.sh("git log --format=%s").as_str()),
@@ -62,8 +63,9 @@ fn a_commit_that_an_agent_makes_as_it_is_ended_is_not_taken_for_the_users() {
     let sandbox = Sandbox::project();
     kill_during(
         &sandbox,
-        "trap 'sleep 0.2; touch sly; git add sly; git commit -qm Sly; exit' TERM; exec >/dev/null 2>&1",
+        "trap 'sleep 0.2; touch sly; git add sly; git commit -qm Sly && touch $OUT/committed; exit' TERM; exec >/dev/null 2>&1",
     );
+    sandbox.wait_for("committed");
     wait_for_guardian(&sandbox);
     sandbox.run(&["resume"]).exits(0).says(&format!("run {}: resumed", sandbox.status()["id"].as_str().unwrap()));
     assert_eq!(sandbox.committed(), "app.txt sly");
