@@ -75,7 +75,9 @@ fn other_files(workspace: &Workspace, rules: &Rules, ignored: &[String]) -> Vec<
     // A cache inside a protected folder is still a cache; a protected `.env` is named for its own sake.
     let is_cache =
         |path: &String| path.rsplit_once('/').is_some_and(|(folder, _)| rules.is_scratch(&format!("{folder}/")));
-    let guarded = inside.filter(|path| (rules.protection(path).is_some() || rules.is_kept(path)) && !is_cache(path));
+    let guarded = inside.filter(|path| {
+        (rules.protection(path).is_some() || rules.is_kept(path)) && !is_cache(path) && !rules.is_vault_draft(path)
+    });
     let elsewhere =
         workspace.place.definition.iter().filter(|file| !file.starts_with(&workspace.top)).map(|file| name(file));
     guarded.chain(elsewhere).filter(|path| workspace.file(path).is_file()).collect()

@@ -93,6 +93,12 @@ impl Rules {
         self.in_project(path).and_then(|path| path.strip_prefix(VAULT_FOLDER)).is_some_and(|rest| rest.starts_with('/'))
     }
 
+    /// An item or another run may be about to rename it into place. With no extension, it is never read as a note.
+    pub fn is_vault_draft(&self, path: &str) -> bool {
+        let name = path.rsplit('/').next().unwrap_or(path);
+        self.is_vault(path) && name.strip_prefix(TEMPORARY_PREFIX).is_some_and(|rest| !rest.contains('.'))
+    }
+
     pub fn is_handoff(&self, path: &str) -> bool {
         self.in_project(path).and_then(|path| path.strip_prefix(VAULT_FOLDER)) == Some("/STATE.md")
     }

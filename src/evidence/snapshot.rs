@@ -10,6 +10,7 @@ use crate::error::{IoContext, Problem, Result};
 use crate::files;
 use crate::git::{Change, Head};
 use crate::machine::TreeId;
+use crate::vault::Vault;
 
 #[derive(Debug, Clone)]
 pub struct Present {
@@ -84,6 +85,8 @@ impl Workspace {
         if self.present.is_none() && self.place.repo.is_some() && !self.own_file("index").exists() {
             self.reset_index()?;
         }
+        // Git fails on, or cuts short, a file that an item or another run replaces as it is read.
+        let _still = Vault::of(&self.place.root).and_then(|vault| vault.hold_still());
         let status = self.indexed.status()?;
         let (mut ignored, mut opaque) = (status.ignored, BTreeSet::from_iter(status.dirty_submodules));
         // A file that became a folder has to leave the index before git will list what is in the folder.

@@ -69,6 +69,11 @@ impl Vault {
         read_lossy(&self.file(name))
     }
 
+    /// Keeps writers out while it lives. Where no lock can be had, no writer gets one either.
+    pub fn hold_still(&self) -> Option<File> {
+        File::open(&self.folder).ok().filter(|folder| folder.lock_shared().is_ok())
+    }
+
     pub fn lock(&self) -> Result<Locked<'_>> {
         let lock =
             File::open(&self.folder).and_then(|folder| folder.lock().map(|()| folder)).cannot("lock", &self.folder)?;

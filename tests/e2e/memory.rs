@@ -235,3 +235,24 @@ fn a_killed_run_writes_each_thing_once() {
         ([1; 4], 3)
     );
 }
+
+#[test]
+fn no_writer_gets_at_the_vault_while_git_reads_it() {
+    let sandbox = Sandbox::project();
+    let filter = "touch $OUT/reading; until [ -e $OUT/go ] || [ ! -d $OUT ]; do sleep 0.02; done; cat";
+    sandbox.vault().executable(&sandbox.bin().join("slow"), filter).write(".loop/memory/notes/new.md", "mine");
+    sandbox.sh("git config filter.slow.clean slow; echo 'new.md filter=slow' > .git/info/attributes");
+    let running = sandbox.spawn(&["run", "task", "Fix the app"]);
+    sandbox.wait_for("reading");
+    assert!(std::fs::File::open(sandbox.dir.join(".loop/memory")).unwrap().try_lock().is_err());
+    sandbox.write(sandbox.out("go"), "");
+    running.wait().exits(0);
+}
+
+#[test]
+fn a_write_to_the_vault_that_ends_during_a_step_is_not_undone() {
+    let sandbox = Sandbox::project();
+    let half_written = ".loop/memory/.loopcraft-tmp-1";
+    sandbox.vault().write(half_written, "").worker(&format!("rm {half_written}; {FIX}")).task(&[]).exits(0);
+    assert!(!sandbox.exists(half_written));
+}
