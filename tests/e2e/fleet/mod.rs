@@ -171,9 +171,11 @@ fn stop_reaches_the_workers_and_resume_goes_on() {
     // A plain stop lets the steps under way finish, and starts no other.
     let running = sandbox.spawn(&["resume"]);
     eventually("both items again", || rig.lines("waiting").len() == 4);
+    // `stop --now` may have been heard as a plain stop first.
+    let pauses = || sandbox.read(sandbox.out("one.log")).matches("pausing after this step").count();
+    let earlier = pauses();
     sandbox.run(&["stop"]).exits(0);
-    rig.await_log("one", "pausing after this step");
-    eventually("both to hear of it", || sandbox.read(sandbox.out("one.log")).matches("pausing after").count() == 2);
+    eventually("both to hear of it", || pauses() == earlier + 2);
     sandbox.write(sandbox.out("go"), "");
     running.wait().exits(3);
     assert!(rig.lines("lasts").is_empty());

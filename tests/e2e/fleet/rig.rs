@@ -3,6 +3,7 @@
 use std::net::TcpListener;
 use std::path::PathBuf;
 use std::process::Stdio;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use crate::sandbox::{Ran, Running, Sandbox, eventually};
 
@@ -18,13 +19,20 @@ fn temporal() -> PathBuf {
     found.expect("`temporal` is on PATH")
 }
 
+/// Below the ports that the system hands out, since a server takes several of those before it binds its own.
+fn free_address() -> String {
+    static TAKEN: AtomicU32 = AtomicU32::new(0);
+    let next = || 20_000 + (std::process::id() % 100 * 100 + TAKEN.fetch_add(1, Ordering::Relaxed)) % 10_000;
+    let addresses = std::iter::repeat_with(|| format!("127.0.0.1:{}", next()));
+    addresses.take(100).find(|address| TcpListener::bind(address).is_ok()).expect("a port is free")
+}
+
 impl Rig {
     /// Gives the project a remote, and an address at which nothing listens yet.
     pub fn without_server(mut sandbox: Sandbox) -> Self {
         sandbox.sh("git clone -q --bare . $OUT/origin.git; git remote add origin $OUT/origin.git");
         sandbox.env.push(("LOOPCRAFT_FLEET_LEASE".into(), "5s".into()));
-        let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
-        Self { server: None, address, sandbox }
+        Self { server: None, address: free_address(), sandbox }
     }
 
     pub fn new(sandbox: Sandbox) -> Self {
