@@ -35,6 +35,11 @@ fn jira_lists_are_whole_however_the_server_pages() {
     jira.world().issues.truncate(80);
     assert_eq!(ids(&adapter(&sandbox, &["jira", "list"], &[("JIRA_AUTH", "bearer")]).exits(0).json()).len(), 80);
     assert!(jira.world().requests.last().unwrap().ends_with(&format!(" Bearer {TOKEN}")));
+    jira.world().paging = Paging::StuckAndCannotCount;
+    for _ in 0..10 {
+        jira.add("Out of reach", &["loop-ready"]);
+    }
+    assert_eq!(adapter(&sandbox, &["jira", "list"], &[]).exits(1).says("after 80 issues").stdout, "");
 }
 
 #[test]

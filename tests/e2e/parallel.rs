@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::sandbox::{Sandbox, assert_has, eventually, is_alive};
+use crate::sandbox::{Sandbox, assert_has, assert_lacks, eventually, is_alive};
 
 fn flow(sandbox: &Sandbox, item: &str, keys: &str) -> String {
     sandbox.write(sandbox.out("item.yaml"), item);
@@ -95,6 +95,41 @@ fn stopping_or_killing_the_run_ends_every_items_processes_and_each_resumes() {
         sandbox.write(sandbox.out("go"), "").run(&["resume"]).exits(0);
         assert_eq!(sandbox.sh("sort $OUT/firsts | xargs; git worktree list | grep -c ."), "a b c d\n1", "{way}");
     }
+}
+
+const HELD_THEN: &str = "states: [{name: take, run: 'touch $OUT/held; until [ -e $OUT/go ]; do sleep 0.05; done'}]";
+
+#[test]
+fn discard_reaches_a_half_done_item_though_a_then_goes_on_first() {
+    let sandbox = Sandbox::project();
+    sandbox.write(sandbox.out("then.yaml"), HELD_THEN).worker(
+        "grep -q 'Item b' $PROMPT || exit 0; ls > $OUT/saw; [ -e $OUT/go ] || { echo HALF > half; touch $OUT/busy; sleep 600; }",
+    );
+    let item = "states: [{name: work, agent: 'Item {{ item }}'}, {name: check, run: 'true'}]";
+    let running = sandbox.spawn(&["run", &flow(&sandbox, item, "parallel: 2, then: ./then.yaml")]);
+    sandbox.wait_for("held");
+    sandbox.wait_for("busy");
+    running.kill();
+    sandbox.write(sandbox.out("go"), "").run(&["resume", "--discard"]).exits(0);
+    assert_lacks(&sandbox.read(sandbox.out("saw")), "half");
+    assert_has(&sandbox.saved("half"), "HALF");
+}
+
+#[test]
+fn a_resume_counts_misses_in_the_order_in_which_the_items_ended() {
+    let sandbox = Sandbox::project();
+    sandbox.write(sandbox.out("then.yaml"), HELD_THEN);
+    let item = "states: [{name: go, run: 'until [ -e $OUT/go -o -e $OUT/go.{{ item }} ]; do sleep 0.05; done; echo {{ item }} >> $OUT/ran; test {{ item }} = b'}]";
+    let running = sandbox.spawn(&["run", &flow(&sandbox, item, "parallel: 3, stop_after: 2, then: ./then.yaml")]);
+    sandbox.write(sandbox.out("go.a"), "").wait_for("held");
+    for (item, number) in [("c", 3), ("b", 2)] {
+        let journal =
+            sandbox.write(sandbox.out(&format!("go.{item}")), "").run_file(&format!("items/1/{number}/journal.jsonl"));
+        eventually("the item to end", || sandbox.read(&journal).contains("\"ended\""));
+    }
+    running.kill();
+    sandbox.write(sandbox.out("go"), "").run(&["resume"]).exits(1);
+    assert_eq!(sandbox.read(sandbox.out("ran")), "a\nc\nb\n");
 }
 
 #[test]

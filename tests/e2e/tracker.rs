@@ -30,6 +30,7 @@ pub enum Paging {
     /// The second page's token leads to the second page once more.
     RepeatsOnce,
     Stuck,
+    StuckAndCannotCount,
     DataCenter,
 }
 
@@ -254,7 +255,9 @@ fn jira(world: &mut World, call: &Call) -> Answer {
                 json!({"issues": page(world, start), "isLast": next >= total, "nextPageToken": (next < total).then(|| next.to_string())}),
             )
         }
-        ("POST", ["search", "approximate-count"], _) => ok(json!({"count": total})),
+        ("POST", ["search", "approximate-count"], _) if world.paging != Paging::StuckAndCannotCount => {
+            ok(json!({"count": total}))
+        }
         ("GET", ["myself"], _) => ok(json!({})),
         ("GET", ["issue", _], Some(at)) => ok(shown((at, &world.issues[at]))),
         ("GET", ["issue", _, "comment"], Some(at)) => {

@@ -71,6 +71,19 @@ fn a_worktree_that_vanishes_between_steps_is_rebuilt_too() {
 }
 
 #[test]
+fn a_resume_waits_for_a_worktree_that_git_is_still_filling() {
+    let sandbox = Sandbox::project();
+    let filter = "touch $OUT/filling; until [ -e $OUT/killed ] || [ ! -d $OUT ]; do sleep 0.02; done; sleep 1; cat";
+    sandbox.executable(&sandbox.bin().join("slow"), filter).write("large", "whole").commit_all();
+    sandbox.sh("git config filter.slow.smudge slow; echo 'large filter=slow' > .git/info/attributes");
+    let running =
+        sandbox.spawn(&["run", &sandbox.flow_file("states: [{name: a, run: grep whole large}]"), "--isolated"]);
+    sandbox.wait_for("filling");
+    running.kill();
+    sandbox.write(sandbox.out("killed"), "").run(&["resume"]).exits(0);
+}
+
+#[test]
 fn what_the_user_does_to_git_meanwhile_is_never_undone() {
     let sandbox = Sandbox::project();
     let in_checkout = |script: &str| format!("{FIX}; cd '{}'; {script}", sandbox.dir.display());
