@@ -102,6 +102,16 @@ fn what_the_user_does_to_git_meanwhile_is_never_undone() {
 }
 
 #[test]
+fn a_change_to_git_during_a_step_that_is_cut_short_is_still_reported() {
+    let sandbox = Sandbox::project();
+    sandbox.worker("git config core.hooksPath /dev/null; touch $OUT/busy; sleep 600");
+    let running = sandbox.spawn(&["run", "task", "Fix the app", "--isolated"]);
+    sandbox.wait_for("busy");
+    running.signal(rustix::process::Signal::TERM);
+    assert_has(&sandbox.status()["warnings"].to_string(), "core.hookspath changed during a step");
+}
+
+#[test]
 fn a_second_run_in_one_work_tree_is_refused_and_pointed_elsewhere() {
     let sandbox = Sandbox::project();
     sandbox.worker(&format!(
