@@ -1,8 +1,9 @@
 //! `--worktree`, `--isolated` and `clean`.
 
+use rustix::process::Signal;
 use serde_json::json;
 
-use crate::sandbox::{APPROVE, FIX, Sandbox, assert_has};
+use crate::sandbox::{APPROVE, FIX, Sandbox, assert_has, eventually};
 
 fn workdir(sandbox: &Sandbox) -> std::path::PathBuf {
     sandbox.status()["workdir"].as_str().unwrap().into()
@@ -103,12 +104,14 @@ fn what_the_user_does_to_git_meanwhile_is_never_undone() {
 
 #[test]
 fn a_change_to_git_during_a_step_that_is_cut_short_is_still_reported() {
-    let sandbox = Sandbox::project();
-    sandbox.worker("git config core.hooksPath /dev/null; touch $OUT/busy; sleep 600");
-    let running = sandbox.spawn(&["run", "task", "Fix the app", "--isolated"]);
-    sandbox.wait_for("busy");
-    running.signal(rustix::process::Signal::TERM);
-    assert_has(&sandbox.status()["warnings"].to_string(), "core.hookspath changed during a step");
+    for (signal, field) in [(Signal::TERM, "reason"), (Signal::KILL, "warnings")] {
+        let sandbox = Sandbox::project();
+        sandbox.worker("git config core.hooksPath /dev/null; touch $OUT/busy; sleep 600");
+        let running = sandbox.spawn(&["run", "task", "Fix the app", "--isolated"]);
+        sandbox.wait_for("busy");
+        running.signal(signal);
+        eventually(field, || sandbox.status()[field].to_string().contains("core.hookspath changed during"));
+    }
 }
 
 #[test]
