@@ -8,7 +8,9 @@ use super::Exit;
 use super::select::select;
 use crate::error::Result;
 use crate::runner::Project;
+use crate::view;
 use crate::view::logs::Printer;
+use crate::view::summary::Summary;
 
 #[derive(Args)]
 pub struct Logs {
@@ -33,6 +35,10 @@ impl Logs {
         }
         printer.catch_up()?;
         printer.finish();
+        if self.follow && !self.json {
+            // A killed engine writes no last event, so the journal alone may not say why the lines stopped.
+            view::err(Summary::read(&folder)?.render());
+        }
         Ok(Exit::Done)
     }
 }

@@ -53,14 +53,31 @@ fn piped_progress_is_plain_lines_and_quiet_has_none() {
 fn following_shows_output_while_the_step_runs() {
     let sandbox = Sandbox::new();
     sandbox.flow(&format!("states: [{{name: a, run: 'echo early; {WAIT}; echo late'}}]"), &["--detach"]).exits(0);
-    let follower = sandbox.program("sh").args(["-c", "\"$LOOPCRAFT\" logs -f > $OUT/followed"]).spawn().unwrap();
+    let follower =
+        sandbox.program("sh").args(["-c", "\"$LOOPCRAFT\" logs -f > $OUT/followed 2> $OUT/summary"]).spawn().unwrap();
     eventually("the first line", || {
         std::fs::read_to_string(sandbox.out("followed")).is_ok_and(|text| text.contains("│ early"))
     });
     sandbox.write(sandbox.out("go"), "");
     crate::sandbox::Running(Some(follower)).wait().exits(0);
+    assert_has(&sandbox.read(sandbox.out("summary")), "done: ");
     let followed = sandbox.read(sandbox.out("followed"));
     assert_eq!((followed.matches("│ early").count(), followed.matches("│ late").count()), (1, 1), "{followed}");
+}
+
+#[test]
+fn following_a_run_that_is_killed_says_so_and_how_to_go_on() {
+    let sandbox = Sandbox::new();
+    let flow = sandbox.flow_file(&format!("states: [{{name: a, run: 'touch $OUT/busy; {WAIT}'}}]"));
+    let running = sandbox.spawn(&["run", &flow]);
+    sandbox.wait_for("busy");
+    let (follower, as_json) = (sandbox.spawn(&["logs", "-f"]), sandbox.spawn(&["logs", "-f", "--json"]));
+    running.kill();
+    let followed = follower.wait().exits(0);
+    assert_has(&followed.stderr, "interrupted at `a`");
+    assert_has(&followed.stderr, "next:    loopcraft resume ");
+    assert_lacks(&followed.stdout, "next:");
+    assert_eq!(as_json.wait().exits(0).stderr, "");
 }
 
 #[test]
