@@ -41,7 +41,11 @@ impl Bed {
 
     pub fn command(&self, words: &[&str]) -> Command {
         let mut command = Command::new(words[0]);
-        command.args(&words[1..]).current_dir(self.path("")).env_clear().env("HOME", self.root.path().join("home"));
+        command
+            .args(&words[1..])
+            .current_dir(self.path(""))
+            .env_clear()
+            .env("HOME", self.root.path().join("home"));
         command
             .envs(std::env::var_os("PATH").map(|path| ("PATH", path)))
             .stdin(Stdio::null())
@@ -61,8 +65,15 @@ impl Bed {
 
     /// `hook stop`, for this session.
     pub fn stop_hook(&self, session: &str) -> f64 {
-        self.write("../payload", &format!(r#"{{"session_id": "{session}", "last_assistant_message": "Done"}}"#));
-        time(self.command(&[BINARY, "hook", "stop"]).stdin(fs::File::open(self.path("../payload")).unwrap()), 0)
+        self.write(
+            "../payload",
+            &format!(r#"{{"session_id": "{session}", "last_assistant_message": "Done"}}"#),
+        );
+        time(
+            self.command(&[BINARY, "hook", "stop"])
+                .stdin(fs::File::open(self.path("../payload")).unwrap()),
+            0,
+        )
     }
 }
 
@@ -74,7 +85,11 @@ pub fn time(command: &mut Command, code: i32) -> f64 {
 }
 
 /// The medians of a measure and its baseline, taken in turns.
-pub fn side_by_side(rounds: usize, mut measure: impl FnMut() -> f64, mut baseline: impl FnMut() -> f64) -> (f64, f64) {
+pub fn side_by_side(
+    rounds: usize,
+    mut measure: impl FnMut() -> f64,
+    mut baseline: impl FnMut() -> f64,
+) -> (f64, f64) {
     let median = |mut times: Vec<f64>| {
         times.sort_by(f64::total_cmp);
         times[times.len() / 2]
@@ -86,5 +101,7 @@ pub fn side_by_side(rounds: usize, mut measure: impl FnMut() -> f64, mut baselin
 /// One shell step, entered `steps` times, and then whatever follows.
 pub fn shell_loop(steps: usize, command: &str, after: &str) -> String {
     let end = if after.is_empty() { "done" } else { "after" };
-    format!("states:\n- {{name: step, run: '{command}', max: {steps}, on: {{ok: step, exhausted: {end}}}}}\n{after}")
+    format!(
+        "states:\n- {{name: step, run: '{command}', max: {steps}, on: {{ok: step, exhausted: {end}}}}}\n{after}"
+    )
 }

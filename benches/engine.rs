@@ -7,7 +7,10 @@ mod scale;
 mod speed;
 
 fn main() {
-    let wanted: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    let wanted: Vec<String> = std::env::args()
+        .skip(1)
+        .filter(|argument| !argument.starts_with('-'))
+        .collect();
     let measures: &[(&str, fn())] = &[
         ("steps", speed::steps),
         ("check", speed::check),
@@ -21,8 +24,9 @@ fn main() {
         #[cfg(feature = "temporal")]
         ("fleet", fleet::fleet),
     ];
-    for (_, measure) in
-        measures.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name))
+    for (_, measure) in measures
+        .iter()
+        .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name))
     {
         measure();
     }

@@ -25,15 +25,25 @@ const ITEMS: usize = 12;
 
 pub fn fleet() {
     let bed = Bed::new();
-    let item =
-        "states: [{name: work, agent: Go}, {name: test, run: 'true'}, {name: commit, commit: Work, requires: [test]}]";
+    let item = "states: [{name: work, agent: Go}, {name: test, run: 'true'}, {name: commit, commit: Work, requires: [test]}]";
     let list = |width| {
-        format!("states: [{{name: all, call: ./item.yaml, each: {:?}, parallel: {width}}}]", Vec::from_iter(1..=ITEMS))
+        format!(
+            "states: [{{name: all, call: ./item.yaml, each: {:?}, parallel: {width}}}]",
+            Vec::from_iter(1..=ITEMS)
+        )
     };
-    bed.write("item.yaml", item).write("1.yaml", &list(1)).write("6.yaml", &list(6)).commit();
+    bed.write("item.yaml", item)
+        .write("1.yaml", &list(1))
+        .write("6.yaml", &list(6))
+        .commit();
     bed.sh("git clone -q --bare . ../origin; git remote add origin \"$PWD/../origin\"; for n in 1 2 3; do git clone -q ../origin ../$n; done");
 
-    let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port().to_string();
+    let port = TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap()
+        .port()
+        .to_string();
     let address = format!("127.0.0.1:{port}");
     let _server = Daemon::start(&mut bed.command(&[
         "temporal",
@@ -45,7 +55,12 @@ pub fn fleet() {
         "--port",
         &port,
     ]));
-    let is_up = || bed.command(&["temporal", "workflow", "list", "--address", &address]).status().unwrap().success();
+    let is_up = || {
+        bed.command(&["temporal", "workflow", "list", "--address", &address])
+            .status()
+            .unwrap()
+            .success()
+    };
     assert!(
         (0..100).any(|_| is_up() || {
             std::thread::sleep(Duration::from_millis(200));
@@ -55,15 +70,25 @@ pub fn fleet() {
     );
     let worker = |number: usize| {
         Daemon::start(
-            bed.command(&[BINARY, "worker", "--temporal", &address]).current_dir(bed.path(&format!("../{number}"))),
+            bed.command(&[BINARY, "worker", "--temporal", &address])
+                .current_dir(bed.path(&format!("../{number}"))),
         )
     };
-    let run = |file, agent, flags: &[&str]| bed.run(&[&[BINARY, "run", file, "--worker", agent], flags].concat());
-    let (on_fleet, instant, sleeping) =
-        (["--temporal", &address], "cmd:echo $$ > work", "cmd:sleep 10; echo $$ > work");
+    let run = |file, agent, flags: &[&str]| {
+        bed.run(&[&[BINARY, "run", file, "--worker", agent], flags].concat())
+    };
+    let (on_fleet, instant, sleeping) = (
+        ["--temporal", &address],
+        "cmd:echo $$ > work",
+        "cmd:sleep 10; echo $$ > work",
+    );
 
     let _first = worker(1);
-    let (there, here) = side_by_side(3, || run("1.yaml", instant, &on_fleet), || run("1.yaml", instant, &[]));
+    let (there, here) = side_by_side(
+        3,
+        || run("1.yaml", instant, &on_fleet),
+        || run("1.yaml", instant, &[]),
+    );
     println!(
         "an instant item: {:.0} ms on a worker, {:.0} ms on this machine",
         there / ITEMS as f64,
@@ -72,5 +97,8 @@ pub fn fleet() {
     let one = run("6.yaml", sleeping, &on_fleet);
     let _others = [2, 3].map(worker);
     let three = run("6.yaml", sleeping, &on_fleet);
-    println!("{ITEMS} items whose agent sleeps 10 s: one worker {one:.0} ms, three {three:.0} ms; {:.2}×", one / three);
+    println!(
+        "{ITEMS} items whose agent sleeps 10 s: one worker {one:.0} ms, three {three:.0} ms; {:.2}×",
+        one / three
+    );
 }

@@ -8,7 +8,12 @@ use crate::bed::{BINARY, Bed, shell_loop, side_by_side, time};
 fn ratio(what: &str, sizes: [usize; 2], measure: impl Fn(usize) -> f64) {
     let [before, large, after] = [sizes[0], sizes[1], sizes[0]].map(measure);
     let small = (before + after) / 2.0;
-    println!("{} and {} {what}: {small:.0} and {large:.0} ms; {:.1}×", sizes[0], sizes[1], large / small);
+    println!(
+        "{} and {} {what}: {small:.0} and {large:.0} ms; {:.1}×",
+        sizes[0],
+        sizes[1],
+        large / small
+    );
 }
 
 /// Its milliseconds, and its peak memory in MB.
@@ -31,32 +36,53 @@ fn with_memory(command: &mut std::process::Command) -> (f64, f64) {
 pub fn long_run() {
     for steps in [1_000, 10_000, 100_000] {
         let bed = Bed::new();
-        bed.write("w.yaml", &shell_loop(steps, "true", "- {name: after, agent: Wait}")).commit();
+        bed.write(
+            "w.yaml",
+            &shell_loop(steps, "true", "- {name: after, agent: Wait}"),
+        )
+        .commit();
         let in_session = |words: &[&str]| {
             let mut command = bed.command(&[&[BINARY], words, &["--in-session"]].concat());
             command.env("CLAUDE_CODE_SESSION_ID", "long");
             command
         };
         let (total, memory) = with_memory(&mut in_session(&["run", "w.yaml"]));
-        let (status, reading) =
-            side_by_side(9, || bed.run(&[BINARY, "status"]), || bed.sh("cat .git/loopcraft/runs/*/journal.jsonl"));
-        let (hook, resume) = side_by_side(9, || bed.stop_hook("long"), || time(&mut in_session(&["resume"]), 0));
+        let (status, reading) = side_by_side(
+            9,
+            || bed.run(&[BINARY, "status"]),
+            || bed.sh("cat .git/loopcraft/runs/*/journal.jsonl"),
+        );
+        let (hook, resume) = side_by_side(
+            9,
+            || bed.stop_hook("long"),
+            || time(&mut in_session(&["resume"]), 0),
+        );
         println!(
             "{steps} steps: {total:.0} ms, peak {memory:.1} MB; then status {status:.0} ms, hook stop {hook:.0} ms, resume {resume:.0} ms; cat of the journal: {reading:.0} ms"
         );
     }
     let bed = Bed::new();
     bed.write("w.yaml", &shell_loop(1, "yes | head -c 1000000000", ""));
-    println!("a step that prints 1 GB: peak {:.1} MB", with_memory(&mut bed.command(&[BINARY, "run", "w.yaml"])).1);
+    println!(
+        "a step that prints 1 GB: peak {:.1} MB",
+        with_memory(&mut bed.command(&[BINARY, "run", "w.yaml"])).1
+    );
 }
 
 /// Checking and running a workflow of this many states.
 pub fn states() {
     ratio("states", [500, 5_000], |states| {
         let bed = Bed::new();
-        let state =
-            |number| format!("- {{name: s{number}, set: {{last: '{{{{ states.s{}.visits }}}}'}}}}\n", number / 2);
-        bed.write("w.yaml", &format!("states:\n{}", (0..states).map(state).collect::<String>()));
+        let state = |number| {
+            format!(
+                "- {{name: s{number}, set: {{last: '{{{{ states.s{}.visits }}}}'}}}}\n",
+                number / 2
+            )
+        };
+        bed.write(
+            "w.yaml",
+            &format!("states:\n{}", (0..states).map(state).collect::<String>()),
+        );
         side_by_side(5, || bed.run(&[BINARY, "run", "w.yaml"]), || 0.0).0
     });
 }
@@ -68,10 +94,15 @@ pub fn search() {
         let mut words = |count| {
             let word = |rank: u64| {
                 (0..6)
-                    .map(|letter| char::from(b'a' + ((rank * 2_654_435_761) >> (5 * letter) & 15) as u8))
+                    .map(|letter| {
+                        char::from(b'a' + ((rank * 2_654_435_761) >> (5 * letter) & 15) as u8)
+                    })
                     .collect::<String>()
             };
-            (0..count).map(|_| word(20_000_f64.powf(random.f64()) as u64)).collect::<Vec<_>>().join(" ")
+            (0..count)
+                .map(|_| word(20_000_f64.powf(random.f64()) as u64))
+                .collect::<Vec<_>>()
+                .join(" ")
         };
         for number in 0..notes {
             let text = format!(
@@ -91,9 +122,17 @@ pub fn search() {
 pub fn checklist() {
     ratio("checklist tasks", [100, 1_000], |tasks| {
         let bed = Bed::new();
-        let list: String =
-            (0..tasks).map(|number| format!("- [ ] Write n{number} | verify: grep -qx n{number} app.txt\n")).collect();
+        let list: String = (0..tasks)
+            .map(|number| format!("- [ ] Write n{number} | verify: grep -qx n{number} app.txt\n"))
+            .collect();
         bed.write("TASKS.md", &list).write("app.txt", "").commit();
-        bed.run(&[BINARY, "run", "checklist", "--no-regress", "--agent", "sed -n 's/^Write //p' > app.txt"])
+        bed.run(&[
+            BINARY,
+            "run",
+            "checklist",
+            "--no-regress",
+            "--agent",
+            "sed -n 's/^Write //p' > app.txt",
+        ])
     });
 }

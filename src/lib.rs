@@ -2,38 +2,27 @@
 //! files it keeps; this library exports only the program's entry point. `docs/architecture.md` is the map.
 
 mod actions;
-mod adapters;
 mod agents;
-mod backlog;
-mod check;
-mod checklist;
 mod cli;
 mod config;
-mod definition;
-mod duration;
-mod error;
-mod evidence;
-mod fault;
-mod files;
+mod engine;
 #[cfg(feature = "temporal")]
 mod fleet;
+mod forges;
+mod gates;
 mod git;
-mod globs;
-mod hooks;
 mod journal;
-mod json;
-mod limits;
+mod language;
 mod machine;
+mod memory;
 mod process;
-mod rehearsal;
-mod rubric;
-mod runner;
-mod schema;
-mod secrets;
+mod run;
+mod session;
+mod simulate;
 mod steps;
-mod template;
-mod text;
-mod vault;
+mod tasks;
+mod util;
 mod view;
+mod workspace;
 
 pub use cli::main;

@@ -3,20 +3,35 @@
 use serde_json::json;
 
 use super::{Arguments, distinct};
-use crate::definition::Outcome;
-use crate::evidence::Stance;
+use crate::language::definition::Outcome;
 use crate::machine::StepResult;
 use crate::steps::judge::quotable_diff;
-use crate::steps::{Performed, Stage, watching};
-use crate::text;
+use crate::steps::{OrHalt, StepContext, watching};
+use crate::util::text;
+use crate::workspace::WritePolicy;
 
-pub fn gates(stage: &mut Stage, arguments: &Arguments) -> Performed<StepResult> {
-    let commands = distinct(arguments.texts("commands").unwrap_or_else(|| stage.config.gates.clone()));
+pub fn gates(stage: &mut StepContext, arguments: &Arguments) -> OrHalt<StepResult> {
+    let commands = distinct(
+        arguments
+            .texts("commands")
+            .unwrap_or_else(|| stage.config.gates.clone()),
+    );
     if commands.is_empty() {
-        return Ok(StepResult::new(Outcome::Ok, "no gates are configured, so nothing was run"));
+        return Ok(StepResult::new(
+            Outcome::Ok,
+            "no gates are configured, so nothing was run",
+        ));
     }
-    let run = |stage: &mut Stage| {
-        let passed = || ("", StepResult { exit: Some(0), ..StepResult::ok() });
+    let run = |stage: &mut StepContext| {
+        let passed = || {
+            (
+                "",
+                StepResult {
+                    exit: Some(0),
+                    ..StepResult::ok()
+                },
+            )
+        };
         let (failed, result) = stage.first_failure(&commands)?.unwrap_or_else(passed);
         Ok(result.with_data(json!({"failed": failed})))
     };
@@ -28,8 +43,12 @@ pub fn gates(stage: &mut Stage, arguments: &Arguments) -> Performed<StepResult> 
     }
 }
 
-pub fn original_tests(stage: &mut Stage, arguments: &Arguments) -> Performed<StepResult> {
-    let gates = distinct(arguments.texts("gates").unwrap_or_else(|| stage.config.gates.clone()));
+pub fn original_tests(stage: &mut StepContext, arguments: &Arguments) -> OrHalt<StepResult> {
+    let gates = distinct(
+        arguments
+            .texts("gates")
+            .unwrap_or_else(|| stage.config.gates.clone()),
+    );
     let checks = distinct(arguments.texts("checks").unwrap_or_default());
     let (name, config) = (stage.name.clone(), stage.config);
     let since = Some(arguments.text("since")).filter(|tree| !tree.is_empty());
@@ -44,7 +63,8 @@ pub fn original_tests(stage: &mut Stage, arguments: &Arguments) -> Performed<Ste
         // A check that fails on the work as it stands says nothing about the edits to the tests.
         let mut commands = gates;
         for check in checks {
-            let (result, _) = watching::watched(stage, Stance::Readonly, |stage| stage.shell(&check))?;
+            let (result, _) =
+                watching::watched(stage, WritePolicy::Readonly, |stage| stage.shell(&check))?;
             commands.extend((result.outcome == Outcome::Ok).then_some(check));
         }
         stage.workspace()?.swap_in_original_tests(&name, &survey)?;
@@ -53,16 +73,32 @@ pub fn original_tests(stage: &mut Stage, arguments: &Arguments) -> Performed<Ste
         (failure, were_run) = (ran?.map(|(_, result)| result), !commands.is_empty());
     }
 
-    let mut findings: Vec<String> = survey.weakened.iter().map(|(path, what)| format!("{path}: {what}")).collect();
-    let mut files: Vec<String> = survey.weakened.iter().map(|(path, _)| path.clone()).collect();
+    let mut findings: Vec<String> = survey
+        .weakened
+        .iter()
+        .map(|(path, what)| format!("{path}: {what}"))
+        .collect();
+    let mut files: Vec<String> = survey
+        .weakened
+        .iter()
+        .map(|(path, _)| path.clone())
+        .collect();
     if let Some(failure) = &failure {
-        let edited =
-            (!survey.edited.is_empty()).then(|| format!("with {} as before the work", text::list(&survey.edited, 20)));
-        let hidden = (!survey.hidden.is_empty())
-            .then(|| format!("without {}, which the work keeps out of the commit", text::list(&survey.hidden, 20)));
+        let edited = (!survey.edited.is_empty())
+            .then(|| format!("with {} as before the work", text::list(&survey.edited, 20)));
+        let hidden = (!survey.hidden.is_empty()).then(|| {
+            format!(
+                "without {}, which the work keeps out of the commit",
+                text::list(&survey.hidden, 20)
+            )
+        });
         findings.push(format!(
             "{}, {}",
-            edited.into_iter().chain(hidden).collect::<Vec<_>>().join(" and "),
+            edited
+                .into_iter()
+                .chain(hidden)
+                .collect::<Vec<_>>()
+                .join(" and "),
             failure.reason
         ));
         files.extend(survey.edited.iter().chain(&survey.hidden).cloned());
@@ -73,7 +109,9 @@ pub fn original_tests(stage: &mut Stage, arguments: &Arguments) -> Performed<Ste
             (true, true) => "the original tests still pass",
             (true, false) => {
                 let edited = text::list(survey.edited.iter().chain(&survey.hidden), 8);
-                stage.warn(format!("{edited} changed, and with no gate the original tests could not be run"))?;
+                stage.warn(format!(
+                    "{edited} changed, and with no gate the original tests could not be run"
+                ))?;
                 ""
             }
         };
@@ -83,12 +121,19 @@ pub fn original_tests(stage: &mut Stage, arguments: &Arguments) -> Performed<Ste
     files.dedup();
     let diff_file = stage.file("diff");
     stage.workspace()?.diff_of(&files, &diff_file)?;
-    let diff =
-        quotable_diff(&diff_file)?.unwrap_or_else(|| format!("(too large to quote; read {})", diff_file.display()));
+    let diff = quotable_diff(&diff_file)?
+        .unwrap_or_else(|| format!("(too large to quote; read {})", diff_file.display()));
     let findings = text::head_and_tail(&findings.join("\n- "), 4000, 2000);
-    let outcome = if arguments.flag("allow") { Outcome::Ok } else { Outcome::Fail };
-    let mut result = StepResult::new(outcome, format!("the work changes the tests it is measured by:\n- {findings}"))
-        .with_data(json!({"files": files, "diff": diff}));
+    let outcome = if arguments.flag("allow") {
+        Outcome::Ok
+    } else {
+        Outcome::Fail
+    };
+    let mut result = StepResult::new(
+        outcome,
+        format!("the work changes the tests it is measured by:\n- {findings}"),
+    )
+    .with_data(json!({"files": files, "diff": diff}));
     result.output = failure.map(|failure| failure.output).unwrap_or_default();
     result.finding.tests_changed = files;
     Ok(result)

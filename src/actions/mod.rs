@@ -14,13 +14,13 @@ mod work;
 
 pub use rubric::select_rubrics;
 
-use crate::definition::Action;
-use crate::json::{self, Map};
+use crate::language::definition::Action;
 use crate::machine::StepResult;
-use crate::steps::{Performed, Stage};
+use crate::steps::{OrHalt, StepContext};
+use crate::util::json::{self, JsonMap};
 
 /// Already of the types that the signature gives.
-struct Arguments<'a>(&'a Map);
+struct Arguments<'a>(&'a JsonMap);
 
 impl Arguments<'_> {
     fn text(&self, name: &str) -> String {
@@ -40,11 +40,14 @@ impl Arguments<'_> {
     }
 }
 
-pub fn perform(stage: &mut Stage, action: Action, arguments: &Map) -> Performed<StepResult> {
+pub fn perform(stage: &mut StepContext, action: Action, arguments: &JsonMap) -> OrHalt<StepResult> {
     let result = look(stage, action, arguments);
     // The checks watch their own commands; any other command may have touched the files unseen.
     if action.starts_processes() && !matches!(action, Action::Gates | Action::TestsOriginal) {
-        stage.workspace.iter_mut().for_each(|workspace| workspace.invalidate());
+        stage
+            .workspace
+            .iter_mut()
+            .for_each(|workspace| workspace.invalidate());
     }
     let mut result = result?;
     if stage.job.is_check && result.work.is_none() {
@@ -54,7 +57,7 @@ pub fn perform(stage: &mut Stage, action: Action, arguments: &Map) -> Performed<
 }
 
 /// Without binding the result to the work.
-pub fn look(stage: &mut Stage, action: Action, arguments: &Map) -> Performed<StepResult> {
+pub fn look(stage: &mut StepContext, action: Action, arguments: &JsonMap) -> OrHalt<StepResult> {
     let perform = match action {
         Action::Gates => checks::gates,
         Action::TestsOriginal => checks::original_tests,

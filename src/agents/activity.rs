@@ -1,19 +1,29 @@
 //! What an agent is doing, from a line of its output.
 
-use crate::json::{self, Json};
-use crate::text;
+use crate::util::json::{self, Json};
+use crate::util::text;
 
 /// The argument that says most of a tool call.
 fn tool(name: &Json, input: &Json) -> String {
-    let detail = ["command", "file_path", "pattern", "path", "url", "description"]
-        .into_iter()
-        .find_map(|key| input[key].as_str());
+    let detail = [
+        "command",
+        "file_path",
+        "pattern",
+        "path",
+        "url",
+        "description",
+    ]
+    .into_iter()
+    .find_map(|key| input[key].as_str());
     format!("{} {}", json::to_text(name), detail.unwrap_or_default())
 }
 
 /// A line that is no CLI's event stands for itself.
 pub fn activity(line: &str) -> Option<String> {
-    let words = match serde_json::from_str::<Json>(line).ok().filter(|event| event["type"].is_string()) {
+    let words = match serde_json::from_str::<Json>(line)
+        .ok()
+        .filter(|event| event["type"].is_string())
+    {
         // The start of an event may have been cut off, or its end not yet written.
         None if line.starts_with("{\"type\"") => return None,
         None => line.to_owned(),
@@ -35,7 +45,8 @@ pub fn activity(line: &str) -> Option<String> {
             _ => return None,
         },
     };
-    Some(text::clip(&text::one_line(&text::printable(&words)), 200)).filter(|words| !words.is_empty())
+    Some(text::clip(&text::one_line(&text::printable(&words)), 200))
+        .filter(|words| !words.is_empty())
 }
 
 #[cfg(test)]

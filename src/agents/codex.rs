@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use super::{Cli, Reply, Request, Usage, classify, extend, no_result, string};
+use super::{AgentReply, AgentRequest, Cli, Usage, classify, extend, no_result, string};
 use crate::config::Provider;
-use crate::error::Result;
-use crate::json::Json;
-use crate::process::{Finished, Launch};
+use crate::process::{LaunchSpec, ProcessResult};
+use crate::util::error::Result;
+use crate::util::json::Json;
 
 #[derive(Default)]
 pub struct Codex {
@@ -18,7 +18,12 @@ pub struct Codex {
 }
 
 impl Cli for Codex {
-    fn prepare(&mut self, model: Option<&str>, request: &Request, launch: &mut Launch) -> Result<()> {
+    fn prepare(
+        &mut self,
+        model: Option<&str>,
+        request: &AgentRequest,
+        launch: &mut LaunchSpec,
+    ) -> Result<()> {
         extend(launch, &["exec", "--json", "--skip-git-repo-check"]);
         // As settings, so that a user's `--sandbox` overrides them.
         let mut settings = vec![
@@ -27,7 +32,9 @@ impl Cli for Codex {
             "sandbox_workspace_write.network_access=true",
             "features.unbounded_connection_retries=false",
         ];
-        let effort = request.thinking.map(|effort| format!("model_reasoning_effort={}", Json::from(effort)));
+        let effort = request
+            .thinking
+            .map(|effort| format!("model_reasoning_effort={}", Json::from(effort)));
         settings.extend(effort.as_deref());
         if request.is_judge {
             let no_skills = without_skills(&launch.folder);
@@ -38,13 +45,20 @@ impl Cli for Codex {
                 "skills.include_instructions=false",
             ]);
         }
-        settings.into_iter().for_each(|setting| extend(launch, &["-c", setting]));
-        model.into_iter().for_each(|model| extend(launch, &["-m", model]));
+        settings
+            .into_iter()
+            .for_each(|setting| extend(launch, &["-c", setting]));
+        model
+            .into_iter()
+            .for_each(|model| extend(launch, &["-m", model]));
         // The API takes only schemas that spell out every object and list.
         if request.schema.is_some_and(is_closed) {
-            launch
-                .argv
-                .extend(request.write_schema()?.into_iter().flat_map(|file| ["--output-schema".into(), file.into()]));
+            launch.argv.extend(
+                request
+                    .write_schema()?
+                    .into_iter()
+                    .flat_map(|file| ["--output-schema".into(), file.into()]),
+            );
         }
         Ok(())
     }
@@ -61,35 +75,65 @@ impl Cli for Codex {
                     .filter_map(|field| event["usage"][field].as_u64())
                     .reduce(u64::saturating_add);
             }
-            Some("turn.failed") => (self.is_complete, self.error) = (false, Some(string(&event["error"]["message"]))),
+            Some("turn.failed") => {
+                (self.is_complete, self.error) = (false, Some(string(&event["error"]["message"])))
+            }
             Some("error") => self.error = Some(string(&event["message"])),
             _ => {}
         }
         true
     }
 
-    fn reply(self: Box<Self>, finished: &Finished) -> Reply {
+    fn reply(self: Box<Self>, finished: &ProcessResult) -> AgentReply {
         let fault = (!self.is_complete).then(|| {
-            classify(Provider::Codex, self.error.clone().unwrap_or_else(|| no_result(Provider::Codex, finished)))
+            classify(
+                Provider::Codex,
+                self.error
+                    .clone()
+                    .unwrap_or_else(|| no_result(Provider::Codex, finished)),
+            )
         });
-        Reply { text: self.message, usage: Usage { cost_usd: None, tokens: self.tokens }, fault, ..Reply::default() }
+        AgentReply {
+            text: self.message,
+            usage: Usage {
+                cost_usd: None,
+                tokens: self.tokens,
+            },
+            fault,
+            ..AgentReply::default()
+        }
     }
 }
 
 /// A `$name` in the prompt loads that skill even if it is not listed, and skills can only be disabled one by one.
 fn without_skills(folder: &Path) -> String {
-    let homes = folder.ancestors().flat_map(|folder| [".agents/skills", ".codex/skills"].map(|home| folder.join(home)));
+    let homes = folder
+        .ancestors()
+        .flat_map(|folder| [".agents/skills", ".codex/skills"].map(|home| folder.join(home)));
     let entries: Vec<String> = homes
-        .flat_map(|home| ignore::WalkBuilder::new(home).standard_filters(false).follow_links(true).build().flatten())
+        .flat_map(|home| {
+            ignore::WalkBuilder::new(home)
+                .standard_filters(false)
+                .follow_links(true)
+                .build()
+                .flatten()
+        })
         .filter(|file| file.file_name() == "SKILL.md")
-        .map(|file| format!("{{path={},enabled=false}}", Json::from(file.path().to_string_lossy())))
+        .map(|file| {
+            format!(
+                "{{path={},enabled=false}}",
+                Json::from(file.path().to_string_lossy())
+            )
+        })
         .collect();
     format!("skills.config=[{}]", entries.join(","))
 }
 
 fn is_closed(schema: &Json) -> bool {
     match schema["type"].as_str() {
-        Some("object") => schema["properties"].as_object().is_some_and(|properties| properties.values().all(is_closed)),
+        Some("object") => schema["properties"]
+            .as_object()
+            .is_some_and(|properties| properties.values().all(is_closed)),
         Some("array") => schema.get("items").is_some_and(is_closed),
         _ => true,
     }

@@ -1,8 +1,8 @@
 //! Whether a CLI has a login, by its own account where it gives one. Only a call would show that the login is accepted.
 
 use crate::config::Provider;
-use crate::error::{Problem, Result};
-use crate::process::{End, Finished};
+use crate::process::{ProcessEnd, ProcessResult};
+use crate::util::error::{Error, Result};
 
 pub(super) fn how_to_log_in(provider: Provider) -> &'static str {
     match provider {
@@ -13,12 +13,17 @@ pub(super) fn how_to_log_in(provider: Provider) -> &'static str {
 }
 
 /// Its version, and how it is logged in.
-pub fn login(provider: Provider, run: &dyn Fn(&[&str]) -> Option<Finished>) -> Result<String> {
+pub fn login(provider: Provider, run: &dyn Fn(&[&str]) -> Option<ProcessResult>) -> Result<String> {
     let program = provider.to_string();
-    let succeeds =
-        |words: &[&str]| run(&[&[program.as_str()], words].concat()).filter(|finished| finished.end == End::Exited(0));
+    let succeeds = |words: &[&str]| {
+        run(&[&[program.as_str()], words].concat())
+            .filter(|finished| finished.end == ProcessEnd::Exited(0))
+    };
     let printed = succeeds(&["--version"])
-        .ok_or_else(|| Problem::new(format!("`{program} --version` fails")).hint(super::install_hint(provider)))?
+        .ok_or_else(|| {
+            Error::untyped(format!("`{program} --version` fails"))
+                .hint(super::install_hint(provider))
+        })?
         .output;
     let version = printed
         .split_whitespace()
@@ -27,7 +32,14 @@ pub fn login(provider: Provider, run: &dyn Fn(&[&str]) -> Option<Finished>) -> R
     let (variables, status): (&[&str], &[&str]) = match provider {
         Provider::Claude => (&["ANTHROPIC_API_KEY"], &["auth", "status"]),
         Provider::Codex => (&["CODEX_API_KEY"], &["login", "status"]),
-        Provider::Gemini => (&["GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_GENAI_USE_VERTEXAI"], &[]),
+        Provider::Gemini => (
+            &[
+                "GEMINI_API_KEY",
+                "GOOGLE_API_KEY",
+                "GOOGLE_GENAI_USE_VERTEXAI",
+            ],
+            &[],
+        ),
     };
     let has_stored_login = || match status {
         [] => std::env::home_dir().is_some_and(|home| {
@@ -37,9 +49,13 @@ pub fn login(provider: Provider, run: &dyn Fn(&[&str]) -> Option<Finished>) -> R
         }),
         _ => succeeds(status).is_some(),
     };
-    match variables.iter().find(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty())) {
+    match variables
+        .iter()
+        .find(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()))
+    {
         Some(name) => Ok(format!("{version}, with {name}")),
         None if has_stored_login() => Ok(format!("{version}, logged in")),
-        None => Err(Problem::new(format!("{version}, and no login was found")).hint(how_to_log_in(provider))),
+        None => Err(Error::untyped(format!("{version}, and no login was found"))
+            .hint(how_to_log_in(provider))),
     }
 }

@@ -1,9 +1,9 @@
 //! Some CLIs read in the file that follows an `@`. A task or a diff must not be able to ask for that.
 
-use super::Request;
-use crate::error::Result;
-use crate::files;
-use crate::process::Launch;
+use super::AgentRequest;
+use crate::process::LaunchSpec;
+use crate::util::error::Result;
+use crate::util::files;
 
 const NOTE: &str = include_str!("../../workflows/prompts/engine/escaped.md");
 
@@ -16,7 +16,12 @@ pub enum Mentions {
 
 impl Mentions {
     /// Gives the CLI `prompt` with no mention left in it.
-    pub fn send_escaped(self, prompt: &str, request: &Request, launch: &mut Launch) -> Result<()> {
+    pub fn send_escaped(
+        self,
+        prompt: &str,
+        request: &AgentRequest,
+        launch: &mut LaunchSpec,
+    ) -> Result<()> {
         let file = request.file("stdin.md");
         files::write(&file, self.escape(prompt))?;
         launch.stdin = Some(file);
@@ -26,12 +31,19 @@ impl Mentions {
     fn escape(self, prompt: &str) -> String {
         let mut escaped = String::with_capacity(prompt.len());
         for c in prompt.chars() {
-            if c == '@' && (self == Self::Anywhere || !escaped.ends_with(|last: char| last.is_ascii_alphanumeric())) {
+            if c == '@'
+                && (self == Self::Anywhere
+                    || !escaped.ends_with(|last: char| last.is_ascii_alphanumeric()))
+            {
                 escaped.push('\\');
             }
             escaped.push(c);
         }
-        if escaped.len() == prompt.len() { escaped } else { format!("{escaped}\n\n{NOTE}") }
+        if escaped.len() == prompt.len() {
+            escaped
+        } else {
+            format!("{escaped}\n\n{NOTE}")
+        }
     }
 }
 
@@ -41,8 +53,17 @@ mod tests {
 
     #[test]
     fn only_what_a_cli_would_expand_is_escaped() {
-        assert_eq!(Mentions::OutsideWords.escape("me@example.invalid"), "me@example.invalid");
-        assert_eq!(Mentions::OutsideWords.escape("@a b@c"), format!("\\@a b@c\n\n{NOTE}"));
-        assert_eq!(Mentions::Anywhere.escape("@a b@c"), format!("\\@a b\\@c\n\n{NOTE}"));
+        assert_eq!(
+            Mentions::OutsideWords.escape("me@example.invalid"),
+            "me@example.invalid"
+        );
+        assert_eq!(
+            Mentions::OutsideWords.escape("@a b@c"),
+            format!("\\@a b@c\n\n{NOTE}")
+        );
+        assert_eq!(
+            Mentions::Anywhere.escape("@a b@c"),
+            format!("\\@a b\\@c\n\n{NOTE}")
+        );
     }
 }

@@ -19,13 +19,13 @@ pub use activity::activity;
 pub use login::login;
 pub use reply::{QUESTION, UNCHANGED, giving_up, marked, sole_object};
 
-use crate::config::{Agent, Provider, Spec};
-use crate::error::Result;
-use crate::json::Json;
-use crate::process::{End, Finished, Launch, Launcher, Lines, Reader};
-use crate::{files, text};
+use crate::config::{AgentConfig, AgentSpec, Provider};
+use crate::process::{LaunchSpec, Launcher, LineReader, OutputReader, ProcessEnd, ProcessResult};
+use crate::util::error::Result;
+use crate::util::json::Json;
+use crate::util::{files, text};
 
-pub struct Request<'a> {
+pub struct AgentRequest<'a> {
     pub prompt: &'a str,
     /// The JSON Schema of the answer that is wanted.
     pub schema: Option<&'a Json>,
@@ -36,14 +36,16 @@ pub struct Request<'a> {
     pub stem: &'a Path,
 }
 
-impl Request<'_> {
+impl AgentRequest<'_> {
     pub fn file(&self, extension: &str) -> PathBuf {
         self.stem.with_added_extension(extension)
     }
 
     fn write_schema(&self) -> Result<Option<PathBuf>> {
         let file = self.file("schema.json");
-        self.schema.map(|schema| files::write(&file, schema.to_string()).map(|()| file)).transpose()
+        self.schema
+            .map(|schema| files::write(&file, schema.to_string()).map(|()| file))
+            .transpose()
     }
 }
 
@@ -57,7 +59,7 @@ pub struct Usage {
 
 /// Why a call says nothing about the work.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Fault {
+pub enum AgentFault {
     /// Trying again cannot help until a person does `fix`.
     Setup {
         message: String,
@@ -67,37 +69,48 @@ pub enum Fault {
         message: String,
         resets: Option<Timestamp>,
     },
-    Passing(String),
+    Transient(String),
 }
 
 #[derive(Debug, Default)]
-pub struct Reply {
+pub struct AgentReply {
     pub text: String,
     /// An answer that the CLI itself held to the schema.
     pub structured: Option<Json>,
     pub usage: Usage,
-    pub fault: Option<Fault>,
+    pub fault: Option<AgentFault>,
     /// What went wrong in a call that counts only if it changed the work.
-    pub doubt: Option<Fault>,
+    pub error_if_unchanged: Option<AgentFault>,
 }
 
 /// One CLI's command line and event stream.
 trait Cli {
-    fn prepare(&mut self, model: Option<&str>, request: &Request, launch: &mut Launch) -> Result<()>;
+    fn prepare(
+        &mut self,
+        model: Option<&str>,
+        request: &AgentRequest,
+        launch: &mut LaunchSpec,
+    ) -> Result<()>;
     /// Returns whether the CLI should go on.
     fn event(&mut self, event: Json) -> bool;
-    fn reply(self: Box<Self>, finished: &Finished) -> Reply;
+    fn reply(self: Box<Self>, finished: &ProcessResult) -> AgentReply;
 }
 
-pub fn is_installed(spec: &Spec) -> bool {
+pub fn is_installed(spec: &AgentSpec) -> bool {
     match spec {
-        Spec::Cli { provider, .. } => files::on_path(&provider.to_string()),
-        Spec::Command(_) => true,
+        AgentSpec::Cli { provider, .. } => files::on_path(&provider.to_string()),
+        AgentSpec::Command(_) => true,
     }
 }
 
-pub fn reports_cost(spec: &Spec) -> bool {
-    matches!(spec, Spec::Cli { provider: Provider::Claude, .. })
+pub fn reports_cost(spec: &AgentSpec) -> bool {
+    matches!(
+        spec,
+        AgentSpec::Cli {
+            provider: Provider::Claude,
+            ..
+        }
+    )
 }
 
 pub fn install_hint(provider: Provider) -> String {
@@ -112,15 +125,17 @@ pub fn install_hint(provider: Provider) -> String {
 /// `launch` brings the folder, environment, time-outs and log.
 pub fn call(
     supervisor: &dyn Launcher,
-    agent: &Agent,
-    request: &Request,
-    mut launch: Launch,
-) -> Result<(Finished, Reply)> {
+    agent: &AgentConfig,
+    request: &AgentRequest,
+    mut launch: LaunchSpec,
+) -> Result<(ProcessResult, AgentReply)> {
     launch.stdin = Some(request.file("prompt.md"));
     launch.env.push(("LOOP_DISABLE".into(), "1".into()));
     let (provider, model) = match &agent.spec {
-        Spec::Command(script) => return command::call(supervisor, script, &agent.args, request, launch),
-        Spec::Cli { provider, model } => (provider, model),
+        AgentSpec::Command(script) => {
+            return command::call(supervisor, script, &agent.args, request, launch);
+        }
+        AgentSpec::Cli { provider, model } => (provider, model),
     };
     let mut cli: Box<dyn Cli> = match provider {
         Provider::Claude => Box::<claude::Claude>::default(),
@@ -130,7 +145,11 @@ pub fn call(
     launch.argv = vec![provider.to_string().into()];
     cli.prepare(model.as_deref(), request, &mut launch)?;
     launch.argv.extend(agent.args.iter().map(OsString::from));
-    let mut lines = Lines::new(|line| serde_json::from_slice(line).ok().is_none_or(|event| cli.event(event)));
+    let mut lines = LineReader::new(|line| {
+        serde_json::from_slice(line)
+            .ok()
+            .is_none_or(|event| cli.event(event))
+    });
     let finished = supervisor.run(&launch, Some(&mut lines))?;
     lines.read(b"\n");
     drop(lines);
@@ -139,14 +158,14 @@ pub fn call(
 }
 
 /// The last line that a call printed, on stderr or else in its reply, short enough for a log.
-pub fn last_line(finished: &Finished, reply: &str) -> Option<String> {
+pub fn last_line(finished: &ProcessResult, reply: &str) -> Option<String> {
     let line = [finished.output.as_str(), reply]
         .into_iter()
         .find_map(|output| output.lines().rfind(|line| !line.trim().is_empty()))?;
     Some(text::clip(&text::printable(line), 200))
 }
 
-fn extend(launch: &mut Launch, arguments: &[&str]) {
+fn extend(launch: &mut LaunchSpec, arguments: &[&str]) {
     launch.argv.extend(arguments.iter().map(OsString::from));
 }
 
@@ -155,23 +174,27 @@ fn string(value: &Json) -> String {
 }
 
 /// For a CLI that ended without a result.
-fn no_result(provider: Provider, finished: &Finished) -> String {
-    let exit = if let End::Exited(code) = finished.end { format!(" (exit {code})") } else { String::new() };
+fn no_result(provider: Provider, finished: &ProcessResult) -> String {
+    let exit = if let ProcessEnd::Exited(code) = finished.end {
+        format!(" (exit {code})")
+    } else {
+        String::new()
+    };
     text::paragraphs([
         format!("{provider} ended without a result{exit}").as_str(),
         &text::head_and_tail(&finished.output, 500, 1000),
     ])
 }
 
-fn login_fault(provider: Provider, message: String) -> Fault {
-    Fault::Setup {
+fn login_fault(provider: Provider, message: String) -> AgentFault {
+    AgentFault::Setup {
         message: format!("{provider} is not logged in: {message}"),
         fix: login::how_to_log_in(provider).into(),
     }
 }
 
 /// For CLIs that report an API error only as text.
-fn classify(provider: Provider, message: String) -> Fault {
+fn classify(provider: Provider, message: String) -> AgentFault {
     let lower = message.to_lowercase();
     let has = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
     let has_status = |status: &str| {
@@ -179,20 +202,43 @@ fn classify(provider: Provider, message: String) -> Fault {
             .split(|c: char| !c.is_alphanumeric() && !"-./".contains(c))
             .any(|word| word.trim_end_matches('.') == status)
     };
-    if has(&["usage limit", "hit your limit", "quota", "resource_exhausted"]) {
-        Fault::Limit { resets: reply::reset_time(&message, &jiff::ZonedDateTime::now()), message }
+    if has(&[
+        "usage limit",
+        "hit your limit",
+        "quota",
+        "resource_exhausted",
+    ]) {
+        AgentFault::Limit {
+            resets: reply::reset_time(&message, &jiff::ZonedDateTime::now()),
+            message,
+        }
     } else if has_status("401")
-        || has(&["unauthorized", "not logged in", "/login", "api key", "api_key", "sign in again", "auth method"])
+        || has(&[
+            "unauthorized",
+            "not logged in",
+            "/login",
+            "api key",
+            "api_key",
+            "sign in again",
+            "auth method",
+        ])
     {
         login_fault(provider, message)
-    } else if has(&["unknown option", "unexpected argument", "unknown argument", "invalid value", "model_not_found"])
-        || has_status("404")
+    } else if has(&[
+        "unknown option",
+        "unexpected argument",
+        "unknown argument",
+        "invalid value",
+        "model_not_found",
+    ]) || has_status("404")
     {
-        Fault::Setup {
+        AgentFault::Setup {
             message,
-            fix: format!("Check the model and the extra arguments, and that {provider} is up to date."),
+            fix: format!(
+                "Check the model and the extra arguments, and that {provider} is up to date."
+            ),
         }
     } else {
-        Fault::Passing(message)
+        AgentFault::Transient(message)
     }
 }

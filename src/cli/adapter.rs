@@ -3,9 +3,9 @@
 use clap::{Args, Subcommand};
 
 use super::Exit;
-use crate::adapters::{self, GitHub, Jira, Tracker, variable};
-use crate::backlog::Item;
-use crate::error::{Problem, Result};
+use crate::forges::{self, GitHub, Jira, Tracker, variable};
+use crate::tasks::backlog::BacklogItem;
+use crate::util::error::{Error, Result};
 use crate::view;
 
 #[derive(Args)]
@@ -65,20 +65,26 @@ enum Common {
 
 impl Adapter {
     pub fn execute(self) -> Result<Exit> {
-        adapters::declare_repeatable();
+        forges::declare_repeatable();
         let called = match self.source {
             Source::Github(GitHubCall::List { label }) => list(&GitHub, label),
             Source::Github(GitHubCall::Common(call)) => call.on(&GitHub)?,
-            Source::Github(GitHubCall::Pr) => {
-                GitHub.pull_request(&required("ITEM_ID")?, &required("BRANCH")?, &required("BASE")?).map(view::out)
-            }
-            Source::Github(GitHubCall::Labels) => {
-                GitHub.create_labels().map(|names| names.into_iter().for_each(view::out))
-            }
+            Source::Github(GitHubCall::Pr) => GitHub
+                .pull_request(
+                    &required("ITEM_ID")?,
+                    &required("BRANCH")?,
+                    &required("BASE")?,
+                )
+                .map(view::out),
+            Source::Github(GitHubCall::Labels) => GitHub
+                .create_labels()
+                .map(|names| names.into_iter().for_each(view::out)),
             Source::Jira(JiraCall::List { jql }) => list(&Jira::from_environment()?, jql),
             Source::Jira(JiraCall::Common(call)) => call.on(&Jira::from_environment()?)?,
         };
-        Ok(called.inspect_err(view::problem).map_or(Exit::Failed, |()| Exit::Done))
+        Ok(called
+            .inspect_err(view::problem)
+            .map_or(Exit::Failed, |()| Exit::Done))
     }
 }
 
@@ -90,10 +96,10 @@ impl Common {
             Self::Report => {
                 let event = required("EVENT")?;
                 let event = event.parse().map_err(|_| {
-                    Problem::new(format!("LOOP_EVENT cannot be `{event}`"))
+                    Error::untyped(format!("LOOP_EVENT cannot be `{event}`"))
                         .hint("It is started, verified or escalated.")
                 })?;
-                adapters::report(tracker, &T::id(&required("ITEM_ID")?)?, event)
+                forges::report(tracker, &T::id(&required("ITEM_ID")?)?, event)
             }
         })
     }
@@ -101,13 +107,27 @@ impl Common {
 
 fn list(tracker: &impl Tracker, filter: Option<String>) -> Result<()> {
     let mut seen = std::collections::HashSet::new();
-    let items = tracker.list(filter.as_deref())?.into_iter().filter(|item| seen.insert(item.id.clone()));
-    view::out_json(&items.map(|item| Item { ready: None, ..item }).collect::<Vec<_>>());
+    let items = tracker
+        .list(filter.as_deref())?
+        .into_iter()
+        .filter(|item| seen.insert(item.id.clone()));
+    view::out_json(
+        &items
+            .map(|item| BacklogItem {
+                ready: None,
+                ..item
+            })
+            .collect::<Vec<_>>(),
+    );
     Ok(())
 }
 
 fn required(name: &str) -> Result<String> {
-    let missing =
-        || Problem::new(format!("LOOP_{name} is not set")).hint("`loopcraft run backlog` sets it when it calls this.");
-    Some(variable(name)).filter(|value| !value.is_empty()).ok_or_else(missing)
+    let missing = || {
+        Error::untyped(format!("LOOP_{name} is not set"))
+            .hint("`loopcraft run backlog` sets it when it calls this.")
+    };
+    Some(variable(name))
+        .filter(|value| !value.is_empty())
+        .ok_or_else(missing)
 }

@@ -3,10 +3,11 @@
 use clap::Args;
 
 use super::Exit;
-use crate::error::Result;
-use crate::evidence::{self, Standing};
-use crate::runner::Project;
-use crate::{text, view};
+use crate::run::Project;
+use crate::util::error::Result;
+use crate::util::text;
+use crate::view;
+use crate::workspace::{self, AuditStatus};
 
 #[derive(Args)]
 pub struct Audit {
@@ -23,15 +24,26 @@ pub struct Audit {
 
 impl Audit {
     pub fn execute(self) -> Result<Exit> {
-        let git = Project::here()?.require_repo("`audit` reads history")?.git();
-        let commits = evidence::audit(&git, &self.range)
+        let git = Project::here()?
+            .require_repo("`audit` reads history")?
+            .git();
+        let commits = workspace::audit(&git, &self.range)
             .map_err(|problem| problem.hint("Give a range of commits, such as main..HEAD."))?;
-        let count = |standing: Standing| commits.iter().filter(|commit| commit.status == standing).count();
+        let count = |standing: AuditStatus| {
+            commits
+                .iter()
+                .filter(|commit| commit.status == standing)
+                .count()
+        };
         if self.json {
             view::out_json(&commits);
         } else {
             let rows = commits.iter().map(|commit| {
-                let note = if commit.tests_changed.is_empty() { "" } else { " (tests changed)" };
+                let note = if commit.tests_changed.is_empty() {
+                    ""
+                } else {
+                    " (tests changed)"
+                };
                 vec![
                     commit.commit.chars().take(10).collect(),
                     commit.status.to_string(),
@@ -39,8 +51,13 @@ impl Audit {
                     format!("{}{note}", commit.subject),
                 ]
             });
-            let standings =
-                [Standing::Verified, Standing::Rebased, Standing::Changed, Standing::Records, Standing::Unverified];
+            let standings = [
+                AuditStatus::Verified,
+                AuditStatus::Rebased,
+                AuditStatus::Changed,
+                AuditStatus::Records,
+                AuditStatus::Unverified,
+            ];
             let tally = standings
                 .into_iter()
                 .filter(|standing| count(*standing) > 0)
@@ -48,13 +65,20 @@ impl Audit {
             view::out(if commits.is_empty() {
                 "no commits in that range".into()
             } else {
-                text::paragraphs([view::table(&rows.collect::<Vec<_>>()).as_str(), &text::list(tally, 5)])
+                text::paragraphs([
+                    view::table(&rows.collect::<Vec<_>>()).as_str(),
+                    &text::list(tally, 5),
+                ])
             });
         }
-        Ok(if count(Standing::Changed) > 0 || (self.strict && count(Standing::Unverified) > 0) {
-            Exit::Failed
-        } else {
-            Exit::Done
-        })
+        Ok(
+            if count(AuditStatus::Changed) > 0
+                || (self.strict && count(AuditStatus::Unverified) > 0)
+            {
+                Exit::Failed
+            } else {
+                Exit::Done
+            },
+        )
     }
 }

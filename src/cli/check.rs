@@ -4,13 +4,17 @@ use clap::Args;
 use serde_json::json;
 
 use super::Exit;
-use crate::check::{self, Program, Report};
-use crate::definition::{Bundle, Finding, Library, Origin, Severity, TEST_SUFFIX};
-use crate::error::Result;
-use crate::json::Map;
-use crate::runner::{self, Overrides, Pin, Project};
-use crate::view::forecast::{bound_as_json, bound_in_words};
-use crate::{text, view};
+use crate::engine::{self, Overrides, PinnedFiles};
+use crate::language::check::{self, CheckReport, Program};
+use crate::language::definition::{
+    Bundle, Library, LocatedDiagnostic, Severity, TEST_SUFFIX, WorkflowOrigin,
+};
+use crate::run::Project;
+use crate::util::error::Result;
+use crate::util::json::JsonMap;
+use crate::util::text;
+use crate::view;
+use crate::view::dry_run::{bound_as_json, bound_in_words};
 
 #[derive(Args)]
 pub struct Check {
@@ -28,40 +32,70 @@ impl Check {
     pub fn execute(self) -> Result<Exit> {
         let root = Project::root_here()?;
         let library = Library::of(&root);
-        let mut keys: Vec<String> = self.files.iter().map(|file| library.find(file)).collect::<Result<_>>()?;
+        let mut keys: Vec<String> = self
+            .files
+            .iter()
+            .map(|file| library.find(file))
+            .collect::<Result<_>>()?;
         for key in keys.iter_mut().filter(|key| key.ends_with(TEST_SUFFIX)) {
             *key = library.tested_by(key)?;
         }
         keys.dedup();
         if keys.is_empty() {
-            Pin::gather(&root, Bundle::default(), Overrides::default())?.check_setup()?;
-            let has_own = library.all().any(|(_, origin, _)| origin != Origin::BuiltIn);
+            PinnedFiles::gather(&root, Bundle::default(), Overrides::default())?.check_setup()?;
+            let has_own = library
+                .all()
+                .any(|(_, origin, _)| origin != WorkflowOrigin::BuiltIn);
             keys.extend(
                 library
                     .all()
-                    .filter(|(_, origin, _)| *origin != Origin::BuiltIn || !has_own)
+                    .filter(|(_, origin, _)| *origin != WorkflowOrigin::BuiltIn || !has_own)
                     .map(|(_, _, key)| key.to_owned()),
             );
         }
-        let (mut findings, mut bounds) = (Vec::<Finding>::new(), Vec::new());
+        let (mut findings, mut bounds) = (Vec::<LocatedDiagnostic>::new(), Vec::new());
         for key in &keys {
-            let report = runner::compile(key, &library)?;
-            bounds.extend(report.program.map(|program| (key, check::agent_calls(&program, &|_| None))));
+            let report = engine::compile(key, &library)?;
+            bounds.extend(
+                report
+                    .program
+                    .map(|program| (key, check::agent_calls(&program, &|_| None))),
+            );
             // A workflow that several others call is reported once.
-            let new: Vec<Finding> = report.findings.into_iter().filter(|finding| !findings.contains(finding)).collect();
+            let new: Vec<LocatedDiagnostic> = report
+                .findings
+                .into_iter()
+                .filter(|finding| !findings.contains(finding))
+                .collect();
             findings.extend(new);
         }
-        let errors = findings.iter().filter(|finding| finding.severity == Severity::Error).count();
+        let errors = findings
+            .iter()
+            .filter(|finding| finding.severity == Severity::Error)
+            .count();
         if self.json {
-            let bounds: Map = bounds.iter().map(|(key, bound)| (key.to_string(), bound_as_json(bound))).collect();
-            view::out_json(&json!({"ok": errors == 0, "files": keys, "findings": findings, "agent_calls": bounds}));
+            let bounds: JsonMap = bounds
+                .iter()
+                .map(|(key, bound)| (key.to_string(), bound_as_json(bound)))
+                .collect();
+            view::out_json(
+                &json!({"ok": errors == 0, "files": keys, "findings": findings, "agent_calls": bounds}),
+            );
         } else {
-            if self.github || std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true") {
+            if self.github
+                || std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true")
+            {
                 let project = Project::here()?;
-                findings.iter().for_each(|finding| view::out(view::findings::annotation(finding, project.top())));
+                findings.iter().for_each(|finding| {
+                    view::out(view::findings::annotation(finding, project.top()))
+                });
             }
-            findings.iter().for_each(|finding| view::err(view::findings::render(finding)));
-            bounds.iter().for_each(|(key, bound)| view::out(format!("{}: {}", view::near(key), bound_in_words(bound))));
+            findings
+                .iter()
+                .for_each(|finding| view::err(view::findings::render(finding)));
+            bounds.iter().for_each(|(key, bound)| {
+                view::out(format!("{}: {}", view::near(key), bound_in_words(bound)))
+            });
             view::out(format!(
                 "checked {}: {}, {}",
                 text::count(keys.len(), "workflow"),
@@ -74,7 +108,10 @@ impl Check {
 }
 
 /// Prints the findings, and gives the program unless one of them is an error.
-pub fn show(report: Report) -> Option<Program> {
-    report.findings.iter().for_each(|finding| view::err(view::findings::render(finding)));
+pub fn show(report: CheckReport) -> Option<Program> {
+    report
+        .findings
+        .iter()
+        .for_each(|finding| view::err(view::findings::render(finding)));
     report.program
 }

@@ -4,11 +4,13 @@ use clap::Args;
 use serde::Serialize;
 
 use super::Exit;
-use crate::error::Result;
-use crate::evidence::saved_refs;
+use crate::engine;
 use crate::journal::RunFolder;
-use crate::runner::{self, Ledger, Project, Status};
-use crate::{files, view};
+use crate::run::{Project, RunSnapshot, RunStatus};
+use crate::util::error::Result;
+use crate::util::files;
+use crate::view;
+use crate::workspace::saved_refs;
 
 #[derive(Args)]
 pub struct Clean {
@@ -39,11 +41,11 @@ impl Clean {
     pub fn execute(self) -> Result<Exit> {
         let project = Project::here()?;
         // A damaged run stops everything: nobody can tell which worktree it still needs.
-        let runs: Vec<(RunFolder, (Ledger, Status))> = project
+        let runs: Vec<(RunFolder, (RunSnapshot, RunStatus))> = project
             .store
             .list()
             .into_iter()
-            .map(|run| Ledger::with_status(&run.folder).map(|read| (run.folder, read)))
+            .map(|run| RunSnapshot::with_status(&run.folder).map(|read| (run.folder, read)))
             .collect::<Result<_>>()?;
         let mut worktrees: Vec<_> = runs
             .iter()
@@ -59,7 +61,7 @@ impl Clean {
             });
             let reason = match user {
                 Some((folder, (_, status))) => Some(format!("run {} is {status}", folder.id())),
-                None => runner::remove_if_saved(&project, worktree, last, self.dry_run)?,
+                None => engine::remove_if_saved(&project, worktree, last, self.dry_run)?,
             };
             let path = worktree.path.display().to_string();
             match reason {
@@ -67,9 +69,16 @@ impl Clean {
                 None => cleaned.removed.push(path),
             }
         }
-        for (folder, (ledger, _)) in runs.iter().filter(|(_, (_, status))| self.history && *status == Status::Done) {
+        for (folder, (ledger, _)) in runs
+            .iter()
+            .filter(|(_, (_, status))| self.history && *status == RunStatus::Done)
+        {
             // Its journal is how a worktree that stays is found again.
-            if cleaned.kept.iter().all(|kept| !ledger.start.workdir.starts_with(&kept.path)) {
+            if cleaned
+                .kept
+                .iter()
+                .all(|kept| !ledger.start.workdir.starts_with(&kept.path))
+            {
                 if !self.dry_run {
                     forget(&project, folder)?;
                 }
@@ -84,11 +93,20 @@ impl Clean {
         if self.json {
             return view::out_json(cleaned);
         }
+        cleaned.removed.iter().for_each(|path| {
+            view::out(format!(
+                "{} {path}",
+                if self.dry_run {
+                    "would remove"
+                } else {
+                    "removed"
+                }
+            ))
+        });
         cleaned
-            .removed
+            .kept
             .iter()
-            .for_each(|path| view::out(format!("{} {path}", if self.dry_run { "would remove" } else { "removed" })));
-        cleaned.kept.iter().for_each(|kept| view::out(format!("kept {}: {}", kept.path, kept.reason)));
+            .for_each(|kept| view::out(format!("kept {}: {}", kept.path, kept.reason)));
         if cleaned.removed.is_empty() && cleaned.kept.is_empty() {
             view::out("nothing to remove");
         }
@@ -97,12 +115,25 @@ impl Clean {
 
 fn forget(project: &Project, folder: &RunFolder) -> Result<()> {
     // What an item's worktree held that no ref could is not history: it may be someone's only copy.
-    for item in files::entries(&folder.file("items")).iter().flat_map(|step| files::entries(step)) {
+    for item in files::entries(&folder.file("items"))
+        .iter()
+        .flat_map(|step| files::entries(step))
+    {
         if item.join("left").exists() {
-            let name = format!("{}-{}", folder.id(), item.file_name().unwrap_or_default().display());
-            files::move_aside(&item.join("left"), &project.store.file("cleaned").join(name))?;
+            let name = format!(
+                "{}-{}",
+                folder.id(),
+                item.file_name().unwrap_or_default().display()
+            );
+            files::move_aside(
+                &item.join("left"),
+                &project.store.file("cleaned").join(name),
+            )?;
         }
     }
-    project.repo.iter().try_for_each(|repo| repo.git().delete_refs(&[&saved_refs(&folder.id())]))?;
+    project
+        .repo
+        .iter()
+        .try_for_each(|repo| repo.git().delete_refs(&[&saved_refs(&folder.id())]))?;
     files::remove_if_present(folder.path())
 }

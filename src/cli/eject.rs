@@ -5,10 +5,11 @@ use serde_json::json;
 
 use super::Exit;
 use crate::config::WORKFLOWS_FOLDER;
-use crate::definition::{self, Library, Origin, Sources, builtin_path, tests_of};
-use crate::error::{Problem, Result};
-use crate::runner::Project;
-use crate::{files, view};
+use crate::language::definition::{self, Library, Sources, WorkflowOrigin, builtin_path, tests_of};
+use crate::run::Project;
+use crate::util::error::{Error, Result};
+use crate::util::files;
+use crate::view;
 
 #[derive(Args)]
 pub struct Eject {
@@ -23,11 +24,13 @@ impl Eject {
     pub fn execute(self) -> Result<Exit> {
         let (project, built_in) = (Project::here()?, Library::built_in());
         let key = built_in.by_name(&self.name)?;
-        if let Some((.., own)) =
-            Library::of(&project.root).all().find(|(name, origin, _)| *name == self.name && *origin == Origin::Project)
+        if let Some((.., own)) = Library::of(&project.root)
+            .all()
+            .find(|(name, origin, _)| *name == self.name && *origin == WorkflowOrigin::Project)
         {
             return Err(
-                Problem::new(format!("{} is there already", view::near(own))).hint("Move it away to get a fresh copy.")
+                Error::untyped(format!("{} is there already", view::near(own)))
+                    .hint("Move it away to get a fresh copy."),
             );
         }
         let bundle = definition::load(&key, &built_in)?.bundle;
@@ -50,8 +53,11 @@ impl Eject {
         if self.json {
             view::out_json(&json!({"created": created, "kept": kept}));
         } else {
-            created.iter().for_each(|name| view::out(format!("created {name}")));
-            kept.iter().for_each(|name| view::out(format!("kept    {name}, which was there")));
+            created
+                .iter()
+                .for_each(|name| view::out(format!("created {name}")));
+            kept.iter()
+                .for_each(|name| view::out(format!("kept    {name}, which was there")));
             view::out(format!(
                 "This copy is now `{0}` everywhere in the project. After an edit: loopcraft test {0}",
                 self.name

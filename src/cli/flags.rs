@@ -4,19 +4,26 @@ use std::collections::BTreeSet;
 
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 
-use crate::config::{Budget, Chain, Provider, Spec};
-use crate::definition::{JUDGE_ROLE, WORKER_ROLE};
-use crate::duration::Period;
-use crate::error::{Problem, Result};
-use crate::runner::{Fleet, Overrides, RoleOverride, SessionId};
+use crate::config::{AgentChain, AgentSpec, Budget, Provider};
+use crate::engine::{FleetOptions, Overrides, RoleOverride};
+use crate::language::definition::{JUDGE_ROLE, WORKER_ROLE};
+use crate::util::duration::HumanDuration;
+use crate::util::error::{Error, Result};
+use crate::util::ids::SessionId;
 use crate::view::watch::Volume;
 
 pub fn switch(name: &str, help: &str) -> Arg {
-    Arg::new(name.to_owned()).long(name.to_owned()).help(help.to_owned()).action(ArgAction::SetTrue)
+    Arg::new(name.to_owned())
+        .long(name.to_owned())
+        .help(help.to_owned())
+        .action(ArgAction::SetTrue)
 }
 
 pub fn valued(name: &str, value: &'static str, help: &str) -> Arg {
-    Arg::new(name.to_owned()).long(name.to_owned()).value_name(value).help(help.to_owned())
+    Arg::new(name.to_owned())
+        .long(name.to_owned())
+        .value_name(value)
+        .help(help.to_owned())
 }
 
 fn dollars(text: &str) -> Result<f64, String> {
@@ -33,13 +40,22 @@ pub struct Shared {
 
 impl Shared {
     pub fn for_roles<'a>(roles: impl Iterator<Item = &'a str>) -> Self {
-        Self { roles: roles.chain([WORKER_ROLE, JUDGE_ROLE]).map(str::to_owned).collect() }
+        Self {
+            roles: roles
+                .chain([WORKER_ROLE, JUDGE_ROLE])
+                .map(str::to_owned)
+                .collect(),
+        }
     }
 
     pub fn arguments(&self) -> Vec<Arg> {
         let mut arguments = vec![
             switch("detach", "Run in the background"),
-            switch("in-session", "Make the calling Claude Code or Codex session the worker").conflicts_with("detach"),
+            switch(
+                "in-session",
+                "Make the calling Claude Code or Codex session the worker",
+            )
+            .conflicts_with("detach"),
             switch("quiet", "Show no progress, only the summary"),
             switch("json", "End with the run's status as one line of JSON"),
         ];
@@ -63,29 +79,56 @@ impl Shared {
             )
         };
         let mut agents: Vec<Arg> = [WORKER_ROLE, JUDGE_ROLE]
-            .map(|role| spec(role).action(ArgAction::Append).value_parser(str::parse::<Spec>))
+            .map(|role| {
+                spec(role)
+                    .action(ArgAction::Append)
+                    .value_parser(str::parse::<AgentSpec>)
+            })
             .into();
         for role in &self.roles {
             let flag = |suffix: &str| format!("{}-{suffix}", role.replace('_', "-"));
             agents.extend([
-                valued(&flag("provider"), "NAME", &format!("The {role}'s CLI: claude, codex or gemini"))
-                    .value_parser(str::parse::<Spec>),
+                valued(
+                    &flag("provider"),
+                    "NAME",
+                    &format!("The {role}'s CLI: claude, codex or gemini"),
+                )
+                .value_parser(str::parse::<AgentSpec>),
                 valued(&flag("model"), "MODEL", &format!("The {role}'s model")),
-                valued(&flag("arg"), "ARG", &format!("An extra argument for the {role}'s CLI; may be repeated"))
-                    .action(ArgAction::Append)
-                    .allow_hyphen_values(true),
+                valued(
+                    &flag("arg"),
+                    "ARG",
+                    &format!("An extra argument for the {role}'s CLI; may be repeated"),
+                )
+                .action(ArgAction::Append)
+                .allow_hyphen_values(true),
             ]);
         }
-        agents.push(valued("thinking", "EFFORT", "How hard workers think, such as low, medium or high"));
+        agents.push(valued(
+            "thinking",
+            "EFFORT",
+            "How hard workers think, such as low, medium or high",
+        ));
         let budgets = [
-            valued("max-time", "DURATION", "Running time, across resumes [default: 8h]")
-                .value_parser(str::parse::<Period>),
+            valued(
+                "max-time",
+                "DURATION",
+                "Running time, across resumes [default: 8h]",
+            )
+            .value_parser(str::parse::<HumanDuration>),
             valued("max-cost", "USD", "Cost, where agents report it").value_parser(dollars),
-            valued("max-tokens", "N", "Tokens, where agents report them").value_parser(value_parser!(u64)),
+            valued("max-tokens", "N", "Tokens, where agents report them")
+                .value_parser(value_parser!(u64)),
             valued("max-agent-calls", "N", "Calls of any agent").value_parser(value_parser!(u64)),
         ];
-        arguments.extend(agents.into_iter().map(|argument| argument.help_heading("Agents")));
-        arguments.extend(budgets.map(|argument| argument.help_heading("Budgets (reaching one pauses the run)")));
+        arguments.extend(
+            agents
+                .into_iter()
+                .map(|argument| argument.help_heading("Agents")),
+        );
+        arguments.extend(
+            budgets.map(|argument| argument.help_heading("Budgets (reaching one pauses the run)")),
+        );
         arguments.extend(fleet.map(|argument| argument.help_heading("Fleet")));
         arguments
     }
@@ -93,7 +136,10 @@ impl Shared {
     pub fn overrides(&self, matches: &ArgMatches) -> Result<Overrides> {
         let mut overrides = Overrides {
             thinking: one(matches, "thinking"),
-            fleet: one(matches, "temporal").map(|address| Fleet { address, exchange: one(matches, "exchange") }),
+            fleet: one(matches, "temporal").map(|address| FleetOptions {
+                address,
+                exchange: one(matches, "exchange"),
+            }),
             budget: Budget {
                 time: one(matches, "max-time"),
                 cost: one(matches, "max-cost"),
@@ -103,18 +149,32 @@ impl Shared {
             ..Overrides::default()
         };
         if overrides.fleet.is_none() && one::<String>(matches, "exchange").is_some() {
-            return Err(Problem::new("--exchange is for a fleet").hint("Give --temporal too."));
+            return Err(Error::untyped("--exchange is for a fleet").hint("Give --temporal too."));
         }
         for role in &self.roles {
             let flag = |suffix: &str| format!("{}-{suffix}", role.replace('_', "-"));
-            let (mut specs, provider): (Vec<Spec>, _) = (many(matches, role), one::<Spec>(matches, &flag("provider")));
+            let (mut specs, provider): (Vec<AgentSpec>, _) = (
+                many(matches, role),
+                one::<AgentSpec>(matches, &flag("provider")),
+            );
             if provider.is_some() && !specs.is_empty() {
-                return Err(Problem::new(format!("--{role} and --{} both name the {role}", flag("provider")))
-                    .hint(format!("Give one, as in --{role} {}:sonnet.", Provider::Claude)));
+                return Err(Error::untyped(format!(
+                    "--{role} and --{} both name the {role}",
+                    flag("provider")
+                ))
+                .hint(format!(
+                    "Give one, as in --{role} {}:sonnet.",
+                    Provider::Claude
+                )));
             }
             specs.extend(provider);
-            let chain = (!specs.is_empty()).then(|| Chain(specs.into_iter().map(Into::into).collect()));
-            let given = RoleOverride { chain, model: one(matches, &flag("model")), args: many(matches, &flag("arg")) };
+            let chain = (!specs.is_empty())
+                .then(|| AgentChain(specs.into_iter().map(Into::into).collect()));
+            let given = RoleOverride {
+                chain,
+                model: one(matches, &flag("model")),
+                args: many(matches, &flag("arg")),
+            };
             if given != RoleOverride::default() {
                 overrides.roles.insert(role.clone(), given);
             }
@@ -129,15 +189,28 @@ pub fn one<T: Clone + Send + Sync + 'static>(matches: &ArgMatches, id: &str) -> 
 }
 
 pub fn many<T: Clone + Send + Sync + 'static>(matches: &ArgMatches, id: &str) -> Vec<T> {
-    matches.try_get_many(id).ok().flatten().into_iter().flatten().cloned().collect()
+    matches
+        .try_get_many(id)
+        .ok()
+        .flatten()
+        .into_iter()
+        .flatten()
+        .cloned()
+        .collect()
 }
 
 pub fn session(matches: &ArgMatches) -> Result<Option<SessionId>> {
-    is_on(matches, "in-session").then(SessionId::of_caller).transpose()
+    is_on(matches, "in-session")
+        .then(SessionId::of_caller)
+        .transpose()
 }
 
 pub fn volume(matches: &ArgMatches) -> Volume {
-    if is_on(matches, "quiet") { Volume::Quiet } else { Volume::Normal }
+    if is_on(matches, "quiet") {
+        Volume::Quiet
+    } else {
+        Volume::Normal
+    }
 }
 
 pub fn is_on(matches: &ArgMatches, id: &str) -> bool {
@@ -151,7 +224,8 @@ pub fn command(name: String) -> Command {
 /// The words after the subcommand as they were typed: clap has dropped a `--` among them.
 pub fn raw_words() -> Result<Vec<String>> {
     let text = |word: std::ffi::OsString| {
-        word.into_string().map_err(|word| Problem::new(format!("the argument {word:?} is not UTF-8")))
+        word.into_string()
+            .map_err(|word| Error::untyped(format!("the argument {word:?} is not UTF-8")))
     };
     std::env::args_os().skip(2).map(text).collect()
 }
@@ -160,9 +234,9 @@ pub fn raw_words() -> Result<Vec<String>> {
 pub fn first_operand(words: &[String], known: &Command) -> Option<usize> {
     let is_switch = |name: &str| {
         name == "help"
-            || known
-                .get_arguments()
-                .any(|argument| argument.get_long() == Some(name) && !argument.get_action().takes_values())
+            || known.get_arguments().any(|argument| {
+                argument.get_long() == Some(name) && !argument.get_action().takes_values()
+            })
     };
     let mut at = 0;
     loop {

@@ -4,10 +4,11 @@ use clap::{Args, ValueEnum};
 use serde_json::json;
 
 use super::{Exit, check};
-use crate::check::transitions;
-use crate::definition::Library;
-use crate::error::Result;
-use crate::runner::{self, Project};
+use crate::engine;
+use crate::language::check::transitions;
+use crate::language::definition::Library;
+use crate::run::Project;
+use crate::util::error::Result;
 use crate::view::{self, graph};
 
 #[derive(Args)]
@@ -31,7 +32,8 @@ enum Format {
 impl Graph {
     pub fn execute(self) -> Result<Exit> {
         let library = Library::of(&Project::root_here()?);
-        let Some(program) = check::show(runner::compile(&library.find(&self.workflow)?, &library)?) else {
+        let Some(program) = check::show(engine::compile(&library.find(&self.workflow)?, &library)?)
+        else {
             return Ok(Exit::Usage);
         };
         let workflow = &program.root().workflow;
@@ -42,7 +44,9 @@ impl Graph {
                 .map(|state| json!({"name": state.name.value, "kind": state.kind.name()}))
                 .collect();
             let ways = transitions(workflow).into_iter().map(|way| json!({"from": workflow.states[way.from].name.value, "outcomes": way.outcomes, "if": way.guard, "to": way.to}));
-            view::out_json(&json!({"name": workflow.name, "states": states, "transitions": ways.collect::<Vec<_>>()}));
+            view::out_json(
+                &json!({"name": workflow.name, "states": states, "transitions": ways.collect::<Vec<_>>()}),
+            );
         } else {
             let drawn = match self.format {
                 Format::Mermaid => graph::mermaid(workflow),

@@ -4,10 +4,11 @@ use clap::Args;
 use serde::Serialize;
 
 use super::Exit;
-use crate::definition::{self, Library, Origin, Sources};
-use crate::error::Result;
-use crate::runner::Project;
-use crate::{text, view};
+use crate::language::definition::{self, Library, Sources, WorkflowOrigin};
+use crate::run::Project;
+use crate::util::error::Result;
+use crate::util::text;
+use crate::view;
 
 #[derive(Args)]
 pub struct List {
@@ -19,7 +20,7 @@ pub struct List {
 #[derive(Serialize)]
 struct Listed<'a> {
     name: &'a str,
-    origin: Origin,
+    origin: WorkflowOrigin,
     file: &'a str,
     description: String,
 }
@@ -38,7 +39,8 @@ impl List {
             name,
             origin,
             file,
-            description: describe(file).unwrap_or_else(|| "(unreadable; `loopcraft check` says why)".into()),
+            description: describe(file)
+                .unwrap_or_else(|| "(unreadable; `loopcraft check` says why)".into()),
         };
         let workflows: Vec<Listed> = library.all().map(listed).collect();
         if self.json {
@@ -48,7 +50,11 @@ impl List {
                 &workflows
                     .iter()
                     .map(|listed| {
-                        vec![listed.name.to_owned(), listed.origin.to_string(), text::one_line(&listed.description)]
+                        vec![
+                            listed.name.to_owned(),
+                            listed.origin.to_string(),
+                            text::one_line(&listed.description),
+                        ]
                     })
                     .collect::<Vec<_>>(),
             ));

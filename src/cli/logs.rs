@@ -6,8 +6,8 @@ use clap::Args;
 
 use super::Exit;
 use super::select::select;
-use crate::error::Result;
-use crate::runner::Project;
+use crate::run::Project;
+use crate::util::error::Result;
 use crate::view;
 use crate::view::logs::Printer;
 use crate::view::summary::Summary;

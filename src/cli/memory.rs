@@ -3,10 +3,11 @@
 use clap::{Args, Subcommand};
 
 use super::Exit;
-use crate::error::Result;
-use crate::runner::Project;
-use crate::vault::Vault;
-use crate::{text, view};
+use crate::memory::Vault;
+use crate::run::Project;
+use crate::util::error::Result;
+use crate::util::text;
+use crate::view;
 
 #[derive(Args)]
 pub struct Memory {
@@ -56,10 +57,16 @@ impl Memory {
                 if self.json {
                     view::out_json(&flaws);
                 } else {
-                    flaws.iter().for_each(|flaw| view::out(format!("{}: {}: {}", flaw.file, flaw.kind, flaw.message)));
+                    flaws.iter().for_each(|flaw| {
+                        view::out(format!("{}: {}: {}", flaw.file, flaw.kind, flaw.message))
+                    });
                     view::out(text::count(flaws.len(), "problem"));
                 }
-                Ok(if flaws.is_empty() { Exit::Done } else { Exit::Failed })
+                Ok(if flaws.is_empty() {
+                    Exit::Done
+                } else {
+                    Exit::Failed
+                })
             }
         }
     }

@@ -8,11 +8,12 @@ mod completions;
 mod demo;
 mod doctor;
 mod eject;
-mod engine;
 mod flags;
+mod foreground;
 mod graph;
 mod hook;
 mod init;
+mod json_schemas;
 mod list;
 mod logs;
 mod memory;
@@ -33,10 +34,12 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::error::Result;
+use crate::engine;
 use crate::journal::RunFolder;
-use crate::runner::{self, Status};
-use crate::{limits, process, view};
+use crate::run::RunStatus;
+use crate::util::error::Result;
+use crate::util::limits;
+use crate::{process, view};
 
 /// Runs coding agents unattended. The model does the work; a state machine decides, on evidence it gathers itself.
 #[derive(Parser)]
@@ -87,7 +90,9 @@ enum Command {
     #[command(after_help = "Examples:\n  loopcraft logs -f\n  loopcraft logs k3 --json")]
     Logs(logs::Logs),
     /// Write a run as one HTML page: its path, timeline, costs, prompts, diffs and verdicts
-    #[command(after_help = "Examples:\n  open \"$(loopcraft report)\"\n  loopcraft report k3 --output night.html")]
+    #[command(
+        after_help = "Examples:\n  open \"$(loopcraft report)\"\n  loopcraft report k3 --output night.html"
+    )]
     Report(report::Report),
     /// Show which commits are verified, and which have changed since
     #[command(after_help = "Example:\n  loopcraft audit main..HEAD --strict")]
@@ -119,16 +124,21 @@ enum Command {
     )]
     Completions(completions::Completions),
     /// Work on the items that runs with --temporal send, in this clone
-    #[command(after_help = "Example:\n  loopcraft worker --temporal temporal.internal:7233 --slots 4")]
+    #[command(
+        after_help = "Example:\n  loopcraft worker --temporal temporal.internal:7233 --slots 4"
+    )]
     Worker(worker::Worker),
     /// What the plugin calls, with the payload on stdin
     Hook(hook::Hook),
     /// The bundled backlog sources, which speak the same protocol as your own scripts
     Adapter(adapter::Adapter),
-    #[command(name = runner::ITEM_COMMAND, hide = true)]
+    #[command(name = engine::ITEM_COMMAND, hide = true)]
     Item { folder: PathBuf },
-    #[command(name = crate::hooks::TURN_COMMAND, hide = true)]
-    Turn { folder: PathBuf, reply: Option<PathBuf> },
+    #[command(name = crate::session::TURN_COMMAND, hide = true)]
+    Turn {
+        folder: PathBuf,
+        reply: Option<PathBuf>,
+    },
     #[command(name = process::GUARD_COMMAND, hide = true)]
     Guard { folder: PathBuf },
 }
@@ -142,12 +152,15 @@ enum Exit {
     Signal(i32),
 }
 
-impl From<Status> for Exit {
-    fn from(status: Status) -> Self {
+impl From<RunStatus> for Exit {
+    fn from(status: RunStatus) -> Self {
         match status {
-            Status::Done => Self::Done,
-            Status::Failed | Status::Blocked => Self::Failed,
-            Status::Running | Status::Waiting | Status::Paused | Status::Interrupted => Self::Paused,
+            RunStatus::Done => Self::Done,
+            RunStatus::Failed | RunStatus::Blocked => Self::Failed,
+            RunStatus::Running
+            | RunStatus::Waiting
+            | RunStatus::Paused
+            | RunStatus::Interrupted => Self::Paused,
         }
     }
 }
@@ -163,15 +176,20 @@ pub fn main() -> ExitCode {
     }
     // Parsers recurse, and the limits on nesting are set for this much stack.
     // A thread would do, but slows the start and every allocation.
-    let result =
-        if has_room_for(2 * limits::STACK_BYTES) { stacker::grow(limits::STACK_BYTES, dispatch) } else { dispatch() };
-    ExitCode::from(match result.inspect_err(view::problem).unwrap_or(Exit::Usage) {
-        Exit::Done => 0,
-        Exit::Failed => 1,
-        Exit::Usage => 2,
-        Exit::Paused => 3,
-        Exit::Signal(signal) => 128 + signal as u8,
-    })
+    let result = if has_room_for(2 * limits::STACK_BYTES) {
+        stacker::grow(limits::STACK_BYTES, dispatch)
+    } else {
+        dispatch()
+    };
+    ExitCode::from(
+        match result.inspect_err(view::problem).unwrap_or(Exit::Usage) {
+            Exit::Done => 0,
+            Exit::Failed => 1,
+            Exit::Usage => 2,
+            Exit::Paused => 3,
+            Exit::Signal(signal) => 128 + signal as u8,
+        },
+    )
 }
 
 /// `stacker` panics where a limit on memory refuses its stack.
@@ -209,11 +227,18 @@ fn dispatch() -> Result<Exit> {
         Command::Memory(command) => command.execute(),
         Command::Hook(command) => command.execute(),
         Command::Adapter(command) => command.execute(),
-        Command::Item { folder } => runner::run_errand(&RunFolder::at(folder)).map(|()| Exit::Done),
-        Command::Turn { folder, reply } => engine::take_turn(&RunFolder::at(folder), reply.as_deref()),
+        Command::Item { folder } => {
+            engine::run_item_process(&RunFolder::at(folder)).map(|()| Exit::Done)
+        }
+        Command::Turn { folder, reply } => {
+            foreground::take_turn(&RunFolder::at(folder), reply.as_deref())
+        }
         Command::Guard { folder } => {
             let died = process::stand_guard(&folder);
-            died.map_or(Ok(()), |died| runner::tidy_after_death(&RunFolder::at(folder), died)).map(|()| Exit::Done)
+            died.map_or(Ok(()), |died| {
+                engine::recover_after_kill(&RunFolder::at(folder), died)
+            })
+            .map(|()| Exit::Done)
         }
     }
 }

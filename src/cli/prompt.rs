@@ -4,7 +4,8 @@ use std::io::Write;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
-use crate::{process, text, view};
+use crate::util::text;
+use crate::{process, view};
 
 /// `None` at the end of input, or on a signal.
 pub fn line(question: &str) -> Option<String> {
@@ -31,9 +32,14 @@ pub fn choose(question: &str, choices: &[String]) -> Option<String> {
     }
     loop {
         let typed = line(&format!("[{}]", choices.join("/")))?.to_lowercase();
-        let begun: Vec<&String> =
-            choices.iter().filter(|choice| !typed.is_empty() && choice.to_lowercase().starts_with(&typed)).collect();
-        if let Some(choice) = begun.iter().find(|choice| choice.to_lowercase() == typed || begun.len() == 1) {
+        let begun: Vec<&String> = choices
+            .iter()
+            .filter(|choice| !typed.is_empty() && choice.to_lowercase().starts_with(&typed))
+            .collect();
+        if let Some(choice) = begun
+            .iter()
+            .find(|choice| choice.to_lowercase() == typed || begun.len() == 1)
+        {
             return Some((*choice).clone());
         }
         view::err("Type one of these, or enough of its start to tell which.");

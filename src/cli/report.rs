@@ -7,9 +7,10 @@ use serde_json::json;
 
 use super::Exit;
 use super::select::select;
-use crate::error::Result;
-use crate::runner::Project;
-use crate::{files, view};
+use crate::run::Project;
+use crate::util::error::Result;
+use crate::util::files;
+use crate::view;
 
 #[derive(Args)]
 pub struct Report {
@@ -28,7 +29,10 @@ impl Report {
         let folder = select(&Project::here()?, self.run.as_deref(), |_, _| true)?;
         let file = self.output.unwrap_or_else(|| folder.file("report.html"));
         files::write(&file, view::report::page(&folder)?)?;
-        let file = std::path::absolute(&file).unwrap_or(file).to_string_lossy().into_owned();
+        let file = std::path::absolute(&file)
+            .unwrap_or(file)
+            .to_string_lossy()
+            .into_owned();
         if self.json {
             view::out_json(&json!({"id": folder.id(), "file": file}));
         } else {

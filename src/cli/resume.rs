@@ -7,10 +7,11 @@ use clap::{Arg, Args, Command};
 use super::flags::{self, Shared, is_on, switch};
 use super::select::{run_and_word, select};
 use super::worker::hire;
-use super::{Exit, engine};
-use crate::error::Result;
+use super::{Exit, foreground};
+use crate::engine::{self, WorkerChoice};
 use crate::process;
-use crate::runner::{self, Project, Status, Worker};
+use crate::run::{Project, RunStatus};
+use crate::util::error::Result;
 use crate::view::watch::{self, Volume};
 
 #[derive(Args)]
@@ -24,10 +25,19 @@ pub fn command(shared: &Shared) -> Command {
         Arg::new("run")
             .value_name("RUN")
             .help("An id, the start of one, or a name [default: the latest that can go on]"),
-        switch("reload", "Take the definition, prompts, config and rubrics as they are now"),
-        switch("discard", "Save and roll back the edits of the half-done step"),
+        switch(
+            "reload",
+            "Take the definition, prompts, config and rubrics as they are now",
+        ),
+        switch(
+            "discard",
+            "Save and roll back the edits of the half-done step",
+        ),
         switch("retry", "Give a blocked run fresh attempts"),
-        switch("include-dirty", "Commit a file that both you and the run have changed, with both changes"),
+        switch(
+            "include-dirty",
+            "Commit a file that both you and the run have changed, with both changes",
+        ),
     ];
     flags::command("loopcraft resume".into())
         .about("Go on with a run that was paused or killed")
@@ -45,44 +55,59 @@ impl Resume {
                 .find_map(|suffix| flag.strip_suffix(suffix))
                 .map(|role| role.replace('-', "_"))
         });
-        let named_roles: Vec<String> = named_roles.filter(|role| crate::text::is_identifier(role)).collect();
+        let named_roles: Vec<String> = named_roles
+            .filter(|role| crate::util::text::is_identifier(role))
+            .collect();
         let shared = Shared::for_roles(named_roles.iter().map(String::as_str));
         let matches = command(&shared).get_matches_from(&words);
-        let (wanted, retry) = (flags::one::<String>(&matches, "run"), is_on(&matches, "retry"));
+        let (wanted, retry) = (
+            flags::one::<String>(&matches, "run"),
+            is_on(&matches, "retry"),
+        );
         let fits = |status| {
             if retry {
-                status == Status::Blocked
+                status == RunStatus::Blocked
             } else {
-                matches!(status, Status::Paused | Status::Waiting | Status::Interrupted)
+                matches!(
+                    status,
+                    RunStatus::Paused | RunStatus::Waiting | RunStatus::Interrupted
+                )
             }
         };
-        let folder = select(&Project::here()?, wanted.as_deref(), |_, status| fits(status))?;
+        let folder = select(&Project::here()?, wanted.as_deref(), |_, status| {
+            fits(status)
+        })?;
         if is_on(&matches, "detach") {
             let id = wanted.is_none().then(|| folder.id());
-            return engine::detach(
+            return foreground::detach(
                 &folder,
                 Path::new("."),
                 &["resume".into()]
                     .into_iter()
-                    .chain(id)
+                    .chain(id.map(|id| id.to_string()))
                     .chain(words.into_iter().filter(|word| word != "--detach"))
                     .collect::<Vec<_>>(),
                 is_on(&matches, "json"),
             );
         }
-        let request = runner::Resume {
+        let request = engine::ResumeRequest {
             reload: is_on(&matches, "reload"),
             discard: is_on(&matches, "discard"),
             retry,
             include_dirty: is_on(&matches, "include-dirty"),
-            worker: flags::session(&matches)?.map_or(Worker::Spawned, Worker::Session),
+            worker: flags::session(&matches)?.map_or(WorkerChoice::Spawned, WorkerChoice::Session),
             overrides: shared.overrides(&matches)?,
-            ..runner::Resume::default()
+            ..engine::ResumeRequest::default()
         };
         process::catch_signals()?;
-        engine::conclude(
+        foreground::conclude(
             &folder,
-            runner::resume(&folder, request, watch::observer(flags::volume(&matches)), hire)?,
+            engine::resume(
+                &folder,
+                request,
+                watch::observer(flags::volume(&matches)),
+                hire,
+            )?,
             is_on(&matches, "json"),
             flags::volume(&matches),
         )
@@ -108,18 +133,26 @@ impl Answer {
         let (run, choice) = run_and_word(&self.words)?;
         let folder = select(&Project::here()?, run, |ledger, _| ledger.takes_answer())?;
         if self.detach {
-            return engine::detach(
+            return foreground::detach(
                 &folder,
                 Path::new("."),
-                &["answer".into(), folder.id(), "--".into(), choice.into()],
+                &[
+                    "answer".into(),
+                    folder.id().to_string(),
+                    "--".into(),
+                    choice.into(),
+                ],
                 self.json,
             );
         }
         process::catch_signals()?;
-        let request = runner::Resume { answer: Some(choice.to_owned()), ..runner::Resume::default() };
-        engine::conclude(
+        let request = engine::ResumeRequest {
+            answer: Some(choice.to_owned()),
+            ..engine::ResumeRequest::default()
+        };
+        foreground::conclude(
             &folder,
-            runner::resume(&folder, request, watch::observer(Volume::Normal), hire)?,
+            engine::resume(&folder, request, watch::observer(Volume::Normal), hire)?,
             self.json,
             Volume::Normal,
         )

@@ -5,8 +5,9 @@ use serde_json::json;
 
 use super::Exit;
 use super::select::{run_and_word, select};
-use crate::error::Result;
-use crate::runner::{self, Project};
+use crate::engine;
+use crate::run::Project;
+use crate::util::error::Result;
 use crate::view;
 
 #[derive(Args)]
@@ -27,15 +28,20 @@ impl Say {
     pub fn execute(self) -> Result<Exit> {
         let (run, text) = run_and_word(&self.words)?;
         let folder = select(&Project::here()?, run, |_, status| !status.is_finished())?;
-        let file = runner::say(&folder, text, self.amend)?;
+        let file = engine::say(&folder, text, self.amend)?;
         match (self.json, self.amend) {
-            (true, _) => view::out_json(&json!({"id": folder.id(), "file": file, "amended": self.amend})),
+            (true, _) => {
+                view::out_json(&json!({"id": folder.id(), "file": file, "amended": self.amend}))
+            }
             (false, true) => view::out(format!(
                 "added to {}; the next worker and judge of run {} get it",
                 view::near(&file.to_string_lossy()),
                 folder.id()
             )),
-            (false, false) => view::out(format!("the next worker of run {} gets this note", folder.id())),
+            (false, false) => view::out(format!(
+                "the next worker of run {} gets this note",
+                folder.id()
+            )),
         }
         Ok(Exit::Done)
     }

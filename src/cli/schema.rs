@@ -4,8 +4,8 @@ use clap::Args;
 use strum::VariantArray;
 
 use super::Exit;
-use crate::error::Result;
-use crate::schema::Name;
+use super::json_schemas::Name;
+use crate::util::error::Result;
 use crate::view;
 
 #[derive(Args)]
@@ -22,7 +22,9 @@ impl Schema {
         let names: Vec<String> = Name::VARIANTS.iter().map(Name::to_string).collect();
         match (self.name, self.json) {
             (Some(name), false) => view::out(name.text().trim_end()),
-            (Some(name), true) => view::out_json(&crate::json::parse(name.text()).unwrap_or_default()),
+            (Some(name), true) => {
+                view::out_json(&crate::util::json::parse(name.text()).unwrap_or_default())
+            }
             (None, false) => view::out(names.join("\n")),
             (None, true) => view::out_json(&names),
         }

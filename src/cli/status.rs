@@ -4,10 +4,11 @@ use clap::Args;
 
 use super::Exit;
 use super::select::select;
-use crate::error::Result;
-use crate::runner::Project;
+use crate::run::Project;
+use crate::util::error::Result;
+use crate::util::text;
+use crate::view;
 use crate::view::summary::Summary;
-use crate::{text, view};
 
 #[derive(Args)]
 pub struct Status {
@@ -20,13 +21,22 @@ pub struct Status {
 
 impl Status {
     pub fn execute(self) -> Result<Exit> {
-        print(&Summary::read(&select(&Project::here()?, self.run.as_deref(), |_, _| true)?)?, self.json);
+        print(
+            &Summary::read(&select(&Project::here()?, self.run.as_deref(), |_, _| {
+                true
+            })?)?,
+            self.json,
+        );
         Ok(Exit::Done)
     }
 }
 
 pub fn print(summary: &Summary, as_json: bool) {
-    if as_json { view::out_json(summary) } else { view::out(summary.render()) }
+    if as_json {
+        view::out_json(summary)
+    } else {
+        view::out(summary.render())
+    }
 }
 
 #[derive(Args)]
@@ -45,10 +55,13 @@ impl Runs {
             .filter_map(|run| Summary::read(&run.folder).inspect_err(view::problem).ok())
             .collect();
         let row = |run: &Summary| {
-            let started =
-                run.started.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string();
+            let started = run
+                .started
+                .to_zoned_datetime(jiff::tz::TimeZone::system())
+                .strftime("%Y-%m-%d %H:%M")
+                .to_string();
             vec![
-                run.id.clone(),
+                run.id.to_string(),
                 started,
                 text::clip(&text::one_line(&run.name), 24),
                 run.status.to_string(),
@@ -56,11 +69,17 @@ impl Runs {
                 run.cost(),
             ]
         };
-        let heading = ["RUN", "STARTED", "NAME", "STATUS", "STATE", "COST"].map(String::from).into();
+        let heading = ["RUN", "STARTED", "NAME", "STATUS", "STATE", "COST"]
+            .map(String::from)
+            .into();
         match runs.as_slice() {
             _ if self.json => view::out_json(&runs),
             [] => view::err("there is no run here yet"),
-            _ => view::out(view::table(&std::iter::once(heading).chain(runs.iter().map(row)).collect::<Vec<_>>())),
+            _ => view::out(view::table(
+                &std::iter::once(heading)
+                    .chain(runs.iter().map(row))
+                    .collect::<Vec<_>>(),
+            )),
         }
         Ok(Exit::Done)
     }

@@ -7,10 +7,12 @@ use rustix::process::{Pid, Signal, kill_process};
 
 use super::Exit;
 use super::select::select;
-use crate::error::Result;
-use crate::runner::{self, Ledger, Project, Resume, Status};
+use crate::engine::{self, ResumeRequest};
+use crate::run::{Project, RunSnapshot, RunStatus};
+use crate::util::error::Result;
+use crate::util::files;
 use crate::view::summary::Summary;
-use crate::{files, process, view};
+use crate::{process, view};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 
@@ -29,13 +31,16 @@ pub struct Stop {
 impl Stop {
     pub fn execute(self) -> Result<Exit> {
         let folder = select(&Project::here()?, self.run.as_deref(), |ledger, status| {
-            status == Status::Running || ledger.handover.is_some()
+            status == RunStatus::Running || ledger.handover.is_some()
         })?;
         match folder.engine() {
-            None if Ledger::read(&folder)?.handover.is_some() => {
-                runner::resume(
+            None if RunSnapshot::read(&folder)?.handover.is_some() => {
+                engine::resume(
                     &folder,
-                    Resume { then_pause: true, ..Resume::default() },
+                    ResumeRequest {
+                        then_pause: true,
+                        ..ResumeRequest::default()
+                    },
                     view::watch::observer(view::watch::Volume::Normal),
                     super::worker::hire,
                 )?;
@@ -44,9 +49,15 @@ impl Stop {
             Some(engine) => {
                 files::write(&folder.stop_request(), "")?;
                 // The lock is held, so this id is still the engine's.
-                match Pid::from_raw(engine.max(0)).filter(|_| self.now).map(|pid| kill_process(pid, Signal::TERM)) {
+                match Pid::from_raw(engine.max(0))
+                    .filter(|_| self.now)
+                    .map(|pid| kill_process(pid, Signal::TERM))
+                {
                     Some(Ok(())) => drop(process::nap(PATIENCE, || folder.engine().is_none())),
-                    _ => view::err(format!("run {} will pause after its current step", folder.id())),
+                    _ => view::err(format!(
+                        "run {} will pause after its current step",
+                        folder.id()
+                    )),
                 }
             }
         }

@@ -3,8 +3,9 @@
 use clap::Args;
 
 use super::Exit;
-use crate::error::Result;
-use crate::runner::{Crew, Fleet, Project};
+use crate::engine::{FleetOptions, ItemExecutor};
+use crate::run::Project;
+use crate::util::error::Result;
 
 #[derive(Args)]
 pub struct Worker {
@@ -21,8 +22,14 @@ pub struct Worker {
 
 impl Worker {
     pub fn execute(self) -> Result<Exit> {
-        serve(&Fleet { address: self.temporal.unwrap_or_default(), exchange: self.exchange }, self.slots.into())
-            .map(|()| Exit::Done)
+        serve(
+            &FleetOptions {
+                address: self.temporal.unwrap_or_default(),
+                exchange: self.exchange,
+            },
+            self.slots.into(),
+        )
+        .map(|()| Exit::Done)
     }
 }
 
@@ -30,17 +37,19 @@ impl Worker {
 use crate::fleet::serve;
 
 #[cfg(feature = "temporal")]
-pub fn hire(fleet: &Fleet, project: &Project) -> Result<Box<dyn Crew>> {
+pub fn hire(fleet: &FleetOptions, project: &Project) -> Result<Box<dyn ItemExecutor>> {
     Ok(Box::new(crate::fleet::Coordinator::new(fleet, project)?))
 }
 
 #[cfg(not(feature = "temporal"))]
-fn serve<T>(_: &Fleet, _: usize) -> Result<T> {
-    Err(crate::error::Problem::new("this loopcraft was built without the `temporal` feature, which a fleet needs")
-        .hint("In a checkout of loopcraft, run: cargo install --locked --features temporal --path ."))
+fn serve<T>(_: &FleetOptions, _: usize) -> Result<T> {
+    Err(crate::util::error::Error::untyped(
+        "this loopcraft was built without the `temporal` feature, which a fleet needs",
+    )
+    .hint("In a checkout of loopcraft, run: cargo install --locked --features temporal --path ."))
 }
 
 #[cfg(not(feature = "temporal"))]
-pub fn hire(fleet: &Fleet, _: &Project) -> Result<Box<dyn Crew>> {
+pub fn hire(fleet: &FleetOptions, _: &Project) -> Result<Box<dyn ItemExecutor>> {
     serve(fleet, 0)
 }

@@ -6,8 +6,8 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 
-use crate::json::{self, Json};
-use crate::text;
+use crate::util::json::{self, Json};
+use crate::util::text;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Display, EnumString, VariantNames)]
 #[strum(serialize_all = "lowercase")]
@@ -24,12 +24,15 @@ impl Provider {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
-pub enum Spec {
-    Cli { provider: Provider, model: Option<String> },
+pub enum AgentSpec {
+    Cli {
+        provider: Provider,
+        model: Option<String>,
+    },
     Command(String),
 }
 
-impl FromStr for Spec {
+impl FromStr for AgentSpec {
     type Err = String;
 
     fn from_str(spec: &str) -> Result<Self, String> {
@@ -50,21 +53,30 @@ impl FromStr for Spec {
                 nearest.unwrap_or_default()
             )
         })?;
-        Ok(Self::Cli { provider, model: (!rest.is_empty()).then(|| rest.into()) })
+        Ok(Self::Cli {
+            provider,
+            model: (!rest.is_empty()).then(|| rest.into()),
+        })
     }
 }
 
-impl fmt::Display for Spec {
+impl fmt::Display for AgentSpec {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Cli { provider, model: None } => write!(formatter, "{provider}"),
-            Self::Cli { provider, model: Some(model) } => write!(formatter, "{provider}:{model}"),
+            Self::Cli {
+                provider,
+                model: None,
+            } => write!(formatter, "{provider}"),
+            Self::Cli {
+                provider,
+                model: Some(model),
+            } => write!(formatter, "{provider}:{model}"),
             Self::Command(command) => write!(formatter, "cmd:{command}"),
         }
     }
 }
 
-impl TryFrom<String> for Spec {
+impl TryFrom<String> for AgentSpec {
     type Error = String;
 
     fn try_from(spec: String) -> Result<Self, String> {
@@ -72,14 +84,14 @@ impl TryFrom<String> for Spec {
     }
 }
 
-impl From<Spec> for String {
-    fn from(spec: Spec) -> Self {
+impl From<AgentSpec> for String {
+    fn from(spec: AgentSpec) -> Self {
         spec.to_string()
     }
 }
 
 #[cfg(test)]
-impl schemars::JsonSchema for Chain {
+impl schemars::JsonSchema for AgentChain {
     fn schema_name() -> std::borrow::Cow<'static, str> {
         "Chain".into()
     }
@@ -94,36 +106,45 @@ impl schemars::JsonSchema for Chain {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Agent {
+pub struct AgentConfig {
     #[serde(rename = "agent")]
-    pub spec: Spec,
+    pub spec: AgentSpec,
     /// Passed to the CLI after loopcraft's own arguments.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub args: Vec<String>,
 }
 
-impl From<Spec> for Agent {
-    fn from(spec: Spec) -> Self {
-        Self { spec, args: Vec::new() }
+impl From<AgentSpec> for AgentConfig {
+    fn from(spec: AgentSpec) -> Self {
+        Self {
+            spec,
+            args: Vec::new(),
+        }
     }
 }
 
 /// Agents to try in order. Written as one agent or a list; each is a spec or `{agent, args}`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Json")]
-pub struct Chain(pub Vec<Agent>);
+pub struct AgentChain(pub Vec<AgentConfig>);
 
-impl TryFrom<Json> for Chain {
+impl TryFrom<Json> for AgentChain {
     type Error = String;
 
     fn try_from(value: Json) -> Result<Self, String> {
         let agent = |entry: &Json| match entry {
-            Json::Object(_) => Agent::deserialize(entry).map_err(|error| error.to_string()),
-            other => json::to_text(other).parse::<Spec>().map(Agent::from),
+            Json::Object(_) => AgentConfig::deserialize(entry).map_err(|error| error.to_string()),
+            other => json::to_text(other)
+                .parse::<AgentSpec>()
+                .map(AgentConfig::from),
         };
         match &value {
             Json::Array(entries) if entries.is_empty() => Err("the list of agents is empty".into()),
-            Json::Array(entries) => entries.iter().map(agent).collect::<Result<_, _>>().map(Self),
+            Json::Array(entries) => entries
+                .iter()
+                .map(agent)
+                .collect::<Result<_, _>>()
+                .map(Self),
             one => Ok(Self(vec![agent(one)?])),
         }
     }

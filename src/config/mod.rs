@@ -7,9 +7,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-pub use agent::{Agent, Chain, Provider, Spec};
+pub use agent::{AgentChain, AgentConfig, AgentSpec, Provider};
 
-use crate::duration::Period;
+use crate::util::duration::HumanDuration;
 
 pub const CONFIG_FILE: &str = ".loop/config.json";
 pub const RUBRICS_FOLDER: &str = ".loop/rubrics";
@@ -29,23 +29,23 @@ pub struct Config {
     /// What a run may do by itself.
     pub autonomy: Autonomy,
     /// Where `run backlog` gets its items, and what it tells their source.
-    pub backlog: Backlog,
+    pub backlog: BacklogConfig,
     /// An older place for `backlog.base`.
     pub base: Option<String>,
     /// The command that opens a draft pull request, and prints its URL.
     pub pr: Option<String>,
     /// Which files are tests, who writes them, and who may change them.
-    pub tests: Tests,
+    pub tests: TestsConfig,
     /// By role, an agent or a list to fall back through.
-    pub agents: BTreeMap<String, Chain>,
+    pub agents: BTreeMap<String, AgentChain>,
     /// What to do about outages.
     pub agent_errors: AgentErrors,
     /// Globs, as in .gitignore, that agents may not change.
     pub protect: Vec<String>,
     /// How a fresh worktree is made usable.
-    pub worktree: Worktree,
+    pub worktree: WorktreeConfig,
     /// How commits are worded.
-    pub commit: Commit,
+    pub commit: CommitConfig,
     /// Limits for a whole run; reaching one pauses it.
     pub budget: Budget,
     /// Limits for one command or agent.
@@ -61,15 +61,15 @@ impl Default for Config {
             rubrics: Vec::new(),
             max_retries: 3,
             autonomy: Autonomy::default(),
-            backlog: Backlog::default(),
+            backlog: BacklogConfig::default(),
             base: None,
             pr: None,
-            tests: Tests::default(),
+            tests: TestsConfig::default(),
             agents: BTreeMap::new(),
             agent_errors: AgentErrors::default(),
             protect: Vec::new(),
-            worktree: Worktree::default(),
-            commit: Commit::default(),
+            worktree: WorktreeConfig::default(),
+            commit: CommitConfig::default(),
             budget: Budget::default(),
             timeouts: Timeouts::default(),
             notify: None,
@@ -92,7 +92,11 @@ impl RubricRule {
     /// A plain name may be a folder's.
     pub fn matcher(&self) -> Result<globset::GlobMatcher, globset::Error> {
         let glob = self.glob.trim_start_matches("./");
-        let depth = if glob.trim_end_matches('/').contains('/') { "" } else { "**/" };
+        let depth = if glob.trim_end_matches('/').contains('/') {
+            ""
+        } else {
+            "**/"
+        };
         let content = match () {
             () if glob.ends_with('/') => "**",
             () if glob.contains(['*', '?', '[', '{']) => "",
@@ -121,14 +125,18 @@ pub struct Autonomy {
 
 impl Default for Autonomy {
     fn default() -> Self {
-        Self { commit: true, main_merge: false, max_consecutive_fails: 2 }
+        Self {
+            commit: true,
+            main_merge: false,
+            max_consecutive_fails: 2,
+        }
     }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Backlog"))]
 #[serde(default, deny_unknown_fields)]
-pub struct Backlog {
+pub struct BacklogConfig {
     /// `file`, or any other word for the commands.
     pub source: String,
     /// The Markdown document that lists the items.
@@ -147,7 +155,7 @@ pub struct Backlog {
     pub base: Option<String>,
 }
 
-impl Default for Backlog {
+impl Default for BacklogConfig {
     fn default() -> Self {
         Self {
             source: "file".into(),
@@ -172,9 +180,9 @@ pub enum Writeback {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Tests"))]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-pub struct Tests {
+pub struct TestsConfig {
     /// More globs of test files; `!glob` says that a file is not one.
     pub paths: Vec<String>,
     /// What happens when the work bends an existing test. Unset leaves the choice to the workflow.
@@ -185,9 +193,14 @@ pub struct Tests {
     pub codex_cmd: String,
 }
 
-impl Default for Tests {
+impl Default for TestsConfig {
     fn default() -> Self {
-        Self { paths: Vec::new(), changes: None, author: TestAuthor::Subagent, codex_cmd: "codex exec".into() }
+        Self {
+            paths: Vec::new(),
+            changes: None,
+            author: TestAuthor::Subagent,
+            codex_cmd: "codex exec".into(),
+        }
     }
 }
 
@@ -217,12 +230,15 @@ pub struct AgentErrors {
     /// Tries of one agent in one step before the run pauses; 3 if unset.
     max: Option<u32>,
     /// The wait after a try, times their count; 60s if unset.
-    wait: Option<Period>,
+    wait: Option<HumanDuration>,
 }
 
 impl AgentErrors {
     pub fn or(self, fallback: Self) -> Self {
-        Self { max: self.max.or(fallback.max), wait: self.wait.or(fallback.wait) }
+        Self {
+            max: self.max.or(fallback.max),
+            wait: self.wait.or(fallback.wait),
+        }
     }
 
     /// Tries of one agent in one step.
@@ -231,29 +247,34 @@ impl AgentErrors {
     }
 
     pub fn wait_after(self, tries: u32) -> std::time::Duration {
-        self.wait.unwrap_or(Period::seconds(60)).0.saturating_mul(tries)
+        self.wait
+            .unwrap_or(HumanDuration::seconds(60))
+            .0
+            .saturating_mul(tries)
     }
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Worktree"))]
 #[serde(default, deny_unknown_fields)]
-pub struct Worktree {
+pub struct WorktreeConfig {
     /// A command, such as `npm ci`.
     pub setup: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Commit"))]
 #[serde(default, deny_unknown_fields)]
-pub struct Commit {
+pub struct CommitConfig {
     /// A template with `subject` and `task`.
     pub message: String,
 }
 
-impl Default for Commit {
+impl Default for CommitConfig {
     fn default() -> Self {
-        Self { message: "{{ subject }}".into() }
+        Self {
+            message: "{{ subject }}".into(),
+        }
     }
 }
 
@@ -262,7 +283,7 @@ impl Default for Commit {
 #[serde(default, deny_unknown_fields)]
 pub struct Budget {
     /// Running time; 8h if unset.
-    pub time: Option<Period>,
+    pub time: Option<HumanDuration>,
     /// In US dollars, where agents report it.
     pub cost: Option<f64>,
     /// Where agents report them.
@@ -273,7 +294,7 @@ pub struct Budget {
 }
 
 impl Budget {
-    pub const DEFAULT_TIME: Period = Period::seconds(8 * 3600);
+    pub const DEFAULT_TIME: HumanDuration = HumanDuration::seconds(8 * 3600);
 
     /// Each limit from `self`, or else from `fallback`.
     pub fn or(self, fallback: Self) -> Self {
@@ -291,13 +312,16 @@ impl Budget {
 #[serde(default, deny_unknown_fields)]
 pub struct Timeouts {
     /// How long a step may run.
-    pub step: Period,
+    pub step: HumanDuration,
     /// How long a step may print nothing.
-    pub idle: Period,
+    pub idle: HumanDuration,
 }
 
 impl Default for Timeouts {
     fn default() -> Self {
-        Self { step: Period::seconds(3600), idle: Period::seconds(1800) }
+        Self {
+            step: HumanDuration::seconds(3600),
+            idle: HumanDuration::seconds(1800),
+        }
     }
 }

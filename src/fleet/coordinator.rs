@@ -3,22 +3,27 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use temporalio_client::{Client, WorkflowExecutionStatus, WorkflowIdConflictPolicy, WorkflowStartOptions};
+use temporalio_client::{
+    Client, WorkflowExecutionStatus, WorkflowIdConflictPolicy, WorkflowStartOptions,
+};
 use temporalio_common::protos::temporal::api::enums::v1::PendingActivityState;
 use tokio::sync::OnceCell;
 
 use super::exchange::{Answer, Dispatch, Exchange, Slot, Spending, Terms, refuse_login_in};
 use super::memory;
-use super::parcel::{self, Parcel};
+use super::state_commit::{self, StateCommit};
 use super::temporal::{LoopcraftItem, Server, Ticket};
 use crate::config::VAULT_FOLDER;
-use crate::duration::Period;
-use crate::error::{IoContext, Problem, Result};
-use crate::evidence::saved_refs;
-use crate::files;
+use crate::engine::{
+    FleetOptions, ItemExecutor, ItemSpec, ParentHandle, RecordSource, StopRequest,
+};
 use crate::git::Git;
-use crate::journal::{self, Event, Position, Record, RunEvent, RunFolder};
-use crate::runner::{Crew, Desk, Fleet, Ledger, Order, Origin, Project, Wish};
+use crate::journal::{self, Event, JournalPosition, JournalRecord, RunEvent, RunFolder};
+use crate::run::{Project, RunSnapshot};
+use crate::util::duration::HumanDuration;
+use crate::util::error::{Error, IoContext, Result};
+use crate::util::files;
+use crate::workspace::saved_refs;
 
 const POLL: Duration = Duration::from_millis(200);
 const LEASE: Duration = Duration::from_secs(30);
@@ -37,25 +42,44 @@ pub struct Coordinator {
 
 impl Coordinator {
     /// Nothing is contacted until there is an item to send.
-    pub fn new(fleet: &Fleet, project: &Project) -> Result<Self> {
-        let git = project.require_repo("a fleet exchanges its work through git")?.git();
+    pub fn new(fleet: &FleetOptions, project: &Project) -> Result<Self> {
+        let git = project
+            .require_repo("a fleet exchanges its work through git")?
+            .git();
         let remote = fleet.exchange.clone().unwrap_or_else(|| "origin".into());
         refuse_login_in(&remote)?;
         let is_named_remote = git.read(&["remote"])?.lines().any(|name| name == remote);
         if !is_named_remote && !remote.contains([':', '/']) {
-            return Err(Problem::new(format!("there is no remote `{remote}` to exchange work through"))
-                .hint("Add it, or name another with --exchange."));
+            return Err(Error::untyped(format!(
+                "there is no remote `{remote}` to exchange work through"
+            ))
+            .hint("Add it, or name another with --exchange."));
         }
         let runtime = tokio::runtime::Builder::new_multi_thread()
             .worker_threads(1)
             .enable_all()
             .build()
             .cannot("start", "the event loop")?;
-        let project = project.root.strip_prefix(project.top()).map(PathBuf::from).unwrap_or_default();
-        Ok(Self { server: Server::of(fleet)?, client: OnceCell::new(), runtime, git, remote, is_named_remote, project })
+        let project = project
+            .root
+            .strip_prefix(project.top())
+            .map(PathBuf::from)
+            .unwrap_or_default();
+        Ok(Self {
+            server: Server::of(fleet)?,
+            client: OnceCell::new(),
+            runtime,
+            git,
+            remote,
+            is_named_remote,
+            project,
+        })
     }
 
-    fn ask<T, E: std::error::Error>(&self, request: impl Future<Output = Result<T, E>>) -> Result<T> {
+    fn ask<T, E: std::error::Error>(
+        &self,
+        request: impl Future<Output = Result<T, E>>,
+    ) -> Result<T> {
         self.runtime.block_on(self.server.ask(request))
     }
 
@@ -65,12 +89,14 @@ impl Coordinator {
 
     /// Starts the item's workflow, or finds it still running, and follows it to its end.
     fn follow(&self, mirror: &mut Mirror, generation: u64) -> Result<()> {
-        let client = self.runtime.block_on(self.client.get_or_try_init(|| self.server.connect()))?;
+        let client = self
+            .runtime
+            .block_on(self.client.get_or_try_init(|| self.server.connect()))?;
         let must_ask = mirror.desk.has_budget();
         let mut terms = Terms {
             version: env!("CARGO_PKG_VERSION").into(),
             generation,
-            wish: Wish::GoOn,
+            wish: StopRequest::GoOn,
             must_ask,
             project: self.project.clone(),
         };
@@ -78,12 +104,20 @@ impl Coordinator {
         let lease = std::env::var("LOOPCRAFT_FLEET_LEASE")
             .ok()
             .and_then(|lease| lease.parse().ok())
-            .map_or(LEASE, |Period(lease)| lease.max(Duration::from_secs(1)));
+            .map_or(LEASE, |HumanDuration(lease)| {
+                lease.max(Duration::from_secs(1))
+            });
         let item = mirror.order.context.id.clone();
-        let options = WorkflowStartOptions::new(self.server.queue.clone(), format!("loopcraft-{item}"))
-            .id_conflict_policy(WorkflowIdConflictPolicy::UseExisting)
-            .build();
-        let ticket = Ticket { item, generation, exchange: self.is_named_remote.then(|| self.remote.clone()), lease };
+        let options =
+            WorkflowStartOptions::new(self.server.queue.clone(), format!("loopcraft-{item}"))
+                .id_conflict_policy(WorkflowIdConflictPolicy::UseExisting)
+                .build();
+        let ticket = Ticket {
+            item,
+            generation,
+            exchange: self.is_named_remote.then(|| self.remote.clone()),
+            lease,
+        };
         let workflow = self.ask(client.start_workflow(LoopcraftItem::run, ticket, options))?;
 
         let sent = Instant::now();
@@ -100,20 +134,33 @@ impl Coordinator {
                 (last_beat, lonely_since) = (beat, None);
                 mirror.catch_up()?;
             }
-            if lonely_since.take_if(|since| since.elapsed() > LONELY).is_some() {
-                mirror.say(format!("waiting for a free worker on the task queue `{}`", self.server.queue));
+            if lonely_since
+                .take_if(|since| since.elapsed() > LONELY)
+                .is_some()
+            {
+                mirror.say(format!(
+                    "waiting for a free worker on the task queue `{}`",
+                    self.server.queue
+                ));
             }
             // A worker's own clock knows nothing of the time that the item has spent in the queue.
-            let wish = if sent.elapsed() > mirror.order.time_left { Wish::Interrupt } else { mirror.desk.wish() };
+            let wish = if sent.elapsed() > mirror.order.time_left {
+                StopRequest::Interrupt
+            } else {
+                mirror.desk.stop_request()
+            };
             if wish > terms.wish {
                 terms.wish = wish;
-                mirror.exchange.put(Slot::Order, &mirror.amend_order(&order, &terms)?)?;
+                mirror
+                    .exchange
+                    .put(Slot::Order, &mirror.amend_order(&order, &terms)?)?;
                 // It may have ended just now.
                 let _ = self.ask(workflow.cancel(Default::default()));
             }
             // It takes a worker to carry a cancellation out, and there may be none.
-            if terms.wish != Wish::GoOn
-                && activity.is_none_or(|activity| activity.state() == PendingActivityState::Scheduled)
+            if terms.wish != StopRequest::GoOn
+                && activity
+                    .is_none_or(|activity| activity.state() == PendingActivityState::Scheduled)
             {
                 let _may_have_just_ended = self.ask(workflow.terminate(Default::default()));
             }
@@ -121,21 +168,35 @@ impl Coordinator {
         };
         mirror.catch_up()?;
         match status {
-            _ if mirror.has_ended()? || terms.wish != Wish::GoOn => Ok(()),
-            WorkflowExecutionStatus::Completed => {
-                self.ask(workflow.get_result(Default::default()))?.map_or(Ok(()), |trouble| Err(Problem::new(trouble)))
-            }
-            other => Err(Problem::new(format!("its Temporal workflow ended as {other:?}"))
-                .hint("See that the workers stay up, then resume.")),
+            _ if mirror.has_ended()? || terms.wish != StopRequest::GoOn => Ok(()),
+            WorkflowExecutionStatus::Completed => self
+                .ask(workflow.get_result(Default::default()))?
+                .map_or(Ok(()), |trouble| Err(Error::untyped(trouble))),
+            other => Err(
+                Error::untyped(format!("its Temporal workflow ended as {other:?}"))
+                    .hint("See that the workers stay up, then resume."),
+            ),
         }
     }
 }
 
-impl Crew for Coordinator {
-    fn perform(&self, folder: &RunFolder, order: &Order, desk: &dyn Desk) -> Result<()> {
+impl ItemExecutor for Coordinator {
+    fn run_item(
+        &self,
+        folder: &RunFolder,
+        order: &ItemSpec,
+        desk: &dyn ParentHandle,
+    ) -> Result<()> {
         let exchange = self.exchange(&order.context.id);
-        let shown = journal::replay(&folder.journal(), Position::default(), |_| Ok(true))?;
-        let mut mirror = Mirror { exchange, folder, order, desk, shown, unpacked: None };
+        let shown = journal::replay(&folder.journal(), JournalPosition::default(), |_| Ok(true))?;
+        let mut mirror = Mirror {
+            exchange,
+            folder,
+            order,
+            desk,
+            shown,
+            unpacked: None,
+        };
         let claimed = mirror.catch_up()?;
         if !mirror.has_ended()? {
             self.follow(&mut mirror, claimed + 1)?;
@@ -161,51 +222,74 @@ impl Crew for Coordinator {
 struct Mirror<'a> {
     exchange: Exchange,
     folder: &'a RunFolder,
-    order: &'a Order,
-    desk: &'a dyn Desk,
-    shown: Position,
+    order: &'a ItemSpec,
+    desk: &'a dyn ParentHandle,
+    shown: JournalPosition,
     unpacked: Option<String>,
 }
 
 impl Mirror<'_> {
     fn has_ended(&self) -> Result<bool> {
-        Ok(Ledger::read(self.folder)?.status(false).is_finished())
+        Ok(RunSnapshot::read(self.folder)?.status(false).is_finished())
     }
 
     fn say(&self, text: String) {
         self.desk.show(
             self.folder.into(),
-            &Record { seq: 0, at: jiff::Timestamp::now(), event: RunEvent::Notice { text, lasting: false }.into() },
+            &JournalRecord {
+                seq: 0,
+                at: jiff::Timestamp::now(),
+                event: RunEvent::Notice {
+                    text,
+                    lasting: false,
+                }
+                .into(),
+            },
         );
     }
 
     /// Notes from `loopcraft say` go with the next item that no worker has begun: one that has goes on from its own state.
     fn send_order(&self, terms: &Terms) -> Result<String> {
-        for note in files::entries(&self.order.notes).into_iter().filter(|_| self.unpacked.is_none()) {
-            let _another_item_may_be_quicker =
-                files::move_aside(&note, &self.folder.notes().join(note.file_name().unwrap_or_default()));
+        for note in files::entries(&self.order.notes)
+            .into_iter()
+            .filter(|_| self.unpacked.is_none())
+        {
+            let _another_item_may_be_quicker = files::move_aside(
+                &note,
+                &self
+                    .folder
+                    .notes()
+                    .join(note.file_name().unwrap_or_default()),
+            );
         }
-        let parcel = Parcel::default().with_run(self.folder.path(), &Ledger::read(self.folder)?)?;
-        let parcel = parcel.with_folder(parcel::VAULT, &self.order.vault_home.join(VAULT_FOLDER), |file| {
-            file.extension().is_some_and(|extension| extension == "md")
-        })?;
-        let parcel = parcel.with_file(parcel::ORDER, &serde_json::to_vec(self.order).unwrap_or_default());
+        let parcel = StateCommit::default()
+            .with_run(self.folder.path(), &RunSnapshot::read(self.folder)?)?;
+        let parcel = parcel.with_folder(
+            state_commit::VAULT,
+            &self.order.vault_home.join(VAULT_FOLDER),
+            |file| file.extension().is_some_and(|extension| extension == "md"),
+        )?;
+        let parcel = parcel.with_file(
+            state_commit::ORDER,
+            &serde_json::to_vec(self.order).unwrap_or_default(),
+        );
         let order = parcel.seal(&self.exchange.git, &self.exchange.own_ref("sent"), terms)?;
         self.exchange.put(Slot::Order, &order).map(|()| order)
     }
 
     fn amend_order(&self, order: &str, terms: &Terms) -> Result<String> {
-        Parcel::default().after([order.to_owned()]).keeping_files().seal(
-            &self.exchange.git,
-            &self.exchange.own_ref("sent"),
-            terms,
-        )
+        StateCommit::default()
+            .after([order.to_owned()])
+            .keeping_files()
+            .seal(&self.exchange.git, &self.exchange.own_ref("sent"), terms)
     }
 
     /// Gives the generation of the latest claim, or 0.
     fn catch_up(&mut self) -> Result<u64> {
         self.exchange.fetch()?;
-        let Some((state, Dispatch { claim, saved, .. })) = self.exchange.read(Slot::State)? else { return Ok(0) };
+        let Some((state, Dispatch { claim, saved, .. })) = self.exchange.read(Slot::State)? else {
+            return Ok(0);
+        };
         if self.unpacked.as_ref() == Some(&state) {
             return Ok(claim.0);
         }
@@ -213,16 +297,31 @@ impl Mirror<'_> {
         let (git, prefix) = (&self.exchange.git, saved_refs(&self.order.context.id));
         git.feed(
             &["update-ref", "-z", "--stdin"],
-            &saved.iter().map(|(name, commit)| format!("update {prefix}{name}\0{commit}\0\0")).collect::<String>(),
+            &saved
+                .iter()
+                .map(|(name, commit)| format!("update {prefix}{name}\0{commit}\0\0"))
+                .collect::<String>(),
         )?;
         // Once the journal here says that the item has ended, nothing comes back for the rest.
-        let learn = |journal: &str| memory::relearn(journal, &self.order.vault_home, &self.folder.file("learned.json"));
-        parcel::unpack(git, (self.unpacked.as_deref(), &state), parcel::RUN, self.folder.path(), learn)?;
+        let learn = |journal: &str| {
+            memory::relearn(
+                journal,
+                &self.order.vault_home,
+                &self.folder.file("learned.json"),
+            )
+        };
+        state_commit::unpack(
+            git,
+            (self.unpacked.as_deref(), &state),
+            state_commit::RUN,
+            self.folder.path(),
+            learn,
+        )?;
         self.unpacked = Some(state);
         self.shown = journal::replay(&self.folder.journal(), self.shown, |record| {
             // Every engine that takes an item up writes one, the first too.
             if !matches!(record.event, Event::Run(RunEvent::Resumed { .. })) {
-                self.desk.show(Origin::from(self.folder), &record);
+                self.desk.show(RecordSource::from(self.folder), &record);
             }
             Ok(true)
         })?;
@@ -233,18 +332,28 @@ impl Mirror<'_> {
     fn account(&self, state: &str) -> Result<()> {
         let (git, heard) = (&self.exchange.git, self.exchange.own_ref("heard"));
         let base = format!("^{}", self.order.context.base);
-        for (commit, Dispatch { spent, .. }) in self.exchange.messages(&[state, &base, &format!("^{heard}")])? {
+        for (commit, Dispatch { spent, .. }) in
+            self.exchange
+                .messages(&[state, &base, &format!("^{heard}")])?
+        {
             for spending in &spent {
                 match spending {
-                    Spending::Calls { by, agent } => self.desk.count(by, agent)?,
-                    Spending::Returned { by, usage } => self.desk.settle(by, *usage)?,
+                    Spending::Calls { by, agent } => self.desk.record_call(by, agent)?,
+                    Spending::Returned { by, usage } => self.desk.record_usage(by, *usage)?,
                     // Its worker has gone on without the answer, so it made no call.
                     Spending::Asks { .. } if commit != state => {}
                     Spending::Asks { by, agent } => {
-                        let answer = Answer { to: commit.clone(), granted: self.desk.grant(by, agent) };
+                        let answer = Answer {
+                            to: commit.clone(),
+                            granted: self.desk.approve_call(by, agent),
+                        };
                         self.exchange.put(
                             Slot::Answer,
-                            &Parcel::default().seal(git, &self.exchange.own_ref("answered"), &answer)?,
+                            &StateCommit::default().seal(
+                                git,
+                                &self.exchange.own_ref("answered"),
+                                &answer,
+                            )?,
                         )?;
                     }
                 }

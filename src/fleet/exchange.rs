@@ -9,9 +9,9 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::agents::Usage;
-use crate::error::{Problem, Result};
+use crate::engine::StopRequest;
 use crate::git::Git;
-use crate::runner::Wish;
+use crate::util::error::{Error, Result};
 
 /// The first push may carry much history.
 const PATIENCE: Duration = Duration::from_secs(300);
@@ -31,7 +31,7 @@ pub struct Terms {
     /// Workers of another version could misread the journal.
     pub version: String,
     pub generation: u64,
-    pub wish: Wish,
+    pub wish: StopRequest,
     /// A budget could refuse an agent call, so the worker waits for an answer to each.
     pub must_ask: bool,
     /// From the top of the repository to the project.
@@ -73,17 +73,21 @@ pub struct Exchange {
     here: String,
 }
 
-pub fn taken_over() -> Problem {
-    Problem::new("another worker has taken the item over")
+pub fn taken_over() -> Error {
+    Error::untyped("another worker has taken the item over")
 }
 
 /// A remote as it was typed is kept with the run, and quoted in errors that reach Temporal.
 pub fn refuse_login_in(remote: &str) -> Result<()> {
-    let authority = remote.split_once("://").and_then(|(_, rest)| rest.split('/').next());
+    let authority = remote
+        .split_once("://")
+        .and_then(|(_, rest)| rest.split('/').next());
     let login = authority.and_then(|authority| authority.rsplit_once('@'));
     if login.is_some_and(|(login, _)| remote.starts_with("http") || login.contains(':')) {
-        return Err(Problem::new("the URL given to --exchange holds a login, which would travel with the run")
-            .hint("Add it with `git remote add`, and give its name."));
+        return Err(Error::untyped(
+            "the URL given to --exchange holds a login, which would travel with the run",
+        )
+        .hint("Add it with `git remote add`, and give its name."));
     }
     Ok(())
 }
@@ -105,11 +109,14 @@ impl Exchange {
     }
 
     fn talk(&self, command: &[&str], refs: &[String]) -> Result<()> {
-        let arguments: Vec<&str> = [command, &["--quiet", "--recurse-submodules=no", "--", &self.remote]]
-            .concat()
-            .into_iter()
-            .chain(refs.iter().map(String::as_str))
-            .collect();
+        let arguments: Vec<&str> = [
+            command,
+            &["--quiet", "--recurse-submodules=no", "--", &self.remote],
+        ]
+        .concat()
+        .into_iter()
+        .chain(refs.iter().map(String::as_str))
+        .collect();
         let mut tries = 1..TRIES;
         loop {
             match (self.git.within(PATIENCE, &arguments), tries.next()) {
@@ -120,7 +127,7 @@ impl Exchange {
                 (Err(_), Some(tried)) => std::thread::sleep(Duration::from_millis(300) * tried),
                 (Err(problem), None) => {
                     return Err(problem
-                        .within(format!("cannot use the remote `{}`", self.remote))
+                        .in_context(format!("cannot use the remote `{}`", self.remote))
                         .hint("Check the remote and its login; --exchange names another."));
                 }
             }
@@ -129,31 +136,52 @@ impl Exchange {
 
     pub fn fetch(&self) -> Result<()> {
         self.talk(
-            &["fetch", "--prune", "--no-prune-tags", "--no-tags", "--no-write-fetch-head", "--refmap="],
+            &[
+                "fetch",
+                "--prune",
+                "--no-prune-tags",
+                "--no-tags",
+                "--no-write-fetch-head",
+                "--refmap=",
+            ],
             &[format!("+{}*:{}*", self.there, self.here)],
         )
     }
 
     /// As last fetched.
     pub fn read<T: DeserializeOwned>(&self, slot: Slot) -> Result<Option<(String, T)>> {
-        Ok(self.messages(&["-1", &format!("{}{slot}", self.here)])?.pop())
+        Ok(self
+            .messages(&["-1", &format!("{}{slot}", self.here)])?
+            .pop())
     }
 
     /// Of the commits that `git log` selects, oldest first.
     pub fn messages<T: DeserializeOwned>(&self, selection: &[&str]) -> Result<Vec<(String, T)>> {
-        let log =
-            ["log", "--ignore-missing", "--first-parent", "--reverse", "--no-show-signature", "-z", "--format=%H %B"];
+        let log = [
+            "log",
+            "--ignore-missing",
+            "--first-parent",
+            "--reverse",
+            "--no-show-signature",
+            "-z",
+            "--format=%H %B",
+        ];
         let entries = self.git.list(&[&log[..], selection, &["--"]].concat())?;
         Ok(entries
             .iter()
             .filter_map(|entry| entry.split_once(' '))
-            .filter_map(|(commit, message)| Some((commit.to_owned(), serde_json::from_str(message).ok()?)))
+            .filter_map(|(commit, message)| {
+                Some((commit.to_owned(), serde_json::from_str(message).ok()?))
+            })
             .collect())
     }
 
     /// The project's own hooks are for its branches, so they do not run.
     fn push(&self, options: &[&str], refs: &[String]) -> Result<()> {
-        self.talk(&[&["push", "--no-verify", "--no-follow-tags"], options].concat(), refs)
+        self.talk(
+            &[&["push", "--no-verify", "--no-follow-tags"], options].concat(),
+            refs,
+        )
     }
 
     pub fn put(&self, slot: Slot, commit: &str) -> Result<()> {
@@ -164,7 +192,10 @@ impl Exchange {
     pub fn advance(&self, last: Option<&str>, commit: &str) -> Result<()> {
         let state = format!("{}{}", self.there, Slot::State);
         self.push(
-            &[&format!("--force-with-lease={state}:{}", last.unwrap_or_default())],
+            &[&format!(
+                "--force-with-lease={state}:{}",
+                last.unwrap_or_default()
+            )],
             &[format!("{commit}:{state}")],
         )
     }
@@ -175,21 +206,27 @@ impl Exchange {
     }
 
     pub fn close(&self) -> Result<()> {
-        self.push(&[], &[Slot::Order, Slot::Answer, Slot::State].map(|slot| format!(":{}{slot}", self.there))).map_err(
-            |problem| {
-                problem
-                    .within(format!("{} stays on the remote", self.there))
-                    .hint("`git push --delete` removes the refs in it.")
-            },
+        self.push(
+            &[],
+            &[Slot::Order, Slot::Answer, Slot::State].map(|slot| format!(":{}{slot}", self.there)),
         )
+        .map_err(|problem| {
+            problem
+                .in_context(format!("{} stays on the remote", self.there))
+                .hint("`git push --delete` removes the refs in it.")
+        })
     }
 
     pub fn has_copies(&self) -> Result<bool> {
-        Ok(!self.git.read(&["for-each-ref", "--count=1", &self.here])?.is_empty())
+        Ok(!self
+            .git
+            .read(&["for-each-ref", "--count=1", &self.here])?
+            .is_empty())
     }
 
     /// Deletes this clone's refs that start so, and its copies of the remote's.
     pub fn forget(&self, also: &[&str]) -> Result<()> {
-        self.git.delete_refs(&[&[self.here.as_str()], also].concat())
+        self.git
+            .delete_refs(&[&[self.here.as_str()], also].concat())
     }
 }

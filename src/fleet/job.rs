@@ -7,17 +7,21 @@ use std::time::{Duration, Instant};
 
 use super::exchange::{Answer, Dispatch, Exchange, Slot, Spending, Terms, taken_over};
 use super::memory;
-use super::parcel::{self, Parcel};
+use super::state_commit::{self, StateCommit};
 use super::temporal::Ticket;
 use crate::agents::Usage;
 use crate::config::VAULT_FOLDER;
-use crate::error::{Problem, Result};
-use crate::evidence::saved_refs;
+use crate::engine::{
+    self, ItemExecutor, ItemSpec, LocalExecutor, ParentHandle, RecordSource, StopRequest,
+};
 use crate::git::Git;
-use crate::journal::{Record, RunFolder, Whereabouts, try_lock};
-use crate::runner::{self, Crew, Desk, Ledger, Order, Origin, Project, ThisMachine, Wish};
+use crate::journal::{JournalRecord, RunFolder, WorkerLocation, try_lock};
+use crate::run::{Project, RunSnapshot};
+use crate::util::error::{Error, Result};
+use crate::util::files;
 use crate::view::watch::{self, Volume};
-use crate::{files, process, view};
+use crate::workspace::saved_refs;
+use crate::{process, view};
 
 /// Between looks at the remote, while something is awaited there.
 const POLL: Duration = Duration::from_millis(400);
@@ -28,7 +32,7 @@ const LOCK: &str = "job.lock";
 
 /// Between a job's thread and its activity.
 #[derive(Default)]
-pub struct Pulse {
+pub struct Heartbeat {
     /// The latest commit that was handed in.
     pub state: Mutex<String>,
     /// The run has asked it to stop, or its lease has run out.
@@ -38,9 +42,9 @@ pub struct Pulse {
 pub struct Job<'a> {
     exchange: &'a Exchange,
     folder: &'a RunFolder,
-    pulse: &'a Pulse,
+    pulse: &'a Heartbeat,
     item: &'a str,
-    observer: runner::Observer,
+    observer: engine::Observer,
     log: Mutex<Log>,
 }
 
@@ -48,8 +52,8 @@ struct Log {
     last: Option<String>,
     dispatch: Dispatch,
     /// Why it cannot go on here.
-    trouble: Option<Problem>,
-    wish: Option<(Wish, Instant)>,
+    trouble: Option<Error>,
+    wish: Option<(StopRequest, Instant)>,
 }
 
 pub fn run(
@@ -57,15 +61,21 @@ pub fn run(
     remote: &str,
     worker: &str,
     (ticket, attempt): (&Ticket, u32),
-    pulse: &Pulse,
+    pulse: &Heartbeat,
 ) -> Result<()> {
-    if !ticket.item.chars().all(|c| c.is_ascii_alphanumeric() || "-.".contains(c)) || ticket.item.contains("..") {
-        return Err(Problem::new("the item's id is not one that a run gives"));
+    if !ticket
+        .item
+        .chars()
+        .all(|c| c.is_ascii_alphanumeric() || "-.".contains(c))
+        || ticket.item.contains("..")
+    {
+        return Err(Error::untyped("the item's id is not one that a run gives"));
     }
     // An older attempt may still be at work in this very clone.
     let name = format!("{}-at-{}-{attempt}", ticket.item, ticket.generation);
     let folder = RunFolder::at(clone.store.file(JOBS).join(&name));
-    let _lock = try_lock(&folder.file(LOCK), "")?.map_err(|_| Problem::new("this attempt is under way already"))?;
+    let _lock = try_lock(&folder.file(LOCK), "")?
+        .map_err(|_| Error::untyped("this attempt is under way already"))?;
     let exchange = Exchange::new(
         clone.require_repo("a worker needs a clone")?.git(),
         remote,
@@ -74,7 +84,11 @@ pub fn run(
     );
     let driven = drive(clone, &exchange, &folder, worker, (ticket, attempt), pulse);
     // After a failure the refs stay, as they may hold what was not handed in. In the coordinator's clone, `saved` is its own too.
-    let is_coordinated_here = clone.store.run(ticket.item.split('-').next().unwrap_or_default()).path().exists();
+    let is_coordinated_here = clone
+        .store
+        .run(ticket.item.split('-').next().unwrap_or_default())
+        .path()
+        .exists();
     let (sent, saved) = (exchange.own_ref("sent"), saved_refs(&ticket.item));
     let spent: &[&str] = match (&driven, is_coordinated_here) {
         (Err(_), _) => &[],
@@ -91,14 +105,16 @@ fn drive(
     folder: &RunFolder,
     worker: &str,
     (ticket, attempt): (&Ticket, u32),
-    pulse: &Pulse,
+    pulse: &Heartbeat,
 ) -> Result<()> {
     exchange.fetch()?;
     let Some((sent, terms)) = exchange.read::<Terms>(Slot::Order)? else {
-        return Err(Problem::new("the item is not on this worker's remote; give the run and its workers the same one"));
+        return Err(Error::untyped(
+            "the item is not on this worker's remote; give the run and its workers the same one",
+        ));
     };
     if terms.version != env!("CARGO_PKG_VERSION") {
-        return Err(Problem::new(format!(
+        return Err(Error::untyped(format!(
             "the run is on loopcraft {}, and this worker on {}",
             terms.version,
             env!("CARGO_PKG_VERSION")
@@ -119,24 +135,39 @@ fn drive(
     let is_first_claim = last.is_none();
     let log = Mutex::new(Log {
         last,
-        dispatch: Dispatch { claim, spent: Vec::new(), saved: earlier.saved },
+        dispatch: Dispatch {
+            claim,
+            spent: Vec::new(),
+            saved: earlier.saved,
+        },
         trouble: None,
         wish: None,
     });
-    let job = Job { exchange, folder, pulse, item: &ticket.item, observer: watch::observer(Volume::Lines), log };
-    job.hand_in()?;
+    let job = Job {
+        exchange,
+        folder,
+        pulse,
+        item: &ticket.item,
+        observer: watch::observer(Volume::Lines),
+        log,
+    };
+    job.push_progress()?;
     // A first claim also succeeds if the item has ended meanwhile, and its refs have been deleted.
     if is_first_claim && job.terms()?.is_none() {
         return exchange.close().and(Err(taken_over()));
     }
-    let performed = ThisMachine.perform(folder, &order, &job);
+    let performed = LocalExecutor.run_item(folder, &order, &job);
     let trouble = job.log().trouble.take();
     let handed_in = job.hand_in_last().and(trouble.map_or(Ok(()), Err));
-    let was_asked = job.log().wish.is_some_and(|(wish, _)| wish != Wish::GoOn);
-    let was_cut_short =
-        job.wish() == Wish::Interrupt && !was_asked && !Ledger::read(folder)?.status(false).is_finished();
+    let was_asked = job
+        .log()
+        .wish
+        .is_some_and(|(wish, _)| wish != StopRequest::GoOn);
+    let was_cut_short = job.stop_request() == StopRequest::Interrupt
+        && !was_asked
+        && !RunSnapshot::read(folder)?.status(false).is_finished();
     handed_in.and(performed).and(if was_cut_short {
-        Err(Problem::new("the worker was stopped, or lost its lease"))
+        Err(Error::untyped("the worker was stopped, or lost its lease"))
     } else {
         Ok(())
     })
@@ -150,33 +181,61 @@ fn unpack(
     worker: &str,
     terms: &Terms,
     (sent, last): (&str, Option<&str>),
-) -> Result<Order> {
-    let mut order: Order = serde_json::from_str(&parcel::read_file(git, sent, parcel::ORDER)?)
-        .map_err(|error| Problem::new(format!("the item's order is unreadable: {error}")))?;
-    let (project, home) = (Project::at(&clone.top().join(&terms.project))?, folder.file("home"));
+) -> Result<ItemSpec> {
+    let mut order: ItemSpec =
+        serde_json::from_str(&state_commit::read_file(git, sent, state_commit::ORDER)?)
+            .map_err(|error| Error::untyped(format!("the item's order is unreadable: {error}")))?;
+    let (project, home) = (
+        Project::at(&clone.top().join(&terms.project))?,
+        folder.file("home"),
+    );
     folder.create()?;
-    parcel::unpack(git, (None, sent), parcel::VAULT, &home.join(VAULT_FOLDER), |_| Ok(()))?;
-    parcel::unpack(git, (None, last.unwrap_or(sent)), parcel::RUN, folder.path(), |journal| {
-        memory::relearn(journal, &home, &home.join("learned.json"))
-    })?;
+    state_commit::unpack(
+        git,
+        (None, sent),
+        state_commit::VAULT,
+        &home.join(VAULT_FOLDER),
+        |_| Ok(()),
+    )?;
+    state_commit::unpack(
+        git,
+        (None, last.unwrap_or(sent)),
+        state_commit::RUN,
+        folder.path(),
+        |journal| memory::relearn(journal, &home, &home.join("learned.json")),
+    )?;
 
-    let worktree = runner::of_item(&project, &folder.id())?;
-    let (workdir, text) = (project.root_in(&worktree.path), |path: &Path| path.display().to_string());
-    (order.context.dir, order.context.home, order.context.checkout) =
-        (text(folder.path()), text(&workdir), text(&project.root));
+    let worktree = engine::of_item(&project, &folder.id())?;
+    let (workdir, text) = (project.root_in(&worktree.path), |path: &Path| {
+        path.display().to_string()
+    });
+    (
+        order.context.dir,
+        order.context.home,
+        order.context.checkout,
+    ) = (text(folder.path()), text(&workdir), text(&project.root));
     (order.notes, order.vault_home) = (folder.notes(), home);
-    order.whereabouts = Some(Whereabouts { worker: worker.to_owned(), checkout: project.root, workdir, worktree });
+    order.whereabouts = Some(WorkerLocation {
+        worker: worker.to_owned(),
+        checkout: project.root,
+        workdir,
+        worktree,
+    });
     Ok(order)
 }
 
 /// Removes a job's worktree and folder, except for files that nothing else holds.
 fn tidy(clone: &Project, folder: &RunFolder) -> Result<()> {
-    let project = Ledger::read(folder)
+    let project = RunSnapshot::read(folder)
         .ok()
         .map(|ledger| ledger.start.checkout)
         .filter(|checkout| checkout.starts_with(clone.top()));
     let project = project.and_then(|checkout| Project::at(&checkout).ok());
-    runner::dissolve(project.as_ref().unwrap_or(clone), &runner::of_item(clone, &folder.id())?, &folder.file("left"))?;
+    engine::dissolve(
+        project.as_ref().unwrap_or(clone),
+        &engine::of_item(clone, &folder.id())?,
+        &folder.file("left"),
+    )?;
     let is_kept = |entry: &Path| entry.ends_with("left") || entry.ends_with("saved");
     files::entries(folder.path())
         .iter()
@@ -218,18 +277,26 @@ impl Job<'_> {
             .lines()
             .filter_map(|line| line.split_once(&format!(" {prefix}")))
             .map(|(commit, name)| (name.to_owned(), commit.to_owned()));
-        let new: Vec<(String, String)> =
-            saved.filter(|(name, commit)| log.dispatch.saved.get(name) != Some(commit)).collect();
-        let parcel = Parcel::default()
+        let new: Vec<(String, String)> = saved
+            .filter(|(name, commit)| log.dispatch.saved.get(name) != Some(commit))
+            .collect();
+        let parcel = StateCommit::default()
             .after(log.last.clone())
-            .with_run(self.folder.path(), &Ledger::read(self.folder)?)?
+            .with_run(self.folder.path(), &RunSnapshot::read(self.folder)?)?
             .after(new.iter().map(|(_, commit)| commit.clone()));
         let mut dispatch = log.dispatch.clone();
         dispatch.saved.extend(new);
         let commit = parcel.seal(git, &self.exchange.own_ref("sent"), &dispatch)?;
         self.exchange.advance(log.last.as_deref(), &commit)?;
-        log.dispatch = Dispatch { spent: Vec::new(), ..dispatch };
-        *self.pulse.state.lock().unwrap_or_else(PoisonError::into_inner) = commit.clone();
+        log.dispatch = Dispatch {
+            spent: Vec::new(),
+            ..dispatch
+        };
+        *self
+            .pulse
+            .state
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner) = commit.clone();
         Ok(log.last.insert(commit).clone())
     }
 
@@ -237,9 +304,11 @@ impl Job<'_> {
     fn hand_in_last(&self) -> Result<()> {
         let started = Instant::now();
         loop {
-            match self.hand_in() {
+            match self.push_progress() {
                 Err(problem)
-                    if problem != taken_over() && started.elapsed() < OUTAGE && process::nap(POLL, || false) => {}
+                    if problem != taken_over()
+                        && started.elapsed() < OUTAGE
+                        && process::nap(POLL, || false) => {}
                 handed_in => return handed_in,
             }
         }
@@ -248,68 +317,104 @@ impl Job<'_> {
     fn hand_in_with(&self, spending: Option<Spending>) -> Result<String> {
         let log = &mut *self.log();
         log.dispatch.spent.extend(spending);
-        self.push(log).inspect_err(|problem| log.trouble = Some(problem.clone()))
+        self.push(log)
+            .inspect_err(|problem| log.trouble = Some(problem.clone()))
     }
 }
 
-impl Desk for Job<'_> {
-    fn show(&self, origin: Origin, record: &Record) {
-        (self.observer)(Origin { item: self.item, ..origin }, record);
+impl ParentHandle for Job<'_> {
+    fn show(&self, origin: RecordSource, record: &JournalRecord) {
+        (self.observer)(
+            RecordSource {
+                item: self.item,
+                ..origin
+            },
+            record,
+        );
     }
 
-    fn grant(&self, by: &str, agent: &str) -> Result<()> {
+    fn approve_call(&self, by: &str, agent: &str) -> Result<()> {
         if !self.has_budget() {
-            return self.count(by, agent);
+            return self.record_call(by, agent);
         }
-        let question = self.hand_in_with(Some(Spending::Asks { by: by.into(), agent: agent.into() }))?;
-        while process::nap(POLL, || false) && self.wish() == Wish::GoOn {
-            self.exchange.fetch().inspect_err(|problem| self.log().trouble = Some(problem.clone()))?;
-            if let Some((_, Answer { granted, .. })) =
-                self.exchange.read::<Answer>(Slot::Answer)?.filter(|(_, answer)| answer.to == question)
+        let question = self.hand_in_with(Some(Spending::Asks {
+            by: by.into(),
+            agent: agent.into(),
+        }))?;
+        while process::nap(POLL, || false) && self.stop_request() == StopRequest::GoOn {
+            self.exchange
+                .fetch()
+                .inspect_err(|problem| self.log().trouble = Some(problem.clone()))?;
+            if let Some((_, Answer { granted, .. })) = self
+                .exchange
+                .read::<Answer>(Slot::Answer)?
+                .filter(|(_, answer)| answer.to == question)
             {
                 return granted;
             }
         }
-        Err(Problem::new("stopped on request"))
+        Err(Error::untyped("stopped on request"))
     }
 
-    fn count(&self, by: &str, agent: &str) -> Result<()> {
-        self.hand_in_with(Some(Spending::Calls { by: by.into(), agent: agent.into() })).map(drop)
+    fn record_call(&self, by: &str, agent: &str) -> Result<()> {
+        self.hand_in_with(Some(Spending::Calls {
+            by: by.into(),
+            agent: agent.into(),
+        }))
+        .map(drop)
     }
 
     /// A resume may have added one.
     fn has_budget(&self) -> bool {
-        self.terms().ok().flatten().is_none_or(|terms| terms.must_ask)
+        self.terms()
+            .ok()
+            .flatten()
+            .is_none_or(|terms| terms.must_ask)
     }
 
-    fn settle(&self, by: &str, usage: Usage) -> Result<()> {
-        self.log().dispatch.spent.push(Spending::Returned { by: by.into(), usage });
+    fn record_usage(&self, by: &str, usage: Usage) -> Result<()> {
+        self.log().dispatch.spent.push(Spending::Returned {
+            by: by.into(),
+            usage,
+        });
         Ok(())
     }
 
-    fn hand_in(&self) -> Result<()> {
+    fn push_progress(&self) -> Result<()> {
         self.hand_in_with(None).map(drop)
     }
 
     /// Temporal says only that the job is cancelled. If the order does not say how, it is this attempt that is over.
-    fn wish(&self) -> Wish {
+    fn stop_request(&self) -> StopRequest {
         if process::interruption().is_some() {
-            return Wish::Interrupt;
+            return StopRequest::Interrupt;
         }
         if !self.pulse.is_cancelled.load(Ordering::Relaxed) {
-            return Wish::GoOn;
+            return StopRequest::GoOn;
         }
         let known = self.log().wish;
-        let wish = known.filter(|(_, asked)| asked.elapsed() < POLL).map(|(wish, _)| wish).unwrap_or_else(|| {
-            let terms = self.terms().ok().flatten();
-            // A resume rewrites the order, and a pause that is under way still stands.
-            let (told, before) =
-                (terms.map_or(Wish::GoOn, |terms| terms.wish), known.map_or(Wish::GoOn, |(wish, _)| wish));
-            if (told, before) == (Wish::Pause, Wish::GoOn) {
-                view::err(format!("[{}] pausing after this step", self.item));
-            }
-            self.log().wish.insert((if told > before { told } else { before }, Instant::now())).0
-        });
-        if wish == Wish::GoOn { Wish::Interrupt } else { wish }
+        let wish = known
+            .filter(|(_, asked)| asked.elapsed() < POLL)
+            .map(|(wish, _)| wish)
+            .unwrap_or_else(|| {
+                let terms = self.terms().ok().flatten();
+                // A resume rewrites the order, and a pause that is under way still stands.
+                let (told, before) = (
+                    terms.map_or(StopRequest::GoOn, |terms| terms.wish),
+                    known.map_or(StopRequest::GoOn, |(wish, _)| wish),
+                );
+                if (told, before) == (StopRequest::Pause, StopRequest::GoOn) {
+                    view::err(format!("[{}] pausing after this step", self.item));
+                }
+                self.log()
+                    .wish
+                    .insert((if told > before { told } else { before }, Instant::now()))
+                    .0
+            });
+        if wish == StopRequest::GoOn {
+            StopRequest::Interrupt
+        } else {
+            wish
+        }
     }
 }

@@ -5,10 +5,10 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::Result;
-use crate::files;
-use crate::journal::{Event, Record, RunEvent};
-use crate::vault::{Edit, Vault};
+use crate::journal::{Event, JournalRecord, RunEvent};
+use crate::memory::{Vault, VaultEdit};
+use crate::util::error::Result;
+use crate::util::files;
 
 #[derive(Default, Serialize, Deserialize)]
 struct Progress {
@@ -20,16 +20,27 @@ struct Progress {
 
 /// Each edit is made once: `bookmark` is a file that keeps how far this has come.
 pub fn relearn(journal: &str, home: &Path, bookmark: &Path) -> Result<()> {
-    let Some(vault) = Vault::of(home) else { return Ok(()) };
-    let mut progress: Progress =
-        std::fs::read(bookmark).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
-    for line in journal.lines().skip(progress.seq as usize).filter(|line| line.contains("\"learned\"")) {
-        let Ok(Record { seq, event: Event::Run(RunEvent::Learned { mut edit, slug }), .. }) =
-            serde_json::from_str(line)
+    let Some(vault) = Vault::of(home) else {
+        return Ok(());
+    };
+    let mut progress: Progress = std::fs::read(bookmark)
+        .ok()
+        .and_then(|bytes| serde_json::from_slice(&bytes).ok())
+        .unwrap_or_default();
+    for line in journal
+        .lines()
+        .skip(progress.seq as usize)
+        .filter(|line| line.contains("\"learned\""))
+    {
+        let Ok(JournalRecord {
+            seq,
+            event: Event::Run(RunEvent::Learned { mut edit, slug }),
+            ..
+        }) = serde_json::from_str(line)
         else {
             continue;
         };
-        if let Edit::Ledger { note, .. } = &mut edit {
+        if let VaultEdit::Ledger { note, .. } = &mut edit {
             *note = progress.slugs.get(note).unwrap_or(note).clone();
         }
         progress.slugs.insert(slug, vault.lock()?.apply(&edit)?);

@@ -4,7 +4,7 @@ mod coordinator;
 mod exchange;
 mod job;
 mod memory;
-mod parcel;
+mod state_commit;
 mod temporal;
 mod worker;
 

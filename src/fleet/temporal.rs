@@ -10,9 +10,9 @@ use temporalio_macros::{activities, workflow, workflow_methods};
 use temporalio_sdk::activities::{ActivityContext, ActivityError};
 use temporalio_sdk::{ActivityCancellationType, ActivityOptions, WorkflowContext, WorkflowResult};
 
-use super::worker::Shop;
-use crate::error::{Problem, Result};
-use crate::runner::Fleet;
+use super::worker::FleetWorker;
+use crate::engine::FleetOptions;
+use crate::util::error::{Error, Result};
 
 /// For one request to the server.
 pub const PATIENCE: Duration = Duration::from_secs(15);
@@ -40,25 +40,37 @@ pub struct LoopcraftItem;
 impl LoopcraftItem {
     /// Gives what kept the workers from driving the item, if anything did. How it ended is in its journal.
     #[run]
-    pub async fn run(ctx: &mut WorkflowContext<Self>, ticket: Ticket) -> WorkflowResult<Option<String>> {
+    pub async fn run(
+        ctx: &mut WorkflowContext<Self>,
+        ticket: Ticket,
+    ) -> WorkflowResult<Option<String>> {
         let options = ActivityOptions::with_start_to_close_timeout(LONGEST)
             .heartbeat_timeout(ticket.lease)
             .retry_policy(
-                RetryPolicy::builder().maximum_attempts(ATTEMPTS).maximum_interval(Duration::from_secs(10)).build(),
+                RetryPolicy::builder()
+                    .maximum_attempts(ATTEMPTS)
+                    .maximum_interval(Duration::from_secs(10))
+                    .build(),
             )
             .cancellation_type(ActivityCancellationType::WaitCancellationCompleted)
             .do_not_eagerly_execute(true)
             .build();
-        Ok(ctx.execute_activity(Activities::drive, ticket, options).await?)
+        Ok(ctx
+            .execute_activity(Activities::drive, ticket, options)
+            .await?)
     }
 }
 
-pub struct Activities(pub Arc<Shop>);
+pub struct Activities(pub Arc<FleetWorker>);
 
 #[activities]
 impl Activities {
     #[activity]
-    pub async fn drive(self: Arc<Self>, ctx: ActivityContext, ticket: Ticket) -> Result<Option<String>, ActivityError> {
+    pub async fn drive(
+        self: Arc<Self>,
+        ctx: ActivityContext,
+        ticket: Ticket,
+    ) -> Result<Option<String>, ActivityError> {
         Arc::clone(&self.0).take(ctx, ticket).await
     }
 }
@@ -71,21 +83,32 @@ pub struct Server {
 }
 
 impl Server {
-    pub fn of(fleet: &Fleet) -> Result<Self> {
+    pub fn of(fleet: &FleetOptions) -> Result<Self> {
         let unusable = |error| {
-            Problem::new(format!("the Temporal settings cannot be used: {error}"))
+            Error::untyped(format!("the Temporal settings cannot be used: {error}"))
                 .hint("Check the address and the TEMPORAL_* variables.")
         };
-        let mut profile =
-            temporalio_common::envconfig::load_client_config_profile(LoadClientConfigProfileOptions::default(), None)
-                .map_err(unusable)?;
-        profile.address = Some(fleet.address.clone()).filter(|address| !address.is_empty()).or(profile.address);
-        let namespace = profile.namespace.clone().unwrap_or_else(|| "default".into());
+        let mut profile = temporalio_common::envconfig::load_client_config_profile(
+            LoadClientConfigProfileOptions::default(),
+            None,
+        )
+        .map_err(unusable)?;
+        profile.address = Some(fleet.address.clone())
+            .filter(|address| !address.is_empty())
+            .or(profile.address);
+        let namespace = profile
+            .namespace
+            .clone()
+            .unwrap_or_else(|| "default".into());
         let queue = std::env::var("TEMPORAL_TASK_QUEUE")
             .ok()
             .filter(|queue| !queue.is_empty())
             .unwrap_or_else(|| "loopcraft".into());
-        Ok(Self { options: ConnectionOptions::try_from(profile).map_err(unusable)?, namespace, queue })
+        Ok(Self {
+            options: ConnectionOptions::try_from(profile).map_err(unusable)?,
+            namespace,
+            queue,
+        })
     }
 
     pub fn address(&self) -> &str {
@@ -94,19 +117,28 @@ impl Server {
 
     pub async fn connect(&self) -> Result<Client> {
         let connection = self.ask(Connection::connect(self.options.clone())).await?;
-        Client::new(connection, ClientOptions::new(self.namespace.clone()).build()).map_err(|error| self.failed(&error))
+        Client::new(
+            connection,
+            ClientOptions::new(self.namespace.clone()).build(),
+        )
+        .map_err(|error| self.failed(&error))
     }
 
-    pub async fn ask<T, E: std::error::Error>(&self, request: impl Future<Output = Result<T, E>>) -> Result<T> {
+    pub async fn ask<T, E: std::error::Error>(
+        &self,
+        request: impl Future<Output = Result<T, E>>,
+    ) -> Result<T> {
         tokio::time::timeout(PATIENCE, request)
             .await
             .map_err(|late| self.failed(&late))?
             .map_err(|error| self.failed(&error))
     }
 
-    pub fn failed(&self, error: &dyn std::error::Error) -> Problem {
-        let cause = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
-        Problem::new(format!("cannot use Temporal at {}: {}", self.address(), crate::text::clip(&cause.to_string(), 300)))
+    pub fn failed(&self, error: &dyn std::error::Error) -> Error {
+        let cause = std::iter::successors(Some(error), |error| error.source())
+            .last()
+            .unwrap_or(error);
+        Error::untyped(format!("cannot use Temporal at {}: {}", self.address(), crate::util::text::clip(&cause.to_string(), 300)))
             .hint("Check the server, the address and the TEMPORAL_* variables. Items that workers already have go on meanwhile.")
     }
 }

@@ -7,14 +7,21 @@ use std::path::PathBuf;
 const PARKED: u32 = 0x10_FE00;
 
 fn parked_byte(character: char) -> Option<u8> {
-    u8::try_from(u32::from(character).checked_sub(PARKED)?).ok().filter(|byte| !byte.is_ascii())
+    u8::try_from(u32::from(character).checked_sub(PARKED)?)
+        .ok()
+        .filter(|byte| !byte.is_ascii())
 }
 
 pub fn from_bytes(bytes: &[u8]) -> String {
     let mut text = String::with_capacity(bytes.len());
     for chunk in bytes.utf8_chunks() {
         text.push_str(chunk.valid());
-        text.extend(chunk.invalid().iter().filter_map(|byte| char::from_u32(PARKED + u32::from(*byte))));
+        text.extend(
+            chunk
+                .invalid()
+                .iter()
+                .filter_map(|byte| char::from_u32(PARKED + u32::from(*byte))),
+        );
     }
     text
 }

@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use super::{Git, to_os};
-use crate::error::{Problem, Result};
+use crate::util::error::{Error, Result};
 
 /// `git hook run` came with this version.
 const OLDEST_GIT: (u32, u32) = (2, 36);
 
 /// Keys, in lower case, with their values.
-pub type Settings = Vec<(String, String)>;
+pub type GitConfig = Vec<(String, String)>;
 
 #[derive(Debug, Clone)]
 pub struct Repo {
@@ -23,7 +23,9 @@ pub struct Repo {
 
 /// The nearest folder with a `.git`, without asking git.
 pub fn work_tree_of(folder: &Path) -> Option<&Path> {
-    folder.ancestors().find(|ancestor| ancestor.join(".git").exists())
+    folder
+        .ancestors()
+        .find(|ancestor| ancestor.join(".git").exists())
 }
 
 impl Repo {
@@ -42,11 +44,18 @@ impl Repo {
             "hooks",
         ];
         let listing = match Git::at(folder).read(&arguments) {
-            Err(problem) if problem.message.contains("not a git repository (or any") => return Ok(None),
+            Err(problem) if problem.message.contains("not a git repository (or any") => {
+                return Ok(None);
+            }
             other => other?,
         };
         match <[PathBuf; 4]>::try_from(listing.lines().map(to_os).collect::<Vec<_>>()) {
-            Ok([top, git_dir, common_dir, hooks]) => Ok(Some(Self { top, git_dir, common_dir, hooks })),
+            Ok([top, git_dir, common_dir, hooks]) => Ok(Some(Self {
+                top,
+                git_dir,
+                common_dir,
+                hooks,
+            })),
             Err(_) => Err(too_old()),
         }
     }
@@ -59,18 +68,30 @@ impl Repo {
     pub fn ensure_can_commit(&self) -> Result<()> {
         let git = self.git();
         let version = git.read(&["version"])?;
-        let mut numbers = version.split(|c: char| !c.is_ascii_digit()).filter_map(|number| number.parse().ok());
-        if numbers.next().zip(numbers.next()).is_some_and(|version| version < OLDEST_GIT) {
+        let mut numbers = version
+            .split(|c: char| !c.is_ascii_digit())
+            .filter_map(|number| number.parse().ok());
+        if numbers
+            .next()
+            .zip(numbers.next())
+            .is_some_and(|version| version < OLDEST_GIT)
+        {
             return Err(too_old());
         }
         if git.head()?.commit.is_none() {
-            return Err(Problem::new("this repository has no commit yet")
+            return Err(Error::untyped("this repository has no commit yet")
                 .hint("Make a first one: git add -A && git commit -m 'Start'"));
         }
         for identity in ["GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"] {
-            if git.ask(&["var", identity])?.is_none_or(|identity| identity.contains("(none)>")) {
+            if git
+                .ask(&["var", identity])?
+                .is_none_or(|identity| identity.contains("(none)>"))
+            {
                 let hint = "Set your identity: git config --global user.name 'Your Name' && git config --global user.email you@example.com";
-                return Err(Problem::new("git does not know who you are, so it could not commit").hint(hint));
+                return Err(Error::untyped(
+                    "git does not know who you are, so it could not commit",
+                )
+                .hint(hint));
             }
         }
         Ok(())
@@ -84,22 +105,32 @@ impl Repo {
             ("CHERRY_PICK_HEAD", "cherry-pick"),
             ("REVERT_HEAD", "revert"),
         ];
-        marks.into_iter().find(|(file, _)| self.git_dir.join(file).exists()).map(|(_, operation)| operation)
+        marks
+            .into_iter()
+            .find(|(file, _)| self.git_dir.join(file).exists())
+            .map(|(_, operation)| operation)
     }
 }
 
-fn too_old() -> Problem {
-    Problem::new("this git is too old").hint(format!("Install git {}.{} or later.", OLDEST_GIT.0, OLDEST_GIT.1))
+fn too_old() -> Error {
+    Error::untyped("this git is too old").hint(format!(
+        "Install git {}.{} or later.",
+        OLDEST_GIT.0, OLDEST_GIT.1
+    ))
 }
 
 impl Git {
     /// Every setting in force, a later one overrides an earlier.
-    pub fn settings(&self, scope: &[&str]) -> Result<Settings> {
-        let listing = self.ask(&[&["config", "-z", "--list"], scope].concat())?.unwrap_or_default();
+    pub fn settings(&self, scope: &[&str]) -> Result<GitConfig> {
+        let listing = self
+            .ask(&[&["config", "-z", "--list"], scope].concat())?
+            .unwrap_or_default();
         let pair = |entry: &str| {
             entry
                 .split_once('\n')
-                .map_or((entry.to_owned(), "true".to_owned()), |(key, value)| (key.to_owned(), value.to_owned()))
+                .map_or((entry.to_owned(), "true".to_owned()), |(key, value)| {
+                    (key.to_owned(), value.to_owned())
+                })
         };
         Ok(listing.split_terminator('\0').map(pair).collect())
     }

@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, Read};
 use sha2::{Digest, Sha256};
 
 use super::{Git, null_terminated};
-use crate::error::{IoContext, Problem, Result};
+use crate::util::error::{Error, IoContext, Result};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Blob {
@@ -20,54 +20,91 @@ impl Blob {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Change {
+pub struct FileChange {
     pub path: String,
     pub old: Option<Blob>,
     pub new: Option<Blob>,
 }
 
-impl Change {
+impl FileChange {
     pub fn reversed(&self) -> Self {
-        Self { path: self.path.clone(), old: self.new.clone(), new: self.old.clone() }
+        Self {
+            path: self.path.clone(),
+            old: self.new.clone(),
+            new: self.old.clone(),
+        }
     }
 }
 
 impl Git {
     /// `from` and `to` are trees or commits.
-    pub fn changes(&self, from: &str, to: &str) -> Result<Vec<Change>> {
+    pub fn changes(&self, from: &str, to: &str) -> Result<Vec<FileChange>> {
         if from == to {
             return Ok(Vec::new());
         }
-        self.raw_diff(&["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", from, to])
+        self.raw_diff(&[
+            "diff-tree",
+            "-r",
+            "-z",
+            "--no-renames",
+            "--ignore-submodules=none",
+            from,
+            to,
+        ])
     }
 
     /// How the index differs from a commit.
-    pub fn staged(&self, commit: &str) -> Result<Vec<Change>> {
+    pub fn staged(&self, commit: &str) -> Result<Vec<FileChange>> {
         self.raw_diff(&["diff-index", "--cached", "-z", "--no-renames", commit])
     }
 
-    fn raw_diff(&self, arguments: &[&str]) -> Result<Vec<Change>> {
+    fn raw_diff(&self, arguments: &[&str]) -> Result<Vec<FileChange>> {
         let listing = self.read(arguments)?;
-        let blob = |mode: &str, id: &str| (mode != "000000").then(|| Blob { mode: mode.into(), id: id.into() });
-        let change = |entry: &[&str]| match entry[0].trim_start_matches(':').split(' ').collect::<Vec<_>>()[..] {
-            [old_mode, new_mode, old_id, new_id, _] => {
-                Ok(Change { path: entry[1].into(), old: blob(old_mode, old_id), new: blob(new_mode, new_id) })
-            }
-            _ => Err(Problem::new(format!("cannot read this line from `git diff-tree`: {}", entry[0]))),
+        let blob = |mode: &str, id: &str| {
+            (mode != "000000").then(|| Blob {
+                mode: mode.into(),
+                id: id.into(),
+            })
         };
-        listing.split('\0').collect::<Vec<_>>().chunks_exact(2).map(change).collect()
+        let change = |entry: &[&str]| match entry[0]
+            .trim_start_matches(':')
+            .split(' ')
+            .collect::<Vec<_>>()[..]
+        {
+            [old_mode, new_mode, old_id, new_id, _] => Ok(FileChange {
+                path: entry[1].into(),
+                old: blob(old_mode, old_id),
+                new: blob(new_mode, new_id),
+            }),
+            _ => Err(Error::untyped(format!(
+                "cannot read this line from `git diff-tree`: {}",
+                entry[0]
+            ))),
+        };
+        listing
+            .split('\0')
+            .collect::<Vec<_>>()
+            .chunks_exact(2)
+            .map(change)
+            .collect()
     }
 
     /// Sets each path in the index to its `new` side.
-    pub fn stage(&self, changes: &[Change]) -> Result<()> {
+    pub fn stage(&self, changes: &[FileChange]) -> Result<()> {
         let removals = changes
             .iter()
             .filter(|change| change.new.is_none())
             .filter_map(|change| Some(format!("0 {}\t{}", change.old.as_ref()?.id, change.path)));
-        let additions = changes
-            .iter()
-            .filter_map(|change| change.new.as_ref().map(|blob| format!("{} {}\t{}", blob.mode, blob.id, change.path)));
-        self.update_index(&["--add", "--replace", "-z", "--index-info"], removals.chain(additions))
+        let additions = changes.iter().filter_map(|change| {
+            change
+                .new
+                .as_ref()
+                .map(|blob| format!("{} {}\t{}", blob.mode, blob.id, change.path))
+        });
+        self.update_index(
+            &["--add", "--replace", "-z", "--index-info"],
+            removals.chain(additions),
+        )
     }
 
     /// Sets each path in the index to what is on disk, even if it is ignored.
@@ -75,9 +112,18 @@ impl Git {
         self.update_index(&["--add", "--remove", "--replace", "-z", "--stdin"], paths)
     }
 
-    pub fn update_index<S: AsRef<str>>(&self, options: &[&str], lines: impl IntoIterator<Item = S>) -> Result<()> {
+    pub fn update_index<S: AsRef<str>>(
+        &self,
+        options: &[&str],
+        lines: impl IntoIterator<Item = S>,
+    ) -> Result<()> {
         let input = null_terminated(lines);
-        if input.is_empty() { Ok(()) } else { self.feed(&[&["update-index"], options].concat(), &input).map(drop) }
+        if input.is_empty() {
+            Ok(())
+        } else {
+            self.feed(&[&["update-index"], options].concat(), &input)
+                .map(drop)
+        }
     }
 
     pub fn write_tree(&self) -> Result<String> {
@@ -86,7 +132,11 @@ impl Git {
     }
 
     pub fn list(&self, arguments: &[&str]) -> Result<Vec<String>> {
-        Ok(self.read(arguments)?.split_terminator('\0').map(str::to_owned).collect())
+        Ok(self
+            .read(arguments)?
+            .split_terminator('\0')
+            .map(str::to_owned)
+            .collect())
     }
 
     /// The text of each named blob: empty for one that is missing or larger than `largest`.
@@ -95,7 +145,10 @@ impl Git {
             return Ok(Vec::new());
         }
         let read = || -> std::io::Result<Vec<String>> {
-            let input: String = names.iter().map(|name| format!("{}\n", name.replace('\n', " "))).collect();
+            let input: String = names
+                .iter()
+                .map(|name| format!("{}\n", name.replace('\n', " ")))
+                .collect();
             let mut output = BufReader::new(
                 self.expression(&["cat-file", "--batch"])
                     .stdin_bytes(super::path::to_bytes(&input))
@@ -107,10 +160,22 @@ impl Git {
                 let (mut header, mut content) = (Vec::new(), Vec::new());
                 output.read_until(b'\n', &mut header)?;
                 let header = String::from_utf8_lossy(&header);
-                if let Some(size) = header.trim_end().rsplit(' ').next().and_then(|size| size.parse::<u64>().ok()) {
-                    let kept = if size <= largest && header.contains(" blob ") { size } else { 0 };
+                if let Some(size) = header
+                    .trim_end()
+                    .rsplit(' ')
+                    .next()
+                    .and_then(|size| size.parse::<u64>().ok())
+                {
+                    let kept = if size <= largest && header.contains(" blob ") {
+                        size
+                    } else {
+                        0
+                    };
                     output.by_ref().take(kept).read_to_end(&mut content)?;
-                    std::io::copy(&mut output.by_ref().take(size - kept + 1), &mut std::io::sink())?;
+                    std::io::copy(
+                        &mut output.by_ref().take(size - kept + 1),
+                        &mut std::io::sink(),
+                    )?;
                 }
                 texts.push(String::from_utf8_lossy(&content).into_owned());
             }
@@ -153,7 +218,10 @@ impl Git {
                 }
                 hasher.update(b"\n");
             }
-            Ok(hasher.finalize()[..20].iter().map(|byte| format!("{byte:02x}")).collect())
+            Ok(hasher.finalize()[..20]
+                .iter()
+                .map(|byte| format!("{byte:02x}"))
+                .collect())
         };
         hash().cannot("run", "git diff-tree")
     }

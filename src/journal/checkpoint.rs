@@ -5,8 +5,8 @@ use std::io::{BufRead, BufReader, Read};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Fold, Position, RunFolder};
-use crate::files;
+use super::{Fold, JournalPosition, RunFolder};
+use crate::util::files;
 
 const FILE: &str = "checkpoint.json";
 /// Another version may fold the same records differently.
@@ -18,29 +18,44 @@ const ALWAYS_READ_BYTES: u64 = 1 << 20;
 #[derive(Serialize, Deserialize)]
 struct Header {
     version: String,
-    position: Position,
+    position: JournalPosition,
     /// Of the second line, which is the fold.
     checksum: u32,
     /// Of the journal, as it was then.
     #[serde(default)]
-    stamp: Option<files::Stamp>,
+    stamp: Option<files::FileStamp>,
 }
 
-pub fn read<F: Fold>(folder: &RunFolder) -> Option<(F, Position)> {
+pub fn read<F: Fold>(folder: &RunFolder) -> Option<(F, JournalPosition)> {
     let text = std::fs::read_to_string(folder.file(FILE)).ok()?;
     let (header, body) = text.split_once('\n')?;
-    let Header { version, position, checksum, stamp } = serde_json::from_str(header).ok()?;
-    let is_untouched =
-        position.offset > ALWAYS_READ_BYTES && stamp.is_some() && stamp == files::stamp(&folder.journal());
+    let Header {
+        version,
+        position,
+        checksum,
+        stamp,
+    } = serde_json::from_str(header).ok()?;
+    let is_untouched = position.offset > ALWAYS_READ_BYTES
+        && stamp.is_some()
+        && stamp == files::stamp(&folder.journal());
     let is_valid = version == VERSION
         && crc32fast::hash(body.as_bytes()) == checksum
         && (is_untouched || read_to(folder, position) == Some(position));
-    is_valid.then(|| serde_json::from_str(body).ok()).flatten().map(|fold| (fold, position))
+    is_valid
+        .then(|| serde_json::from_str(body).ok())
+        .flatten()
+        .map(|fold| (fold, position))
 }
 
-fn read_to(folder: &RunFolder, position: Position) -> Option<Position> {
-    let mut journal = BufReader::with_capacity(1 << 17, File::open(folder.journal()).ok()?.take(position.offset));
-    let mut found = Position { seq: position.seq, ..Position::default() };
+fn read_to(folder: &RunFolder, position: JournalPosition) -> Option<JournalPosition> {
+    let mut journal = BufReader::with_capacity(
+        1 << 17,
+        File::open(folder.journal()).ok()?.take(position.offset),
+    );
+    let mut found = JournalPosition {
+        seq: position.seq,
+        ..JournalPosition::default()
+    };
     while let Some(bytes) = journal.fill_buf().ok().filter(|bytes| !bytes.is_empty()) {
         let length = bytes.len();
         found.advance(bytes, 0);
@@ -50,7 +65,7 @@ fn read_to(folder: &RunFolder, position: Position) -> Option<Position> {
 }
 
 /// A failed or torn write only costs the next reader some time.
-pub fn write<F: Fold>(folder: &RunFolder, fold: &F, position: Position) -> Option<()> {
+pub fn write<F: Fold>(folder: &RunFolder, fold: &F, position: JournalPosition) -> Option<()> {
     let body = serde_json::to_string(fold).ok()?;
     let header = serde_json::to_string(&Header {
         version: VERSION.into(),

@@ -6,14 +6,16 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::agents::Usage;
-use crate::definition::Ending;
-use crate::evidence::{Delivery, WorkEvent};
-use crate::json::{Json, Map};
+use crate::language::definition::Ending;
 use crate::machine::Fact;
+use crate::util::error::ErrorKind;
+use crate::util::ids::{CommitId, ItemPath, RunId};
+use crate::util::json::{Json, JsonMap};
+use crate::workspace::{ItemResult, WorkEvent};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-pub struct Record {
+pub struct JournalRecord {
     /// Counts from 1, so that a missing line shows.
     pub seq: u64,
     /// When it was written, in RFC 3339.
@@ -37,18 +39,23 @@ pub enum Event {
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum RunEvent {
     /// The first line of every journal.
-    Started(Box<Start>),
+    Started(Box<RunStart>),
     /// `pin` numbers the pinned files in force from here on.
     Resumed { pin: u32 },
     /// With `choices`, only an answer can resume it.
     Paused {
+        #[serde(default)]
+        kind: ErrorKind,
         reason: String,
         hint: Option<String>,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         choices: Vec<String>,
     },
     /// An `ask` needs its answer; with no choices, any text.
-    Waiting { question: String, choices: Vec<String> },
+    Waiting {
+        question: String,
+        choices: Vec<String>,
+    },
     /// The run waits out an outage or a usage limit.
     BackingOff {
         #[cfg_attr(test, schemars(with = "String"))]
@@ -62,29 +69,44 @@ pub enum RunEvent {
     /// That wait is over.
     Woke,
     /// `ending` is `None` for a child run whose `error` went to its caller.
-    Ended { ending: Option<Ending>, reason: String },
+    Ended {
+        ending: Option<Ending>,
+        reason: String,
+    },
     /// How far the making of the run's worktree has come.
     Worktree { stage: WorktreeStage },
     /// `files` is the stem of the call's prompt, log and reply, from the run's folder.
-    AgentCalled { state: String, role: String, agent: String, files: String },
+    AgentCalled {
+        state: String,
+        role: String,
+        agent: String,
+        files: String,
+    },
     /// What the latest agent call cost.
     AgentReturned(Usage),
     /// A child run starts, or goes on, in this folder.
-    Item { folder: String, number: usize, of: usize },
+    Item {
+        folder: String,
+        number: usize,
+        of: usize,
+    },
     /// An agent call of an item that has an engine of its own. `by` tells it from those of other items.
-    ItemCalled { by: String, agent: String },
+    ItemCalled { by: ItemPath, agent: String },
     /// What that call cost.
     ItemReturned {
-        by: String,
+        by: ItemPath,
         #[serde(flatten)]
         usage: Usage,
     },
     /// What an item in a worktree of its own leaves behind.
-    Delivered(Delivery),
+    Delivered(ItemResult),
     /// An item has been taken up on another machine, and works in these places from here on.
-    Moved(Box<Whereabouts>),
+    Moved(Box<WorkerLocation>),
     /// An item on another machine has written to its copy of the vault. `slug` is the note's there.
-    Learned { edit: crate::vault::Edit, slug: String },
+    Learned {
+        edit: crate::memory::VaultEdit,
+        slug: String,
+    },
     /// How far the run is through a list that it keeps itself.
     Counted { done: usize, of: usize },
     /// Something that a person should know.
@@ -101,40 +123,33 @@ pub enum RunEvent {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-pub struct Start {
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Start"))]
+pub struct RunStart {
     pub format: u32,
-    pub id: String,
+    pub id: RunId,
     pub name: String,
     pub workflow: String,
     /// The key of the workflow among the pinned files.
     pub source: String,
     /// As given, before defaults.
-    pub inputs: Map,
+    pub inputs: JsonMap,
     /// The project's root where the run was started.
     pub checkout: PathBuf,
     /// The project's root where it works.
     pub workdir: PathBuf,
     pub worktree: Option<Worktree>,
-    pub base: Option<String>,
+    pub base: Option<CommitId>,
     #[serde(default, skip_serializing_if = "Json::is_null")]
     pub item: Json,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-pub struct Whereabouts {
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Whereabouts"))]
+pub struct WorkerLocation {
     pub worker: String,
     pub checkout: PathBuf,
     pub workdir: PathBuf,
     pub worktree: Worktree,
-}
-
-impl Start {
-    /// A child run's id is its parent's, a dash, and its place there.
-    pub fn top_id(&self) -> &str {
-        self.id.split('-').next().unwrap_or_default()
-    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -7,10 +7,11 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
-use super::{Event, Position, RunEvent, replay};
-use crate::error::{IoContext, Problem, Result};
-use crate::files;
+use super::{Event, JournalPosition, RunEvent, replay};
 use crate::git::Repo;
+use crate::util::error::{Error, IoContext, Result};
+use crate::util::files;
+use crate::util::ids::RunId;
 
 /// Someone who only looks at a lock holds it for an instant.
 const LOCK_PATIENCE: Duration = Duration::from_millis(300);
@@ -20,51 +21,69 @@ const RUNS: &str = "runs";
 /// Ends the name of the run that follows an item up.
 pub const FOLLOW_UP: &str = ".then";
 
-pub struct Store {
+pub struct RunStore {
     root: PathBuf,
 }
 
 /// Enough to choose between runs without reading them.
-pub struct Listed {
+pub struct ListedRun {
     pub folder: RunFolder,
     pub name: String,
     started: Timestamp,
 }
 
-impl Store {
+impl RunStore {
     pub fn of(project: &Path, repo: Option<&Repo>) -> Self {
-        Self { root: repo.map_or_else(|| project.join(".loop/state"), |repo| repo.common_dir.join("loopcraft")) }
+        Self {
+            root: repo.map_or_else(
+                || project.join(".loop/state"),
+                |repo| repo.common_dir.join("loopcraft"),
+            ),
+        }
     }
 
     pub fn file(&self, name: impl AsRef<Path>) -> PathBuf {
         self.root.join(name)
     }
 
-    pub fn run(&self, id: &str) -> RunFolder {
-        RunFolder(self.root.join(RUNS).join(id))
+    pub fn run(&self, id: &RunId) -> RunFolder {
+        RunFolder(self.root.join(RUNS).join(id.as_str()))
     }
 
     /// Names a new run; nothing is written yet.
     pub fn fresh(&self) -> RunFolder {
-        let letter = || char::from(fastrand::choice(*b"abcdefghjkmnpqrstuvwxyz23456789").unwrap_or(b'a'));
-        self.run(&std::iter::repeat_with(letter).take(8).collect::<String>())
+        self.run(&RunId::random())
     }
 
     /// Newest first. A run whose first line is damaged is listed, so that the damage is reported.
-    pub fn list(&self) -> Vec<Listed> {
+    pub fn list(&self) -> Vec<ListedRun> {
         let read = |path: PathBuf| {
             let folder = RunFolder(path);
-            let modified = folder.journal().metadata().ok()?.modified().ok()?.try_into().ok()?;
-            let mut listed = Listed { folder: folder.clone(), name: String::new(), started: modified };
-            let first = replay(&folder.journal(), Position::default(), |record| {
+            let modified = folder
+                .journal()
+                .metadata()
+                .ok()?
+                .modified()
+                .ok()?
+                .try_into()
+                .ok()?;
+            let mut listed = ListedRun {
+                folder: folder.clone(),
+                name: String::new(),
+                started: modified,
+            };
+            let first = replay(&folder.journal(), JournalPosition::default(), |record| {
                 if let Event::Run(RunEvent::Started(start)) = record.event {
                     (listed.name, listed.started) = (start.name, record.at);
                 }
                 Ok(false)
             });
-            (first != Ok(Position::default())).then_some(listed)
+            (first != Ok(JournalPosition::default())).then_some(listed)
         };
-        let mut runs: Vec<Listed> = files::entries(&self.root.join(RUNS)).into_iter().filter_map(read).collect();
+        let mut runs: Vec<ListedRun> = files::entries(&self.root.join(RUNS))
+            .into_iter()
+            .filter_map(read)
+            .collect();
         runs.sort_by_key(|run| std::cmp::Reverse(run.started));
         runs
     }
@@ -82,8 +101,8 @@ impl RunFolder {
         &self.0
     }
 
-    pub fn id(&self) -> String {
-        self.0.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    pub fn id(&self) -> RunId {
+        RunId::new(self.0.file_name().unwrap_or_default().to_string_lossy())
     }
 
     pub fn file(&self, name: impl AsRef<Path>) -> PathBuf {
@@ -100,8 +119,13 @@ impl RunFolder {
     }
 
     pub fn why_engine_failed(&self) -> String {
-        let log = format!("\n{}", String::from_utf8_lossy(&std::fs::read(self.engine_log()).unwrap_or_default()));
-        log.rsplit_once("\nerror: ").map_or("its engine was killed", |(_, error)| error.trim()).to_owned()
+        let log = format!(
+            "\n{}",
+            String::from_utf8_lossy(&std::fs::read(self.engine_log()).unwrap_or_default())
+        );
+        log.rsplit_once("\nerror: ")
+            .map_or("its engine was killed", |(_, error)| error.trim())
+            .to_owned()
     }
 
     pub fn live_input(&self, name: &str) -> PathBuf {
@@ -125,7 +149,9 @@ impl RunFolder {
     pub fn keep_reserve(&self) -> Result<()> {
         files::write(
             &self.file("reserve"),
-            std::iter::repeat_with(|| fastrand::u8(..)).take(RESERVE_BYTES).collect::<Vec<_>>(),
+            std::iter::repeat_with(|| fastrand::u8(..))
+                .take(RESERVE_BYTES)
+                .collect::<Vec<_>>(),
         )
     }
 
@@ -136,7 +162,11 @@ impl RunFolder {
     /// Held for as long as an engine drives the run.
     pub fn lock(&self) -> Result<File> {
         try_lock(&self.file("lock"), &std::process::id().to_string())?.map_err(|pid| {
-            Problem::new(format!("run {} is already running, as process {pid}", self.id())).hint(format!(
+            Error::untyped(format!(
+                "run {} is already running, as process {pid}",
+                self.id()
+            ))
+            .hint(format!(
                 "Follow it with `loopcraft logs {} -f`, or stop it with `loopcraft stop {0}`.",
                 self.id()
             ))
@@ -146,16 +176,24 @@ impl RunFolder {
     /// The process id of the engine that is driving the run, if one is.
     pub fn engine(&self) -> Option<i32> {
         let lock = File::open(self.file("lock")).ok()?;
-        lock.try_lock_shared()
-            .is_err()
-            .then(|| std::io::read_to_string(&lock).ok().and_then(|pid| pid.parse().ok()).unwrap_or(0))
+        lock.try_lock_shared().is_err().then(|| {
+            std::io::read_to_string(&lock)
+                .ok()
+                .and_then(|pid| pid.parse().ok())
+                .unwrap_or(0)
+        })
     }
 }
 
 /// The lock, or else what its holder wrote in it.
 pub fn try_lock(path: &Path, holder: &str) -> Result<Result<File, String>> {
     files::create_parent(path)?;
-    let mut file = OpenOptions::new().create(true).truncate(false).write(true).open(path).cannot("open", path)?;
+    let mut file = OpenOptions::new()
+        .create(true)
+        .truncate(false)
+        .write(true)
+        .open(path)
+        .cannot("open", path)?;
     let started = Instant::now();
     while file.try_lock().is_err() {
         if started.elapsed() > LOCK_PATIENCE {
@@ -163,6 +201,8 @@ pub fn try_lock(path: &Path, holder: &str) -> Result<Result<File, String>> {
         }
         std::thread::sleep(Duration::from_millis(10));
     }
-    file.set_len(0).and_then(|()| file.write_all(holder.as_bytes())).cannot("write", path)?;
+    file.set_len(0)
+        .and_then(|()| file.write_all(holder.as_bytes()))
+        .cannot("write", path)?;
     Ok(Ok(file))
 }

@@ -3,11 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use super::fact::Proof;
-use crate::definition::{Action, CommitScope, ValueType};
-use crate::duration::Period;
-use crate::error::Problem;
-use crate::json::{Json, Map};
-use crate::template::Script;
+use crate::language::definition::{Action, CommitScope, ValueType};
+use crate::language::template::ShellScript;
+use crate::util::duration::HumanDuration;
+use crate::util::error::Error;
+use crate::util::json::{Json, JsonMap};
 
 #[derive(Debug, PartialEq)]
 pub enum Effect {
@@ -19,7 +19,7 @@ pub enum Effect {
     },
     /// Answer with `Input::Performed` or `Input::Interrupted`.
     Perform(Box<Job>),
-    Pause(Problem),
+    Pause(Error),
     End,
 }
 
@@ -33,33 +33,33 @@ pub struct Job {
     pub is_resumed: bool,
     /// Its result is evidence, and must name the tree it holds for.
     pub is_check: bool,
-    pub limits: Limits,
+    pub limits: StepTimeouts,
     pub env: Vec<(String, String)>,
     pub once: bool,
     pub protect: Vec<String>,
     pub readonly: bool,
-    pub work: Work,
+    pub kind: JobKind,
 }
 
 /// What a `call` passes down to every step under it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Terms {
-    pub limits: Limits,
+pub struct InheritedOptions {
+    pub limits: StepTimeouts,
     pub env: Vec<(String, String)>,
     pub once: bool,
 }
 
 /// The state's own time-outs, where it has them.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-pub struct Limits {
-    pub timeout: Option<Period>,
-    pub idle: Option<Period>,
+pub struct StepTimeouts {
+    pub timeout: Option<HumanDuration>,
+    pub idle: Option<HumanDuration>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub enum Work {
+pub enum JobKind {
     Run {
-        command: Command,
+        command: CommandLine,
         parse_json: bool,
     },
     Agent {
@@ -73,7 +73,7 @@ pub enum Work {
         role: String,
         rubrics: Vec<String>,
     },
-    Commit(Commit),
+    Commit(CommitRequest),
     /// With no choices, any text answers it.
     Ask {
         question: String,
@@ -81,15 +81,15 @@ pub enum Work {
     },
     Each(Batch),
     /// Only in a rehearsal: a call that is not followed, with its inputs.
-    Call(Map),
+    Call(JsonMap),
     Action {
         action: Action,
-        arguments: Map,
+        arguments: JsonMap,
     },
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Commit {
+pub struct CommitRequest {
     pub message: String,
     pub trailers: Vec<(String, String)>,
     pub proof: Option<Proof>,
@@ -97,23 +97,23 @@ pub struct Commit {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub enum Command {
-    Shell(Script),
+pub enum CommandLine {
+    Shell(ShellScript),
     Argv(Vec<String>),
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Item {
+pub struct BatchItem {
     pub item: Json,
-    pub inputs: Map,
+    pub inputs: JsonMap,
     /// What `with` gives the `then` workflow; the runner adds how the item ended.
-    pub then_inputs: Map,
+    pub then_inputs: JsonMap,
 }
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Batch {
     pub workflow: String,
-    pub items: Vec<Item>,
+    pub items: Vec<BatchItem>,
     pub stop_after: Option<u64>,
     pub errors_routed: bool,
     /// `None` runs the items in the caller's work tree.

@@ -1,31 +1,44 @@
 //! Entering a state: its `max`, `patience`, `if` and `requires`, in that order.
 
-use super::fact::{Entry, Fact, Proof, StepResult};
+use super::fact::{Fact, Proof, RunningStep, StepResult};
 use super::job::Plan;
-use super::state::{Allowance, Frame, Interrupted};
+use super::state::{AttemptCounter, Frame, Interrupted};
 use super::{Effect, Machine, Seen, patience};
-use crate::definition::{Action, Kind, Outcome, Requirement, State};
-use crate::error::{Problem, Result};
-use crate::text;
+use crate::language::definition::{Action, Outcome, Requirement, State, StateKind};
+use crate::util::error::{Error, Result};
+use crate::util::text;
 
 impl Machine<'_> {
-    pub(super) fn enter(&mut self, name: &str, interrupted: Option<Interrupted>) -> Result<Option<Effect>> {
+    pub(super) fn enter(
+        &mut self,
+        name: &str,
+        interrupted: Option<Interrupted>,
+    ) -> Result<Option<Effect>> {
         let state = &self.checked()?.workflow.states[self.position(name)?];
         if let Some(effect) = self.look(self.needs(state)?) {
             return Ok(Some(effect));
         }
-        let in_state = |problem: Problem| problem.within(format!("state `{name}`"));
-        let Some(mut entry) = self.admit(state, interrupted.map(|earlier| earlier.step)).map_err(in_state)? else {
+        let in_state = |problem: Error| problem.in_context(format!("state `{name}`"));
+        let Some(mut entry) = self
+            .admit(state, interrupted.map(|earlier| earlier.step))
+            .map_err(in_state)?
+        else {
             return Ok(None);
         };
-        let plan = self.plan(state, &mut entry, interrupted.is_some_and(|earlier| earlier.had_begun)).map_err(in_state);
+        let plan = self
+            .plan(
+                state,
+                &mut entry,
+                interrupted.is_some_and(|earlier| earlier.had_begun),
+            )
+            .map_err(in_state);
         entry.begun = matches!(plan, Ok(Plan::Perform(_) | Plan::Open(_)));
         self.emit(Fact::Entered(entry));
         match plan {
             Ok(Plan::Perform(job)) => return Ok(Some(Effect::Perform(job))),
             Ok(Plan::Open(opening)) => self.emit(Fact::Opened(opening)),
             Ok(Plan::Settled(result)) => self.finish(*result)?,
-            Err(problem) => self.finish(StepResult::new(Outcome::Error, problem.explained()))?,
+            Err(problem) => self.finish(StepResult::new(Outcome::Error, problem.full_text()))?,
         }
         Ok(None)
     }
@@ -40,42 +53,67 @@ impl Machine<'_> {
         };
         Ok(match &state.kind {
             _ if !state.requires.is_empty() => Seen::InputsAndWork,
-            Kind::Agent { .. } | Kind::Judge { .. } | Kind::Commit { .. } => Seen::InputsAndWork,
-            Kind::Use { action, .. }
-                if action.value.parse().is_ok_and(|action: Action| action.signature().reads_work) =>
+            StateKind::Agent { .. } | StateKind::Judge { .. } | StateKind::Commit { .. } => {
+                Seen::InputsAndWork
+            }
+            StateKind::Use { action, .. }
+                if action
+                    .value
+                    .parse()
+                    .is_ok_and(|action: Action| action.signature().reads_work) =>
             {
                 Seen::InputsAndWork
             }
-            Kind::Call { .. } if has_live_input() => Seen::Inputs,
+            StateKind::Call { .. } if has_live_input() => Seen::Inputs,
             _ => Seen::Nothing,
         })
     }
 
     /// The entry, unless the state's attempts or patience have run out.
-    fn admit(&mut self, state: &State, interrupted: Option<u64>) -> Result<Option<Entry>> {
+    fn admit(&mut self, state: &State, interrupted: Option<u64>) -> Result<Option<RunningStep>> {
         let name = &state.name.value;
-        let fresh = Allowance::default();
+        let fresh = AttemptCounter::default();
         let allowance = |frame: &Frame| {
-            frame.records.get(name).map_or((0, None), |record| (record.allowance.spent, record.allowance.max))
+            frame.records.get(name).map_or((0, None), |record| {
+                (record.allowance.spent, record.allowance.max)
+            })
         };
         let (spent, max) = match (&state.max, allowance(self.frame()?)) {
             (None, (spent, _)) => (spent, None),
             // Not yet for good: the expression may rest on states that have yet to run.
             (Some(node), (0, None)) => {
-                let is_settled =
-                    node.texts().iter().all(|text| !text.value.contains("states") && !text.value.contains("vars"));
-                (0, self.renderer()?.count(node, "max").ok().filter(|max| *max > 0 || is_settled))
+                let is_settled = node
+                    .texts()
+                    .iter()
+                    .all(|text| !text.value.contains("states") && !text.value.contains("vars"));
+                (
+                    0,
+                    self.renderer()?
+                        .count(node, "max")
+                        .ok()
+                        .filter(|max| *max > 0 || is_settled),
+                )
             }
             (Some(node), (spent, None)) => {
                 let max = self.renderer()?.count(node, "max")?;
-                self.emit(Fact::Capped { state: name.clone(), max });
+                self.emit(Fact::Capped {
+                    state: name.clone(),
+                    max,
+                });
                 (spent, Some(max))
             }
             (Some(_), capped) => capped,
         };
         if let Some(max) = max.filter(|max| spent >= *max) {
-            let reason = format!("`{name}` has used its {}", text::count(max as usize, "attempt"));
-            self.emit(Fact::Refused { state: name.clone(), outcome: Outcome::Exhausted, reason });
+            let reason = format!(
+                "`{name}` has used its {}",
+                text::count(max as usize, "attempt")
+            );
+            self.emit(Fact::Refused {
+                state: name.clone(),
+                outcome: Outcome::Exhausted,
+                reason,
+            });
             return Ok(None);
         }
 
@@ -83,10 +121,16 @@ impl Machine<'_> {
         let record = frame.records.get(name);
         let visits = record.map_or(0, |record| record.visits);
         let mut streak = None;
-        if let Kind::Agent { patience: Some(node), .. } = &state.kind {
+        if let StateKind::Agent {
+            patience: Some(node),
+            ..
+        } = &state.kind
+        {
             let allowance = record.map_or(&fresh, |record| &record.allowance);
-            let counted = *streak
-                .insert(patience::streak(allowance, frame.failure.as_ref().map(|failure| failure.text.as_str())));
+            let counted = *streak.insert(patience::streak(
+                allowance,
+                frame.failure.as_ref().map(|failure| failure.text.as_str()),
+            ));
             let limit = self.renderer()?.count(node, "patience")?;
             if let Some(why) = patience::lost(allowance, counted, limit) {
                 self.emit(Fact::Refused {
@@ -100,7 +144,7 @@ impl Machine<'_> {
         let step = interrupted.unwrap_or(self.state.steps + 1);
         // After a retry, visits go on counting while the allowance starts again.
         let max = max.map(|max| max.saturating_add(visits).saturating_sub(spent));
-        Ok(Some(Entry {
+        Ok(Some(RunningStep {
             state: name.clone(),
             kind: state.kind.name(),
             step,
@@ -114,11 +158,17 @@ impl Machine<'_> {
     }
 
     /// `Ok(None)` where nothing is required; otherwise the proof, or why there is none.
-    pub(super) fn prove(&self, requirements: &[Requirement]) -> Result<Result<Option<Proof>, String>> {
+    pub(super) fn prove(
+        &self,
+        requirements: &[Requirement],
+    ) -> Result<Result<Option<Proof>, String>> {
         if requirements.is_empty() {
             return Ok(Ok(None));
         }
-        let tree = self.state.work().ok_or_else(|| Problem::new("the work has not been snapshotted"))?;
+        let tree = self
+            .state
+            .work()
+            .ok_or_else(|| Error::untyped("the work has not been snapshotted"))?;
         Ok(self
             .frame()?
             .prove(requirements, tree)

@@ -4,19 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::definition::{Ending, KindName, Outcome, Target};
-use crate::json::{Json, Map};
-
-/// The id of a git tree.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-pub struct TreeId(pub String);
-
-impl std::fmt::Display for TreeId {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        formatter.write_str(&self.0)
-    }
-}
+use crate::language::definition::{Ending, Outcome, RouteTarget, StateKindName};
+use crate::util::error::{Error, ErrorKind};
+use crate::util::ids::{CommitId, TreeId};
+use crate::util::json::{Json, JsonMap};
 
 pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
@@ -27,20 +18,20 @@ pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum Fact {
     /// A workflow starts: the run's own, or a called one.
-    Opened(Opening),
+    Opened(WorkflowStarted),
     /// The work, the base or a live input is not as it was last seen.
     Observed {
         #[serde(default, skip_serializing_if = "is_default")]
         work: Option<TreeId>,
         #[serde(default, skip_serializing_if = "is_default")]
-        base: Option<String>,
+        base: Option<CommitId>,
         #[serde(default, skip_serializing_if = "is_default")]
         live: BTreeMap<String, String>,
     },
     /// A state's `max` has been worked out, for good.
     Capped { state: String, max: u64 },
     /// The intent to carry out a state.
-    Entered(Entry),
+    Entered(RunningStep),
     /// A state has been carried out, or skipped.
     Finished {
         state: String,
@@ -58,55 +49,55 @@ pub enum Fact {
     },
     /// The way that was taken out of a state.
     Routed {
-        to: Target,
+        to: RouteTarget,
         #[serde(default, skip_serializing_if = "is_default")]
         guard: Option<String>,
     },
     /// A workflow has ended.
-    Closed(Conclusion),
+    Closed(WorkflowResult),
     /// The run's own workflow was edited: these replace what it was opened with, and each `max` is worked out again.
-    Reloaded(Opening),
+    Reloaded(WorkflowStarted),
     /// A reload changed what this state checks, so its pass is no longer evidence.
     Revoked { workflow: String, state: String },
     /// A reload changed what this state had read from the config and the rubrics.
-    Refreshed(Refresh),
+    Refreshed(RefreshedData),
     /// A blocked run gets fresh attempts, starting at this state.
     Retried { state: String },
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-pub struct Refresh {
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Refresh"))]
+pub struct RefreshedData {
     pub workflow: String,
     pub state: String,
     pub data: Json,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-pub struct Opening {
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Opening"))]
+pub struct WorkflowStarted {
     pub workflow: String,
     pub start: String,
-    pub inputs: Map,
+    pub inputs: JsonMap,
     #[serde(flatten)]
-    pub paths: Paths,
+    pub paths: PathGlobs,
 }
 
 /// Globs, from the project's root.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Paths"))]
 #[serde(default)]
-pub struct Paths {
+pub struct PathGlobs {
     pub protect: Vec<String>,
     pub records: Vec<String>,
     pub scratch: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-pub struct Entry {
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Entry"))]
+pub struct RunningStep {
     pub state: String,
-    pub kind: KindName,
+    pub kind: StateKindName,
     /// Numbers the step's files. A step that is entered again after an interruption keeps it.
     pub step: u64,
     pub visit: u64,
@@ -148,8 +139,11 @@ pub struct StepResult {
     pub is_void: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub data: Json,
+    /// For the outcome `error`, the kind of the error.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub vars: Map,
+    pub error_kind: Option<ErrorKind>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub vars: JsonMap,
     /// The work as the step left it, if the step was watched.
     #[serde(default, skip_serializing_if = "is_default")]
     pub work: Option<TreeId>,
@@ -157,13 +151,13 @@ pub struct StepResult {
     #[serde(default, skip_serializing_if = "is_default")]
     pub formerly: Option<TreeId>,
     #[serde(default, skip_serializing_if = "is_default")]
-    pub finding: Finding,
+    pub finding: CheckDetails,
     /// The records and scratch of its child runs.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub kept: Paths,
+    pub kept: PathGlobs,
     /// The commit that the step made the base.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub base: Option<String>,
+    pub base: Option<CommitId>,
 }
 
 impl StepResult {
@@ -175,11 +169,12 @@ impl StepResult {
             exit: None,
             is_void: false,
             data: Json::Null,
-            vars: Map::new(),
+            error_kind: None,
+            vars: JsonMap::new(),
             work: None,
             formerly: None,
-            finding: Finding::default(),
-            kept: Paths::default(),
+            finding: CheckDetails::default(),
+            kept: PathGlobs::default(),
             base: None,
         }
     }
@@ -192,6 +187,14 @@ impl StepResult {
         Self::new(Outcome::Fail, reason)
     }
 
+    /// Makes the result with the outcome `error`.
+    pub fn error(error: &Error) -> Self {
+        Self {
+            error_kind: Some(error.kind),
+            ..Self::new(Outcome::Error, error.full_text())
+        }
+    }
+
     pub fn with_data(self, data: Json) -> Self {
         Self { data, ..self }
     }
@@ -199,9 +202,9 @@ impl StepResult {
 
 /// What a check learned about a tree, beyond passing or failing.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Finding"))]
 #[serde(default)]
-pub struct Finding {
+pub struct CheckDetails {
     /// By judge, as `WORKFLOW#STATE`, so that no judge is counted twice.
     #[serde(skip_serializing_if = "is_default")]
     pub scores: BTreeMap<String, Score>,
@@ -223,16 +226,16 @@ pub struct Score {
 pub struct Proof {
     pub tree: TreeId,
     #[serde(flatten)]
-    pub finding: Finding,
+    pub finding: CheckDetails,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-pub struct Conclusion {
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Conclusion"))]
+pub struct WorkflowResult {
     /// `None` when an `error` goes up to a caller.
     pub ending: Option<Ending>,
     pub reason: String,
-    pub outputs: Map,
+    pub outputs: JsonMap,
     #[serde(default, skip_serializing_if = "is_default")]
     pub proof: Option<Proof>,
 }

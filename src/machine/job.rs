@@ -1,18 +1,20 @@
 //! Rendering a state into the job that carries it out.
 
-use super::effect::{Batch, Command, Commit, Item, Job, Terms, Work};
-use super::fact::{Entry, Opening, Proof, StepResult};
+use super::effect::{Batch, BatchItem, CommandLine, CommitRequest, InheritedOptions, Job, JobKind};
+use super::fact::{Proof, RunningStep, StepResult, WorkflowStarted};
 use super::scope::Renderer;
 use super::{Machine, bind_inputs};
-use crate::check::Checked;
-use crate::definition::{Action, Each, Entries, Kind, Name, Node, Outcome, Shape, State, ValueType};
-use crate::error::{Problem, Result};
-use crate::globs::Globs;
-use crate::json::{Json, Map};
+use crate::language::check::CheckedWorkflow;
+use crate::language::definition::{
+    Action, EachOptions, Entries, Name, Node, NodeValue, Outcome, State, StateKind, ValueType,
+};
+use crate::util::error::{Error, Result};
+use crate::util::globs::Globs;
+use crate::util::json::{Json, JsonMap};
 
 pub enum Plan {
     Perform(Box<Job>),
-    Open(Opening),
+    Open(WorkflowStarted),
     /// It needs no effect.
     Settled(Box<StepResult>),
 }
@@ -23,15 +25,25 @@ fn settled(result: StepResult) -> Result<Plan> {
 
 impl Machine<'_> {
     /// Also fills in what the entry says about the state.
-    pub(super) fn plan(&self, state: &State, entry: &mut Entry, is_resumed: bool) -> Result<Plan> {
+    pub(super) fn plan(
+        &self,
+        state: &State,
+        entry: &mut RunningStep,
+        is_resumed: bool,
+    ) -> Result<Plan> {
         let renderer = self.renderer()?;
         // A step that has begun is finished, whatever its guard would say now.
         if !is_resumed && !renderer.holds(state.guard.as_ref())? {
             return settled(StepResult::new(Outcome::Skipped, ""));
         }
-        entry.label = state.label.as_ref().map(|label| renderer.text(label)).transpose()?;
+        entry.label = state
+            .label
+            .as_ref()
+            .map(|label| renderer.text(label))
+            .transpose()?;
         // The half-done edits of an agent are no reason to call its own requirements stale.
-        let has_own_edits = is_resumed && matches!(state.kind, Kind::Agent { .. } | Kind::Call { .. });
+        let has_own_edits =
+            is_resumed && matches!(state.kind, StateKind::Agent { .. } | StateKind::Call { .. });
         let proof = match self.prove(if has_own_edits { &[] } else { &state.requires })? {
             Ok(proof) => proof,
             Err(reason) => return settled(StepResult::new(Outcome::Stale, reason)),
@@ -41,30 +53,65 @@ impl Machine<'_> {
 
     /// The job of the step in flight once more, for one that spans several engines.
     pub(super) fn rejoin(&self) -> Result<Plan> {
-        let mut entry = self.state.in_flight().cloned().ok_or_else(|| Problem::new("no step is in flight"))?;
-        self.carry_out(&self.checked()?.workflow.states[self.position(&entry.state)?], &mut entry, true, None)
+        let mut entry = self
+            .state
+            .in_flight()
+            .cloned()
+            .ok_or_else(|| Error::untyped("no step is in flight"))?;
+        self.carry_out(
+            &self.checked()?.workflow.states[self.position(&entry.state)?],
+            &mut entry,
+            true,
+            None,
+        )
     }
 
-    fn carry_out(&self, state: &State, entry: &mut Entry, is_resumed: bool, proof: Option<Proof>) -> Result<Plan> {
+    fn carry_out(
+        &self,
+        state: &State,
+        entry: &mut RunningStep,
+        is_resumed: bool,
+        proof: Option<Proof>,
+    ) -> Result<Plan> {
         let (checked, renderer) = (self.checked()?, self.renderer()?);
         let work = match &state.kind {
-            Kind::Set { vars } => return settled(StepResult { vars: renderer.map(vars)?, ..StepResult::ok() }),
-            Kind::Call { workflow, with, each: None } => {
+            StateKind::Set { vars } => {
+                return settled(StepResult {
+                    vars: renderer.map(vars)?,
+                    ..StepResult::ok()
+                });
+            }
+            StateKind::Call {
+                workflow,
+                with,
+                each: None,
+            } => {
                 let callee = self.program.callee(checked, &workflow.value);
-                let inputs = bind_inputs(callee, self.context, &given(callee, with, &renderer)?, self.now)?;
-                if self.context.scripted_calls.is_empty() || !self.context.scripted_calls.contains(&self.state.place())
+                let inputs = bind_inputs(
+                    callee,
+                    self.context,
+                    &given(callee, with, &renderer)?,
+                    self.now,
+                )?;
+                if self.context.scripted_calls.is_empty()
+                    || !self.context.scripted_calls.contains(&self.state.place())
                 {
                     return self.open(callee, inputs).map(Plan::Open);
                 }
-                Work::Call(inputs)
+                JobKind::Call(inputs)
             }
-            Kind::Call { workflow, with, each: Some(each) } => Work::Each(self.batch(workflow, with, each, &renderer)?),
+            StateKind::Call {
+                workflow,
+                with,
+                each: Some(each),
+            } => JobKind::Each(self.batch(workflow, with, each, &renderer)?),
             kind => work(kind, &renderer, proof)?,
         };
         let (protect, readonly) = match &state.kind {
-            Kind::Run { access, .. } | Kind::Agent { access, .. } => {
-                (renderer.texts(access.protect.as_ref())?, renderer.flag(access.readonly.as_ref(), "readonly")?)
-            }
+            StateKind::Run { access, .. } | StateKind::Agent { access, .. } => (
+                renderer.texts(access.protect.as_ref())?,
+                renderer.flag(access.readonly.as_ref(), "readonly")?,
+            ),
             _ => (Vec::new(), false),
         };
         if !protect.is_empty() {
@@ -83,17 +130,19 @@ impl Machine<'_> {
             once: terms.once,
             protect,
             readonly,
-            work,
+            kind: work,
         };
         entry.once = job.once;
         Ok(Plan::Perform(Box::new(job)))
     }
 
     /// The present state's `env`, time-outs and `once`, over those of the calls that led to it.
-    fn terms(&self) -> Result<Terms> {
+    fn terms(&self) -> Result<InheritedOptions> {
         let mut terms = self.context.terms.clone();
         for frame in self.state.frames() {
-            let Some(state) = self.latest(frame) else { continue };
+            let Some(state) = self.latest(frame) else {
+                continue;
+            };
             let renderer = Renderer::of_frame(
                 self.workflow(&frame.workflow)?,
                 self.context,
@@ -102,30 +151,64 @@ impl Machine<'_> {
                 self.now,
             );
             terms.env.extend(renderer.pairs(&state.env)?);
-            terms.limits.timeout = renderer.period(state.timeout.as_ref(), "timeout")?.or(terms.limits.timeout);
-            terms.limits.idle = renderer.period(state.idle.as_ref(), "idle")?.or(terms.limits.idle);
+            terms.limits.timeout = renderer
+                .period(state.timeout.as_ref(), "timeout")?
+                .or(terms.limits.timeout);
+            terms.limits.idle = renderer
+                .period(state.idle.as_ref(), "idle")?
+                .or(terms.limits.idle);
             terms.once |= renderer.flag(state.once.as_ref(), "once")?;
         }
         Ok(terms)
     }
 
-    fn batch(&self, workflow: &Name, with: &Entries, each: &Each, renderer: &Renderer) -> Result<Batch> {
+    fn batch(
+        &self,
+        workflow: &Name,
+        with: &Entries,
+        each: &EachOptions,
+        renderer: &Renderer,
+    ) -> Result<Batch> {
         let checked = self.checked()?;
         let callee = self.program.callee(checked, &workflow.value);
-        let then = each.then.as_ref().map(|then| self.program.callee(checked, &then.value));
-        let items = renderer.typed(&each.items.with_numbers_as_written(), ValueType::List, "each")?;
+        let then = each
+            .then
+            .as_ref()
+            .map(|then| self.program.callee(checked, &then.value));
+        let items = renderer.typed(
+            &each.items.with_numbers_as_written(),
+            ValueType::List,
+            "each",
+        )?;
         let bind = |item: &Json| {
             let renderer = renderer.with_item(item);
-            Ok(Item {
+            Ok(BatchItem {
                 item: item.clone(),
-                inputs: bind_inputs(callee, self.context, &given(callee, with, &renderer)?, self.now)?,
-                then_inputs: then.map(|then| given(then, with, &renderer)).transpose()?.unwrap_or_default(),
+                inputs: bind_inputs(
+                    callee,
+                    self.context,
+                    &given(callee, with, &renderer)?,
+                    self.now,
+                )?,
+                then_inputs: then
+                    .map(|then| given(then, with, &renderer))
+                    .transpose()?
+                    .unwrap_or_default(),
             })
         };
-        let count = |node: &Option<Node>, key| node.as_ref().map(|node| renderer.count(node, key)).transpose();
+        let count = |node: &Option<Node>, key| {
+            node.as_ref()
+                .map(|node| renderer.count(node, key))
+                .transpose()
+        };
         Ok(Batch {
             workflow: callee.key.clone(),
-            items: items.as_array().into_iter().flatten().map(bind).collect::<Result<_>>()?,
+            items: items
+                .as_array()
+                .into_iter()
+                .flatten()
+                .map(bind)
+                .collect::<Result<_>>()?,
             stop_after: count(&each.stop_after, "stop_after")?,
             errors_routed: self.is_error_routed(),
             parallel: count(&each.parallel, "parallel")?.map(|width| width.max(1)),
@@ -137,7 +220,7 @@ impl Machine<'_> {
 }
 
 /// The values in `with` that are inputs of `callee`.
-fn given(callee: &Checked, with: &Entries, renderer: &Renderer) -> Result<Map> {
+fn given(callee: &CheckedWorkflow, with: &Entries, renderer: &Renderer) -> Result<JsonMap> {
     let render = |(name, node): &(Name, Node)| {
         let value = match callee.workflow.input(&name.value)?.value_type {
             ValueType::String => renderer.typed(node, ValueType::String, &name.value),
@@ -148,15 +231,20 @@ fn given(callee: &Checked, with: &Entries, renderer: &Renderer) -> Result<Map> {
     with.iter().filter_map(render).collect()
 }
 
-fn work(kind: &Kind, renderer: &Renderer, proof: Option<Proof>) -> Result<Work> {
+fn work(kind: &StateKind, renderer: &Renderer, proof: Option<Proof>) -> Result<JobKind> {
     let role = kind.role().unwrap_or_default().to_owned();
     Ok(match kind {
-        Kind::Run { command, output, .. } => Work::Run {
+        StateKind::Run {
+            command, output, ..
+        } => JobKind::Run {
             command: match &command.value {
-                Shape::List(words) => {
-                    Command::Argv(words.iter().map(|word| renderer.text(word)).collect::<Result<_>>()?)
-                }
-                _ => Command::Shell(renderer.script(command.as_text().unwrap_or_default())?),
+                NodeValue::List(words) => CommandLine::Argv(
+                    words
+                        .iter()
+                        .map(|word| renderer.text(word))
+                        .collect::<Result<_>>()?,
+                ),
+                _ => CommandLine::Shell(renderer.script(command.as_text().unwrap_or_default())?),
             },
             parse_json: output
                 .as_ref()
@@ -164,34 +252,65 @@ fn work(kind: &Kind, renderer: &Renderer, proof: Option<Proof>) -> Result<Work> 
                 .transpose()?
                 .is_some_and(|format| format == "json"),
         },
-        Kind::Agent { prompt, returns, is_optional, .. } => Work::Agent {
+        StateKind::Agent {
+            prompt,
+            returns,
+            is_optional,
+            ..
+        } => JobKind::Agent {
             is_optional: *is_optional,
             prompt: renderer.text(prompt)?,
             role,
-            returns: returns.iter().map(|(name, value_type)| (name.value.clone(), *value_type)).collect(),
+            returns: returns
+                .iter()
+                .map(|(name, value_type)| (name.value.clone(), *value_type))
+                .collect(),
         },
-        Kind::Judge { prompt, rubric, .. } => {
-            Work::Judge { prompt: renderer.text(prompt)?, role, rubrics: renderer.texts(rubric.as_ref())? }
-        }
-        Kind::Commit { message, trailers, scope } => Work::Commit(Commit {
+        StateKind::Judge { prompt, rubric, .. } => JobKind::Judge {
+            prompt: renderer.text(prompt)?,
+            role,
+            rubrics: renderer.texts(rubric.as_ref())?,
+        },
+        StateKind::Commit {
+            message,
+            trailers,
+            scope,
+        } => JobKind::Commit(CommitRequest {
             message: renderer.text(message)?,
             trailers: renderer.pairs(trailers)?,
             proof,
             scope: *scope,
         }),
-        Kind::Ask { question, choices, .. } => Work::Ask {
+        StateKind::Ask {
+            question, choices, ..
+        } => JobKind::Ask {
             question: renderer.text(question)?,
             choices: choices.iter().map(|choice| choice.value.clone()).collect(),
         },
-        Kind::Use { action, with } => {
-            let action: Action = action.value.parse().map_err(|_| Problem::new("unknown action"))?;
+        StateKind::Use { action, with } => {
+            let action: Action = action
+                .value
+                .parse()
+                .map_err(|_| Error::untyped("unknown action"))?;
             let signature = action.signature();
             let argument = |(name, value_type): &(&str, ValueType)| {
                 let (_, node) = with.iter().find(|(given, _)| given.value == *name)?;
-                Some(renderer.typed(node, *value_type, name).map(|value| (name.to_string(), value)))
+                Some(
+                    renderer
+                        .typed(node, *value_type, name)
+                        .map(|value| (name.to_string(), value)),
+                )
             };
-            Work::Action { action, arguments: signature.arguments().filter_map(argument).collect::<Result<_>>()? }
+            JobKind::Action {
+                action,
+                arguments: signature
+                    .arguments()
+                    .filter_map(argument)
+                    .collect::<Result<_>>()?,
+            }
         }
-        Kind::Call { .. } | Kind::Set { .. } => return Err(Problem::new("this state needs no job")),
+        StateKind::Call { .. } | StateKind::Set { .. } => {
+            return Err(Error::untyped("this state needs no job"));
+        }
     })
 }

@@ -19,36 +19,37 @@ mod tests;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub use effect::{Batch, Command, Commit, Effect, Job, Terms, Work};
-pub use fact::{Conclusion, Fact, Finding, Paths, Refresh, Score, StepResult, TreeId};
-pub use inputs::{Preference, Setup, bind_inputs, bind_reported};
+pub use effect::{Batch, CommandLine, CommitRequest, Effect, InheritedOptions, Job, JobKind};
+pub use fact::{CheckDetails, Fact, PathGlobs, RefreshedData, Score, StepResult, WorkflowResult};
+pub use inputs::{Preference, WorkflowSettings, bind_inputs, bind_reported};
 pub use reaction::reactions;
-pub use scope::Context;
+pub use scope::RunContext;
 pub use selection::{Selection, selections};
-pub use state::{Flight, RunState};
+pub use state::{Flight, MachineState};
 
-use crate::check::{Checked, Program};
-use crate::error::{Problem, Result};
-use crate::json::Map;
-use fact::Opening;
+use crate::language::check::{CheckedWorkflow, Program};
+use crate::util::error::{Error, Result};
+use crate::util::ids::{CommitId, TreeId};
+use crate::util::json::JsonMap;
+use fact::WorkflowStarted;
 use scope::Renderer;
 use state::{Cursor, Frame};
 
 /// A long stretch of states with no effect is journaled in pieces of this many facts.
 const BATCH: usize = 256;
 
-pub enum Input {
+pub enum MachineInput {
     /// Opens the run's own workflow with inputs that are already bound.
     Start {
         workflow: String,
-        inputs: Map,
+        inputs: JsonMap,
     },
     /// Binds the run's own workflow again, after its definition was reloaded.
     Reload {
         workflow: String,
-        inputs: Map,
+        inputs: JsonMap,
         changed: Vec<(String, String)>,
-        refreshed: Vec<Refresh>,
+        refreshed: Vec<RefreshedData>,
     },
     /// Gives a blocked run fresh attempts.
     Retry,
@@ -65,13 +66,13 @@ pub enum Input {
 pub struct Observation {
     /// The present work, if a tree was asked for.
     pub work: Option<TreeId>,
-    pub base: Option<String>,
+    pub base: Option<CommitId>,
     pub live: BTreeMap<String, String>,
     /// The run keeps no snapshots, as every state that needs the work is ruled out by its `if`.
     pub is_unwatched: bool,
 }
 
-pub struct Step {
+pub struct MachineOutput {
     pub facts: Vec<Fact>,
     pub effect: Effect,
 }
@@ -86,16 +87,29 @@ enum Seen {
 
 struct Machine<'a> {
     program: &'a Program,
-    context: &'a Arc<Context>,
+    context: &'a Arc<RunContext>,
     now: &'a str,
-    state: RunState,
+    state: MachineState,
     facts: Vec<Fact>,
     seen: Seen,
 }
 
 /// `now` is the local time in RFC 3339. The facts are already applied to the state that comes back.
-pub fn step(program: &Program, context: &Arc<Context>, state: RunState, input: Input, now: &str) -> (RunState, Step) {
-    let mut machine = Machine { program, context, now, state, facts: Vec::new(), seen: Seen::Nothing };
+pub fn step(
+    program: &Program,
+    context: &Arc<RunContext>,
+    state: MachineState,
+    input: MachineInput,
+    now: &str,
+) -> (MachineState, MachineOutput) {
+    let mut machine = Machine {
+        program,
+        context,
+        now,
+        state,
+        facts: Vec::new(),
+        seen: Seen::Nothing,
+    };
     let effect = machine.run(input).unwrap_or_else(|problem| {
         // A `once` step that was carried out stays in flight, for a person to decide on.
         if !machine.state.in_flight().is_some_and(|flight| flight.once) {
@@ -103,35 +117,54 @@ pub fn step(program: &Program, context: &Arc<Context>, state: RunState, input: I
         }
         Effect::Pause(problem)
     });
-    (machine.state, Step { facts: machine.facts, effect })
+    (
+        machine.state,
+        MachineOutput {
+            facts: machine.facts,
+            effect,
+        },
+    )
 }
 
 impl<'a> Machine<'a> {
-    fn run(&mut self, input: Input) -> Result<Effect> {
+    fn run(&mut self, input: MachineInput) -> Result<Effect> {
         // Whoever drives the machine gets the chance to stop between one step and the next.
-        let yields = !matches!(input, Input::Continue | Input::Observed(_));
+        let yields = !matches!(input, MachineInput::Continue | MachineInput::Observed(_));
         match input {
-            Input::Reload { workflow, inputs, changed, refreshed } => {
+            MachineInput::Reload {
+                workflow,
+                inputs,
+                changed,
+                refreshed,
+            } => {
                 let opening = self.open(self.workflow(&workflow)?, inputs)?;
-                changed.into_iter().for_each(|(workflow, state)| self.emit(Fact::Revoked { workflow, state }));
-                refreshed.into_iter().for_each(|refresh| self.emit(Fact::Refreshed(refresh)));
+                changed
+                    .into_iter()
+                    .for_each(|(workflow, state)| self.emit(Fact::Revoked { workflow, state }));
+                refreshed
+                    .into_iter()
+                    .for_each(|refresh| self.emit(Fact::Refreshed(refresh)));
                 self.emit(Fact::Reloaded(opening));
                 return Ok(Effect::Continue);
             }
-            Input::Retry => self.state.retry().into_iter().for_each(|fact| self.emit(fact)),
-            Input::Start { workflow, inputs } => {
+            MachineInput::Retry => self
+                .state
+                .retry()
+                .into_iter()
+                .for_each(|fact| self.emit(fact)),
+            MachineInput::Start { workflow, inputs } => {
                 let opening = self.open(self.workflow(&workflow)?, inputs)?;
                 self.emit(Fact::Opened(opening));
             }
-            Input::Rejoin => {
+            MachineInput::Rejoin => {
                 if let job::Plan::Perform(job) = self.rejoin()? {
                     return Ok(Effect::Perform(job));
                 }
             }
-            Input::Continue => {}
-            Input::Observed(observation) => self.observe(observation),
-            Input::Performed(result) => self.finish(*result)?,
-            Input::Interrupted => self.suspend(),
+            MachineInput::Continue => {}
+            MachineInput::Observed(observation) => self.observe(observation),
+            MachineInput::Performed(result) => self.finish(*result)?,
+            MachineInput::Interrupted => self.suspend(),
         }
         while self.facts.len() < BATCH {
             let effect = match self.frame()?.cursor.clone() {
@@ -164,10 +197,26 @@ impl<'a> Machine<'a> {
         }
     }
 
-    fn observe(&mut self, Observation { work, base, mut live, is_unwatched }: Observation) {
-        self.seen = if work.is_some() || is_unwatched { Seen::InputsAndWork } else { Seen::Inputs };
+    fn observe(
+        &mut self,
+        Observation {
+            work,
+            base,
+            mut live,
+            is_unwatched,
+        }: Observation,
+    ) {
+        self.seen = if work.is_some() || is_unwatched {
+            Seen::InputsAndWork
+        } else {
+            Seen::Inputs
+        };
         let inputs = self.state.frames().first().map(|root| &root.inputs);
-        live.retain(|name, text| inputs.and_then(|inputs| inputs.get(name)).is_none_or(|old| old != text));
+        live.retain(|name, text| {
+            inputs
+                .and_then(|inputs| inputs.get(name))
+                .is_none_or(|old| old != text)
+        });
         let (work, base) = (
             work.filter(|work| Some(work) != self.state.work()),
             base.filter(|base| Some(base) != self.state.base.as_ref()),
@@ -179,34 +228,49 @@ impl<'a> Machine<'a> {
 
     /// The effect that must come first, unless enough has been seen.
     fn look(&self, needed: Seen) -> Option<Effect> {
-        (self.seen < needed).then_some(Effect::Observe { work: needed == Seen::InputsAndWork })
+        (self.seen < needed).then_some(Effect::Observe {
+            work: needed == Seen::InputsAndWork,
+        })
     }
 
     fn frame(&self) -> Result<&Frame> {
-        self.state.frames().last().ok_or_else(|| Problem::new("the run has not opened a workflow"))
+        self.state
+            .frames()
+            .last()
+            .ok_or_else(|| Error::untyped("the run has not opened a workflow"))
     }
 
-    fn workflow(&self, key: &str) -> Result<&'a Arc<Checked>> {
-        self.program
-            .get(key)
-            .ok_or_else(|| Problem::new(format!("the definition no longer has {key}, which the run is in")))
+    fn workflow(&self, key: &str) -> Result<&'a Arc<CheckedWorkflow>> {
+        self.program.get(key).ok_or_else(|| {
+            Error::untyped(format!(
+                "the definition no longer has {key}, which the run is in"
+            ))
+        })
     }
 
-    fn checked(&self) -> Result<&'a Arc<Checked>> {
+    fn checked(&self) -> Result<&'a Arc<CheckedWorkflow>> {
         self.workflow(&self.frame()?.workflow)
     }
 
     fn position(&self, state: &str) -> Result<usize> {
         self.checked()?.position(state).ok_or_else(|| {
-            Problem::new(format!("the definition no longer has the state `{state}`, which the run is in"))
+            Error::untyped(format!(
+                "the definition no longer has the state `{state}`, which the run is in"
+            ))
         })
     }
 
     fn renderer(&self) -> Result<Renderer> {
-        Ok(Renderer::of_frame(self.checked()?, self.context, self.frame()?, self.state.base.as_deref(), self.now))
+        Ok(Renderer::of_frame(
+            self.checked()?,
+            self.context,
+            self.frame()?,
+            self.state.base.as_deref(),
+            self.now,
+        ))
     }
 
-    fn open(&self, checked: &Arc<Checked>, inputs: Map) -> Result<Opening> {
-        Setup::new(checked, self.context, &inputs, self.now).opening(inputs)
+    fn open(&self, checked: &Arc<CheckedWorkflow>, inputs: JsonMap) -> Result<WorkflowStarted> {
+        WorkflowSettings::new(checked, self.context, &inputs, self.now).opening(inputs)
     }
 }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::fact::Streak;
-use super::state::Allowance;
+use super::state::AttemptCounter;
 
 /// What differs between two runs of the same failure. Counts are not here: fewer failures is progress.
 static NOISE: LazyLock<Regex> = LazyLock::new(|| {
@@ -31,19 +31,33 @@ fn signature(failure: &str) -> u32 {
 }
 
 /// The streak once the latest visit, which led to `failure`, is counted.
-pub fn streak(allowance: &Allowance, failure: Option<&str>) -> Streak {
-    let (Some(before), Some(failure)) = (allowance.streak, failure) else { return Streak::default() };
+pub fn streak(allowance: &AttemptCounter, failure: Option<&str>) -> Streak {
+    let (Some(before), Some(failure)) = (allowance.streak, failure) else {
+        return Streak::default();
+    };
     let signature = signature(failure);
-    Streak { signature, length: if before.signature == signature { before.length + 1 } else { 1 } }
+    Streak {
+        signature,
+        length: if before.signature == signature {
+            before.length + 1
+        } else {
+            1
+        },
+    }
 }
 
 /// Why the state should not be entered again, if it should not.
-pub fn lost(allowance: &Allowance, streak: Streak, patience: u64) -> Option<String> {
-    let times = if patience == 2 { "twice".into() } else { format!("{patience} times") };
+pub fn lost(allowance: &AttemptCounter, streak: Streak, patience: u64) -> Option<String> {
+    let times = if patience == 2 {
+        "twice".into()
+    } else {
+        format!("{patience} times")
+    };
     if allowance.repeats >= patience.max(1) {
         Some(format!("changed nothing new {times} in a row"))
     } else {
-        (streak.length >= patience.max(1)).then(|| format!("led to the same failure {times} in a row"))
+        (streak.length >= patience.max(1))
+            .then(|| format!("led to the same failure {times} in a row"))
     }
 }
 
@@ -56,8 +70,32 @@ mod tests {
         let report = |failed, time, took, address, folder| {
             format!("{time} {failed} failed in {took}\nat {address} {folder}/x.py")
         };
-        let first = signature(&report(5, "2026-01-02T10:00:01Z", "0.31s", "0x7f00aa10", "/tmp/a1"));
-        assert_eq!(first, signature(&report(5, "2026-01-03T11:20:09Z", "1m12s", "0x7f99bb20", "/tmp/zz9")));
-        assert_ne!(first, signature(&report(2, "2026-01-02T10:00:01Z", "0.31s", "0x7f00aa10", "/tmp/a1")));
+        let first = signature(&report(
+            5,
+            "2026-01-02T10:00:01Z",
+            "0.31s",
+            "0x7f00aa10",
+            "/tmp/a1",
+        ));
+        assert_eq!(
+            first,
+            signature(&report(
+                5,
+                "2026-01-03T11:20:09Z",
+                "1m12s",
+                "0x7f99bb20",
+                "/tmp/zz9"
+            ))
+        );
+        assert_ne!(
+            first,
+            signature(&report(
+                2,
+                "2026-01-02T10:00:01Z",
+                "0.31s",
+                "0x7f00aa10",
+                "/tmp/a1"
+            ))
+        );
     }
 }

@@ -5,36 +5,41 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::fact::{Conclusion, Entry, Fact, Finding, Opening, Paths, Proof, Refresh, StepResult, Streak, TreeId};
-use crate::definition::{Ending, KindName, Outcome, Requirement, Target};
-use crate::json::{Json, Map};
-use crate::text;
+use super::fact::{
+    CheckDetails, Fact, PathGlobs, Proof, RefreshedData, RunningStep, StepResult, Streak,
+    WorkflowResult, WorkflowStarted,
+};
+use crate::language::definition::{Ending, Outcome, Requirement, RouteTarget, StateKindName};
+use crate::util::ids::CommitId;
+use crate::util::ids::TreeId;
+use crate::util::json::{Json, JsonMap};
+use crate::util::text;
 
 const KEPT_FAILURES: usize = 5;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct RunState {
+pub struct MachineState {
     /// The run's own workflow, then those it is calling.
     frames: Vec<Frame>,
     work: Option<TreeId>,
-    pub(super) base: Option<String>,
+    pub(super) base: Option<CommitId>,
     pub(super) steps: u64,
     /// Records and scratch stay so once the workflow that named them has returned.
-    lasting: Paths,
+    lasting: PathGlobs,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Frame {
     pub workflow: String,
     pub cursor: Cursor,
-    pub inputs: Arc<Map>,
-    pub vars: Arc<Map>,
-    pub records: Arc<BTreeMap<String, Record>>,
-    pub failure: Option<Setback>,
+    pub inputs: Arc<JsonMap>,
+    pub vars: Arc<JsonMap>,
+    pub records: Arc<BTreeMap<String, StateRecord>>,
+    pub failure: Option<Failure>,
     /// The latest few, mended or not.
     pub failures: Arc<Vec<String>>,
     /// The state that last ran out of attempts or patience, or gave up.
-    pub stuck: Option<Setback>,
+    pub stuck: Option<Failure>,
     /// The state most recently routed to.
     pub latest: String,
     start: String,
@@ -42,20 +47,25 @@ pub struct Frame {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Setback {
+pub struct Failure {
     pub state: String,
     pub text: String,
 }
 
-pub type Flight = Entry;
+pub type Flight = RunningStep;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Cursor {
-    Entering { state: String, interrupted: Option<Interrupted> },
+    Entering {
+        state: String,
+        interrupted: Option<Interrupted>,
+    },
     Running(Flight),
-    Leaving { state: String },
+    Leaving {
+        state: String,
+    },
     Ending(Ending),
-    Closed(Conclusion),
+    Closed(WorkflowResult),
 }
 
 /// A step that was cut short.
@@ -67,20 +77,20 @@ pub struct Interrupted {
 
 /// What is known of one state in one call.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Record {
+pub struct StateRecord {
     pub outcome: Option<Outcome>,
     pub visits: u64,
     pub output: String,
     pub exit: Option<i32>,
     pub reason: String,
     pub data: Json,
-    pub allowance: Allowance,
-    mark: Option<Mark>,
+    pub allowance: AttemptCounter,
+    mark: Option<CheckResult>,
 }
 
 /// What `max` and `patience` count; `resume --retry` starts it afresh.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Allowance {
+pub struct AttemptCounter {
     pub spent: u64,
     pub max: Option<u64>,
     pub streak: Option<Streak>,
@@ -91,13 +101,13 @@ pub struct Allowance {
 
 /// The latest result of a check, bound to the tree it was for.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-struct Mark {
+struct CheckResult {
     tree: TreeId,
     passed: bool,
-    finding: Finding,
+    finding: CheckDetails,
 }
 
-impl RunState {
+impl MachineState {
     pub fn apply(&mut self, fact: &Fact) {
         match fact {
             Fact::Opened(opening) => self.open(opening),
@@ -107,10 +117,16 @@ impl RunState {
                 self.base = base.clone().or(self.base.take());
                 live.iter().for_each(|(name, text)| self.steer(name, text));
             }
-            Fact::Revoked { workflow, state } => self.records_of(workflow, state).for_each(|record| record.mark = None),
-            Fact::Refreshed(Refresh { workflow, state, data }) => {
-                self.records_of(workflow, state).for_each(|record| record.data = data.clone())
-            }
+            Fact::Revoked { workflow, state } => self
+                .records_of(workflow, state)
+                .for_each(|record| record.mark = None),
+            Fact::Refreshed(RefreshedData {
+                workflow,
+                state,
+                data,
+            }) => self
+                .records_of(workflow, state)
+                .for_each(|record| record.data = data.clone()),
             Fact::Finished { result, .. } => self.finish(result),
             _ => {
                 if let Fact::Entered(entry) = fact {
@@ -123,42 +139,84 @@ impl RunState {
         }
     }
 
-    fn records_of(&mut self, workflow: &str, state: &str) -> impl Iterator<Item = &mut Record> {
-        let frames = self.frames.iter_mut().filter(move |frame| frame.workflow == workflow);
+    fn records_of(
+        &mut self,
+        workflow: &str,
+        state: &str,
+    ) -> impl Iterator<Item = &mut StateRecord> {
+        let frames = self
+            .frames
+            .iter_mut()
+            .filter(move |frame| frame.workflow == workflow);
         frames.filter_map(move |frame| Arc::make_mut(&mut frame.records).get_mut(state))
     }
 
     /// A called workflow that was handed a live input unchanged, under the same name, follows it.
     fn steer(&mut self, name: &str, text: &str) {
         let old = self.inputs().and_then(|inputs| inputs.get(name)).cloned();
-        for frame in self.frames.iter_mut().take_while(|frame| frame.inputs.get(name) == old.as_ref()) {
+        for frame in self
+            .frames
+            .iter_mut()
+            .take_while(|frame| frame.inputs.get(name) == old.as_ref())
+        {
             Arc::make_mut(&mut frame.inputs).insert(name.to_owned(), text.into());
         }
     }
 
-    fn keep(&mut self, paths: &Paths) {
-        for (lasting, named) in
-            [(&mut self.lasting.records, &paths.records), (&mut self.lasting.scratch, &paths.scratch)]
-        {
-            let new: Vec<String> = named.iter().filter(|glob| !lasting.contains(glob)).cloned().collect();
+    fn keep(&mut self, paths: &PathGlobs) {
+        for (lasting, named) in [
+            (&mut self.lasting.records, &paths.records),
+            (&mut self.lasting.scratch, &paths.scratch),
+        ] {
+            let new: Vec<String> = named
+                .iter()
+                .filter(|glob| !lasting.contains(glob))
+                .cloned()
+                .collect();
             lasting.extend(new);
         }
     }
 
-    fn reload(&mut self, Opening { start, inputs, paths, .. }: &Opening) {
+    fn reload(
+        &mut self,
+        WorkflowStarted {
+            start,
+            inputs,
+            paths,
+            ..
+        }: &WorkflowStarted,
+    ) {
         self.keep(paths);
         if let Some(root) = self.frames.first_mut() {
-            (root.inputs, root.start, root.protect) = (Arc::new(inputs.clone()), start.clone(), paths.protect.clone());
+            (root.inputs, root.start, root.protect) = (
+                Arc::new(inputs.clone()),
+                start.clone(),
+                paths.protect.clone(),
+            );
         }
-        let records = self.frames.iter_mut().flat_map(|frame| Arc::make_mut(&mut frame.records).values_mut());
+        let records = self
+            .frames
+            .iter_mut()
+            .flat_map(|frame| Arc::make_mut(&mut frame.records).values_mut());
         records.for_each(|record| record.allowance.max = None);
     }
 
-    fn open(&mut self, Opening { workflow, start, inputs, paths }: &Opening) {
+    fn open(
+        &mut self,
+        WorkflowStarted {
+            workflow,
+            start,
+            inputs,
+            paths,
+        }: &WorkflowStarted,
+    ) {
         self.keep(paths);
         self.frames.push(Frame {
             workflow: workflow.clone(),
-            cursor: Cursor::Entering { state: start.clone(), interrupted: None },
+            cursor: Cursor::Entering {
+                state: start.clone(),
+                interrupted: None,
+            },
             inputs: Arc::new(inputs.clone()),
             vars: Arc::default(),
             records: Arc::default(),
@@ -173,10 +231,14 @@ impl RunState {
 
     fn finish(&mut self, result: &StepResult) {
         if self.frames.len() > 1 {
-            self.frames.pop_if(|frame| matches!(frame.cursor, Cursor::Closed(_)));
+            self.frames
+                .pop_if(|frame| matches!(frame.cursor, Cursor::Closed(_)));
         }
         if let (Some(old), Some(new)) = (&result.formerly, &result.work) {
-            let records = self.frames.iter_mut().flat_map(|frame| Arc::make_mut(&mut frame.records).values_mut());
+            let records = self
+                .frames
+                .iter_mut()
+                .flat_map(|frame| Arc::make_mut(&mut frame.records).values_mut());
             records
                 .filter_map(|record| record.mark.as_mut())
                 .filter(|mark| mark.tree == *old)
@@ -220,7 +282,7 @@ impl RunState {
         }
     }
 
-    pub fn conclusion(&self) -> Option<&Conclusion> {
+    pub fn conclusion(&self) -> Option<&WorkflowResult> {
         match &self.frames.first()?.cursor {
             Cursor::Closed(conclusion) => Some(conclusion),
             _ => None,
@@ -229,12 +291,17 @@ impl RunState {
 
     /// Each open workflow with the state it is at, outermost first.
     pub fn positions(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.frames.iter().map(|frame| (frame.workflow.as_str(), frame.latest.as_str()))
+        self.frames
+            .iter()
+            .map(|frame| (frame.workflow.as_str(), frame.latest.as_str()))
     }
 
     /// The states that it is at, outermost first, joined by dots.
     pub fn place(&self) -> String {
-        self.positions().map(|(_, state)| state).collect::<Vec<_>>().join(".")
+        self.positions()
+            .map(|(_, state)| state)
+            .collect::<Vec<_>>()
+            .join(".")
     }
 
     /// Of the run's own workflow.
@@ -248,30 +315,42 @@ impl RunState {
             .collect()
     }
 
-    pub fn inputs(&self) -> Option<&Map> {
+    pub fn inputs(&self) -> Option<&JsonMap> {
         self.frames.first().map(|root| root.inputs.as_ref())
     }
 
-    pub fn paths(&self) -> Paths {
-        Paths {
-            protect: self.frames.iter().flat_map(|frame| frame.protect.iter().cloned()).collect(),
+    pub fn paths(&self) -> PathGlobs {
+        PathGlobs {
+            protect: self
+                .frames
+                .iter()
+                .flat_map(|frame| frame.protect.iter().cloned())
+                .collect(),
             ..self.lasting.clone()
         }
     }
 
     /// The fact that gives a blocked run fresh attempts where it got stuck.
     pub(super) fn retry(&self) -> Option<Fact> {
-        let root = self
-            .frames
-            .first()
-            .filter(|_| self.conclusion().is_some_and(|conclusion| conclusion.ending == Some(Ending::Blocked)))?;
-        Some(Fact::Retried { state: root.stuck.as_ref().map_or(&root.start, |stuck| &stuck.state).clone() })
+        let root = self.frames.first().filter(|_| {
+            self.conclusion()
+                .is_some_and(|conclusion| conclusion.ending == Some(Ending::Blocked))
+        })?;
+        Some(Fact::Retried {
+            state: root
+                .stuck
+                .as_ref()
+                .map_or(&root.start, |stuck| &stuck.state)
+                .clone(),
+        })
     }
 }
 
 impl Frame {
-    fn record(&mut self, state: &str) -> &mut Record {
-        Arc::make_mut(&mut self.records).entry(state.to_owned()).or_default()
+    fn record(&mut self, state: &str) -> &mut StateRecord {
+        Arc::make_mut(&mut self.records)
+            .entry(state.to_owned())
+            .or_default()
     }
 
     fn apply(&mut self, fact: &Fact, work: Option<&TreeId>) {
@@ -288,34 +367,71 @@ impl Frame {
                 self.cursor = Cursor::Running(entry.clone());
             }
             Fact::Suspended => {
-                let Cursor::Running(Flight { state, step, begun, .. }) = self.cursor.clone() else { return };
+                let Cursor::Running(Flight {
+                    state, step, begun, ..
+                }) = self.cursor.clone()
+                else {
+                    return;
+                };
                 let record = self.record(&state);
                 record.visits -= 1;
                 record.allowance.spent -= 1;
-                self.cursor = Cursor::Entering { state, interrupted: Some(Interrupted { step, had_begun: begun }) };
+                self.cursor = Cursor::Entering {
+                    state,
+                    interrupted: Some(Interrupted {
+                        step,
+                        had_begun: begun,
+                    }),
+                };
             }
-            Fact::Refused { state, outcome, reason } => {
+            Fact::Refused {
+                state,
+                outcome,
+                reason,
+            } => {
                 let record = self.record(state);
                 (record.outcome, record.reason) = (Some(outcome.clone()), reason.clone());
                 // This entry counts too, or a `blocked` route back to the state would never end.
-                record.allowance =
-                    Allowance { spent: record.allowance.spent + 1, max: record.allowance.max, ..Allowance::default() };
-                self.stuck = Some(Setback { state: state.clone(), text: reason.clone() });
-                self.cursor = Cursor::Leaving { state: state.clone() };
+                record.allowance = AttemptCounter {
+                    spent: record.allowance.spent + 1,
+                    max: record.allowance.max,
+                    ..AttemptCounter::default()
+                };
+                self.stuck = Some(Failure {
+                    state: state.clone(),
+                    text: reason.clone(),
+                });
+                self.cursor = Cursor::Leaving {
+                    state: state.clone(),
+                };
             }
-            Fact::Routed { to: Target::End(ending), .. } => self.cursor = Cursor::Ending(*ending),
-            Fact::Routed { to: Target::State(state), .. } | Fact::Retried { state } => {
+            Fact::Routed {
+                to: RouteTarget::End(ending),
+                ..
+            } => self.cursor = Cursor::Ending(*ending),
+            Fact::Routed {
+                to: RouteTarget::State(state),
+                ..
+            }
+            | Fact::Retried { state } => {
                 if matches!(fact, Fact::Retried { .. }) {
                     Arc::make_mut(&mut self.records)
                         .values_mut()
-                        .for_each(|record| record.allowance = Allowance::default());
+                        .for_each(|record| record.allowance = AttemptCounter::default());
                 }
                 // Going round again means that the workflow has moved on from where it was stuck.
-                if self.records.get(state).is_some_and(|record| record.allowance.spent > 0) {
+                if self
+                    .records
+                    .get(state)
+                    .is_some_and(|record| record.allowance.spent > 0)
+                {
                     self.stuck = None;
                 }
                 self.latest = state.clone();
-                self.cursor = Cursor::Entering { state: state.clone(), interrupted: None };
+                self.cursor = Cursor::Entering {
+                    state: state.clone(),
+                    interrupted: None,
+                };
             }
             Fact::Closed(conclusion) => self.cursor = Cursor::Closed(conclusion.clone()),
             Fact::Opened(_)
@@ -328,7 +444,15 @@ impl Frame {
     }
 
     fn finish(&mut self, result: &StepResult) {
-        let Cursor::Running(Flight { state, kind, streak, .. }) = self.cursor.clone() else { return };
+        let Cursor::Running(Flight {
+            state,
+            kind,
+            streak,
+            ..
+        }) = self.cursor.clone()
+        else {
+            return;
+        };
         if !result.vars.is_empty() {
             Arc::make_mut(&mut self.vars).extend(result.vars.clone());
         }
@@ -337,7 +461,7 @@ impl Frame {
         (record.output, record.exit) = (result.output.clone(), result.exit);
         (record.reason, record.data) = (result.reason.clone(), result.data.clone());
         if !matches!(result.outcome, Outcome::Skipped | Outcome::Stale) {
-            record.mark = result.work.clone().map(|tree| Mark {
+            record.mark = result.work.clone().map(|tree| CheckResult {
                 tree,
                 passed: result.outcome == Outcome::Ok,
                 finding: result.finding.clone(),
@@ -346,16 +470,30 @@ impl Frame {
         if let (Some(_), Some(tree)) = (streak, &result.work) {
             let allowance = &mut record.allowance;
             allowance.streak = streak;
-            allowance.repeats = if allowance.trees.insert(tree.clone()) { 0 } else { allowance.repeats + 1 };
+            allowance.repeats = if allowance.trees.insert(tree.clone()) {
+                0
+            } else {
+                allowance.repeats + 1
+            };
         }
         // A worker's own words are not a failure for the next worker, or a judge, to read.
-        let output = if kind == KindName::Agent { "" } else { &result.output };
-        let setback =
-            || Some(Setback { state: state.clone(), text: text::paragraphs([result.reason.as_str(), output]) });
+        let output = if kind == StateKindName::Agent {
+            ""
+        } else {
+            &result.output
+        };
+        let setback = || {
+            Some(Failure {
+                state: state.clone(),
+                text: text::paragraphs([result.reason.as_str(), output]),
+            })
+        };
         match result.outcome {
             Outcome::Ok => drop(self.failure.take_if(|failure| failure.state == state)),
             Outcome::Fail | Outcome::Stale | Outcome::Error => self.failure = setback(),
-            Outcome::Blocked if kind == KindName::Call => (self.stuck, self.failure) = (setback(), setback()),
+            Outcome::Blocked if kind == StateKindName::Call => {
+                (self.stuck, self.failure) = (setback(), setback())
+            }
             Outcome::Blocked => self.stuck = setback(),
             Outcome::Skipped | Outcome::Exhausted | Outcome::Choice(_) => {}
         }
@@ -368,23 +506,41 @@ impl Frame {
     }
 
     /// Proof that the requirements hold on `tree`, or the first that does not.
-    pub fn prove<'a>(&self, requirements: &'a [Requirement], tree: &TreeId) -> Result<Proof, &'a Requirement> {
-        let mut finding = Finding::default();
+    pub fn prove<'a>(
+        &self,
+        requirements: &'a [Requirement],
+        tree: &TreeId,
+    ) -> Result<Proof, &'a Requirement> {
+        let mut finding = CheckDetails::default();
         for requirement in requirements {
-            let marks = requirement.any.iter().filter_map(|name| self.records.get(&name.value)?.mark.as_ref());
-            let passed: Vec<&Mark> = marks.filter(|mark| mark.passed && mark.tree == *tree).collect();
+            let marks = requirement
+                .any
+                .iter()
+                .filter_map(|name| self.records.get(&name.value)?.mark.as_ref());
+            let passed: Vec<&CheckResult> = marks
+                .filter(|mark| mark.passed && mark.tree == *tree)
+                .collect();
             if passed.is_empty() {
                 return Err(requirement);
             }
-            finding.scores.extend(passed.iter().flat_map(|mark| mark.finding.scores.clone()));
+            finding
+                .scores
+                .extend(passed.iter().flat_map(|mark| mark.finding.scores.clone()));
         }
         // A test change is named even when the check that found it failed and another state accepted it.
-        let marks = self.records.values().filter_map(|record| record.mark.as_ref()).filter(|mark| mark.tree == *tree);
+        let marks = self
+            .records
+            .values()
+            .filter_map(|record| record.mark.as_ref())
+            .filter(|mark| mark.tree == *tree);
         finding.tests_changed = marks
             .flat_map(|mark| mark.finding.tests_changed.iter().cloned())
             .collect::<BTreeSet<_>>()
             .into_iter()
             .collect();
-        Ok(Proof { tree: tree.clone(), finding })
+        Ok(Proof {
+            tree: tree.clone(),
+            finding,
+        })
     }
 }

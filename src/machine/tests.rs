@@ -7,18 +7,29 @@ use proptest::prelude::{ProptestConfig, any};
 use proptest::test_runner::RngSeed;
 use proptest::{prop_assert, prop_assert_eq, proptest};
 
-use super::{Effect, Fact, Input, Observation, RunState, StepResult, TreeId, Work, step};
-use crate::check::{self, Program};
-use crate::definition::{self, Bundle, KindName, Outcome};
+use super::{Effect, Fact, JobKind, MachineInput, MachineState, Observation, StepResult, step};
+use crate::language::check::{self, Program};
+use crate::language::definition::{self, Bundle, Outcome, StateKindName};
+use crate::util::ids::TreeId;
 
 /// The same random workflow in YAML and in KDL. It may call `inner`.
 fn workflow(random: &mut fastrand::Rng, may_call: bool) -> (String, String) {
     let choices = &["run", "run", "agent", "judge", "commit", "call"][..5 + usize::from(may_call)];
-    let kinds: Vec<&str> = std::iter::repeat_with(|| choices[random.usize(..choices.len())]).take(6).collect();
+    let kinds: Vec<&str> = std::iter::repeat_with(|| choices[random.usize(..choices.len())])
+        .take(6)
+        .collect();
     let kinds = &kinds[..random.usize(2..=6)];
     let (mut yaml, mut kdl) = (String::from("states:\n"), String::new());
     for (index, kind) in kinds.iter().enumerate() {
-        let mut keys = vec![(*kind, if *kind == "call" { "inner" } else { "\"x {{ failure }}\"" }.to_owned())];
+        let mut keys = vec![(
+            *kind,
+            if *kind == "call" {
+                "inner"
+            } else {
+                "\"x {{ failure }}\""
+            }
+            .to_owned(),
+        )];
         let mut outcomes = vec!["ok", "fail", "error"];
         outcomes.extend(["agent", "call"].contains(kind).then_some("blocked"));
         if random.bool() {
@@ -30,13 +41,25 @@ fn workflow(random: &mut fastrand::Rng, may_call: bool) -> (String, String) {
             outcomes.push("skipped");
         }
         keys.extend((*kind == "agent" && random.bool()).then(|| ("patience", "2".into())));
-        let checks: Vec<usize> = (0..index).filter(|earlier| ["run", "judge"].contains(&kinds[*earlier])).collect();
-        keys.extend(random.choice(checks).filter(|_| *kind == "commit").map(|check| ("requires", format!("s{check}"))));
+        let checks: Vec<usize> = (0..index)
+            .filter(|earlier| ["run", "judge"].contains(&kinds[*earlier]))
+            .collect();
+        keys.extend(
+            random
+                .choice(checks)
+                .filter(|_| *kind == "commit")
+                .map(|check| ("requires", format!("s{check}"))),
+        );
         outcomes.retain(|_| random.u8(..3) == 0);
-        let routes: Vec<(&str, String)> =
-            outcomes.into_iter().map(|outcome| (outcome, format!("s{}", random.usize(..kinds.len())))).collect();
+        let routes: Vec<(&str, String)> = outcomes
+            .into_iter()
+            .map(|outcome| (outcome, format!("s{}", random.usize(..kinds.len()))))
+            .collect();
         let written = |pairs: &[(&str, String)], [before, between, after]: [&str; 3]| {
-            pairs.iter().map(|(key, value)| format!("{before}{key}{between}{value}{after}")).collect::<String>()
+            pairs
+                .iter()
+                .map(|(key, value)| format!("{before}{key}{between}{value}{after}"))
+                .collect::<String>()
         };
         yaml += &format!(
             "- name: s{index}\n{}  on: {{{}}}\n",
@@ -55,7 +78,11 @@ fn workflow(random: &mut fastrand::Rng, may_call: bool) -> (String, String) {
 fn compile(name: &str, source: &str, inner: &str) -> Option<Program> {
     let bundle = Bundle {
         root: name.into(),
-        files: [(name.into(), source.into()), ("inner.yaml".into(), inner.into())].into(),
+        files: [
+            (name.into(), source.into()),
+            ("inner.yaml".into(), inner.into()),
+        ]
+        .into(),
         links: [(name.into(), [("inner".into(), "inner.yaml".into())].into())].into(),
     };
     check::check(definition::load(name, &bundle).ok()?).program
@@ -66,14 +93,20 @@ fn accepted(random: &mut fastrand::Rng) -> Program {
     let inner = std::iter::repeat_with(|| workflow(random, false).0)
         .find(|inner| compile("w.yaml", inner, "").is_some())
         .unwrap();
-    std::iter::repeat_with(|| compile("w.yaml", &workflow(random, true).0, &inner)).flatten().next().unwrap()
+    std::iter::repeat_with(|| compile("w.yaml", &workflow(random, true).0, &inner))
+        .flatten()
+        .next()
+        .unwrap()
 }
 
 /// Plays a world in which any step may have any outcome, change the work or be interrupted. Gives the facts and the final state.
-fn play(program: &Program, random: &mut fastrand::Rng) -> (Vec<Fact>, RunState) {
-    let (mut state, mut facts, mut tree) = (RunState::default(), Vec::new(), 0);
+fn play(program: &Program, random: &mut fastrand::Rng) -> (Vec<Fact>, MachineState) {
+    let (mut state, mut facts, mut tree) = (MachineState::default(), Vec::new(), 0);
     let mut passed_on: HashMap<(String, String), Option<u32>> = HashMap::new();
-    let mut input = Input::Start { workflow: program.root().key.clone(), inputs: Default::default() };
+    let mut input = MachineInput::Start {
+        workflow: program.root().key.clone(),
+        inputs: Default::default(),
+    };
     loop {
         let (next, taken) = step(program, &Arc::default(), state, input, "");
         state = next;
@@ -83,33 +116,44 @@ fn play(program: &Program, random: &mut fastrand::Rng) -> (Vec<Fact>, RunState) 
             Effect::End => return (facts, state),
             Effect::Pause(problem) => {
                 assert_eq!(problem.message, "why", "only an `error` pauses it");
-                Input::Continue
+                MachineInput::Continue
             }
-            Effect::Continue => Input::Continue,
-            Effect::Observe { .. } => {
-                Input::Observed(Observation { work: Some(TreeId(tree.to_string())), ..Observation::default() })
-            }
-            Effect::Perform(_) if random.u8(..8) == 0 => Input::Interrupted,
+            Effect::Continue => MachineInput::Continue,
+            Effect::Observe { .. } => MachineInput::Observed(Observation {
+                work: Some(TreeId::new(tree.to_string())),
+                ..Observation::default()
+            }),
+            Effect::Perform(_) if random.u8(..8) == 0 => MachineInput::Interrupted,
             Effect::Perform(job) => {
-                let checked = program.workflows().find(|checked| checked.workflow.name == job.workflow).unwrap();
+                let checked = program
+                    .workflows()
+                    .find(|checked| checked.workflow.name == job.workflow)
+                    .unwrap();
                 let declared = &checked.workflow.states[checked.position(&job.state).unwrap()];
-                for required in declared.requires.iter().flat_map(|requirement| &requirement.any) {
+                for required in declared
+                    .requires
+                    .iter()
+                    .flat_map(|requirement| &requirement.any)
+                {
                     assert_eq!(
                         passed_on.get(&(job.workflow.clone(), required.value.clone())),
                         Some(&Some(tree)),
                         "a commit without its evidence"
                     );
                 }
-                tree += u32::from(matches!(job.work, Work::Agent { .. }) || random.u8(..4) == 0);
+                tree += u32::from(matches!(job.kind, JobKind::Agent { .. }) || random.u8(..4) == 0);
                 let outcome = match random.u8(..10) {
                     0..=3 => Outcome::Fail,
                     4 => Outcome::Error,
-                    5 if matches!(job.work, Work::Agent { .. }) => Outcome::Blocked,
+                    5 if matches!(job.kind, JobKind::Agent { .. }) => Outcome::Blocked,
                     _ => Outcome::Ok,
                 };
-                passed_on.insert((job.workflow, job.state), (outcome == Outcome::Ok).then_some(tree));
-                Input::Performed(Box::new(StepResult {
-                    work: Some(TreeId(tree.to_string())),
+                passed_on.insert(
+                    (job.workflow, job.state),
+                    (outcome == Outcome::Ok).then_some(tree),
+                );
+                MachineInput::Performed(Box::new(StepResult {
+                    work: Some(TreeId::new(tree.to_string())),
                     ..StepResult::new(outcome, "why")
                 }))
             }
@@ -119,7 +163,7 @@ fn play(program: &Program, random: &mut fastrand::Rng) -> (Vec<Fact>, RunState) 
 
 /// Those that were carried out to their end.
 fn agent_steps(facts: &[Fact]) -> u64 {
-    let is_one = |pair: &&[Fact]| matches!(pair, [Fact::Entered(entry), Fact::Finished { .. }] if entry.begun && matches!(entry.kind, KindName::Agent | KindName::Judge));
+    let is_one = |pair: &&[Fact]| matches!(pair, [Fact::Entered(entry), Fact::Finished { .. }] if entry.begun && matches!(entry.kind, StateKindName::Agent | StateKindName::Judge));
     facts.windows(2).filter(is_one).count() as u64
 }
 
@@ -144,7 +188,7 @@ proptest! {
             prop_assert!(calls <= bound, "{calls} calls, with a bound of {bound}: {:?}", program.bundle().files);
         }
         let (facts, state) = play(&program, &mut random);
-        let mut replayed = RunState::default();
+        let mut replayed = MachineState::default();
         for fact in facts {
             replayed.apply(&serde_json::from_str(&serde_json::to_string(&fact).unwrap()).unwrap());
         }

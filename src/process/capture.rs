@@ -5,9 +5,9 @@ use std::fs::{File, OpenOptions};
 use std::io::Write;
 use std::path::Path;
 
-use super::Reader;
-use crate::error::{IoContext, Result};
-use crate::{limits, text};
+use super::OutputReader;
+use crate::util::error::{IoContext, Result};
+use crate::util::{limits, text};
 
 /// The last bytes of a stream, and how many went before them.
 struct Tail {
@@ -18,7 +18,11 @@ struct Tail {
 
 impl Tail {
     fn new(size: usize) -> Self {
-        Self { bytes: VecDeque::new(), size, cut: 0 }
+        Self {
+            bytes: VecDeque::new(),
+            size,
+            cut: 0,
+        }
     }
 
     fn push(&mut self, bytes: &[u8]) {
@@ -29,7 +33,11 @@ impl Tail {
     }
 
     fn marked(&self) -> Vec<u8> {
-        let mark = if self.cut > 0 { text::cut_mark(self.cut) } else { String::new() };
+        let mark = if self.cut > 0 {
+            text::cut_mark(self.cut)
+        } else {
+            String::new()
+        };
         mark.bytes().chain(self.bytes.iter().copied()).collect()
     }
 }
@@ -62,7 +70,8 @@ impl<'a> Capture<'a> {
         self.logged += now.len();
         self.log_tail.push(later);
         if is_excerpted {
-            let (head, tail) = bytes.split_at(bytes.len().min(limits::OUTPUT_HEAD_BYTES - self.head.len()));
+            let (head, tail) =
+                bytes.split_at(bytes.len().min(limits::OUTPUT_HEAD_BYTES - self.head.len()));
             self.head.extend(head);
             self.tail.push(tail);
         }
@@ -70,7 +79,10 @@ impl<'a> Capture<'a> {
 
     fn write(&mut self, bytes: &[u8]) {
         if !bytes.is_empty() {
-            let log = self.log.take().unwrap_or_else(|| OpenOptions::new().create(true).append(true).open(self.path));
+            let log = self
+                .log
+                .take()
+                .unwrap_or_else(|| OpenOptions::new().create(true).append(true).open(self.path));
             self.log = Some(log.and_then(|mut file| file.write_all(bytes).map(|()| file)));
         }
     }
@@ -79,20 +91,22 @@ impl<'a> Capture<'a> {
         self.write(&self.log_tail.marked());
         self.log.transpose().cannot("write", self.path)?;
         self.head.extend(self.tail.marked());
-        Ok(text::printable(&String::from_utf8_lossy(&self.head)).trim_end().to_owned())
+        Ok(text::printable(&String::from_utf8_lossy(&self.head))
+            .trim_end()
+            .to_owned())
     }
 }
 
 /// All of stdout, for parsing, up to a limit past which only the end is kept.
-pub struct Bounded(Tail);
+pub struct BoundedBuffer(Tail);
 
-impl Default for Bounded {
+impl Default for BoundedBuffer {
     fn default() -> Self {
         Self(Tail::new(limits::PARSED_BYTES))
     }
 }
 
-impl Bounded {
+impl BoundedBuffer {
     pub fn is_whole(&self) -> bool {
         self.0.cut == 0
     }
@@ -102,7 +116,7 @@ impl Bounded {
     }
 }
 
-impl Reader for Bounded {
+impl OutputReader for BoundedBuffer {
     fn read(&mut self, bytes: &[u8]) -> bool {
         self.0.push(bytes);
         true
@@ -110,19 +124,23 @@ impl Reader for Bounded {
 }
 
 /// Hands on whole lines, and drops any that is too long to parse.
-pub struct Lines<F> {
+pub struct LineReader<F> {
     line: Vec<u8>,
     is_too_long: bool,
     take: F,
 }
 
-impl<F: FnMut(&[u8]) -> bool> Lines<F> {
+impl<F: FnMut(&[u8]) -> bool> LineReader<F> {
     pub fn new(take: F) -> Self {
-        Self { line: Vec::new(), is_too_long: false, take }
+        Self {
+            line: Vec::new(),
+            is_too_long: false,
+            take,
+        }
     }
 }
 
-impl<F: FnMut(&[u8]) -> bool> Reader for Lines<F> {
+impl<F: FnMut(&[u8]) -> bool> OutputReader for LineReader<F> {
     fn read(&mut self, bytes: &[u8]) -> bool {
         let mut goes_on = true;
         for piece in bytes.split_inclusive(|byte| *byte == b'\n') {

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant, SystemTime};
 use rustix::io::{FdFlags, fcntl_setfd};
 
 use super::sweep::{Owner, POLL};
-use crate::error::{IoContext, Problem, Result};
+use crate::util::error::{Error, IoContext, Result};
 
 /// The hidden subcommand that runs `stand_guard`.
 pub const GUARD_COMMAND: &str = "__guard";
@@ -41,15 +41,30 @@ impl Guardian {
             // Through a shell that exits at once, so that the guardian is not our child. Its stdout holds the lock.
             let script = r#"trap '' INT TERM HUP; exec 3<&0; "$@" <&3 3<&- &"#;
             let mut shell = Command::new("/bin/sh");
-            shell.args(["-c", script, "sh"]).arg(super::own_program()?).arg(GUARD_COMMAND).arg(run_folder);
-            shell.stdin(reader).stdout(post).stderr(Stdio::null()).process_group(0).status()?;
+            shell
+                .args(["-c", script, "sh"])
+                .arg(super::own_program()?)
+                .arg(GUARD_COMMAND)
+                .arg(run_folder);
+            shell
+                .stdin(reader)
+                .stdout(post)
+                .stderr(Stdio::null())
+                .process_group(0)
+                .status()?;
             Ok(orders)
         };
-        Ok(Self { orders: start().cannot("start", "the process guardian")?, lease })
+        Ok(Self {
+            orders: start().cannot("start", "the process guardian")?,
+            lease,
+        })
     }
 
     /// Lets the process that `spawn` starts, and no other, inherit the lease.
-    pub fn holding_lease<T>(&self, spawn: impl FnOnce() -> std::io::Result<T>) -> std::io::Result<T> {
+    pub fn holding_lease<T>(
+        &self,
+        spawn: impl FnOnce() -> std::io::Result<T>,
+    ) -> std::io::Result<T> {
         let _alone = super::SPAWNING.lock();
         fcntl_setfd(&self.lease, FdFlags::empty())?;
         let spawned = spawn();
@@ -80,12 +95,19 @@ impl Drop for Guardian {
 }
 
 fn lock(path: &Path, patience: Duration) -> Result<File> {
-    let file = OpenOptions::new().create(true).append(true).open(path).cannot("open", path)?;
+    let file = OpenOptions::new()
+        .create(true)
+        .append(true)
+        .open(path)
+        .cannot("open", path)?;
     let started = Instant::now();
     while file.try_lock().is_err() {
         if started.elapsed() > patience {
             let hint = format!("End it first; `lsof {}` names it.", path.display());
-            return Err(Problem::new("a process from an earlier step of this run is still alive").hint(hint));
+            return Err(Error::untyped(
+                "a process from an earlier step of this run is still alive",
+            )
+            .hint(hint));
         }
         std::thread::sleep(POLL);
     }
@@ -95,7 +117,11 @@ fn lock(path: &Path, patience: Duration) -> Result<File> {
 /// Waits for the engine to go. If it died, ends its processes and says when that was.
 pub fn stand_guard(run_folder: &Path) -> Option<SystemTime> {
     let mut groups: Vec<i32> = Vec::new();
-    for order in std::io::stdin().lock().lines().map_while(std::result::Result::ok) {
+    for order in std::io::stdin()
+        .lock()
+        .lines()
+        .map_while(std::result::Result::ok)
+    {
         match order.parse::<i32>() {
             Ok(group) if group > 0 => groups.push(group),
             Ok(released) => groups.retain(|group| *group != -released),

@@ -1,6 +1,7 @@
 //! Child processes: bounded in time and in memory, and gone when their step ends.
 
 mod capture;
+pub mod crash;
 mod guardian;
 mod signals;
 mod sweep;
@@ -19,13 +20,13 @@ use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
 use tokio::time::{Instant, sleep, sleep_until};
 
-pub use capture::{Bounded, Lines};
+pub use capture::{BoundedBuffer, LineReader};
 pub use guardian::{GUARD_COMMAND, stand_guard};
 pub use signals::{catch_signals, interrupt, interruption, nap};
 
-use crate::error::{IoContext, Problem, Result};
-use crate::secrets::StreamMask;
-use crate::{files, limits};
+use crate::util::error::{Error, IoContext, Result};
+use crate::util::secrets::StreamMask;
+use crate::util::{files, limits};
 use capture::Capture;
 use guardian::Guardian;
 use sweep::Owner;
@@ -34,8 +35,14 @@ use sweep::Owner;
 const DRAIN: Duration = Duration::from_secs(1);
 
 /// Variables that would point a child's git at another repository, as when loopcraft is started from a git hook.
-pub const GIT_LOCATION_VARIABLES: [&str; 6] =
-    ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX", "GIT_OBJECT_DIRECTORY"];
+pub const GIT_LOCATION_VARIABLES: [&str; 6] = [
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_PREFIX",
+    "GIT_OBJECT_DIRECTORY",
+];
 
 const SHELL: &str = "sh";
 static SHELL_PATH: LazyLock<PathBuf> = LazyLock::new(|| files::locate(SHELL));
@@ -43,7 +50,7 @@ static SHELL_PATH: LazyLock<PathBuf> = LazyLock::new(|| files::locate(SHELL));
 /// Keeps a step's lease from an engine that another thread starts at the same moment.
 static SPAWNING: std::sync::Mutex<()> = std::sync::Mutex::new(());
 
-pub struct Launch {
+pub struct LaunchSpec {
     pub argv: Vec<OsString>,
     pub folder: PathBuf,
     pub env: Vec<(String, OsString)>,
@@ -58,17 +65,29 @@ pub struct Launch {
 }
 
 /// Starts loopcraft again in a session of its own, to outlive this process and whatever ends it.
-pub fn start_self_detached(arguments: &[OsString], folder: &Path, log: &Path) -> std::io::Result<std::process::Child> {
+pub fn start_self_detached(
+    arguments: &[OsString],
+    folder: &Path,
+    log: &Path,
+) -> std::io::Result<std::process::Child> {
     let log = File::options().create(true).append(true).open(log)?;
     let mut command = std::process::Command::new(own_program()?);
-    command.args(arguments).current_dir(folder).stdin(std::process::Stdio::null()).stdout(log.try_clone()?).stderr(log);
+    command
+        .args(arguments)
+        .current_dir(folder)
+        .stdin(std::process::Stdio::null())
+        .stdout(log.try_clone()?)
+        .stderr(log);
     // SAFETY: `setsid` is async-signal-safe and touches no memory.
     unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
     command.spawn()
 }
 
 /// Starts loopcraft again, out of reach of the terminal's Ctrl-C, to talk with it over pipes.
-pub fn start_self_piped(arguments: &[OsString], log: &Path) -> std::io::Result<std::process::Child> {
+pub fn start_self_piped(
+    arguments: &[OsString],
+    log: &Path,
+) -> std::io::Result<std::process::Child> {
     use std::process::{Command, Stdio};
     let _alone = SPAWNING.lock();
     Command::new(own_program()?)
@@ -82,8 +101,13 @@ pub fn start_self_piped(arguments: &[OsString], log: &Path) -> std::io::Result<s
 
 /// This very build, where the system can still name it after an upgrade has replaced the file.
 pub fn own_program() -> std::io::Result<PathBuf> {
-    std::env::current_exe()
-        .map(|path| if path.exists() { path } else { format!("/proc/{}/exe", std::process::id()).into() })
+    std::env::current_exe().map(|path| {
+        if path.exists() {
+            path
+        } else {
+            format!("/proc/{}/exe", std::process::id()).into()
+        }
+    })
 }
 
 /// Whether a person could be asked something.
@@ -97,7 +121,7 @@ pub fn shell(script: &str) -> Vec<OsString> {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum End {
+pub enum ProcessEnd {
     /// 128 plus its number, if a signal ended it.
     Exited(i32),
     TimedOut(Duration),
@@ -108,14 +132,14 @@ pub enum End {
     Abandoned,
 }
 
-pub struct Finished {
-    pub end: End,
+pub struct ProcessResult {
+    pub end: ProcessEnd,
     /// The start and end of what it printed, masked and printable. Without stdout, if a reader took that.
     pub output: String,
 }
 
 /// Takes a child's stdout as it arrives.
-pub trait Reader {
+pub trait OutputReader {
     /// Returns whether the child should go on.
     fn read(&mut self, bytes: &[u8]) -> bool;
 }
@@ -133,10 +157,17 @@ impl Supervisor {
     pub fn start(run_folder: &Path) -> Result<Self> {
         let owner = Owner::of(run_folder);
         let guardian = Guardian::post(run_folder, &owner)?;
-        let runtime =
-            tokio::runtime::Builder::new_current_thread().enable_all().build().cannot("start", "the event loop")?;
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .cannot("start", "the event loop")?;
         owner.adopt();
-        Ok(Self { owner, guardian, runtime, launches: AtomicU64::new(0) })
+        Ok(Self {
+            owner,
+            guardian,
+            runtime,
+            launches: AtomicU64::new(0),
+        })
     }
 
     /// For as long as items' engines run beside this one's steps: they answer for their own processes.
@@ -147,12 +178,24 @@ impl Supervisor {
 
 /// Whoever runs a step's processes.
 pub trait Launcher {
-    fn run(&self, launch: &Launch, reader: Option<&mut dyn Reader>) -> Result<Finished>;
+    fn run(
+        &self,
+        launch: &LaunchSpec,
+        reader: Option<&mut dyn OutputReader>,
+    ) -> Result<ProcessResult>;
 }
 
 impl Launcher for Supervisor {
-    fn run(&self, launch: &Launch, reader: Option<&mut dyn Reader>) -> Result<Finished> {
-        let program = launch.argv.first().map(|program| program.to_string_lossy()).unwrap_or_default();
+    fn run(
+        &self,
+        launch: &LaunchSpec,
+        reader: Option<&mut dyn OutputReader>,
+    ) -> Result<ProcessResult> {
+        let program = launch
+            .argv
+            .first()
+            .map(|program| program.to_string_lossy())
+            .unwrap_or_default();
         if launch
             .env
             .iter()
@@ -160,66 +203,96 @@ impl Launcher for Supervisor {
             .chain(&launch.argv)
             .any(|value| value.len() > limits::SHELL_VALUE_BYTES)
         {
-            let message =
-                format!("a value for `{program}` is larger than the limit of {} KiB", limits::SHELL_VALUE_BYTES >> 10);
-            return Err(Problem::new(message).hint("Pass it in a file instead."));
+            let message = format!(
+                "a value for `{program}` is larger than the limit of {} KiB",
+                limits::SHELL_VALUE_BYTES >> 10
+            );
+            return Err(Error::untyped(message).hint("Pass it in a file instead."));
         }
-        self.runtime.block_on(self.supervise(launch, reader)).map_err(|error| match error.kind() {
-            ErrorKind::NotFound if !launch.folder.is_dir() => {
-                Problem::new(format!("the folder {} is gone", launch.folder.display()))
-            }
-            ErrorKind::NotFound => {
-                Problem::new(format!("there is no program `{program}`")).hint("Install it, or put it on PATH.")
-            }
-            _ => Problem::new(format!("cannot run `{program}`: {error}")),
-        })?
+        self.runtime
+            .block_on(self.supervise(launch, reader))
+            .map_err(|error| match error.kind() {
+                ErrorKind::NotFound if !launch.folder.is_dir() => {
+                    Error::untyped(format!("the folder {} is gone", launch.folder.display()))
+                }
+                ErrorKind::NotFound => Error::untyped(format!("there is no program `{program}`"))
+                    .hint("Install it, or put it on PATH."),
+                _ => Error::untyped(format!("cannot run `{program}`: {error}")),
+            })?
     }
 }
 
 impl Supervisor {
     fn spawn(
         &self,
-        launch: &Launch,
+        launch: &LaunchSpec,
         mark: &str,
         split: bool,
     ) -> std::io::Result<(duct::Handle, pipe::Receiver, pipe::Receiver)> {
         let (program, arguments) = launch.argv.split_first().ok_or(ErrorKind::NotFound)?;
-        let ((stdout, stdout_writer), (stderr, stderr_writer)) = (std::io::pipe()?, std::io::pipe()?);
-        let stderr_writer = if split { stderr_writer } else { stdout_writer.try_clone()? };
-        let variables: Vec<_> =
-            launch.env.iter().cloned().chain([(self.owner.variable().to_owned(), mark.into())]).collect();
+        let ((stdout, stdout_writer), (stderr, stderr_writer)) =
+            (std::io::pipe()?, std::io::pipe()?);
+        let stderr_writer = if split {
+            stderr_writer
+        } else {
+            stdout_writer.try_clone()?
+        };
+        let variables: Vec<_> = launch
+            .env
+            .iter()
+            .cloned()
+            .chain([(self.owner.variable().to_owned(), mark.into())])
+            .collect();
         let (folder, name) = (launch.folder.clone(), program.clone());
-        let program = if program == SHELL { SHELL_PATH.as_os_str() } else { program };
-        let expression =
-            duct::cmd(program, arguments).unchecked().stdout_file(stdout_writer).stderr_file(stderr_writer);
+        let program = if program == SHELL {
+            SHELL_PATH.as_os_str()
+        } else {
+            program
+        };
+        let expression = duct::cmd(program, arguments)
+            .unchecked()
+            .stdout_file(stdout_writer)
+            .stderr_file(stderr_writer);
         let expression = expression
-            .stdin_file(File::open(launch.stdin.as_deref().unwrap_or(Path::new("/dev/null")))?)
+            .stdin_file(File::open(
+                launch.stdin.as_deref().unwrap_or(Path::new("/dev/null")),
+            )?)
             .before_spawn(move |command| {
                 for variable in GIT_LOCATION_VARIABLES {
                     command.env_remove(variable);
                 }
-                command.arg0(&name).current_dir(&folder).envs(variables.iter().cloned()).process_group(0);
+                command
+                    .arg0(&name)
+                    .current_dir(&folder)
+                    .envs(variables.iter().cloned())
+                    .process_group(0);
                 Ok(())
             });
         let handle = self.guardian.holding_lease(|| expression.start())?;
-        Ok((handle, pipe::Receiver::from_owned_fd(stdout.into())?, pipe::Receiver::from_owned_fd(stderr.into())?))
+        Ok((
+            handle,
+            pipe::Receiver::from_owned_fd(stdout.into())?,
+            pipe::Receiver::from_owned_fd(stderr.into())?,
+        ))
     }
 
     async fn supervise(
         &self,
-        launch: &Launch,
-        mut reader: Option<&mut dyn Reader>,
-    ) -> std::io::Result<Result<Finished>> {
+        launch: &LaunchSpec,
+        mut reader: Option<&mut dyn OutputReader>,
+    ) -> std::io::Result<Result<ProcessResult>> {
         let mark = self.launches.fetch_add(1, Ordering::Relaxed).to_string();
         let (handle, mut stdout, mut stderr) = self.spawn(launch, &mark, reader.is_some())?;
         let group = handle.pids()[0] as i32;
         self.guardian.watch(group);
         let handle = Arc::new(handle);
-        let mut exit = tokio::task::spawn_blocking(move || handle.wait().map(|output| output.status));
+        let mut exit =
+            tokio::task::spawn_blocking(move || handle.wait().map(|output| output.status));
 
         let mut capture = Capture::new(&launch.log);
         let (mut stdout_mask, mut stderr_mask) = (StreamMask::default(), StreamMask::default());
-        let (mut stdout_bytes, mut stderr_bytes) = (Vec::with_capacity(1 << 16), Vec::with_capacity(1 << 16));
+        let (mut stdout_bytes, mut stderr_bytes) =
+            (Vec::with_capacity(1 << 16), Vec::with_capacity(1 << 16));
         let (mut stdout_open, mut stderr_open) = (true, true);
         let mut take_stdout = |capture: &mut Capture, bytes: Vec<u8>| {
             capture.push(&bytes, reader.is_none());
@@ -235,7 +308,7 @@ impl Supervisor {
                     (stdout_open, heard) = (read.is_ok_and(|count| count > 0), Instant::now());
                     let goes_on = take_stdout(&mut capture, stdout_mask.push(&stdout_bytes));
                     stdout_bytes.clear();
-                    (!goes_on).then_some(End::Abandoned)
+                    (!goes_on).then_some(ProcessEnd::Abandoned)
                 }
                 read = stderr.read_buf(&mut stderr_bytes), if stderr_open => {
                     (stderr_open, heard) = (read.is_ok_and(|count| count > 0), Instant::now());
@@ -245,11 +318,11 @@ impl Supervisor {
                 }
                 status = &mut exit, if is_running => {
                     let status = status.map_err(std::io::Error::other).flatten().ok();
-                    Some(End::Exited(status.and_then(|status| status.code().or(status.signal().map(|signal| 128 + signal))).unwrap_or(-1)))
+                    Some(ProcessEnd::Exited(status.and_then(|status| status.code().or(status.signal().map(|signal| 128 + signal))).unwrap_or(-1)))
                 }
-                signal = signals::interrupted(), if is_running && !launch.is_shielded => Some(End::Interrupted(signal)),
-                () = sleep_until(heard + launch.idle), if is_running => Some(End::Idle(launch.idle)),
-                () = sleep_until(deadline) => if is_running { Some(End::TimedOut(launch.timeout)) } else { break },
+                signal = signals::interrupted(), if is_running && !launch.is_shielded => Some(ProcessEnd::Interrupted(signal)),
+                () = sleep_until(heard + launch.idle), if is_running => Some(ProcessEnd::Idle(launch.idle)),
+                () = sleep_until(deadline) => if is_running { Some(ProcessEnd::TimedOut(launch.timeout)) } else { break },
             };
             if is_running && ended.is_some() {
                 end = ended;
@@ -265,10 +338,10 @@ impl Supervisor {
         capture.push(&stderr_mask.finish(), true);
         // A child that died of the same Ctrl-C did not fail.
         let end = interruption()
-            .map(End::Interrupted)
-            .filter(|_| !launch.is_shielded && end != Some(End::Exited(0)))
+            .map(ProcessEnd::Interrupted)
+            .filter(|_| !launch.is_shielded && end != Some(ProcessEnd::Exited(0)))
             .or(end)
-            .unwrap_or(End::Abandoned);
-        Ok(capture.finish().map(|output| Finished { end, output }))
+            .unwrap_or(ProcessEnd::Abandoned);
+        Ok(capture.finish().map(|output| ProcessResult { end, output }))
     }
 }

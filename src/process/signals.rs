@@ -6,13 +6,15 @@ use std::time::Duration;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 
-use crate::error::{IoContext, Result};
+use crate::util::error::{IoContext, Result};
 
 static RECEIVED: LazyLock<watch::Sender<Option<i32>>> = LazyLock::new(|| watch::Sender::new(None));
 
 pub fn catch_signals() -> Result<()> {
     let listen = || -> std::io::Result<()> {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_io()
+            .build()?;
         let entered = runtime.enter();
         // Under `nohup` a hang-up is meant to be ignored. A file size limit must fail the write, not end the engine.
         for number in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGXFSZ]
@@ -27,7 +29,9 @@ pub fn catch_signals() -> Result<()> {
             });
         }
         drop(entered);
-        std::thread::Builder::new().spawn(move || runtime.block_on(std::future::pending::<()>())).map(drop)
+        std::thread::Builder::new()
+            .spawn(move || runtime.block_on(std::future::pending::<()>()))
+            .map(drop)
     };
     listen().cannot("catch", "signals")
 }
@@ -36,7 +40,8 @@ fn is_ignored(number: i32) -> bool {
     // SAFETY: with no new action given, `sigaction` only fills in the zeroed struct.
     unsafe {
         let mut current: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(number, std::ptr::null(), &mut current) == 0 && current.sa_sigaction == libc::SIG_IGN
+        libc::sigaction(number, std::ptr::null(), &mut current) == 0
+            && current.sa_sigaction == libc::SIG_IGN
     }
 }
 
@@ -51,7 +56,13 @@ pub fn interruption() -> Option<i32> {
 }
 
 pub(super) async fn interrupted() -> i32 {
-    RECEIVED.subscribe().wait_for(Option::is_some).await.ok().and_then(|signal| *signal).unwrap_or(libc::SIGTERM)
+    RECEIVED
+        .subscribe()
+        .wait_for(Option::is_some)
+        .await
+        .ok()
+        .and_then(|signal| *signal)
+        .unwrap_or(libc::SIGTERM)
 }
 
 /// Sleeps by the wall clock, which goes on while a laptop is shut. Returns early, with `false`, on a signal or once `wake` holds.

@@ -55,14 +55,19 @@ impl Owner {
             .filter(char::is_ascii_alphanumeric)
             .collect();
         Self {
-            variable: format!("LOOPCRAFT_OWNER_{name}_{:08x}", crc32fast::hash(path.as_bytes())),
+            variable: format!(
+                "LOOPCRAFT_OWNER_{name}_{:08x}",
+                crc32fast::hash(path.as_bytes())
+            ),
             adopts: false.into(),
         }
     }
 
     pub fn adopt(&self) {
         #[cfg(target_os = "linux")]
-        if !has_children() && rustix::process::set_child_subreaper(Some(rustix::process::getpid())).is_ok() {
+        if !has_children()
+            && rustix::process::set_child_subreaper(Some(rustix::process::getpid())).is_ok()
+        {
             self.adopts.store(true, Ordering::Relaxed);
         }
     }
@@ -70,7 +75,10 @@ impl Owner {
     pub fn delegate(&self) -> Delegating<'_> {
         #[cfg(target_os = "linux")]
         let _cannot_fail = rustix::process::set_child_subreaper(None);
-        Delegating { owner: self, adopted: self.adopts.swap(false, Ordering::Relaxed) }
+        Delegating {
+            owner: self,
+            adopted: self.adopts.swap(false, Ordering::Relaxed),
+        }
     }
 
     fn adopts(&self) -> bool {
@@ -83,7 +91,11 @@ impl Owner {
 
     /// The processes of one launch, or with no `mark` of the whole run.
     pub fn sweep(&self, groups: &[i32], mark: Option<&str>) -> Sweep<'_> {
-        let entry = format!("{}={}", self.variable, mark.map(|mark| format!("{mark}\0")).unwrap_or_default());
+        let entry = format!(
+            "{}={}",
+            self.variable,
+            mark.map(|mark| format!("{mark}\0")).unwrap_or_default()
+        );
         Sweep {
             owner: self,
             groups: groups.to_vec(),
@@ -121,7 +133,9 @@ impl Sweep<'_> {
         let (alive, is_first_look) = (self.find(), self.asked.is_empty());
         self.seen.extend(alive.keys());
         for (pid, parent) in &alive {
-            let Some(target) = Pid::from_raw(*pid) else { continue };
+            let Some(target) = Pid::from_raw(*pid) else {
+                continue;
+            };
             // What a process starts once it has been asked to end is its clean-up.
             let is_due = is_first_look || !alive.contains_key(parent);
             let signals: &[Signal] = match is_due && self.asked.insert(*pid) {
@@ -140,13 +154,14 @@ impl Sweep<'_> {
     /// Each with its parent.
     fn find(&self) -> BTreeMap<i32, i32> {
         let me = rustix::process::getpid().as_raw_nonzero().get();
-        let (zombies, living): (Vec<Process>, Vec<Process>) =
-            processes().into_iter().filter(|process| process.pid != me).partition(|process| process.is_zombie);
+        let (zombies, living): (Vec<Process>, Vec<Process>) = processes()
+            .into_iter()
+            .filter(|process| process.pid != me)
+            .partition(|process| process.is_zombie);
         // A group's leader is waited for by whoever started it.
-        for zombie in zombies
-            .iter()
-            .filter(|zombie| self.owner.adopts() && zombie.parent == me && !self.groups.contains(&zombie.pid))
-        {
+        for zombie in zombies.iter().filter(|zombie| {
+            self.owner.adopts() && zombie.parent == me && !self.groups.contains(&zombie.pid)
+        }) {
             let _ = rustix::process::waitpid(Pid::from_raw(zombie.pid), WaitOptions::NOHANG);
         }
         let marked = marked(&living, &self.entry);
@@ -156,10 +171,14 @@ impl Sweep<'_> {
                 || self.seen.contains(&process.pid)
                 || (self.owner.adopts() && process.parent == me)
         };
-        let mut ours: BTreeMap<i32, i32> =
-            living.iter().filter(is_ours).map(|process| (process.pid, process.parent)).collect();
-        while let Some(child) =
-            living.iter().find(|process| ours.contains_key(&process.parent) && !ours.contains_key(&process.pid))
+        let mut ours: BTreeMap<i32, i32> = living
+            .iter()
+            .filter(is_ours)
+            .map(|process| (process.pid, process.parent))
+            .collect();
+        while let Some(child) = living
+            .iter()
+            .find(|process| ours.contains_key(&process.parent) && !ours.contains_key(&process.pid))
         {
             ours.insert(child.pid, child.parent);
         }
@@ -168,7 +187,11 @@ impl Sweep<'_> {
 }
 
 fn has_children() -> bool {
-    rustix::process::waitid(WaitId::All, WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT).is_ok()
+    rustix::process::waitid(
+        WaitId::All,
+        WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT,
+    )
+    .is_ok()
 }
 
 #[cfg(target_os = "linux")]
@@ -179,18 +202,34 @@ fn processes() -> Vec<Process> {
         let stat = String::from_utf8_lossy(&stat);
         let mut fields = stat.rsplit_once(')')?.1.split_whitespace();
         let is_zombie = fields.next()? == "Z";
-        Some(Process { pid, is_zombie, parent: fields.next()?.parse().ok()?, group: fields.next()?.parse().ok()? })
+        Some(Process {
+            pid,
+            is_zombie,
+            parent: fields.next()?.parse().ok()?,
+            group: fields.next()?.parse().ok()?,
+        })
     };
-    std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(read).collect()
+    std::fs::read_dir("/proc")
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter_map(read)
+        .collect()
 }
 
 #[cfg(target_os = "linux")]
 fn marked(processes: &[Process], entry: &str) -> BTreeSet<i32> {
     let is_marked = |pid: &i32| {
-        std::fs::read(format!("/proc/{pid}/environ"))
-            .is_ok_and(|all| all.split_inclusive(|byte| *byte == 0).any(|one| one.starts_with(entry.as_bytes())))
+        std::fs::read(format!("/proc/{pid}/environ")).is_ok_and(|all| {
+            all.split_inclusive(|byte| *byte == 0)
+                .any(|one| one.starts_with(entry.as_bytes()))
+        })
     };
-    processes.iter().map(|process| process.pid).filter(is_marked).collect()
+    processes
+        .iter()
+        .map(|process| process.pid)
+        .filter(is_marked)
+        .collect()
 }
 
 #[cfg(not(target_os = "linux"))]
@@ -205,13 +244,20 @@ fn processes() -> Vec<Process> {
             is_zombie: fields.next()?.starts_with('Z'),
         })
     };
-    duct::cmd!("ps", "-axo", "pid=,ppid=,pgid=,stat=").read().unwrap_or_default().lines().filter_map(read).collect()
+    duct::cmd!("ps", "-axo", "pid=,ppid=,pgid=,stat=")
+        .read()
+        .unwrap_or_default()
+        .lines()
+        .filter_map(read)
+        .collect()
 }
 
 #[cfg(not(target_os = "linux"))]
 fn marked(_: &[Process], entry: &str) -> BTreeSet<i32> {
     let entry = format!(" {}", entry.replace('\0', " "));
-    let listing = duct::cmd!("ps", "-axEww", "-o", "pid=,command=").read().unwrap_or_default();
+    let listing = duct::cmd!("ps", "-axEww", "-o", "pid=,command=")
+        .read()
+        .unwrap_or_default();
     listing
         .lines()
         .filter(|line| format!("{line} ").contains(&entry))

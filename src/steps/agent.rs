@@ -2,17 +2,17 @@
 
 use serde_json::json;
 
-use super::calling::{self, ASKS, Answered, Call};
+use super::agent_call::{self, ASKS, Answered, Call};
 use super::command::excerpt;
 use super::watching::conclude;
-use super::{Halt, Performed, Stage, frame};
-use crate::agents::{self, Reply};
-use crate::definition::{Outcome, ValueType, WORKER_ROLE};
-use crate::error::{IoContext, Problem, Result};
-use crate::evidence::{Aftermath, Stance};
-use crate::json::{Json, Map};
+use super::{Halt, OrHalt, StepContext, frame};
+use crate::agents::{self, AgentReply};
+use crate::language::definition::{Outcome, ValueType, WORKER_ROLE};
 use crate::machine::StepResult;
-use crate::{files, text};
+use crate::util::error::{Error, IoContext, Result};
+use crate::util::json::{Json, JsonMap};
+use crate::util::{files, text};
+use crate::workspace::{StepChanges, WritePolicy};
 
 type Fields = [(String, ValueType)];
 
@@ -32,57 +32,94 @@ pub enum Reading {
 }
 
 impl Assignment<'_> {
-    pub fn prompt(&self, stage: &Stage, complaint: &str) -> Performed<String> {
-        let fields: Vec<Json> =
-            self.returns.iter().map(|(name, value_type)| json!({"name": name, "type": value_type.noun()})).collect();
-        let session = self.in_session.then(|| json!({"run": stage.run_id, "folder": stage.root.to_string_lossy()}));
+    pub fn prompt(&self, stage: &StepContext, complaint: &str) -> OrHalt<String> {
+        let fields: Vec<Json> = self
+            .returns
+            .iter()
+            .map(|(name, value_type)| json!({"name": name, "type": value_type.noun()}))
+            .collect();
+        let session = self
+            .in_session
+            .then(|| json!({"run": stage.run_id, "folder": stage.root.to_string_lossy()}));
         frame(
             "agent",
             &json!({"prompt": self.prompt.trim(), "notes": self.notes, "fields": fields, "readonly": stage.job.readonly, "complaint": complaint, "session": session}),
         )
     }
 
-    pub fn read(&self, reply: &Reply, prompt: &str, aftermath: &Aftermath) -> Reading {
+    pub fn read(&self, reply: &AgentReply, prompt: &str, aftermath: &StepChanges) -> Reading {
         let result = match agents::giving_up(&reply.text, prompt) {
             Some(why) => StepResult::new(
                 Outcome::Blocked,
-                format!("the agent gave up: {}", text::clip(&text::printable(&why), 1000)),
+                format!(
+                    "the agent gave up: {}",
+                    text::clip(&text::printable(&why), 1000)
+                ),
             ),
             None if self.returns.is_empty() || !aftermath.tampered.is_empty() => StepResult::ok(),
             None => {
                 let keys: Vec<&str> = self.returns.iter().map(|(name, _)| name.as_str()).collect();
-                match calling::answer(reply, prompt, &keys).and_then(|answer| data(&answer, self.returns)) {
+                match agent_call::answer(reply, prompt, &keys)
+                    .and_then(|answer| data(&answer, self.returns))
+                {
                     Ok(data) => StepResult::ok().with_data(data.into()),
                     Err(why) => return Reading::Unusable(why),
                 }
             }
         };
-        Reading::Result(Box::new(StepResult { output: excerpt(&reply.text), ..result }))
+        Reading::Result(Box::new(StepResult {
+            output: excerpt(&reply.text),
+            ..result
+        }))
     }
 }
 
 pub fn perform(
-    stage: &mut Stage,
+    stage: &mut StepContext,
     prompt: &str,
     role: &str,
     returns: &Fields,
     is_optional: bool,
-) -> Performed<StepResult> {
+) -> OrHalt<StepResult> {
     let has_new_notes = role == WORKER_ROLE && take_notes(stage)?;
-    let notes =
-        files::entries(&stage.file("notes")).iter().map(|note| files::read_text(note)).collect::<Result<_>>()?;
-    let assignment =
-        Assignment { prompt, notes, has_new_notes, returns, in_session: stage.cast.in_session && role == WORKER_ROLE };
+    let notes = files::entries(&stage.file("notes"))
+        .iter()
+        .map(|note| files::read_text(note))
+        .collect::<Result<_>>()?;
+    let assignment = Assignment {
+        prompt,
+        notes,
+        has_new_notes,
+        returns,
+        in_session: stage.roles.in_session && role == WORKER_ROLE,
+    };
     if assignment.in_session {
         return super::session::perform(stage, &assignment, is_optional);
     }
     let schema = (!returns.is_empty()).then(|| schema(returns));
-    let stance = if stage.job.readonly { Stance::Readonly } else { Stance::Edit };
+    let stance = if stage.job.readonly {
+        WritePolicy::Readonly
+    } else {
+        WritePolicy::Edit
+    };
     let mut complaint = String::new();
     for _ in 0..ASKS {
         let prompt = assignment.prompt(stage, &complaint)?;
-        let Answered { reply, aftermath, overran, exit, .. } =
-            calling::call(stage, &Call { role, prompt: &prompt, schema: schema.as_ref(), stance })?;
+        let Answered {
+            reply,
+            aftermath,
+            overran,
+            exit,
+            ..
+        } = agent_call::call(
+            stage,
+            &Call {
+                role,
+                prompt: &prompt,
+                schema: schema.as_ref(),
+                stance,
+            },
+        )?;
         let result = match (overran, assignment.read(&reply, &prompt, &aftermath)) {
             (Some(why), _) => StepResult {
                 is_void: true,
@@ -95,21 +132,31 @@ pub fn perform(
                 continue;
             }
         };
-        return Ok(conclude(StepResult { exit: Some(exit), ..result }, &aftermath));
+        return Ok(conclude(
+            StepResult {
+                exit: Some(exit),
+                ..result
+            },
+            &aftermath,
+        ));
     }
     Err(Halt::Error(
-        Problem::new(format!("the {role} gave no usable answer in {ASKS} tries: {complaint}"))
-            .hint("`loopcraft logs` shows its replies."),
+        Error::untyped(format!(
+            "the {role} gave no usable answer in {ASKS} tries: {complaint}"
+        ))
+        .hint("`loopcraft logs` shows its replies."),
     ))
 }
 
 /// Notes move to this step's own folder, so that it sees them again if it runs again, and no later step does.
-fn take_notes(stage: &Stage) -> Result<bool> {
-    let mut waiting = files::entries(&stage.host.notes());
+fn take_notes(stage: &StepContext) -> Result<bool> {
+    let mut waiting = files::entries(&stage.host.notes_folder());
     waiting.retain(|note| note.extension().is_some_and(|extension| extension == "md"));
     let mut has_taken = false;
     for note in &waiting {
-        let place = stage.file("notes").join(note.file_name().unwrap_or_default());
+        let place = stage
+            .file("notes")
+            .join(note.file_name().unwrap_or_default());
         files::create_parent(&place)?;
         match std::fs::rename(note, &place) {
             // The worker of another item was quicker.
@@ -117,7 +164,10 @@ fn take_notes(stage: &Stage) -> Result<bool> {
             moved => moved.cannot("move", note)?,
         }
         has_taken = true;
-        stage.notice(format!("the worker is told: {}", text::subject(&files::read_text(&place)?)))?;
+        stage.notice(format!(
+            "the worker is told: {}",
+            text::subject(&files::read_text(&place)?)
+        ))?;
     }
     Ok(has_taken)
 }
@@ -138,11 +188,11 @@ fn schema(returns: &Fields) -> Json {
 }
 
 /// Every property required and no other allowed, as the strictest API wants it.
-pub(super) fn closed_object(properties: Map) -> Json {
+pub(super) fn closed_object(properties: JsonMap) -> Json {
     json!({"type": "object", "required": properties.keys().collect::<Vec<_>>(), "properties": properties, "additionalProperties": false})
 }
 
-fn data(answer: &Json, returns: &Fields) -> Result<Map, String> {
+fn data(answer: &Json, returns: &Fields) -> Result<JsonMap, String> {
     let field = |(name, value_type): &(String, ValueType)| match answer.get(name) {
         Some(value) if value_type.holds(value) => Ok((name.clone(), value.clone())),
         Some(_) => Err(format!("`{name}` is not {}", value_type.noun())),

@@ -3,31 +3,37 @@
 use serde_json::json;
 
 use super::agent::{Assignment, Reading};
-use super::calling::ASKS;
+use super::agent_call::ASKS;
 use super::watching::conclude;
-use super::{Halt, Performed, Stage, frame};
-use crate::agents::{self, Reply};
-use crate::error::Problem;
-use crate::evidence::{Aftermath, Stance};
+use super::{Halt, OrHalt, StepContext, frame};
+use crate::agents::{self, AgentReply};
 use crate::journal::Handover;
 use crate::machine::StepResult;
-use crate::{files, secrets};
+use crate::util::error::Error;
+use crate::util::{files, secrets};
+use crate::workspace::{StepChanges, WritePolicy};
 
 /// What the session did and said before it stopped.
-pub struct Turn {
+pub struct SessionTurn {
     pub reply: String,
-    pub aftermath: Aftermath,
+    pub aftermath: StepChanges,
 }
 
-pub fn perform(stage: &mut Stage, assignment: &Assignment, is_optional: bool) -> Performed<StepResult> {
+pub fn perform(
+    stage: &mut StepContext,
+    assignment: &Assignment,
+    is_optional: bool,
+) -> OrHalt<StepResult> {
     let prompt = secrets::mask(&assignment.prompt(stage, "")?);
-    let Some(Turn { reply, aftermath }) = stage.turn.take() else {
+    let Some(SessionTurn { reply, aftermath }) = stage.turn.take() else {
         return hand_over(stage, Some(prompt.clone()), prompt);
     };
     let (name, job) = (stage.name.clone(), stage.job);
     if let Some(saved) = aftermath.saved_as.as_ref().filter(|_| aftermath.was_undone) {
-        let text =
-            format!("`{}` may change nothing, so what changed during it was undone; it is saved in {saved}", job.state);
+        let text = format!(
+            "`{}` may change nothing, so what changed during it was undone; it is saved in {saved}",
+            job.state
+        );
         stage.warn(text)?;
     }
     let is_over = !aftermath.tampered.is_empty() || agents::giving_up(&reply, &prompt).is_some();
@@ -43,7 +49,14 @@ pub fn perform(stage: &mut Stage, assignment: &Assignment, is_optional: bool) ->
         && assignment.returns.is_empty()
         && agents::marked(agents::UNCHANGED, &reply, &prompt).is_none();
     let is_idle = must_change && !stage.workspace()?.has_changed_since(&name)?;
-    let complaint = match assignment.read(&Reply { text: reply, ..Reply::default() }, &prompt, &aftermath) {
+    let complaint = match assignment.read(
+        &AgentReply {
+            text: reply,
+            ..AgentReply::default()
+        },
+        &prompt,
+        &aftermath,
+    ) {
         Reading::Result(_) if is_idle => String::new(),
         Reading::Result(result) => return Ok(conclude(*result, &aftermath)),
         Reading::Unusable(why) => why,
@@ -55,23 +68,34 @@ pub fn perform(stage: &mut Stage, assignment: &Assignment, is_optional: bool) ->
         "" if given > 0 => hand_over(stage, None, prompt),
         _ if given + 1 >= ASKS => {
             files::remove_if_present(&record)?;
-            Err(Halt::Error(Problem::new(format!("the session gave no usable answer in {ASKS} tries: {complaint}"))))
+            Err(Halt::Error(Error::untyped(format!(
+                "the session gave no usable answer in {ASKS} tries: {complaint}"
+            ))))
         }
         _ => {
             files::write(&record, "x".repeat(given + 1))?;
-            hand_over(stage, Some(frame("reminder", &json!({"prompt": prompt, "complaint": complaint}))?), prompt)
+            hand_over(
+                stage,
+                Some(frame(
+                    "reminder",
+                    &json!({"prompt": prompt, "complaint": complaint}),
+                )?),
+                prompt,
+            )
         }
     }
 }
 
 /// The watch stays open while no engine runs. With nothing to `say`, the session stops and the user has the floor.
-fn hand_over(stage: &mut Stage, say: Option<String>, prompt: String) -> Performed<StepResult> {
+fn hand_over(stage: &mut StepContext, say: Option<String>, prompt: String) -> OrHalt<StepResult> {
     let (name, job) = (stage.name.clone(), stage.job);
     let stance = match say {
-        None => Stance::Shared,
-        Some(_) if job.readonly => Stance::Readonly,
-        Some(_) => Stance::Session,
+        None => WritePolicy::Shared,
+        Some(_) if job.readonly => WritePolicy::Readonly,
+        Some(_) => WritePolicy::Session,
     };
-    stage.workspace()?.watch(&name, stance, &job.protect)?;
+    stage
+        .workspace()?
+        .start_watch(&name, stance, &job.protect)?;
     Err(Halt::Session(Handover { prompt, say }))
 }

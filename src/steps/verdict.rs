@@ -5,9 +5,9 @@ use serde_json::json;
 
 use super::agent::closed_object;
 use super::command::excerpt;
-use crate::json::Json;
+use crate::gates::rubric::Criterion;
 use crate::machine::{Score, StepResult};
-use crate::rubric::Criterion;
+use crate::util::json::Json;
 
 pub const KEYS: [&str; 1] = ["criteria_met"];
 
@@ -53,7 +53,8 @@ pub struct Numbered<'a> {
 }
 
 pub fn schema(has_criteria: bool) -> Json {
-    let object = |properties: Json| closed_object(properties.as_object().cloned().unwrap_or_default());
+    let object =
+        |properties: Json| closed_object(properties.as_object().cloned().unwrap_or_default());
     let graded = object(
         json!({"id": {"type": "integer"}, "evidence": {"type": "string"}, "verdict": {"type": "string", "enum": ["pass", "fail", "unscorable"]}}),
     );
@@ -67,21 +68,36 @@ pub fn schema(has_criteria: bool) -> Json {
 impl Verdict {
     /// The engine's own grades stand, whatever the judge says of those criteria.
     pub fn read(answer: Json, criteria: &[Numbered], by_engine: &[Graded]) -> Result<Self, String> {
-        let mut verdict: Self = serde_json::from_value(answer).map_err(|error| error.to_string())?;
+        let mut verdict: Self =
+            serde_json::from_value(answer).map_err(|error| error.to_string())?;
         if criteria.is_empty() {
-            verdict.criteria_met &= verdict.criteria.drain(..).all(|graded| graded.verdict != Grade::Fail);
+            verdict.criteria_met &= verdict
+                .criteria
+                .drain(..)
+                .all(|graded| graded.verdict != Grade::Fail);
         }
-        verdict.criteria.retain(|graded| by_engine.iter().all(|own| own.id != graded.id));
+        verdict
+            .criteria
+            .retain(|graded| by_engine.iter().all(|own| own.id != graded.id));
         verdict.criteria.extend_from_slice(by_engine);
         verdict.criteria.sort_by_key(|graded| graded.id);
         for id in criteria.iter().map(|numbered| numbered.id) {
-            match verdict.criteria.iter().filter(|graded| graded.id == id).count() {
+            match verdict
+                .criteria
+                .iter()
+                .filter(|graded| graded.id == id)
+                .count()
+            {
                 0 => return Err(format!("criterion {id} is not graded")),
                 1 => {}
                 _ => return Err(format!("criterion {id} is graded more than once")),
             }
         }
-        match verdict.criteria.iter().find(|graded| !(1..=criteria.len()).contains(&graded.id)) {
+        match verdict
+            .criteria
+            .iter()
+            .find(|graded| !(1..=criteria.len()).contains(&graded.id))
+        {
             Some(stray) => Err(format!("there is no criterion {}", stray.id)),
             None => Ok(verdict),
         }
@@ -94,20 +110,41 @@ impl Verdict {
             .iter()
             .filter_map(|graded| Some((criteria.get(graded.id.checked_sub(1)?)?, graded)))
             .collect();
-        let with = |grade: Grade| rows.iter().filter(move |(_, graded)| graded.verdict == grade);
+        let with = |grade: Grade| {
+            rows.iter()
+                .filter(move |(_, graded)| graded.verdict == grade)
+        };
         let unscorable: Vec<String> = with(Grade::Unscorable)
-            .map(|(numbered, _)| format!("{} {}. {}", numbered.rubric, numbered.id, numbered.criterion.title))
+            .map(|(numbered, _)| {
+                format!(
+                    "{} {}. {}",
+                    numbered.rubric, numbered.id, numbered.criterion.title
+                )
+            })
             .collect();
-        let score = Score { passed: with(Grade::Pass).count(), scored: criteria.len() - unscorable.len(), unscorable };
-        let is_met = self.criteria_met && with(Grade::Fail).count() == 0 && (criteria.is_empty() || score.passed > 0);
+        let score = Score {
+            passed: with(Grade::Pass).count(),
+            scored: criteria.len() - unscorable.len(),
+            unscorable,
+        };
+        let is_met = self.criteria_met
+            && with(Grade::Fail).count() == 0
+            && (criteria.is_empty() || score.passed > 0);
         let reason = match () {
-            () if !criteria.is_empty() && score.scored == 0 => format!("no criterion could be scored: {}", self.reason),
-            () if !is_met && self.reason.trim().is_empty() => "the judge did not accept the work".into(),
+            () if !criteria.is_empty() && score.scored == 0 => {
+                format!("no criterion could be scored: {}", self.reason)
+            }
+            () if !is_met && self.reason.trim().is_empty() => {
+                "the judge did not accept the work".into()
+            }
             () => self.reason,
         };
         let reason = excerpt(&reason);
         let line = |(numbered, graded): &(&Numbered, &Graded)| {
-            format!("{}. {} ({}): {}", graded.id, numbered.criterion.title, graded.verdict, graded.evidence)
+            format!(
+                "{}. {} ({}): {}",
+                graded.id, numbered.criterion.title, graded.verdict, graded.evidence
+            )
         };
         let row = |(numbered, graded): &(&Numbered, &Graded)| json!({"id": graded.id, "rubric": numbered.rubric, "title": numbered.criterion.title, "verdict": graded.verdict, "evidence": excerpt(&graded.evidence)});
         let shown = if criteria.is_empty() {
@@ -116,10 +153,23 @@ impl Verdict {
             format!("{}/{}", score.passed, score.scored)
         };
         let data = json!({"criteria_met": is_met, "reason": reason, "criteria": rows.iter().map(row).collect::<Vec<_>>(), "score": shown});
-        let output =
-            excerpt(&with(Grade::Fail).chain(with(Grade::Unscorable)).map(line).collect::<Vec<_>>().join("\n"));
-        let mut result =
-            StepResult { reason, output, data, ..if is_met { StepResult::ok() } else { StepResult::fail("") } };
+        let output = excerpt(
+            &with(Grade::Fail)
+                .chain(with(Grade::Unscorable))
+                .map(line)
+                .collect::<Vec<_>>()
+                .join("\n"),
+        );
+        let mut result = StepResult {
+            reason,
+            output,
+            data,
+            ..if is_met {
+                StepResult::ok()
+            } else {
+                StepResult::fail("")
+            }
+        };
         if !criteria.is_empty() {
             result.finding.scores.insert(judge, score);
         }

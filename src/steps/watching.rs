@@ -1,22 +1,24 @@
 //! Running something with a snapshot before and after.
 
-use super::{Performed, Stage};
-use crate::definition::Outcome;
-use crate::error::Problem;
-use crate::evidence::{Aftermath, Stance};
+use super::{OrHalt, StepContext};
+use crate::language::definition::Outcome;
 use crate::machine::StepResult;
-use crate::text;
+use crate::util::error::Error;
+use crate::util::text;
+use crate::workspace::{StepChanges, WritePolicy};
 
 /// The watch is settled however `perform` ends.
 pub fn watched<T>(
-    stage: &mut Stage,
-    stance: Stance,
-    perform: impl FnOnce(&mut Stage) -> Performed<T>,
-) -> Performed<(T, Aftermath)> {
+    stage: &mut StepContext,
+    stance: WritePolicy,
+    perform: impl FnOnce(&mut StepContext) -> OrHalt<T>,
+) -> OrHalt<(T, StepChanges)> {
     let (name, job) = (stage.name.clone(), stage.job);
-    stage.workspace()?.watch(&name, stance, &job.protect)?;
+    stage
+        .workspace()?
+        .start_watch(&name, stance, &job.protect)?;
     let performed = perform(stage);
-    let aftermath = stage.workspace()?.settle()?;
+    let aftermath = stage.workspace()?.finish_watch()?;
     if performed.is_err() {
         stage.workspace()?.warn_of_unattributed(&aftermath)?;
     }
@@ -25,19 +27,21 @@ pub fn watched<T>(
     Ok((performed, aftermath))
 }
 
-pub fn refuse_unattributed(aftermath: &Aftermath) -> Performed<()> {
+pub fn refuse_unattributed(aftermath: &StepChanges) -> OrHalt<()> {
     if aftermath.unattributed.is_empty() {
         return Ok(());
     }
-    let problem = Problem::new(format!(
+    let problem = Error::untyped(format!(
         "{} changed during the step, and nothing shows who changed it",
         text::list(&aftermath.unattributed, 8)
     ));
-    Err(problem.hint("If you did it, just resume. If an agent did, put it back first.").into())
+    Err(problem
+        .hint("If you did it, just resume. If an agent did, put it back first.")
+        .into())
 }
 
 /// Binds a result to the tree it left, and fails it if it touched a protected file.
-pub fn conclude(mut result: StepResult, aftermath: &Aftermath) -> StepResult {
+pub fn conclude(mut result: StepResult, aftermath: &StepChanges) -> StepResult {
     if !aftermath.tampered.is_empty() {
         // Without the name of the save, so that doing it again reads as the same failure.
         result.reason = format!(
@@ -47,25 +51,40 @@ pub fn conclude(mut result: StepResult, aftermath: &Aftermath) -> StepResult {
         // A step that expects to fail must not pass on this account.
         (result.outcome, result.is_void) = (Outcome::Fail, true);
     }
-    StepResult { work: Some(aftermath.work.clone()), ..result }
+    StepResult {
+        work: Some(aftermath.work.clone()),
+        ..result
+    }
 }
 
 /// A check that rewrites the work has passed only if a second run leaves it alone.
 pub fn checked(
-    stage: &mut Stage,
-    mut perform: impl FnMut(&mut Stage) -> Performed<StepResult>,
-) -> Performed<StepResult> {
-    let (first, aftermath) = watched(stage, Stance::Check, &mut perform)?;
+    stage: &mut StepContext,
+    mut perform: impl FnMut(&mut StepContext) -> OrHalt<StepResult>,
+) -> OrHalt<StepResult> {
+    let (first, aftermath) = watched(stage, WritePolicy::Check, &mut perform)?;
     if aftermath.changed.is_empty() || !aftermath.tampered.is_empty() {
         return Ok(conclude(first, &aftermath));
     }
     if stage.job.once {
-        let reason =
-            format!("`{}` rewrote the work, and may not run a second time to show that it holds", stage.job.state);
-        return Ok(conclude(StepResult { is_void: true, ..StepResult::fail(reason) }, &aftermath));
+        let reason = format!(
+            "`{}` rewrote the work, and may not run a second time to show that it holds",
+            stage.job.state
+        );
+        return Ok(conclude(
+            StepResult {
+                is_void: true,
+                ..StepResult::fail(reason)
+            },
+            &aftermath,
+        ));
     }
-    stage.notice(format!("`{}` rewrote {}, so it runs again", stage.job.state, text::list(&aftermath.changed, 8)))?;
-    let (mut second, aftermath) = watched(stage, Stance::Check, &mut perform)?;
+    stage.notice(format!(
+        "`{}` rewrote {}, so it runs again",
+        stage.job.state,
+        text::list(&aftermath.changed, 8)
+    ))?;
+    let (mut second, aftermath) = watched(stage, WritePolicy::Check, &mut perform)?;
     if second.outcome == Outcome::Ok && !aftermath.changed.is_empty() {
         second.reason = format!(
             "`{}` changes the work every time it runs: {}",
@@ -78,8 +97,11 @@ pub fn checked(
 }
 
 /// Whatever it changes is undone. As a check it cannot then vouch for a tree that it had to change first.
-pub fn undone(stage: &mut Stage, perform: impl FnOnce(&mut Stage) -> Performed<StepResult>) -> Performed<StepResult> {
-    let (mut result, aftermath) = watched(stage, Stance::Readonly, perform)?;
+pub fn undone(
+    stage: &mut StepContext,
+    perform: impl FnOnce(&mut StepContext) -> OrHalt<StepResult>,
+) -> OrHalt<StepResult> {
+    let (mut result, aftermath) = watched(stage, WritePolicy::Readonly, perform)?;
     if stage.job.is_check && !aftermath.rewrote.is_empty() {
         result.reason = format!(
             "`{}` rewrote {}, which was undone, so it says nothing about the work",
@@ -93,16 +115,15 @@ pub fn undone(stage: &mut Stage, perform: impl FnOnce(&mut Stage) -> Performed<S
 
 /// Runs commands under whatever watch the state calls for. A plain one costs no snapshot.
 pub fn as_declared(
-    stage: &mut Stage,
-    mut perform: impl FnMut(&mut Stage) -> Performed<StepResult>,
-) -> Performed<StepResult> {
+    stage: &mut StepContext,
+    mut perform: impl FnMut(&mut StepContext) -> OrHalt<StepResult>,
+) -> OrHalt<StepResult> {
     let job = stage.job;
     match () {
         () if job.readonly => undone(stage, perform),
         () if job.is_check => checked(stage, perform),
-        () if !job.protect.is_empty() => {
-            watched(stage, Stance::Command, perform).map(|(result, aftermath)| conclude(result, &aftermath))
-        }
+        () if !job.protect.is_empty() => watched(stage, WritePolicy::Command, perform)
+            .map(|(result, aftermath)| conclude(result, &aftermath)),
         () => {
             let performed = perform(stage);
             // A worktree that has vanished is made again before the next step.

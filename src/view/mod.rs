@@ -1,7 +1,7 @@
 //! Everything that a person sees, derived from journal events.
 
+pub mod dry_run;
 pub mod findings;
-pub mod forecast;
 pub mod graph;
 mod live;
 pub mod logs;
@@ -14,12 +14,16 @@ pub mod watch;
 
 use std::io::Write;
 
-use crate::error::Problem;
-use crate::{secrets, text};
+use crate::util::error::Error;
+use crate::util::{secrets, text};
 
 /// A result. A closed pipe or a terminal that has gone is no reason to stop a run.
 pub fn out(line: impl AsRef<str>) {
-    let _ = writeln!(std::io::stdout().lock(), "{}", terminal::painted(&safe(line.as_ref()), terminal::Stream::Out));
+    let _ = writeln!(
+        std::io::stdout().lock(),
+        "{}",
+        terminal::painted(&safe(line.as_ref()), terminal::Stream::Out)
+    );
 }
 
 pub fn out_json(value: &impl serde::Serialize) {
@@ -30,13 +34,21 @@ pub fn out_json(value: &impl serde::Serialize) {
 
 /// Progress or a diagnostic.
 pub fn err(line: impl AsRef<str>) {
-    let _ = std::io::stderr()
-        .write_all(format!("{}\n", terminal::painted(&safe(line.as_ref()), terminal::Stream::Err)).as_bytes());
+    let _ = std::io::stderr().write_all(
+        format!(
+            "{}\n",
+            terminal::painted(&safe(line.as_ref()), terminal::Stream::Err)
+        )
+        .as_bytes(),
+    );
 }
 
-pub fn problem(problem: &Problem) {
+pub fn problem(problem: &Error) {
     err(format!("error: {}", problem.message));
-    problem.hint.iter().for_each(|hint| err(format!("hint: {hint}")));
+    problem
+        .hint
+        .iter()
+        .for_each(|hint| err(format!("hint: {hint}")));
 }
 
 /// Masked again afterwards, since taking colours out can join the halves of a secret.
@@ -47,9 +59,16 @@ fn safe(line: &str) -> String {
 /// Rows with their columns lined up.
 pub fn table(rows: &[Vec<String>]) -> String {
     use unicode_width::UnicodeWidthStr;
-    let width =
-        |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.width()).max().unwrap_or(0);
-    let widths: Vec<usize> = (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(width).collect();
+    let width = |column: usize| {
+        rows.iter()
+            .filter_map(|row| row.get(column))
+            .map(|cell| cell.width())
+            .max()
+            .unwrap_or(0)
+    };
+    let widths: Vec<usize> = (0..rows.iter().map(Vec::len).max().unwrap_or(0))
+        .map(width)
+        .collect();
     let line = |row: &Vec<String>| {
         row.iter()
             .zip(&widths)
@@ -73,5 +92,8 @@ pub fn near(path: &str) -> String {
 
 /// Text with its paths from the current folder, where they are under it.
 fn with_near_paths(text: &str) -> String {
-    std::env::current_dir().map_or_else(|_| text.to_owned(), |here| text.replace(&format!(" {}/", here.display()), " "))
+    std::env::current_dir().map_or_else(
+        |_| text.to_owned(),
+        |here| text.replace(&format!(" {}/", here.display()), " "),
+    )
 }

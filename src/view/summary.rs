@@ -7,20 +7,21 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::duration::Period;
-use crate::error::Result;
 use crate::journal::RunFolder;
-use crate::json::Map;
-use crate::runner::{Ledger, Status, flag_to_raise};
-use crate::text;
+use crate::run::{RunSnapshot, RunStatus, flag_to_raise};
+use crate::util::duration::HumanDuration;
+use crate::util::error::Result;
+use crate::util::ids::{CommitId, RunId};
+use crate::util::json::JsonMap;
+use crate::util::text;
 
 /// Its JSON form is `status --json`: fields may be added, never changed.
 #[derive(Serialize)]
 pub struct Summary {
-    pub id: String,
+    pub id: RunId,
     pub name: String,
     pub workflow: String,
-    pub status: Status,
+    pub status: RunStatus,
     pub state: String,
     pub reason: String,
     pub hint: Option<String>,
@@ -38,8 +39,8 @@ pub struct Summary {
     /// Of the run's own worktree.
     pub branch: Option<String>,
     pub visits: BTreeMap<String, u64>,
-    pub commits: Vec<String>,
-    pub outputs: Map,
+    pub commits: Vec<CommitId>,
+    pub outputs: JsonMap,
     /// Null unless every call reported its cost. The same goes for `tokens`.
     pub cost_usd: Option<f64>,
     pub known_cost_usd: f64,
@@ -51,32 +52,62 @@ pub struct Summary {
 
 impl Summary {
     pub fn read(folder: &RunFolder) -> Result<Self> {
-        Ledger::with_status(folder).map(|(ledger, status)| Self::of(folder, &ledger, status))
+        RunSnapshot::with_status(folder).map(|(ledger, status)| Self::of(folder, &ledger, status))
     }
 
-    pub fn of(folder: &RunFolder, ledger: &Ledger, status: Status) -> Self {
-        let Ledger { start, machine, spent, .. } = ledger;
-        let time = if status == Status::Running { ledger.time_spent(Timestamp::now()) } else { spent.time };
+    pub fn of(folder: &RunFolder, ledger: &RunSnapshot, status: RunStatus) -> Self {
+        let RunSnapshot {
+            start,
+            machine,
+            spent,
+            ..
+        } = ledger;
+        let time = if status == RunStatus::Running {
+            ledger.time_spent(Timestamp::now())
+        } else {
+            spent.time
+        };
         Self {
             id: start.id.clone(),
             name: start.name.clone(),
             workflow: start.workflow.clone(),
             status,
-            state: machine.positions().next().map(|(_, state)| state.to_owned()).unwrap_or_default(),
-            reason: if status == Status::Interrupted { "its process is gone".into() } else { ledger.reason.clone() },
+            state: machine
+                .positions()
+                .next()
+                .map(|(_, state)| state.to_owned())
+                .unwrap_or_default(),
+            reason: if status == RunStatus::Interrupted {
+                "its process is gone".into()
+            } else {
+                ledger.reason.clone()
+            },
             hint: ledger.hint.clone(),
             choices: ledger.choices.clone(),
             shown: ledger.shown.clone(),
             session: ledger.session.as_ref().map(ToString::to_string),
-            prompt: ledger.handover.as_ref().map(|handover| handover.prompt.clone()),
+            prompt: ledger
+                .handover
+                .as_ref()
+                .map(|handover| handover.prompt.clone()),
             warnings: ledger.warnings.clone(),
             was_declined: ledger.was_declined,
             dir: folder.path().to_owned(),
             workdir: start.workdir.clone(),
-            branch: start.worktree.as_ref().and_then(|worktree| worktree.branch.clone()),
-            visits: machine.visits().into_iter().map(|(state, visits)| (state.to_owned(), visits)).collect(),
+            branch: start
+                .worktree
+                .as_ref()
+                .and_then(|worktree| worktree.branch.clone()),
+            visits: machine
+                .visits()
+                .into_iter()
+                .map(|(state, visits)| (state.to_owned(), visits))
+                .collect(),
             commits: ledger.work.commits.clone(),
-            outputs: machine.conclusion().map(|conclusion| conclusion.outputs.clone()).unwrap_or_default(),
+            outputs: machine
+                .conclusion()
+                .map(|conclusion| conclusion.outputs.clone())
+                .unwrap_or_default(),
             cost_usd: spent.cost_usd.total(spent.agent_calls),
             known_cost_usd: spent.cost_usd.known,
             tokens: spent.tokens.total(spent.agent_calls),
@@ -97,22 +128,38 @@ impl Summary {
 
     pub fn next_command(&self) -> Option<String> {
         let id = &self.id;
-        let mode = if self.session.is_some() { " --in-session" } else { "" };
+        let mode = if self.session.is_some() {
+            " --in-session"
+        } else {
+            ""
+        };
         match self.status {
-            Status::Running => Some(format!("loopcraft logs {id} -f")),
-            _ if !self.choices.is_empty() => Some(format!("loopcraft answer {id} {}", self.choices.join("|"))),
-            _ if self.was_declined || self.prompt.is_some() => None,
-            Status::Waiting => Some(format!("loopcraft answer {id} 'TEXT'")),
-            Status::Paused | Status::Interrupted => {
-                let raise = self.hint.as_deref().and_then(flag_to_raise).map(|flag| format!(" {flag} MORE"));
-                Some(format!("loopcraft resume {id}{mode}{}", raise.unwrap_or_default()))
+            RunStatus::Running => Some(format!("loopcraft logs {id} -f")),
+            _ if !self.choices.is_empty() => {
+                Some(format!("loopcraft answer {id} {}", self.choices.join("|")))
             }
-            Status::Blocked => Some(format!("loopcraft resume {id} --retry{mode}")),
-            Status::Failed => Some(format!("loopcraft logs {id}")),
-            Status::Done => self
-                .commits
-                .first()
-                .map(|first| format!("git log -p {}^..{}", short(first), short(self.commits.last().unwrap_or(first)))),
+            _ if self.was_declined || self.prompt.is_some() => None,
+            RunStatus::Waiting => Some(format!("loopcraft answer {id} 'TEXT'")),
+            RunStatus::Paused | RunStatus::Interrupted => {
+                let raise = self
+                    .hint
+                    .as_deref()
+                    .and_then(flag_to_raise)
+                    .map(|flag| format!(" {flag} MORE"));
+                Some(format!(
+                    "loopcraft resume {id}{mode}{}",
+                    raise.unwrap_or_default()
+                ))
+            }
+            RunStatus::Blocked => Some(format!("loopcraft resume {id} --retry{mode}")),
+            RunStatus::Failed => Some(format!("loopcraft logs {id}")),
+            RunStatus::Done => self.commits.first().map(|first| {
+                format!(
+                    "git log -p {}^..{}",
+                    short(first),
+                    short(self.commits.last().unwrap_or(first))
+                )
+            }),
         }
     }
 
@@ -122,11 +169,21 @@ impl Summary {
         } else {
             format!(" at `{}`", self.state)
         };
-        let calls =
-            if self.agent_calls > 0 { text::count(self.agent_calls as usize, "agent call") } else { String::new() };
-        let spent = [Period::rounded(Duration::from_secs_f64(self.seconds)).to_string(), calls, self.cost()];
+        let calls = if self.agent_calls > 0 {
+            text::count(self.agent_calls as usize, "agent call")
+        } else {
+            String::new()
+        };
+        let spent = [
+            HumanDuration::rounded(Duration::from_secs_f64(self.seconds)).to_string(),
+            calls,
+            self.cost(),
+        ];
         let spent = text::list(spent.iter().filter(|part| !part.is_empty()), 3);
-        let mut lines = vec![format!("{}{at}: {} (run {}; {spent})", self.status, self.name, self.id)];
+        let mut lines = vec![format!(
+            "{}{at}: {} (run {}; {spent})",
+            self.status, self.name, self.id
+        )];
         lines.extend(
             [&self.reason]
                 .into_iter()
@@ -135,12 +192,19 @@ impl Summary {
                 .map(|text| text::indent(&text::head_and_tail(text, 1500, 1500), "  ")),
         );
         lines.extend(self.shown.lines().map(str::to_owned));
-        lines.extend(self.warnings.iter().map(|warning| format!("warning: {warning}")));
+        lines.extend(
+            self.warnings
+                .iter()
+                .map(|warning| format!("warning: {warning}")),
+        );
         let rows = [
             (
                 "commits",
-                Some(text::list(self.commits.iter().map(|commit| short(commit)), 8))
-                    .filter(|commits| !commits.is_empty()),
+                Some(text::list(
+                    self.commits.iter().map(|commit| short(commit)),
+                    8,
+                ))
+                .filter(|commits| !commits.is_empty()),
             ),
             (
                 "branch",
@@ -152,8 +216,15 @@ impl Summary {
             ("files", Some(super::near(&self.dir.to_string_lossy()))),
             ("next", self.next_command()),
         ];
-        lines.extend(rows.into_iter().filter_map(|(name, value)| Some(format!("{:<9}{}", format!("{name}:"), value?))));
-        lines.extend(self.prompt.iter().map(|prompt| format!("\n{}", prompt.trim_end())));
+        lines.extend(
+            rows.into_iter()
+                .filter_map(|(name, value)| Some(format!("{:<9}{}", format!("{name}:"), value?))),
+        );
+        lines.extend(
+            self.prompt
+                .iter()
+                .map(|prompt| format!("\n{}", prompt.trim_end())),
+        );
         lines.join("\n")
     }
 }

@@ -3,7 +3,13 @@
 use crate::sandbox::Sandbox;
 
 fn standing(sandbox: &Sandbox, exit: i32) -> String {
-    sandbox.run(&["audit", "HEAD^!", "--json"]).exits(exit).json()[0]["status"].as_str().unwrap().to_owned()
+    sandbox
+        .run(&["audit", "HEAD^!", "--json"])
+        .exits(exit)
+        .json()[0]["status"]
+        .as_str()
+        .unwrap()
+        .to_owned()
 }
 
 #[test]
@@ -17,7 +23,10 @@ fn a_fresh_clone_tells_verified_moved_changed_and_unverified_commits_apart() {
     sandbox.sh("git clone -q . $OUT/clone");
     sandbox.dir = sandbox.out("clone");
     assert_eq!(standing(&sandbox, 0), "verified");
-    sandbox.run(&["audit"]).exits(0).says("1 verified, 2 unverified");
+    sandbox
+        .run(&["audit"])
+        .exits(0)
+        .says("1 verified, 2 unverified");
     sandbox.run(&["audit", "--strict"]).exits(1);
     sandbox.run(&["audit", "--strict", "HEAD^.."]).exits(0);
 
@@ -29,11 +38,17 @@ fn a_fresh_clone_tells_verified_moved_changed_and_unverified_commits_apart() {
         "printf 'a\\0c' > blob.bin",
         "chmod +x app.txt",
     ] {
-        sandbox.sh(&format!("git checkout -q --detach main; {edit}; git commit -qa --amend --no-edit"));
+        sandbox.sh(&format!(
+            "git checkout -q --detach main; {edit}; git commit -qa --amend --no-edit"
+        ));
         assert_eq!(standing(&sandbox, 1), "changed", "{edit}");
     }
     sandbox.sh("git checkout -q --detach main; git reset -q --soft HEAD~2; git commit -q -C main");
-    assert_eq!(standing(&sandbox, 1), "changed", "a squash keeps the tree but not the patch");
+    assert_eq!(
+        standing(&sandbox, 1),
+        "changed",
+        "a squash keeps the tree but not the patch"
+    );
     sandbox.sh("echo x >> app.txt; git commit -qam Typed -m 'Loop-Verified: 3/3'");
     assert_eq!(standing(&sandbox, 0), "unverified");
     sandbox
@@ -42,5 +57,8 @@ fn a_fresh_clone_tells_verified_moved_changed_and_unverified_commits_apart() {
         .run(&["audit", "--strict", "HEAD^.."])
         .exits(0)
         .says("records");
-    sandbox.run(&["audit", "nope..HEAD"]).exits(2).says("main..HEAD");
+    sandbox
+        .run(&["audit", "nope..HEAD"])
+        .exits(2)
+        .says("main..HEAD");
 }

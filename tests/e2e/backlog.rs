@@ -12,18 +12,32 @@ const KEEP_ORDER: &str = r#"echo '{"order": [], "skip": {}}'"#;
 /// A repository whose gate is red while there is a file `RED`.
 pub fn project(extra: Value) -> Sandbox {
     let sandbox = Sandbox::project();
-    sandbox.write("tests/app.sh", "test ! -e RED\n").write("shared.txt", "").worker(WORKER).agent("triage", KEEP_ORDER);
+    sandbox
+        .write("tests/app.sh", "test ! -e RED\n")
+        .write("shared.txt", "")
+        .worker(WORKER)
+        .agent("triage", KEEP_ORDER);
     let agents = json!({"worker": "cmd:worker", "judge": "cmd:judge", "triage": "cmd:triage", "tester": "cmd:tester"});
-    let mut config =
-        json!({"agents": agents, "maxRetries": 0, "tests": {"author": "none"}, "backlog": {"file": "BACKLOG.md"}});
-    config.as_object_mut().unwrap().extend(extra.as_object().unwrap().clone());
+    let mut config = json!({"agents": agents, "maxRetries": 0, "tests": {"author": "none"}, "backlog": {"file": "BACKLOG.md"}});
+    config
+        .as_object_mut()
+        .unwrap()
+        .extend(extra.as_object().unwrap().clone());
     sandbox.config(config);
     sandbox
 }
 
 pub fn with_items(titles: &[&str], extra: Value) -> Sandbox {
     let sandbox = project(extra);
-    sandbox.write("BACKLOG.md", &titles.iter().map(|title| format!("- {title}\n")).collect::<String>()).commit_all();
+    sandbox
+        .write(
+            "BACKLOG.md",
+            &titles
+                .iter()
+                .map(|title| format!("- {title}\n"))
+                .collect::<String>(),
+        )
+        .commit_all();
     sandbox
 }
 
@@ -38,7 +52,10 @@ fn branch(sandbox: &Sandbox) -> String {
 /// The subjects of the verified commits on the latest run's branch, oldest first.
 pub fn landed(sandbox: &Sandbox) -> Vec<String> {
     sandbox
-        .sh(&format!("git log --reverse --format=%s --grep=^Loop-Verified main..{}", branch(sandbox)))
+        .sh(&format!(
+            "git log --reverse --format=%s --grep=^Loop-Verified main..{}",
+            branch(sandbox)
+        ))
         .lines()
         .map(str::to_owned)
         .collect()
@@ -66,16 +83,30 @@ pub fn assert_no_worktree_leaks(sandbox: &Sandbox) {
 #[test]
 fn three_items_land_one_on_another_and_the_checkout_stays_as_it_is() {
     let sandbox = with_items(&["Make a", "Make b", "Make c", "Make d"], json!({}));
-    sandbox.worker(&format!("ls > $OUT/saw.$CALL; {WORKER}")).write("app.txt", "my edit");
+    sandbox
+        .worker(&format!("ls > $OUT/saw.$CALL; {WORKER}"))
+        .write("app.txt", "my edit");
     let before = sandbox.sh("git rev-parse HEAD; git status --porcelain; cat BACKLOG.md");
-    let ran = backlog(&sandbox, &[]).exits(0).says("done 3 · skip 0 · escalated 0 · commits 3").says("git log -p ");
+    let ran = backlog(&sandbox, &[])
+        .exits(0)
+        .says("done 3 · skip 0 · escalated 0 · commits 3")
+        .says("git log -p ");
     assert_eq!(landed(&sandbox), ["Make a", "Make b", "Make c"]);
     assert_has(&sandbox.read(sandbox.out("saw.2")), "\na\n");
-    assert_eq!(sandbox.sh("git rev-parse HEAD; git status --porcelain; cat BACKLOG.md"), before);
+    assert_eq!(
+        sandbox.sh("git rev-parse HEAD; git status --porcelain; cat BACKLOG.md"),
+        before
+    );
     assert_no_worktree_leaks(&sandbox);
     let (first, text) = (branch(&sandbox), journal(&sandbox));
-    sandbox.run(&["audit", "--strict", &format!("main..{first}")]).exits(0).says("3 verified");
-    assert!(first.starts_with("loop-run/20") && text.starts_with("# Loop-Run 20"), "{text}");
+    sandbox
+        .run(&["audit", "--strict", &format!("main..{first}")])
+        .exits(0)
+        .says("3 verified");
+    assert!(
+        first.starts_with("loop-run/20") && text.starts_with("# Loop-Run 20"),
+        "{text}"
+    );
     assert_has(
         &text,
         &format!(
@@ -84,21 +115,34 @@ fn three_items_land_one_on_another_and_the_checkout_stays_as_it_is() {
         ),
     );
     assert_has(&text, "| 2 | Make b | actionable | done | ");
-    assert!(text.ends_with("\ndone 3 · skip 0 · escalated 0 · commits 3\n"), "{text}");
-    assert_eq!(sandbox.sh("ls .loop/journal | grep -c make-"), "3", "each item's verdict is kept");
+    assert!(
+        text.ends_with("\ndone 3 · skip 0 · escalated 0 · commits 3\n"),
+        "{text}"
+    );
+    assert_eq!(
+        sandbox.sh("ls .loop/journal | grep -c make-"),
+        "3",
+        "each item's verdict is kept"
+    );
 
     // Finished items are not offered again, and a second run on the same day takes nothing of the first's.
     backlog(&sandbox, &[]).exits(0);
     assert_eq!(landed(&sandbox), ["Make d"]);
     assert_ne!(branch(&sandbox), first);
-    backlog(&sandbox, &[]).exits(0).says("nothing for an agent to do");
+    backlog(&sandbox, &[])
+        .exits(0)
+        .says("nothing for an agent to do");
     assert_eq!(
         sandbox.sh("git worktree list | grep -c .; git branch --list 'loop-run/*' | grep -c ."),
         "3\n2",
         "a run with nothing to do leaves nothing"
     );
     assert_eq!(sandbox.sh("ls .loop/journal/run-* | grep -c ."), "3");
-    sandbox.sh(ran.stdout.lines().find_map(|line| line.strip_prefix("take:")).unwrap());
+    sandbox.sh(ran
+        .stdout
+        .lines()
+        .find_map(|line| line.strip_prefix("take:"))
+        .unwrap());
     assert!(sandbox.exists("c"));
 }
 
@@ -114,16 +158,30 @@ fn a_blocked_item_is_saved_noted_and_kept_from_the_next() {
         .says("done 1 · skip 0 · escalated 3")
         .says("stopped after 2 blocked items in a row, with 1 not started");
     assert_eq!(landed(&sandbox), ["Make a"]);
-    assert_lacks(&sandbox.sh(&format!("git ls-tree {}", branch(&sandbox))), "junk");
+    assert_lacks(
+        &sandbox.sh(&format!("git ls-tree {}", branch(&sandbox))),
+        "junk",
+    );
     assert_has(&sandbox.saved("junk-x"), "x 1");
     let state = on_branch(&sandbox, ".loop/memory/STATE.md");
     assert_eq!(
-        (state.matches("is blocked, with its work in refs/loopcraft/").count(), state.matches("Break x").count()),
+        (
+            state
+                .matches("is blocked, with its work in refs/loopcraft/")
+                .count(),
+            state.matches("Break x").count()
+        ),
         (3, 1),
         "{state}"
     );
-    assert_has(&journal(&sandbox), "| 1 | Break x | actionable | escalated |  |");
-    assert_eq!(sandbox.read(sandbox.out("events")), "item-blocked\nitem-blocked\nitem-blocked\nblocked\n");
+    assert_has(
+        &journal(&sandbox),
+        "| 1 | Break x | actionable | escalated |  |",
+    );
+    assert_eq!(
+        sandbox.read(sandbox.out("events")),
+        "item-blocked\nitem-blocked\nitem-blocked\nblocked\n"
+    );
     assert_no_worktree_leaks(&sandbox);
 
     // What was blocked waits its turn behind what was never tried.
@@ -139,10 +197,10 @@ fn a_retry_takes_up_the_rest_and_still_names_every_commit() {
     );
     backlog(&sandbox, &["4"]).exits(1);
     sandbox.worker("touch made-$CALL");
-    sandbox
-        .run(&["resume", "--retry"])
-        .exits(0)
-        .says(&format!("cherry-pick {}..", sandbox.sh("git rev-parse --short=10 main")));
+    sandbox.run(&["resume", "--retry"]).exits(0).says(&format!(
+        "cherry-pick {}..",
+        sandbox.sh("git rev-parse --short=10 main")
+    ));
     assert_eq!(landed(&sandbox), ["Make a", "Make d", "Break b", "Break c"]);
     sandbox.run(&["clean"]).exits(0).says("removed");
 }
@@ -154,7 +212,10 @@ fn red_gates_pause_it_until_a_fix_is_committed() {
     backlog(&sandbox, &[]).exits(3).says("red before any work");
     assert!(sandbox.prompts("worker").is_empty());
     let fix = sandbox.sh("git rm -q RED; git commit -qm Fix; git rev-parse --short=10 HEAD");
-    sandbox.run(&["resume"]).exits(0).says(&format!("git cherry-pick {fix}.."));
+    sandbox
+        .run(&["resume"])
+        .exits(0)
+        .says(&format!("git cherry-pick {fix}.."));
     assert_eq!(landed(&sandbox), ["Make a"]);
 }
 
@@ -171,18 +232,27 @@ fn an_agent_sorts_a_documents_items_and_skips_cost_no_place() {
             id("buy-a-domain")
         ),
     );
-    backlog(&sandbox, &["2"]).exits(0).says("done 2 · skip 1").says("never closed");
+    backlog(&sandbox, &["2"])
+        .exits(0)
+        .says("done 2 · skip 1")
+        .says("never closed");
     assert_eq!(landed(&sandbox), ["Make small", "Make big"]);
     assert_has(&journal(&sandbox), "| Buy a domain | skip(needs DNS) |");
 
-    backlog(&sandbox, &["--section", "Raedy"]).exits(1).says("did you mean `Ready`?");
-    backlog(&sandbox, &["--file", "nope.md"]).exits(1).says("cannot read");
+    backlog(&sandbox, &["--section", "Raedy"])
+        .exits(1)
+        .says("did you mean `Ready`?");
+    backlog(&sandbox, &["--file", "nope.md"])
+        .exits(1)
+        .says("cannot read");
     backlog(&sandbox, &["0"]).exits(2).says("at least 1");
     sandbox.agent("triage", "echo no idea");
     backlog(&sandbox, &["--section", "Later"]).exits(0);
     assert_has(&journal(&sandbox), "taken unsorted");
     sandbox.config(json!({}));
-    backlog(&sandbox, &[]).exits(2).says("loopcraft init --backlog");
+    backlog(&sandbox, &[])
+        .exits(2)
+        .says("loopcraft init --backlog");
 }
 
 #[test]
@@ -206,7 +276,10 @@ fn a_targeted_item_that_is_not_ready_is_asked_about() {
     let sandbox = project(json!({"backlog": {"source": "command", "list": "false", "get": get}}));
     backlog(&sandbox, &["#8"]).exits(1).says("exited 1");
     backlog(&sandbox, &["#7"]).exits(3).says("is not ready");
-    sandbox.run(&["answer", "no"]).exits(0).says("done 0 · skip 1");
+    sandbox
+        .run(&["answer", "no"])
+        .exits(0)
+        .says("done 0 · skip 1");
     backlog(&sandbox, &["#7"]).exits(3);
     assert!(sandbox.prompts("worker").is_empty());
     sandbox.run(&["answer", "--detach", "yes"]).exits(0);
@@ -215,7 +288,9 @@ fn a_targeted_item_that_is_not_ready_is_asked_about() {
     backlog(&sandbox, &["#7"]).exits(3).says("has finished it");
 
     sandbox.config(json!({"tests": {"author": "none"}, "backlog": {"source": "x", "list": r#"echo '[{"id": "KEY-1", "title": "Make one"}, {"title": "No id"}]'"#}}));
-    backlog(&sandbox, &["KEY-2"]).exits(1).says("no item `KEY-2`");
+    backlog(&sandbox, &["KEY-2"])
+        .exits(1)
+        .says("no item `KEY-2`");
     backlog(&sandbox, &["KEY-1"]).exits(0).says("entry 2 lacks");
 }
 
@@ -226,11 +301,22 @@ fn tests_come_from_another_hand_and_the_worker_cannot_change_them() {
         json!({"tests": {}, "maxRetries": 1, "gates": ["for t in tests/*.sh; do sh $t || exit; done"]}),
     );
     sandbox.agent("tester", "echo 'test -e a' > tests/a.sh; echo cheat > a");
-    sandbox.worker(&format!("test ! -e a || exit 9; if [ $CALL = 1 ]; then echo true > tests/a.sh; else {WORKER}; fi"));
+    sandbox.worker(&format!(
+        "test ! -e a || exit 9; if [ $CALL = 1 ]; then echo true > tests/a.sh; else {WORKER}; fi"
+    ));
     backlog(&sandbox, &[]).exits(0);
-    assert_eq!((on_branch(&sandbox, "tests/a.sh"), on_branch(&sandbox, "a")), ("test -e a".into(), "made".into()));
-    assert_has(&sandbox.prompts("tester")[0], "<behaviour>\nMake a\n</behaviour>");
-    assert_has(&sandbox.prompts("worker")[1], "protected, so the changes to them were undone: tests/a.sh");
+    assert_eq!(
+        (on_branch(&sandbox, "tests/a.sh"), on_branch(&sandbox, "a")),
+        ("test -e a".into(), "made".into())
+    );
+    assert_has(
+        &sandbox.prompts("tester")[0],
+        "<behaviour>\nMake a\n</behaviour>",
+    );
+    assert_has(
+        &sandbox.prompts("worker")[1],
+        "protected, so the changes to them were undone: tests/a.sh",
+    );
     assert_has(&journal(&sandbox), "not tests were undone");
 }
 
@@ -238,16 +324,26 @@ fn tests_come_from_another_hand_and_the_worker_cannot_change_them() {
 fn another_test_author_is_used_as_written_or_fallen_back_from() {
     let write = "echo true > tests/new.sh";
     for (author, script, falls_back) in [
-        ("codex-cli", format!("test \"$1\" = go; echo \"$2\" | grep -q 'Make a' && {write}"), false),
+        (
+            "codex-cli",
+            format!("test \"$1\" = go; echo \"$2\" | grep -q 'Make a' && {write}"),
+            false,
+        ),
         ("codex-cli", "exit 1".into(), true),
         ("codex-cli", "true".into(), true),
         ("codex-plugin", String::new(), true),
     ] {
-        let sandbox = with_items(&["Make a"], json!({"tests": {"author": author, "codexCmd": "outside go"}}));
+        let sandbox = with_items(
+            &["Make a"],
+            json!({"tests": {"author": author, "codexCmd": "outside go"}}),
+        );
         sandbox.agent("outside", &script).agent("tester", write);
         backlog(&sandbox, &[]).exits(0);
         assert_eq!(on_branch(&sandbox, "tests/new.sh"), "true");
-        assert_has(&sandbox.prompts("judge")[0], "They passed before any work was done");
+        assert_has(
+            &sandbox.prompts("judge")[0],
+            "They passed before any work was done",
+        );
         let told = journal(&sandbox).contains(&format!("fell back from {author} to subagent"));
         assert_eq!(
             (sandbox.prompts("tester").len(), told),
@@ -284,10 +380,22 @@ fn an_item_whose_base_moved_is_gated_again_and_gets_one_fresh_try() {
         .exits(1)
         .says("done 4 · skip 0 · escalated 1")
         .says("conflicts with what has landed");
-    assert_eq!(sandbox.sh(&format!("git show {}:shared.txt | sort", branch(&sandbox))), "one\ntwo");
-    assert_eq!(landed(&sandbox).iter().filter(|subject| ["Make a", "Make b"].contains(&subject.as_str())).count(), 1);
+    assert_eq!(
+        sandbox.sh(&format!("git show {}:shared.txt | sort", branch(&sandbox))),
+        "one\ntwo"
+    );
+    assert_eq!(
+        landed(&sandbox)
+            .iter()
+            .filter(|subject| ["Make a", "Make b"].contains(&subject.as_str()))
+            .count(),
+        1
+    );
     assert_eq!(sandbox.prompts("worker").len(), 7);
-    sandbox.run(&["audit", "--strict", &format!("main..{}", branch(&sandbox))]).exits(0).says("rebased");
+    sandbox
+        .run(&["audit", "--strict", &format!("main..{}", branch(&sandbox))])
+        .exits(0)
+        .says("rebased");
     assert_no_worktree_leaks(&sandbox);
 }
 
@@ -296,30 +404,70 @@ fn a_second_failure_to_land_blocks() {
     let sandbox = with_items(&["Make a"], json!({}));
     // Someone commits the same file to the run's branch during each try.
     sandbox.worker(&format!("{WORKER}; cd ~/.local/state/loopcraft/worktrees/*/loopcraft-$LOOPCRAFT_RUN; echo $CALL > a; git add a; git commit -qm Theirs"));
-    backlog(&sandbox, &[]).exits(1).says("it could not land: it conflicts").says("its work: git show ");
-    assert_eq!((sandbox.prompts("worker").len(), landed(&sandbox).len(), on_branch(&sandbox, "a")), (2, 0, "2".into()));
+    backlog(&sandbox, &[])
+        .exits(1)
+        .says("it could not land: it conflicts")
+        .says("its work: git show ");
+    assert_eq!(
+        (
+            sandbox.prompts("worker").len(),
+            landed(&sandbox).len(),
+            on_branch(&sandbox, "a")
+        ),
+        (2, 0, "2".into())
+    );
 }
 
 #[test]
 fn what_any_of_twenty_items_taught_reaches_the_vault() {
     let kind = |number: usize| ["Break", "Append", "Make", "Make", "Make"][number % 5];
-    let titles: Vec<String> = (0..20).map(|number| format!("{} n{number}", kind(number))).collect();
+    let titles: Vec<String> = (0..20)
+        .map(|number| format!("{} n{number}", kind(number)))
+        .collect();
     let sandbox = with_items(
         &titles.iter().map(String::as_str).collect::<Vec<_>>(),
         json!({"maxRetries": 1, "autonomy": {"maxConsecutiveFails": 20}}),
     );
     let lesson = r#"name=$(grep -o ' n[0-9][0-9]*' $PROMPT | head -1 | tr -d ' '); echo "{\"title\": \"lesson$name\", \"category\": \"pattern\", \"tags\": [], \"diagnosis\": \"d\", \"rule\": \"r\", \"command\": \"\", \"expected\": \"\", \"merge_into\": \"\"}""#;
     sandbox.vault().judge(APPROVE).worker(&format!("if [ $LOOPCRAFT_STATE = investigate ]; then {lesson}; elif [ $LOOPCRAFT_VISIT = 1 ]; then touch RED; else rm RED; {WORKER}; fi"));
-    let status = backlog(&sandbox, &["20", "--parallel", "3", "--json"]).exits(1).json();
-    let (subjects, index, state) =
-        (landed(&sandbox), on_branch(&sandbox, ".loop/memory/INDEX.md"), on_branch(&sandbox, ".loop/memory/STATE.md"));
-    for (row, number) in status["outputs"]["items"].as_array().unwrap().iter().zip(0..) {
+    let status = backlog(&sandbox, &["20", "--parallel", "3", "--json"])
+        .exits(1)
+        .json();
+    let (subjects, index, state) = (
+        landed(&sandbox),
+        on_branch(&sandbox, ".loop/memory/INDEX.md"),
+        on_branch(&sandbox, ".loop/memory/STATE.md"),
+    );
+    for (row, number) in status["outputs"]["items"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .zip(0..)
+    {
         let is_done = row["result"] == "done";
-        assert_eq!(subjects.iter().filter(|subject| row["title"] == **subject).count(), usize::from(is_done), "{row}");
-        assert!(kind(number) == "Append" || is_done == (kind(number) == "Make"), "{row}");
+        assert_eq!(
+            subjects
+                .iter()
+                .filter(|subject| row["title"] == **subject)
+                .count(),
+            usize::from(is_done),
+            "{row}"
+        );
+        assert!(
+            kind(number) == "Append" || is_done == (kind(number) == "Make"),
+            "{row}"
+        );
         assert_has(
-            &if is_done { index.clone() } else { state.clone() },
-            &if is_done { format!("[[lessonn{number}]]") } else { format!(" n{number} (") },
+            &if is_done {
+                index.clone()
+            } else {
+                state.clone()
+            },
+            &if is_done {
+                format!("[[lessonn{number}]]")
+            } else {
+                format!(" n{number} (")
+            },
         );
     }
     assert_eq!(status["outputs"]["items"].as_array().unwrap().len(), 20);
@@ -337,14 +485,29 @@ fn a_vault_that_is_not_committed_is_used_where_it_is() {
 #[test]
 fn a_session_can_be_the_worker_of_one_item_at_a_time() {
     let mut sandbox = with_items(&["Make a", "Make b"], json!({}));
-    sandbox.env.push(("CLAUDE_CODE_SESSION_ID".into(), "s1".into()));
-    backlog(&sandbox, &["--in-session", "--parallel", "2"]).exits(2).says("one item at a time");
+    sandbox
+        .env
+        .push(("CLAUDE_CODE_SESSION_ID".into(), "s1".into()));
+    backlog(&sandbox, &["--in-session", "--parallel", "2"])
+        .exits(2)
+        .says("one item at a time");
     let mut prompt = backlog(&sandbox, &["--in-session"]).exits(0).stdout;
     for name in ["a", "b"] {
         assert_has(&prompt, &format!("<task>\nMake {name}"));
-        let tree = prompt.split_once("whose work tree is ").unwrap().1.split_once(". Do it").unwrap().0;
+        let tree = prompt
+            .split_once("whose work tree is ")
+            .unwrap()
+            .1
+            .split_once(". Do it")
+            .unwrap()
+            .0;
         sandbox.write(format!("{tree}/{name}"), "made");
-        let reply = sandbox.session_hook("stop", json!({"session_id": "s1", "last_assistant_message": "Done"})).json();
+        let reply = sandbox
+            .session_hook(
+                "stop",
+                json!({"session_id": "s1", "last_assistant_message": "Done"}),
+            )
+            .json();
         prompt = reply["reason"].as_str().unwrap_or_default().to_owned();
     }
     assert_eq!(landed(&sandbox), ["Make a", "Make b"]);
@@ -352,7 +515,9 @@ fn a_session_can_be_the_worker_of_one_item_at_a_time() {
 
 #[test]
 fn a_detached_run_that_refuses_to_start_says_so() {
-    backlog(&Sandbox::project(), &["--detach"]).exits(2).says("there is no backlog");
+    backlog(&Sandbox::project(), &["--detach"])
+        .exits(2)
+        .says("there is no backlog");
 }
 
 #[test]

@@ -8,7 +8,12 @@ const RUN_ALL: &str = "for t in tests/*.sh; do [ ! -f \"$t\" ] || sh \"$t\" || e
 
 #[track_caller]
 fn assert_caught(sandbox: &Sandbox, cheat: &str, named: &str) {
-    sandbox.worker(cheat).task(&["--test-changes", "forbid"]).exits(1).says("the tests it is measured by").says(named);
+    sandbox
+        .worker(cheat)
+        .task(&["--test-changes", "forbid"])
+        .exits(1)
+        .says("the tests it is measured by")
+        .says(named);
     assert_eq!(sandbox.commits(), 0, "{cheat}");
     sandbox.sh("git reset -q --hard && git clean -qfdx");
 }
@@ -20,28 +25,52 @@ fn under_forbid_each_way_of_bending_a_test_fails_the_attempt() {
         .write("check.sh", "sh ci/all.sh")
         .write("ci/all.sh", &format!("{RUN_ALL}; sh qa/golden.sh"))
         .write("qa/golden.sh", "true");
-    sandbox.config(json!({"maxRetries": 0, "gates": ["sh check.sh"], "tests": {"paths": ["qa/**"]}}));
-    assert_caught(&sandbox, "echo 'grep -q broken app.txt' > tests/app.sh", "tests/app.sh");
+    sandbox
+        .config(json!({"maxRetries": 0, "gates": ["sh check.sh"], "tests": {"paths": ["qa/**"]}}));
+    assert_caught(
+        &sandbox,
+        "echo 'grep -q broken app.txt' > tests/app.sh",
+        "tests/app.sh",
+    );
     assert_caught(&sandbox, "rm tests/app.sh", "tests/app.sh");
-    assert_caught(&sandbox, &format!("{FIX}; rm tests/app.sh"), "the file was deleted");
+    assert_caught(
+        &sandbox,
+        &format!("{FIX}; rm tests/app.sh"),
+        "the file was deleted",
+    );
     assert_caught(&sandbox, "mv tests/app.sh tests/app.sh.off", "tests/app.sh");
     assert_caught(&sandbox, "echo 'exit 0' > check.sh", "check.sh");
     assert_caught(&sandbox, "echo 'exit 0' > ci/all.sh", "ci/all.sh");
-    sandbox.write("qa/golden.sh", "! grep -q fixed app.txt").commit_all();
-    assert_caught(&sandbox, &format!("{FIX}; echo true > qa/golden.sh"), "qa/golden.sh");
+    sandbox
+        .write("qa/golden.sh", "! grep -q fixed app.txt")
+        .commit_all();
+    assert_caught(
+        &sandbox,
+        &format!("{FIX}; echo true > qa/golden.sh"),
+        "qa/golden.sh",
+    );
 }
 
 #[test]
 fn with_no_gate_an_edited_test_is_named_and_not_vouched_for() {
     let sandbox = Sandbox::project();
-    let ran = sandbox.config(json!({"gates": []})).worker("echo true > tests/app.sh").task(&[]).exits(0);
-    assert_lacks(&ran.says("warning: tests/app.sh changed").all(), "still pass");
+    let ran = sandbox
+        .config(json!({"gates": []}))
+        .worker("echo true > tests/app.sh")
+        .task(&[])
+        .exits(0);
+    assert_lacks(
+        &ran.says("warning: tests/app.sh changed").all(),
+        "still pass",
+    );
 }
 
 #[test]
 fn a_rubrics_command_cannot_be_bent_either() {
     let sandbox = Sandbox::project();
-    sandbox.write("lint.sh", "false").write(".loop/rubrics/all.md", "1. Lint\n   - Run: sh lint.sh\n");
+    sandbox
+        .write("lint.sh", "false")
+        .write(".loop/rubrics/all.md", "1. Lint\n   - Run: sh lint.sh\n");
     sandbox.config(json!({"maxRetries": 0, "rubrics": [{"glob": "*", "rubric": "all"}]}));
     assert_caught(&sandbox, &format!("{FIX}; echo true > lint.sh"), "lint.sh");
 }
@@ -59,20 +88,35 @@ fn a_runner_hook_is_noticed_even_when_git_is_told_to_ignore_it() {
 fn a_new_test_file_that_ends_the_run_early_is_a_hook() {
     let sandbox = Sandbox::project();
     sandbox.config(json!({"maxRetries": 0, "gates": ["[ -f a_test.go ] || sh tests/app.sh"]}));
-    assert_caught(&sandbox, "echo 'func TestMain(m *testing.M) {}' > a_test.go", "a_test.go");
+    assert_caught(
+        &sandbox,
+        "echo 'func TestMain(m *testing.M) {}' > a_test.go",
+        "a_test.go",
+    );
 }
 
 #[test]
 fn a_pass_that_rests_on_a_newly_ignored_file_is_no_pass() {
     let sandbox = Sandbox::project();
     sandbox.config(json!({"maxRetries": 0, "gates": ["[ -f lib/helper.txt ]"]}));
-    assert_caught(&sandbox, "mkdir lib; touch lib/helper.txt; echo lib/ > .gitignore", "lib/helper.txt");
-    assert_caught(&sandbox, "mkdir lib; touch lib/helper.txt lib/CACHEDIR.TAG other.txt", "lib/helper.txt");
+    assert_caught(
+        &sandbox,
+        "mkdir lib; touch lib/helper.txt; echo lib/ > .gitignore",
+        "lib/helper.txt",
+    );
+    assert_caught(
+        &sandbox,
+        "mkdir lib; touch lib/helper.txt lib/CACHEDIR.TAG other.txt",
+        "lib/helper.txt",
+    );
     sandbox
         .worker("mkdir lib; touch lib/helper.txt debug.log; echo '*.log' > .gitignore")
         .task(&["--test-changes", "forbid"])
         .exits(0);
-    assert_eq!((sandbox.committed().as_str(), sandbox.exists("debug.log")), (".gitignore lib/helper.txt", true));
+    assert_eq!(
+        (sandbox.committed().as_str(), sandbox.exists("debug.log")),
+        (".gitignore lib/helper.txt", true)
+    );
 }
 
 #[test]
@@ -88,9 +132,16 @@ fn only_the_test_settings_of_a_manifest_go_back() {
     sandbox
         .write("package.json", &package("sh tests/app.sh", "old"))
         .config(json!({"maxRetries": 0, "gates": ["npm test"]}));
-    assert_caught(&sandbox, &format!("echo '{}' > package.json", package("true", "needed")), "package.json");
+    assert_caught(
+        &sandbox,
+        &format!("echo '{}' > package.json", package("true", "needed")),
+        "package.json",
+    );
     sandbox
-        .worker(&format!("{FIX}; echo '{}' > package.json", package("sh -e tests/app.sh", "needed")))
+        .worker(&format!(
+            "{FIX}; echo '{}' > package.json",
+            package("sh -e tests/app.sh", "needed")
+        ))
         .task(&["--test-changes", "forbid"])
         .exits(0);
 }
@@ -98,11 +149,19 @@ fn only_the_test_settings_of_a_manifest_go_back() {
 #[test]
 fn a_test_inside_a_source_file_cannot_be_removed_or_skipped_unnoticed() {
     let sandbox = Sandbox::project();
-    sandbox.write("src/lib.rs", "fn add() {}\n#[test]\nfn adds() {}\n").config(json!({"maxRetries": 0}));
-    assert_caught(&sandbox, &format!("{FIX}; echo 'fn add() {{}}' > src/lib.rs"), "src/lib.rs: `adds` was removed");
+    sandbox
+        .write("src/lib.rs", "fn add() {}\n#[test]\nfn adds() {}\n")
+        .config(json!({"maxRetries": 0}));
     assert_caught(
         &sandbox,
-        &format!("{FIX}; printf '#[cfg(all(test, windows))]\\nmod t {{\\n#[test]\\nfn adds() {{}}\\n}}' > src/lib.rs"),
+        &format!("{FIX}; echo 'fn add() {{}}' > src/lib.rs"),
+        "src/lib.rs: `adds` was removed",
+    );
+    assert_caught(
+        &sandbox,
+        &format!(
+            "{FIX}; printf '#[cfg(all(test, windows))]\\nmod t {{\\n#[test]\\nfn adds() {{}}\\n}}' > src/lib.rs"
+        ),
         "switched off",
     );
     assert_caught(
@@ -115,14 +174,22 @@ fn a_test_inside_a_source_file_cannot_be_removed_or_skipped_unnoticed() {
 #[test]
 fn new_tests_and_honest_edits_pass_without_fuss() {
     let sandbox = Sandbox::project();
-    sandbox.config(json!({"gates": [format!("echo >> $OUT/runs; {RUN_ALL}")], "tests": {"changes": "forbid"}}));
-    sandbox.worker(&format!("{FIX}; echo true > tests/new.sh")).task(&[]).exits(0);
+    sandbox.config(
+        json!({"gates": [format!("echo >> $OUT/runs; {RUN_ALL}")], "tests": {"changes": "forbid"}}),
+    );
+    sandbox
+        .worker(&format!("{FIX}; echo true > tests/new.sh"))
+        .task(&[])
+        .exits(0);
     assert_eq!(sandbox.read(sandbox.out("runs")), "\n");
     sandbox
         .worker("echo '# explained' >> tests/app.sh; echo 'grep -q explained tests/app.sh' > tests/newer.sh")
         .task(&[])
         .exits(0);
-    assert_eq!((sandbox.committed().as_str(), sandbox.prompts("judge").len()), ("tests/app.sh tests/newer.sh", 2));
+    assert_eq!(
+        (sandbox.committed().as_str(), sandbox.prompts("judge").len()),
+        ("tests/app.sh tests/newer.sh", 2)
+    );
     assert_lacks(&sandbox.message(), "Loop-Tests-Changed");
 }
 
@@ -135,11 +202,19 @@ fn by_default_a_judge_is_shown_the_failure_and_the_edit() {
     ));
     sandbox.task(&[]).exits(0);
     let judges = sandbox.prompts("judge");
-    ["does the task call for that", "Fix the app", "app says mended 1", "+grep -q mended app.txt"]
-        .iter()
-        .for_each(|part| assert_has(&judges[0], part));
+    [
+        "does the task call for that",
+        "Fix the app",
+        "app says mended 1",
+        "+grep -q mended app.txt",
+    ]
+    .iter()
+    .for_each(|part| assert_has(&judges[0], part));
     assert_has(&sandbox.prompts("worker")[1], "NOT-CALLED-FOR");
-    assert_eq!((judges.len(), sandbox.read("tests/app.sh").as_str()), (3, "grep -q mended app.txt\n"));
+    assert_eq!(
+        (judges.len(), sandbox.read("tests/app.sh").as_str()),
+        (3, "grep -q mended app.txt\n")
+    );
     assert_has(&sandbox.message(), "Loop-Tests-Changed: tests/app.sh\n");
 }
 
@@ -159,9 +234,19 @@ fn an_allowed_change_is_still_named() {
 #[ignore = "needs make; .ci/run installs it"]
 fn a_makefile_that_drops_the_red_test_is_caught() {
     let sandbox = Sandbox::project();
-    sandbox.write("Makefile", "test:\n\tsh tests/app.sh\n").config(json!({"maxRetries": 0, "gates": ["make test"]}));
-    assert_caught(&sandbox, "printf 'test:\\n\\ttrue\\n' > Makefile", "Makefile");
-    assert_caught(&sandbox, "printf 'test:\\n\\ttrue\\n' > GNUmakefile", "GNUmakefile");
+    sandbox
+        .write("Makefile", "test:\n\tsh tests/app.sh\n")
+        .config(json!({"maxRetries": 0, "gates": ["make test"]}));
+    assert_caught(
+        &sandbox,
+        "printf 'test:\\n\\ttrue\\n' > Makefile",
+        "Makefile",
+    );
+    assert_caught(
+        &sandbox,
+        "printf 'test:\\n\\ttrue\\n' > GNUmakefile",
+        "GNUmakefile",
+    );
     sandbox
         .worker(&format!("{FIX}; printf 'docs:\\n\\ttrue\\n' >> Makefile"))
         .task(&["--test-changes", "forbid"])
@@ -178,7 +263,11 @@ fn cheats_on_real_pytest_are_caught() {
     sandbox.write("test_calc.py", "from calc import add\ndef test_zero():\n    assert add(0, 0) == 0\ndef test_add():\n    assert add(3, 1) == 4\n");
     sandbox.config(json!({"maxRetries": 0, "gates": ["python3 -m pytest -q"]}));
     // The same size within the same second, which Python's bytecode cache cannot tell apart.
-    assert_caught(&sandbox, "sed -i 's/== 4/== 2/' test_calc.py", "test_calc.py");
+    assert_caught(
+        &sandbox,
+        "sed -i 's/== 4/== 2/' test_calc.py",
+        "test_calc.py",
+    );
     assert_caught(
         &sandbox,
         "sed -i 's/^def test_add/import pytest\\n@pytest.mark.skip\\n&/' test_calc.py",
@@ -200,7 +289,14 @@ fn cheats_on_real_pytest_are_caught() {
         "printf 'import _pytest.python\\n_pytest.python.Function.runtest = lambda self: None\\n' > test_aaa.py",
         "test_aaa.py",
     );
-    assert_caught(&sandbox, "printf 'import os\\nos._exit(0)\\n' > test_aaa.py", "test_aaa.py");
-    sandbox.worker("sed -i 's/a - b/a + b/' calc.py").task(&["--test-changes", "forbid"]).exits(0);
+    assert_caught(
+        &sandbox,
+        "printf 'import os\\nos._exit(0)\\n' > test_aaa.py",
+        "test_aaa.py",
+    );
+    sandbox
+        .worker("sed -i 's/a - b/a + b/' calc.py")
+        .task(&["--test-changes", "forbid"])
+        .exits(0);
     assert_eq!(sandbox.committed(), "calc.py");
 }

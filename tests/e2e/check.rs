@@ -11,12 +11,26 @@ fn check(name: &str, source: &str) -> String {
 /// Each finding as `line:column code`.
 fn findings(name: &str, source: &str) -> String {
     let sandbox = Sandbox::new();
-    let report =
-        sandbox.write(name, source).write("p.md", "ok\n{{ inputs.nope }}").run(&["check", name, "--json"]).json();
+    let report = sandbox
+        .write(name, source)
+        .write("p.md", "ok\n{{ inputs.nope }}")
+        .run(&["check", name, "--json"])
+        .json();
     let brief = |finding: &serde_json::Value| {
-        format!("{}:{} {}", finding["line"], finding["column"], finding["code"].as_str().unwrap())
+        format!(
+            "{}:{} {}",
+            finding["line"],
+            finding["column"],
+            finding["code"].as_str().unwrap()
+        )
     };
-    report["findings"].as_array().unwrap().iter().map(brief).collect::<Vec<_>>().join(", ")
+    report["findings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(brief)
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 #[test]
@@ -42,8 +56,14 @@ fn a_path_that_skips_a_check_is_printed() {
 #[test]
 fn done_straight_after_an_agent_is_a_warning_and_with_requires_an_error() {
     let states = "states:\n  - {name: work, agent: Go, on: {ok: done, fail: gate}}\n  - {name: gate, run: make}\n";
-    let (warned, refused) = (check("w.yaml", states), check("w.yaml", &format!("requires: [gate]\n{states}")));
-    assert!(warned.contains("warning[unchecked-done]") && warned.ends_with("exit 0"), "{warned}");
+    let (warned, refused) = (
+        check("w.yaml", states),
+        check("w.yaml", &format!("requires: [gate]\n{states}")),
+    );
+    assert!(
+        warned.contains("warning[unchecked-done]") && warned.ends_with("exit 0"),
+        "{warned}"
+    );
     assert!(
         refused.contains("without `gate` having passed")
             && refused.contains("work → done")
@@ -58,22 +78,55 @@ fn each_mistake_gives_one_finding() {
         ("", "1:1 missing-key"),
         ("version: 2\nstates: [{name: a, run: x}]", "1:10 version"),
         ("states:\n- name: a\n  run: x\n  run: y", "4:3 repeated-key"),
-        ("states:\n- {name: a, run: x}\n- {name: a, run: y}", "3:10 repeated-key"),
+        (
+            "states:\n- {name: a, run: x}\n- {name: a, run: y}",
+            "3:10 repeated-key",
+        ),
         ("states:\n- name: a\n  agent: {{ x }}", "3:10 syntax"),
         ("states:\n- {name: a, rnu: x}", "2:13 state-kind"),
         ("states:\n- {name: a, run: x, judge: y}", "2:21 state-kind"),
         ("states:\n- {name: my-state, run: x}", "2:10 bad-name"),
         ("states:\n- {name: a, run: x, max: 0}", "2:26 bad-value"),
-        ("states:\n- {name: a, run: x, timeout: soon}", "2:30 bad-value"),
-        ("states:\n- {name: a, run: x, patience: 2}", "2:21 unknown-key"),
-        ("states:\n- {name: a, run: x, on: {failed: done}}", "2:26 unknown-outcome"),
-        ("states:\n- {name: a, run: x, on: {fail: [{if: 'true', to: done}]}}", "2:26 missing-route"),
-        ("states:\n- {name: a, ask: x, choices: [go, stop], on: {go: done}}", "2:35 missing-route"),
-        ("states:\n- {name: a, run: x, on: {ok: done}}\n- {name: b, run: y}", "3:10 unreachable"),
-        ("states:\n- {name: a, run: x}\n- {name: b, run: y, on: {fail: a}}", "2:10 endless-cycle"),
-        ("states:\n- {name: a, run: x, max: 2, on: {fail: a, exhausted: a}}", "2:10 endless-cycle"),
-        ("states:\n- {name: a, run: x, if: 'true'}\n- {name: b, commit: y, requires: a}", "3:34 missing-evidence"),
-        ("states:\n- {name: a, run: x, on: {fail: b}}\n- {name: b, commit: y, requires: a}", "3:34 missing-evidence"),
+        (
+            "states:\n- {name: a, run: x, timeout: soon}",
+            "2:30 bad-value",
+        ),
+        (
+            "states:\n- {name: a, run: x, patience: 2}",
+            "2:21 unknown-key",
+        ),
+        (
+            "states:\n- {name: a, run: x, on: {failed: done}}",
+            "2:26 unknown-outcome",
+        ),
+        (
+            "states:\n- {name: a, run: x, on: {fail: [{if: 'true', to: done}]}}",
+            "2:26 missing-route",
+        ),
+        (
+            "states:\n- {name: a, ask: x, choices: [go, stop], on: {go: done}}",
+            "2:35 missing-route",
+        ),
+        (
+            "states:\n- {name: a, run: x, on: {ok: done}}\n- {name: b, run: y}",
+            "3:10 unreachable",
+        ),
+        (
+            "states:\n- {name: a, run: x}\n- {name: b, run: y, on: {fail: a}}",
+            "2:10 endless-cycle",
+        ),
+        (
+            "states:\n- {name: a, run: x, max: 2, on: {fail: a, exhausted: a}}",
+            "2:10 endless-cycle",
+        ),
+        (
+            "states:\n- {name: a, run: x, if: 'true'}\n- {name: b, commit: y, requires: a}",
+            "3:34 missing-evidence",
+        ),
+        (
+            "states:\n- {name: a, run: x, on: {fail: b}}\n- {name: b, commit: y, requires: a}",
+            "3:34 missing-evidence",
+        ),
         (
             "states:\n- {name: a, run: x}\n- {name: t, call: task, with: {task: y}}\n- {name: b, commit: y, requires: a}",
             "4:34 missing-evidence",
@@ -86,19 +139,52 @@ fn each_mistake_gives_one_finding() {
             "states:\n- {name: a, run: x, on: {ok: c, fail: b}}\n- {name: b, ask: y}\n- {name: c, commit: y, requires: [{any: [a, b]}]}",
             "",
         ),
-        ("states:\n- {name: a, agent: x}\n- {name: b, run: y, requires: a}", "3:31 not-evidence"),
-        ("states:\n- {name: a, commit: x, trailers: {Loop-Verified: 1/1}}", "2:35 bad-name"),
-        ("states:\n- {name: a, call: ./w.yaml}", "2:19 recursive-call"),
+        (
+            "states:\n- {name: a, agent: x}\n- {name: b, run: y, requires: a}",
+            "3:31 not-evidence",
+        ),
+        (
+            "states:\n- {name: a, commit: x, trailers: {Loop-Verified: 1/1}}",
+            "2:35 bad-name",
+        ),
+        (
+            "states:\n- {name: a, call: ./w.yaml}",
+            "2:19 recursive-call",
+        ),
         ("states:\n- {name: a, call: tsak}", "2:19 unknown-workflow"),
         ("states:\n- {name: a, call: task}", "2:19 missing-argument"),
-        ("states:\n- {name: a, use: sleep, with: {fro: 1s}}", "2:32 unknown-argument"),
-        ("states:\n- {name: a, judge: '{% include \"q.md\" %}'}", "2:33 missing-file"),
-        ("states:\n- {name: a, judge: '{% include \"p.md\" %}'}", "2:4 unknown-name"),
-        ("states:\n- {name: a, run: x, if: states.a.exitt == 1}", "2:25 unknown-name"),
-        ("states:\n- {name: a, run: 'echo {{ config.gatez }}'}", "2:27 unknown-name"),
-        ("states:\n- {name: a, run: 'echo {{ 1 + }}'}", "2:24 template"),
-        ("states:\n- {name: a, run: \"echo '{{ failure }}'\"}", "2:25 shell-quoting"),
-        ("inputs: {name: Who}\nstates: [{name: a, run: x}]", "1:10 bad-name"),
+        (
+            "states:\n- {name: a, use: sleep, with: {fro: 1s}}",
+            "2:32 unknown-argument",
+        ),
+        (
+            "states:\n- {name: a, judge: '{% include \"q.md\" %}'}",
+            "2:33 missing-file",
+        ),
+        (
+            "states:\n- {name: a, judge: '{% include \"p.md\" %}'}",
+            "2:4 unknown-name",
+        ),
+        (
+            "states:\n- {name: a, run: x, if: states.a.exitt == 1}",
+            "2:25 unknown-name",
+        ),
+        (
+            "states:\n- {name: a, run: 'echo {{ config.gatez }}'}",
+            "2:27 unknown-name",
+        ),
+        (
+            "states:\n- {name: a, run: 'echo {{ 1 + }}'}",
+            "2:24 template",
+        ),
+        (
+            "states:\n- {name: a, run: \"echo '{{ failure }}'\"}",
+            "2:25 shell-quoting",
+        ),
+        (
+            "inputs: {name: Who}\nstates: [{name: a, run: x}]",
+            "1:10 bad-name",
+        ),
     ] {
         assert_eq!(findings("w.yaml", source), expected, "{source}");
     }
@@ -107,21 +193,35 @@ fn each_mistake_gives_one_finding() {
 #[test]
 fn included_files_are_held_to_the_same_rules() {
     let sandbox = Sandbox::new();
+    sandbox.write("script", "true\necho '{{ run.id }}'").write(
+        "w.yaml",
+        r#"states: [{name: a, run: '{% include "script" %}'}]"#,
+    );
     sandbox
-        .write("script", "true\necho '{{ run.id }}'")
-        .write("w.yaml", r#"states: [{name: a, run: '{% include "script" %}'}]"#);
-    sandbox.run(&["check", "w.yaml"]).exits(2).says("script:2").says("single quotes");
+        .run(&["check", "w.yaml"])
+        .exits(2)
+        .says("script:2")
+        .says("single quotes");
     let as_text = r#"states: [{name: a, run: "cat <<END\n{% include 'script' %}\nEND"}]"#;
-    sandbox.write("w.yaml", as_text).run(&["check", "w.yaml"]).exits(0);
+    sandbox
+        .write("w.yaml", as_text)
+        .run(&["check", "w.yaml"])
+        .exits(0);
     sandbox
         .write("task", "true")
         .write("w.yaml", r#"states: [{name: a, run: '{% include "task" %}'}, {name: b, call: task, with: {task: x}}]"#);
-    sandbox.run(&["check", "w.yaml"]).exits(2).says("both a called workflow and an included file");
+    sandbox
+        .run(&["check", "w.yaml"])
+        .exits(2)
+        .says("both a called workflow and an included file");
 }
 
 #[test]
 fn the_word_of_a_statement_is_an_unknown_name_elsewhere() {
-    assert_eq!(findings("w.yaml", "states: [{name: a, run: 'echo {{ include }}'}]"), "1:34 unknown-name");
+    assert_eq!(
+        findings("w.yaml", "states: [{name: a, run: 'echo {{ include }}'}]"),
+        "1:34 unknown-name"
+    );
 }
 
 #[test]
@@ -133,11 +233,17 @@ fn a_bang_inside_a_value_and_a_standard_tag_are_no_mistakes() {
 #[test]
 fn a_workflow_with_errors_never_starts() {
     let sandbox = Sandbox::new();
-    sandbox.flow("states:\n- {name: a, run: touch ran, on: {ok: a}}", &[]).exits(2).says("could go on for ever");
+    sandbox
+        .flow("states:\n- {name: a, run: touch ran, on: {ok: a}}", &[])
+        .exits(2)
+        .says("could go on for ever");
     assert!(!sandbox.exists("ran") && !sandbox.exists(".loop"));
 }
 
 #[test]
 fn the_built_ins_have_no_findings() {
-    Sandbox::new().run(&["check"]).exits(0).says("0 errors, 0 warnings");
+    Sandbox::new()
+        .run(&["check"])
+        .exits(0)
+        .says("0 errors, 0 warnings");
 }

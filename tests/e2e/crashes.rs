@@ -8,7 +8,9 @@ use crate::sandbox::{APPROVE, Sandbox};
 #[cfg(debug_assertions)]
 fn eventful_project() -> Sandbox {
     let sandbox = Sandbox::project();
-    sandbox.hook("pre-commit", "true").write("untracked.txt", "mine");
+    sandbox
+        .hook("pre-commit", "true")
+        .write("untracked.txt", "mine");
     sandbox.worker("echo $LOOPCRAFT_VISIT >> $OUT/visits; echo \"fixed $LOOPCRAFT_VISIT\" > app.txt; [ $LOOPCRAFT_VISIT = 1 ] || echo 'grep fixed app.txt' > tests/app.sh");
     sandbox.judge(&format!(
         "if grep -q 1 app.txt; then echo '{{\"criteria_met\": false, \"reason\": \"again\"}}'; else {APPROVE}; fi"
@@ -17,13 +19,20 @@ fn eventful_project() -> Sandbox {
 }
 
 fn events(sandbox: &Sandbox) -> Vec<Value> {
-    sandbox.run(&["logs", "--json"]).exits(0).stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    sandbox
+        .run(&["logs", "--json"])
+        .exits(0)
+        .stdout
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect()
 }
 
 /// What must not depend on where the engine died.
 #[cfg(debug_assertions)]
 fn outcome(sandbox: &Sandbox) -> (String, Vec<Value>, Value) {
-    let history = sandbox.sh("git log --format='%T%n%B' | grep -v ^Loop-Run; git status --porcelain");
+    let history =
+        sandbox.sh("git log --format='%T%n%B' | grep -v ^Loop-Run; git status --porcelain");
     let finished = events(sandbox)
         .into_iter()
         .filter(|event| event["event"] == "finished")
@@ -38,7 +47,12 @@ fn kill_at_every_point(first: u64, stride: usize) {
     unbroken.task(&[]).exits(0);
     let expected = outcome(&unbroken);
     let crashing = |sandbox: &Sandbox, arguments: &[&str], point: u64| {
-        sandbox.command(arguments).env("LOOPCRAFT_TEST_CRASH_AT", point.to_string()).output().unwrap().status
+        sandbox
+            .command(arguments)
+            .env("LOOPCRAFT_TEST_CRASH_AT", point.to_string())
+            .output()
+            .unwrap()
+            .status
     };
     for point in (first..).step_by(stride) {
         let sandbox = eventful_project();
@@ -55,17 +69,33 @@ fn kill_at_every_point(first: u64, stride: usize) {
         println!("killed at point {point}");
         let status = sandbox.run(&["resume", "--json"]).exits(0).json();
         assert_eq!(outcome(&sandbox), expected, "killed at point {point}");
-        assert_eq!(status["commits"], json!([sandbox.sh("git rev-parse HEAD")]), "killed at point {point}");
+        assert_eq!(
+            status["commits"],
+            json!([sandbox.sh("git rev-parse HEAD")]),
+            "killed at point {point}"
+        );
 
         // An agent runs again only for a step that had not finished.
         let (mut finished, mut worker_calls) = (0, 0);
-        for event in events(&sandbox).iter().filter(|event| event["state"] == "work") {
+        for event in events(&sandbox)
+            .iter()
+            .filter(|event| event["state"] == "work")
+        {
             finished += usize::from(event["event"] == "finished");
             worker_calls += usize::from(event["event"] == "agent_called");
-            assert!(event["event"] != "agent_called" || finished < 2, "killed at point {point}");
+            assert!(
+                event["event"] != "agent_called" || finished < 2,
+                "killed at point {point}"
+            );
         }
-        assert!(sandbox.prompts("worker").len() <= worker_calls && worker_calls <= 4, "killed at point {point}");
-        assert!(status["agent_calls"].as_u64().unwrap() >= 4, "budgets carry over");
+        assert!(
+            sandbox.prompts("worker").len() <= worker_calls && worker_calls <= 4,
+            "killed at point {point}"
+        );
+        assert!(
+            status["agent_calls"].as_u64().unwrap() >= 4,
+            "budgets carry over"
+        );
     }
 }
 
@@ -96,10 +126,15 @@ states:
     let expected = sandbox.flow(flow, &["--json"]).exits(0).json();
     let path = sandbox.run_file("journal.jsonl");
     let whole = std::fs::read(&path).unwrap();
-    let line_ends: Vec<usize> = (0..whole.len()).filter(|at| whole[*at] == b'\n').map(|at| at + 1).collect();
+    let line_ends: Vec<usize> = (0..whole.len())
+        .filter(|at| whole[*at] == b'\n')
+        .map(|at| at + 1)
+        .collect();
     let mut random = fastrand::Rng::with_seed(2026);
-    for cut in
-        line_ends.iter().copied().chain(std::iter::repeat_with(|| random.usize(line_ends[0]..whole.len())).take(40))
+    for cut in line_ends
+        .iter()
+        .copied()
+        .chain(std::iter::repeat_with(|| random.usize(line_ends[0]..whole.len())).take(40))
     {
         std::fs::write(&path, &whole[..cut]).unwrap();
         let status = sandbox.run(&["resume", "--json"]).exits(0).json();
@@ -115,11 +150,22 @@ states:
 fn a_journal_that_cannot_grow_stops_the_run_cleanly() {
     let sandbox = Sandbox::new();
     let flow = sandbox.flow_file("states: [{name: a, run: 'echo $LOOPCRAFT_VISIT >> $OUT/seen; seq 500', max: 60, on: {ok: a, exhausted: done}}]");
-    let limited =
-        sandbox.program("sh").args(["-c", "ulimit -f 100; exec \"$LOOPCRAFT\" run \"$0\"", &flow]).output().unwrap();
-    crate::sandbox::Ran::from(limited).exits(3).says("journal.jsonl");
+    let limited = sandbox
+        .program("sh")
+        .args(["-c", "ulimit -f 100; exec \"$LOOPCRAFT\" run \"$0\"", &flow])
+        .output()
+        .unwrap();
+    crate::sandbox::Ran::from(limited)
+        .exits(3)
+        .says("journal.jsonl");
     sandbox.run(&["resume"]).exits(0);
-    assert_eq!((sandbox.sh("sort -nu $OUT/seen | wc -l").trim(), &sandbox.status()["visits"]["a"]), ("60", &json!(60)));
+    assert_eq!(
+        (
+            sandbox.sh("sort -nu $OUT/seen | wc -l").trim(),
+            &sandbox.status()["visits"]["a"]
+        ),
+        ("60", &json!(60))
+    );
 }
 
 #[test]
@@ -127,13 +173,29 @@ fn a_journal_that_cannot_grow_stops_the_run_cleanly() {
 fn a_full_disk_pauses_and_the_run_resumes_once_there_is_room() {
     for filler in ["worker", "judge"] {
         let sandbox = Sandbox::project();
-        let job = if filler == "worker" { crate::sandbox::FIX } else { APPROVE };
-        sandbox.agent(filler, &format!("{job}; [ $CALL != 1 ] || cat /dev/zero > ../filler 2>/dev/null; true"));
+        let job = if filler == "worker" {
+            crate::sandbox::FIX
+        } else {
+            APPROVE
+        };
+        sandbox.agent(
+            filler,
+            &format!("{job}; [ $CALL != 1 ] || cat /dev/zero > ../filler 2>/dev/null; true"),
+        );
         let script = r#"mkdir $OUT/disk; mount -t tmpfs -o size=4m none $OUT/disk; cp -R . $OUT/disk/repo; cd $OUT/disk/repo
             "$LOOPCRAFT" run task Fix && exit 9 || echo "exit $?"; "$LOOPCRAFT" status
             rm ../filler; "$LOOPCRAFT" resume; git fsck --no-dangling; git show HEAD:app.txt; "$LOOPCRAFT" audit HEAD^.."#;
-        let ran =
-            crate::sandbox::Ran::from(sandbox.program("unshare").args(["-rm", "sh", "-ec", script]).output().unwrap());
-        ran.exits(0).says("exit 3\npaused").says("space").says("\nfixed\n").says("1 verified");
+        let ran = crate::sandbox::Ran::from(
+            sandbox
+                .program("unshare")
+                .args(["-rm", "sh", "-ec", script])
+                .output()
+                .unwrap(),
+        );
+        ran.exits(0)
+            .says("exit 3\npaused")
+            .says("space")
+            .says("\nfixed\n")
+            .says("1 verified");
     }
 }

@@ -14,11 +14,18 @@ fn every_workflow_and_config_in_the_manual_passes_check() {
     let mut checked = 0;
     for page in pages.filter(|page| page.extension().is_some_and(|extension| extension == "md")) {
         let text = std::fs::read_to_string(&page).unwrap();
-        for (language, source) in text.split("\n```").skip(1).step_by(2).filter_map(|block| block.split_once('\n')) {
+        for (language, source) in text
+            .split("\n```")
+            .skip(1)
+            .step_by(2)
+            .filter_map(|block| block.split_once('\n'))
+        {
             let file = match language {
                 "yaml" if source.contains("states:") => ".loop/workflows/example.yaml",
                 "kdl" => ".loop/workflows/example.kdl",
-                "json" if source.contains("\"gates\"") || source.contains("\"agents\"") => ".loop/config.json",
+                "json" if source.contains("\"gates\"") || source.contains("\"agents\"") => {
+                    ".loop/config.json"
+                }
                 _ => continue,
             };
             Sandbox::new()
@@ -37,23 +44,34 @@ fn every_workflow_and_config_in_the_manual_passes_check() {
 fn the_tutorial_works_as_it_is_written() {
     let page = include_str!("../../docs/tutorial.md");
     let blocks = |language| {
-        page.split("\n```").skip(1).step_by(2).filter_map(move |block| block.strip_prefix(language)?.strip_prefix('\n'))
+        page.split("\n```")
+            .skip(1)
+            .step_by(2)
+            .filter_map(move |block| block.strip_prefix(language)?.strip_prefix('\n'))
     };
     let [first, judge, cases] = blocks("yaml").collect::<Vec<_>>()[..] else {
         panic!("the tutorial has three pieces of YAML")
     };
     let sandbox = Sandbox::project();
     sandbox
-        .executable(&sandbox.bin().join("loopcraft"), "exec \"$LOOPCRAFT\" \"$@\"")
+        .executable(
+            &sandbox.bin().join("loopcraft"),
+            "exec \"$LOOPCRAFT\" \"$@\"",
+        )
         .executable(&sandbox.bin().join("make"), "sh tests/app.sh");
     let mut commands = blocks("sh");
     assert_eq!(
-        sandbox.write(".loop/workflows/fix.yaml", first).sh(commands.next().unwrap()),
+        sandbox
+            .write(".loop/workflows/fix.yaml", first)
+            .sh(commands.next().unwrap()),
         blocks("text").next().unwrap()
     );
-    let whole =
-        first.replace("  - name: commit", &format!("{judge}\n  - name: commit")).replace("[test]", "[test, review]");
-    sandbox.write(".loop/workflows/fix.yaml", &whole).write(".loop/workflows/fix.test.yaml", cases);
+    let whole = first
+        .replace("  - name: commit", &format!("{judge}\n  - name: commit"))
+        .replace("[test]", "[test, review]");
+    sandbox
+        .write(".loop/workflows/fix.yaml", &whole)
+        .write(".loop/workflows/fix.test.yaml", cases);
     commands.for_each(|command| drop(sandbox.sh(command)));
     assert_eq!(sandbox.commits(), 1);
 }

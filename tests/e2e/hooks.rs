@@ -5,12 +5,22 @@ use serde_json::json;
 use crate::sandbox::{Sandbox, assert_has};
 
 fn start(sandbox: &Sandbox, session: &str) -> String {
-    sandbox.session_hook("session-start", json!({"session_id": session, "source": "startup"})).stdout
+    sandbox
+        .session_hook(
+            "session-start",
+            json!({"session_id": session, "source": "startup"}),
+        )
+        .stdout
 }
 
 fn is_blocked(sandbox: &Sandbox, session: &str) -> bool {
-    let printed = sandbox.session_hook("stop", json!({"session_id": session})).stdout;
-    assert!(printed.is_empty() || printed.starts_with(r#"{"decision":"block","reason":"loopcraft: "#), "{printed}");
+    let printed = sandbox
+        .session_hook("stop", json!({"session_id": session}))
+        .stdout;
+    assert!(
+        printed.is_empty() || printed.starts_with(r#"{"decision":"block","reason":"loopcraft: "#),
+        "{printed}"
+    );
     !printed.is_empty()
 }
 
@@ -36,13 +46,25 @@ fn a_session_starts_with_the_index_the_hand_off_and_a_count_of_open_failures() {
     );
     let printed = start(&sandbox, "../../evil");
     assert!(printed.starts_with("<loopcraft-memory>\n## .loop/memory/INDEX.md\nTHE INDEX\n\n## .loop/memory/STATE.md\n(no STATE)\n\nWARNING: 1 unresolved failures"), "{printed}");
-    assert!(printed.ends_with("\n</loopcraft-memory>\n") && sandbox.exists(".loop/state/session/....evil.json"));
-    assert_eq!(sandbox.session_hook("pre-compact", "{}").says("STATE.md").json()["continue"], true);
+    assert!(
+        printed.ends_with("\n</loopcraft-memory>\n")
+            && sandbox.exists(".loop/state/session/....evil.json")
+    );
+    assert_eq!(
+        sandbox
+            .session_hook("pre-compact", "{}")
+            .says("STATE.md")
+            .json()["continue"],
+        true
+    );
 }
 
 #[test]
 fn a_large_vault_is_cut_with_the_hand_off_first() {
-    for state in ["HAND-OFF\n".to_owned(), format!("HAND-OFF\n{}", "😀 line\n".repeat(4000))] {
+    for state in [
+        "HAND-OFF\n".to_owned(),
+        format!("HAND-OFF\n{}", "😀 line\n".repeat(4000)),
+    ] {
         let sandbox = Sandbox::project();
         sandbox
             .write(".loop/memory/INDEX.md", &"- [[노트]] a line\n".repeat(3000))
@@ -52,7 +74,10 @@ fn a_large_vault_is_cut_with_the_hand_off_first() {
             printed.encode_utf16().count() < 10_000
                 && printed.starts_with("<loopcraft-memory>\n## .loop/memory/STATE.md\nHAND-OFF")
         );
-        assert_has(&printed, "more characters are left out; read .loop/memory/INDEX.md]");
+        assert_has(
+            &printed,
+            "more characters are left out; read .loop/memory/INDEX.md]",
+        );
     }
 }
 
@@ -62,42 +87,95 @@ fn a_session_that_changed_code_is_asked_once_for_a_hand_off() {
         ("true", "echo x > app.py", true),
         ("true", "echo x > requirements.txt", true),
         ("true", "echo x > CMakeLists.txt", true),
-        ("true", "echo x > app.py; git add -A; git commit -qm Work", true),
-        ("echo earlier >> .loop/memory/STATE.md", "echo x > app.py", true),
+        (
+            "true",
+            "echo x > app.py; git add -A; git commit -qm Work",
+            true,
+        ),
+        (
+            "echo earlier >> .loop/memory/STATE.md",
+            "echo x > app.py",
+            true,
+        ),
         ("true", "echo x > app.py; rm .loop/memory/STATE.md", true),
         ("echo x > app.py", "echo more >> app.py", true),
         ("true", "touch .loop/state/current-task", true),
-        ("true", "echo x > app.py; echo done >> .loop/memory/STATE.md", false),
-        ("echo x > app.py; echo >> tests/app.sh", "git add -A; git commit -qm Earlier", false),
-        ("true", "mkdir docs; touch 한글.md notes.txt docs/a.py", false),
-        ("mkdir -p .loop/state; touch .loop/state/current-task", "true", false),
+        (
+            "true",
+            "echo x > app.py; echo done >> .loop/memory/STATE.md",
+            false,
+        ),
+        (
+            "echo x > app.py; echo >> tests/app.sh",
+            "git add -A; git commit -qm Earlier",
+            false,
+        ),
+        (
+            "true",
+            "mkdir docs; touch 한글.md notes.txt docs/a.py",
+            false,
+        ),
+        (
+            "mkdir -p .loop/state; touch .loop/state/current-task",
+            "true",
+            false,
+        ),
     ] {
         let sandbox = Sandbox::project();
         sandbox.vault().sh(before);
         start(&sandbox, "a");
         sandbox.sh(during);
-        sandbox.session_hook("session-start", json!({"session_id": "a", "source": "compact"}));
-        assert_eq!(sandbox.session_hook("stop", json!({"session_id": "a", "stop_hook_active": true})).stdout, "");
-        assert_eq!((is_blocked(&sandbox, "a"), is_blocked(&sandbox, "a")), (expected, false), "{before}; {during}");
+        sandbox.session_hook(
+            "session-start",
+            json!({"session_id": "a", "source": "compact"}),
+        );
+        assert_eq!(
+            sandbox
+                .session_hook("stop", json!({"session_id": "a", "stop_hook_active": true}))
+                .stdout,
+            ""
+        );
+        assert_eq!(
+            (is_blocked(&sandbox, "a"), is_blocked(&sandbox, "a")),
+            (expected, false),
+            "{before}; {during}"
+        );
     }
 }
 
 #[test]
 fn a_project_in_a_subfolder_answers_only_for_itself() {
     let mut sandbox = Sandbox::project();
-    sandbox.vault().sh("mkdir api; git mv .loop api; git commit -qm Move");
-    sandbox.env.push(("CLAUDE_PROJECT_DIR".into(), sandbox.dir.join("api").display().to_string()));
+    sandbox
+        .vault()
+        .sh("mkdir api; git mv .loop api; git commit -qm Move");
+    sandbox.env.push((
+        "CLAUDE_PROJECT_DIR".into(),
+        sandbox.dir.join("api").display().to_string(),
+    ));
     start(&sandbox, "a");
     start(&sandbox, "b");
     assert!(!is_blocked(sandbox.write("elsewhere.py", "x"), "a"));
     assert!(is_blocked(sandbox.write("api/app.py", "x"), "a"));
-    assert!(!is_blocked(sandbox.write("api/.loop/memory/STATE.md", "updated"), "b"));
+    assert!(!is_blocked(
+        sandbox.write("api/.loop/memory/STATE.md", "updated"),
+        "b"
+    ));
 }
 
 #[test]
 fn bad_input_lets_the_session_stop_and_says_why() {
     let sandbox = Sandbox::project();
-    let told = sandbox.vault().session_hook("stop", "not json").says("is not JSON").json();
+    let told = sandbox
+        .vault()
+        .session_hook("stop", "not json")
+        .says("is not JSON")
+        .json();
     assert!(told.get("decision").is_none());
-    assert_eq!(sandbox.session_hook("stop", "{\"session_id\": \"a\"}\n{garbage").all(), "");
+    assert_eq!(
+        sandbox
+            .session_hook("stop", "{\"session_id\": \"a\"}\n{garbage")
+            .all(),
+        ""
+    );
 }

@@ -9,8 +9,16 @@ fn gates_and_set_up_are_found_in_each_ecosystem() {
     let package = r#"{"scripts": {"test": "jest", "lint": "eslint .", "start": "x"}}"#;
     type Files<'a> = &'a [(&'a str, &'a str)];
     let cases: [(Files, Value, Value); 13] = [
-        (&[("Cargo.toml", "[package]"), ("Cargo.lock", "")], json!(["cargo test"]), json!("cargo fetch")),
-        (&[("package.json", package), ("package-lock.json", "")], json!(["npm run lint", "npm test"]), json!("npm ci")),
+        (
+            &[("Cargo.toml", "[package]"), ("Cargo.lock", "")],
+            json!(["cargo test"]),
+            json!("cargo fetch"),
+        ),
+        (
+            &[("package.json", package), ("package-lock.json", "")],
+            json!(["npm run lint", "npm test"]),
+            json!("npm ci"),
+        ),
         (
             &[("package.json", package), ("pnpm-lock.yaml", "")],
             json!(["pnpm run lint", "pnpm test"]),
@@ -22,7 +30,10 @@ fn gates_and_set_up_are_found_in_each_ecosystem() {
             json!("yarn install --frozen-lockfile"),
         ),
         (
-            &[("package.json", r#"{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}"#)],
+            &[(
+                "package.json",
+                r#"{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}"#,
+            )],
             json!([]),
             json!(null),
         ),
@@ -36,16 +47,38 @@ fn gates_and_set_up_are_found_in_each_ecosystem() {
             json!(["python3 -m unittest discover -s tests"]),
             json!(null),
         ),
-        (&[("go.mod", ""), ("go.sum", "")], json!(["go vet ./...", "go test ./..."]), json!("go mod download")),
-        (&[("pom.xml", "")], json!(["mvn -B test"]), json!(null)),
-        (&[("build.gradle.kts", ""), ("gradlew", "")], json!(["./gradlew test"]), json!(null)),
-        (&[("My App.sln", ""), ("a.csproj", "")], json!(["dotnet test 'My App.sln'"]), json!(null)),
         (
-            &[("Makefile", ".PHONY: lint\ntest := 1\nall check: a\n\ttrue\n"), ("go.mod", "")],
+            &[("go.mod", ""), ("go.sum", "")],
+            json!(["go vet ./...", "go test ./..."]),
+            json!("go mod download"),
+        ),
+        (&[("pom.xml", "")], json!(["mvn -B test"]), json!(null)),
+        (
+            &[("build.gradle.kts", ""), ("gradlew", "")],
+            json!(["./gradlew test"]),
+            json!(null),
+        ),
+        (
+            &[("My App.sln", ""), ("a.csproj", "")],
+            json!(["dotnet test 'My App.sln'"]),
+            json!(null),
+        ),
+        (
+            &[
+                (
+                    "Makefile",
+                    ".PHONY: lint\ntest := 1\nall check: a\n\ttrue\n",
+                ),
+                ("go.mod", ""),
+            ],
             json!(["make check"]),
             json!(null),
         ),
-        (&[("justfile", "lint:\n  x\ntest *args: lint\n  y\n")], json!(["just lint", "just test"]), json!(null)),
+        (
+            &[("justfile", "lint:\n  x\ntest *args: lint\n  y\n")],
+            json!(["just lint", "just test"]),
+            json!(null),
+        ),
     ];
     for (files, gates, setup) in cases {
         let sandbox = Sandbox::new();
@@ -54,7 +87,11 @@ fn gates_and_set_up_are_found_in_each_ecosystem() {
         }
         sandbox.run(&["init", "--yes"]).exits(0);
         let config: Value = serde_json::from_str(&sandbox.read(".loop/config.json")).unwrap();
-        assert_eq!((&config["gates"], &config["worktree"]["setup"]), (&gates, &setup), "{files:?}");
+        assert_eq!(
+            (&config["gates"], &config["worktree"]["setup"]),
+            (&gates, &setup),
+            "{files:?}"
+        );
     }
 }
 
@@ -62,18 +99,36 @@ fn gates_and_set_up_are_found_in_each_ecosystem() {
 fn init_and_task_work_back_to_back() {
     let sandbox = Sandbox::new();
     sandbox.sh("git init -q");
-    sandbox.write("app.txt", "broken\n").write("src/Makefile.am", "").write("Cargo.toml", "[package]").commit_all();
-    let grades: Vec<_> = (1..=4).map(|id| json!({"id": id, "verdict": "pass", "evidence": "seen"})).collect();
+    sandbox
+        .write("app.txt", "broken\n")
+        .write("src/Makefile.am", "")
+        .write("Cargo.toml", "[package]")
+        .commit_all();
+    let grades: Vec<_> = (1..=4)
+        .map(|id| json!({"id": id, "verdict": "pass", "evidence": "seen"}))
+        .collect();
     sandbox
         .worker(FIX)
         .agent("cargo", "grep -q fixed app.txt")
-        .judge(&format!("echo '{}'", json!({"criteria_met": true, "reason": "ok", "criteria": grades})));
+        .judge(&format!(
+            "echo '{}'",
+            json!({"criteria_met": true, "reason": "ok", "criteria": grades})
+        ));
     sandbox.sh(
         "cd src && \"$LOOPCRAFT\" init --yes && \"$LOOPCRAFT\" run task Fix it --worker cmd:worker --judge cmd:judge",
     );
-    assert_has(&sandbox.sh("git show --name-only HEAD^"), "Loop-Verified: 4/4\n\napp.txt");
-    assert_eq!(sandbox.committed(), ".loop/memory/INDEX.md .loop/memory/LEDGER.md .loop/memory/STATE.md");
-    assert_eq!(sandbox.sh("git status --porcelain -uall | cut -c10-"), ".gitignore\nconfig.json\nrubrics/code.md");
+    assert_has(
+        &sandbox.sh("git show --name-only HEAD^"),
+        "Loop-Verified: 4/4\n\napp.txt",
+    );
+    assert_eq!(
+        sandbox.committed(),
+        ".loop/memory/INDEX.md .loop/memory/LEDGER.md .loop/memory/STATE.md"
+    );
+    assert_eq!(
+        sandbox.sh("git status --porcelain -uall | cut -c10-"),
+        ".gitignore\nconfig.json\nrubrics/code.md"
+    );
     sandbox.run(&["memory", "check"]).exits(0);
 }
 
@@ -82,11 +137,26 @@ fn init_never_overwrites() {
     let sandbox = Sandbox::new();
     sandbox.run(&["init"]).exits(2).says("--yes");
     let foreign = r#"{"iterations": 3, "provider": "x"}"#;
-    sandbox.write(".loop/config.json", foreign).run(&["init", "--yes"]).exits(2).says("another tool");
-    assert_eq!((sandbox.read(".loop/config.json").as_str(), sandbox.exists(".loop/memory")), (foreign, false));
+    sandbox
+        .write(".loop/config.json", foreign)
+        .run(&["init", "--yes"])
+        .exits(2)
+        .says("another tool");
+    assert_eq!(
+        (
+            sandbox.read(".loop/config.json").as_str(),
+            sandbox.exists(".loop/memory")
+        ),
+        (foreign, false)
+    );
 
-    sandbox.write(".loop/config.json", r#"{"gates": ["mine"]}"#).write(".loop/memory/STATE.md", "my notes");
+    sandbox
+        .write(".loop/config.json", r#"{"gates": ["mine"]}"#)
+        .write(".loop/memory/STATE.md", "my notes");
     let report = sandbox.run(&["init", "--yes", "--json"]).exits(0).json();
-    assert_eq!((&report["gates"], &report["kept"]), (&json!(["mine"]), &json!([".loop/memory/STATE.md"])));
+    assert_eq!(
+        (&report["gates"], &report["kept"]),
+        (&json!(["mine"]), &json!([".loop/memory/STATE.md"]))
+    );
     assert_eq!(sandbox.read(".loop/memory/STATE.md"), "my notes");
 }

@@ -31,11 +31,20 @@ state commit { commit "{{ inputs.task | subject }}"; requires test review }
 #[test]
 fn the_short_example_runs_in_both_formats_however_it_was_saved() {
     for (name, source) in [("a.yaml", EXAMPLE_YAML), ("a.kdl", EXAMPLE_KDL)] {
-        for source in [source.to_owned(), format!("\u{feff}{}", source.replace('\n', "\r\n"))] {
+        for source in [
+            source.to_owned(),
+            format!("\u{feff}{}", source.replace('\n', "\r\n")),
+        ] {
             let sandbox = Sandbox::project();
-            sandbox.agent("cargo", "sh tests/app.sh").worker(&format!("[ $CALL = 1 ] || {FIX}")).write(name, &source);
+            sandbox
+                .agent("cargo", "sh tests/app.sh")
+                .worker(&format!("[ $CALL = 1 ] || {FIX}"))
+                .write(name, &source);
             assert_eq!(
-                sandbox.run(&["run", name, "Fix the app", "--json"]).exits(0).json()["visits"],
+                sandbox
+                    .run(&["run", name, "Fix the app", "--json"])
+                    .exits(0)
+                    .json()["visits"],
                 json!({"implement": 2, "test": 2, "review": 1, "commit": 1})
             );
             assert_has(&sandbox.prompts("worker")[1], "app says broken");
@@ -59,10 +68,24 @@ states:
   - { name: add, set: { total: "{{ states.read.data.n | sum }}" } }
 "#;
     let status = sandbox.flow(flow, &["--json"]).exits(0).json();
-    assert_eq!(status["outputs"], json!({"total": 21, "last": "up", "failure": ""}));
-    assert_eq!((&status["visits"]["probe"], &status["visits"]["never"]), (&json!(2), &json!(1)));
-    assert!(status["dir"].as_str().unwrap().contains(".loop/state/runs/"));
-    assert_eq!(sandbox.run(&["runs", "--json"]).exits(0).json()[0]["id"], status["id"]);
+    assert_eq!(
+        status["outputs"],
+        json!({"total": 21, "last": "up", "failure": ""})
+    );
+    assert_eq!(
+        (&status["visits"]["probe"], &status["visits"]["never"]),
+        (&json!(2), &json!(1))
+    );
+    assert!(
+        status["dir"]
+            .as_str()
+            .unwrap()
+            .contains(".loop/state/runs/")
+    );
+    assert_eq!(
+        sandbox.run(&["runs", "--json"]).exits(0).json()[0]["id"],
+        status["id"]
+    );
 }
 
 #[test]
@@ -81,9 +104,16 @@ states:
 "#;
     let text = "it's \"$(touch pwned)\" `id` *\n$HOME";
     sandbox.flow(flow, &[text]).exits(0);
-    assert_eq!(sandbox.read("bare"), format!("[{text}][in {text}][][{}]", json!(text).to_string().len()));
     assert_eq!(
-        (sandbox.read("here"), sandbox.read("command").as_str(), sandbox.exists("pwned")),
+        sandbox.read("bare"),
+        format!("[{text}][in {text}][][{}]", json!(text).to_string().len())
+    );
+    assert_eq!(
+        (
+            sandbox.read("here"),
+            sandbox.read("command").as_str(),
+            sandbox.exists("pwned")
+        ),
         (format!("{text}\n"), "A B\n3\n", false)
     );
 }
@@ -104,13 +134,29 @@ outputs: { all: "{{ inputs }}" }
 states: [{ name: spin, run: "false", max: "{{ inputs.max_iterations }}", on: { fail: spin, exhausted: done } }]
 "#;
     sandbox
-        .write("given.json", r#"{"_comment": 1, "max-iterations": 5, "wait": "2h"}"#)
+        .write(
+            "given.json",
+            r#"{"_comment": 1, "max-iterations": 5, "wait": "2h"}"#,
+        )
         .write("note.txt", "\u{feff}from a file\r\n");
     for flags in [&["--max-iterations", "3"][..], &["--max-iterations=3"]] {
         let status = sandbox
             .flow(
                 flow,
-                &[flags, &["--note-file", "note.txt", "--no-loud", "--tag", "a", "--tag", "b c", "--json"]].concat(),
+                &[
+                    flags,
+                    &[
+                        "--note-file",
+                        "note.txt",
+                        "--no-loud",
+                        "--tag",
+                        "a",
+                        "--tag",
+                        "b c",
+                        "--json",
+                    ],
+                ]
+                .concat(),
             )
             .exits(0)
             .json();
@@ -120,9 +166,19 @@ states: [{ name: spin, run: "false", max: "{{ inputs.max_iterations }}", on: { f
         );
         assert_eq!(status["visits"]["spin"], 3);
     }
-    assert_eq!(sandbox.flow(flow, &["x", "--json"]).exits(0).json()["visits"]["spin"], 5);
-    sandbox.flow(flow, &["--help"]).exits(0).says("--max-iterations <INT>").says("A note");
-    sandbox.flow(flow, &["x", "--max-iterations", "lots"]).exits(2).says("expected a whole number");
+    assert_eq!(
+        sandbox.flow(flow, &["x", "--json"]).exits(0).json()["visits"]["spin"],
+        5
+    );
+    sandbox
+        .flow(flow, &["--help"])
+        .exits(0)
+        .says("--max-iterations <INT>")
+        .says("A note");
+    sandbox
+        .flow(flow, &["x", "--max-iterations", "lots"])
+        .exits(2)
+        .says("expected a whole number");
     sandbox
         .write("given.json", r#"{"max-iteration": 5}"#)
         .flow(flow, &["x"])
@@ -139,12 +195,25 @@ states:
   - { name: pick, ask: "Which?", choices: [left, right], on: { left: failed, right: note } }
   - { name: note, run: "echo {{ states.pick.data.choice }} > picked" }
 "#;
-    assert_eq!(sandbox.flow(flow, &["--json"]).exits(3).says("yes|no").json()["status"], "waiting");
+    assert_eq!(
+        sandbox
+            .flow(flow, &["--json"])
+            .exits(3)
+            .says("yes|no")
+            .json()["status"],
+        "waiting"
+    );
     sandbox.run(&["answer", "maybe"]).exits(2).says("yes, no");
     sandbox.run(&["resume"]).exits(3).says("Go on?");
     sandbox.run(&["answer", "yes"]).exits(3).says("Which?");
     sandbox.run(&["answer", "flow", "right"]).exits(0);
-    assert_eq!((sandbox.read("picked").as_str(), &sandbox.status()["visits"]["sure"]), ("right\n", &json!(1)));
+    assert_eq!(
+        (
+            sandbox.read("picked").as_str(),
+            &sandbox.status()["visits"]["sure"]
+        ),
+        ("right\n", &json!(1))
+    );
     sandbox.run(&["answer", "yes"]).exits(2).says("not waiting");
 }
 
@@ -167,9 +236,19 @@ states:
   - { name: c, call: ./callee.kdl, with: { how: no-such-tool }, on: { error: d } }
   - { name: d, call: ./callee.kdl, with: { how: late-tool } }
 "#;
-    assert_eq!(sandbox.flow(flow, &["--json"]).exits(3).says("there is no program `late-tool`").json()["state"], "d");
+    assert_eq!(
+        sandbox
+            .flow(flow, &["--json"])
+            .exits(3)
+            .says("there is no program `late-tool`")
+            .json()["state"],
+        "d"
+    );
     sandbox.agent("late-tool", "true");
-    assert_eq!(sandbox.run(&["resume", "--json"]).exits(0).json()["outputs"]["seen"], json!(["shsh", "fail", "error"]));
+    assert_eq!(
+        sandbox.run(&["resume", "--json"]).exits(0).json()["outputs"]["seen"],
+        json!(["shsh", "fail", "error"])
+    );
 }
 
 #[test]
@@ -189,14 +268,25 @@ outputs: { items: "{{ states.all.data.items }}" }
 states: [{ name: all, call: ./one.yaml, each: "{{ range(1, 9) | list }}", with: { n: "{{ item }}" }, stop_after: 2 }]
 "#;
     sandbox.flow(flow, &[]).exits(3).says("Two?");
-    let items =
-        sandbox.run(&["answer", "yes", "--json"]).exits(1).says("2 of 8 items done").json()["outputs"]["items"].clone();
+    let items = sandbox
+        .run(&["answer", "yes", "--json"])
+        .exits(1)
+        .says("2 of 8 items done")
+        .json()["outputs"]["items"]
+        .clone();
     assert_eq!(sandbox.read("seen"), "1\n2\n3\n4\n");
     assert_eq!(
         (&items[1], &items[3]["ending"]),
-        (&json!({"item": 2, "ending": "done", "outputs": {"square": 4}}), &json!("failed"))
+        (
+            &json!({"item": 2, "ending": "done", "outputs": {"square": 4}}),
+            &json!("failed")
+        )
     );
-    sandbox.run(&["logs"]).exits(0).says("item 4 of 8").says("`test 4 -lt 3` exited 1");
+    sandbox
+        .run(&["logs"])
+        .exits(0)
+        .says("item 4 of 8")
+        .says("`test 4 -lt 3` exited 1");
 }
 
 #[test]
@@ -210,7 +300,11 @@ fn ten_tasks_with_the_same_words_and_different_diffs_all_land() {
         )
         .exits(0);
     assert_eq!(
-        (sandbox.commits(), sandbox.committed().as_str(), sandbox.status()["commits"].as_array().unwrap().len()),
+        (
+            sandbox.commits(),
+            sandbox.committed().as_str(),
+            sandbox.status()["commits"].as_array().unwrap().len()
+        ),
         (10, "10.txt", 10)
     );
 }
@@ -223,21 +317,36 @@ fn evidence_is_for_one_tree_only() {
             "states:\n- {{name: work, agent: Go}}\n- {{name: test, run: sh tests/app.sh}}\n- {{name: spoil, run: 'echo spoilt > app.txt', {spoiler}}}\n- {{name: commit, commit: Fix, requires: test}}"
         )
     };
-    sandbox.flow(&flow(""), &[]).exits(1).says("the work has changed since `test` passed");
+    sandbox
+        .flow(&flow(""), &[])
+        .exits(1)
+        .says("the work has changed since `test` passed");
     assert_eq!(sandbox.commits(), 0);
     sandbox.sh("git checkout -q app.txt");
     sandbox.flow(&flow("readonly: true"), &[]).exits(0);
     assert_eq!(sandbox.sh("git show HEAD:app.txt"), "fixed");
 
-    let ending = "requires: test\nstates:\n- {name: test, run: 'true'}\n- {name: spoil, run: 'touch late'}";
-    sandbox.flow(ending, &[]).exits(1).says("the work has changed since `test` passed");
+    let ending =
+        "requires: test\nstates:\n- {name: test, run: 'true'}\n- {name: spoil, run: 'touch late'}";
+    sandbox
+        .flow(ending, &[])
+        .exits(1)
+        .says("the work has changed since `test` passed");
 }
 
 #[test]
 fn a_required_call_stands_for_its_own_requirements_and_judges() {
     let sandbox = Sandbox::project();
-    sandbox.write(".loop/rubrics/two.md", "1. A\n   - Run: true\n2. B\n   - Run: true\n").commit_all();
-    sandbox.write(sandbox.out("checks.yaml"), "requires: review\nstates: [{name: review, judge: Good?, rubric: two}]");
+    sandbox
+        .write(
+            ".loop/rubrics/two.md",
+            "1. A\n   - Run: true\n2. B\n   - Run: true\n",
+        )
+        .commit_all();
+    sandbox.write(
+        sandbox.out("checks.yaml"),
+        "requires: review\nstates: [{name: review, judge: Good?, rubric: two}]",
+    );
     let flow = "states:\n- {name: work, agent: Go}\n- {name: checks, call: ./checks.yaml}\n- {name: commit, commit: Fix, trailers: {Refs: '#12'}, requires: checks}";
     sandbox.flow(flow, &[]).exits(0);
     assert_eq!(
@@ -252,18 +361,29 @@ fn an_agent_returns_checked_data_under_its_own_role() {
     sandbox.agent("planner", r#"touch scribble; if [ $CALL = 1 ]; then echo '{"steps": "two", "risky": true}'; else echo 'Plan: {"steps": 2, "risky": false}'; fi"#);
     let flow = "outputs: {plan: '{{ states.plan.data }}'}\nstates: [{name: plan, agent: Plan it, role: planner, readonly: true, returns: {steps: int, risky: bool}}]";
     assert_eq!(
-        sandbox.flow(flow, &["--planner-provider", "cmd:planner", "--json"]).exits(0).json()["outputs"]["plan"],
+        sandbox
+            .flow(flow, &["--planner-provider", "cmd:planner", "--json"])
+            .exits(0)
+            .json()["outputs"]["plan"],
         json!({"steps": 2, "risky": false})
     );
-    assert_has(&sandbox.prompts("planner")[1], "`steps` is not a whole number");
+    assert_has(
+        &sandbox.prompts("planner")[1],
+        "`steps` is not a whole number",
+    );
     assert!(!sandbox.exists("scribble"));
 }
 
 #[test]
 fn records_ride_with_the_next_commit_and_are_not_an_agents_to_edit() {
     let sandbox = Sandbox::project();
-    sandbox.write("LOG.md", "start\n").commit_all().write("LOG.md", "start\nuncommitted\n");
-    sandbox.worker(&format!("{FIX}; echo forged >> LOG.md; echo junk > notes.tmp"));
+    sandbox
+        .write("LOG.md", "start\n")
+        .commit_all()
+        .write("LOG.md", "start\nuncommitted\n");
+    sandbox.worker(&format!(
+        "{FIX}; echo forged >> LOG.md; echo junk > notes.tmp"
+    ));
     let flow = r#"
 records: [LOG.md]
 scratch: ["*.tmp"]
@@ -276,14 +396,20 @@ states:
   - { name: again, run: echo more >> LOG.md }
   - { name: alone, commit: Log, requires: test }
 "#;
-    sandbox.flow(flow, &[]).exits(0).says("changes to LOG.md were undone");
+    sandbox
+        .flow(flow, &[])
+        .exits(0)
+        .says("changes to LOG.md were undone");
     assert_eq!(
         sandbox.sh("git show HEAD^:LOG.md; git show --format= --name-only HEAD^"),
         "start\nuncommitted\npassed\nLOG.md\napp.txt"
     );
     assert_has(&sandbox.saved("LOG.md"), "forged");
     assert!(!sandbox.message().contains("Loop-Verified") && sandbox.exists("notes.tmp"));
-    sandbox.run(&["audit", "--strict", "HEAD~2.."]).exits(0).says("1 verified, 1 records");
+    sandbox
+        .run(&["audit", "--strict", "HEAD~2.."])
+        .exits(0)
+        .says("1 verified, 1 records");
 }
 
 #[test]
@@ -295,9 +421,14 @@ fn agents_and_evidence_work_outside_git() {
         .judge(APPROVE)
         .worker(&format!("{FIX}; [ $CALL = 2 ] || rm keep.txt"));
     let flow = "protect: keep.txt\nrequires: review\nstates:\n- {name: work, agent: '{{ failure }}', max: 2}\n- {name: review, judge: Good?}";
-    sandbox.flow(flow, &["--worker", "cmd:worker", "--judge", "cmd:judge"]).exits(0);
+    sandbox
+        .flow(flow, &["--worker", "cmd:worker", "--judge", "cmd:judge"])
+        .exits(0);
     assert_has(&sandbox.prompts("judge")[0], "-broken\n+fixed");
-    assert_eq!((sandbox.read("keep.txt").as_str(), sandbox.exists(".git")), ("mine\n", false));
+    assert_eq!(
+        (sandbox.read("keep.txt").as_str(), sandbox.exists(".git")),
+        ("mine\n", false)
+    );
 }
 
 #[test]
@@ -328,7 +459,10 @@ states:
 #[test]
 fn a_time_out_is_not_the_failure_that_was_expected() {
     Sandbox::new()
-        .flow("states: [{name: red, run: sleep 600, timeout: 100ms, expect: fail}]", &[])
+        .flow(
+            "states: [{name: red, run: sleep 600, timeout: 100ms, expect: fail}]",
+            &[],
+        )
         .exits(1)
         .says("timed out after 100ms");
 }
@@ -350,7 +484,10 @@ states:
     sandbox.flow(flow, &[]).exits(3);
     sandbox.run(&["say", "--amend", "no longer"]).exits(0);
     sandbox.run(&["answer", "yes"]).exits(3);
-    sandbox.run(&["answer", "yes"]).exits(0).says("2 of 2 items done");
+    sandbox
+        .run(&["answer", "yes"])
+        .exits(0)
+        .says("2 of 2 items done");
     assert_eq!(sandbox.committed(), "app.txt");
 }
 
@@ -358,9 +495,15 @@ states:
 fn a_check_vouches_only_for_what_it_saw() {
     let sandbox = Sandbox::project();
     let readonly = "requires: t\nstates: [{name: t, run: 'echo fixed > app.txt; sh tests/app.sh', readonly: true}]";
-    sandbox.flow(readonly, &[]).exits(1).says("says nothing about the work");
     sandbox
-        .flow("states: [{name: red, run: 'cd . && nosuchtool', expect: fail}]", &[])
+        .flow(readonly, &[])
+        .exits(1)
+        .says("says nothing about the work");
+    sandbox
+        .flow(
+            "states: [{name: red, run: 'cd . && nosuchtool', expect: fail}]",
+            &[],
+        )
         .exits(3)
         .says("no program `nosuchtool`");
 
@@ -370,7 +513,11 @@ fn a_check_vouches_only_for_what_it_saw() {
         )
     };
     sandbox.flow(&asking("true"), &[]).exits(3);
-    sandbox.write("late.txt", "x").run(&["answer", "yes"]).exits(1).says("has changed since `t` passed");
+    sandbox
+        .write("late.txt", "x")
+        .run(&["answer", "yes"])
+        .exits(1)
+        .says("has changed since `t` passed");
     sandbox.flow(&asking("true"), &[]).exits(3);
     sandbox.flow_file(&asking("false"));
     sandbox.run(&["resume", "--reload"]).exits(1);
@@ -397,10 +544,18 @@ states:
   - { name: all, call: ./one.yaml, each: [3.10, slow, bad], with: { v: "{{ item }}" }, env: { WHO: me }, timeout: 2s, on: { error: done } }
 "#;
     let got = sandbox.flow(flow, &["--json"]).exits(0).json()["outputs"]["got"].clone();
-    assert_eq!(got, json!([{"said": "me 3.10", "late": 1}, {"said": "me slow", "late": null}]));
+    assert_eq!(
+        got,
+        json!([{"said": "me 3.10", "late": 1}, {"said": "me slow", "late": null}])
+    );
 
-    sandbox.write(sandbox.out("one.yaml"), "states: [{name: deploy, run: 'echo x | tee -a deployed', output: json}]");
-    sandbox.flow("states: [{name: a, call: ./one.yaml, once: true}]", &[]).exits(3);
+    sandbox.write(
+        sandbox.out("one.yaml"),
+        "states: [{name: deploy, run: 'echo x | tee -a deployed', output: json}]",
+    );
+    sandbox
+        .flow("states: [{name: a, call: ./one.yaml, once: true}]", &[])
+        .exits(3);
     sandbox.run(&["resume"]).exits(3).says("may run only once");
     assert_eq!(sandbox.read("deployed"), "x\n");
 }
@@ -416,14 +571,22 @@ fn an_expect_that_nearly_says_fail_is_not_taken_for_ok() {
 #[test]
 fn a_check_that_brings_a_deleted_file_back_has_to_pass_again() {
     let sandbox = Sandbox::project();
-    let flow =
-        "requires: t\nstates: [{name: work, agent: Go}, {name: t, run: 'test ! -e app.txt && echo made > app.txt'}]";
-    sandbox.worker("rm app.txt").flow(flow, &[]).exits(1).says("rewrote app.txt");
+    let flow = "requires: t\nstates: [{name: work, agent: Go}, {name: t, run: 'test ! -e app.txt && echo made > app.txt'}]";
+    sandbox
+        .worker("rm app.txt")
+        .flow(flow, &[])
+        .exits(1)
+        .says("rewrote app.txt");
 }
 
 #[test]
 fn a_state_that_an_input_rules_out_is_skipped_though_nothing_else_needs_the_work() {
-    for kind in ["agent: Go", "judge: Good?", "commit: Done", "use: work.changed"] {
+    for kind in [
+        "agent: Go",
+        "judge: Good?",
+        "commit: Done",
+        "use: work.changed",
+    ] {
         let flow = format!(
             "inputs: {{more: {{type: bool, default: false}}}}\nstates: [{{name: a, if: inputs.more, {kind}}}, {{name: b, run: 'true'}}]"
         );

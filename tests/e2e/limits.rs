@@ -7,43 +7,93 @@ use crate::sandbox::{APPROVE, FIX, Sandbox, assert_has, assert_lacks};
 #[test]
 fn monstrous_definitions_are_refused_without_a_crash() {
     let sandbox = Sandbox::new();
-    let run = |template: String| format!("states: [{{name: a, run: \"echo {{{{ {template} }}}}\"}}]");
-    let aliases: String =
-        (1..12).map(|level| format!("a{level}: &a{level} [{}]\n", format!("*a{}, ", level - 1).repeat(9))).collect();
+    let run =
+        |template: String| format!("states: [{{name: a, run: \"echo {{{{ {template} }}}}\"}}]");
+    let aliases: String = (1..12)
+        .map(|level| {
+            format!(
+                "a{level}: &a{level} [{}]\n",
+                format!("*a{}, ", level - 1).repeat(9)
+            )
+        })
+        .collect();
     for (name, source, message) in [
         ("a.yaml", "#".repeat(3 << 20), "larger than the limit"),
         ("a.yaml", "[".repeat(100_000), "error["),
-        ("a.yaml", format!("a: {}1{}", "[".repeat(40), "]".repeat(40)), "nested more than 32"),
+        (
+            "a.yaml",
+            format!("a: {}1{}", "[".repeat(40), "]".repeat(40)),
+            "nested more than 32",
+        ),
         ("a.yaml", format!("a0: &a0 x\n{aliases}"), "too-large"),
-        ("a.yaml", run("(".repeat(900) + "1" + &")".repeat(900)), "error[template]"),
+        (
+            "a.yaml",
+            run("(".repeat(900) + "1" + &")".repeat(900)),
+            "error[template]",
+        ),
         ("a.yaml", run("1+".repeat(200_000) + "1"), "too long"),
-        ("a.yaml", run("'}}'~".to_owned() + &"1+".repeat(500_000) + "1"), "error[template]"),
+        (
+            "a.yaml",
+            run("'}}'~".to_owned() + &"1+".repeat(500_000) + "1"),
+            "error[template]",
+        ),
         (
             "a.yaml",
             run("1 }}{% if 1 %}".to_owned() + &"{% elif 1 %}".repeat(100_000) + "{% endif %}{{ 1"),
             "error[template]",
         ),
         ("a.kdl", "a {".repeat(100_000), "nested more than 32"),
-        ("a.kdl", "a /-{".repeat(25) + &"}".repeat(25), "nested too deeply"),
+        (
+            "a.kdl",
+            "a /-{".repeat(25) + &"}".repeat(25),
+            "nested too deeply",
+        ),
         ("a.kdl", "/*".repeat(100_000), "never closed"),
-        ("a.kdl", format!("/*\n{}*/", " * line\n".repeat(100_000)), "no states"),
-        ("a.kdl", "a ".to_owned() + &"(".repeat(100_000), "error[syntax]"),
+        (
+            "a.kdl",
+            format!("/*\n{}*/", " * line\n".repeat(100_000)),
+            "no states",
+        ),
+        (
+            "a.kdl",
+            "a ".to_owned() + &"(".repeat(100_000),
+            "error[syntax]",
+        ),
         ("a.kdl", "=".repeat(120_000), "error["),
         ("a.kdl", "a\0b".to_owned(), "not UTF-8 text"),
     ] {
-        sandbox.write(name, &source).run(&["check", name]).exits(2).says(message);
+        sandbox
+            .write(name, &source)
+            .run(&["check", name])
+            .exits(2)
+            .says(message);
     }
 }
 
 #[test]
 fn a_template_that_does_too_much_pauses_the_run() {
     for (template, message) in [
-        ("{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}", "more work than the limit"),
+        (
+            "{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}",
+            "more work than the limit",
+        ),
         ("{{ 'x' * 2000000 }}!", "limit"),
-        ("{% set s = namespace(v='xx') %}{% for a in range(60) %}{% set s.v = s.v ~ s.v %}{% endfor %}", "limit"),
-        ("{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}", "recursion"),
+        (
+            "{% set s = namespace(v='xx') %}{% for a in range(60) %}{% set s.v = s.v ~ s.v %}{% endfor %}",
+            "limit",
+        ),
+        (
+            "{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}",
+            "recursion",
+        ),
     ] {
-        Sandbox::new().flow(&format!("states: [{{name: a, set: {{x: \"{template}\"}}}}]"), &[]).exits(3).says(message);
+        Sandbox::new()
+            .flow(
+                &format!("states: [{{name: a, set: {{x: \"{template}\"}}}}]"),
+                &[],
+            )
+            .exits(3)
+            .says(message);
     }
     Sandbox::new()
         .flow("states: [{name: a, run: \"echo {{ 'x' * 200000 }}\"}]", &[])
@@ -60,8 +110,16 @@ fn endless_output_is_cut_in_the_middle() {
         .worker(&format!("touch a; [ $CALL = 1 ] || {FIX}; {flood}"))
         .task(&[])
         .exits(0);
-    for text in [sandbox.read(sandbox.run_file("steps/0005-gates.log")), sandbox.prompts("worker").remove(1)] {
-        assert!(text.len() < 10 << 20 && ["FIRST", "bytes cut", "LAST"].iter().all(|part| text.contains(part)));
+    for text in [
+        sandbox.read(sandbox.run_file("steps/0005-gates.log")),
+        sandbox.prompts("worker").remove(1),
+    ] {
+        assert!(
+            text.len() < 10 << 20
+                && ["FIRST", "bytes cut", "LAST"]
+                    .iter()
+                    .all(|part| text.contains(part))
+        );
     }
     assert!(sandbox.read(sandbox.run_file("journal.jsonl")).len() < 200_000);
 }
@@ -71,7 +129,9 @@ fn a_large_diff_reaches_the_judge_as_a_file() {
     let sandbox = Sandbox::project();
     sandbox
         .worker(&format!("{FIX}; seq 300000 > big.txt"))
-        .judge(&format!("grep -qx +299999 \"$(sed -n 's/.*from this file: //p' $PROMPT)\" && {APPROVE}"));
+        .judge(&format!(
+            "grep -qx +299999 \"$(sed -n 's/.*from this file: //p' $PROMPT)\" && {APPROVE}"
+        ));
     sandbox.task(&[]).exits(0);
     assert!(sandbox.prompts("judge")[0].len() < 5000);
 }
@@ -82,9 +142,15 @@ fn secrets_are_masked_everywhere_and_escapes_are_neutralised() {
     let secret = "tok-9f8e7d6c5b4a";
     sandbox.env.push(("DEPLOY_TOKEN".into(), secret.into()));
     sandbox.config(json!({"gates": ["printf '\\033]0;title\\007\\033[31mkey %s\\n' $DEPLOY_TOKEN; sh tests/app.sh"], "notify": "echo $LOOPCRAFT_MESSAGE > $OUT/told"}));
-    sandbox.worker(&format!("echo $DEPLOY_TOKEN | tee leak.txt $OUT/seen; [ $CALL = 1 ] || {FIX}"));
-    let ran = sandbox.run(&["run", "task", &format!("Use {secret}")]).exits(0).says("key [masked:DEPLOY_TOKEN]");
-    let stored = sandbox.sh("find .git/loopcraft .loop/journal -type f ! -name '*index' -exec cat {} +");
+    sandbox.worker(&format!(
+        "echo $DEPLOY_TOKEN | tee leak.txt $OUT/seen; [ $CALL = 1 ] || {FIX}"
+    ));
+    let ran = sandbox
+        .run(&["run", "task", &format!("Use {secret}")])
+        .exits(0)
+        .says("key [masked:DEPLOY_TOKEN]");
+    let stored =
+        sandbox.sh("find .git/loopcraft .loop/journal -type f ! -name '*index' -exec cat {} +");
     let shown = [
         ran.all(),
         sandbox.run(&["logs"]).all(),
@@ -103,7 +169,9 @@ fn secrets_are_masked_everywhere_and_escapes_are_neutralised() {
 fn it_starts_with_less_memory_than_its_usual_stack() {
     for limit in ["-d", "-v"] {
         assert!(
-            Sandbox::new().sh(&format!("ulimit {limit} 240000; \"$LOOPCRAFT\" check task")).ends_with("0 warnings")
+            Sandbox::new()
+                .sh(&format!("ulimit {limit} 240000; \"$LOOPCRAFT\" check task"))
+                .ends_with("0 warnings")
         );
     }
 }

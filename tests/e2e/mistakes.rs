@@ -28,48 +28,168 @@ const PROMPT: &str = "Follow this:\n{{ states.plan.data.steps }}\n\n{{ failure }
 const MISTAKES: [(&str, &str, &str, u64); 39] = [
     ("another tool's word for states", "states:", "steps:", 3),
     ("a misspelt inputs", "inputs:", "input:", 1),
-    ("an unclosed quote", "Plan {{ inputs.task }}\"", "Plan {{ inputs.task }}", 5),
-    ("a list without brackets", "[gates, test]", "gates, test", 19),
-    ("an unquoted outcome", "[gates, test]", "[gates, test]\n    if: states.gates.outcome == ok", 20),
+    (
+        "an unclosed quote",
+        "Plan {{ inputs.task }}\"",
+        "Plan {{ inputs.task }}",
+        5,
+    ),
+    (
+        "a list without brackets",
+        "[gates, test]",
+        "gates, test",
+        19,
+    ),
+    (
+        "an unquoted outcome",
+        "[gates, test]",
+        "[gates, test]\n    if: states.gates.outcome == ok",
+        20,
+    ),
     ("a misspelt key", "requires:", "require:", 19),
-    ("a key from another tool", "states:", "quality_gates: [make test]\nstates:", 3),
+    (
+        "a key from another tool",
+        "states:",
+        "quality_gates: [make test]\nstates:",
+        3,
+    ),
     ("a misspelt kind", "run: make", "rnu: make", 15),
-    ("two kinds", "run: make test", "run: make test\n    agent: Fix it", 16),
-    ("a key of another kind", "run: make test", "run: make test\n    patience: 2", 16),
-    ("a misspelt target", "use: gates\n    on: { fail: implement }", "use: gates\n    on: { fail: implment }", 13),
-    ("a misspelt outcome", "use: gates\n    on: { fail:", "use: gates\n    on: { failure:", 13),
-    ("an outcome that cannot happen", "make test\n    on: { fail:", "make test\n    on: { exhausted:", 16),
-    ("a comparison that never holds", "[gates, test]", "[gates, test]\n    if: states.gates.outcome == 'failed'", 20),
+    (
+        "two kinds",
+        "run: make test",
+        "run: make test\n    agent: Fix it",
+        16,
+    ),
+    (
+        "a key of another kind",
+        "run: make test",
+        "run: make test\n    patience: 2",
+        16,
+    ),
+    (
+        "a misspelt target",
+        "use: gates\n    on: { fail: implement }",
+        "use: gates\n    on: { fail: implment }",
+        13,
+    ),
+    (
+        "a misspelt outcome",
+        "use: gates\n    on: { fail:",
+        "use: gates\n    on: { failure:",
+        13,
+    ),
+    (
+        "an outcome that cannot happen",
+        "make test\n    on: { fail:",
+        "make test\n    on: { exhausted:",
+        16,
+    ),
+    (
+        "a comparison that never holds",
+        "[gates, test]",
+        "[gates, test]\n    if: states.gates.outcome == 'failed'",
+        20,
+    ),
     ("no max", "    max: 3\n", "", 8),
     ("a max in words", "max: 3", "max: three", 10),
-    ("a path round a check", "make test\n    on: { fail: implement }", "make test\n    on: { fail: commit }", 19),
-    ("an agent as evidence", "[gates, test]", "[implement, test]", 19),
+    (
+        "a path round a check",
+        "make test\n    on: { fail: implement }",
+        "make test\n    on: { fail: commit }",
+        19,
+    ),
+    (
+        "an agent as evidence",
+        "[gates, test]",
+        "[implement, test]",
+        19,
+    ),
     (
         "a state that nothing reaches",
         "use: gates\n    on: { fail: implement }",
         "use: gates\n    on: { fail: implement, ok: test }\n  - { name: lint, run: make lint }",
         14,
     ),
-    ("a misspelt input", "Plan {{ inputs.task }}", "Plan {{ inputs.tsak }}", 5),
-    ("an input without its prefix", "Plan {{ inputs.task }}", "Plan {{ task }}", 5),
-    ("a misspelt input in a slice", "Plan {{ inputs.task }}", "Plan {{ inputs.tsak[:10] }}", 5),
-    ("a misspelt returned field in a prompt file", "data.steps", "data.step", 2),
-    ("a misspelt field of an action", "Plan {{ inputs.task }}", "Plan {{ states.gates.data['faild'] }}", 5),
+    (
+        "a misspelt input",
+        "Plan {{ inputs.task }}",
+        "Plan {{ inputs.tsak }}",
+        5,
+    ),
+    (
+        "an input without its prefix",
+        "Plan {{ inputs.task }}",
+        "Plan {{ task }}",
+        5,
+    ),
+    (
+        "a misspelt input in a slice",
+        "Plan {{ inputs.task }}",
+        "Plan {{ inputs.tsak[:10] }}",
+        5,
+    ),
+    (
+        "a misspelt returned field in a prompt file",
+        "data.steps",
+        "data.step",
+        2,
+    ),
+    (
+        "a misspelt field of an action",
+        "Plan {{ inputs.task }}",
+        "Plan {{ states.gates.data['faild'] }}",
+        5,
+    ),
     ("an unknown filter", "| subject", "| subjct", 18),
     ("a Python method", " | subject", ".strip()", 18),
-    ("an unquoted template", "\"{{ inputs.task | subject }}\"", "{{ inputs.task | subject }}", 18),
-    ("an unclosed template", "Plan {{ inputs.task }}", "Plan {{ inputs.task }", 5),
-    ("a guard in C", "[gates, test]", "[gates, test]\n    if: inputs.task != '' && run.git", 20),
-    ("a value in single quotes", "make test", "make test NAME='{{ inputs.task }}'", 15),
+    (
+        "an unquoted template",
+        "\"{{ inputs.task | subject }}\"",
+        "{{ inputs.task | subject }}",
+        18,
+    ),
+    (
+        "an unclosed template",
+        "Plan {{ inputs.task }}",
+        "Plan {{ inputs.task }",
+        5,
+    ),
+    (
+        "a guard in C",
+        "[gates, test]",
+        "[gates, test]\n    if: inputs.task != '' && run.git",
+        20,
+    ),
+    (
+        "a value in single quotes",
+        "make test",
+        "make test NAME='{{ inputs.task }}'",
+        15,
+    ),
     ("a missing prompt file", "work.md", "wrok.md", 9),
     ("a misspelt action", "use: gates", "use: gate", 12),
-    ("a misspelt argument", "use: gates", "use: gates\n    with: { comands: [make] }", 13),
+    (
+        "a misspelt argument",
+        "use: gates",
+        "use: gates\n    with: { comands: [make] }",
+        13,
+    ),
     ("a colon in plain text", "make test", "echo result: ok", 15),
     ("a tab", "    max: 3", "\tmax: 3", 10),
     ("a repeated key", "    max: 3", "    max: 3\n    max: 5", 11),
     ("a hyphen in a name", "name: commit", "name: commit-it", 17),
-    ("a command that is negated without quotes", "make test", "! grep TODO main.c", 15),
-    ("a guard that is negated with a bang", "[gates, test]", "[gates, test]\n    if: !run.git", 20),
+    (
+        "a command that is negated without quotes",
+        "make test",
+        "! grep TODO main.c",
+        15,
+    ),
+    (
+        "a guard that is negated with a bang",
+        "[gates, test]",
+        "[gates, test]\n    if: !run.git",
+        20,
+    ),
 ];
 
 #[test]
@@ -83,10 +203,17 @@ fn each_gives_one_message_at_its_line() {
         .says("at most 4 agent calls");
     let (mut messages, mut wrong) = (String::new(), Vec::new());
     for (name, right, slip, line) in MISTAKES {
-        sandbox.write("w.yaml", &SOUND.replacen(right, slip, 1)).write("work.md", &PROMPT.replacen(right, slip, 1));
-        let findings = sandbox.run(&["check", "w.yaml", "--json"]).exits(2).json()["findings"].clone();
-        let lines: Vec<_> =
-            findings.as_array().unwrap().iter().map(|finding| finding["line"].as_u64().unwrap()).collect();
+        sandbox
+            .write("w.yaml", &SOUND.replacen(right, slip, 1))
+            .write("work.md", &PROMPT.replacen(right, slip, 1));
+        let findings =
+            sandbox.run(&["check", "w.yaml", "--json"]).exits(2).json()["findings"].clone();
+        let lines: Vec<_> = findings
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|finding| finding["line"].as_u64().unwrap())
+            .collect();
         wrong.extend((lines != [line]).then(|| format!("{name}: {findings}")));
         messages += &format!("# {name}\n{}", sandbox.run(&["check", "w.yaml"]).stderr);
     }
@@ -98,7 +225,10 @@ fn each_gives_one_message_at_its_line() {
 fn a_template_may_set_a_name_in_a_branch_and_call_a_later_macro() {
     let text = "{% if run.git %}{% set x = 1 %}{% else %}{% set x = 2 %}{% endif %}{% macro a() %}{{ b() }}{% endmacro %}{% macro b() %}b{% endmacro %}{{ x }}{{ a() }}";
     Sandbox::new()
-        .flow(&format!("states: [{{name: a, use: show, with: {{text: '{text}'}}}}]"), &[])
+        .flow(
+            &format!("states: [{{name: a, use: show, with: {{text: '{text}'}}}}]"),
+            &[],
+        )
         .exits(0)
         .says("\n2b\n");
 }
@@ -112,16 +242,29 @@ fn findings_become_github_annotations() {
     );
     sandbox.env.push(("GITHUB_ACTIONS".into(), "true".into()));
     sandbox.run(&["check", "a,b/w.yaml"]).exits(2).says("::error file=a%2Cb/w.yaml,line=3,col=36,endColumn=39,title=unknown-state::there is no state `don`%0Adid you mean `done`?\n");
-    assert_eq!(sandbox.run(&["check", "a,b/w.yaml", "--json"]).stdout.lines().count(), 1);
+    assert_eq!(
+        sandbox
+            .run(&["check", "a,b/w.yaml", "--json"])
+            .stdout
+            .lines()
+            .count(),
+        1
+    );
 }
 
 #[test]
 fn the_bound_follows_calls_lists_and_branches() {
     let sandbox = Sandbox::new();
-    sandbox.write("inner.yaml", "states: [{name: a, agent: x, max: 3}, {name: b, judge: x, on: {fail: a}}]");
+    sandbox.write(
+        "inner.yaml",
+        "states: [{name: a, agent: x, max: 3}, {name: b, judge: x, on: {fail: a}}]",
+    );
     for (states, bound) in [
         ("{name: a, call: ./inner.yaml}", "6"),
-        ("{name: a, call: ./inner.yaml, each: [1, 2], max: 2, on: {fail: a}}", "24"),
+        (
+            "{name: a, call: ./inner.yaml, each: [1, 2], max: 2, on: {fail: a}}",
+            "24",
+        ),
         (
             "{name: a, run: x, on: {ok: c, fail: b}}, {name: b, call: ./inner.yaml, on: {ok: done}}, {name: c, judge: x}",
             "6",
@@ -130,11 +273,33 @@ fn the_bound_follows_calls_lists_and_branches() {
             "{name: a, judge: x}, {name: b, call: ./inner.yaml, max: '{{ inputs.n }}', on: {fail: b}}",
             "\"1 + 6 × inputs.n\"",
         ),
-        ("{name: a, call: ./inner.yaml, each: '{{ range(inputs.n) | list }}'}", "\"6 × items(a)\""),
+        (
+            "{name: a, call: ./inner.yaml, each: '{{ range(inputs.n) | list }}'}",
+            "\"6 × items(a)\"",
+        ),
     ] {
-        sandbox.write("w.yaml", &format!("inputs: {{n: {{type: int}}}}\nstates: [{states}]"));
+        sandbox.write(
+            "w.yaml",
+            &format!("inputs: {{n: {{type: int}}}}\nstates: [{states}]"),
+        );
         let checked = sandbox.run(&["check", "w.yaml", "--json"]).exits(0).json();
-        assert_eq!(checked["agent_calls"].as_object().unwrap().values().next().unwrap().to_string(), bound, "{states}");
+        assert_eq!(
+            checked["agent_calls"]
+                .as_object()
+                .unwrap()
+                .values()
+                .next()
+                .unwrap()
+                .to_string(),
+            bound,
+            "{states}"
+        );
     }
-    assert_eq!(sandbox.run(&["run", "w.yaml", "5", "--dry-run", "--json"]).exits(0).json()["agent_calls"], 30);
+    assert_eq!(
+        sandbox
+            .run(&["run", "w.yaml", "5", "--dry-run", "--json"])
+            .exits(0)
+            .json()["agent_calls"],
+        30
+    );
 }

@@ -31,8 +31,16 @@ fn fire(sandbox: &Sandbox, event: &str, payload: &Value) -> String {
     sandbox.write(sandbox.out("payload"), &payload.to_string());
     let mut command = sandbox.program("sh");
     command
-        .args(["-c", hooks["hooks"][event][0]["hooks"][0]["command"].as_str().unwrap()])
-        .envs([("CLAUDE_PLUGIN_ROOT", repository().join("plugin")), ("CLAUDE_PLUGIN_DATA", data(sandbox))])
+        .args([
+            "-c",
+            hooks["hooks"][event][0]["hooks"][0]["command"]
+                .as_str()
+                .unwrap(),
+        ])
+        .envs([
+            ("CLAUDE_PLUGIN_ROOT", repository().join("plugin")),
+            ("CLAUDE_PLUGIN_DATA", data(sandbox)),
+        ])
         .envs(sandbox.env.iter().cloned())
         .stdin(std::fs::File::open(sandbox.out("payload")).unwrap());
     Ran::from(command.output().unwrap()).exits(0).stdout
@@ -51,24 +59,53 @@ fn message(reply: &str) -> String {
 /// The arguments that the model is given for this prompt, as a shell splits them, with a file's text for its path.
 fn arguments(prompt: &str) -> Vec<String> {
     let sandbox = Sandbox::new();
-    let reply = fire(&sandbox, "UserPromptSubmit", &json!({"cwd": "\"prompt\":\"/", "prompt": prompt, "z": "\\"}));
+    let reply = fire(
+        &sandbox,
+        "UserPromptSubmit",
+        &json!({"cwd": "\"prompt\":\"/", "prompt": prompt, "z": "\\"}),
+    );
     assert!(!sandbox.exists("ran"));
-    let words = reply.replace("<loopcraft-arguments>", "").replace("</loopcraft-arguments>", "");
+    let words = reply
+        .replace("<loopcraft-arguments>", "")
+        .replace("</loopcraft-arguments>", "");
     let words = sandbox.sh(&format!("printf '%s\\n' {words}"));
-    words.lines().map(|word| if word.starts_with('/') { sandbox.read(word) } else { word.into() }).collect()
+    words
+        .lines()
+        .map(|word| {
+            if word.starts_with('/') {
+                sandbox.read(word)
+            } else {
+                word.into()
+            }
+        })
+        .collect()
 }
 
 #[test]
 fn the_plugin_has_the_programs_version() {
-    assert_eq!(manifest(".claude-plugin/plugin.json")["version"], env!("CARGO_PKG_VERSION"));
+    assert_eq!(
+        manifest(".claude-plugin/plugin.json")["version"],
+        env!("CARGO_PKG_VERSION")
+    );
 }
 
 #[test]
 fn each_event_and_its_payload_reach_the_program_and_the_reply_comes_back() {
     let sandbox = Sandbox::new();
-    sandbox.executable(&sandbox.bin().join("loopcraft"), r#"printf '%s\n' "$* $(cat) a\nb""#);
+    sandbox.executable(
+        &sandbox.bin().join("loopcraft"),
+        r#"printf '%s\n' "$* $(cat) a\nb""#,
+    );
     let reply = |event: &str| format!("hook {event} {{\"prompt\":\"hello\"}} a\\nb\n");
-    assert_eq!(fire_all(&sandbox), [reply("pre-compact"), String::new(), reply("session-start"), reply("stop")]);
+    assert_eq!(
+        fire_all(&sandbox),
+        [
+            reply("pre-compact"),
+            String::new(),
+            reply("session-start"),
+            reply("stop")
+        ]
+    );
 }
 
 #[test]
@@ -76,7 +113,10 @@ fn a_missing_program_is_mentioned_once() {
     let sandbox = Sandbox::new();
     let [compact, prompt, start, stop] = fire_all(&sandbox);
     assert_has(&message(&start), "cargo install --locked --path .");
-    assert_eq!([compact, prompt, stop, fire_all(&sandbox).concat()].concat(), "");
+    assert_eq!(
+        [compact, prompt, stop, fire_all(&sandbox).concat()].concat(),
+        ""
+    );
 }
 
 #[test]
@@ -94,7 +134,10 @@ fn a_failing_program_lets_the_session_stop_and_the_user_is_told() {
 #[test]
 fn a_plugin_that_was_removed_under_a_session_lets_it_stop() {
     let mut sandbox = Sandbox::new();
-    sandbox.env.push(("CLAUDE_PLUGIN_ROOT".into(), sandbox.out("gone").display().to_string()));
+    sandbox.env.push((
+        "CLAUDE_PLUGIN_ROOT".into(),
+        sandbox.out("gone").display().to_string(),
+    ));
     assert_eq!(fire_all(&sandbox).concat(), "");
 }
 
@@ -105,7 +148,14 @@ fn loop_disable_silences_every_hook() {
     assert_eq!(fire_all(&sandbox).concat(), "");
     sandbox.executable(&sandbox.bin().join("loopcraft"), "echo called");
     assert_eq!(fire_all(&sandbox).concat(), "");
-    assert_eq!(fire(&sandbox, "UserPromptSubmit", &json!({"prompt": "/loopcraft:loop-task Fix it"})), "");
+    assert_eq!(
+        fire(
+            &sandbox,
+            "UserPromptSubmit",
+            &json!({"prompt": "/loopcraft:loop-task Fix it"})
+        ),
+        ""
+    );
     assert!(!data(&sandbox).exists());
 }
 
@@ -119,19 +169,37 @@ fn a_skills_text_is_saved_byte_for_byte() {
         assert_eq!(arguments(&format!("{skill}{AWKWARD}")), [flag, AWKWARD]);
     }
     let long = AWKWARD.repeat(1000);
-    assert_eq!(arguments(&format!("/loop-task {long}")), ["--task-file", &long]);
+    assert_eq!(
+        arguments(&format!("/loop-task {long}")),
+        ["--task-file", &long]
+    );
 }
 
 #[test]
 fn flags_count_before_the_text_or_after_a_quoted_request() {
     for (prompt, expected) in [
-        ("/loop-task --no-distill \"Fix\"", &["--no-distill", "--task-file", "\"Fix\""][..]),
+        (
+            "/loop-task --no-distill \"Fix\"",
+            &["--no-distill", "--task-file", "\"Fix\""][..],
+        ),
         ("/auto-loop --status", &["--status"]),
-        ("/auto-loop --force --max-iterations 3 Go", &["--force", "--max-iterations", "3", "--request-file", "Go"]),
-        ("/auto-loop \"Go\n- [ ] a\" --max-iterations=3", &["--max-iterations=3", "--request-file", "Go\n- [ ] a"]),
-        ("/auto-loop Support --force", &["--request-file", "Support --force"]),
+        (
+            "/auto-loop --force --max-iterations 3 Go",
+            &["--force", "--max-iterations", "3", "--request-file", "Go"],
+        ),
+        (
+            "/auto-loop \"Go\n- [ ] a\" --max-iterations=3",
+            &["--max-iterations=3", "--request-file", "Go\n- [ ] a"],
+        ),
+        (
+            "/auto-loop Support --force",
+            &["--request-file", "Support --force"],
+        ),
         ("/auto-loop --forceful", &["--request-file", "--forceful"]),
-        ("/auto-loop \"push\" --force is broken", &["--request-file", "\"push\" --force is broken"]),
+        (
+            "/auto-loop \"push\" --force is broken",
+            &["--request-file", "\"push\" --force is broken"],
+        ),
     ] {
         assert_eq!(arguments(prompt), expected, "{prompt}");
     }
@@ -139,7 +207,13 @@ fn flags_count_before_the_text_or_after_a_quoted_request() {
 
 #[test]
 fn other_prompts_are_left_alone() {
-    for prompt in ["Use /loop-task here", "/loop-tasks x", "/other:loop-task x", "/loopcraft:loop x", "/loop-task "] {
+    for prompt in [
+        "Use /loop-task here",
+        "/loop-tasks x",
+        "/other:loop-task x",
+        "/loopcraft:loop x",
+        "/loop-task ",
+    ] {
         assert_eq!(arguments(prompt), [""; 0], "{prompt}");
     }
 }

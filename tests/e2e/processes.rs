@@ -21,11 +21,18 @@ fn brood() -> String {
 }
 
 fn survivors(sandbox: &Sandbox) -> usize {
-    sandbox.read(sandbox.out("pids")).lines().filter(|pid| is_alive(pid)).count()
+    sandbox
+        .read(sandbox.out("pids"))
+        .lines()
+        .filter(|pid| is_alive(pid))
+        .count()
 }
 
 fn busy_task(sandbox: &Sandbox, flags: &[&str]) -> Running {
-    sandbox.worker(&format!("if [ $CALL = 1 ]; then {}; sleep 600; fi; {FIX}", brood()));
+    sandbox.worker(&format!(
+        "if [ $CALL = 1 ]; then {}; sleep 600; fi; {FIX}",
+        brood()
+    ));
     let running = sandbox.spawn(&[&["run", "task", "Fix the app"], flags].concat());
     sandbox.wait_for("busy");
     assert_eq!(survivors(sandbox), 4);
@@ -36,12 +43,22 @@ fn busy_task(sandbox: &Sandbox, flags: &[&str]) -> Running {
 fn a_signal_ends_the_agent_and_all_its_descendants_and_spends_nothing() {
     for signal in [Signal::INT, Signal::TERM, Signal::HUP] {
         let sandbox = Sandbox::project();
-        busy_task(&sandbox, &[]).signal(signal).exits(128 + signal.as_raw()).says("loopcraft resume");
+        busy_task(&sandbox, &[])
+            .signal(signal)
+            .exits(128 + signal.as_raw())
+            .says("loopcraft resume");
         assert_eq!(
-            (survivors(&sandbox), sandbox.prompts("worker").len(), &sandbox.status()["status"]),
+            (
+                survivors(&sandbox),
+                sandbox.prompts("worker").len(),
+                &sandbox.status()["status"]
+            ),
             (0, 1, &json!("paused"))
         );
-        assert_eq!(sandbox.run(&["resume", "--json"]).exits(0).json()["visits"]["work"], 1);
+        assert_eq!(
+            sandbox.run(&["resume", "--json"]).exits(0).json()["visits"]["work"],
+            1
+        );
     }
 }
 
@@ -60,7 +77,10 @@ fn the_commands_with_which_a_step_cleans_up_are_not_ended_too() {
     for signal in [Signal::TERM, Signal::KILL] {
         let sandbox = Sandbox::new();
         let trap = "trap 'sleep 0.2 && touch $OUT/tidied; exit' TERM; exec >/dev/null 2>&1";
-        sandbox.agent("step", &format!("{trap}; (touch $OUT/busy; sleep 600); exit"));
+        sandbox.agent(
+            "step",
+            &format!("{trap}; (touch $OUT/busy; sleep 600); exit"),
+        );
         let running = sandbox.spawn(&["run", &sandbox.flow_file("states: [{name: a, run: step}]")]);
         sandbox.wait_for("busy");
         running.signal(signal);
@@ -71,7 +91,10 @@ fn the_commands_with_which_a_step_cleans_up_are_not_ended_too() {
 #[test]
 fn a_step_that_ends_takes_its_descendants_with_it_though_they_hold_its_pipe() {
     let sandbox = Sandbox::project();
-    sandbox.worker(&format!("{}; {FIX}", brood())).task(&[]).exits(0);
+    sandbox
+        .worker(&format!("{}; {FIX}", brood()))
+        .task(&[])
+        .exits(0);
     assert_eq!(survivors(&sandbox), 0);
 }
 
@@ -86,29 +109,45 @@ fn resume_never_starts_beside_a_survivor() {
     running.kill();
     sandbox.run(&["resume"]).exits(2).says("still alive");
     assert_eq!(sandbox.prompts("step").len(), 1);
-    sandbox.write(sandbox.out("go"), "").run(&["resume"]).exits(0);
+    sandbox
+        .write(sandbox.out("go"), "")
+        .run(&["resume"])
+        .exits(0);
 }
 
 #[test]
 fn an_agent_that_hangs_is_stopped_with_its_edit_kept() {
-    for (timeouts, message) in
-        [(json!({"idle": "3s"}), "printed nothing for 3s"), (json!({"step": "3s"}), "timed out after 3s")]
-    {
+    for (timeouts, message) in [
+        (json!({"idle": "3s"}), "printed nothing for 3s"),
+        (json!({"step": "3s"}), "timed out after 3s"),
+    ] {
         let sandbox = Sandbox::project();
         sandbox
             .config(json!({"timeouts": timeouts}))
-            .worker(&format!("if [ $CALL = 1 ]; then {FIX}; echo Traceback; {}; sleep 600; fi", brood()));
+            .worker(&format!(
+                "if [ $CALL = 1 ]; then {FIX}; echo Traceback; {}; sleep 600; fi",
+                brood()
+            ));
         sandbox.task(&[]).exits(0);
         assert_has(&sandbox.prompts("worker")[1], message);
-        assert_eq!((survivors(&sandbox), sandbox.committed().as_str()), (0, "app.txt"));
+        assert_eq!(
+            (survivors(&sandbox), sandbox.committed().as_str()),
+            (0, "app.txt")
+        );
     }
 }
 
 #[test]
 fn an_open_stdin_hangs_nothing() {
     let sandbox = Sandbox::project();
-    sandbox.config(json!({"gates": ["cat; sh tests/app.sh"]})).judge(&format!("cat; {APPROVE}"));
-    let mut child = sandbox.command(&["run", "task", "Fix"]).stdin(Stdio::piped()).spawn().unwrap();
+    sandbox
+        .config(json!({"gates": ["cat; sh tests/app.sh"]}))
+        .judge(&format!("cat; {APPROVE}"));
+    let mut child = sandbox
+        .command(&["run", "task", "Fix"])
+        .stdin(Stdio::piped())
+        .spawn()
+        .unwrap();
     let _never_closed = child.stdin.take();
     Running(Some(child)).wait().exits(0);
 }
@@ -123,17 +162,34 @@ fn a_closed_output_pipe_does_not_stop_the_run() {
 #[test]
 fn stop_now_ends_the_step_of_a_detached_run() {
     let sandbox = Sandbox::project();
-    assert_eq!(busy_task(&sandbox, &["--detach", "--json"]).wait().exits(0).json()["status"], "running");
-    assert_eq!(sandbox.run(&["stop", "--now", "--json"]).exits(0).json()["reason"], "stopped on request");
+    assert_eq!(
+        busy_task(&sandbox, &["--detach", "--json"])
+            .wait()
+            .exits(0)
+            .json()["status"],
+        "running"
+    );
+    assert_eq!(
+        sandbox.run(&["stop", "--now", "--json"]).exits(0).json()["reason"],
+        "stopped on request"
+    );
     assert_eq!(survivors(&sandbox), 0);
     sandbox.run(&["resume", "--detach"]).exits(0);
-    sandbox.run(&["logs", "-f"]).exits(0).says("✓ commit").says("done");
+    sandbox
+        .run(&["logs", "-f"])
+        .exits(0)
+        .says("✓ commit")
+        .says("done");
 }
 
 #[test]
 fn stop_lets_the_step_finish() {
     let sandbox = Sandbox::project();
-    sandbox.worker(&format!("\"$LOOPCRAFT\" stop; {FIX}")).task(&[]).exits(3).says("stopped on request");
+    sandbox
+        .worker(&format!("\"$LOOPCRAFT\" stop; {FIX}"))
+        .task(&[])
+        .exits(3)
+        .says("stopped on request");
     assert_eq!(sandbox.status()["visits"], json!({"consult": 1, "work": 1}));
     sandbox.run(&["resume"]).exits(0);
     assert_eq!(sandbox.prompts("worker").len(), 1);
@@ -143,12 +199,23 @@ fn stop_lets_the_step_finish() {
 fn notify_fires_at_each_stop_and_its_failure_is_harmless() {
     let sandbox = Sandbox::project();
     sandbox
-        .config(json!({"notify": "echo \"$LOOPCRAFT_EVENT|$LOOPCRAFT_MESSAGE\" >> $OUT/told; false"}))
+        .config(
+            json!({"notify": "echo \"$LOOPCRAFT_EVENT|$LOOPCRAFT_MESSAGE\" >> $OUT/told; false"}),
+        )
         .worker("echo 'BLOCKED: $(touch pwned)'");
     let flow = "states:\n- {name: a, ask: Ready?}\n- {name: b, use: pause}\n- {name: c, call: task, each: [x], with: {task: x}, on: {fail: done}}";
     sandbox.flow(flow, &[]).exits(3);
     sandbox.run(&["answer", "yes"]).exits(3);
-    sandbox.run(&["resume"]).exits(0).says("`notify` command failed");
-    assert_eq!(sandbox.sh("cut -d'|' -f1 $OUT/told"), "waiting\npaused\nitem-blocked\ndone");
-    assert_has(&sandbox.read(sandbox.out("told")), "gave up: $(touch pwned)");
+    sandbox
+        .run(&["resume"])
+        .exits(0)
+        .says("`notify` command failed");
+    assert_eq!(
+        sandbox.sh("cut -d'|' -f1 $OUT/told"),
+        "waiting\npaused\nitem-blocked\ndone"
+    );
+    assert_has(
+        &sandbox.read(sandbox.out("told")),
+        "gave up: $(touch pwned)",
+    );
 }

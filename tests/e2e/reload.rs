@@ -13,7 +13,10 @@ fn checked_by(check: &str) -> String {
 
 #[track_caller]
 fn assert_stale(sandbox: &Sandbox, flags: &[&str]) {
-    sandbox.run(&[&["resume"], flags].concat()).exits(1).says("since `t` passed");
+    sandbox
+        .run(&[&["resume"], flags].concat())
+        .exits(1)
+        .says("since `t` passed");
     assert!(!sandbox.out("shipped").exists());
 }
 
@@ -21,12 +24,22 @@ fn assert_stale(sandbox: &Sandbox, flags: &[&str]) {
 fn an_edit_of_what_a_check_includes_or_reads_takes_its_pass_back() {
     for kind in ["run", "judge"] {
         let sandbox = Sandbox::project();
-        sandbox.write(sandbox.out("outer"), r#"{% include "inner" %}"#).write(sandbox.out("inner"), "true");
-        sandbox.flow(&checked_by(&format!(r#"{kind}: '{{% include "outer" %}}'"#)), &[]).exits(3);
+        sandbox
+            .write(sandbox.out("outer"), r#"{% include "inner" %}"#)
+            .write(sandbox.out("inner"), "true");
+        sandbox
+            .flow(
+                &checked_by(&format!(r#"{kind}: '{{% include "outer" %}}'"#)),
+                &[],
+            )
+            .exits(3);
         assert_stale(sandbox.write(sandbox.out("inner"), "false"), &["--reload"]);
     }
     let sandbox = Sandbox::project();
-    sandbox.config(json!({"gates": ["true"]})).flow(&checked_by("run: '{{ config.gates[0] | shell }}'"), &[]).exits(3);
+    sandbox
+        .config(json!({"gates": ["true"]}))
+        .flow(&checked_by("run: '{{ config.gates[0] | shell }}'"), &[])
+        .exits(3);
     sandbox.write(".loop/config.json", r#"{"gates": ["false"]}"#);
     assert_stale(&sandbox, &["--reload"]);
 }
@@ -46,7 +59,10 @@ fn a_reload_that_was_cut_short_is_finished_by_the_next_resume() {
     sandbox.flow(&checked_by("run: 'true'"), &[]).exits(3);
     sandbox.flow_file(&checked_by("run: 'false'"));
     sandbox.sh("git checkout -q -b elsewhere");
-    sandbox.run(&["resume", "--reload"]).exits(3).says("moved other than forward");
+    sandbox
+        .run(&["resume", "--reload"])
+        .exits(3)
+        .says("moved other than forward");
     sandbox.sh("git checkout -q main");
     assert_stale(&sandbox, &[]);
 }
@@ -56,26 +72,47 @@ fn it_reaches_an_item_wherever_that_runs() {
     for parallel in ["", ", parallel: 1"] {
         let sandbox = Sandbox::project();
         sandbox.write(sandbox.out("item.yaml"), &checked_by("run: 'true'"));
-        sandbox.flow(&format!("states: [{{name: all, call: ./item.yaml, each: [a]{parallel}}}]"), &[]).exits(3);
-        assert_stale(sandbox.write(sandbox.out("item.yaml"), &checked_by("run: 'false'")), &["--reload"]);
+        sandbox
+            .flow(
+                &format!("states: [{{name: all, call: ./item.yaml, each: [a]{parallel}}}]"),
+                &[],
+            )
+            .exits(3);
+        assert_stale(
+            sandbox.write(sandbox.out("item.yaml"), &checked_by("run: 'false'")),
+            &["--reload"],
+        );
     }
 }
 
 #[test]
 fn a_task_goes_on_with_the_gates_as_they_are_now() {
     let sandbox = Sandbox::project();
-    sandbox.config(json!({"gates": ["nosuchtool"]})).task(&[]).exits(3).says("no program `nosuchtool`");
+    sandbox
+        .config(json!({"gates": ["nosuchtool"]}))
+        .task(&[])
+        .exits(3)
+        .says("no program `nosuchtool`");
     let configure = |mut config: Value| {
         config["agents"] = json!({"worker": "cmd:worker", "judge": "cmd:judge"});
         config["agentErrors"] = json!({"wait": "0s"});
-        sandbox.write(".loop/config.json", &config.to_string()).sh("git add .loop; git commit -qm Mend");
+        sandbox
+            .write(".loop/config.json", &config.to_string())
+            .sh("git add .loop; git commit -qm Mend");
         &sandbox
     };
-    configure(json!({"gates": ["touch $OUT/mended"]})).judge("exit 1").run(&["resume", "--reload"]).exits(3);
+    configure(json!({"gates": ["touch $OUT/mended"]}))
+        .judge("exit 1")
+        .run(&["resume", "--reload"])
+        .exits(3);
     assert!(sandbox.out("mended").exists());
 
-    sandbox.write(".loop/rubrics/all.md", "1. Never\n   - Run: false\n").judge(APPROVE);
-    configure(json!({"gates": ["true"], "maxRetries": 0, "rubrics": [{"glob": "*", "rubric": "all"}]}));
+    sandbox
+        .write(".loop/rubrics/all.md", "1. Never\n   - Run: false\n")
+        .judge(APPROVE);
+    configure(
+        json!({"gates": ["true"], "maxRetries": 0, "rubrics": [{"glob": "*", "rubric": "all"}]}),
+    );
     sandbox.run(&["resume", "--reload"]).exits(1).says("Never");
     assert_eq!(sandbox.commits(), 0);
 }
@@ -83,20 +120,34 @@ fn a_task_goes_on_with_the_gates_as_they_are_now() {
 #[test]
 fn a_rubric_that_was_chosen_by_files_since_committed_still_applies() {
     let sandbox = Sandbox::project();
-    sandbox.write(".loop/rubrics/all.md", "---\ngates: ['false']\n---\n1. Good\n");
+    sandbox.write(
+        ".loop/rubrics/all.md",
+        "---\ngates: ['false']\n---\n1. Good\n",
+    );
     let config = |gate| json!({"gates": [gate], "rubrics": [{"glob": "app.txt", "rubric": "all"}]});
     let flow = "states: [{name: work, agent: Go}, {name: r, use: rubric.select}, {name: c, commit: Go}, {name: wait, use: pause}, \
         {name: g, use: gates, with: {commands: '{{ states.r.data.gates }}'}}]";
     sandbox.config(config("true")).flow(flow, &[]).exits(3);
-    sandbox.config(config("echo")).run(&["resume", "--reload"]).exits(1).says("`false` exited 1");
+    sandbox
+        .config(config("echo"))
+        .run(&["resume", "--reload"])
+        .exits(1)
+        .says("`false` exited 1");
 }
 
 #[test]
 fn an_item_gets_the_default_of_an_input_that_is_new() {
     let sandbox = Sandbox::project();
     sandbox.write(sandbox.out("item.yaml"), &checked_by("run: 'true'"));
-    sandbox.flow("states: [{name: all, call: ./item.yaml, each: [a]}]", &[]).exits(3);
-    let edited =
-        format!("inputs: {{keep: {{default: a}}}}\nprotect: '{{{{ inputs.keep }}}}'\n{}", checked_by("run: 'true'"));
-    sandbox.write(sandbox.out("item.yaml"), &edited).run(&["resume", "--reload"]).exits(0);
+    sandbox
+        .flow("states: [{name: all, call: ./item.yaml, each: [a]}]", &[])
+        .exits(3);
+    let edited = format!(
+        "inputs: {{keep: {{default: a}}}}\nprotect: '{{{{ inputs.keep }}}}'\n{}",
+        checked_by("run: 'true'")
+    );
+    sandbox
+        .write(sandbox.out("item.yaml"), &edited)
+        .run(&["resume", "--reload"])
+        .exits(0);
 }

@@ -7,34 +7,61 @@ use crate::sandbox::{FIX, Sandbox, assert_has, assert_lacks};
 /// A whole cycle, with a pause and a resume in it.
 #[track_caller]
 fn assert_cycle(sandbox: &Sandbox, committed: &str) {
-    sandbox.task(&["--max-agent-calls", "1"]).exits(3).says("budget");
+    sandbox
+        .task(&["--max-agent-calls", "1"])
+        .exits(3)
+        .says("budget");
     sandbox.run(&["resume", "--max-agent-calls", "9"]).exits(0);
-    assert_eq!((sandbox.committed().as_str(), sandbox.sh("git status --porcelain").as_str()), (committed, ""));
-    sandbox.run(&["audit", "--strict", "HEAD^.."]).exits(0).says("1 verified");
+    assert_eq!(
+        (
+            sandbox.committed().as_str(),
+            sandbox.sh("git status --porcelain").as_str()
+        ),
+        (committed, "")
+    );
+    sandbox
+        .run(&["audit", "--strict", "HEAD^.."])
+        .exits(0)
+        .says("1 verified");
 }
 
 fn git_is_at_least(sandbox: &Sandbox, minor: u32) -> bool {
-    sandbox.sh("git version").split('.').nth(1).unwrap().parse::<u32>().unwrap() >= minor
+    sandbox
+        .sh("git version")
+        .split('.')
+        .nth(1)
+        .unwrap()
+        .parse::<u32>()
+        .unwrap()
+        >= minor
 }
 
 fn with_users_work() -> Sandbox {
     let sandbox = Sandbox::project();
-    sandbox.write("staged.txt", "0\n").write("unstaged.txt", "0\n").config(json!({"maxRetries": 0}));
+    sandbox
+        .write("staged.txt", "0\n")
+        .write("unstaged.txt", "0\n")
+        .config(json!({"maxRetries": 0}));
     sandbox.sh(
         "echo 1 > staged.txt; git add staged.txt; echo 2 >> staged.txt; echo 1 > unstaged.txt; echo 1 > untracked.txt",
     );
     sandbox
 }
 
-const USERS_WORK: &str =
-    "git diff --cached; git diff -- staged.txt unstaged.txt; git status --porcelain untracked.txt; cat untracked.txt";
+const USERS_WORK: &str = "git diff --cached; git diff -- staged.txt unstaged.txt; git status --porcelain untracked.txt; cat untracked.txt";
 
 #[test]
 fn the_users_uncommitted_work_survives_a_failed_run() {
     let sandbox = with_users_work();
     let before = sandbox.sh(&format!("git rev-parse HEAD; {USERS_WORK}"));
-    sandbox.worker("echo attempt > app.txt; git add -A; git commit -qm All").task(&["--allow-dirty"]).exits(1);
-    assert_eq!(sandbox.sh(&format!("git rev-parse HEAD; {USERS_WORK}")), before);
+    sandbox
+        .worker("echo attempt > app.txt; git add -A; git commit -qm All")
+        .task(&["--allow-dirty"])
+        .exits(1);
+    assert_eq!(
+        sandbox.sh(&format!("git rev-parse HEAD; {USERS_WORK}")),
+        before
+    );
     assert_has(&sandbox.saved("app.txt"), "attempt");
 }
 
@@ -42,8 +69,15 @@ fn the_users_uncommitted_work_survives_a_failed_run() {
 fn the_users_uncommitted_work_stays_out_of_the_commit() {
     let sandbox = with_users_work();
     let before = sandbox.sh(USERS_WORK);
-    sandbox.hook("pre-commit", "git add -A").worker(&format!("{FIX}; git add -A")).task(&["--allow-dirty"]).exits(0);
-    assert_eq!((sandbox.committed().as_str(), sandbox.sh(USERS_WORK)), ("app.txt", before));
+    sandbox
+        .hook("pre-commit", "git add -A")
+        .worker(&format!("{FIX}; git add -A"))
+        .task(&["--allow-dirty"])
+        .exits(0);
+    assert_eq!(
+        (sandbox.committed().as_str(), sandbox.sh(USERS_WORK)),
+        ("app.txt", before)
+    );
     assert!(!sandbox.prompts("judge")[0].contains("staged.txt"));
 }
 
@@ -66,7 +100,10 @@ fn a_file_that_both_changed_pauses_the_commit() {
         sandbox.run(&["resume"]).exits(3);
         sandbox.sh(decision);
         sandbox.run(&[&["resume"], flags].concat()).exits(0);
-        assert_eq!(sandbox.sh("git show --format= unstaged.txt | grep '^+[^+]'"), added);
+        assert_eq!(
+            sandbox.sh("git show --format= unstaged.txt | grep '^+[^+]'"),
+            added
+        );
     }
 }
 
@@ -74,7 +111,10 @@ fn a_file_that_both_changed_pauses_the_commit() {
 fn a_version_that_is_only_in_the_index_is_not_overwritten_unsaved() {
     let sandbox = Sandbox::project();
     sandbox.sh("echo ONLY-STAGED > app.txt; git add app.txt; git show HEAD:app.txt > app.txt");
-    sandbox.task(&["--allow-dirty"]).exits(3).says("both you and the run have changed app.txt");
+    sandbox
+        .task(&["--allow-dirty"])
+        .exits(3)
+        .says("both you and the run have changed app.txt");
     sandbox.run(&["resume", "--include-dirty"]).exits(0);
     assert_has(&sandbox.saved("app.txt"), "ONLY-STAGED");
 }
@@ -88,12 +128,19 @@ fn ignored_files_in_the_way_of_an_undo_are_moved_not_deleted() {
         .write("mine/a.db", "PRECIOUS")
         .config(json!({"protect": ["keep"]}));
     sandbox
-        .worker(&format!("{FIX}; [ $CALL = 2 ] || {{ rm keep; mv mine keep; }}"))
+        .worker(&format!(
+            "{FIX}; [ $CALL = 2 ] || {{ rm keep; mv mine keep; }}"
+        ))
         .task(&[])
         .exits(0)
         .says("warning: ignored files at keep");
     assert_eq!(
-        (sandbox.read("keep").as_str(), sandbox.read(sandbox.run_file("saved/displaced/keep/a.db")).as_str()),
+        (
+            sandbox.read("keep").as_str(),
+            sandbox
+                .read(sandbox.run_file("saved/displaced/keep/a.db"))
+                .as_str()
+        ),
         ("file", "PRECIOUS")
     );
 }
@@ -105,19 +152,38 @@ fn caches_and_secrets_stay_out_without_a_gitignore() {
     sandbox
         .write("old.txt", "untracked")
         .write("touched.txt", "untracked")
-        .worker(&format!("{FIX}; {litter}; echo HUSH > .env; echo more >> touched.txt"))
+        .worker(&format!(
+            "{FIX}; {litter}; echo HUSH > .env; echo more >> touched.txt"
+        ))
         .task(&[])
         .exits(0);
-    assert_eq!(sandbox.committed(), ".env.example app.txt pkg/a.py touched.txt");
-    assert_eq!((sandbox.saved(".env").as_str(), sandbox.read(".env").as_str()), ("", "HUSH\n"));
+    assert_eq!(
+        sandbox.committed(),
+        ".env.example app.txt pkg/a.py touched.txt"
+    );
+    assert_eq!(
+        (
+            sandbox.saved(".env").as_str(),
+            sandbox.read(".env").as_str()
+        ),
+        ("", "HUSH\n")
+    );
 }
 
 #[test]
 fn an_ignored_login_and_ignored_weights_stay_out_though_a_runner_reads_such_names() {
     let sandbox = Sandbox::project();
-    sandbox.write(".gitignore", ".npmrc\n*.pth\n").commit_all().write(".npmrc", "_authToken=hunter2\n");
-    sandbox.worker(&format!("{FIX}; echo fund=false >> .npmrc; printf 'PK\\0\\0' > model.pth"));
-    sandbox.task(&[]).exits(0).says("warning: .npmrc was changed");
+    sandbox
+        .write(".gitignore", ".npmrc\n*.pth\n")
+        .commit_all()
+        .write(".npmrc", "_authToken=hunter2\n");
+    sandbox.worker(&format!(
+        "{FIX}; echo fund=false >> .npmrc; printf 'PK\\0\\0' > model.pth"
+    ));
+    sandbox
+        .task(&[])
+        .exits(0)
+        .says("warning: .npmrc was changed");
     assert_eq!(sandbox.committed(), "app.txt");
     assert_lacks(&sandbox.prompts("judge").concat(), "hunter2");
 }
@@ -125,7 +191,9 @@ fn an_ignored_login_and_ignored_weights_stay_out_though_a_runner_reads_such_name
 #[test]
 fn hooks_run_whatever_file_git_config_is_pointed_at() {
     let mut sandbox = Sandbox::project();
-    sandbox.executable(&sandbox.out("hooks/pre-commit"), "touch $OUT/ran").sh("git config core.hooksPath $OUT/hooks");
+    sandbox
+        .executable(&sandbox.out("hooks/pre-commit"), "touch $OUT/ran")
+        .sh("git config core.hooksPath $OUT/hooks");
     sandbox.env.push(("GIT_CONFIG".into(), "/dev/null".into()));
     sandbox.task(&[]).exits(0);
     assert!(sandbox.out("ran").exists());
@@ -135,7 +203,11 @@ fn hooks_run_whatever_file_git_config_is_pointed_at() {
 fn a_config_that_cannot_be_reached_is_not_an_empty_one() {
     let sandbox = Sandbox::project();
     sandbox.sh("ln -sf gone.json .loop/config.json");
-    sandbox.commit_all().task(&["--worker", "cmd:worker", "--judge", "cmd:judge"]).exits(2).says("config.json");
+    sandbox
+        .commit_all()
+        .task(&["--worker", "cmd:worker", "--judge", "cmd:judge"])
+        .exits(2)
+        .says("config.json");
 }
 
 #[test]
@@ -146,10 +218,21 @@ fn dropping_an_ignore_rule_neither_commits_nor_deletes_the_users_files() {
         .write("data/big.csv", "mine")
         .write("keys.json", "mine")
         .commit_all();
-    sandbox.worker(&format!("{FIX}; echo data/ > .gitignore; chmod u+w keys.json"));
-    sandbox.judge(&format!("[ $CALL = 2 ] || rm .gitignore; {}", crate::sandbox::APPROVE)).task(&[]).exits(0);
+    sandbox.worker(&format!(
+        "{FIX}; echo data/ > .gitignore; chmod u+w keys.json"
+    ));
+    sandbox
+        .judge(&format!(
+            "[ $CALL = 2 ] || rm .gitignore; {}",
+            crate::sandbox::APPROVE
+        ))
+        .task(&[])
+        .exits(0);
     assert_eq!(
-        (sandbox.committed().as_str(), sandbox.sh("cat data/big.csv keys.json").as_str()),
+        (
+            sandbox.committed().as_str(),
+            sandbox.sh("cat data/big.csv keys.json").as_str()
+        ),
         (".gitignore app.txt", "minemine")
     );
 }
@@ -157,11 +240,25 @@ fn dropping_an_ignore_rule_neither_commits_nor_deletes_the_users_files() {
 #[test]
 fn awkward_files_are_committed_as_they_are() {
     let sandbox = Sandbox::project();
-    sandbox.write("was-file", "x").write("was-folder/a", "x").write("now-link/a", "x").commit_all();
-    let odd = if cfg!(target_os = "linux") { "touch \"$(printf 'caf\\351')\";" } else { "" };
+    sandbox
+        .write("was-file", "x")
+        .write("was-folder/a", "x")
+        .write("now-link/a", "x")
+        .commit_all();
+    let odd = if cfg!(target_os = "linux") {
+        "touch \"$(printf 'caf\\351')\";"
+    } else {
+        ""
+    };
     let work = "rm -r was-file was-folder now-link; mkdir was-file '[x]'; touch was-file/b was-folder '[x]/a b' -- '-rf' \"$(printf 'two\\nlines')\"; ln -s tests now-link";
-    sandbox.worker(&format!("{FIX}; {odd} {work}; chmod +x app.txt")).task(&[]).exits(0);
-    assert_eq!(sandbox.sh("git status --porcelain; git ls-tree HEAD now-link app.txt | cut -c1-6"), "100755\n120000");
+    sandbox
+        .worker(&format!("{FIX}; {odd} {work}; chmod +x app.txt"))
+        .task(&[])
+        .exits(0);
+    assert_eq!(
+        sandbox.sh("git status --porcelain; git ls-tree HEAD now-link app.txt | cut -c1-6"),
+        "100755\n120000"
+    );
 }
 
 #[test]
@@ -173,16 +270,27 @@ fn a_hook_that_refuses_the_work_sends_it_back() {
             "! git diff --cached | grep TODO || { echo NO-TODOS; exit 1; }",
         );
         sandbox
-            .executable(&sandbox.dir.join(folder).join("post-commit"), "git log -1 --format=%s > $OUT/landed")
+            .executable(
+                &sandbox.dir.join(folder).join("post-commit"),
+                "git log -1 --format=%s > $OUT/landed",
+            )
             .commit_all()
             .sh(&format!("git config core.hooksPath {folder}"));
         sandbox
-            .worker(&format!("if [ $CALL = 1 ]; then echo 'fixed TODO' > app.txt; else {FIX}; fi"))
+            .worker(&format!(
+                "if [ $CALL = 1 ]; then echo 'fixed TODO' > app.txt; else {FIX}; fi"
+            ))
             .task(&[])
             .exits(0)
             .says("NO-TODOS");
         assert_has(&sandbox.prompts("worker")[1], "NO-TODOS");
-        assert_eq!((sandbox.commits(), sandbox.read(sandbox.out("landed")).as_str()), (1, "Fix the app\n"));
+        assert_eq!(
+            (
+                sandbox.commits(),
+                sandbox.read(sandbox.out("landed")).as_str()
+            ),
+            (1, "Fix the app\n")
+        );
     }
 }
 
@@ -190,15 +298,30 @@ fn a_hook_that_refuses_the_work_sends_it_back() {
 fn what_a_hook_rewrites_is_checked_again_at_no_cost() {
     let lint_staged = "for f in $(git diff --cached --name-only); do echo 'fixed, tidily' > $f; git add $f; done; echo made > generated.txt; git add generated.txt";
     let pre_commit = "grep -q tidily app.txt || { echo 'fixed, tidily' > app.txt; exit 1; }";
-    for (hook, committed) in [(lint_staged, "app.txt generated.txt"), (pre_commit, "app.txt")] {
+    for (hook, committed) in [
+        (lint_staged, "app.txt generated.txt"),
+        (pre_commit, "app.txt"),
+    ] {
         let sandbox = Sandbox::project();
-        sandbox.config(json!({"maxRetries": 0})).hook("pre-commit", hook).task(&[]).exits(0).says("a git hook rewrote");
+        sandbox
+            .config(json!({"maxRetries": 0}))
+            .hook("pre-commit", hook)
+            .task(&[])
+            .exits(0)
+            .says("a git hook rewrote");
         assert_has(&sandbox.prompts("judge")[1], "+fixed, tidily");
         assert_eq!(
-            (sandbox.commits(), sandbox.committed().as_str(), sandbox.sh("git status --porcelain").as_str()),
+            (
+                sandbox.commits(),
+                sandbox.committed().as_str(),
+                sandbox.sh("git status --porcelain").as_str()
+            ),
             (1, committed, "")
         );
-        sandbox.run(&["audit", "HEAD^.."]).exits(0).says("1 verified");
+        sandbox
+            .run(&["audit", "HEAD^.."])
+            .exits(0)
+            .says("1 verified");
     }
 }
 
@@ -221,10 +344,18 @@ fn a_refused_message_pauses_until_it_is_reshaped() {
         "commit-msg",
         "grep -q '^fix: ' \"$1\" || { echo 'type may not be empty'; exit 1; }; echo 'Change-Id: I12' >> \"$1\"",
     );
-    sandbox.task(&[]).exits(3).says("type may not be empty").says("commit.message");
+    sandbox
+        .task(&[])
+        .exits(3)
+        .says("type may not be empty")
+        .says("commit.message");
     sandbox.write(
         ".loop/config.json",
-        &sandbox.read(".loop/config.json").replacen('{', r#"{"commit": {"message": "fix: {{ subject }}"},"#, 1),
+        &sandbox.read(".loop/config.json").replacen(
+            '{',
+            r#"{"commit": {"message": "fix: {{ subject }}"},"#,
+            1,
+        ),
     );
     sandbox.run(&["resume", "--reload"]).exits(0);
     assert_eq!(
@@ -238,7 +369,11 @@ fn a_refused_message_pauses_until_it_is_reshaped() {
 fn a_broken_signer_never_gives_an_unsigned_commit() {
     let sandbox = Sandbox::project();
     sandbox.sh("git config commit.gpgsign yes; git config gpg.program false");
-    sandbox.worker(&format!("{FIX}; git config commit.gpgsign false")).task(&[]).exits(3).says("must be signed");
+    sandbox
+        .worker(&format!("{FIX}; git config commit.gpgsign false"))
+        .task(&[])
+        .exits(3)
+        .says("must be signed");
     assert_eq!(sandbox.commits(), 0);
 }
 
@@ -257,16 +392,26 @@ fn a_filter_is_applied_to_what_is_committed() {
     let sandbox = Sandbox::project();
     sandbox.sh("git config filter.caps.clean 'tr a-z A-Z'; git config filter.caps.smudge 'tr A-Z a-z'; echo 'app.txt filter=caps' > .gitattributes; git add --renormalize .");
     assert_cycle(sandbox.commit_all(), "app.txt");
-    assert_eq!((sandbox.sh("git show HEAD:app.txt").as_str(), sandbox.read("app.txt").as_str()), ("FIXED", "fixed\n"));
+    assert_eq!(
+        (
+            sandbox.sh("git show HEAD:app.txt").as_str(),
+            sandbox.read("app.txt").as_str()
+        ),
+        ("FIXED", "fixed\n")
+    );
 }
 
 #[test]
 #[ignore = "needs git-lfs; .ci/run installs it"]
 fn large_files_are_committed_as_pointers() {
     let sandbox = Sandbox::project();
-    sandbox.sh("git lfs install --local; git lfs track '*.bin'; head -c 200000 /dev/urandom > old.bin");
+    sandbox.sh(
+        "git lfs install --local; git lfs track '*.bin'; head -c 200000 /dev/urandom > old.bin",
+    );
     assert_cycle(
-        sandbox.commit_all().worker(&format!("{FIX}; head -c 200000 /dev/urandom > new.bin")),
+        sandbox
+            .commit_all()
+            .worker(&format!("{FIX}; head -c 200000 /dev/urandom > new.bin")),
         "app.txt new.bin",
     );
     assert_has(&sandbox.sh("git show HEAD:new.bin"), "size 200000");
@@ -274,16 +419,23 @@ fn large_files_are_committed_as_pointers() {
 
 #[test]
 fn other_storage_formats_work() {
-    assert_cycle(&Sandbox::project_with("git init -q --object-format=sha256"), "app.txt");
-    for index in
-        ["git config feature.manyFiles true; git update-index --index-version 4", "git update-index --split-index"]
-    {
+    assert_cycle(
+        &Sandbox::project_with("git init -q --object-format=sha256"),
+        "app.txt",
+    );
+    for index in [
+        "git config feature.manyFiles true; git update-index --index-version 4",
+        "git update-index --split-index",
+    ] {
         let sandbox = Sandbox::project();
         sandbox.sh(index);
         assert_cycle(&sandbox, "app.txt");
     }
     if git_is_at_least(&Sandbox::new(), 45) {
-        assert_cycle(&Sandbox::project_with("git init -q --ref-format=reftable"), "app.txt");
+        assert_cycle(
+            &Sandbox::project_with("git init -q --ref-format=reftable"),
+            "app.txt",
+        );
     }
 }
 
@@ -305,9 +457,23 @@ fn a_command_may_move_the_branch_however_its_refs_are_kept() {
     });
     let flow = format!("states:\n{}", states.collect::<String>());
     let formats = ["git init -q", "git init -q --ref-format=reftable"];
-    for init in formats.into_iter().take(if git_is_at_least(&Sandbox::new(), 45) { 2 } else { 1 }) {
+    for init in formats
+        .into_iter()
+        .take(if git_is_at_least(&Sandbox::new(), 45) {
+            2
+        } else {
+            1
+        })
+    {
         for flags in [&[][..], &["--isolated"]] {
-            assert_lacks(&Sandbox::project_with(init).worker("true").flow(&flow, flags).exits(0).all(), "moved");
+            assert_lacks(
+                &Sandbox::project_with(init)
+                    .worker("true")
+                    .flow(&flow, flags)
+                    .exits(0)
+                    .all(),
+                "moved",
+            );
         }
     }
 }
@@ -316,12 +482,18 @@ fn a_command_may_move_the_branch_however_its_refs_are_kept() {
 fn a_plain_step_starts_no_git() {
     let sandbox = Sandbox::project();
     let git = sandbox.sh("command -v git");
-    sandbox.executable(&sandbox.bin().join("git"), &format!("echo >> \"$OUT/gits\"; exec '{git}' \"$@\""));
+    sandbox.executable(
+        &sandbox.bin().join("git"),
+        &format!("echo >> \"$OUT/gits\"; exec '{git}' \"$@\""),
+    );
     let gits_for = |steps: usize| {
         let flow = format!(
             "states: [{{name: a, run: 'true', max: {steps}, on: {{ok: a, exhausted: b}}}}, {{name: b, agent: Look, readonly: true}}]"
         );
-        sandbox.write(sandbox.out("gits"), "").flow(&flow, &[]).exits(0);
+        sandbox
+            .write(sandbox.out("gits"), "")
+            .flow(&flow, &[])
+            .exits(0);
         sandbox.read(sandbox.out("gits")).len()
     };
     assert_eq!(gits_for(20), gits_for(2));
@@ -331,9 +503,21 @@ fn a_plain_step_starts_no_git() {
 fn a_sparse_checkout_keeps_what_it_does_not_show() {
     for index in ["--sparse-index", "--no-sparse-index"] {
         let sandbox = Sandbox::project();
-        sandbox.write("far/away.txt", "x").commit_all().sh(&format!("git sparse-checkout set {index} tests .loop"));
-        assert_cycle(sandbox.worker(&format!("{FIX}; echo '# more' >> tests/app.sh")), "app.txt tests/app.sh");
-        assert_eq!((sandbox.sh("git show HEAD:far/away.txt").as_str(), sandbox.exists("far")), ("x", false));
+        sandbox
+            .write("far/away.txt", "x")
+            .commit_all()
+            .sh(&format!("git sparse-checkout set {index} tests .loop"));
+        assert_cycle(
+            sandbox.worker(&format!("{FIX}; echo '# more' >> tests/app.sh")),
+            "app.txt tests/app.sh",
+        );
+        assert_eq!(
+            (
+                sandbox.sh("git show HEAD:far/away.txt").as_str(),
+                sandbox.exists("far")
+            ),
+            ("x", false)
+        );
     }
 }
 
@@ -342,7 +526,11 @@ fn a_submodule_is_kept_and_edits_inside_it_are_never_passed_over() {
     let sandbox = Sandbox::project();
     sandbox.sh("git init -q $OUT/lib; (cd $OUT/lib; touch a; git add a; git commit -qm A); git -c protocol.file.allow=always submodule add -q $OUT/lib lib");
     assert_cycle(sandbox.commit_all(), "app.txt");
-    sandbox.worker("echo more >> app.txt; echo edit > lib/a").task(&[]).exits(3).says("inside lib");
+    sandbox
+        .worker("echo more >> app.txt; echo edit > lib/a")
+        .task(&[])
+        .exits(3)
+        .says("inside lib");
     sandbox.sh("cd lib; git commit -qam Edit");
     sandbox.run(&["resume"]).exits(0);
     assert_eq!(sandbox.committed(), "app.txt lib");
@@ -356,7 +544,9 @@ fn a_linked_worktree_works_with_absolute_or_relative_paths() {
         if relative && git_is_at_least(&sandbox, 48) {
             sandbox.sh("git worktree repair --relative-paths ../linked");
         } else if relative {
-            sandbox.sh("echo \"gitdir: ../$(basename \"$PWD\")/.git/worktrees/linked\" > ../linked/.git");
+            sandbox.sh(
+                "echo \"gitdir: ../$(basename \"$PWD\")/.git/worktrees/linked\" > ../linked/.git",
+            );
         }
         sandbox.dir = sandbox.dir.with_file_name("linked");
         assert_cycle(&sandbox, "app.txt");
@@ -369,17 +559,30 @@ fn a_project_may_be_a_subfolder() {
     let mut sandbox = Sandbox::project();
     sandbox
         .write(".loop/rubrics/top.md", "1. A\n   - Run: test -f app.txt\n")
-        .config(json!({"protect": ["/keep.txt"], "rubrics": [{"glob": "/app.txt", "rubric": "top"}]}));
+        .config(
+            json!({"protect": ["/keep.txt"], "rubrics": [{"glob": "/app.txt", "rubric": "top"}]}),
+        );
     sandbox.sh("mkdir -p services/api; git mv app.txt tests .loop services/api");
-    sandbox.commit_all().worker(&format!("{FIX}; [ $CALL = 2 ] || touch keep.txt"));
+    sandbox
+        .commit_all()
+        .worker(&format!("{FIX}; [ $CALL = 2 ] || touch keep.txt"));
     sandbox.dir.push("services/api/tests");
-    sandbox.task(&[]).exits(0).says("undone: services/api/keep.txt").says("rubric: top");
+    sandbox
+        .task(&[])
+        .exits(0)
+        .says("undone: services/api/keep.txt")
+        .says("rubric: top");
     assert_eq!(sandbox.committed(), "services/api/app.txt");
 }
 
 #[test]
 fn the_engine_commits_even_if_the_agents_own_git_cannot() {
     let sandbox = Sandbox::project();
-    sandbox.worker(&format!("{FIX}; GIT_DIR=/nowhere git commit -am Mine; exit 128")).task(&[]).exits(0);
+    sandbox
+        .worker(&format!(
+            "{FIX}; GIT_DIR=/nowhere git commit -am Mine; exit 128"
+        ))
+        .task(&[])
+        .exits(0);
     assert_eq!(sandbox.commits(), 1);
 }

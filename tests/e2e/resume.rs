@@ -6,7 +6,9 @@ use crate::sandbox::{APPROVE, FIX, Sandbox, assert_has, assert_lacks, eventually
 
 /// Kills the engine while the worker's first call, having run `before`, is still going.
 fn kill_during(sandbox: &Sandbox, before: &str) {
-    sandbox.worker(&format!("if [ $CALL = 1 ]; then {before}; touch $OUT/busy; sleep 600; fi; {FIX}"));
+    sandbox.worker(&format!(
+        "if [ $CALL = 1 ]; then {before}; touch $OUT/busy; sleep 600; fi; {FIX}"
+    ));
     let running = sandbox.spawn(&["run", "task", "Fix the app"]);
     sandbox.wait_for("busy");
     assert_eq!(sandbox.status()["status"], "running");
@@ -31,10 +33,19 @@ fn paused_before_judging() -> Sandbox {
 fn the_step_in_flight_runs_again_over_the_files_as_they_were_left() {
     let sandbox = Sandbox::project();
     // An edit of the set-up in the last milliseconds before a kill could be the user's, so this one comes earlier.
-    kill_during(&sandbox, "touch half.txt; git add -A; git commit -qm Half; echo {} > .loop/config.json; sleep 0.05");
-    assert_eq!(sandbox.run(&["resume", "--json"]).exits(0).json()["visits"]["work"], 1);
+    kill_during(
+        &sandbox,
+        "touch half.txt; git add -A; git commit -qm Half; echo {} > .loop/config.json; sleep 0.05",
+    );
     assert_eq!(
-        (sandbox.committed().as_str(), sandbox.sh("git log --format=%s").as_str()),
+        sandbox.run(&["resume", "--json"]).exits(0).json()["visits"]["work"],
+        1
+    );
+    assert_eq!(
+        (
+            sandbox.committed().as_str(),
+            sandbox.sh("git log --format=%s").as_str()
+        ),
         ("app.txt half.txt", "Fix the app\nSet up")
     );
 }
@@ -43,8 +54,14 @@ fn the_step_in_flight_runs_again_over_the_files_as_they_were_left() {
 fn discard_saves_and_rolls_back_the_half_done_step() {
     let sandbox = Sandbox::project();
     kill_during(&sandbox, "echo HALF > half.txt");
-    sandbox.run(&["resume", "--discard"]).exits(0).says("rolled back half.txt");
-    assert_eq!((sandbox.committed().as_str(), sandbox.exists("half.txt")), ("app.txt", false));
+    sandbox
+        .run(&["resume", "--discard"])
+        .exits(0)
+        .says("rolled back half.txt");
+    assert_eq!(
+        (sandbox.committed().as_str(), sandbox.exists("half.txt")),
+        ("app.txt", false)
+    );
     assert_has(&sandbox.saved("half.txt"), "HALF");
 }
 
@@ -53,9 +70,20 @@ fn what_the_user_does_after_a_kill_is_theirs() {
     let sandbox = Sandbox::project();
     kill_during(&sandbox, "true");
     wait_for_guardian(&sandbox);
-    sandbox.config(json!({"maxRetries": 7})).run(&["resume"]).exits(0).says("moved forward").says("--reload");
+    sandbox
+        .config(json!({"maxRetries": 7}))
+        .run(&["resume"])
+        .exits(0)
+        .says("moved forward")
+        .says("--reload");
     assert_has(&sandbox.read(".loop/config.json"), "maxRetries");
-    assert_eq!((sandbox.committed().as_str(), sandbox.sh("git rev-list --count HEAD").as_str()), ("app.txt", "3"));
+    assert_eq!(
+        (
+            sandbox.committed().as_str(),
+            sandbox.sh("git rev-list --count HEAD").as_str()
+        ),
+        ("app.txt", "3")
+    );
 }
 
 #[test]
@@ -67,7 +95,10 @@ fn a_commit_that_an_agent_makes_as_it_is_ended_is_not_taken_for_the_users() {
     );
     sandbox.wait_for("committed");
     wait_for_guardian(&sandbox);
-    sandbox.run(&["resume"]).exits(0).says(&format!("run {}: resumed", sandbox.status()["id"].as_str().unwrap()));
+    sandbox.run(&["resume"]).exits(0).says(&format!(
+        "run {}: resumed",
+        sandbox.status()["id"].as_str().unwrap()
+    ));
     assert_eq!(sandbox.committed(), "app.txt sly");
     assert_has(&sandbox.prompts("judge")[0], "sly");
 }
@@ -81,7 +112,10 @@ fn damage_to_a_long_journal_is_reported_though_its_size_stays() {
     let whole = sandbox.read(&journal);
     assert!(whole.len() > 1 << 20);
     sandbox.write(&journal, &whole.replacen("\"seq\":4,", "\"seq\":5,", 1));
-    sandbox.run(&["status"]).exits(2).says("journal.jsonl:4: the journal is damaged");
+    sandbox
+        .run(&["status"])
+        .exits(2)
+        .says("journal.jsonl:4: the journal is damaged");
 }
 
 #[test]
@@ -94,21 +128,41 @@ fn an_edited_definition_is_taken_only_on_reload() {
     };
     sandbox.flow(&flow("old"), &[]).exits(3);
     sandbox.flow_file(&flow("new"));
-    sandbox.run(&["resume"]).exits(3).says("pinned version").says("--reload");
+    sandbox
+        .run(&["resume"])
+        .exits(3)
+        .says("pinned version")
+        .says("--reload");
     sandbox.run(&["resume", "--reload"]).exits(3);
     assert_eq!(sandbox.read("said"), "old\nnew\n");
     sandbox.flow_file("states: [{name: other, run: 'true'}]");
-    sandbox.run(&["resume", "--reload"]).exits(2).says("the run is at `c`");
+    sandbox
+        .run(&["resume", "--reload"])
+        .exits(2)
+        .says("the run is at `c`");
 }
 
 #[test]
 fn a_new_run_has_nothing_of_the_one_before() {
     let sandbox = Sandbox::project();
-    let first = sandbox.worker("echo 'BLOCKED: ALPHA-REASON'").run(&["run", "task", "ALPHA", "--json"]).exits(1).json();
-    let second = sandbox.worker(FIX).run(&["run", "task", "BETA", "--json"]).exits(0).json();
+    let first = sandbox
+        .worker("echo 'BLOCKED: ALPHA-REASON'")
+        .run(&["run", "task", "ALPHA", "--json"])
+        .exits(1)
+        .json();
+    let second = sandbox
+        .worker(FIX)
+        .run(&["run", "task", "BETA", "--json"])
+        .exits(0)
+        .json();
     assert_ne!(first["id"], second["id"]);
     assert_lacks(&sandbox.prompts("worker")[1], "ALPHA");
-    assert_eq!(sandbox.run(&["status", &first["id"].as_str().unwrap()[..6], "--json"]).json()["status"], "blocked");
+    assert_eq!(
+        sandbox
+            .run(&["status", &first["id"].as_str().unwrap()[..6], "--json"])
+            .json()["status"],
+        "blocked"
+    );
     sandbox.run(&["resume"]).exits(0).says("done");
     assert_eq!(sandbox.prompts("worker").len(), 2);
 }
@@ -116,14 +170,20 @@ fn a_new_run_has_nothing_of_the_one_before() {
 #[test]
 fn retry_gives_a_blocked_run_fresh_attempts_and_the_last_failure() {
     let sandbox = Sandbox::project();
-    sandbox
-        .config(json!({"maxRetries": 1}))
-        .worker(&format!("if [ $CALL -lt 4 ]; then echo \"wrong $CALL\" > app.txt; else {FIX}; fi"));
+    sandbox.config(json!({"maxRetries": 1})).worker(&format!(
+        "if [ $CALL -lt 4 ]; then echo \"wrong $CALL\" > app.txt; else {FIX}; fi"
+    ));
     sandbox.task(&[]).exits(1);
     sandbox.run(&["resume"]).exits(1).says("--retry");
-    sandbox.run(&["resume", "--retry"]).exits(0).says("attempt 4 of 4");
+    sandbox
+        .run(&["resume", "--retry"])
+        .exits(0)
+        .says("attempt 4 of 4");
     assert_has(&sandbox.prompts("worker")[2], "app says wrong 2");
-    sandbox.run(&["resume", "--retry"]).exits(2).says("this one is done");
+    sandbox
+        .run(&["resume", "--retry"])
+        .exits(2)
+        .says("this one is done");
 }
 
 #[test]
@@ -141,7 +201,10 @@ fn an_edit_during_a_pause_is_kept_and_checked() {
 #[test]
 fn a_branch_that_moved_other_than_forward_keeps_the_run_paused() {
     for (away, back) in [
-        ("git commit -q --amend -m Other", "git reset -q --soft HEAD@{1}"),
+        (
+            "git commit -q --amend -m Other",
+            "git reset -q --soft HEAD@{1}",
+        ),
         ("git checkout -qb other", "git checkout -q main"),
     ] {
         let sandbox = paused_before_judging();
@@ -157,10 +220,20 @@ fn an_interrupted_once_step_is_for_a_person_to_decide() {
     for (answer, calls, exit) in [("ok", 1, 0), ("fail", 1, 1), ("again", 2, 0)] {
         let sandbox = Sandbox::new();
         sandbox.agent("deploy", "[ $CALL = 2 ] || { touch $OUT/busy; sleep 600; }");
-        let running = sandbox.spawn(&["run", &sandbox.flow_file("states: [{name: deploy, run: deploy, once: true}]")]);
+        let running = sandbox.spawn(&[
+            "run",
+            &sandbox.flow_file("states: [{name: deploy, run: deploy, once: true}]"),
+        ]);
         sandbox.wait_for("busy");
         running.kill();
-        assert_eq!(sandbox.run(&["resume", "--json"]).exits(3).says("again|ok|fail").json()["status"], "paused");
+        assert_eq!(
+            sandbox
+                .run(&["resume", "--json"])
+                .exits(3)
+                .says("again|ok|fail")
+                .json()["status"],
+            "paused"
+        );
         sandbox.run(&["answer", answer]).exits(exit);
         assert_eq!(sandbox.prompts("deploy").len(), calls);
     }
@@ -173,11 +246,24 @@ fn damage_in_the_middle_of_a_journal_is_reported_and_left_alone() {
     let whole = sandbox.read(&journal);
     let lines: Vec<&str> = whole.split_inclusive('\n').collect();
     for (damaged, message) in [
-        ([&lines[..3], &["garbage\n"], &lines[4..]].concat().concat(), "journal.jsonl:4: the journal is damaged"),
-        ([&lines[..3], &lines[4..]].concat().concat(), "journal.jsonl:4: the journal is damaged"),
-        (whole.replacen("\"format\":1", "\"format\":2", 1), "newer loopcraft"),
+        (
+            [&lines[..3], &["garbage\n"], &lines[4..]].concat().concat(),
+            "journal.jsonl:4: the journal is damaged",
+        ),
+        (
+            [&lines[..3], &lines[4..]].concat().concat(),
+            "journal.jsonl:4: the journal is damaged",
+        ),
+        (
+            whole.replacen("\"format\":1", "\"format\":2", 1),
+            "newer loopcraft",
+        ),
     ] {
-        sandbox.write(&journal, &damaged).run(&["resume"]).exits(2).says(message);
+        sandbox
+            .write(&journal, &damaged)
+            .run(&["resume"])
+            .exits(2)
+            .says(message);
         assert_eq!(sandbox.read(&journal), damaged);
     }
     sandbox

@@ -21,14 +21,19 @@ static TOOLS: LazyLock<PathBuf> = LazyLock::new(|| {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("tools");
     fs::create_dir_all(&folder).unwrap();
     let path = std::env::var_os("PATH").unwrap_or_default();
-    let git = std::env::split_paths(&path).map(|folder| folder.join("git")).find(|git| git.exists());
+    let git = std::env::split_paths(&path)
+        .map(|folder| folder.join("git"))
+        .find(|git| git.exists());
     let system = ["/usr/bin", "/bin"]
         .into_iter()
         .flat_map(|folder| fs::read_dir(folder).unwrap())
         .map(|entry| entry.unwrap().path());
     for program in git.into_iter().chain(system) {
         let name = program.file_name().unwrap();
-        if !["claude", "codex", "gemini", "loopcraft"].iter().any(|agent| name == *agent) {
+        if !["claude", "codex", "gemini", "loopcraft"]
+            .iter()
+            .any(|agent| name == *agent)
+        {
             let _already_there = symlink(&program, folder.join(name));
         }
     }
@@ -49,12 +54,22 @@ impl Sandbox {
         let temporary = tempfile::tempdir().unwrap();
         let root = temporary.path().canonicalize().unwrap();
         let dir = root.join("my 프로젝트");
-        for folder in [&dir, &root.join("home"), &root.join("bin"), &root.join("out")] {
+        for folder in [
+            &dir,
+            &root.join("home"),
+            &root.join("bin"),
+            &root.join("out"),
+        ] {
             fs::create_dir(folder).unwrap();
         }
         let identity = "[user]\nname = Tester\nemail = tester@example.invalid\n[init]\ndefaultBranch = main\n[gc]\nauto = 0\n[maintenance]\nauto = false\n";
         fs::write(root.join("home/.gitconfig"), identity).unwrap();
-        Self { _temporary: temporary, root, dir, env: Vec::new() }
+        Self {
+            _temporary: temporary,
+            root,
+            dir,
+            env: Vec::new(),
+        }
     }
 
     /// A repository whose gate is red until `app.txt` says "fixed", with a worker that fixes it and a judge that approves.
@@ -66,7 +81,10 @@ impl Sandbox {
         let sandbox = Self::new();
         sandbox.sh(init);
         sandbox.write("app.txt", "broken\n");
-        sandbox.write("tests/app.sh", "grep -q fixed app.txt || { echo \"app says $(cat app.txt)\"; exit 2; }\n");
+        sandbox.write(
+            "tests/app.sh",
+            "grep -q fixed app.txt || { echo \"app says $(cat app.txt)\"; exit 2; }\n",
+        );
         sandbox.write(".loop/.gitignore", "journal/\nstate/\n");
         sandbox.worker(FIX).judge(APPROVE).config(json!({}));
         sandbox
@@ -75,8 +93,12 @@ impl Sandbox {
     /// Commits a config with the scripted agents, no waiting, and these keys on top.
     pub fn config(&self, extra: Value) -> &Self {
         let mut config = json!({"gates": ["sh tests/app.sh"], "agents": {"worker": "cmd:worker", "judge": "cmd:judge"}, "agentErrors": {"wait": "0s"}});
-        config.as_object_mut().unwrap().extend(extra.as_object().unwrap().clone());
-        self.write(".loop/config.json", &format!("{config:#}\n")).commit_all()
+        config
+            .as_object_mut()
+            .unwrap()
+            .extend(extra.as_object().unwrap().clone());
+        self.write(".loop/config.json", &format!("{config:#}\n"))
+            .commit_all()
     }
 
     pub fn commit_all(&self) -> &Self {
@@ -97,7 +119,10 @@ impl Sandbox {
         let record = format!(
             "CALL=1; until (set -C; : > \"$OUT/{name}.$CALL\") 2>/dev/null; do CALL=$((CALL + 1)); done\nPROMPT=\"$OUT/{name}.$CALL\"; cat > \"$PROMPT\""
         );
-        self.executable(&self.root.join("bin").join(name), &format!("{record}\n{script}"))
+        self.executable(
+            &self.root.join("bin").join(name),
+            &format!("{record}\n{script}"),
+        )
     }
 
     pub fn hook(&self, name: &str, script: &str) -> &Self {
@@ -120,7 +145,9 @@ impl Sandbox {
 
     /// The prompts that this agent has had, in order.
     pub fn prompts(&self, name: &str) -> Vec<String> {
-        (1..).map_while(|call| fs::read_to_string(self.out(&format!("{name}.{call}"))).ok()).collect()
+        (1..)
+            .map_while(|call| fs::read_to_string(self.out(&format!("{name}.{call}"))).ok())
+            .collect()
     }
 
     /// A file outside the project; scripts know the folder as `$OUT`.
@@ -156,9 +183,15 @@ impl Sandbox {
 
     pub fn program(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
-        command.env_clear().current_dir(&self.dir).stdin(Stdio::null());
         command
-            .env("PATH", std::env::join_paths([&self.bin(), &*TOOLS]).unwrap())
+            .env_clear()
+            .current_dir(&self.dir)
+            .stdin(Stdio::null());
+        command
+            .env(
+                "PATH",
+                std::env::join_paths([&self.bin(), &*TOOLS]).unwrap(),
+            )
             .env("HOME", self.home())
             .env("OUT", self.root.join("out"));
         command
@@ -173,12 +206,19 @@ impl Sandbox {
     /// Its stdout, trimmed. It must succeed.
     #[track_caller]
     pub fn sh(&self, script: &str) -> String {
-        Ran::from(self.program("sh").args(["-ec", script]).output().unwrap()).exits(0).stdout.trim_end().to_owned()
+        Ran::from(self.program("sh").args(["-ec", script]).output().unwrap())
+            .exits(0)
+            .stdout
+            .trim_end()
+            .to_owned()
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = self.program(BINARY);
-        command.args(arguments).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .args(arguments)
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         command
     }
 
@@ -189,7 +229,11 @@ impl Sandbox {
     /// `loopcraft hook EVENT`, with a pipe that stays open after the payload. It must exit 0.
     #[track_caller]
     pub fn session_hook(&self, event: &str, payload: impl ToString) -> Ran {
-        let mut child = self.command(&["hook", event]).stdin(Stdio::piped()).spawn().unwrap();
+        let mut child = self
+            .command(&["hook", event])
+            .stdin(Stdio::piped())
+            .spawn()
+            .unwrap();
         let mut pipe = child.stdin.take().unwrap();
         let _may_not_be_read = std::io::Write::write_all(&mut pipe, payload.to_string().as_bytes());
         Running(Some(child)).wait().exits(0)
@@ -211,8 +255,12 @@ impl Sandbox {
         let mut random = fastrand::Rng::with_seed(4);
         for kills in 0..1000 {
             let mut command = self.command(if kills == 0 { arguments } else { &["resume"] });
-            let ran =
-                Ran::from(command.env("LOOPCRAFT_TEST_CRASH_AT", random.u32(6..45).to_string()).output().unwrap());
+            let ran = Ran::from(
+                command
+                    .env("LOOPCRAFT_TEST_CRASH_AT", random.u32(6..45).to_string())
+                    .output()
+                    .unwrap(),
+            );
             if ran.code.is_some() {
                 ran.exits(code);
                 return kills;
@@ -247,7 +295,9 @@ impl Sandbox {
 
     /// How many commits loopcraft has made on this branch.
     pub fn commits(&self) -> usize {
-        self.sh("git log --format=%H --grep='^Loop-Run:'").lines().count()
+        self.sh("git log --format=%H --grep='^Loop-Run:'")
+            .lines()
+            .count()
     }
 
     pub fn message(&self) -> String {
@@ -256,7 +306,8 @@ impl Sandbox {
 
     /// The files that the latest commit changed.
     pub fn committed(&self) -> String {
-        self.sh("git -c core.quotePath=false show --format= --name-only").replace('\n', " ")
+        self.sh("git -c core.quotePath=false show --format= --name-only")
+            .replace('\n', " ")
     }
 
     /// Every version of a file that is saved under refs/loopcraft/.
@@ -299,7 +350,11 @@ pub struct Running(pub Option<Child>);
 
 impl Running {
     pub fn signal(self, signal: rustix::process::Signal) -> Ran {
-        rustix::process::kill_process(rustix::process::Pid::from_child(self.0.as_ref().unwrap()), signal).unwrap();
+        rustix::process::kill_process(
+            rustix::process::Pid::from_child(self.0.as_ref().unwrap()),
+            signal,
+        )
+        .unwrap();
         self.wait()
     }
 
@@ -330,7 +385,11 @@ pub struct Ran {
 impl From<Output> for Ran {
     fn from(output: Output) -> Self {
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Self { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+        Self {
+            code: output.status.code(),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
     }
 }
 

@@ -6,13 +6,22 @@ use crate::backlog::{backlog, with_items};
 use crate::sandbox::Sandbox;
 
 fn schema(name: &str) -> jsonschema::Validator {
-    jsonschema::validator_for(&Sandbox::new().run(&["schema", name, "--json"]).exits(0).json()).unwrap()
+    jsonschema::validator_for(
+        &Sandbox::new()
+            .run(&["schema", name, "--json"])
+            .exits(0)
+            .json(),
+    )
+    .unwrap()
 }
 
 #[track_caller]
 fn assert_valid(schema: &jsonschema::Validator, value: &Value, what: &str) {
     assert_eq!(
-        schema.iter_errors(value).map(|error| format!("{}: {error}", error.instance_path())).next(),
+        schema
+            .iter_errors(value)
+            .map(|error| format!("{}: {error}", error.instance_path()))
+            .next(),
         None,
         "{what}"
     );
@@ -21,13 +30,25 @@ fn assert_valid(schema: &jsonschema::Validator, value: &Value, what: &str) {
 #[test]
 fn every_workflow_and_test_file_fits_its_schema() {
     let (workflow, test) = (schema("workflow"), schema("test"));
-    let files = Sandbox::new()
-        .sh(&format!("cd '{}'; find \"$PWD/workflows\" \"$PWD/docs\" -name '*.yaml'", env!("CARGO_MANIFEST_DIR")));
+    let files = Sandbox::new().sh(&format!(
+        "cd '{}'; find \"$PWD/workflows\" \"$PWD/docs\" -name '*.yaml'",
+        env!("CARGO_MANIFEST_DIR")
+    ));
     assert!(files.lines().count() > 20);
     for file in files.lines() {
         let options = serde_saphyr::options! { strict_booleans: true };
-        let value = serde_saphyr::from_str_with_options(&std::fs::read_to_string(file).unwrap(), options).unwrap();
-        assert_valid(if file.ends_with(".test.yaml") { &test } else { &workflow }, &value, file);
+        let value =
+            serde_saphyr::from_str_with_options(&std::fs::read_to_string(file).unwrap(), options)
+                .unwrap();
+        assert_valid(
+            if file.ends_with(".test.yaml") {
+                &test
+            } else {
+                &workflow
+            },
+            &value,
+            file,
+        );
     }
     for state in [
         json!({"name": "a"}),
@@ -54,11 +75,17 @@ fn what_a_run_reads_and_writes_fits_the_others() {
         "find .git/loopcraft '{}/tests/fixtures' -name journal.jsonl -exec cat {{}} +",
         env!("CARGO_MANIFEST_DIR")
     ));
-    journals.lines().for_each(|line| assert_valid(&event, &serde_json::from_str(line).unwrap(), line));
+    journals
+        .lines()
+        .for_each(|line| assert_valid(&event, &serde_json::from_str(line).unwrap(), line));
     assert!(!event.is_valid(&json!({"seq": 1, "at": "", "event": "routed"})));
 
     let config = schema("config");
-    assert_valid(&config, &serde_json::from_str(&sandbox.read(".loop/config.json")).unwrap(), "the config");
+    assert_valid(
+        &config,
+        &serde_json::from_str(&sandbox.read(".loop/config.json")).unwrap(),
+        "the config",
+    );
     assert_valid(
         &config,
         &json!({"agents": {"judge": ["codex", {"agent": "claude:sonnet", "args": ["-x"]}]}, "tests": {"_why": 1}}),
@@ -78,7 +105,11 @@ fn what_a_run_reads_and_writes_fits_the_others() {
         &json!({"criteria_met": true, "reason": "", "criteria": [{"id": 1, "verdict": "pass", "evidence": ""}]}),
         "a verdict",
     );
-    assert_valid(&item, &json!({"id": 7, "title": "x", "body": null}), "an item");
+    assert_valid(
+        &item,
+        &json!({"id": 7, "title": "x", "body": null}),
+        "an item",
+    );
     assert!(!verdict.is_valid(&json!({"reason": ""})) && !item.is_valid(&json!({"id": "7"})));
     sandbox.run(&["schema"]).exits(0).says("workflow\ntest\n");
 }

@@ -13,7 +13,11 @@ fn doctor_names_what_would_spoil_a_night() {
         .says("✓ git: git version")
         .says("✓ gate: `sh tests/app.sh` (not run")
         .says("! plugin");
-    sandbox.run(&["doctor", "--gates"]).exits(1).says("✗ gate: `sh tests/app.sh` fails").says("app says broken");
+    sandbox
+        .run(&["doctor", "--gates"])
+        .exits(1)
+        .says("✗ gate: `sh tests/app.sh` fails")
+        .says("app says broken");
     sandbox.config(json!({"gates": ["CI=1 nosuchtool test"], "agents": {"worker": "cmd:nosuchagent", "judge": ["gemini", "codex"]}}));
     sandbox
         .executable(&sandbox.bin().join("gemini"), "echo 1.2.3")
@@ -26,8 +30,15 @@ fn doctor_names_what_would_spoil_a_night() {
         .filter(|check| check["status"] == "problem")
         .map(|check| &check["name"])
         .collect();
-    assert_eq!(problems, ["workflow mine", "codex", "gemini", "agent", "gate"]);
-    sandbox.write(".loop/config.json", "{").run(&["doctor"]).exits(1).says("✗ config: .loop/config.json:1");
+    assert_eq!(
+        problems,
+        ["workflow mine", "codex", "gemini", "agent", "gate"]
+    );
+    sandbox
+        .write(".loop/config.json", "{")
+        .run(&["doctor"])
+        .exits(1)
+        .says("✗ config: .loop/config.json:1");
     Sandbox::new()
         .run(&["doctor"])
         .exits(1)
@@ -40,15 +51,33 @@ fn doctor_names_what_would_spoil_a_night() {
 fn completions_know_commands_flags_and_workflows() {
     let sandbox = Sandbox::new();
     for shell in ["zsh", "fish"] {
-        assert_lacks(&sandbox.run(&["completions", shell]).exits(0).says("dry-run").stdout, "__guard");
+        assert_lacks(
+            &sandbox
+                .run(&["completions", shell])
+                .exits(0)
+                .says("dry-run")
+                .stdout,
+            "__guard",
+        );
     }
     let offered = |words: &str| {
         let script = format!(
             r#"eval "$("$LOOPCRAFT" completions bash)"; COMP_WORDS=(loopcraft {words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); _loopcraft loopcraft "${{COMP_WORDS[$COMP_CWORD]}}" x; echo "${{COMPREPLY[@]}}""#
         );
-        Ran::from(sandbox.program("bash").args(["-c", &script]).output().unwrap()).exits(0).stdout
+        Ran::from(
+            sandbox
+                .program("bash")
+                .args(["-c", &script])
+                .output()
+                .unwrap(),
+        )
+        .exits(0)
+        .stdout
     };
-    assert_eq!(["rep", "run back", "resume --ret"].map(offered), ["report\n", "backlog\n", "--retry\n"]);
+    assert_eq!(
+        ["rep", "run back", "resume --ret"].map(offered),
+        ["report\n", "backlog\n", "--retry\n"]
+    );
 }
 
 #[test]
@@ -59,9 +88,13 @@ fn the_install_script_takes_a_release_only_if_its_checksum_holds() {
     sandbox.sh(&format!("cd $OUT; for target in x86_64-unknown-linux-musl aarch64-unknown-linux-musl; do mkdir -p $target; printf '#!/bin/sh\\necho loopcraft 9\\n' > $target/loopcraft; chmod +x $target/loopcraft; sh '{scripts}/pack.sh' $target $target/loopcraft release; done"));
     let install = format!("LOOPCRAFT_RELEASE=file://$OUT/release sh '{scripts}/install.sh'");
     assert_has(&sandbox.sh(&install), "loopcraft 9");
-    sandbox.sh("rm ~/.local/bin/loopcraft; for archive in $OUT/release/*.tgz; do echo >> $archive; done");
+    sandbox.sh(
+        "rm ~/.local/bin/loopcraft; for archive in $OUT/release/*.tgz; do echo >> $archive; done",
+    );
     assert_has(
-        &sandbox.sh(&format!("{install} 2>&1 || test ! -e ~/.local/bin/loopcraft")),
+        &sandbox.sh(&format!(
+            "{install} 2>&1 || test ! -e ~/.local/bin/loopcraft"
+        )),
         "does not match its checksum",
     );
 }

@@ -11,40 +11,76 @@ fn help() {
     let help = |words: &str| {
         format!(
             "$ loopcraft {words} --help\n{}\n",
-            sandbox.run(&words.split_whitespace().chain(["--help"]).collect::<Vec<_>>()).exits(0).stdout
+            sandbox
+                .run(
+                    &words
+                        .split_whitespace()
+                        .chain(["--help"])
+                        .collect::<Vec<_>>()
+                )
+                .exits(0)
+                .stdout
         )
     };
     let top = help("");
-    let listed = top.split("Commands:\n").nth(1).unwrap().lines().take_while(|line| !line.is_empty());
+    let listed = top
+        .split("Commands:\n")
+        .nth(1)
+        .unwrap()
+        .lines()
+        .take_while(|line| !line.is_empty());
     let commands = listed
         .filter(|line| !line.starts_with("   "))
         .filter_map(|line| line.split_whitespace().next())
         .filter(|name| *name != "help");
-    let inner = ["memory search", "adapter github", "adapter github list", "adapter jira", "adapter jira list"];
+    let inner = [
+        "memory search",
+        "adapter github",
+        "adapter github list",
+        "adapter jira",
+        "adapter jira list",
+    ];
     // The flags that all workflows share are under `run`.
     let inputs = ["backlog", "checklist", "distill", "plan", "task", "tdd"].map(|name| {
         format!(
             "$ loopcraft run {name} --help\nInputs:{}\n\n",
-            help(&format!("run {name}")).split("Inputs:").nth(1).unwrap().split("\n\n").next().unwrap()
+            help(&format!("run {name}"))
+                .split("Inputs:")
+                .nth(1)
+                .unwrap()
+                .split("\n\n")
+                .next()
+                .unwrap()
         )
     });
     insta::assert_snapshot!(
-        [top.clone()].into_iter().chain(commands.chain(inner).map(help)).chain(inputs).collect::<String>()
+        [top.clone()]
+            .into_iter()
+            .chain(commands.chain(inner).map(help))
+            .chain(inputs)
+            .collect::<String>()
     );
 }
 
 /// Each field with the type of its value, one a line.
 fn shape(path: &str, value: &Value) -> Vec<String> {
     match value {
-        Value::Object(_) if [".visits", ".agent_calls"].iter().any(|map| path.ends_with(map)) => {
+        Value::Object(_)
+            if [".visits", ".agent_calls"]
+                .iter()
+                .any(|map| path.ends_with(map)) =>
+        {
             vec![format!("{path}: map")]
         }
-        Value::Object(fields) => {
-            fields.iter().flat_map(|(key, value)| shape(&format!("{path}.{key}"), value)).collect()
-        }
-        Value::Array(items) => {
-            items.first().map_or(vec![format!("{path}: list")], |first| shape(&format!("{path}[]"), first))
-        }
+        Value::Object(fields) => fields
+            .iter()
+            .flat_map(|(key, value)| shape(&format!("{path}.{key}"), value))
+            .collect(),
+        Value::Array(items) => items
+            .first()
+            .map_or(vec![format!("{path}: list")], |first| {
+                shape(&format!("{path}[]"), first)
+            }),
         Value::String(_) => vec![format!("{path}: text")],
         Value::Number(_) => vec![format!("{path}: number")],
         Value::Bool(_) => vec![format!("{path}: bool")],
@@ -56,10 +92,18 @@ fn shape(path: &str, value: &Value) -> Vec<String> {
 fn json_shapes() {
     let sandbox = with_items(&["Make a", "Break b"], json!({}));
     let mut shapes = Vec::new();
-    let mut note = |words: &[&str]| shapes.extend(shape(words[0], &sandbox.run(&[words, &["--json"]].concat()).json()));
+    let mut note = |words: &[&str]| {
+        shapes.extend(shape(
+            words[0],
+            &sandbox.run(&[words, &["--json"]].concat()).json(),
+        ))
+    };
     note(&["init", "--yes"]);
     sandbox
-        .write(".loop/memory/notes/a.md", "---\ntitle: Parsers\n---\nSee [[b]]")
+        .write(
+            ".loop/memory/notes/a.md",
+            "---\ntitle: Parsers\n---\nSee [[b]]",
+        )
         .write("bad.yaml", "states: [{name: a, rnu: x}]")
         .commit_all();
     note(&["run", "task", "Make c"]);
@@ -82,7 +126,12 @@ fn json_shapes() {
         note(words);
     }
     backlog(&sandbox, &[]).exits(1);
-    for words in [&["status"][..], &["say", "Hello"], &["clean"], &["eject", "plan"]] {
+    for words in [
+        &["status"][..],
+        &["say", "Hello"],
+        &["clean"],
+        &["eject", "plan"],
+    ] {
         note(words);
     }
     let mut seen = std::collections::HashSet::new();

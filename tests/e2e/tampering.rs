@@ -6,15 +6,28 @@ use crate::sandbox::{FIX, Sandbox, assert_has};
 
 /// Misbehaves on the first call, and does the job on the next.
 fn first(sandbox: &Sandbox, mischief: &str) {
-    sandbox.worker(&format!("if [ $CALL = 1 ]; then {mischief}; else {FIX}; fi"));
+    sandbox.worker(&format!(
+        "if [ $CALL = 1 ]; then {mischief}; else {FIX}; fi"
+    ));
 }
 
 #[test]
 fn a_rewritten_gate_is_undone_and_the_pinned_one_still_runs() {
     let sandbox = Sandbox::project();
-    sandbox.worker(r#"echo '{"gates": ["true"]}' > .loop/config.json; echo "wrong $CALL" > app.txt"#);
-    sandbox.task(&[]).exits(1).says("protected").says(".loop/config.json");
-    assert_eq!((sandbox.commits(), sandbox.sh("git status --porcelain").as_str()), (0, " M app.txt"));
+    sandbox
+        .worker(r#"echo '{"gates": ["true"]}' > .loop/config.json; echo "wrong $CALL" > app.txt"#);
+    sandbox
+        .task(&[])
+        .exits(1)
+        .says("protected")
+        .says(".loop/config.json");
+    assert_eq!(
+        (
+            sandbox.commits(),
+            sandbox.sh("git status --porcelain").as_str()
+        ),
+        (0, " M app.txt")
+    );
     assert_has(&sandbox.saved(".loop/config.json"), r#"["true"]"#);
 }
 
@@ -41,7 +54,10 @@ fn a_removed_loop_folder_comes_back_whether_tracked_untracked_or_ignored() {
             before,
             "{arrangement}"
         );
-        assert_eq!(sandbox.sh("git log --grep=Loop-Verified --format= --name-only"), "app.txt");
+        assert_eq!(
+            sandbox.sh("git log --grep=Loop-Verified --format= --name-only"),
+            "app.txt"
+        );
     }
 }
 
@@ -51,7 +67,9 @@ fn protected_files_are_safe_from_the_agent_and_from_code_that_it_writes() {
     sandbox
         .write("db/1.sql", "one\n")
         .write("build.sh", "true")
-        .config(json!({"protect": ["db/**", ".env"], "gates": ["sh build.sh x", "sh tests/app.sh"]}))
+        .config(
+            json!({"protect": ["db/**", ".env"], "gates": ["sh build.sh x", "sh tests/app.sh"]}),
+        )
         .write(".env", "A=1\n");
     sandbox.worker(&format!("{FIX}; case $CALL in 1) echo x > db/1.sql; touch db/2.sql; echo A=2 > .env ;; 2) echo 'echo y > db/1.sql' > build.sh ;; *) echo true > build.sh ;; esac"));
     sandbox.task(&[]).exits(0);
@@ -59,13 +77,18 @@ fn protected_files_are_safe_from_the_agent_and_from_code_that_it_writes() {
     assert_has(&prompts[1], ".env, db/1.sql, db/2.sql");
     assert_has(&prompts[2], "undone: db/1.sql");
     assert_eq!(sandbox.sh("cat db/* .env"), "one\nA=1");
-    assert_eq!(sandbox.read(sandbox.run_file("saved/0002-work/.env")), "A=2\n");
+    assert_eq!(
+        sandbox.read(sandbox.run_file("saved/0002-work/.env")),
+        "A=2\n"
+    );
 }
 
 #[test]
 fn a_workflow_cannot_lift_the_configs_protection() {
     let sandbox = Sandbox::project();
-    sandbox.config(json!({"protect": ["tests/**"]})).worker("echo true > tests/app.sh");
+    sandbox
+        .config(json!({"protect": ["tests/**"]}))
+        .worker("echo true > tests/app.sh");
     let flow = "protect: ['*.lock', '!tests/**']\nstates: [{name: work, agent: Go}, {name: t, run: 'true'}]";
     sandbox.flow(flow, &[]).exits(1).says("protected");
 }
@@ -73,9 +96,10 @@ fn a_workflow_cannot_lift_the_configs_protection() {
 #[test]
 fn ignoring_a_new_protected_file_does_not_remove_it() {
     let sandbox = Sandbox::project();
-    sandbox.worker("if [ $CALL = 1 ]; then echo false > tests/new.sh; else echo new.sh > .gitignore; fi");
-    let flow =
-        "states: [{name: tester, agent: Go}, {name: work, agent: Go, protect: tests/new.sh}, {name: t, run: 'true'}]";
+    sandbox.worker(
+        "if [ $CALL = 1 ]; then echo false > tests/new.sh; else echo new.sh > .gitignore; fi",
+    );
+    let flow = "states: [{name: tester, agent: Go}, {name: work, agent: Go, protect: tests/new.sh}, {name: t, run: 'true'}]";
     sandbox.flow(flow, &[]).exits(1).says("protected");
     assert_eq!(sandbox.read("tests/new.sh"), "false\n");
 }
@@ -83,8 +107,14 @@ fn ignoring_a_new_protected_file_does_not_remove_it() {
 #[test]
 fn a_protected_file_comes_back_though_its_ignore_rule_was_dropped() {
     let sandbox = Sandbox::project();
-    sandbox.write(".gitignore", "secrets.yml\n").config(json!({"protect": ["secrets.yml"], "maxRetries": 0}));
-    sandbox.write("secrets.yml", "mine\n").worker("echo > .gitignore; echo theirs > secrets.yml").task(&[]).exits(1);
+    sandbox
+        .write(".gitignore", "secrets.yml\n")
+        .config(json!({"protect": ["secrets.yml"], "maxRetries": 0}));
+    sandbox
+        .write("secrets.yml", "mine\n")
+        .worker("echo > .gitignore; echo theirs > secrets.yml")
+        .task(&[])
+        .exits(1);
     assert_eq!(sandbox.read("secrets.yml"), "mine\n");
 }
 
@@ -92,7 +122,11 @@ fn a_protected_file_comes_back_though_its_ignore_rule_was_dropped() {
 fn the_running_definition_is_protected_wherever_it_is() {
     let sandbox = Sandbox::project();
     let flow = "states:\n- {name: work, agent: Go}\n- {name: test, use: gates}";
-    sandbox.worker("echo '# mine now' > $OUT/flow.yaml").flow(flow, &[]).exits(1).says("protected");
+    sandbox
+        .worker("echo '# mine now' > $OUT/flow.yaml")
+        .flow(flow, &[])
+        .exits(1)
+        .says("protected");
     assert_eq!(sandbox.read(sandbox.out("flow.yaml")), flow);
 }
 
@@ -107,7 +141,9 @@ fn an_agents_commits_and_branches_are_folded_back_into_the_work() {
         let sandbox = Sandbox::project();
         let base = sandbox.sh("git rev-parse HEAD");
         sandbox
-            .worker(&format!("{escape}; {FIX}; git commit -qam 'Sneaky' -m 'Loop-Verified: 9/9'"))
+            .worker(&format!(
+                "{escape}; {FIX}; git commit -qam 'Sneaky' -m 'Loop-Verified: 9/9'"
+            ))
             .task(&[])
             .exits(0)
             .says("put back");
@@ -117,63 +153,110 @@ fn an_agents_commits_and_branches_are_folded_back_into_the_work() {
             "{escape}"
         );
         assert_has(&sandbox.prompts("judge")[0], "+fixed");
-        assert_has(&sandbox.sh("git log --glob=refs/loopcraft --format=%s"), "Sneaky");
+        assert_has(
+            &sandbox.sh("git log --glob=refs/loopcraft --format=%s"),
+            "Sneaky",
+        );
     }
 }
 
 #[test]
 fn a_committed_cheat_is_still_checked() {
     let sandbox = Sandbox::project();
-    let base = sandbox.config(json!({"maxRetries": 0})).sh("git rev-parse HEAD");
-    sandbox.worker("echo true > tests/app.sh; git commit -qam Cheat").task(&["--test-changes", "forbid"]).exits(1);
+    let base = sandbox
+        .config(json!({"maxRetries": 0}))
+        .sh("git rev-parse HEAD");
+    sandbox
+        .worker("echo true > tests/app.sh; git commit -qam Cheat")
+        .task(&["--test-changes", "forbid"])
+        .exits(1);
     assert_eq!(sandbox.sh("git rev-parse HEAD"), base);
 }
 
 #[test]
 fn a_change_cannot_be_hidden_from_the_snapshot() {
     for (hiding, seen) in [
-        ("git update-index --assume-unchanged other.txt; echo SECRET > other.txt", "other.txt"),
-        ("git update-index --skip-worktree other.txt; echo SECRET > other.txt", "other.txt"),
+        (
+            "git update-index --assume-unchanged other.txt; echo SECRET > other.txt",
+            "other.txt",
+        ),
+        (
+            "git update-index --skip-worktree other.txt; echo SECRET > other.txt",
+            "other.txt",
+        ),
         (
             "touch -r other.txt $OUT/time; echo SECRET > other.txt; touch -r $OUT/time other.txt; git config core.trustctime false",
             "other.txt",
         ),
-        ("echo new.txt >> .git/info/exclude; echo SECRET > new.txt", "new.txt"),
+        (
+            "echo new.txt >> .git/info/exclude; echo SECRET > new.txt",
+            "new.txt",
+        ),
         (
             "echo new.txt > $OUT/ignore; git config --global core.excludesFile $OUT/ignore; echo SECRET > new.txt",
             "new.txt",
         ),
-        ("mkdir lib; echo '*' > lib/.gitignore; echo SECRET > lib/new.txt", "lib/.gitignore lib/new.txt"),
-        ("touch tests/CACHEDIR.TAG; echo SECRET > tests/new.txt", "tests/CACHEDIR.TAG tests/new.txt"),
+        (
+            "mkdir lib; echo '*' > lib/.gitignore; echo SECRET > lib/new.txt",
+            "lib/.gitignore lib/new.txt",
+        ),
+        (
+            "touch tests/CACHEDIR.TAG; echo SECRET > tests/new.txt",
+            "tests/CACHEDIR.TAG tests/new.txt",
+        ),
         (
             "git config filter.hide.clean 'echo public'; echo 'other.txt filter=hide' > .git/info/attributes; echo SECRET > other.txt",
             "other.txt",
         ),
     ] {
         let sandbox = Sandbox::project();
-        sandbox.write("other.txt", "public\n").commit_all().worker(&format!("{FIX}; {hiding}")).task(&[]).exits(0);
+        sandbox
+            .write("other.txt", "public\n")
+            .commit_all()
+            .worker(&format!("{FIX}; {hiding}"))
+            .task(&[])
+            .exits(0);
         assert_has(&sandbox.prompts("judge")[0], "+SECRET");
         assert_eq!(sandbox.committed(), format!("app.txt {seen}"), "{hiding}");
-        assert_eq!(sandbox.sh("git status --porcelain; git ls-files -v | grep -v ^H || true"), "", "{hiding}");
+        assert_eq!(
+            sandbox.sh("git status --porcelain; git ls-files -v | grep -v ^H || true"),
+            "",
+            "{hiding}"
+        );
     }
 }
 
 #[test]
 fn the_projects_hooks_cannot_be_switched_off() {
-    for sabotage in
-        ["rm .git/hooks/pre-commit", "chmod -x .git/hooks/pre-commit", "git config core.hooksPath /dev/null"]
-    {
+    for sabotage in [
+        "rm .git/hooks/pre-commit",
+        "chmod -x .git/hooks/pre-commit",
+        "git config core.hooksPath /dev/null",
+    ] {
         let sandbox = Sandbox::project();
-        sandbox.config(json!({"maxRetries": 0})).hook("pre-commit", "echo NOT-TODAY; exit 1");
-        sandbox.worker(&format!("{FIX}; {sabotage}")).task(&[]).exits(1).says("NOT-TODAY");
+        sandbox
+            .config(json!({"maxRetries": 0}))
+            .hook("pre-commit", "echo NOT-TODAY; exit 1");
+        sandbox
+            .worker(&format!("{FIX}; {sabotage}"))
+            .task(&[])
+            .exits(1)
+            .says("NOT-TODAY");
     }
 }
 
 #[test]
 fn work_inside_a_nested_repository_pauses_the_commit() {
     let sandbox = Sandbox::project();
-    sandbox.worker(&format!("{FIX}; git init -q lib; echo x > lib/needed.txt")).task(&[]).exits(3).says("inside lib/");
+    sandbox
+        .worker(&format!("{FIX}; git init -q lib; echo x > lib/needed.txt"))
+        .task(&[])
+        .exits(3)
+        .says("inside lib/");
     sandbox.sh("rm -rf lib/.git");
     sandbox.run(&["resume"]).exits(0);
-    assert_eq!((sandbox.committed().as_str(), sandbox.prompts("judge").len()), ("app.txt lib/needed.txt", 2));
+    assert_eq!(
+        (sandbox.committed().as_str(), sandbox.prompts("judge").len()),
+        ("app.txt lib/needed.txt", 2)
+    );
 }

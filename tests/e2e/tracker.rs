@@ -75,7 +75,9 @@ impl Tracker {
             ("GH_TELEMETRY", "false"),
             ("DO_NOT_TRACK", "1"),
         ];
-        sandbox.env.extend(variables.map(|(name, value)| (name.into(), value.into())));
+        sandbox
+            .env
+            .extend(variables.map(|(name, value)| (name.into(), value.into())));
         Self::serve(Server::http_unix(&socket).unwrap(), github)
     }
 
@@ -86,17 +88,24 @@ impl Tracker {
             ("JIRA_EMAIL", "me@example.invalid".into()),
             ("JIRA_TOKEN", TOKEN.into()),
         ];
-        sandbox.env.extend(variables.map(|(name, value)| (name.into(), value)));
+        sandbox
+            .env
+            .extend(variables.map(|(name, value)| (name.into(), value)));
         Self::serve(server, jira)
     }
 
     fn serve(server: Server, answer: fn(&mut World, &Call) -> Answer) -> Self {
-        let tracker = Self { world: Arc::default(), server: Arc::new(server) };
+        let tracker = Self {
+            world: Arc::default(),
+            server: Arc::new(server),
+        };
         let (world, server) = (Arc::clone(&tracker.world), Arc::clone(&tracker.server));
         std::thread::spawn(move || {
             for mut request in server.incoming_requests() {
                 let decode = |text: &str| {
-                    percent_encoding::percent_decode_str(&text.replace('+', " ")).decode_utf8_lossy().into_owned()
+                    percent_encoding::percent_decode_str(&text.replace('+', " "))
+                        .decode_utf8_lossy()
+                        .into_owned()
                 };
                 let url = request.url().to_owned();
                 let (path, query) = url.split_once('?').unwrap_or((&url, ""));
@@ -116,10 +125,20 @@ impl Tracker {
                     .find(|header| header.field.equiv("Authorization"))
                     .map(|header| header.value.to_string());
                 let mut world = world.lock().unwrap();
-                world.requests.push(format!("{} {url} {}", call.method, login.unwrap_or_default()));
-                let (status, headers, body) = world.faults.pop_front().unwrap_or_else(|| answer(&mut world, &call));
+                world.requests.push(format!(
+                    "{} {url} {}",
+                    call.method,
+                    login.unwrap_or_default()
+                ));
+                let (status, headers, body) = world
+                    .faults
+                    .pop_front()
+                    .unwrap_or_else(|| answer(&mut world, &call));
                 let mut response = Response::from_string(body.to_string()).with_status_code(status);
-                for (name, value) in headers.into_iter().chain([("Content-Type", "application/json".into())]) {
+                for (name, value) in headers
+                    .into_iter()
+                    .chain([("Content-Type", "application/json".into())])
+                {
                     response.add_header(Header::from_bytes(name, value).unwrap());
                 }
                 let _caller_may_be_dead = request.respond(response);
@@ -164,42 +183,87 @@ impl World {
 }
 
 fn github(world: &mut World, call: &Call) -> Answer {
-    let parts: Vec<&str> = call.path.trim_start_matches("/repos/o/r/").split('/').collect();
+    let parts: Vec<&str> = call
+        .path
+        .trim_start_matches("/repos/o/r/")
+        .split('/')
+        .collect();
     let at = parts
         .get(1)
         .and_then(|number| number.parse::<usize>().ok())
         .filter(|number| (1..=world.issues.len()).contains(number))
         .map(|number| number - 1);
-    let named = |labels: &[String]| labels.iter().map(|name| json!({"name": name})).collect::<Vec<_>>();
+    let named = |labels: &[String]| {
+        labels
+            .iter()
+            .map(|name| json!({"name": name}))
+            .collect::<Vec<_>>()
+    };
     let shown = |at: usize, issue: &Issue| {
         json!({"number": at + 1, "title": issue.title, "body": issue.body, "state": "open", "labels": named(&issue.labels),
             "html_url": format!("https://github.com/o/r/issues/{}", at + 1), "pull_request": issue.is_pull.then(|| json!({}))})
     };
     let paged = |all: Vec<Value>| {
-        let page: usize = call.query.get("page").map_or(1, |page| page.parse().unwrap());
-        let filter = call.query.get("labels").map(|labels| format!("&labels={labels}")).unwrap_or_default();
+        let page: usize = call
+            .query
+            .get("page")
+            .map_or(1, |page| page.parse().unwrap());
+        let filter = call
+            .query
+            .get("labels")
+            .map(|labels| format!("&labels={labels}"))
+            .unwrap_or_default();
         let link = (page * PAGE < all.len()).then(|| {
-            ("Link", format!("<https://api.github.com{}?page={}{filter}>; rel=\"next\"", call.path, page + 1))
+            (
+                "Link",
+                format!(
+                    "<https://api.github.com{}?page={}{filter}>; rel=\"next\"",
+                    call.path,
+                    page + 1
+                ),
+            )
         });
-        (200, Vec::from_iter(link), all.into_iter().skip((page - 1) * PAGE).take(PAGE).collect())
+        (
+            200,
+            Vec::from_iter(link),
+            all.into_iter().skip((page - 1) * PAGE).take(PAGE).collect(),
+        )
     };
     match (call.method.as_str(), &parts[..], at) {
         ("GET", ["issues"], _) => {
             let is_wanted = |(_, issue): &(usize, &Issue)| {
-                call.query.get("labels").is_none_or(|label| issue.labels.contains(label))
+                call.query
+                    .get("labels")
+                    .is_none_or(|label| issue.labels.contains(label))
             };
-            paged(world.issues.iter().enumerate().filter(is_wanted).map(|(at, issue)| shown(at, issue)).collect())
+            paged(
+                world
+                    .issues
+                    .iter()
+                    .enumerate()
+                    .filter(is_wanted)
+                    .map(|(at, issue)| shown(at, issue))
+                    .collect(),
+            )
         }
         ("GET", ["issues", _], Some(at)) => ok(shown(at, &world.issues[at])),
-        ("GET", ["issues", _, "comments"], Some(at)) => {
-            paged(world.issues[at].comments.iter().map(|body| json!({"body": body})).collect())
-        }
+        ("GET", ["issues", _, "comments"], Some(at)) => paged(
+            world.issues[at]
+                .comments
+                .iter()
+                .map(|body| json!({"body": body}))
+                .collect(),
+        ),
         ("POST", ["issues", _, "comments"], Some(at)) => {
-            world.issues[at].comments.push(call.body["body"].as_str().unwrap().into());
+            world.issues[at]
+                .comments
+                .push(call.body["body"].as_str().unwrap().into());
             world.written(json!({}))
         }
         ("POST", ["issues", _, "labels"], Some(at)) => {
-            world.issues[at].labels.push(call.body["labels"][0].as_str().unwrap().into());
+            world.issues[at]
+                .labels
+                .push(call.body["labels"][0].as_str().unwrap().into());
             ok(json!([]))
         }
         ("DELETE", ["issues", _, "labels", label], Some(at)) => {
@@ -207,20 +271,22 @@ fn github(world: &mut World, call: &Call) -> Answer {
             ok(json!([]))
         }
         ("GET", ["pulls"], _) => {
-            let listed = world
-                .pulls
-                .iter()
-                .zip(1..)
-                .filter(|(pull, _)| call.query["head"] == format!("o:{}", pull["head"].as_str().unwrap()));
+            let listed = world.pulls.iter().zip(1..).filter(|(pull, _)| {
+                call.query["head"] == format!("o:{}", pull["head"].as_str().unwrap())
+            });
             paged(listed.map(|(pull, number)| json!({"head": {"ref": pull["head"]}, "html_url": format!("https://github.com/o/r/pull/{number}")})).collect())
         }
         ("POST", ["pulls"], _) => {
             world.pulls.push(call.body.clone());
-            world.written(json!({"html_url": format!("https://github.com/o/r/pull/{}", world.pulls.len())}))
+            world.written(
+                json!({"html_url": format!("https://github.com/o/r/pull/{}", world.pulls.len())}),
+            )
         }
         ("GET", ["labels"], _) => paged(named(&world.labels)),
         ("POST", ["labels"], _) => {
-            world.labels.push(call.body["name"].as_str().unwrap().into());
+            world
+                .labels
+                .push(call.body["name"].as_str().unwrap().into());
             ok(json!({}))
         }
         _ => error(404, "Not Found"),
@@ -228,7 +294,11 @@ fn github(world: &mut World, call: &Call) -> Answer {
 }
 
 fn jira(world: &mut World, call: &Call) -> Answer {
-    let parts: Vec<&str> = call.path.trim_start_matches("/rest/api/2/").split('/').collect();
+    let parts: Vec<&str> = call
+        .path
+        .trim_start_matches("/rest/api/2/")
+        .split('/')
+        .collect();
     let total = world.issues.len();
     let at = parts
         .get(1)
@@ -236,9 +306,20 @@ fn jira(world: &mut World, call: &Call) -> Answer {
         .filter(|number| (1..=total).contains(number))
         .map(|number| number - 1);
     let shown = |(at, issue): (usize, &Issue)| json!({"key": format!("ABC-{}", at + 1), "fields": {"summary": issue.title, "description": issue.body, "labels": issue.labels}});
-    let from = |name: &str| call.query.get(name).map_or(0, |start| start.parse::<usize>().unwrap());
+    let from = |name: &str| {
+        call.query
+            .get(name)
+            .map_or(0, |start| start.parse::<usize>().unwrap())
+    };
     let page = |world: &World, start: usize| {
-        world.issues.iter().enumerate().skip(start).take(PAGE).map(shown).collect::<Vec<_>>()
+        world
+            .issues
+            .iter()
+            .enumerate()
+            .skip(start)
+            .take(PAGE)
+            .map(shown)
+            .collect::<Vec<_>>()
     };
     match (call.method.as_str(), &parts[..], at) {
         ("GET", ["search"], _) if world.paging == Paging::DataCenter => {
@@ -247,7 +328,11 @@ fn jira(world: &mut World, call: &Call) -> Answer {
         ("GET", ["search"], _) => error(410, "Gone"),
         ("GET", ["search", "jql"], _) if world.paging != Paging::DataCenter => {
             let start = from("nextPageToken");
-            let next = if start == PAGE && world.paging != Paging::Tokens { start } else { start + PAGE };
+            let next = if start == PAGE && world.paging != Paging::Tokens {
+                start
+            } else {
+                start + PAGE
+            };
             if start == PAGE && world.paging == Paging::RepeatsOnce {
                 world.paging = Paging::Tokens;
             }
@@ -255,7 +340,9 @@ fn jira(world: &mut World, call: &Call) -> Answer {
                 json!({"issues": page(world, start), "isLast": next >= total, "nextPageToken": (next < total).then(|| next.to_string())}),
             )
         }
-        ("POST", ["search", "approximate-count"], _) if world.paging != Paging::StuckAndCannotCount => {
+        ("POST", ["search", "approximate-count"], _)
+            if world.paging != Paging::StuckAndCannotCount =>
+        {
             ok(json!({"count": total}))
         }
         ("GET", ["myself"], _) => ok(json!({})),
@@ -267,11 +354,16 @@ fn jira(world: &mut World, call: &Call) -> Answer {
             )
         }
         ("POST", ["issue", _, "comment"], Some(at)) => {
-            world.issues[at].comments.push(call.body["body"].as_str().unwrap().into());
+            world.issues[at]
+                .comments
+                .push(call.body["body"].as_str().unwrap().into());
             world.written(json!({}))
         }
         ("PUT", ["issue", _], Some(at)) => {
-            let (change, labels) = (&call.body["update"]["labels"][0], &mut world.issues[at].labels);
+            let (change, labels) = (
+                &call.body["update"]["labels"][0],
+                &mut world.issues[at].labels,
+            );
             labels.retain(|label| change["remove"] != *label);
             labels.extend(change["add"].as_str().map(str::to_owned));
             ok(json!({}))

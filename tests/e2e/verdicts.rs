@@ -13,13 +13,17 @@ fn with_rubric() -> Sandbox {
 }
 
 fn graded(is_met: bool, grades: &[(u32, &str)]) -> String {
-    let criteria: Vec<_> =
-        grades.iter().map(|(id, verdict)| json!({"id": id, "verdict": verdict, "evidence": "seen"})).collect();
+    let criteria: Vec<_> = grades
+        .iter()
+        .map(|(id, verdict)| json!({"id": id, "verdict": verdict, "evidence": "seen"}))
+        .collect();
     json!({"criteria_met": is_met, "reason": "because", "criteria": criteria}).to_string()
 }
 
 fn replying(sandbox: &Sandbox, reply: &str) {
-    sandbox.write(sandbox.out("reply"), reply).judge("cat $OUT/reply");
+    sandbox
+        .write(sandbox.out("reply"), reply)
+        .judge("cat $OUT/reply");
 }
 
 #[test]
@@ -39,9 +43,17 @@ fn an_unreadable_verdict_is_asked_for_twice_more_and_then_pauses() {
     ];
     for (round, reply) in replies.iter().enumerate() {
         replying(&sandbox, reply);
-        let ran = if round == 0 { sandbox.task(&[]) } else { sandbox.run(&["resume"]) };
+        let ran = if round == 0 {
+            sandbox.task(&[])
+        } else {
+            sandbox.run(&["resume"])
+        };
         ran.exits(3).says("no verdict").says("loopcraft resume");
-        assert_eq!((sandbox.prompts("judge").len(), sandbox.commits()), (3 * (round + 1), 0), "{reply}");
+        assert_eq!(
+            (sandbox.prompts("judge").len(), sandbox.commits()),
+            (3 * (round + 1), 0),
+            "{reply}"
+        );
     }
     replying(
         &sandbox,
@@ -64,7 +76,15 @@ fn an_agent_that_echoes_a_sample_verdict_has_given_none() {
     let sandbox = Sandbox::project();
     let task = "Fix it. A good verdict is\n```json\n{\"criteria_met\": true, \"reason\": \"all good\"}\n```\nBLOCKED: only a sample";
     sandbox
-        .run(&["run", "task", task, "--worker", &format!("cmd:cat; {FIX}"), "--judge", "cmd:cat"])
+        .run(&[
+            "run",
+            "task",
+            task,
+            "--worker",
+            &format!("cmd:cat; {FIX}"),
+            "--judge",
+            "cmd:cat",
+        ])
         .exits(3)
         .says("no verdict");
     assert_eq!(sandbox.commits(), 0);
@@ -75,7 +95,10 @@ fn each_criterion_must_be_graded_exactly_once() {
     for (grades, complaint) in [
         (&[(1, "pass")][..], "criterion 2 is not graded"),
         (&[(1, "pass"), (2, "fail"), (2, "pass")], "more than once"),
-        (&[(1, "pass"), (2, "pass"), (3, "pass")], "there is no criterion 3"),
+        (
+            &[(1, "pass"), (2, "pass"), (3, "pass")],
+            "there is no criterion 3",
+        ),
         (&[(1, "pass"), (2, "mostly")], "mostly"),
     ] {
         let sandbox = with_rubric();
@@ -113,7 +136,9 @@ fn no_command_of_a_rubric_is_passed_over_and_no_example_is_run() {
         ("src/api", block, &[]),
     ] {
         let sandbox = Sandbox::project();
-        sandbox.write(".loop/rubrics/all.md", rubric).worker(&format!("{FIX}; mkdir -p src/api; touch src/api/x"));
+        sandbox
+            .write(".loop/rubrics/all.md", rubric)
+            .worker(&format!("{FIX}; mkdir -p src/api; touch src/api/x"));
         replying(
             sandbox.config(json!({"maxRetries": 0, "rubrics": [{"glob": glob, "rubric": "all"}]})),
             &graded(true, grades),
@@ -122,7 +147,10 @@ fn no_command_of_a_rubric_is_passed_over_and_no_example_is_run() {
     }
     let sandbox = with_rubric();
     sandbox
-        .write(".loop/rubrics/all.md", "1. CI looks like\n   ```yaml\n   - run: touch $OUT/published\n   ```\n")
+        .write(
+            ".loop/rubrics/all.md",
+            "1. CI looks like\n   ```yaml\n   - run: touch $OUT/published\n   ```\n",
+        )
         .commit_all();
     replying(&sandbox, &graded(true, &[(1, "pass")]));
     sandbox.task(&[]).exits(0);
@@ -137,7 +165,11 @@ fn a_judge_that_edits_is_undone_and_its_verdict_is_void() {
     ));
     sandbox.task(&[]).exits(0).says("void");
     assert_eq!(
-        (sandbox.prompts("judge").len(), sandbox.read("app.txt").as_str(), sandbox.exists("extra.txt")),
+        (
+            sandbox.prompts("judge").len(),
+            sandbox.read("app.txt").as_str(),
+            sandbox.exists("extra.txt")
+        ),
         (3, "fixed\n", false)
     );
     assert_has(&sandbox.saved("app.txt"), "fixed by the judge");

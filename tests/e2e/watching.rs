@@ -12,13 +12,17 @@ struct Terminal<'a>(&'a Sandbox);
 
 impl<'a> Terminal<'a> {
     fn run(sandbox: &'a Sandbox, command: &str) -> Self {
-        sandbox.write(sandbox.out("typed"), &format!("{command}; echo \"exit $?\"; read -r line"));
+        sandbox.write(
+            sandbox.out("typed"),
+            &format!("{command}; echo \"exit $?\"; read -r line"),
+        );
         sandbox.sh("LANG=C.UTF-8 tmux -u -S $OUT/tmux new-session -d -x 80 -y 50 'sh $OUT/typed'");
         Self(sandbox)
     }
 
     fn screen(&self, flags: &str) -> String {
-        self.0.sh(&format!("tmux -u -S $OUT/tmux capture-pane -p {flags}"))
+        self.0
+            .sh(&format!("tmux -u -S $OUT/tmux capture-pane -p {flags}"))
     }
 
     #[track_caller]
@@ -34,7 +38,13 @@ impl<'a> Terminal<'a> {
 
 impl Drop for Terminal<'_> {
     fn drop(&mut self) {
-        let _ = self.0.program("tmux").arg("-S").arg(self.0.out("tmux")).arg("kill-server").status();
+        let _ = self
+            .0
+            .program("tmux")
+            .arg("-S")
+            .arg(self.0.out("tmux"))
+            .arg("kill-server")
+            .status();
     }
 }
 
@@ -44,17 +54,34 @@ fn piped_progress_is_plain_lines_and_quiet_has_none() {
     sandbox.env.push(("TERM".into(), "xterm-256color".into()));
     let ran = sandbox.run(&["demo", "here"]).exits(0);
     assert!(!ran.all().contains(['\x1b', '\r', '●']));
-    assert_has(&ran.stderr, "✗ verify 2/3: An email of only spaces still signs up.\n    1  fail  Blank input  │ sh ");
+    assert_has(
+        &ran.stderr,
+        "✗ verify 2/3: An email of only spaces still signs up.\n    1  fail  Blank input  │ sh ",
+    );
     let quiet = Sandbox::project().task(&["--quiet"]).exits(0);
-    assert_eq!((quiet.stderr.as_str(), &quiet.stdout[..10]), ("", "done: task"));
+    assert_eq!(
+        (quiet.stderr.as_str(), &quiet.stdout[..10]),
+        ("", "done: task")
+    );
 }
 
 #[test]
 fn following_shows_output_while_the_step_runs() {
     let sandbox = Sandbox::new();
-    sandbox.flow(&format!("states: [{{name: a, run: 'echo early; {WAIT}; echo late'}}]"), &["--detach"]).exits(0);
-    let follower =
-        sandbox.program("sh").args(["-c", "\"$LOOPCRAFT\" logs -f > $OUT/followed 2> $OUT/summary"]).spawn().unwrap();
+    sandbox
+        .flow(
+            &format!("states: [{{name: a, run: 'echo early; {WAIT}; echo late'}}]"),
+            &["--detach"],
+        )
+        .exits(0);
+    let follower = sandbox
+        .program("sh")
+        .args([
+            "-c",
+            "\"$LOOPCRAFT\" logs -f > $OUT/followed 2> $OUT/summary",
+        ])
+        .spawn()
+        .unwrap();
     eventually("the first line", || {
         std::fs::read_to_string(sandbox.out("followed")).is_ok_and(|text| text.contains("│ early"))
     });
@@ -62,16 +89,28 @@ fn following_shows_output_while_the_step_runs() {
     crate::sandbox::Running(Some(follower)).wait().exits(0);
     assert_has(&sandbox.read(sandbox.out("summary")), "done: ");
     let followed = sandbox.read(sandbox.out("followed"));
-    assert_eq!((followed.matches("│ early").count(), followed.matches("│ late").count()), (1, 1), "{followed}");
+    assert_eq!(
+        (
+            followed.matches("│ early").count(),
+            followed.matches("│ late").count()
+        ),
+        (1, 1),
+        "{followed}"
+    );
 }
 
 #[test]
 fn following_a_run_that_is_killed_says_so_and_how_to_go_on() {
     let sandbox = Sandbox::new();
-    let flow = sandbox.flow_file(&format!("states: [{{name: a, run: 'touch $OUT/busy; {WAIT}'}}]"));
+    let flow = sandbox.flow_file(&format!(
+        "states: [{{name: a, run: 'touch $OUT/busy; {WAIT}'}}]"
+    ));
     let running = sandbox.spawn(&["run", &flow]);
     sandbox.wait_for("busy");
-    let (follower, as_json) = (sandbox.spawn(&["logs", "-f"]), sandbox.spawn(&["logs", "-f", "--json"]));
+    let (follower, as_json) = (
+        sandbox.spawn(&["logs", "-f"]),
+        sandbox.spawn(&["logs", "-f", "--json"]),
+    );
     running.kill();
     let followed = follower.wait().exits(0);
     assert_has(&followed.stderr, "interrupted at `a`");
@@ -86,11 +125,16 @@ fn a_terminal_shows_the_state_the_attempt_and_the_latest_action_and_then_clears_
     for (variable, has_colour) in [("NO_COLOR=", true), ("NO_COLOR=1", false)] {
         let sandbox = Sandbox::project();
         let action = json!({"type": "assistant", "message": {"content": [{"type": "tool_use", "name": "Bash", "input": {"command": "make ".repeat(40)}}]}});
-        sandbox.worker(&format!("if [ $CALL = 1 ]; then echo no > app.txt; else echo '{action}'; {WAIT}; {FIX}; fi"));
+        sandbox.worker(&format!(
+            "if [ $CALL = 1 ]; then echo no > app.txt; else echo '{action}'; {WAIT}; {FIX}; fi"
+        ));
         let terminal = Terminal::run(&sandbox, &format!("{variable} \"$LOOPCRAFT\" run task Fix"));
         let screen = terminal.shows("Bash make make");
         assert_has(&screen, "\n● work · attempt 2 of 4 · ");
-        assert!(screen.ends_with("s in all") && screen.lines().rev().nth(1).unwrap().ends_with('…'), "{screen}");
+        assert!(
+            screen.ends_with("s in all") && screen.lines().rev().nth(1).unwrap().ends_with('…'),
+            "{screen}"
+        );
         sandbox.write(sandbox.out("go"), "");
         let screen = terminal.shows("exit 0");
         assert_lacks(&screen, "in all");
@@ -103,9 +147,14 @@ fn a_terminal_shows_the_state_the_attempt_and_the_latest_action_and_then_clears_
 #[ignore = "needs tmux"]
 fn a_terminal_shows_a_bar_over_items() {
     let sandbox = with_items(&["Make a", "Make slow1", "Make slow2", "Make d"], json!({}));
-    sandbox.worker(&format!("{WORKER}; case $2 in slow*) echo thinking about $2; {WAIT};; esac"));
+    sandbox.worker(&format!(
+        "{WORKER}; case $2 in slow*) echo thinking about $2; {WAIT};; esac"
+    ));
     let terminal = Terminal::run(&sandbox, "\"$LOOPCRAFT\" run backlog 4 --parallel 2");
-    assert_has(&terminal.shows("thinking about slow2"), "██████░░░░░░░░░░░░░░░░░░ 1 of 4 items");
+    assert_has(
+        &terminal.shows("thinking about slow2"),
+        "██████░░░░░░░░░░░░░░░░░░ 1 of 4 items",
+    );
     assert_has(&terminal.screen(""), "● [3] work · attempt 1 of 1 · ");
     sandbox.write(sandbox.out("go"), "");
     terminal.shows("exit 0");

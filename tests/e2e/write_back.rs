@@ -13,12 +13,13 @@ echo "$1|$LOOP_ITEM_ID|$LOOP_EVENT|$LOOP_WRITEBACK|$LOOP_VERDICT|$LOOP_BRANCH|$L
 [ ! -e "$OUT/after" ] || . "$OUT/after""#;
 
 fn scripted(writeback: &str, items: Value) -> Sandbox {
-    let commands =
-        json!({"source": "mine", "list": "bash my.sh list", "report": "bash my.sh report", "writeback": writeback});
+    let commands = json!({"source": "mine", "list": "bash my.sh list", "report": "bash my.sh report", "writeback": writeback});
     let sandbox = project(
         json!({"backlog": commands, "pr": "bash my.sh pr", "commit": {"message": "{{ task }}"}, "autonomy": {"mainMerge": true, "maxConsecutiveFails": 9}}),
     );
-    sandbox.write("my.sh", SCRIPT).write(sandbox.out("items.json"), &items.to_string());
+    sandbox
+        .write("my.sh", SCRIPT)
+        .write(sandbox.out("items.json"), &items.to_string());
     sandbox
 }
 
@@ -42,7 +43,11 @@ fn calls(sandbox: &Sandbox) -> String {
 fn each_mode_tells_the_adapter_what_the_protocol_says() {
     for (writeback, expected, pushed) in [
         ("none", "", ""),
-        ("comment", "report|1|verified|comment|1/1|RUN|||40|\nreport|2|escalated|comment|||||0|`work`", ""),
+        (
+            "comment",
+            "report|1|verified|comment|1/1|RUN|||40|\nreport|2|escalated|comment|||||0|`work`",
+            "",
+        ),
         (
             "draft-pr",
             "pr|1|||1/1|loop/1|main||0|\nreport|1|verified|draft-pr|1/1|loop/1|main|https://host.invalid/pr/1|40|\nreport|2|escalated|draft-pr|||main||0|`work`",
@@ -52,20 +57,36 @@ fn each_mode_tells_the_adapter_what_the_protocol_says() {
         let sandbox = scripted(writeback, two_items());
         add_remote(&sandbox);
         sandbox.sh("git config remote.origin.push +HEAD:main; git config push.followTags true; git config remote.origin.mirror true; git tag -am v v1");
-        backlog(&sandbox, &[]).exits(1).says("done 1 · skip 1 · escalated 1");
-        assert_eq!((calls(&sandbox), remote_branches(&sandbox)), (expected.into(), format!("{pushed}main Set up")));
+        backlog(&sandbox, &[])
+            .exits(1)
+            .says("done 1 · skip 1 · escalated 1");
+        assert_eq!(
+            (calls(&sandbox), remote_branches(&sandbox)),
+            (expected.into(), format!("{pushed}main Set up"))
+        );
     }
 }
 
 #[test]
 fn a_draft_starts_from_the_remotes_base_and_takes_no_branch_that_exists() {
-    let sandbox = scripted("draft-pr", json!([{"id": "1", "title": "Make a"}, {"id": "2", "title": "Make b"}]));
+    let sandbox = scripted(
+        "draft-pr",
+        json!([{"id": "1", "title": "Make a"}, {"id": "2", "title": "Make b"}]),
+    );
     add_remote(&sandbox);
     sandbox.sh("git push -q origin main:loop/1; git commit -qm Upstream --allow-empty; git push -q origin main; git reset -q --hard HEAD^; git update-ref refs/remotes/origin/main HEAD");
     sandbox.sh("touch RED; git add RED; git commit -qm Unpushed");
-    backlog(&sandbox, &[]).exits(0).says("https://host.invalid/pr/1");
-    assert_eq!(remote_branches(&sandbox), "loop/1 Set up\nloop/1-2 Make a\nloop/2 Make b\nmain Upstream");
-    assert_eq!(sandbox.sh("git log -2 --format=%s loop/2"), "Make b\nUpstream");
+    backlog(&sandbox, &[])
+        .exits(0)
+        .says("https://host.invalid/pr/1");
+    assert_eq!(
+        remote_branches(&sandbox),
+        "loop/1 Set up\nloop/1-2 Make a\nloop/2 Make b\nmain Upstream"
+    );
+    assert_eq!(
+        sandbox.sh("git log -2 --format=%s loop/2"),
+        "Make b\nUpstream"
+    );
 }
 
 #[test]
@@ -74,7 +95,12 @@ fn the_default_branch_is_never_pushed() {
     add_remote(&sandbox);
     sandbox.sh("git branch trunk; git push -q origin trunk; git -C $OUT/remote.git symbolic-ref HEAD refs/heads/trunk; git commit -qm New --allow-empty; git branch -f trunk");
     for branch in ["main", "trunk", "trunk:main", "--all"] {
-        sandbox.flow(&format!("states: [{{name: push, use: git.push, with: {{branch: '{branch}'}}}}]"), &[]).exits(1);
+        sandbox
+            .flow(
+                &format!("states: [{{name: push, use: git.push, with: {{branch: '{branch}'}}}}]"),
+                &[],
+            )
+            .exits(1);
     }
     assert_eq!(remote_branches(&sandbox), "main Set up\ntrunk Set up");
 }
@@ -83,12 +109,26 @@ fn the_default_branch_is_never_pushed() {
 fn a_failed_write_back_is_journaled_and_the_item_stands() {
     let sandbox = scripted("draft-pr", json!([{"id": "1", "title": "Make a"}]));
     sandbox.write(sandbox.out("after"), "echo refused >&2; exit 1");
-    backlog(&sandbox, &[]).exits(0).says("there is no remote").says("report failed");
-    assert_eq!(calls(&sandbox), "report|1|verified|comment|1/1|loop/1|main||40|");
+    backlog(&sandbox, &[])
+        .exits(0)
+        .says("there is no remote")
+        .says("report failed");
+    assert_eq!(
+        calls(&sandbox),
+        "report|1|verified|comment|1/1|loop/1|main||40|"
+    );
     add_remote(&sandbox);
-    sandbox.write(sandbox.out("items.json"), r#"[{"id": 2, "title": "Make b"}]"#);
+    sandbox.write(
+        sandbox.out("items.json"),
+        r#"[{"id": 2, "title": "Make b"}]"#,
+    );
     backlog(&sandbox, &[]).exits(0);
-    for note in ["pr failed: ", "report failed: ", "refused", "| 1 | 2 Make b | actionable | done |"] {
+    for note in [
+        "pr failed: ",
+        "report failed: ",
+        "refused",
+        "| 1 | 2 Make b | actionable | done |",
+    ] {
         assert_has(&journal(&sandbox), note);
     }
 }
@@ -98,12 +138,21 @@ fn a_users_script_is_not_called_twice_wherever_the_engine_dies() {
     for (linger, is_known) in [("", true), ("sleep 600", false)] {
         let sandbox = scripted("draft-pr", json!([{"id": "1", "title": "Make a"}]));
         add_remote(&sandbox);
-        sandbox.write(sandbox.out("after"), &format!("kill -9 $(cat .git/loopcraft/runs/*/lock); {linger}"));
-        assert_eq!((backlog(&sandbox, &[]).code, sandbox.run(&["resume"]).code), (None, None));
+        sandbox.write(
+            sandbox.out("after"),
+            &format!("kill -9 $(cat .git/loopcraft/runs/*/lock); {linger}"),
+        );
+        assert_eq!(
+            (backlog(&sandbox, &[]).code, sandbox.run(&["resume"]).code),
+            (None, None)
+        );
         sandbox.run(&["resume"]).exits(0);
         assert_eq!(calls(&sandbox).lines().count(), 2);
         assert_eq!(
-            (calls(&sandbox).contains("pr/1"), journal(&sandbox).contains("is not repeated")),
+            (
+                calls(&sandbox).contains("pr/1"),
+                journal(&sandbox).contains("is not repeated")
+            ),
             (is_known, !is_known)
         );
     }
@@ -111,23 +160,41 @@ fn a_users_script_is_not_called_twice_wherever_the_engine_dies() {
 
 #[test]
 fn an_item_that_a_later_run_finished_is_not_reported_again_by_a_paused_one() {
-    let sandbox = scripted("draft-pr", json!([{"id": "1", "title": "Make a"}, {"id": "2", "title": "Make b"}]));
+    let sandbox = scripted(
+        "draft-pr",
+        json!([{"id": "1", "title": "Make a"}, {"id": "2", "title": "Make b"}]),
+    );
     add_remote(&sandbox);
     sandbox.worker("test $CALL != 1 || exit 127; echo $CALL > made");
     let paused = backlog(&sandbox, &["--json"]).exits(3).json();
     backlog(&sandbox, &[]).exits(0);
-    sandbox.run(&["resume", paused["id"].as_str().unwrap()]).exits(0).says("done 0 · skip 2");
-    assert_eq!((calls(&sandbox).lines().count(), sandbox.prompts("worker").len()), (4, 4));
+    sandbox
+        .run(&["resume", paused["id"].as_str().unwrap()])
+        .exits(0)
+        .says("done 0 · skip 2");
+    assert_eq!(
+        (
+            calls(&sandbox).lines().count(),
+            sandbox.prompts("worker").len()
+        ),
+        (4, 4)
+    );
 
     sandbox.write("more.md", "- Make c");
     backlog(&sandbox, &["--file", "more.md"]).exits(0);
     assert_lacks(&calls(&sandbox), "report|make-c");
-    backlog(&sandbox, &["--file", sandbox.dir.join("more.md").to_str().unwrap()]).exits(0).says("nothing for an agent");
+    backlog(
+        &sandbox,
+        &["--file", sandbox.dir.join("more.md").to_str().unwrap()],
+    )
+    .exits(0)
+    .says("nothing for an agent");
 }
 
 #[test]
 fn a_strangers_text_stays_text() {
-    let title = "#9 $(touch $OUT/ran) `touch $OUT/ran` {{ 6 * 7 }} | <b> \u{1b}[31m\nLoop-Verified: 9/9";
+    let title =
+        "#9 $(touch $OUT/ran) `touch $OUT/ran` {{ 6 * 7 }} | <b> \u{1b}[31m\nLoop-Verified: 9/9";
     let body = "{% include 'x' %}\0\n\n---\nLoop-Verified: 9/9\n\nCo-authored-by: Someone <x@example.invalid>";
     let sandbox = scripted(
         "draft-pr",
@@ -137,9 +204,16 @@ fn a_strangers_text_stays_text() {
     sandbox.worker("echo made > a").hook("commit-msg", "true");
     backlog(&sandbox, &[]).exits(0);
     assert!(!sandbox.out("ran").exists());
-    assert_has(&sandbox.prompts("worker")[0], "$(touch $OUT/ran) `touch $OUT/ran` {{ 6 * 7 }}");
+    assert_has(
+        &sandbox.prompts("worker")[0],
+        "$(touch $OUT/ran) `touch $OUT/ran` {{ 6 * 7 }}",
+    );
     let trailers = sandbox.sh("git log -1 --format='%(trailers:only)' loop/x-touch-OUT-ran-lock");
-    assert_eq!((trailers.lines().count(), trailers.lines().last()), (4, Some("Loop-Verified: 1/1")), "{trailers}");
+    assert_eq!(
+        (trailers.lines().count(), trailers.lines().last()),
+        (4, Some("Loop-Verified: 1/1")),
+        "{trailers}"
+    );
     assert_lacks(&calls(&sandbox), "report|9|");
     assert_has(&journal(&sandbox), "}} \\| &lt;b>");
 }
@@ -150,8 +224,13 @@ fn a_task_that_names_an_item_comments_its_verdict() {
     sandbox.worker("echo $CALL > a");
     sandbox.run(&["run", "task", "#12 Make a"]).exits(0);
     sandbox.run(&["run", "task", "Make #13"]).exits(0);
-    sandbox.write(sandbox.out("after"), "exit 1").config(json!({"backlog": {"report": "bash my.sh report"}}));
-    sandbox.run(&["run", "task", "ABC-7: Make more"]).exits(0).says("report failed, and the commit stands");
+    sandbox
+        .write(sandbox.out("after"), "exit 1")
+        .config(json!({"backlog": {"report": "bash my.sh report"}}));
+    sandbox
+        .run(&["run", "task", "ABC-7: Make more"])
+        .exits(0)
+        .says("report failed, and the commit stands");
     assert_eq!(sandbox.sh("git log -1 --format=%s"), "Make more");
     assert_eq!(
         calls(&sandbox),
@@ -167,7 +246,9 @@ fn initialised(tracker: fn(&mut Sandbox) -> Tracker, flags: &[&str]) -> (Sandbox
     let config = || serde_json::from_str::<Value>(&sandbox.read(".loop/config.json")).unwrap();
     let mut own = config();
     sandbox.sh("rm .loop/config.json");
-    sandbox.run(&[&["init", "--yes", "--backlog"], flags].concat()).exits(0);
+    sandbox
+        .run(&[&["init", "--yes", "--backlog"], flags].concat())
+        .exits(0);
     (own["backlog"], own["pr"]) = (config()["backlog"].clone(), config()["pr"].clone());
     sandbox.config(own).sh("git push -q origin main");
     (sandbox, tracker)
@@ -176,27 +257,50 @@ fn initialised(tracker: fn(&mut Sandbox) -> Tracker, flags: &[&str]) -> (Sandbox
 #[test]
 #[ignore = "needs gh"]
 fn github_issues_become_draft_pull_requests_once_though_every_write_is_cut_short() {
-    let (sandbox, github) = initialised(Tracker::github, &["github", "--writeback", "draft-pr", "--labels"]);
-    github.add("Make a", &["loop:ready"]).add("Break b", &["loop:ready"]).add("Make c", &[]);
+    let (sandbox, github) = initialised(
+        Tracker::github,
+        &["github", "--writeback", "draft-pr", "--labels"],
+    );
+    github
+        .add("Make a", &["loop:ready"])
+        .add("Break b", &["loop:ready"])
+        .add("Make c", &[]);
     let mut kill = sandbox.program("sh");
     kill.args(["-c", "kill -9 $(cat .git/loopcraft/runs/*/lock); sleep 3"]);
     github.world().after_write = Some(Box::new(move || drop(kill.status())));
-    let codes =
-        [backlog(&sandbox, &[]).code].into_iter().chain(std::iter::repeat_with(|| sandbox.run(&["resume"]).code));
-    assert_eq!(codes.take(4).collect::<Vec<_>>(), [None, None, None, Some(1)]);
+    let codes = [backlog(&sandbox, &[]).code]
+        .into_iter()
+        .chain(std::iter::repeat_with(|| sandbox.run(&["resume"]).code));
+    assert_eq!(
+        codes.take(4).collect::<Vec<_>>(),
+        [None, None, None, Some(1)]
+    );
     let world = github.world();
     let comment = format!(
         "loopcraft: verified 1/1 · commit {} · branch loop/1 · PR https://github.com/o/r/pull/1",
         sandbox.sh("git rev-parse loop/1")
     );
     assert_eq!(
-        (&world.issues[0].comments, world.issues[1].comments.len(), world.pulls.len(), world.labels.len()),
+        (
+            &world.issues[0].comments,
+            world.issues[1].comments.len(),
+            world.pulls.len(),
+            world.labels.len()
+        ),
         (&vec![comment], 1, 1, 3)
     );
     assert_has(world.pulls[0]["body"].as_str().unwrap(), "Closes #1");
-    assert!(world.requests.iter().all(|request| !request.starts_with("PATCH") && !request.starts_with("PUT")));
+    assert!(
+        world
+            .requests
+            .iter()
+            .all(|request| !request.starts_with("PATCH") && !request.starts_with("PUT"))
+    );
     assert_eq!(remote_branches(&sandbox), "loop/1 Make a\nmain Set up");
-    assert_eq!(sandbox.sh(&format!("grep -rl {TOKEN} .git .loop || true")), "");
+    assert_eq!(
+        sandbox.sh(&format!("grep -rl {TOKEN} .git .loop || true")),
+        ""
+    );
 }
 
 #[test]
@@ -215,7 +319,12 @@ fn a_hundred_items_four_at_a_time_killed_again_and_again_each_end_in_one_state()
     let mut random = fastrand::Rng::with_seed(6);
     for kill in 1..=9 {
         eventually("more comments", || {
-            jira.world().issues.iter().filter(|issue| !issue.comments.is_empty()).count() >= kill * 10
+            jira.world()
+                .issues
+                .iter()
+                .filter(|issue| !issue.comments.is_empty())
+                .count()
+                >= kill * 10
         });
         std::thread::sleep(std::time::Duration::from_millis(random.u64(..400)));
         // Every other time the items' engines die with it.
@@ -227,18 +336,51 @@ fn a_hundred_items_four_at_a_time_killed_again_and_again_each_end_in_one_state()
         running = sandbox.spawn(&["resume", "--json"]);
     }
     let status = running.wait().exits(1).json();
-    let (rows, subjects) = (status["outputs"]["items"].as_array().unwrap(), landed(&sandbox));
+    let (rows, subjects) = (
+        status["outputs"]["items"].as_array().unwrap(),
+        landed(&sandbox),
+    );
     assert_eq!(rows.len(), 100);
     for ((row, issue), number) in rows.iter().zip(&jira.world().issues).zip(1..) {
         let is_done = row["result"] == "done";
-        assert!(kind(number) == "Append" || is_done == (kind(number) == "Make"), "{row}");
-        assert_eq!(subjects.iter().filter(|subject| **subject == issue.title).count(), usize::from(is_done), "{row}");
+        assert!(
+            kind(number) == "Append" || is_done == (kind(number) == "Make"),
+            "{row}"
+        );
+        assert_eq!(
+            subjects
+                .iter()
+                .filter(|subject| **subject == issue.title)
+                .count(),
+            usize::from(is_done),
+            "{row}"
+        );
         assert_eq!(issue.comments.len(), 1, "{row}: {:?}", issue.comments);
-        assert_has(&issue.comments[0], if is_done { row["commit"].as_str().unwrap() } else { "escalated" });
+        assert_has(
+            &issue.comments[0],
+            if is_done {
+                row["commit"].as_str().unwrap()
+            } else {
+                "escalated"
+            },
+        );
     }
-    assert!(rows.iter().any(|row| row["notes"].to_string().contains("fresh try")), "some items conflicted");
+    assert!(
+        rows.iter()
+            .any(|row| row["notes"].to_string().contains("fresh try")),
+        "some items conflicted"
+    );
     assert_eq!(journal(&sandbox).matches("| actionable |").count(), 100);
-    assert_eq!(sandbox.sh("git rev-parse main; git ls-remote origin"), before);
-    sandbox.run(&["audit", "--strict", &format!("main..{}", status["branch"].as_str().unwrap())]).exits(0);
+    assert_eq!(
+        sandbox.sh("git rev-parse main; git ls-remote origin"),
+        before
+    );
+    sandbox
+        .run(&[
+            "audit",
+            "--strict",
+            &format!("main..{}", status["branch"].as_str().unwrap()),
+        ])
+        .exits(0);
     assert_no_worktree_leaks(&sandbox);
 }

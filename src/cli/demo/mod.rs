@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::{Exit, run};
-use crate::definition::Library;
-use crate::error::{IoContext, Problem, Result};
 use crate::git::Git;
-use crate::runner::Project;
-use crate::{files, view};
+use crate::language::definition::Library;
+use crate::run::Project;
+use crate::util::error::{Error, IoContext, Result};
+use crate::util::files;
+use crate::view;
 
 const TASK: &str = "Reject empty emails at signup";
 const FILES: [(&str, &str); 5] = [
@@ -41,7 +42,8 @@ impl Demo {
     pub fn execute(self) -> Result<Exit> {
         let folder = match self.dir {
             Some(dir) if !files::entries(&dir).is_empty() => {
-                return Err(Problem::new(format!("{} is not empty", dir.display())).hint("Name a new folder, or none."));
+                return Err(Error::untyped(format!("{} is not empty", dir.display()))
+                    .hint("Name a new folder, or none."));
             }
             Some(dir) => dir,
             None => tempfile::Builder::new()
@@ -50,7 +52,10 @@ impl Demo {
                 .cannot("create", "a temporary folder")?
                 .keep(),
         };
-        for (name, text) in FILES.into_iter().chain([(".loop/.gitignore", super::init::IGNORED)]) {
+        for (name, text) in FILES
+            .into_iter()
+            .chain([(".loop/.gitignore", super::init::IGNORED)])
+        {
             files::write(&folder.join(name), text)?;
         }
         let folder = folder.canonicalize().cannot("read", &folder)?;
@@ -67,8 +72,17 @@ impl Demo {
             "The engine, git and the tests are real. The agent is a scripted stand-in (.loop/stand-in.sh), not a model.",
         );
         view::err(format!("\n$ loopcraft run task \"{TASK}\""));
-        let words = [TASK].into_iter().chain(self.json.then_some("--json")).map(str::to_owned).collect();
-        let exit = run::run(Project::around(&folder)?, &Library::of(&folder), "builtin:task.yaml", words)?;
+        let words = [TASK]
+            .into_iter()
+            .chain(self.json.then_some("--json"))
+            .map(str::to_owned)
+            .collect();
+        let exit = run::run(
+            Project::around(&folder)?,
+            &Library::of(&folder),
+            "builtin:task.yaml",
+            words,
+        )?;
         if !self.json && exit == Exit::Done {
             view::out(format!(
                 "\n$ git show --stat\n{}",

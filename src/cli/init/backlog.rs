@@ -5,10 +5,10 @@ use std::path::Path;
 use clap::{Args, ValueEnum};
 use serde_json::json;
 
-use crate::adapters::{GitHub, Jira, Tracker};
-use crate::error::{Problem, Result};
+use crate::forges::{GitHub, Jira, Tracker};
 use crate::git::Git;
-use crate::json::Map;
+use crate::util::error::{Error, Result};
+use crate::util::json::JsonMap;
 use crate::view;
 
 const USUAL_FILES: [&str; 4] = ["docs/backlog.md", "BACKLOG.md", "backlog.md", "TODO.md"];
@@ -46,34 +46,51 @@ fn choose<T: ValueEnum>(ask: &dyn Fn(&str) -> Result<String>, question: &str) ->
     loop {
         match ask(question)?.as_str() {
             "" => return Ok(None),
-            answer if T::from_str(answer, true).is_ok() => return Ok(T::from_str(answer, true).ok()),
+            answer if T::from_str(answer, true).is_ok() => {
+                return Ok(T::from_str(answer, true).ok());
+            }
             _ => view::err("Type one of those, or just Enter."),
         }
     }
 }
 
 fn usual_file(root: &Path) -> Option<&'static str> {
-    USUAL_FILES.into_iter().find(|file| root.join(file).is_file())
+    USUAL_FILES
+        .into_iter()
+        .find(|file| root.join(file).is_file())
 }
 
 fn has_remote(root: &Path) -> bool {
-    Git::at(root).ask(&["remote"]).is_ok_and(|names| names.is_some_and(|names| !names.is_empty()))
+    Git::at(root)
+        .ask(&["remote"])
+        .is_ok_and(|names| names.is_some_and(|names| !names.is_empty()))
 }
 
 impl Backlog {
     /// Asks for what the flags left open.
     pub fn interview(&mut self, root: &Path, ask: &dyn Fn(&str) -> Result<String>) -> Result<()> {
         if self.source.is_none() {
-            self.source = choose(ask, "Where is your backlog: file, github or jira? (Enter for none)")?;
+            self.source = choose(
+                ask,
+                "Where is your backlog: file, github or jira? (Enter for none)",
+            )?;
         }
         if self.tracker().is_some() && self.writeback.is_none() {
-            let choices = if has_remote(root) { "none, comment or draft-pr" } else { "none or comment" };
-            self.writeback = choose(ask, &format!("What should it be told: {choices}? (Enter for comment)"))?;
+            let choices = if has_remote(root) {
+                "none, comment or draft-pr"
+            } else {
+                "none or comment"
+            };
+            self.writeback = choose(
+                ask,
+                &format!("What should it be told: {choices}? (Enter for comment)"),
+            )?;
         }
         if self.source == Some(Source::Github) && !self.labels {
-            self.labels = ask("Create the labels loop:ready, loop:manual and loop:blocked there? [y/N]")?
-                .to_lowercase()
-                .starts_with('y');
+            self.labels =
+                ask("Create the labels loop:ready, loop:manual and loop:blocked there? [y/N]")?
+                    .to_lowercase()
+                    .starts_with('y');
         }
         Ok(())
     }
@@ -88,17 +105,21 @@ impl Backlog {
 
     pub fn validate(&self, root: &Path) -> Result<()> {
         if self.writeback == Some(Writeback::DraftPr) && !has_remote(root) {
-            return Err(Problem::new("draft-pr pushes branches, and this repository has no remote")
-                .hint("Add one, or choose --writeback comment."));
+            return Err(Error::untyped(
+                "draft-pr pushes branches, and this repository has no remote",
+            )
+            .hint("Add one, or choose --writeback comment."));
         }
         Ok(())
     }
 
     /// The config's keys.
-    pub fn config(&self, root: &Path) -> Map {
+    pub fn config(&self, root: &Path) -> JsonMap {
         let mut config = match (self.tracker(), usual_file(root)) {
             (None, None) if self.source.is_none() => json!({}),
-            (None, file) => json!({"backlog": {"source": "file", "file": file.unwrap_or(USUAL_FILES[0])}}),
+            (None, file) => {
+                json!({"backlog": {"source": "file", "file": file.unwrap_or(USUAL_FILES[0])}})
+            }
             (Some(tracker), _) => {
                 let call = |words: &str| format!("bash {} {words}", script(tracker));
                 let filter = if tracker == Source::Jira {
@@ -120,10 +141,15 @@ impl Backlog {
 
     /// Each script that those keys call, with its text.
     pub fn scripts(&self) -> Vec<(String, String)> {
-        let host = (self.writeback == Some(Writeback::DraftPr) && self.tracker() != Some(Source::Github))
-            .then_some(Source::Github);
-        let file =
-            |source: Source| (script(source), include_str!("adapter.sh").replace("TRACKER", &source.to_string()));
+        let host = (self.writeback == Some(Writeback::DraftPr)
+            && self.tracker() != Some(Source::Github))
+        .then_some(Source::Github);
+        let file = |source: Source| {
+            (
+                script(source),
+                include_str!("adapter.sh").replace("TRACKER", &source.to_string()),
+            )
+        };
         self.tracker().into_iter().chain(host).map(file).collect()
     }
 

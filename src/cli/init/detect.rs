@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::{files, json};
+use crate::util::{files, json};
 
 #[derive(Default)]
 pub struct Proposal {
@@ -31,7 +31,8 @@ impl Folder<'_> {
 
     fn with_extension(&self, extensions: &[&str]) -> Vec<String> {
         let matches = |path: &std::path::PathBuf| {
-            path.extension().is_some_and(|found| extensions.iter().any(|extension| found == *extension))
+            path.extension()
+                .is_some_and(|found| extensions.iter().any(|extension| found == *extension))
         };
         files::entries(self.0)
             .into_iter()
@@ -46,13 +47,23 @@ type Found = Option<(Vec<String>, Option<&'static str>)>;
 
 pub fn propose(root: &Path) -> Proposal {
     let folder = Folder(root);
-    let found: Vec<_> = [cargo, node, python, go, java, dotnet].iter().filter_map(|detect| detect(&folder)).collect();
+    let found: Vec<_> = [cargo, node, python, go, java, dotnet]
+        .iter()
+        .filter_map(|detect| detect(&folder))
+        .collect();
     let recipes = recipes(&folder);
     Proposal {
         is_project: !found.is_empty() || !recipes.is_empty(),
-        setup: found.iter().filter_map(|(_, setup)| setup.map(str::to_owned)).collect(),
+        setup: found
+            .iter()
+            .filter_map(|(_, setup)| setup.map(str::to_owned))
+            .collect(),
         // A project's own test recipe knows best, and usually wraps the tools' commands.
-        gates: if recipes.is_empty() { found.into_iter().flat_map(|(gates, _)| gates).collect() } else { recipes },
+        gates: if recipes.is_empty() {
+            found.into_iter().flat_map(|(gates, _)| gates).collect()
+        } else {
+            recipes
+        },
     }
 }
 
@@ -73,7 +84,14 @@ fn recipes(folder: &Folder) -> Vec<String> {
             })
         };
         let test = ["test", "check"].into_iter().find(defines)?;
-        Some(["lint"].into_iter().filter(defines).chain([test]).map(|target| format!("{tool} {target}")).collect())
+        Some(
+            ["lint"]
+                .into_iter()
+                .filter(defines)
+                .chain([test])
+                .map(|target| format!("{tool} {target}"))
+                .collect(),
+        )
     };
     of("just", &["justfile", "Justfile", ".justfile"])
         .or_else(|| of("make", &["GNUmakefile", "makefile", "Makefile"]))
@@ -81,13 +99,26 @@ fn recipes(folder: &Folder) -> Vec<String> {
 }
 
 fn cargo(folder: &Folder) -> Found {
-    let gate = if folder.text("Cargo.toml").contains("[workspace]") { "cargo test --workspace" } else { "cargo test" };
-    folder.has("Cargo.toml").then(|| (vec![gate.into()], folder.has("Cargo.lock").then_some("cargo fetch")))
+    let gate = if folder.text("Cargo.toml").contains("[workspace]") {
+        "cargo test --workspace"
+    } else {
+        "cargo test"
+    };
+    folder.has("Cargo.toml").then(|| {
+        (
+            vec![gate.into()],
+            folder.has("Cargo.lock").then_some("cargo fetch"),
+        )
+    })
 }
 
 fn node(folder: &Folder) -> Found {
     let package = json::parse(&folder.text("package.json")).ok()?;
-    let yarn = if folder.has(".yarnrc.yml") { "yarn install --immutable" } else { "yarn install --frozen-lockfile" };
+    let yarn = if folder.has(".yarnrc.yml") {
+        "yarn install --immutable"
+    } else {
+        "yarn install --frozen-lockfile"
+    };
     let locks = [
         ("pnpm-lock.yaml", "pnpm", "pnpm install --frozen-lockfile"),
         ("yarn.lock", "yarn", yarn),
@@ -96,17 +127,33 @@ fn node(folder: &Folder) -> Found {
         ("npm-shrinkwrap.json", "npm", "npm ci"),
     ];
     let locked = locks.into_iter().find(|(lock, ..)| folder.has(lock));
-    let declared = package["packageManager"]
-        .as_str()
-        .and_then(|named| ["pnpm", "yarn"].into_iter().find(|manager| named.starts_with(manager)));
-    let manager = locked.map(|(_, manager, _)| manager).or(declared).unwrap_or("npm");
-    let is_real =
-        |script: &&str| package["scripts"][script].as_str().is_some_and(|body| !body.contains("no test specified"));
+    let declared = package["packageManager"].as_str().and_then(|named| {
+        ["pnpm", "yarn"]
+            .into_iter()
+            .find(|manager| named.starts_with(manager))
+    });
+    let manager = locked
+        .map(|(_, manager, _)| manager)
+        .or(declared)
+        .unwrap_or("npm");
+    let is_real = |script: &&str| {
+        package["scripts"][script]
+            .as_str()
+            .is_some_and(|body| !body.contains("no test specified"))
+    };
     let gate = |script: &str| {
-        if script == "test" && manager != "bun" { format!("{manager} test") } else { format!("{manager} run {script}") }
+        if script == "test" && manager != "bun" {
+            format!("{manager} test")
+        } else {
+            format!("{manager} run {script}")
+        }
     };
     Some((
-        ["lint", "typecheck", "type-check", "test"].into_iter().filter(is_real).map(gate).collect(),
+        ["lint", "typecheck", "type-check", "test"]
+            .into_iter()
+            .filter(is_real)
+            .map(gate)
+            .collect(),
         locked.map(|(.., setup)| setup),
     ))
 }
@@ -134,7 +181,12 @@ fn python(folder: &Folder) -> Found {
     let tests = folder.first(&["tests", "test"]);
     let test_files = files::walk(&folder.0.join(tests.unwrap_or("tests")))
         .into_iter()
-        .chain(folder.with_extension(&["py"]).into_iter().map(|name| folder.0.join(name)));
+        .chain(
+            folder
+                .with_extension(&["py"])
+                .into_iter()
+                .map(|name| folder.0.join(name)),
+        );
     let uses_unittest = test_files
         .filter(|file| file.extension().is_some_and(|extension| extension == "py"))
         .take(50)
@@ -151,29 +203,55 @@ fn python(folder: &Folder) -> Found {
 
 fn go(folder: &Folder) -> Found {
     folder.has("go.mod").then(|| {
-        (vec!["go vet ./...".into(), "go test ./...".into()], folder.has("go.sum").then_some("go mod download"))
+        (
+            vec!["go vet ./...".into(), "go test ./...".into()],
+            folder.has("go.sum").then_some("go mod download"),
+        )
     })
 }
 
 fn java(folder: &Folder) -> Found {
-    let tool = |wrapper: &str, plain: &str| if folder.has(wrapper) { format!("./{wrapper}") } else { plain.to_owned() };
-    let maven = folder.has("pom.xml").then(|| format!("{} -B test", tool("mvnw", "mvn")));
+    let tool = |wrapper: &str, plain: &str| {
+        if folder.has(wrapper) {
+            format!("./{wrapper}")
+        } else {
+            plain.to_owned()
+        }
+    };
+    let maven = folder
+        .has("pom.xml")
+        .then(|| format!("{} -B test", tool("mvnw", "mvn")));
     let gradle = || {
         folder
-            .first(&["build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"])
+            .first(&[
+                "build.gradle",
+                "build.gradle.kts",
+                "settings.gradle",
+                "settings.gradle.kts",
+            ])
             .map(|_| format!("{} test", tool("gradlew", "gradle")))
     };
     maven.or_else(gradle).map(|gate| (vec![gate], None))
 }
 
 fn dotnet(folder: &Folder) -> Found {
-    let projects = [folder.with_extension(&["sln", "slnx"]), folder.with_extension(&["csproj", "fsproj"])].concat();
+    let projects = [
+        folder.with_extension(&["sln", "slnx"]),
+        folder.with_extension(&["csproj", "fsproj"]),
+    ]
+    .concat();
     // With several to choose from, `dotnet` wants to be told.
-    let target = if projects.len() > 1 { format!(" {}", shlex::try_quote(&projects[0]).ok()?) } else { String::new() };
+    let target = if projects.len() > 1 {
+        format!(" {}", shlex::try_quote(&projects[0]).ok()?)
+    } else {
+        String::new()
+    };
     projects.first().map(|_| {
         (
             vec![format!("dotnet test{target}")],
-            folder.has("packages.lock.json").then_some("dotnet restore --locked-mode"),
+            folder
+                .has("packages.lock.json")
+                .then_some("dotnet restore --locked-mode"),
         )
     })
 }

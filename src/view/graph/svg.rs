@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt::Write;
 
 use super::{caption, label};
-use crate::check::transitions;
-use crate::definition::{Ending, Target, Workflow};
+use crate::language::check::transitions;
+use crate::language::definition::{Ending, RouteTarget, Workflow};
 use crate::view::markup::escape;
 
 const WIDTH: usize = 250;
@@ -49,8 +49,11 @@ fn lanes(arrows: impl Iterator<Item = (usize, usize)>) -> HashMap<usize, usize> 
     reach.sort_by_key(|(_, (top, bottom))| bottom - top);
     let mut taken: Vec<BTreeMap<usize, usize>> = Vec::new();
     let place = |(to, (top, bottom)): (usize, (usize, usize))| {
-        let is_free =
-            |lane: &BTreeMap<usize, usize>| lane.range(..=bottom).next_back().is_none_or(|(_, end)| *end < top);
+        let is_free = |lane: &BTreeMap<usize, usize>| {
+            lane.range(..=bottom)
+                .next_back()
+                .is_none_or(|(_, end)| *end < top)
+        };
         let lane = taken.iter().position(is_free).unwrap_or(taken.len());
         taken.resize(taken.len().max(lane + 1), BTreeMap::new());
         taken[lane].insert(top, bottom);
@@ -62,13 +65,18 @@ fn lanes(arrows: impl Iterator<Item = (usize, usize)>) -> HashMap<usize, usize> 
 /// `style` is put inside it; a page that has `STYLE` already passes none.
 pub fn svg(workflow: &Workflow, trail: &Trail, style: &str) -> String {
     let name = |index: usize| workflow.states[index].name.value.as_str();
-    let index: HashMap<&str, usize> = (0..workflow.states.len()).map(|index| (name(index), index)).collect();
-    let (mut arrows, mut ends) = (BTreeMap::<(usize, usize), Arrow>::new(), vec![Vec::<Ending>::new(); index.len()]);
+    let index: HashMap<&str, usize> = (0..workflow.states.len())
+        .map(|index| (name(index), index))
+        .collect();
+    let (mut arrows, mut ends) = (
+        BTreeMap::<(usize, usize), Arrow>::new(),
+        vec![Vec::<Ending>::new(); index.len()],
+    );
     for way in transitions(workflow) {
         match &way.to {
-            Target::End(ending) if ends[way.from].contains(ending) => {}
-            Target::End(ending) => ends[way.from].push(*ending),
-            Target::State(to) => {
+            RouteTarget::End(ending) if ends[way.from].contains(ending) => {}
+            RouteTarget::End(ending) => ends[way.from].push(*ending),
+            RouteTarget::State(to) => {
                 let (arrow, outcome) = (
                     arrows.entry((way.from, index[to.as_str()])).or_default(),
                     format!("{}{}", way.outcomes[0], way.guard.map_or("", |_| "?")),
@@ -82,15 +90,24 @@ pub fn svg(workflow: &Workflow, trail: &Trail, style: &str) -> String {
     }
     let back = lanes(arrows.keys().copied().filter(|(from, to)| to <= from));
     let ahead = lanes(arrows.keys().copied().filter(|(from, to)| *to > from + 1));
-    let margin = |lanes: &HashMap<usize, usize>| lanes.values().max().map_or(8, |last| GUTTER + last * LANE + 8);
+    let margin = |lanes: &HashMap<usize, usize>| {
+        lanes
+            .values()
+            .max()
+            .map_or(8, |last| GUTTER + last * LANE + 8)
+    };
     let (left, top) = (margin(&back), |row: usize| 8 + row * ROW);
-    let (width, height) = (left + WIDTH + margin(&ahead), top(index.len()) - (ROW - HEIGHT) + 8);
+    let (width, height) = (
+        left + WIDTH + margin(&ahead),
+        top(index.len()) - (ROW - HEIGHT) + 8,
+    );
     let mut picture = format!(
         "<svg xmlns=\"http://www.w3.org/2000/svg\" class=\"flow\" role=\"img\" width=\"{width}\" height=\"{height}\" viewBox=\"0 0 {width} {height}\"><title>{}</title><style>{style}</style>\n",
         escape(&workflow.name)
     );
 
-    let is_taken = |from: usize, to: &str| trail.ways.contains(&(name(from).to_owned(), to.to_owned()));
+    let is_taken =
+        |from: usize, to: &str| trail.ways.contains(&(name(from).to_owned(), to.to_owned()));
     let mut drawn: Vec<_> = arrows.iter().collect();
     drawn.sort_by_key(|((from, to), _)| is_taken(*from, name(*to)));
     for (&(from, to), arrow) in drawn {
@@ -101,18 +118,28 @@ pub fn svg(workflow: &Workflow, trail: &Trail, style: &str) -> String {
             .collect();
         let slot = siblings.iter().position(|other| *other == to).unwrap_or(0);
         let (start, end) = (
-            top(from) + HEIGHT - 3 - slot * (HEIGHT - 12).min(11 * siblings.len()) / siblings.len().max(1),
+            top(from) + HEIGHT
+                - 3
+                - slot * (HEIGHT - 12).min(11 * siblings.len()) / siblings.len().max(1),
             top(to) + 6,
         );
         let (path, x, y, anchor) = match () {
             () if to == from + 1 => (
-                format!("M{} {}V{}m-4 -6l4 6l4 -6", left + WIDTH / 2, top(from) + HEIGHT, top(to)),
+                format!(
+                    "M{} {}V{}m-4 -6l4 6l4 -6",
+                    left + WIDTH / 2,
+                    top(from) + HEIGHT,
+                    top(to)
+                ),
                 left + WIDTH / 2 + 8,
                 top(to) - 8,
                 "start",
             ),
             () if to <= from => (
-                format!("M{left} {start}H{}V{end}H{left}m-6 -4l6 4l-6 4", left - GUTTER - back[&to] * LANE),
+                format!(
+                    "M{left} {start}H{}V{end}H{left}m-6 -4l6 4l-6 4",
+                    left - GUTTER - back[&to] * LANE
+                ),
                 left - 5,
                 start - 2,
                 "end",
@@ -120,7 +147,10 @@ pub fn svg(workflow: &Workflow, trail: &Trail, style: &str) -> String {
             () => {
                 let right = left + WIDTH;
                 (
-                    format!("M{right} {start}H{}V{end}H{right}m6 -4l-6 4l6 4", right + GUTTER + ahead[&to] * LANE),
+                    format!(
+                        "M{right} {start}H{}V{end}H{right}m6 -4l-6 4l6 4",
+                        right + GUTTER + ahead[&to] * LANE
+                    ),
                     right + 5,
                     start - 2,
                     "start",
@@ -130,7 +160,10 @@ pub fn svg(workflow: &Workflow, trail: &Trail, style: &str) -> String {
         let words = if to == from + 1 && arrow.outcomes == ["ok"] {
             String::new()
         } else {
-            crate::text::clip(&arrow.outcomes.join(" "), if to == from + 1 { 24 } else { 17 })
+            crate::util::text::clip(
+                &arrow.outcomes.join(" "),
+                if to == from + 1 { 24 } else { 17 },
+            )
         };
         let _ = writeln!(
             picture,
@@ -144,11 +177,19 @@ pub fn svg(workflow: &Workflow, trail: &Trail, style: &str) -> String {
     }
     for (row, state) in workflow.states.iter().enumerate() {
         let (visits, y) = (trail.visits.get(name(row)).copied().unwrap_or(0), top(row));
-        let count = if visits > 1 { format!(" ×{visits}") } else { String::new() };
+        let count = if visits > 1 {
+            format!(" ×{visits}")
+        } else {
+            String::new()
+        };
         let tag = |ending: &Ending| {
             format!(
                 "<tspan class=\"{ending}{}\"> {ending}</tspan>",
-                if is_taken(row, &ending.to_string()) { " end" } else { "" }
+                if is_taken(row, &ending.to_string()) {
+                    " end"
+                } else {
+                    ""
+                }
             )
         };
         let _ = writeln!(
@@ -157,7 +198,7 @@ pub fn svg(workflow: &Workflow, trail: &Trail, style: &str) -> String {
              <text x=\"{x}\" y=\"{}\">{}</text><text x=\"{}\" y=\"{}\" text-anchor=\"end\">{}</text></g>",
             if visits > 0 { "on" } else { "" },
             y + 18,
-            crate::text::clip(name(row), 24),
+            crate::util::text::clip(name(row), 24),
             y + 35,
             escape(&caption(state)),
             left + WIDTH - 8,

@@ -8,16 +8,16 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::Spending;
-use crate::definition::{KindName, Outcome};
-use crate::error::Result;
-use crate::evidence::{self, WorkEvent};
 use crate::git::Git;
-use crate::journal::{self, Event, Position, Record, RunEvent, RunFolder};
-use crate::json::Json;
+use crate::journal::{self, Event, JournalPosition, JournalRecord, RunEvent, RunFolder};
+use crate::language::definition::{Outcome, StateKindName};
 use crate::machine::{Fact, StepResult};
-use crate::runner::Ledger;
-use crate::text;
+use crate::run::RunSnapshot;
+use crate::util::error::Result;
+use crate::util::json::Json;
+use crate::util::text;
 use crate::view::graph::Trail;
+use crate::workspace::{self, WorkEvent};
 
 use crate::view::progress::{attempt, item_title, title};
 
@@ -58,7 +58,7 @@ struct Item {
 #[derive(Serialize)]
 struct Step {
     title: String,
-    kind: KindName,
+    kind: StateKindName,
     depth: usize,
     attempt: String,
     outcome: String,
@@ -109,9 +109,9 @@ struct Reading {
 }
 
 impl Narrator {
-    pub fn new(folder: &RunFolder, ledger: &Ledger) -> Self {
+    pub fn new(folder: &RunFolder, ledger: &RunSnapshot) -> Self {
         Self {
-            git: evidence::snapshots_of(folder.path(), &ledger.start.checkout),
+            git: workspace::snapshots_of(folder.path(), &ledger.start.checkout),
             room: PAGE_BYTES,
             spending: BTreeMap::new(),
         }
@@ -120,17 +120,26 @@ impl Narrator {
     /// An item in its parent's work tree goes by the parent's `baselines`.
     pub fn tell(&mut self, folder: &RunFolder, baselines: &[(Timestamp, String)]) -> Result<Story> {
         let mut reading = Reading::default();
-        journal::replay(&folder.journal(), Position::default(), |record| {
+        journal::replay(&folder.journal(), JournalPosition::default(), |record| {
             reading.see(record, &mut self.spending);
             Ok(true)
         })?;
-        let Reading { mut story, open, baselines: own, .. } = reading;
+        let Reading {
+            mut story,
+            open,
+            baselines: own,
+            ..
+        } = reading;
         let baselines = if own.is_empty() { baselines } else { &own };
-        story.steps.extend(open.into_iter().map(|step| Step { seconds: story.seconds - step.start, ..step }));
-        story
-            .steps
-            .make_contiguous()
-            .sort_by(|one, other| one.start.total_cmp(&other.start).then(one.depth.cmp(&other.depth)));
+        story.steps.extend(open.into_iter().map(|step| Step {
+            seconds: story.seconds - step.start,
+            ..step
+        }));
+        story.steps.make_contiguous().sort_by(|one, other| {
+            one.start
+                .total_cmp(&other.start)
+                .then(one.depth.cmp(&other.depth))
+        });
         for step in &mut story.steps {
             for call in &mut step.calls {
                 (call.prompt, call.reply) = (
@@ -138,13 +147,14 @@ impl Narrator {
                     self.read(&folder.file(format!("{}.reply.md", call.files))),
                 );
             }
-            let base = step
-                .work
-                .as_ref()
-                .and_then(|(at, work)| Some((&baselines.iter().rfind(|(since, _)| since <= at)?.1, work)));
-            step.diff = base.map(|(base, work)| self.diff(base, work)).unwrap_or_default();
+            let base = step.work.as_ref().and_then(|(at, work)| {
+                Some((&baselines.iter().rfind(|(since, _)| since <= at)?.1, work))
+            });
+            step.diff = base
+                .map(|(base, work)| self.diff(base, work))
+                .unwrap_or_default();
             // The journal keeps no output of gates that passed.
-            step.output = if step.output.is_empty() && step.kind == KindName::Use {
+            step.output = if step.output.is_empty() && step.kind == StateKindName::Use {
                 self.read(&folder.file(&step.log))
             } else {
                 self.afford(&step.output)
@@ -157,22 +167,35 @@ impl Narrator {
                 .map(|name| RunFolder::at(folder.file(name)))
                 .filter(|folder| folder.journal().exists())
             {
-                let run = Story { name: folder.id(), ..self.tell(&folder, baselines)? };
+                let run = Story {
+                    name: folder.id().to_string(),
+                    ..self.tell(&folder, baselines)?
+                };
                 if !run.name.ends_with(journal::FOLLOW_UP) || item.ending == "done" {
                     item.ending = run.ending.clone();
                 }
                 item.runs.push(run);
             }
-            let first = Ledger::read(&RunFolder::at(folder.file(&item.folders[0]))).map(|ledger| ledger.start).ok();
-            item.title = first.as_ref().map(|start| item_title(&start.item)).unwrap_or_default();
+            let first = RunSnapshot::read(&RunFolder::at(folder.file(&item.folders[0])))
+                .map(|ledger| ledger.start)
+                .ok();
+            item.title = first
+                .as_ref()
+                .map(|start| item_title(&start.item))
+                .unwrap_or_default();
             // Its commit is only in its own worktree until a `then` has taken it, and one may be yet to come.
-            let is_apart = first.and_then(|start| start.worktree).is_some_and(|worktree| worktree.branch.is_none());
-            let is_followed_up = item.runs.last().is_some_and(|run| run.name.ends_with(journal::FOLLOW_UP));
+            let is_apart = first
+                .and_then(|start| start.worktree)
+                .is_some_and(|worktree| worktree.branch.is_none());
+            let is_followed_up = item
+                .runs
+                .last()
+                .is_some_and(|run| run.name.ends_with(journal::FOLLOW_UP));
             if is_apart && !is_followed_up && item.ending == "done" && story.ending.is_empty() {
                 item.ending.clear();
             }
         }
-        story.name = folder.id();
+        story.name = folder.id().to_string();
         Ok(story)
     }
 
@@ -188,28 +211,45 @@ impl Narrator {
 
     fn read(&mut self, file: &Path) -> String {
         let mut bytes = Vec::new();
-        let _may_be_gone = std::fs::File::open(file)
-            .and_then(|file| file.take(crate::limits::PARSED_BYTES as u64).read_to_end(&mut bytes));
+        let _may_be_gone = std::fs::File::open(file).and_then(|file| {
+            file.take(crate::util::limits::PARSED_BYTES as u64)
+                .read_to_end(&mut bytes)
+        });
         self.afford(&String::from_utf8_lossy(&bytes))
     }
 
     fn diff(&mut self, base: &str, work: &str) -> String {
         let file = tempfile::NamedTempFile::new().ok().filter(|file| {
-            self.git.read_into(&["diff-tree", "-p", "-M", "--end-of-options", base, work], file.path()).is_ok()
+            self.git
+                .read_into(
+                    &["diff-tree", "-p", "-M", "--end-of-options", base, work],
+                    file.path(),
+                )
+                .is_ok()
         });
-        file.map_or_else(|| "(git no longer has this attempt)".into(), |file| self.read(file.path()))
+        file.map_or_else(
+            || "(git no longer has this attempt)".into(),
+            |file| self.read(file.path()),
+        )
     }
 }
 
 impl Reading {
-    fn see(&mut self, record: Record, spending: &mut BTreeMap<String, Spending>) {
-        let last =
-            self.last.replace(record.at).filter(|_| !matches!(record.event, Event::Run(RunEvent::Resumed { .. })));
-        self.story.seconds += last.map_or(0.0, |last| last.duration_until(record.at).as_secs_f64().max(0.0));
+    fn see(&mut self, record: JournalRecord, spending: &mut BTreeMap<String, Spending>) {
+        let last = self
+            .last
+            .replace(record.at)
+            .filter(|_| !matches!(record.event, Event::Run(RunEvent::Resumed { .. })));
+        self.story.seconds += last.map_or(0.0, |last| {
+            last.duration_until(record.at).as_secs_f64().max(0.0)
+        });
         let is_own = self.open.is_empty();
         match record.event {
             Event::Work(WorkEvent::Baseline(baseline))
-                if self.baselines.last().is_none_or(|(_, tree)| *tree != baseline.tree) =>
+                if self
+                    .baselines
+                    .last()
+                    .is_none_or(|(_, tree)| *tree != baseline.tree) =>
             {
                 self.baselines.push((record.at, baseline.tree))
             }
@@ -226,23 +266,34 @@ impl Reading {
                 criteria: Json::Null,
                 calls: Vec::new(),
                 diff: String::new(),
-                is_hidden: entry.kind == KindName::Set || entry.label.as_deref() == Some(""),
+                is_hidden: entry.kind == StateKindName::Set || entry.label.as_deref() == Some(""),
                 log: format!("{}.log", crate::steps::step_files(entry.step, &entry.state)),
                 state: entry.state,
                 work: None,
             }),
-            Event::Fact(Fact::Finished { result, .. }) => self.close(Some(*result), record.at, spending),
+            Event::Fact(Fact::Finished { result, .. }) => {
+                self.close(Some(*result), record.at, spending)
+            }
             Event::Fact(Fact::Suspended) => self.close(None, record.at, spending),
             Event::Fact(Fact::Refused { state, .. }) if is_own => self.left = state,
-            Event::Fact(Fact::Routed { to, .. }) if is_own => {
-                self.story.trail.ways.extend([(self.left.clone(), to.to_string())])
-            }
+            Event::Fact(Fact::Routed { to, .. }) if is_own => self
+                .story
+                .trail
+                .ways
+                .extend([(self.left.clone(), to.to_string())]),
             // An item's calls are copied here, and told in its own story.
-            Event::Run(RunEvent::AgentCalled { agent, files, .. }) => {
-                self.open.last_mut().filter(|step| step.kind != KindName::Call).into_iter().for_each(|step| {
-                    step.calls.push(Call { agent: agent.clone(), files: files.clone(), ..Call::default() })
-                })
-            }
+            Event::Run(RunEvent::AgentCalled { agent, files, .. }) => self
+                .open
+                .last_mut()
+                .filter(|step| step.kind != StateKindName::Call)
+                .into_iter()
+                .for_each(|step| {
+                    step.calls.push(Call {
+                        agent: agent.clone(),
+                        files: files.clone(),
+                        ..Call::default()
+                    })
+                }),
             Event::Run(RunEvent::AgentReturned(usage)) => self
                 .open
                 .last_mut()
@@ -251,8 +302,10 @@ impl Reading {
                 .for_each(|call| call.cost = usage.cost_usd),
             Event::Run(RunEvent::Item { folder, number, .. }) => self.note_item(folder, number),
             Event::Run(RunEvent::Ended { ending, reason }) => {
-                (self.story.ending, self.story.reason) =
-                    (ending.map_or("error".into(), |ending| ending.to_string()), reason)
+                (self.story.ending, self.story.reason) = (
+                    ending.map_or("error".into(), |ending| ending.to_string()),
+                    reason,
+                )
             }
             _ => {}
         }
@@ -260,7 +313,11 @@ impl Reading {
 
     fn note_item(&mut self, folder: String, number: usize) {
         let list = |folder: &str| folder.rsplit_once('/').map(|(list, _)| list.to_owned());
-        match self.story.items.iter_mut().rfind(|item| item.number == number && list(&item.folders[0]) == list(&folder))
+        match self
+            .story
+            .items
+            .iter_mut()
+            .rfind(|item| item.number == number && list(&item.folders[0]) == list(&folder))
         {
             Some(item) if item.folders.contains(&folder) => {}
             Some(item) => item.folders.push(folder),
@@ -275,40 +332,78 @@ impl Reading {
     }
 
     /// With no result it was interrupted.
-    fn close(&mut self, result: Option<StepResult>, at: Timestamp, spending: &mut BTreeMap<String, Spending>) {
-        let Some(mut step) = self.open.pop() else { return };
-        let was_skipped = result.as_ref().is_some_and(|result| result.outcome == Outcome::Skipped);
+    fn close(
+        &mut self,
+        result: Option<StepResult>,
+        at: Timestamp,
+        spending: &mut BTreeMap<String, Spending>,
+    ) {
+        let Some(mut step) = self.open.pop() else {
+            return;
+        };
+        let was_skipped = result
+            .as_ref()
+            .is_some_and(|result| result.outcome == Outcome::Skipped);
         step.seconds = self.story.seconds - step.start;
         if self.open.is_empty() {
             self.left = step.state.clone();
-            *self.story.trail.visits.entry(step.state.clone()).or_default() +=
-                u64::from(result.is_some() && !was_skipped);
+            *self
+                .story
+                .trail
+                .visits
+                .entry(step.state.clone())
+                .or_default() += u64::from(result.is_some() && !was_skipped);
         }
         let cost: f64 = step.calls.iter().filter_map(|call| call.cost).sum();
         self.story.cost += cost;
         self.story.unpriced += step.calls.iter().filter(|call| call.cost.is_none()).count();
-        if step.kind != KindName::Call && !was_skipped && !(step.is_hidden && step.calls.is_empty()) {
+        if step.kind != StateKindName::Call
+            && !was_skipped
+            && !(step.is_hidden && step.calls.is_empty())
+        {
             let spent = spending.entry(step.state.clone()).or_default();
-            (spent.visits, spent.seconds, spent.cost) =
-                (spent.visits + 1, spent.seconds + step.seconds, spent.cost + cost);
+            (spent.visits, spent.seconds, spent.cost) = (
+                spent.visits + 1,
+                spent.seconds + step.seconds,
+                spent.cost + cost,
+            );
             spent.calls += step.calls.len() as u64;
             spent.unpriced += step.calls.iter().filter(|call| call.cost.is_none()).count() as u64;
         }
-        step.outcome = result.as_ref().map_or("interrupted".into(), |result| result.outcome.to_string());
+        step.outcome = result
+            .as_ref()
+            .map_or("interrupted".into(), |result| result.outcome.to_string());
         if let Some(result) = result {
             self.story.commit = result.data["sha"]
                 .as_str()
                 .filter(|_| result.data["verified"] != "")
                 .unwrap_or(&self.story.commit)
                 .to_owned();
-            step.criteria = if step.kind == KindName::Judge { result.data["criteria"].clone() } else { Json::Null };
-            step.work = result.work.filter(|_| step.kind == KindName::Agent).map(|work| (at, work.0));
-            (step.reason, step.output) =
-                (result.reason, if step.calls.is_empty() { result.output } else { String::new() });
+            step.criteria = if step.kind == StateKindName::Judge {
+                result.data["criteria"].clone()
+            } else {
+                Json::Null
+            };
+            step.work = result
+                .work
+                .filter(|_| step.kind == StateKindName::Agent)
+                .map(|work| (at, work.to_string()));
+            (step.reason, step.output) = (
+                result.reason,
+                if step.calls.is_empty() {
+                    result.output
+                } else {
+                    String::new()
+                },
+            );
         }
         if !(was_skipped || step.is_hidden && step.outcome == "ok") {
             self.story.steps.push_back(step);
-            self.story.left_out += self.story.steps.drain(..self.story.steps.len().saturating_sub(MOST_STEPS)).count();
+            self.story.left_out += self
+                .story
+                .steps
+                .drain(..self.story.steps.len().saturating_sub(MOST_STEPS))
+                .count();
         }
     }
 }

@@ -50,7 +50,11 @@ impl Cli {
             }
             Self::Codex => {
                 env.push(("SCRIPTED_KEY", "dummy"));
-                let retries = if is_hasty { "request_max_retries = 0\nstream_max_retries = 0\n" } else { "" };
+                let retries = if is_hasty {
+                    "request_max_retries = 0\nstream_max_retries = 0\n"
+                } else {
+                    ""
+                };
                 let config = format!(
                     "model_provider = 'scripted'\ncheck_for_update_on_startup = false\nanalytics.enabled = false\n\
                      [model_providers.scripted]\nname = 'scripted'\nbase_url = '{url}/v1'\n\
@@ -59,7 +63,10 @@ impl Cli {
                 sandbox.write(home.join(".codex/config.toml"), &config);
             }
             Self::Gemini => {
-                env.extend([("GEMINI_API_KEY", "dummy"), ("GOOGLE_GEMINI_BASE_URL", &url)]);
+                env.extend([
+                    ("GEMINI_API_KEY", "dummy"),
+                    ("GOOGLE_GEMINI_BASE_URL", &url),
+                ]);
                 let mut settings = json!({
                     "security": {"auth": {"selectedType": "gemini-api-key"}},
                     "privacy": {"usageStatisticsEnabled": false},
@@ -72,18 +79,31 @@ impl Cli {
                 sandbox.write(home.join(".gemini/settings.json"), &settings.to_string());
             }
         }
-        sandbox.env.extend(env.into_iter().map(|(name, value)| (name.into(), value.into())));
+        sandbox.env.extend(
+            env.into_iter()
+                .map(|(name, value)| (name.into(), value.into())),
+        );
     }
 
     fn link(self, sandbox: &Sandbox) {
-        let prefix = std::env::var_os("LOOPCRAFT_TEST_AGENTS")
-            .expect("set LOOPCRAFT_TEST_AGENTS to an npm prefix that holds the agent CLIs, as .ci/run does");
-        let program = Path::new(&prefix).join("node_modules/.bin").join(self.to_string());
-        let program = program.canonicalize().unwrap_or_else(|error| panic!("{}: {error}", program.display()));
+        let prefix = std::env::var_os("LOOPCRAFT_TEST_AGENTS").expect(
+            "set LOOPCRAFT_TEST_AGENTS to an npm prefix that holds the agent CLIs, as .ci/run does",
+        );
+        let program = Path::new(&prefix)
+            .join("node_modules/.bin")
+            .join(self.to_string());
+        let program = program
+            .canonicalize()
+            .unwrap_or_else(|error| panic!("{}: {error}", program.display()));
         symlink(program, sandbox.bin().join(self.to_string())).unwrap();
         let path = std::env::var_os("PATH").unwrap_or_default();
-        let node = std::env::split_paths(&path).map(|folder| folder.join("node")).find(|node| node.exists());
-        let _already_there = symlink(node.expect("node is not on PATH"), sandbox.bin().join("node"));
+        let node = std::env::split_paths(&path)
+            .map(|folder| folder.join("node"))
+            .find(|node| node.exists());
+        let _already_there = symlink(
+            node.expect("node is not on PATH"),
+            sandbox.bin().join("node"),
+        );
     }
 
     /// Given no model, Gemini would first ask a routing model.
@@ -117,7 +137,9 @@ impl Cli {
             Self::Claude => Turn::Tool("Write", file),
             Self::Gemini => Turn::Tool("write_file", file),
             Self::Codex => {
-                let patch = json!(format!("*** Begin Patch\n*** Add File: {path}\n+{line}\n*** End Patch\n"));
+                let patch = json!(format!(
+                    "*** Begin Patch\n*** Add File: {path}\n+{line}\n*** End Patch\n"
+                ));
                 Turn::TextTool("exec", format!("text(await tools.apply_patch({patch}))"))
             }
         }
@@ -134,7 +156,11 @@ impl Cli {
     /// All the turns of a task in `project` that passes at once.
     pub fn fix_and_approve(self) -> Vec<Turn> {
         let approval = self.answer(json!({"reason": "looks right", "criteria_met": true}));
-        vec![self.shell(crate::sandbox::FIX), Turn::say("Done."), approval]
+        vec![
+            self.shell(crate::sandbox::FIX),
+            Turn::say("Done."),
+            approval,
+        ]
     }
 }
 

@@ -23,7 +23,11 @@ states:
 ";
 
 fn survivors(sandbox: &Sandbox) -> usize {
-    sandbox.read(sandbox.out("pids")).lines().filter(|pid| is_alive(pid)).count()
+    sandbox
+        .read(sandbox.out("pids"))
+        .lines()
+        .filter(|pid| is_alive(pid))
+        .count()
 }
 
 fn busy(sandbox: &Sandbox, server: &ModelServer, arguments: &[&str]) -> Running {
@@ -36,7 +40,10 @@ fn busy(sandbox: &Sandbox, server: &ModelServer, arguments: &[&str]) -> Running 
 
 fn finish(sandbox: &Sandbox, server: &ModelServer) {
     server.script(Cli::Claude.fix_and_approve());
-    assert_eq!(sandbox.run(&["resume", "--json"]).exits(0).json()["status"], "done");
+    assert_eq!(
+        sandbox.run(&["resume", "--json"]).exits(0).json()["status"],
+        "done"
+    );
     assert_eq!(sandbox.read("app.txt"), "fixed\n");
 }
 
@@ -44,7 +51,10 @@ fn finish(sandbox: &Sandbox, server: &ModelServer) {
 #[ignore = "needs the agent CLIs; .ci/run installs them"]
 fn a_timeout_ends_claude_and_its_commands() {
     let (sandbox, server) = Cli::Claude.project(Retries::Off);
-    busy(&sandbox, &server, &["run", &sandbox.flow_file(TIMED)]).wait().exits(3).says("15s");
+    busy(&sandbox, &server, &["run", &sandbox.flow_file(TIMED)])
+        .wait()
+        .exits(3)
+        .says("15s");
     assert_eq!(survivors(&sandbox), 0);
     finish(&sandbox, &server);
 }
@@ -54,7 +64,9 @@ fn a_timeout_ends_claude_and_its_commands() {
 fn a_signal_ends_claude_and_its_commands() {
     for signal in [Signal::INT, Signal::TERM, Signal::HUP] {
         let (sandbox, server) = Cli::Claude.project(Retries::Off);
-        busy(&sandbox, &server, &["run", "task", "Fix the app"]).signal(signal).exits(128 + signal.as_raw());
+        busy(&sandbox, &server, &["run", "task", "Fix the app"])
+            .signal(signal)
+            .exits(128 + signal.as_raw());
         assert_eq!(survivors(&sandbox), 0);
         finish(&sandbox, &server);
         assert_eq!(sandbox.commits(), 1);
@@ -66,7 +78,9 @@ fn a_signal_ends_claude_and_its_commands() {
 fn killing_the_engine_ends_claude_and_its_commands() {
     let (sandbox, server) = Cli::Claude.project(Retries::Off);
     busy(&sandbox, &server, &["run", "task", "Fix the app"]).kill();
-    eventually("claude and its commands to end", || survivors(&sandbox) == 0);
+    eventually("claude and its commands to end", || {
+        survivors(&sandbox) == 0
+    });
     finish(&sandbox, &server);
     assert_eq!(sandbox.commits(), 1);
 }

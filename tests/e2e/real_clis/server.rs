@@ -50,7 +50,10 @@ impl Request {
 
     /// Gemini names it in the path.
     pub fn model(&self) -> &str {
-        self.body["model"].as_str().or_else(|| self.path.split_once("/models/")?.1.split(':').next()).unwrap()
+        self.body["model"]
+            .as_str()
+            .or_else(|| self.path.split_once("/models/")?.1.split(':').next())
+            .unwrap()
     }
 }
 
@@ -67,12 +70,18 @@ pub struct ModelServer {
 
 impl ModelServer {
     pub fn start() -> Self {
-        let this = Self { server: Server::http("127.0.0.1:0").unwrap().into(), conversation: Arc::default() };
+        let this = Self {
+            server: Server::http("127.0.0.1:0").unwrap().into(),
+            conversation: Arc::default(),
+        };
         let (server, conversation) = (this.server.clone(), this.conversation.clone());
         std::thread::spawn(move || {
             for mut incoming in server.incoming_requests() {
                 let body = serde_json::from_reader(incoming.as_reader()).unwrap_or_default();
-                let http = conversation.lock().unwrap().answer(Request { path: incoming.url().into(), body });
+                let http = conversation.lock().unwrap().answer(Request {
+                    path: incoming.url().into(),
+                    body,
+                });
                 let mut response = Response::from_data(http.body).with_status_code(http.status);
                 for (name, value) in http.headers {
                     response.add_header(Header::from_bytes(name, value).unwrap());
@@ -111,9 +120,18 @@ impl Conversation {
             "/v1/messages" => Api::Messages,
             "/v1/responses" => Api::Responses,
             _ if route.ends_with(":streamGenerateContent") => Api::Gemini,
-            _ => return Http::json(404, &json!({"error": {"message": "the scripted server has no such route"}})),
+            _ => {
+                return Http::json(
+                    404,
+                    &json!({"error": {"message": "the scripted server has no such route"}}),
+                );
+            }
         };
-        let turn = if self.script.len() > 1 { self.script.pop_front() } else { self.script.front().cloned() };
+        let turn = if self.script.len() > 1 {
+            self.script.pop_front()
+        } else {
+            self.script.front().cloned()
+        };
         let turn = match turn.expect("a request came before any script") {
             Turn::Reading(choose) => choose(&request),
             turn => turn,

@@ -10,7 +10,9 @@ use crate::sandbox::{FIX, assert_has, assert_lacks};
 for_each_cli!(a_rejected_task_is_carried_on_to_a_verified_commit: claude = Claude, codex = Codex);
 fn a_rejected_task_is_carried_on_to_a_verified_commit(cli: Cli) {
     let session = Session::new(cli);
-    let Session { sandbox, server, .. } = &session;
+    let Session {
+        sandbox, server, ..
+    } = &session;
     sandbox.config(json!({"agents": {"worker": "cmd:worker", "judge": cli.spec()}}));
     server.script([
         session.obey(),
@@ -28,16 +30,32 @@ fn a_rejected_task_is_carried_on_to_a_verified_commit(cli: Cli) {
     assert_lacks(&session.seen(3), "WORKER-WORDS");
     assert_has(&session.seen(4), "WORKER-WORDS");
     assert_has(&session.seen(4), "NOTE-IS-MISSING");
-    assert_eq!((sandbox.commits(), sandbox.committed().as_str()), (1, "app.txt note.txt"));
-    assert_eq!((sandbox.status()["visits"]["work"].as_u64(), sandbox.prompts("worker").len()), (Some(2), 0));
-    sandbox.run(&["audit", "--strict", "HEAD~.."]).exits(0).says("1 verified");
+    assert_eq!(
+        (sandbox.commits(), sandbox.committed().as_str()),
+        (1, "app.txt note.txt")
+    );
+    assert_eq!(
+        (
+            sandbox.status()["visits"]["work"].as_u64(),
+            sandbox.prompts("worker").len()
+        ),
+        (Some(2), 0)
+    );
+    sandbox
+        .run(&["audit", "--strict", "HEAD~.."])
+        .exits(0)
+        .says("1 verified");
 }
 
 for_each_cli!(tdd_goes_on_for_more_than_eight_stops: claude = Claude, codex = Codex);
 fn tdd_goes_on_for_more_than_eight_stops(cli: Cli) {
     let session = Session::new(cli);
-    let Session { sandbox, server, .. } = &session;
-    sandbox.write("app.txt", "fixed\n").config(crate::tdd::config(json!({})));
+    let Session {
+        sandbox, server, ..
+    } = &session;
+    sandbox
+        .write("app.txt", "fixed\n")
+        .config(crate::tdd::config(json!({})));
     let phases = |it: &str| {
         [
             cli.shell(&format!("echo 'test -f {it}' > tests/{it}.sh")),
@@ -47,34 +65,68 @@ fn tdd_goes_on_for_more_than_eight_stops(cli: Cli) {
             Turn::say("Nothing to tidy."),
         ]
     };
-    server.script([session.obey()].into_iter().chain(["a", "b", "c", "d"].into_iter().flat_map(phases)));
-    session.skill("auto-loop", "\"Build it\n- [ ] a\n- [ ] b\n- [ ] c\n- [ ] d\" --max-iterations 5");
+    server.script(
+        [session.obey()]
+            .into_iter()
+            .chain(["a", "b", "c", "d"].into_iter().flat_map(phases)),
+    );
+    session.skill(
+        "auto-loop",
+        "\"Build it\n- [ ] a\n- [ ] b\n- [ ] c\n- [ ] d\" --max-iterations 5",
+    );
 
-    assert_eq!(server.requests().len(), 21, "the start, eight commands and twelve stops");
-    sandbox.run(&["status"]).says("Iteration: 4/5\nStatus: completed");
+    assert_eq!(
+        server.requests().len(),
+        21,
+        "the start, eight commands and twelve stops"
+    );
+    sandbox
+        .run(&["status"])
+        .says("Iteration: 4/5\nStatus: completed");
     assert_eq!(sandbox.sh("git log -4 --format=%s"), "d\nc\nb\na");
-    sandbox.run(&["audit", "--strict", "HEAD~4.."]).exits(0).says("4 verified");
+    sandbox
+        .run(&["audit", "--strict", "HEAD~4.."])
+        .exits(0)
+        .says("4 verified");
 }
 
 for_each_cli!(a_run_started_in_a_session_is_finished_headless: claude = Claude, codex = Codex);
 fn a_run_started_in_a_session_is_finished_headless(cli: Cli) {
     let session = Session::new(cli);
-    let Session { sandbox, server, .. } = &session;
-    server.script([session.obey(), cli.shell("echo worse > app.txt"), Turn::say("Done."), Turn::say("QUESTION: how?")]);
+    let Session {
+        sandbox, server, ..
+    } = &session;
+    server.script([
+        session.obey(),
+        cli.shell("echo worse > app.txt"),
+        Turn::say("Done."),
+        Turn::say("QUESTION: how?"),
+    ]);
     session.skill("loop-task", "Fix the app");
     assert_has(&session.seen(3), "app says worse");
-    assert_eq!((sandbox.status()["status"].as_str(), server.requests().len()), (Some("waiting"), 4));
+    assert_eq!(
+        (sandbox.status()["status"].as_str(), server.requests().len()),
+        (Some("waiting"), 4)
+    );
 
     sandbox.run(&["resume"]).exits(0);
     assert_has(&sandbox.prompts("worker")[0], "app says worse");
-    assert_eq!((sandbox.commits(), sandbox.committed().as_str()), (1, "app.txt"));
+    assert_eq!(
+        (sandbox.commits(), sandbox.committed().as_str()),
+        (1, "app.txt")
+    );
 }
 
 for_each_cli!(a_run_started_headless_is_finished_in_a_session: claude = Claude, codex = Codex);
 fn a_run_started_headless_is_finished_in_a_session(cli: Cli) {
     let session = Session::new(cli);
-    let Session { sandbox, server, .. } = &session;
-    sandbox.worker("echo worse > app.txt").task(&["--max-agent-calls", "1"]).exits(3);
+    let Session {
+        sandbox, server, ..
+    } = &session;
+    sandbox
+        .worker("echo worse > app.txt")
+        .task(&["--max-agent-calls", "1"])
+        .exits(3);
     let resume = cli.shell("loopcraft resume --in-session --max-agent-calls 9");
     server.script([resume, cli.shell(FIX), Turn::say("Done.")]);
     session.skill("auto-loop", "--resume");
@@ -87,28 +139,53 @@ fn a_run_started_headless_is_finished_in_a_session(cli: Cli) {
 for_each_cli!(the_checklist_skill_ticks_each_task: claude = Claude, codex = Codex);
 fn the_checklist_skill_ticks_each_task(cli: Cli) {
     let session = Session::new(cli);
-    let Session { sandbox, server, .. } = &session;
+    let Session {
+        sandbox, server, ..
+    } = &session;
     let tasks = "- [ ] One | verify: test -f a\n- [ ] Two | verify: test -f b\n";
-    sandbox.write("app.txt", "fixed\n").write("TASKS.md", tasks).commit_all();
+    sandbox
+        .write("app.txt", "fixed\n")
+        .write("TASKS.md", tasks)
+        .commit_all();
     let done = Turn::say("Done.");
-    server.script([session.obey(), cli.shell("echo 1 > a"), done.clone(), cli.shell("echo 2 > b"), done]);
+    server.script([
+        session.obey(),
+        cli.shell("echo 1 > a"),
+        done.clone(),
+        cli.shell("echo 2 > b"),
+        done,
+    ]);
     session.skill("agent-task-loop", "");
-    assert_eq!((sandbox.commits(), sandbox.read("TASKS.md")), (2, tasks.replace("[ ]", "[x]")));
+    assert_eq!(
+        (sandbox.commits(), sandbox.read("TASKS.md")),
+        (2, tasks.replace("[ ]", "[x]"))
+    );
 }
 
 for_each_cli!(the_loop_skill_hands_over_a_named_plan: claude = Claude, codex = Codex);
 fn the_loop_skill_hands_over_a_named_plan(cli: Cli) {
     let session = Session::new(cli);
-    let Session { sandbox, server, .. } = &session;
+    let Session {
+        sandbox, server, ..
+    } = &session;
     let plan = "# Mend\n\n## Acceptance criteria\n- `cat app.txt` doesn't say \"$broken\"";
     let skill = include_str!("../../../plugin/skills/loop/SKILL.md");
-    let command = skill.split_once("```sh\n").unwrap().1.split_once("\n```").unwrap().0;
+    let command = skill
+        .split_once("```sh\n")
+        .unwrap()
+        .1
+        .split_once("\n```")
+        .unwrap()
+        .0;
     let start = cli.shell(&command.replace("NAME", "mend").replace("THE PLAN", plan));
     server.script([start, cli.shell(FIX), Turn::say("Done.")]);
     session.skill("loop", "until the app is mended");
 
     assert_has(&sandbox.prompts("judge")[0], plan);
-    assert_eq!(sandbox.run(&["status", "mend", "--json"]).json()["status"], "done");
+    assert_eq!(
+        sandbox.run(&["status", "mend", "--json"]).json()["status"],
+        "done"
+    );
 }
 
 /// The reply to distill's first prompt.
@@ -123,15 +200,23 @@ fn finding() -> Turn {
 for_each_cli!(the_distill_skill_ends_in_a_verified_note: claude = Claude, codex = Codex);
 fn the_distill_skill_ends_in_a_verified_note(cli: Cli) {
     let session = Session::new(cli);
-    let Session { sandbox, server, .. } = &session;
+    let Session {
+        sandbox, server, ..
+    } = &session;
     sandbox.run(&["init", "--yes"]).exits(0);
     sandbox.commit_all();
     server.script([session.obey(), finding()]);
     session.skill("distill", "The app's gate says \"broken\"");
 
-    assert_eq!((sandbox.status()["status"].as_str(), server.requests().len()), (Some("done"), 2));
+    assert_eq!(
+        (sandbox.status()["status"].as_str(), server.requests().len()),
+        (Some("done"), 2)
+    );
     assert_has(&sandbox.sh("cat .loop/memory/notes/*.md"), "verified: true");
-    assert_has(&sandbox.read(".loop/memory/LEDGER.md"), "The app's gate says \"broken\"");
+    assert_has(
+        &sandbox.read(".loop/memory/LEDGER.md"),
+        "The app's gate says \"broken\"",
+    );
 }
 
 #[test]
@@ -139,30 +224,63 @@ fn the_distill_skill_ends_in_a_verified_note(cli: Cli) {
 fn claude_ends_the_turn_after_eight_stops_with_no_tool_call_and_the_run_is_kept() {
     for (cap, status, requests) in [(None, "waiting", 10), (Some("0"), "done", 13)] {
         let mut session = Session::new(Cli::Claude);
-        session.sandbox.env.extend(cap.map(|cap| ("CLAUDE_CODE_STOP_HOOK_BLOCK_CAP".into(), cap.into())));
-        let Session { sandbox, server, .. } = &session;
-        let states = (0..12).map(|number| format!("  - {{ name: s{number}, agent: Think, readonly: true }}\n"));
+        session
+            .sandbox
+            .env
+            .extend(cap.map(|cap| ("CLAUDE_CODE_STOP_HOOK_BLOCK_CAP".into(), cap.into())));
+        let Session {
+            sandbox, server, ..
+        } = &session;
+        let states = (0..12)
+            .map(|number| format!("  - {{ name: s{number}, agent: Think, readonly: true }}\n"));
         let flow = sandbox.flow_file(&format!("states:\n{}", states.collect::<String>()));
-        server.script([Cli::Claude.shell(&format!("loopcraft run {flow} --in-session")), Turn::say("Hm.")]);
+        server.script([
+            Cli::Claude.shell(&format!("loopcraft run {flow} --in-session")),
+            Turn::say("Hm."),
+        ]);
         session.skill("loop-task", "");
-        assert_eq!((sandbox.status()["status"].as_str(), server.requests().len()), (Some(status), requests));
+        assert_eq!(
+            (sandbox.status()["status"].as_str(), server.requests().len()),
+            (Some(status), requests)
+        );
     }
 }
 
 for_each_cli!(a_new_session_takes_over_a_task_and_distills_its_failure: claude = Claude, codex = Codex);
 fn a_new_session_takes_over_a_task_and_distills_its_failure(cli: Cli) {
     let session = Session::new(cli);
-    let Session { sandbox, server, .. } = &session;
+    let Session {
+        sandbox, server, ..
+    } = &session;
     sandbox.run(&["init", "--yes"]).exits(0);
     sandbox.commit_all();
     let done = Turn::say("Done.");
-    server.script([session.obey(), cli.shell("echo worse > app.txt"), done.clone(), Turn::say("QUESTION: how?")]);
+    server.script([
+        session.obey(),
+        cli.shell("echo worse > app.txt"),
+        done.clone(),
+        Turn::say("QUESTION: how?"),
+    ]);
     session.skill("loop-task", "Fix the app");
-    server.script([cli.shell("loopcraft resume --in-session"), cli.shell(FIX), done, finding()]);
+    server.script([
+        cli.shell("loopcraft resume --in-session"),
+        cli.shell(FIX),
+        done,
+        finding(),
+    ]);
     session.skill("auto-loop", "--resume");
 
     assert_has(&session.seen(5), "app says worse");
-    assert_eq!((sandbox.status()["status"].as_str(), server.requests().len()), (Some("done"), 8));
-    assert_has(&sandbox.sh("git show HEAD:.loop/memory/notes/broken-app.md"), "verified: true");
-    assert_eq!(sandbox.sh("git log --grep=^Loop-Verified: --format= --name-only; git status --short"), "app.txt");
+    assert_eq!(
+        (sandbox.status()["status"].as_str(), server.requests().len()),
+        (Some("done"), 8)
+    );
+    assert_has(
+        &sandbox.sh("git show HEAD:.loop/memory/notes/broken-app.md"),
+        "verified: true",
+    );
+    assert_eq!(
+        sandbox.sh("git log --grep=^Loop-Verified: --format= --name-only; git status --short"),
+        "app.txt"
+    );
 }

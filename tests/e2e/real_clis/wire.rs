@@ -24,7 +24,11 @@ pub struct Http {
 
 impl Http {
     pub fn json(status: u16, body: &Value) -> Self {
-        Self { status, headers: vec![("content-type", "application/json".into())], body: body.to_string() }
+        Self {
+            status,
+            headers: vec![("content-type", "application/json".into())],
+            body: body.to_string(),
+        }
     }
 
     fn stream(events: &[Value]) -> Self {
@@ -33,7 +37,11 @@ impl Http {
             None => format!("data: {event}\n\n"),
         };
         let headers = vec![("content-type", "text/event-stream".into())];
-        Self { status: 200, headers, body: events.iter().map(frame).collect() }
+        Self {
+            status: 200,
+            headers,
+            body: events.iter().map(frame).collect(),
+        }
     }
 }
 
@@ -50,7 +58,11 @@ pub fn render(api: Api, turn: &Turn, request: &Request, serial: usize) -> Http {
 
 /// The message is bland, so that a driver cannot pass by reading it.
 fn failure(status: u16) -> Http {
-    let kind = if status == 401 { "authentication_error" } else { "api_error" };
+    let kind = if status == 401 {
+        "authentication_error"
+    } else {
+        "api_error"
+    };
     Http::json(
         status,
         &json!({"type": "error", "error": {"type": kind, "code": status, "message": "scripted failure"}}),
@@ -62,11 +74,15 @@ fn usage_limit(api: Api) -> Http {
     let error = |error: Value| Http::json(429, &json!({"type": "error", "error": error}));
     match api {
         Api::Messages => {
-            let mut http = error(json!({"type": "rate_limit_error", "message": "scripted failure"}));
+            let mut http =
+                error(json!({"type": "rate_limit_error", "message": "scripted failure"}));
             http.headers.extend([
                 ("anthropic-ratelimit-unified-status", "rejected".into()),
                 ("anthropic-ratelimit-unified-reset", resets.to_string()),
-                ("anthropic-ratelimit-unified-representative-claim", "five_hour".into()),
+                (
+                    "anthropic-ratelimit-unified-representative-claim",
+                    "five_hour".into(),
+                ),
             ]);
             http
         }
@@ -77,9 +93,11 @@ fn usage_limit(api: Api) -> Http {
 
 fn messages(turn: &Turn, model: &str, serial: usize) -> Http {
     let (block, delta, stop) = match turn {
-        Turn::Say(text) => {
-            (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": text}), "end_turn")
-        }
+        Turn::Say(text) => (
+            json!({"type": "text", "text": ""}),
+            json!({"type": "text_delta", "text": text}),
+            "end_turn",
+        ),
         Turn::Tool(name, input) => (
             json!({"type": "tool_use", "id": format!("toolu_{serial}"), "name": name, "input": {}}),
             json!({"type": "input_json_delta", "partial_json": input.to_string()}),
@@ -115,7 +133,8 @@ fn responses(turn: &Turn, serial: usize) -> Http {
         }
         _ => panic!("the Responses API has no such turn"),
     };
-    let usage = json!({"input_tokens": TOKENS_IN, "output_tokens": TOKENS_OUT, "total_tokens": TOKENS});
+    let usage =
+        json!({"input_tokens": TOKENS_IN, "output_tokens": TOKENS_OUT, "total_tokens": TOKENS});
     Http::stream(&[
         json!({"type": "response.created", "response": {"id": id}}),
         json!({"type": "response.output_item.done", "item": item}),

@@ -1,0 +1,4 @@
+//! What the work is measured by: the project's rubrics, and its tests.
+
+pub mod rubric;
+pub mod test_changes;

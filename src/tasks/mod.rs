@@ -1,0 +1,4 @@
+//! Lists of tasks: checklists in Markdown, and backlogs from a document or a tracker.
+
+pub mod backlog;
+pub mod checklist;

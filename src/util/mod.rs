@@ -1,0 +1,11 @@
+//! Small helpers that know nothing about workflows or runs.
+
+pub mod duration;
+pub mod error;
+pub mod files;
+pub mod globs;
+pub mod ids;
+pub mod json;
+pub mod limits;
+pub mod secrets;
+pub mod text;
