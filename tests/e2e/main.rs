@@ -10,6 +10,7 @@ mod check;
 mod checklist;
 mod crashes;
 mod docs;
+mod ejected;
 #[cfg(feature = "temporal")]
 mod fleet;
 mod formats;
