@@ -39,6 +39,7 @@ mod tampering;
 mod task;
 mod tdd;
 mod tracker;
+mod upgrade;
 mod verdicts;
 mod watching;
 mod worktrees;
