@@ -20,6 +20,7 @@ mod language;
 mod limits;
 mod memory;
 mod mistakes;
+mod newer_runs;
 mod outages;
 mod parallel;
 mod plan;
