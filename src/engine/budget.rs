@@ -1,100 +1,101 @@
-//! A run's time and money, as its steps and its items' engines draw on them.
+//! Deciding whether a run may take another step, or make another agent call.
 
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::batch::protocol::ParentConnection;
+use super::executor::ParentConnection;
 use super::recorder::Recorder;
 use crate::agents::Usage;
 use crate::config::Budget;
 use crate::journal::RunEvent;
 use crate::process;
-use crate::run::spend::used_up;
+use crate::run::budget_used_up;
 use crate::steps::{Halt, OrHalt};
-use crate::util::error::{Error, Result};
+use crate::util::duration::HumanDuration;
+use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::ids::ItemPath;
 
+/// Holds a run's steps and items to its budget, and notices requests to stop.
+///
+/// In its methods, `item` is the item that makes the call, or `None` for the run itself.
 #[derive(Clone, Copy)]
 pub struct BudgetGuard<'a> {
+    /// The journal in which spending is counted.
     pub top: &'a Recorder,
     pub budget: Budget,
-    /// In an item's engine, the run above keeps the account.
-    pub uplink: Option<&'a ParentConnection>,
+    /// In an item's engine, the parent decides on agent calls and on stopping.
+    pub parent: Option<&'a ParentConnection>,
+}
+
+pub fn stopped_on_request() -> Error {
+    Error::new(ErrorKind::Stopped, "stopped on request")
 }
 
 impl BudgetGuard<'_> {
-    fn time(&self) -> crate::util::duration::HumanDuration {
+    fn time_budget(&self) -> HumanDuration {
         self.budget.time.unwrap_or(Budget::DEFAULT_TIME)
     }
 
     pub fn time_left(&self) -> Duration {
-        self.time()
-            .0
-            .saturating_sub(self.top.read(|ledger| ledger.time_spent(Timestamp::now())))
+        let spent = self.top.read(|run| run.time_spent(Timestamp::now()));
+        self.time_budget().0.saturating_sub(spent)
     }
 
-    pub fn may_go_on(&self) -> OrHalt<()> {
+    /// Halts if the engine got a signal, was asked to stop, or is out of time.
+    pub fn check_for_stop(&self) -> OrHalt<()> {
         if let Some(signal) = process::interruption() {
             return Err(Halt::Signal(signal));
         }
-        if self.uplink.map_or_else(
-            || self.top.folder.stop_request().exists(),
-            ParentConnection::was_told_to_stop,
-        ) {
-            return Err(Halt::Pause(Error::untyped("stopped on request")));
+        let was_asked_to_stop = match self.parent {
+            Some(parent) => parent.was_told_to_pause(),
+            None => self.top.folder.stop_request().exists(),
+        };
+        if was_asked_to_stop {
+            return Err(Halt::Pause(stopped_on_request()));
         }
         if self.time_left().is_zero() {
-            return Err(Halt::Pause(used_up(
-                &format!("time budget of {}", self.time()),
-                "--max-time",
-            )));
+            let amount = self.time_budget().to_string();
+            return Err(Halt::Pause(budget_used_up(ErrorKind::TimeBudget, &amount)));
         }
         Ok(())
     }
 
-    /// Allows one agent call. `by` is the item that makes it; a run journals its own calls itself.
-    pub fn grant(&self, by: &str, agent: &str) -> Result<()> {
+    /// Allows one agent call, or fails with the reason to pause.
+    pub fn approve_call(&self, item: Option<&ItemPath>, agent: &str) -> Result<()> {
+        // Without this lock, two items could both be given the last call of a budget.
         static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
-        let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Err(Halt::Pause(problem)) = self.may_go_on() {
-            return Err(problem);
+        let _lock = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Err(Halt::Pause(reason)) = self.check_for_stop() {
+            return Err(reason);
         }
-        match self.uplink {
-            Some(uplink) => uplink.ask_to_call(by, agent)?,
-            None => self
-                .top
-                .read(|ledger| ledger.spent.allow_call(&self.budget))?,
+        match self.parent {
+            Some(parent) => parent.approve_call(item, agent)?,
+            None => self.top.read(|run| run.spent.check_next_call(&self.budget))?,
         }
-        self.count(by, agent)
+        self.record_call(item, agent)
     }
 
-    pub fn count(&self, by: &str, agent: &str) -> Result<()> {
-        self.note(
-            by,
-            RunEvent::ItemCalled {
-                by: crate::util::ids::ItemPath::new(by),
-                agent: agent.into(),
-            },
-        )
+    /// Journals an item's call. The run's own calls are journaled by the steps that make them.
+    pub fn record_call(&self, item: Option<&ItemPath>, agent: &str) -> Result<()> {
+        match item {
+            Some(item) => self.top.record(RunEvent::ItemCalled {
+                by: item.clone(),
+                agent: agent.to_owned(),
+            }),
+            None => Ok(()),
+        }
     }
 
-    pub fn settle(&self, by: &str, usage: Usage) -> Result<()> {
-        self.uplink.inspect(|uplink| uplink.returned(by, usage));
-        self.note(
-            by,
-            RunEvent::ItemReturned {
-                by: crate::util::ids::ItemPath::new(by),
-                usage,
-            },
-        )
-    }
-
-    fn note(&self, by: &str, event: RunEvent) -> Result<()> {
-        if by.is_empty() {
-            Ok(())
-        } else {
-            self.top.record(event)
+    /// Passes the usage of a call on to the parent, and journals it if an item made the call.
+    pub fn record_usage(&self, item: Option<&ItemPath>, usage: Usage) -> Result<()> {
+        if let Some(parent) = self.parent {
+            parent.report_usage(item, usage);
+        }
+        match item {
+            Some(item) => self.top.record(RunEvent::ItemReturned { by: item.clone(), usage }),
+            None => Ok(()),
         }
     }
 }

@@ -1,127 +1,68 @@
-//! What steps may ask of the run they are in.
+//! The engine's answers to what a step may ask of the run that it is in.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::Duration;
 
-use super::budget::BudgetGuard;
-use super::drive::ActiveRun;
+use super::active_run::ActiveRun;
+use super::environment::Engine;
 use super::notify;
-use super::recorder::Recorder;
-use super::runner::{self, Runner};
-use crate::language::check::Program;
-
+use super::setup::now;
 use crate::journal::RunEvent;
 use crate::language::definition::WhenEvent;
-use crate::machine::{self, RunContext};
-use crate::process::Supervisor;
+use crate::machine;
 use crate::steps::{OrHalt, StepHost};
 use crate::util::error::Result;
 use crate::util::json::Json;
 
+/// The [`StepHost`] of a real run.
 pub struct RunHost<'a> {
-    top: &'a Recorder,
-    own: &'a Recorder,
-    context: &'a Arc<RunContext>,
-    program: &'a Program,
-    supervisor: &'a Supervisor,
-    purse: BudgetGuard<'a>,
-    notes: Option<&'a PathBuf>,
-    has_vault_copy: bool,
-}
-
-impl<'a> Runner<'a> {
-    pub fn purse(&self) -> BudgetGuard<'a> {
-        BudgetGuard {
-            top: self.top,
-            budget: self.settings.budget,
-            uplink: self.errand.map(|errand| &errand.uplink),
-        }
-    }
-
-    pub fn host<'h>(&self, run: &'h ActiveRun) -> RunHost<'h>
-    where
-        'a: 'h,
-    {
-        self.host_of(run.recorder, &run.context)
-    }
-
-    pub fn host_of<'h>(&self, own: &'h Recorder, context: &'h Arc<RunContext>) -> RunHost<'h>
-    where
-        'a: 'h,
-    {
-        RunHost {
-            top: self.top,
-            own,
-            context,
-            program: &self.pinned.program,
-            supervisor: self.supervisor,
-            purse: self.purse(),
-            has_vault_copy: self.travelling().is_some(),
-            notes: self.errand.map(|errand| &errand.order.notes),
-        }
-    }
+    pub engine: &'a Engine<'a>,
+    pub run: &'a ActiveRun<'a>,
 }
 
 impl StepHost for RunHost<'_> {
     fn record(&self, event: RunEvent) -> Result<()> {
-        if let RunEvent::Learned { .. } = event {
-            return if self.has_vault_copy {
-                self.top.record_unseen(event)
-            } else {
-                Ok(())
-            };
+        let top = self.engine.top;
+        match event {
+            // Only an item on a fleet worker has a copy of the vault, whose edits must be repeated.
+            RunEvent::Learned { .. } if self.engine.fleet_worker().is_none() => return Ok(()),
+            RunEvent::Learned { .. } => return top.record_silently(event),
+            RunEvent::AgentReturned(usage) => self.engine.budget().record_usage(None, usage)?,
+            _ => {}
         }
-        if let RunEvent::AgentReturned(usage) = event {
-            self.purse.settle("", usage)?;
+        // The top journal counts a child run's spending, and keeps its warnings for the summary.
+        if self.run.is_child() && !matches!(event, RunEvent::Notice { lasting: false, .. }) {
+            top.record_silently(event.clone())?;
         }
-        let is_child = self.own.folder != self.top.folder;
-        if is_child && !matches!(event, RunEvent::Notice { lasting: false, .. }) {
-            self.top.record_unseen(event.clone())?;
-        }
-        self.own.record(event)
+        self.run.recorder.record(event)
     }
 
-    fn run_when_commands(&self, occasion: WhenEvent, event: &Json) {
-        let scripts = self.own.read(|ledger| {
-            machine::reactions(
-                self.program,
-                self.context,
-                &ledger.machine,
-                occasion,
-                event,
-                &runner::now(),
-            )
+    fn run_when_commands(&self, when: WhenEvent, event: &Json) {
+        let program = &self.engine.pinned.program;
+        let scripts = self.run.recorder.read(|run| {
+            machine::reactions(program, &self.run.context, &run.machine, when, event, &now())
         });
         for script in scripts {
-            let folder = self.top.read(|ledger| ledger.start.workdir.clone());
-            notify::aside(
-                self.supervisor,
-                self.top,
-                &format!("when.{occasion}"),
-                script,
-                &folder,
-            );
+            let name = format!("when.{when}");
+            notify::run_command(self.engine, &name, script, &self.engine.start.workdir);
         }
     }
 
     fn notes_folder(&self) -> PathBuf {
-        self.notes
-            .cloned()
-            .unwrap_or_else(|| self.top.folder.notes())
+        self.engine.notes_folder()
     }
 
     fn time_left(&self) -> Duration {
-        self.purse.time_left()
+        self.engine.budget().time_left()
     }
 
     fn check_for_stop(&self) -> OrHalt<()> {
-        self.purse.may_go_on()
+        self.engine.budget().check_for_stop()
     }
 
     fn reserve_agent_call(&self, agent: &str) -> OrHalt<u64> {
         self.check_for_stop()?;
-        self.purse.grant("", agent)?;
-        Ok(self.top.read(|ledger| ledger.spent.agent_calls + 1))
+        self.engine.budget().approve_call(None, agent)?;
+        Ok(self.engine.top.read(|run| run.spent.agent_calls + 1))
     }
 }

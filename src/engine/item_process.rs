@@ -1,87 +1,76 @@
-//! The engine of one item that has a worktree of its own. It is the ordinary runner, answering to the run above.
+//! The entry point of an item's engine. It is the ordinary engine, answering to its parent run.
 
 use std::sync::Arc;
 
-use super::batch::executor::LocalExecutor;
-use super::batch::protocol::{ItemSpec, ParentConnection};
+use super::environment::{Engine, ItemProcess};
+use super::executor::{LocalExecutor, ParentConnection};
+use super::lifetime::run_until_stopped;
 use super::recorder::{Observer, Recorder};
-
-use super::PinnedFiles;
-use super::runner::{self, Engine, ResumeOptions};
-use super::setup::settings::RunSettings;
+use super::resume_options::ResumeOptions;
+use super::setup::{PinnedFiles, RunSettings};
 use crate::journal::{RunEvent, RunFolder};
 use crate::process::{self, Supervisor};
 use crate::run::{Project, RunSnapshot};
 use crate::util::duration::HumanDuration;
-use crate::util::error::{Error, Result};
+use crate::util::error::Result;
 
-pub struct ItemProcess {
-    pub order: ItemSpec,
-    pub uplink: ParentConnection,
-}
-
-/// Takes its order from stdin, and drives the item in `folder` until it ends or halts.
+/// Reads the item's spec from stdin, and drives the item in `folder` until it ends or halts.
 pub fn run_item_process(folder: &RunFolder) -> Result<()> {
     process::catch_signals()?;
-    let (order, uplink) = ParentConnection::open()?;
+    let (spec, parent) = ParentConnection::open()?;
     let _lock = folder.lock()?;
     let supervisor = Supervisor::start(folder.path())?;
     let observer: Observer = Arc::new(ParentConnection::show);
     let recorder = Recorder::open(folder, Arc::clone(&observer))?;
-    let recorder = Arc::new(recorder.ok_or_else(|| Error::untyped("the item never started"))?);
-    let ledger = recorder.read(RunSnapshot::clone);
-    if ledger.status(false).is_finished() {
+    let recorder = Arc::new(recorder.ok_or_else(|| RunSnapshot::never_started(folder))?);
+    let run = recorder.snapshot();
+    if run.has_ended() {
         return Ok(());
     }
 
-    let (mut pinned, old) = (
-        order.pin.parse(None)?,
-        PinnedFiles::read(folder, ledger.pin).ok(),
-    );
-    // The agents have to be here.
+    let mut pinned = spec.pin.parse()?;
+    // The item runs on this machine, so its agents have to be installed here.
     pinned.overrides.fleet = None;
-    let number = ledger.pin + u32::from(old.as_ref().is_some_and(|old| *old != order.pin));
-    if old.as_ref() != Some(&order.pin) {
-        order.pin.write(folder, number)?;
-    }
-    let is_reloading = old.is_some_and(|old| !old.has_same_files(&order.pin));
-
-    let context = Arc::new(order.context.clone());
-    let mut settings = RunSettings::resolve(
-        &pinned,
-        &context,
-        &order.run_inputs,
-        order.in_session,
-        &runner::now(),
-    )?;
-    (settings.inputs, settings.watches) = (ledger.start.inputs.clone(), true);
-    settings.budget.time = Some(HumanDuration(ledger.spent.time + order.time_left));
-    recorder.record_unseen(RunEvent::Resumed { pin: number })?;
-
-    order
-        .whereabouts
-        .iter()
-        .try_for_each(|place| recorder.record(RunEvent::Moved(Box::new(place.clone()))))?;
-
-    let answer = order
-        .opening
-        .answer
-        .clone()
-        .filter(|_| ledger.takes_answer());
-    let opening = ResumeOptions {
-        is_reloading,
-        answer,
-        ..order.opening.clone()
+    // A new item has no pinned files yet. One that is resumed has those of its last engine.
+    let old_pin = PinnedFiles::read(folder, run.pin).ok();
+    let pin_number = match &old_pin {
+        Some(old) if *old != spec.pin => run.pin + 1,
+        _ => run.pin,
     };
+    if old_pin.as_ref() != Some(&spec.pin) {
+        spec.pin.write(folder, pin_number)?;
+    }
+
+    let context = Arc::new(spec.context.clone());
+    let mut settings = RunSettings::resolve(&pinned, &context, &spec.run_inputs, spec.in_session)?;
+    settings.inputs = run.start.inputs.clone();
+    settings.needs_snapshots = true;
+    settings.budget.time = Some(HumanDuration(run.spent.time + spec.time_left));
+    recorder.record_silently(RunEvent::resumed(pin_number))?;
+    if let Some(location) = &spec.worker_location {
+        recorder.record(RunEvent::Moved(Box::new(location.clone())))?;
+    }
+
+    let options = ResumeOptions {
+        is_reloading: old_pin.is_some_and(|old| !old.has_same_files(&spec.pin)),
+        answer: spec.resume.answer.clone().filter(|_| run.takes_answer()),
+        ..spec.resume.clone()
+    };
+    // This is read again, since a move changes the item's folders.
+    let start = recorder.read(|run| run.start.clone());
     let engine = Engine {
-        project: &Project::at(&recorder.read(|ledger| ledger.start.checkout.clone()))?,
-        crew: &LocalExecutor,
+        project: &Project::at(&start.checkout)?,
+        start,
         top: &recorder,
         pinned: &pinned,
         settings: &settings,
         supervisor: &supervisor,
         observer,
-        errand: Some(&ItemProcess { order, uplink }),
+        executor: &LocalExecutor,
+        item: Some(&ItemProcess { spec, parent }),
     };
-    engine.run(opening).unrecorded.map_or(Ok(()), Err)
+    match run_until_stopped(&engine, options).unrecorded {
+        Some(error) => Err(error),
+        None => Ok(()),
+    }
 }

@@ -1,35 +1,44 @@
-//! The loop: ask the machine, journal the intent, perform, journal the result.
+//! The loop: ask the machine, journal the intent, perform the step, journal the result.
+//!
+//! [`start`], [`resume`] and [`run_item_process`] each gather an `Engine` and pass it to
+//! `run_until_stopped`, which prepares the work tree and lets a `Runner` drive the machine.
 
+mod active_run;
 mod batch;
 mod budget;
-mod drive;
+mod cleanup;
 mod dry_run;
+mod environment;
+mod executor;
 mod host;
+mod interrupted_step;
 mod item_process;
+mod lifetime;
+mod live_inputs;
 mod notify;
+mod perform;
 mod recorder;
+mod recovery;
 mod reload;
 mod resume;
+mod resume_options;
 mod runner;
 mod say;
 mod setup;
 mod start;
-mod worktree;
+mod work_tree;
+mod worktree_setup;
 
-pub use batch::executor::{FleetOptions, ITEM_COMMAND, ItemExecutor};
+pub use cleanup::remove_if_saved;
 pub use dry_run::{DryRun, dry_run};
-pub use item_process::run_item_process;
-pub use recorder::{Observer, RecordSource};
-pub use resume::{ResumeRequest, WorkerChoice, recover_after_kill, resume};
-pub use runner::EngineExit;
-pub use say::say;
-pub use setup::pin::{PinnedFiles, compile, program_of};
-pub use setup::settings::{Overrides, RoleOverride};
-pub use start::{Isolation, StartRequest, start};
-pub use worktree::remove_if_saved;
+pub use executor::{ITEM_COMMAND, ItemExecutor};
 #[cfg(feature = "temporal")]
-pub use {
-    batch::executor::{LocalExecutor, ParentHandle, StopRequest},
-    batch::protocol::ItemSpec,
-    worktree::{dissolve, of_item},
-};
+pub use executor::{ItemSpec, LocalExecutor, ParentHandle, StopRequest};
+pub use item_process::run_item_process;
+pub use lifetime::EngineExit;
+pub use recorder::{Observer, RecordSource};
+pub use recovery::recover_after_kill;
+pub use resume::{ResumeRequest, WorkerChoice, resume};
+pub use say::say;
+pub use setup::{FleetOptions, Overrides, PinnedFiles, RoleOverride, compile, program_of};
+pub use start::{Isolation, StartRequest, start};

@@ -1,100 +1,76 @@
-//! The config's `notify` command, and others that run beside the steps. Their failure is harmless.
+//! Commands that are not steps: the config's `notify`, and a workflow's `when`. If one fails, the
+//! run goes on.
 
 use std::path::Path;
 use std::time::Duration;
 
-use super::recorder::Recorder;
-use super::runner::Runner;
+use super::environment::Engine;
 use crate::journal::RunEvent;
 use crate::language::template::ShellScript;
-use crate::process::{self, LaunchSpec, Launcher, ProcessEnd, Supervisor};
+use crate::process::{self, LaunchSpec, Launcher, ProcessEnd};
 use crate::util::error::Result;
 use crate::util::{secrets, text};
 use crate::workspace::WorkLog;
 
-const PATIENCE: Duration = Duration::from_secs(10);
+const COMMAND_TIMEOUT: Duration = Duration::from_secs(10);
+const LONGEST_DETAIL: usize = 300;
 
-pub fn stopped(session: &Runner, event: &RunEvent) {
+/// Tells the user that the engine has stopped with this `event`, if they need to know.
+pub fn stopped(engine: &Engine, event: &RunEvent) {
     match event {
-        RunEvent::Ended {
-            ending: Some(ending),
-            reason,
-        } => send(session, &ending.to_string(), reason),
-        RunEvent::Paused { reason, .. } => send(session, "paused", reason),
-        RunEvent::Waiting { question, .. } => send(session, "waiting", question),
+        RunEvent::Ended { ending: Some(ending), reason } => send(engine, &ending.to_string(), reason),
+        RunEvent::Paused { reason, .. } => send(engine, "paused", reason),
+        RunEvent::Waiting { question, .. } => send(engine, "waiting", question),
         _ => {}
     }
 }
 
-pub fn item_blocked(session: &Runner, reason: &str) {
-    send(session, "item-blocked", reason);
+pub fn item_blocked(engine: &Engine, reason: &str) {
+    send(engine, "item-blocked", reason);
 }
 
-fn send(session: &Runner, event: &str, detail: &str) {
-    let Some(command) = &session.pinned.config.notify else {
-        return;
-    };
-    let start = &session.start;
-    let detail = text::clip(
-        &text::one_line(&text::printable(&secrets::mask(detail))),
-        300,
-    );
-    let message = format!(
-        "{} ({}) {event}{}{detail}",
-        start.name,
-        start.id,
-        if detail.is_empty() { "" } else { ": " }
-    );
-    let values = [
-        ("LOOPCRAFT_RUN", start.id.as_str()),
-        ("LOOPCRAFT_EVENT", event),
-        ("LOOPCRAFT_MESSAGE", &message),
-    ];
+fn send(engine: &Engine, event: &str, detail: &str) {
+    let Some(command) = &engine.pinned.config.notify else { return };
+    let start = &engine.start;
+    let detail = text::one_line(&text::printable(&secrets::mask(detail)));
+    let mut message = format!("{} ({}) {event}", start.name, start.id);
+    if !detail.is_empty() {
+        message += &format!(": {}", text::clip(&detail, LONGEST_DETAIL));
+    }
     let script = ShellScript {
         text: command.clone(),
-        values: values
-            .map(|(name, value)| (name.into(), value.into()))
-            .into(),
+        values: vec![
+            ("LOOPCRAFT_RUN".into(), start.id.to_string()),
+            ("LOOPCRAFT_EVENT".into(), event.to_owned()),
+            ("LOOPCRAFT_MESSAGE".into(), message),
+        ],
     };
-    aside(
-        session.supervisor,
-        session.top,
-        "notify",
-        Ok(script),
-        &start.checkout,
-    );
+    run_command(engine, "notify", Ok(script), &start.checkout);
 }
 
-/// Runs a command that is no step: briefly, to its end, and with only a notice if it fails.
-pub fn aside(
-    supervisor: &Supervisor,
-    top: &Recorder,
-    name: &str,
-    script: Result<ShellScript>,
-    folder: &Path,
-) {
-    let log = top.folder.file("notify.log");
-    let ran = script.and_then(|ShellScript { text, values }| {
-        let env = values
-            .into_iter()
-            .map(|(name, value)| (name, secrets::mask(&value).into()))
-            .collect();
+/// Runs `script` briefly in `folder`, even if the engine has been interrupted. If the script could
+/// not be rendered, or fails, that is only a notice.
+pub fn run_command(engine: &Engine, name: &str, script: Result<ShellScript>, folder: &Path) {
+    let log = engine.top.folder.file("notify.log");
+    let result = script.and_then(|script| {
+        let masked = |(name, value): (String, String)| (name, secrets::mask(&value).into());
         let launch = LaunchSpec {
-            argv: process::shell(&text),
+            argv: process::shell(&script.text),
             folder: folder.to_owned(),
-            env,
+            env: script.values.into_iter().map(masked).collect(),
             stdin: None,
-            timeout: PATIENCE,
-            idle: PATIENCE,
+            timeout: COMMAND_TIMEOUT,
+            idle: COMMAND_TIMEOUT,
             log: log.clone(),
             is_shielded: true,
         };
-        supervisor.run(&launch, None)
+        engine.supervisor.run(&launch, None)
     });
-    let detail = match ran {
-        Ok(finished) if finished.end == ProcessEnd::Exited(0) => return,
+    let detail = match result {
+        Ok(result) if result.end == ProcessEnd::Exited(0) => return,
         Ok(_) => format!("see {}", log.display()),
-        Err(problem) => problem.message,
+        Err(error) => error.message,
     };
-    let _harmless = top.notice(format!("the `{name}` command failed; {detail}"));
+    // If the journal cannot be written, the next step finds that out.
+    let _ = engine.top.notice(format!("the `{name}` command failed; {detail}"));
 }

@@ -1,192 +1,185 @@
-//! A journal open for writing, kept in step with its ledger and shown to whoever watches.
+//! Writing a run's journal, and keeping its snapshot and its observers up to date.
 
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use jiff::{Timestamp, ZonedDateTime};
 
+use super::setup::local_time;
 use crate::journal::{
     self, Event, Fold, JournalPosition, JournalRecord, JournalWriter, RunEvent, RunFolder, RunStart,
 };
 use crate::language::check::Program;
 use crate::machine::{self, Effect, Fact, MachineInput, RunContext};
 use crate::run::RunSnapshot;
-use crate::util::error::{Error, Result};
+use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::ids::ItemPath;
 use crate::workspace::{WorkEvent, WorkLog};
 
+/// Is called with each record once it is in a journal. The terminal's progress lines are one.
 pub type Observer = Arc<dyn Fn(RecordSource, &JournalRecord) + Send + Sync>;
 
-/// Where a record was written.
+/// Says which journal a record was written to.
 #[derive(Clone, Copy)]
 pub struct RecordSource<'a> {
-    /// The item whose own engine wrote it, or empty.
-    pub item: &'a str,
+    /// The item whose own engine wrote the record, or `None` if this engine did.
+    pub item: Option<&'a ItemPath>,
     pub folder: &'a Path,
 }
 
 impl<'a> From<&'a RunFolder> for RecordSource<'a> {
     fn from(folder: &'a RunFolder) -> Self {
-        Self {
-            item: "",
-            folder: folder.path(),
-        }
+        Self { item: None, folder: folder.path() }
     }
 }
 
-pub fn local_time(time: &ZonedDateTime) -> String {
-    time.strftime("%Y-%m-%dT%H:%M:%S%:z").to_string()
-}
-
+/// The only writer of one run's journal.
+///
+/// [`Recorder::step`] advances the machine and journals its facts, and [`Recorder::record`]
+/// journals any other event. Both keep the run's snapshot current, which [`Recorder::read`] lends
+/// out. The threads that wait for items share one recorder.
 pub struct Recorder {
     pub folder: RunFolder,
     observer: Observer,
-    inner: Mutex<Inner>,
+    state: Mutex<RecorderState>,
 }
 
-struct Inner {
+struct RecorderState {
     writer: JournalWriter,
-    ledger: RunSnapshot,
-    /// The machine took a step that could not be written, so the ledger must not be cached or stepped again.
-    is_ahead: bool,
+    snapshot: RunSnapshot,
+    /// The machine took a step that could not be written, so the snapshot must not be cached or
+    /// stepped again.
+    is_ahead_of_journal: bool,
 }
 
 impl Recorder {
-    pub fn create(folder: &RunFolder, start: RunStart, observer: Observer) -> Result<Self> {
+    /// Begins a new journal with the `started` event.
+    pub fn create(folder: &RunFolder, mut start: RunStart, observer: Observer) -> Result<Self> {
+        start.version = Some(journal::VERSION.to_owned());
         let mut writer = JournalWriter::open(folder, JournalPosition::default())?;
-        let records = writer.append(
-            Timestamp::now(),
-            [RunEvent::Started(Box::new(start.clone())).into()],
-        )?;
+        let event = RunEvent::Started(Box::new(start.clone()));
+        let record = writer.append(Timestamp::now(), [event.into()])?.remove(0);
         writer.sync()?;
-        observer(folder.into(), &records[0]);
-        Ok(Self::new(
-            folder,
-            writer,
-            RunSnapshot::begin(&records[0], &start),
-            observer,
-        ))
+        observer(folder.into(), &record);
+        let snapshot = RunSnapshot::begin(&record, &start);
+        Ok(Self::new(folder, writer, snapshot, observer))
     }
 
-    /// `None` if the run never started.
+    /// Continues an existing journal. Returns `None` if the run never started.
     pub fn open(folder: &RunFolder, observer: Observer) -> Result<Option<Self>> {
-        journal::load(folder)?
-            .map(|(ledger, position)| {
-                Ok(Self::new(
-                    folder,
-                    JournalWriter::open(folder, position)?,
-                    ledger,
-                    observer,
-                ))
-            })
-            .transpose()
+        let Some((snapshot, position)) = journal::load(folder)? else {
+            return Ok(None);
+        };
+        let writer = JournalWriter::open(folder, position)?;
+        Ok(Some(Self::new(folder, writer, snapshot, observer)))
     }
 
     fn new(
         folder: &RunFolder,
         writer: JournalWriter,
-        ledger: RunSnapshot,
+        snapshot: RunSnapshot,
         observer: Observer,
     ) -> Self {
-        Self {
-            folder: folder.clone(),
-            observer,
-            inner: Mutex::new(Inner {
-                writer,
-                ledger,
-                is_ahead: false,
-            }),
-        }
+        let state = RecorderState { writer, snapshot, is_ahead_of_journal: false };
+        Self { folder: folder.clone(), observer, state: Mutex::new(state) }
     }
 
-    fn inner(&self) -> MutexGuard<'_, Inner> {
-        self.inner.lock().unwrap_or_else(PoisonError::into_inner)
+    fn lock(&self) -> MutexGuard<'_, RecorderState> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// Lends the snapshot to `look`, which must not call this recorder.
     pub fn read<T>(&self, look: impl FnOnce(&RunSnapshot) -> T) -> T {
-        look(&self.inner().ledger)
+        look(&self.lock().snapshot)
     }
 
+    pub fn snapshot(&self) -> RunSnapshot {
+        self.read(RunSnapshot::clone)
+    }
+
+    /// Journals an event, and shows it to the observer.
     pub fn record(&self, event: impl Into<Event>) -> Result<()> {
-        self.write(event.into(), true)
-            .map(|record| (self.observer)((&self.folder).into(), &record))
+        let event = event.into();
+        let must_sync = !can_wait_for_next_sync(&event);
+        let record = self.write(event, must_sync)?;
+        (self.observer)((&self.folder).into(), &record);
+        Ok(())
     }
 
-    /// For a copy of an event that another journal has already shown.
-    pub fn record_unseen(&self, event: impl Into<Event>) -> Result<()> {
-        self.write(event.into(), false).map(drop)
+    /// Journals an event without showing or syncing it, such as a copy of one in another journal.
+    pub fn record_silently(&self, event: impl Into<Event>) -> Result<()> {
+        self.write(event.into(), false)?;
+        Ok(())
     }
 
-    fn write(&self, event: Event, is_urgent: bool) -> Result<JournalRecord> {
-        let Inner {
-            writer,
-            ledger,
-            is_ahead,
-        } = &mut *self.inner();
-        let record = writer.append(Timestamp::now(), [event])?.remove(0);
-        ledger.apply(&record)?;
-        // The next intent syncs these along with itself.
-        let can_wait = matches!(
-            record.event,
-            Event::Work(WorkEvent::Settled { .. })
-                | Event::Run(
-                    RunEvent::Counted { .. } | RunEvent::Notice { .. } | RunEvent::AgentReturned(_)
-                )
-        );
-        if is_urgent && !can_wait {
-            writer.sync()?;
+    fn write(&self, event: Event, must_sync: bool) -> Result<JournalRecord> {
+        let state = &mut *self.lock();
+        let record = state.writer.append(Timestamp::now(), [event])?.remove(0);
+        state.snapshot.apply(&record)?;
+        if must_sync {
+            state.writer.sync()?;
         }
-        if !*is_ahead {
-            writer.checkpoint(ledger, !ledger.phase.is_active());
+        if state.is_ahead_of_journal {
+            return Ok(record);
+        }
+        if state.snapshot.is_active() {
+            state.writer.checkpoint_if_due(&state.snapshot);
+        } else {
+            state.writer.checkpoint(&state.snapshot);
         }
         Ok(record)
     }
 
-    /// Steps the machine. Its facts are durable before any effect that they announce.
+    /// Steps the machine. Its facts are on disk before the effect that they announce is returned.
     pub fn step(
         &self,
         program: &Program,
         context: &Arc<RunContext>,
         input: MachineInput,
     ) -> Result<(Vec<Fact>, Effect)> {
-        let Inner {
-            writer,
-            ledger,
-            is_ahead,
-        } = &mut *self.inner();
-        if *is_ahead {
-            return Err(Error::untyped("the journal could not be written"));
+        let state = &mut *self.lock();
+        if state.is_ahead_of_journal {
+            return Err(Error::new(ErrorKind::Io, "the journal could not be written"));
         }
         let now = ZonedDateTime::now();
-        let (state, step) = machine::step(
-            program,
-            context,
-            std::mem::take(&mut ledger.machine),
-            input,
-            &local_time(&now),
-        );
-        (ledger.machine, *is_ahead) = (state, true);
-        step.facts.iter().for_each(|fact| ledger.note(fact));
-        let records = writer.append(now.timestamp(), step.facts.into_iter().map(Event::Fact))?;
-        *is_ahead = false;
-        if let Some(last) = records.last() {
-            ledger.tick(last.at);
-        }
-        if step.effect != Effect::Continue {
-            writer.sync()?;
-        }
-        writer.checkpoint(ledger, false);
-        records
-            .iter()
-            .for_each(|record| (self.observer)((&self.folder).into(), record));
-        let facts = records.into_iter().filter_map(|record| {
-            if let Event::Fact(fact) = record.event {
-                Some(fact)
-            } else {
-                None
+        let before = std::mem::take(&mut state.snapshot.machine);
+        let (after, output) = machine::step(program, context, before, input, &local_time(&now));
+        state.snapshot.machine = after;
+
+        state.is_ahead_of_journal = true;
+        let events = output.facts.into_iter().map(Event::Fact);
+        let records = state.writer.append(now.timestamp(), events)?;
+        state.is_ahead_of_journal = false;
+
+        for record in &records {
+            if let Event::Fact(fact) = &record.event {
+                state.snapshot.note_fact(fact, record.at);
             }
-        });
-        Ok((facts.collect(), step.effect))
+        }
+        if output.effect != Effect::Continue {
+            state.writer.sync()?;
+        }
+        state.writer.checkpoint_if_due(&state.snapshot);
+        let mut facts = Vec::new();
+        for record in records {
+            (self.observer)((&self.folder).into(), &record);
+            if let Event::Fact(fact) = record.event {
+                facts.push(fact);
+            }
+        }
+        Ok((facts, output.effect))
     }
+}
+
+/// These events announce no effect, so the next one that does can sync them along with itself.
+fn can_wait_for_next_sync(event: &Event) -> bool {
+    matches!(
+        event,
+        Event::Work(WorkEvent::Settled { .. })
+            | Event::Run(
+                RunEvent::Counted { .. } | RunEvent::Notice { .. } | RunEvent::AgentReturned(_)
+            )
+    )
 }
 
 impl WorkLog for Recorder {
@@ -195,16 +188,10 @@ impl WorkLog for Recorder {
     }
 
     fn notice(&self, text: String) -> Result<()> {
-        self.record(RunEvent::Notice {
-            text,
-            lasting: false,
-        })
+        self.record(RunEvent::Notice { text, lasting: false })
     }
 
     fn warn(&self, text: String) -> Result<()> {
-        self.record(RunEvent::Notice {
-            text,
-            lasting: true,
-        })
+        self.record(RunEvent::Notice { text, lasting: true })
     }
 }

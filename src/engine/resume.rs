@@ -1,23 +1,24 @@
-//! Taking up a run that stopped, however it stopped.
+//! Continuing a run that stopped, however it stopped.
 
 use std::sync::Arc;
-use std::time::SystemTime;
 
-use super::Overrides;
-use super::batch::executor::{self, ConnectFleet};
+use super::environment::Engine;
+use super::executor::{ConnectFleet, choose_executor};
+use super::lifetime::{EngineExit, run_until_stopped};
 use super::recorder::{Observer, Recorder};
-use super::runner::{self, Engine, EngineExit, ResumeOptions};
-use super::setup::pin::{self, ParsedPin, PinnedFiles};
-use super::setup::settings::RunSettings;
+use super::resume_options::ResumeOptions;
+use super::setup::{Overrides, ParsedPin, PinnedFiles, RunSettings, compile, program_of, run_context};
+use super::work_tree;
 use crate::journal::{RunEvent, RunFolder};
 use crate::language::definition::Library;
 use crate::process::Supervisor;
 use crate::run::{Project, RunSnapshot, RunStatus};
-use crate::util::error::{Error, Result};
+use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::ids::SessionId;
 use crate::util::{files, text};
-use crate::workspace::{CrashTime, WorkLog};
+use crate::workspace::WorkLog;
 
+/// What `resume`, `answer`, `stop` or a Stop hook asks of the run. The default just continues it.
 #[derive(Default)]
 pub struct ResumeRequest {
     pub reload: bool,
@@ -27,222 +28,199 @@ pub struct ResumeRequest {
     pub answer: Option<String>,
     pub overrides: Overrides,
     pub worker: WorkerChoice,
-    /// The last message of the session, which has stopped.
+    /// The last message of the live session, which has just stopped.
     pub reply: Option<String>,
-    /// Only put the work tree in order, and pause.
+    /// The engine only puts the work tree in order, and then pauses.
     pub then_pause: bool,
 }
 
+/// Who is to be the run's worker from now on.
 #[derive(Default)]
 pub enum WorkerChoice {
     #[default]
     AsBefore,
+    /// The engine starts an agent for each step.
     Spawned,
     Session(SessionId),
 }
 
-/// The project as it was where the run started, which may be another work tree of this repository.
-fn project_of(ledger: &RunSnapshot) -> Result<Project> {
-    let checkout = &ledger.start.checkout;
-    if !checkout.is_dir() {
-        return Err(Error::untyped(format!(
-            "the run was started in {}, which is gone",
-            checkout.display()
-        ))
-        .hint("Put that folder back, or start a new run."));
-    }
-    Project::at(checkout)
-}
-
+/// Continues the run in `folder` until it stops again. Whatever can be refused is refused before
+/// the journal is written to.
 pub fn resume(
     folder: &RunFolder,
     request: ResumeRequest,
     observer: Observer,
-    hire: ConnectFleet,
+    connect_fleet: ConnectFleet,
 ) -> Result<EngineExit> {
     let _lock = folder.lock()?;
-    // At once, since from now on `stop` finds an engine and counts on being heard.
+    // This comes first, because from now on `stop` finds an engine and expects to be obeyed.
     files::remove_if_present(&folder.stop_request())?;
     // This waits for the last engine's guardian, which may still be writing to the journal.
     let supervisor = Supervisor::start(folder.path())?;
-    let recorder = Arc::new(
-        Recorder::open(folder, Arc::clone(&observer))?
-            .ok_or_else(|| Error::untyped(format!("run {} never started", folder.id())))?,
-    );
-    let ledger = recorder.read(RunSnapshot::clone);
-    match (ledger.status(false), request.retry) {
-        (RunStatus::Blocked, true) => {}
-        (status, true) => {
-            return Err(Error::untyped(format!(
-                "--retry is for a blocked run, and this one is {status}"
-            ))
-            .hint("Leave it out."));
-        }
-        (status, false) if status.is_finished() && request.answer.is_none() => {
-            return Ok(EngineExit::default());
-        }
-        _ => {}
+    let recorder = Recorder::open(folder, Arc::clone(&observer))?;
+    let recorder = Arc::new(recorder.ok_or_else(|| RunSnapshot::never_started(folder))?);
+    let run = recorder.snapshot();
+    if request.retry {
+        require_blocked(&run)?;
+    } else if run.has_ended() && request.answer.is_none() {
+        return Ok(EngineExit::default());
     }
-    check_answer(request.answer.as_deref(), &ledger)?;
+    if let Some(answer) = &request.answer {
+        check_answer(answer, &run)?;
+    }
+    let session = choose_session(request.worker, &run, folder)?;
+    let project = project_of(&run)?;
+    require_own_store(&project, folder)?;
 
-    let live = match request.worker {
-        WorkerChoice::AsBefore => ledger.session.clone(),
-        WorkerChoice::Spawned => None,
-        WorkerChoice::Session(live) => live.ensure_free(folder).map(|()| Some(live))?,
-    };
-    let project = project_of(&ledger)?;
-    if !folder.path().starts_with(project.store.file("")) {
-        return Err(
-            Error::untyped(format!("this run belongs to {}", project.root.display()))
-                .hint("Resume it there, or start a new run here."),
-        );
-    }
     let library = Library::of(&project.root);
-    let old = PinnedFiles::read(folder, ledger.pin)?;
-    let overrides = old.overrides.clone().updated(request.overrides);
-    let (pin, program) = if request.reload {
-        let program = pin::program_of(pin::compile(&old.bundle.root, &library)?)?;
-        (
-            PinnedFiles::gather(&project.root, program.bundle().clone(), overrides)?,
-            Some(program),
-        )
+    let old_pin = PinnedFiles::read(folder, run.pin)?;
+    let overrides = old_pin.overrides.clone().updated_by(request.overrides);
+    let (pin, pinned) = if request.reload {
+        let program = program_of(compile(&old_pin.bundle.root, &library)?)?;
+        let pin = PinnedFiles::gather(&project.root, program.bundle().clone(), overrides)?;
+        let pinned = pin.parse_with(program)?;
+        (pin, pinned)
     } else {
-        (
-            PinnedFiles {
-                overrides,
-                ..old.clone()
-            },
-            None,
-        )
+        let pin = PinnedFiles { overrides, ..old_pin.clone() };
+        let pinned = pin.parse_stored(folder)?;
+        (pin, pinned)
     };
-    let pinned = pin.parse(program)?;
-    refuse_missing_states(&pinned, &ledger)?;
-    let crew = executor::hired(hire, pinned.overrides.fleet.as_ref(), &project)?;
-    let context = runner::context(&ledger.start, folder, &pinned, project.repo.is_some());
-    let settings = RunSettings::resolve(
-        &pinned,
-        &context,
-        &ledger.start.inputs,
-        live.is_some(),
-        &runner::now(),
-    )?;
-    let _claim = runner::claim(&project, &ledger.start, &settings)?;
+    require_current_states(&pinned, &run)?;
+    let executor = choose_executor(connect_fleet, pinned.overrides.fleet.as_ref(), &project)?;
+    let context = run_context(&project, &run.start, folder, &pinned);
+    let settings = RunSettings::resolve(&pinned, &context, &run.start.inputs, session.is_some())?;
+    let _claim = work_tree::claim_if_needed(&project, &run.start, &settings)?;
 
-    let number = ledger.pin + u32::from(pin != old);
-    if number != ledger.pin {
-        pin.write(folder, number)?;
+    let mut pin_number = run.pin;
+    if pin != old_pin {
+        pin_number += 1;
+        pin.write(folder, pin_number)?;
     }
     if request.then_pause {
         files::write(&folder.stop_request(), "")?;
     }
-    recorder.record(RunEvent::Resumed { pin: number })?;
-    if live != ledger.session {
-        recorder.record(RunEvent::Bound {
-            session: live.as_ref().map(SessionId::to_string),
-        })?;
-    }
-    live.iter().try_for_each(|live| live.bind(folder))?;
-    let outdated = pin.outdated(&project.root, &library);
-    if !outdated.is_empty() {
-        recorder.notice(format!("{} changed since the run started; it goes on with the pinned version, and `resume --reload` takes the new one", text::list(outdated, 6)))?;
-    }
-    let ResumeRequest {
-        reload,
-        discard,
-        retry,
-        include_dirty,
-        answer,
-        reply,
-        ..
-    } = request;
-    let reply = reply.filter(|_| ledger.handover.is_some());
+    recorder.record(RunEvent::resumed(pin_number))?;
+    bind_session(&recorder, session)?;
+    mention_outdated(&recorder, pin.outdated(&project.root, &library))?;
+
+    let options = ResumeOptions {
+        is_reloading: request.reload,
+        discard: request.discard,
+        retry: request.retry,
+        include_dirty: request.include_dirty,
+        answer: request.answer,
+        reply: request.reply.filter(|_| run.handover.is_some()),
+        is_open_question: run.choices.is_empty(),
+    };
     let engine = Engine {
         project: &project,
+        start: run.start,
         top: &recorder,
         pinned: &pinned,
         settings: &settings,
         supervisor: &supervisor,
         observer,
-        crew: crew.as_ref(),
-        errand: None,
+        executor: executor.as_ref(),
+        item: None,
     };
-    Ok(engine.run(ResumeOptions {
-        is_reloading: reload,
-        discard,
-        retry,
-        include_dirty,
-        answer,
-        reply,
-        is_open_question: ledger.choices.is_empty(),
-    }))
+    Ok(run_until_stopped(&engine, options))
 }
 
-fn check_answer(answer: Option<&str>, ledger: &RunSnapshot) -> Result<()> {
-    match answer {
-        Some(_) if !ledger.takes_answer() => Err(Error::untyped(format!(
-            "run {} is not waiting for an answer",
-            ledger.start.id
-        ))
-        .hint("`loopcraft status` shows where it stands.")),
-        Some(answer) if answer.trim().is_empty() => {
-            Err(Error::untyped("the answer is empty").hint("Give it in quotes."))
+/// Opens the project where the run started, which may be another work tree of this repository.
+pub(super) fn project_of(run: &RunSnapshot) -> Result<Project> {
+    let checkout = &run.start.checkout;
+    if !checkout.is_dir() {
+        let message = format!("the run was started in {}, which is gone", checkout.display());
+        return Err(Error::new(ErrorKind::NotFound, message)
+            .hint("Put that folder back, or start a new run."));
+    }
+    Project::at(checkout)
+}
+
+/// A copy of a repository has copies of its runs, which would work on the original's files.
+fn require_own_store(project: &Project, folder: &RunFolder) -> Result<()> {
+    if folder.path().starts_with(project.store.path()) {
+        return Ok(());
+    }
+    let message = format!("this run belongs to {}", project.root.display());
+    Err(Error::new(ErrorKind::Usage, message).hint("Resume it there, or start a new run here."))
+}
+
+fn require_blocked(run: &RunSnapshot) -> Result<()> {
+    match run.status(false) {
+        RunStatus::Blocked => Ok(()),
+        status => {
+            let message = format!("--retry is for a blocked run, and this one is {status}");
+            Err(Error::new(ErrorKind::Usage, message).hint("Leave it out."))
         }
-        Some(answer)
-            if !ledger.choices.is_empty()
-                && !ledger.choices.iter().any(|choice| choice == answer) =>
-        {
-            Err(
-                Error::untyped(format!("`{answer}` is not one of the choices"))
-                    .hint(format!("Answer one of: {}", ledger.choices.join(", "))),
-            )
-        }
-        _ => Ok(()),
     }
 }
 
-fn refuse_missing_states(pinned: &ParsedPin, ledger: &RunSnapshot) -> Result<()> {
-    let is_missing = |(workflow, state): &(&str, &str)| {
-        pinned
-            .program
-            .get(workflow)
-            .and_then(|checked| checked.position(state))
-            .is_none()
-    };
-    ledger
-        .machine
-        .positions()
-        .find(is_missing)
-        .map_or(Ok(()), |(workflow, state)| {
-            Err(Error::untyped(format!(
+fn check_answer(answer: &str, run: &RunSnapshot) -> Result<()> {
+    let refusal = |message: String| Error::new(ErrorKind::Usage, message);
+    if !run.takes_answer() {
+        return Err(refusal(format!("run {} is not waiting for an answer", run.start.id))
+            .hint("`loopcraft status` shows where it stands."));
+    }
+    if answer.trim().is_empty() {
+        return Err(refusal("the answer is empty".into()).hint("Give it in quotes."));
+    }
+    if !run.choices.is_empty() && !run.choices.iter().any(|choice| choice == answer) {
+        return Err(refusal(format!("`{answer}` is not one of the choices"))
+            .hint(format!("Answer one of: {}", run.choices.join(", "))));
+    }
+    Ok(())
+}
+
+/// Fails if a reloaded workflow has lost a state that the run is in.
+fn require_current_states(pinned: &ParsedPin, run: &RunSnapshot) -> Result<()> {
+    for (workflow, state) in run.machine.positions() {
+        let checked = pinned.program.get(workflow);
+        if checked.and_then(|checked| checked.position(state)).is_none() {
+            let message = format!(
                 "the run is at `{state}` of {workflow}, which the edited definition no longer has"
-            ))
-            .hint("Put that state back, or resume without --reload."))
-        })
+            );
+            return Err(Error::new(ErrorKind::Workflow, message)
+                .hint("Put that state back, or resume without --reload."));
+        }
+    }
+    Ok(())
 }
 
-/// The guardian's last act. Done at once, it can still tell the step's changes from the user's.
-pub fn recover_after_kill(folder: &RunFolder, died: SystemTime) -> Result<()> {
-    let Some(recorder) = Recorder::open(folder, Arc::new(|_, _| {}))?.map(Arc::new) else {
-        return Ok(());
-    };
-    let ledger = recorder.read(RunSnapshot::clone);
-    if !ledger.phase.is_active() {
+fn choose_session(
+    choice: WorkerChoice,
+    run: &RunSnapshot,
+    folder: &RunFolder,
+) -> Result<Option<SessionId>> {
+    match choice {
+        WorkerChoice::AsBefore => Ok(run.session.clone()),
+        WorkerChoice::Spawned => Ok(None),
+        WorkerChoice::Session(session) => {
+            session.ensure_free(folder)?;
+            Ok(Some(session))
+        }
+    }
+}
+
+/// Makes `session` the run's worker, in the journal and in the session's own file.
+pub(super) fn bind_session(recorder: &Recorder, session: Option<SessionId>) -> Result<()> {
+    if recorder.read(|run| run.session != session) {
+        let session = session.as_ref().map(SessionId::to_string);
+        recorder.record(RunEvent::Bound { session })?;
+    }
+    match session {
+        Some(session) => session.bind(&recorder.folder),
+        None => Ok(()),
+    }
+}
+
+fn mention_outdated(recorder: &Recorder, files: Vec<String>) -> Result<()> {
+    if files.is_empty() {
         return Ok(());
     }
-    // This also closes the account of running time.
-    recorder.notice("the engine was killed, and its processes were ended".into())?;
-    if !ledger.work.is_unsettled() {
-        return Ok(());
-    }
-    let (project, pinned) = (
-        project_of(&ledger)?,
-        PinnedFiles::read(folder, ledger.pin)?.parse(None)?,
-    );
-    // Nothing else works in an item's worktree.
-    let is_top = ledger.start.id.top() == ledger.start.id;
-    let _claim = is_top
-        .then(|| project.claim(runner::work_tree(&project, &ledger.start), &ledger.start.id))
-        .transpose()?;
-    runner::open_workspace(&recorder, &pinned, &ledger.machine.paths())?
-        .recover(CrashTime::DiedAt(died))
+    recorder.notice(format!(
+        "{} changed since the run started; it goes on with the pinned version, and \
+         `resume --reload` takes the new one",
+        text::list(files, 6)
+    ))
 }

@@ -1,376 +1,151 @@
-//! One engine's time with a run: getting the work tree ready, driving, and recording how it stopped.
+//! The loop that drives one run's machine until the run ends or halts.
 
-use std::fs::File;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use super::active_run::ActiveRun;
+use super::batch::BatchRunner;
+use super::environment::Engine;
+use super::perform::{perform_step, result_as_input};
+use super::reload::reload_if_needed;
+use super::resume_options::ResumeOptions;
+use super::work_tree::WorkTree;
+use super::{interrupted_step, live_inputs};
+use crate::machine::{Effect, Job, JobKind, MachineInput, Observation, StepResult, WorkflowResult};
+use crate::steps::{Halt, OrHalt};
+use crate::util::error::{Error, ErrorKind, Result};
 
-use serde_json::json;
-
-use super::batch::executor::ItemExecutor;
-use super::batch::protocol::ParentConnection;
-use super::drive::ActiveRun;
-use super::item_process::ItemProcess;
-use super::recorder::{Observer, Recorder};
-use super::setup::pin::ParsedPin;
-use super::setup::settings::RunSettings;
-use super::{notify, worktree};
-use crate::git::Repo;
-use crate::journal::{RunEvent, RunFolder, RunStart, WorktreeStage};
-use crate::language::definition::WhenEvent;
-use crate::machine::{MachineInput, PathGlobs, RunContext, WorkflowResult};
-use crate::memory::Vault;
-use crate::process::Supervisor;
-use crate::run::{Project, RunSnapshot, RunStatus};
-use crate::steps::session::SessionTurn;
-use crate::steps::watching::refuse_unattributed;
-use crate::steps::{Halt, OrHalt, StepHost};
-use crate::util::error::{Error, Result};
-use crate::util::text;
-use crate::workspace::{CrashTime, WorkLog, Workspace, WorkspaceConfig};
-
-/// What a resume was asked to do first.
-#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
-pub struct ResumeOptions {
-    #[serde(skip)]
-    pub is_reloading: bool,
-    pub discard: bool,
-    pub retry: bool,
-    pub include_dirty: bool,
-    pub answer: Option<String>,
-    pub reply: Option<String>,
-    /// The answer is any text, not a choice.
-    pub is_open_question: bool,
-}
-
-/// What the journal cannot say about how an engine stopped.
-#[derive(Default)]
-pub struct EngineExit {
-    pub signal: Option<i32>,
-    /// The stop itself could not be recorded.
-    pub unrecorded: Option<Error>,
-}
-
-/// What an engine has in hand before it touches the work tree.
-pub struct Engine<'a> {
-    pub project: &'a Project,
-    pub top: &'a Arc<Recorder>,
-    pub pinned: &'a ParsedPin,
-    pub settings: &'a RunSettings,
-    pub supervisor: &'a Supervisor,
-    pub observer: Observer,
-    pub crew: &'a dyn ItemExecutor,
-    /// Present in the engine of an item.
-    pub errand: Option<&'a ItemProcess>,
-}
-
-pub struct Runner<'a> {
-    pub project: &'a Project,
-    pub start: RunStart,
-    /// The top run's journal. Budgets and the work tree are accounted for here, whichever child run is at work.
-    pub top: &'a Arc<Recorder>,
-    pub pinned: &'a ParsedPin,
-    pub settings: &'a RunSettings,
-    pub supervisor: &'a Supervisor,
-    pub observer: Observer,
-    pub crew: &'a dyn ItemExecutor,
-    pub errand: Option<&'a ItemProcess>,
-    pub workspace: Option<Workspace>,
-    pub opening: ResumeOptions,
-    pub turn: Option<SessionTurn>,
-    is_prepared: bool,
-}
-
-pub fn now() -> String {
-    crate::engine::recorder::local_time(&jiff::ZonedDateTime::now())
-}
-
-pub fn context(
-    start: &RunStart,
-    folder: &RunFolder,
-    pinned: &ParsedPin,
-    is_git: bool,
-) -> Arc<RunContext> {
-    Arc::new(RunContext {
-        id: Some(start.id.clone()),
-        name: start.name.clone(),
-        dir: folder.path().display().to_string(),
-        home: start.workdir.display().to_string(),
-        checkout: start.checkout.display().to_string(),
-        branch: start
-            .worktree
-            .as_ref()
-            .and_then(|worktree| worktree.branch.clone()),
-        is_git,
-        has_terminal: crate::process::has_terminal(),
-        base: start.base.clone(),
-        config: serde_json::to_value(&pinned.config).unwrap_or_default(),
-        rubrics: pinned.rubrics.names().map(str::to_owned).collect(),
-        item: start.item.clone(),
-        ..RunContext::default()
-    })
-}
-
-pub fn work_tree<'a>(project: &'a Project, start: &'a RunStart) -> &'a Path {
-    start
-        .worktree
-        .as_ref()
-        .map_or(project.top(), |worktree| &worktree.path)
-}
-
-pub fn claim(project: &Project, start: &RunStart, settings: &RunSettings) -> Result<Option<File>> {
-    (settings.watches || start.worktree.is_some())
-        .then(|| project.claim(work_tree(project, start), &start.id))
-        .transpose()
-}
-
-pub fn open_workspace(
-    recorder: &Arc<Recorder>,
-    pinned: &ParsedPin,
-    paths: &PathGlobs,
-) -> Result<Workspace> {
-    let (start, state) = recorder.read(|ledger| (ledger.start.clone(), ledger.work.clone()));
-    let first_checkout = recorder.read(|ledger| ledger.first_checkout.clone());
-    let on_disk = pinned
-        .program
-        .bundle()
-        .files
-        .keys()
-        .filter(|key| key.starts_with('/'))
-        .map(PathBuf::from);
-    // In a worktree it is the copy there that an agent could change; the user's checkout is theirs.
-    let copies = |file: PathBuf| match file
-        .strip_prefix(first_checkout.as_ref().unwrap_or(&start.checkout))
-    {
-        Ok(relative) if start.worktree.is_some() => Some(start.workdir.join(relative)),
-        _ => first_checkout.is_none().then_some(file),
-    };
-    let place = WorkspaceConfig {
-        run_id: start.id.clone(),
-        run_folder: recorder.folder.path().to_owned(),
-        repo: Repo::discover(&start.workdir)?,
-        definition: on_disk.filter_map(copies).collect(),
-        protect: pinned.config.protect.clone(),
-        root: start.workdir,
-    };
-    Workspace::open(place, state, paths, Arc::clone(recorder) as _)
-}
-
-impl Engine<'_> {
-    pub fn run(self, opening: ResumeOptions) -> EngineExit {
-        let Self {
-            project,
-            top,
-            pinned,
-            settings,
-            supervisor,
-            observer,
-            crew,
-            errand,
-        } = self;
-        let start = top.read(|ledger| ledger.start.clone());
-        let mut session = Runner {
-            project,
-            start,
-            top,
-            pinned,
-            settings,
-            supervisor,
-            observer,
-            crew,
-            errand,
-            workspace: None,
-            opening,
-            turn: None,
-            is_prepared: false,
-        };
-        let driven = session.begin();
-        let driven = if errand.is_some() {
-            session.deliver(driven)
-        } else {
-            driven
-        };
-        top.folder.release_reserve();
-        let was_asked_to_stop = top.folder.stop_request().exists();
-        let signal = if let (Err(Halt::Signal(signal)), false) = (&driven, was_asked_to_stop) {
-            Some(*signal)
-        } else {
-            None
-        };
-        let paused = |problem: Error, choices| RunEvent::Paused {
-            kind: problem.kind,
-            reason: problem.message,
-            hint: problem.hint,
-            choices,
-        };
-        let event = match driven {
-            Ok(WorkflowResult { ending, reason, .. }) => RunEvent::Ended { ending, reason },
-            Err(Halt::Error(problem) | Halt::Pause(problem)) => paused(problem, Vec::new()),
-            Err(Halt::Decide { problem, choices }) => paused(problem, choices),
-            Err(Halt::Signal(_)) if was_asked_to_stop => {
-                paused(Error::untyped("stopped on request"), Vec::new())
-            }
-            Err(Halt::Signal(signal)) => paused(
-                Error::untyped(format!("interrupted by signal {signal}")),
-                Vec::new(),
-            ),
-            Err(Halt::Session(handover)) => RunEvent::HandedOver(handover),
-            Err(Halt::Refuse(reason)) => RunEvent::Declined { reason },
-            Err(Halt::Ask { question, choices }) => RunEvent::Waiting { question, choices },
-        };
-        if let (RunEvent::Paused { .. }, Some(workspace), true) =
-            (&event, &mut session.workspace, session.is_prepared)
-        {
-            // Without this record, edits during the pause simply count as work.
-            let _ = workspace.record_pause();
-        }
-        let unrecorded = top.record(event.clone()).err();
-        if errand.is_some() {
-            return EngineExit { signal, unrecorded };
-        }
-        if let RunEvent::Paused { reason, .. } = &event {
-            let context = context(&session.start, &top.folder, pinned, project.repo.is_some());
-            session
-                .host_of(top, &context)
-                .run_when_commands(WhenEvent::Paused, &json!({"reason": reason}));
-        }
-        notify::stopped(&session, &event);
-        if settings.branch.is_some()
-            && top
-                .read(|ledger| matches!(ledger.status(false), RunStatus::Done | RunStatus::Failed))
-        {
-            let _clean_can_do_it_later =
-                worktree::remove_if_unused(project, &top.read(RunSnapshot::clone));
-        }
-        EngineExit { signal, unrecorded }
+/// Drives `run`, from its start or from wherever it stopped, and returns how its workflow ended.
+pub fn drive(
+    engine: &Engine,
+    work_tree: &mut WorkTree,
+    options: &mut ResumeOptions,
+    run: &ActiveRun,
+) -> OrHalt<WorkflowResult> {
+    reload_if_needed(engine, work_tree, options, run)?;
+    if options.retry && !run.is_child() {
+        run.step(engine, MachineInput::Retry)?;
     }
+    Runner { engine, work_tree, options, run }.run_to_end()
+}
+
+/// Carries out each effect that a run's machine asks for, and gives it the answer as its next
+/// input. A child run in the same work tree gets a runner of its own.
+struct Runner<'a> {
+    engine: &'a Engine<'a>,
+    work_tree: &'a mut WorkTree,
+    options: &'a mut ResumeOptions,
+    run: &'a ActiveRun<'a>,
 }
 
 impl Runner<'_> {
-    fn begin(&mut self) -> OrHalt<WorkflowResult> {
-        self.top.folder.keep_reserve()?;
-        self.prepare()?;
-        self.is_prepared = true;
-        let context = match self.errand {
-            Some(errand) => Arc::new(errand.order.context.clone()),
-            None => context(
-                &self.start,
-                &self.top.folder,
-                self.pinned,
-                self.project.repo.is_some(),
-            ),
-        };
-        let run = ActiveRun {
-            recorder: self.top,
-            context,
-            source: &self.start.source.clone(),
-            inputs: &self.settings.inputs,
-            prefix: String::new(),
-            inherited: self
-                .errand
-                .map(|errand| errand.order.inherited.clone())
-                .unwrap_or_default(),
-            is_quiet: self.errand.is_some(),
-        };
-        self.catch_up_with_pin(&run)?;
-        if self.opening.retry {
-            self.feed(&run, MachineInput::Retry)?;
-        }
-        self.drive(&run)
-    }
-
-    /// An item's worktree goes when it has ended, so first all that it holds is put under `refs/loopcraft/`.
-    fn deliver(&mut self, driven: OrHalt<WorkflowResult>) -> OrHalt<WorkflowResult> {
-        if let (Ok(_) | Err(Halt::Refuse(_)), Some(workspace)) = (&driven, &mut self.workspace) {
-            self.top.record(RunEvent::Delivered(
-                workspace.deliver(self.start.base.as_ref())?,
-            ))?;
-        }
-        driven
-    }
-
-    /// The way to the run above, for an item that another machine may have to take over.
-    pub fn travelling(&self) -> Option<&ParentConnection> {
-        self.errand
-            .filter(|errand| errand.order.whereabouts.is_some())
-            .map(|errand| &errand.uplink)
-    }
-
-    /// A vault that git does not hold is in no worktree, so the checkout's is used.
-    pub fn vault_home(&self) -> &Path {
-        match self.errand {
-            Some(errand) => &errand.order.vault_home,
-            None if Vault::of(&self.start.workdir).is_some() => &self.start.workdir,
-            None => &self.start.checkout,
-        }
-    }
-
-    /// Makes or mends the work tree, and finds out what happened to it while no engine was there.
-    pub fn prepare(&mut self) -> OrHalt<()> {
-        let (top, pinned, settings) = (self.top, self.pinned, self.settings);
-        let open = || {
-            open_workspace(
-                top,
-                pinned,
-                &top.read(|ledger| {
-                    if ledger.machine.depth() > 0 {
-                        ledger.machine.paths()
-                    } else {
-                        settings.paths.clone()
+    fn run_to_end(&mut self) -> OrHalt<WorkflowResult> {
+        let mut input = self.first_input()?;
+        loop {
+            input = match self.run.step(self.engine, input)? {
+                Effect::Continue | Effect::Pause(_) => {
+                    self.between_steps()?;
+                    MachineInput::Continue
+                }
+                Effect::Observe { work } => MachineInput::Observed(self.observe(work)?),
+                Effect::Perform(job) => match self.perform(&job) {
+                    Ok(result) => result_as_input(result),
+                    Err(Halt::Error(error)) => result_as_input(StepResult::error(&error)),
+                    Err(halt) => {
+                        self.suspend_step(&halt);
+                        return Err(halt);
                     }
-                }),
-            )
-        };
-        if self.make_worktree()? == Some(WorktreeStage::Empty) {
-            if top.read(|ledger| ledger.work.has_begun()) {
-                open()?.refill()?;
-            }
-            top.record(RunEvent::Worktree {
-                stage: WorktreeStage::Filled,
-            })?;
+                },
+                Effect::End => return Ok(self.workflow_result()?),
+            };
         }
-        self.set_up_worktree()?;
-        if !settings.watches {
-            return Ok(());
+    }
+
+    fn first_input(&mut self) -> OrHalt<MachineInput> {
+        let run = self.run;
+        if run.recorder.read(|snapshot| snapshot.machine.depth() > 0) {
+            return interrupted_step::first_input(self.engine, self.work_tree, self.options, run);
         }
-        let workspace = self.workspace.insert(open()?);
-        // Otherwise the session was at work on an item.
-        if let Some(reply) = self
-            .opening
-            .reply
-            .take_if(|_| top.read(|ledger| ledger.work.is_unsettled()))
-        {
-            let aftermath = workspace.finish_watch()?;
-            refuse_unattributed(&aftermath)?;
-            self.turn = Some(SessionTurn { reply, aftermath });
+        // This writes the files of the live inputs, so that they can be edited from the start.
+        live_inputs::read_edited(self.engine, run)?;
+        Ok(MachineInput::Start { workflow: run.workflow.to_owned(), inputs: run.inputs.clone() })
+    }
+
+    /// Stops if the run was asked to, and creates the worktree again if a step has deleted it.
+    fn between_steps(&mut self) -> OrHalt<()> {
+        self.engine.budget().check_for_stop()?;
+        let start = &self.engine.start;
+        if start.worktree.is_some() && !start.workdir.is_dir() {
+            self.work_tree.prepare(self.engine, self.options)?;
         }
-        workspace.recover(CrashTime::Nobody {
-            setup_is_users: self.opening.is_reloading,
-        })?;
-        workspace.absorb_user_edits()?;
         Ok(())
     }
 
-    /// For `--discard`. Only a step with a snapshot from before it can be rolled back.
-    pub fn roll_back(&mut self, step: &str) -> Result<()> {
-        self.top.notice(
-            match self
-                .workspace
-                .as_mut()
-                .map(|workspace| workspace.discard(step))
-                .transpose()?
-                .flatten()
-            {
-                Some(restored) if !restored.paths.is_empty() => {
-                    format!(
-                        "rolled back {}; the edits are saved in {}",
-                        text::list(&restored.paths, 8),
-                        restored.saved_as
-                    )
-                }
-                Some(_) => "the half-done step had changed nothing".into(),
-                None => "nothing was rolled back: there is no snapshot from just before this step"
-                    .into(),
-            },
-        )
+    fn observe(&mut self, needs_work: bool) -> Result<Observation> {
+        let mut observation = Observation {
+            live: live_inputs::read_edited(self.engine, self.run)?,
+            is_unwatched: self.work_tree.workspace.is_none(),
+            ..Observation::default()
+        };
+        if needs_work && let Some(workspace) = &mut self.work_tree.workspace {
+            workspace.set_paths(&self.run.paths())?;
+            observation.work = Some(workspace.work()?.tree);
+            observation.base = workspace.base_commit().cloned();
+        }
+        Ok(observation)
+    }
+
+    fn perform(&mut self, job: &Job) -> OrHalt<StepResult> {
+        // On a fleet worker, push the journal and the files before a slow step, so that another
+        // worker can take over.
+        let fleet_worker = self.engine.fleet_worker();
+        if let Some(worker) = fleet_worker
+            && needs_push_first(job)
+        {
+            worker.push_progress()?;
+        }
+        let result = match &job.kind {
+            JobKind::Each(batch) => {
+                let runner = BatchRunner {
+                    engine: self.engine,
+                    work_tree: self.work_tree,
+                    options: self.options,
+                    drive,
+                };
+                runner.run(self.run, job, batch)?
+            }
+            _ => perform_step(self.engine, self.work_tree, self.options, self.run, job)?,
+        };
+        if fleet_worker.is_some()
+            && let Some(workspace) = &mut self.work_tree.workspace
+        {
+            workspace.note_files()?;
+        }
+        Ok(result)
+    }
+
+    /// Gives the halted step its visit back, so that it costs no attempt.
+    fn suspend_step(&self, halt: &Halt) {
+        let may_run_again = self.run.recorder.read(|snapshot| {
+            let step = snapshot.machine.in_flight();
+            step.is_some_and(|step| !interrupted_step::must_stay_running(step))
+        });
+        // A step that was handed to the live session goes on there.
+        if may_run_again && !matches!(halt, Halt::Session(_)) {
+            // If this cannot be journaled either, the next engine does it.
+            let _ = self.run.step(self.engine, MachineInput::Interrupted);
+        }
+    }
+
+    fn workflow_result(&self) -> Result<WorkflowResult> {
+        let result = self.run.recorder.read(|snapshot| snapshot.machine.conclusion().cloned());
+        result.ok_or_else(|| Error::new(ErrorKind::Internal, "the run has not ended"))
+    }
+}
+
+/// Returns whether the job is slow or cannot be repeated. An agent call is not listed, because
+/// asking for its approval pushes the progress anyway.
+fn needs_push_first(job: &Job) -> bool {
+    match &job.kind {
+        JobKind::Action { action, .. } => action.starts_processes(),
+        JobKind::Run { .. } | JobKind::Commit(_) | JobKind::Each(_) => true,
+        _ => job.once,
     }
 }

@@ -1,62 +1,58 @@
-//! Steering a run from outside. It goes through files, since only the engine writes the journal.
+//! Steering a run from outside. This goes through files, since only the engine writes the journal.
 
 use std::path::PathBuf;
 
-use super::PinnedFiles;
-use crate::journal::{RunFolder, try_lock};
+use super::setup::PinnedFiles;
+use crate::journal::{LockAttempt, RunFolder, try_lock};
 use crate::run::{RunSnapshot, RunStatus};
-use crate::util::error::{Error, Result};
+use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::{files, json, secrets, text};
 
-/// Leaves a note for the next worker, or adds to the first live input. Gives the file that it wrote.
+/// Leaves a note for the next worker or, with `amend`, adds to the workflow's first live input.
+/// Returns the file that was written.
 pub fn say(folder: &RunFolder, words: &str, amend: bool) -> Result<PathBuf> {
-    let (ledger, status) = RunSnapshot::with_status(folder)?;
+    let (run, status) = RunSnapshot::with_status(folder)?;
     if matches!(status, RunStatus::Done | RunStatus::Failed) {
-        return Err(Error::untyped(format!(
-            "run {} has ended, so no worker will hear this",
-            folder.id()
-        ))
-        .hint("Start a new run."));
+        let message = format!("run {} has ended, so no worker will hear this", folder.id());
+        return Err(Error::new(ErrorKind::Usage, message).hint("Start a new run."));
     }
     if words.trim().is_empty() {
-        return Err(Error::untyped("there is nothing to say").hint("Give the text in quotes."));
+        let message = "there is nothing to say";
+        return Err(Error::new(ErrorKind::Usage, message).hint("Give the text in quotes."));
     }
     let words = secrets::mask(words);
-    if !amend {
-        let note = folder.notes().join(format!(
-            "{:020}-{}.md",
-            jiff::Timestamp::now().as_nanosecond(),
-            std::process::id()
-        ));
-        return files::write_atomic(&note, words).map(|()| note);
+    if amend {
+        amend_live_input(folder, &run, &words)
+    } else {
+        leave_note(folder, &words)
     }
-    let program = PinnedFiles::read(folder, ledger.pin)?.parse(None)?.program;
-    let input = program
-        .root()
-        .workflow
-        .inputs
-        .iter()
-        .find(|input| input.live)
-        .map(|input| &input.name.value)
-        .ok_or_else(|| {
-            Error::untyped(format!(
-                "`{}` has no live input to amend",
-                ledger.start.workflow
-            ))
-            .hint("Leave out --amend to send the next worker a note.")
-        })?;
-    let _alone = try_lock(&folder.file("say.lock"), "")?
-        .map_err(|_| Error::untyped("another `say --amend` is at work").hint("Try again."))?;
-    let file = folder.live_input(input);
-    let known = || {
-        ledger
-            .machine
-            .inputs()
-            .unwrap_or(&ledger.start.inputs)
-            .get(input)
-            .map(json::to_text)
-            .unwrap_or_default()
+}
+
+fn leave_note(folder: &RunFolder, words: &str) -> Result<PathBuf> {
+    // The names sort in the order in which the notes were left.
+    let time = jiff::Timestamp::now().as_nanosecond();
+    let note = folder.notes().join(format!("{time:020}-{}.md", std::process::id()));
+    files::write_atomic(&note, words)?;
+    Ok(note)
+}
+
+fn amend_live_input(folder: &RunFolder, run: &RunSnapshot, words: &str) -> Result<PathBuf> {
+    let program = PinnedFiles::read(folder, run.pin)?.parse_stored(folder)?.program;
+    let Some(input) = program.root().workflow.inputs.iter().find(|input| input.live) else {
+        let message = format!("`{}` has no live input to amend", run.start.workflow);
+        return Err(Error::new(ErrorKind::Usage, message)
+            .hint("Leave out --amend to send the next worker a note."));
     };
-    let old = files::read_text_if_present(&file)?.unwrap_or_else(known);
-    files::write_atomic(&file, text::paragraphs([old.as_str(), &words]) + "\n").map(|()| file)
+    let LockAttempt::Acquired(_lock) = try_lock(&folder.file("say.lock"), "")? else {
+        let message = "another `say --amend` is running";
+        return Err(Error::new(ErrorKind::Busy, message).hint("Try again."));
+    };
+    let name = &input.name.value;
+    let file = folder.live_input(name);
+    let old_text = files::read_text_if_present(&file)?.unwrap_or_else(|| {
+        let inputs = run.machine.inputs().unwrap_or(&run.start.inputs);
+        inputs.get(name).map(json::to_text).unwrap_or_default()
+    });
+    files::write_atomic(&file, text::paragraphs([old_text.as_str(), words]) + "\n")?;
+    Ok(file)
 }

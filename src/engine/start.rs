@@ -1,33 +1,38 @@
 //! Starting a run. Whatever can be refused is refused before anything is written or paid for.
 
 use std::fs::File;
-
 use std::sync::Arc;
 
-use super::batch::executor::{self, ConnectFleet, ItemExecutor};
+use super::environment::Engine;
+use super::executor::{ConnectFleet, ItemExecutor, choose_executor};
+use super::lifetime::{EngineExit, run_until_stopped};
 use super::recorder::{Observer, Recorder};
-use super::runner::{self, Engine, EngineExit, ResumeOptions};
-use super::setup::inputs;
-use super::setup::pin::{ParsedPin, PinnedFiles};
-use super::setup::settings::RunSettings;
-use super::{Overrides, worktree};
+use super::resume::bind_session;
+use super::resume_options::ResumeOptions;
+use super::setup::{Overrides, ParsedPin, PinnedFiles, RunSettings, complete_inputs, run_context};
+use super::work_tree;
+use super::worktree_setup::no_commit_to_start_from;
 use crate::git::Repo;
-use crate::journal::{FORMAT, RunEvent, RunFolder, RunStart};
+use crate::journal::{FORMAT, RunFolder, RunStart};
 use crate::language::check::Program;
 use crate::process::Supervisor;
 use crate::run::Project;
-use crate::util::error::{Error, Result};
+use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::ids::SessionId;
 use crate::util::json::{self, Json, JsonMap};
 use crate::util::{secrets, text};
-use crate::workspace::{PathRules, WorkLog};
+use crate::workspace::{PathRules, WorkLog, Worktree};
 
+/// The kind of worktree that a run is to work in.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Isolation {
+    /// Later runs can use the same worktree, by giving the same name.
     Named(String),
+    /// The worktree is made for this run alone.
     Fresh,
 }
 
+/// What `loopcraft run` was given.
 pub struct StartRequest {
     pub program: Program,
     pub inputs: JsonMap,
@@ -39,127 +44,66 @@ pub struct StartRequest {
     pub overrides: Overrides,
 }
 
-/// A run that is in the journal and has yet to take a step.
+/// A run that is in the journal and has yet to take a step. Call [`StartedRun::drive`], or drop it
+/// to free its locks for an engine in the background.
 pub struct StartedRun {
     project: Project,
     recorder: Arc<Recorder>,
     pinned: ParsedPin,
     settings: RunSettings,
     observer: Observer,
-    crew: Box<dyn ItemExecutor>,
-    locks: Vec<File>,
+    executor: Box<dyn ItemExecutor>,
+    _work_tree_claim: Option<File>,
+    _run_lock: File,
 }
 
-/// For a run in the user's checkout.
-pub fn first_line(
-    project: &Project,
-    pinned: &ParsedPin,
-    folder: &RunFolder,
-    name: Option<String>,
-    inputs: JsonMap,
-) -> Result<RunStart> {
-    let root = pinned.program.root();
-    Ok(RunStart {
-        format: FORMAT,
-        id: folder.id(),
-        name: name.unwrap_or_else(|| root.workflow.name.clone()),
-        workflow: root.workflow.name.clone(),
-        source: root.key.clone(),
-        inputs,
-        checkout: project.root.clone(),
-        workdir: project.root.clone(),
-        worktree: None,
-        base: project
-            .repo
-            .as_ref()
-            .map(|repo| repo.git().head())
-            .transpose()?
-            .and_then(|head| head.commit),
-        item: Json::Null,
-    })
-}
-
+/// Checks that the run can start, pins its files and writes the first line of its journal.
 pub fn start(
     project: Project,
-    request: StartRequest,
+    mut request: StartRequest,
     observer: Observer,
-    hire: ConnectFleet,
+    connect_fleet: ConnectFleet,
 ) -> Result<StartedRun> {
-    let StartRequest {
-        program,
-        mut inputs,
-        name,
-        isolation,
-        allow_dirty,
-        session: live,
-        overrides,
-    } = request;
-    let project = inputs::complete(project, &program, &mut inputs)?;
-    let pin = PinnedFiles::gather(&project.root, program.bundle().clone(), overrides)?;
-    let pinned = pin.parse(Some(program))?;
-    let crew = executor::hired(hire, pinned.overrides.fleet.as_ref(), &project)?;
-    let folder = project.store.fresh();
-    let mut start = first_line(&project, &pinned, &folder, name, inputs)?;
-    let context = runner::context(&start, &folder, &pinned, project.repo.is_some());
-    let masked = mask_inputs(&mut start.inputs);
-    let settings = RunSettings::resolve(
-        &pinned,
-        &context,
-        &start.inputs,
-        live.is_some(),
-        &runner::now(),
-    )?;
+    let project = complete_inputs(project, &request.program, &mut request.inputs)?;
+    let bundle = request.program.bundle().clone();
+    let pin = PinnedFiles::gather(&project.root, bundle, request.overrides)?;
+    let pinned = pin.parse_with(request.program)?;
+    let executor = choose_executor(connect_fleet, pinned.overrides.fleet.as_ref(), &project)?;
+    let folder = project.store.new_run();
+    let mut start = start_in_checkout(&project, &pinned, &folder, request.name, request.inputs)?;
+    let context = run_context(&project, &start, &folder, &pinned);
+    let masking_notices = mask_inputs(&mut start.inputs);
+    let in_session = request.session.is_some();
+    let settings = RunSettings::resolve(&pinned, &context, &start.inputs, in_session)?;
 
-    live.iter().try_for_each(|live| live.ensure_free(&folder))?;
-    if settings.commits {
-        project
-            .require_repo("this workflow commits")?
-            .ensure_can_commit()?;
+    if let Some(session) = &request.session {
+        session.ensure_free(&folder)?;
     }
-    let preferred = match &settings.worktree {
-        Json::Bool(is_wanted) => is_wanted.then_some(Isolation::Fresh),
-        other => Some(json::to_text(other))
-            .filter(|name| !name.is_empty())
-            .map(Isolation::Named),
-    };
-    if let Some(isolation) = isolation.or(preferred) {
-        let worktree = worktree::choose(&project, &isolation, &start, settings.branch.as_deref())?;
+    if settings.commits {
+        project.require_repo("this workflow commits")?.ensure_can_commit()?;
+    }
+    if let Some(isolation) = request.isolation.or_else(|| preferred_isolation(&settings)) {
+        let worktree = plan_worktree(&project, &isolation, &start, &settings)?;
         start.workdir = project.root_in(&worktree.path);
         start.worktree = Some(worktree);
     }
-    let mut locks = Vec::from_iter(runner::claim(&project, &start, &settings)?);
-    if settings.commits
-        && start.workdir.exists()
-        && let Some(repo) = if start.worktree.is_some() {
-            Repo::discover(&start.workdir)?
-        } else {
-            project.repo.clone()
-        }
-    {
-        refuse_unready(
-            &repo,
-            &PathRules::new(&repo.top, &start.workdir, &settings.paths, &[], &[])?,
-            allow_dirty || live.is_some(),
-        )?;
+    let claim = work_tree::claim_if_needed(&project, &start, &settings)?;
+    if settings.commits {
+        let allow_dirty = request.allow_dirty || in_session;
+        require_ready_to_commit(&project, &start, &settings, allow_dirty)?;
     }
+    let records_warning = uncommitted_records_warning(&project, &start, &settings)?;
 
-    let left_behind = left_behind(&project, &start, &settings)?;
     folder.create()?;
-    locks.push(folder.lock()?);
+    let lock = folder.lock()?;
     pin.write(&folder, 1)?;
     let recorder = Arc::new(Recorder::create(&folder, start, Arc::clone(&observer))?);
-    if let Some(live) = live {
-        recorder.record(RunEvent::Bound {
-            session: Some(live.to_string()),
-        })?;
-        live.bind(&folder)?;
+    bind_session(&recorder, request.session)?;
+    for warning in records_warning.iter().chain(&settings.role_warnings) {
+        recorder.warn(warning.clone())?;
     }
-    left_behind
-        .into_iter()
-        .chain(settings.stand_ins.clone())
-        .try_for_each(|warning| recorder.warn(warning))?;
-    for warning in masked.into_iter().chain(settings.blind_budget_warning()) {
-        recorder.notice(warning)?;
+    for notice in masking_notices.into_iter().chain(settings.unknown_cost_warning()) {
+        recorder.notice(notice)?;
     }
     Ok(StartedRun {
         project,
@@ -167,8 +111,9 @@ pub fn start(
         pinned,
         settings,
         observer,
-        crew,
-        locks,
+        executor,
+        _work_tree_claim: claim,
+        _run_lock: lock,
     })
 }
 
@@ -177,92 +122,156 @@ impl StartedRun {
         &self.recorder.folder
     }
 
+    /// Drives the run in this process until it stops.
     pub fn drive(self) -> Result<EngineExit> {
-        let Self {
-            project,
-            recorder,
-            pinned,
-            settings,
-            observer,
-            crew,
-            locks,
-        } = self;
-        let supervisor = Supervisor::start(recorder.folder.path())?;
+        let supervisor = Supervisor::start(self.folder().path())?;
         let engine = Engine {
-            project: &project,
-            top: &recorder,
-            pinned: &pinned,
-            settings: &settings,
+            project: &self.project,
+            start: self.recorder.read(|run| run.start.clone()),
+            top: &self.recorder,
+            pinned: &self.pinned,
+            settings: &self.settings,
             supervisor: &supervisor,
-            observer,
-            crew: crew.as_ref(),
-            errand: None,
+            observer: Arc::clone(&self.observer),
+            executor: self.executor.as_ref(),
+            item: None,
         };
-        let stopped = engine.run(ResumeOptions::default());
-        drop(locks);
-        Ok(stopped)
+        Ok(run_until_stopped(&engine, ResumeOptions::default()))
     }
 }
 
-/// Masked from the start, so that a run behaves the same before and after a resume.
-fn mask_inputs(inputs: &mut JsonMap) -> Vec<String> {
-    let mask = |(name, value): (&String, &mut Json)| {
-        let before = value.clone();
-        secrets::mask_json(value);
-        (*value != before).then(|| format!("input `{name}` holds the value of a secret variable, which is masked; a command can read the variable itself"))
+/// Describes a run that works in the user's checkout.
+pub(super) fn start_in_checkout(
+    project: &Project,
+    pinned: &ParsedPin,
+    folder: &RunFolder,
+    name: Option<String>,
+    inputs: JsonMap,
+) -> Result<RunStart> {
+    let root = pinned.program.root();
+    let base = match &project.repo {
+        Some(repo) => repo.git().head()?.commit,
+        None => None,
     };
-    inputs.iter_mut().filter_map(mask).collect()
+    Ok(RunStart {
+        format: FORMAT,
+        version: None,
+        id: folder.id(),
+        name: name.unwrap_or_else(|| root.workflow.name.clone()),
+        workflow: root.workflow.name.clone(),
+        source: root.key.clone(),
+        inputs,
+        checkout: project.root.clone(),
+        workdir: project.root.clone(),
+        worktree: None,
+        base,
+        item: Json::Null,
+    })
 }
 
-/// A new worktree starts from HEAD, which surprises someone who has just edited a checklist.
-fn left_behind(
+/// Masks secrets in the inputs, and returns a notice for each input that held one. The journal
+/// masks them anyway, and the run must behave the same before and after a resume.
+fn mask_inputs(inputs: &mut JsonMap) -> Vec<String> {
+    let mut notices = Vec::new();
+    for (name, value) in inputs {
+        let before = value.clone();
+        secrets::mask_json(value);
+        if *value != before {
+            notices.push(format!(
+                "input `{name}` holds the value of a secret variable, which is masked; a command \
+                 can read the variable itself"
+            ));
+        }
+    }
+    notices
+}
+
+fn preferred_isolation(settings: &RunSettings) -> Option<Isolation> {
+    if let Json::Bool(is_wanted) = settings.worktree {
+        return is_wanted.then_some(Isolation::Fresh);
+    }
+    let name = json::to_text(&settings.worktree);
+    (!name.is_empty()).then_some(Isolation::Named(name))
+}
+
+fn plan_worktree(
+    project: &Project,
+    isolation: &Isolation,
+    start: &RunStart,
+    settings: &RunSettings,
+) -> Result<Worktree> {
+    let worktrees = project.worktrees()?;
+    if start.base.is_none() {
+        return Err(no_commit_to_start_from());
+    }
+    match isolation {
+        Isolation::Named(name) => {
+            let name = text::slug(name);
+            worktrees.plan(&name, &name)
+        }
+        Isolation::Fresh => {
+            let name = Worktree::name_for(&start.id);
+            worktrees.plan(&name, settings.branch.as_deref().unwrap_or(&name))
+        }
+    }
+}
+
+/// Fails if git is in the middle of something in the run's work tree, or there are uncommitted
+/// changes. A worktree that does not exist yet has neither.
+fn require_ready_to_commit(
     project: &Project,
     start: &RunStart,
     settings: &RunSettings,
-) -> Result<Option<String>> {
-    let Some(repo) = project
-        .repo
-        .as_ref()
-        .filter(|_| !start.workdir.exists() && !settings.paths.records.is_empty())
-    else {
-        return Ok(None);
+    allow_dirty: bool,
+) -> Result<()> {
+    if !start.workdir.exists() {
+        return Ok(());
+    }
+    let repo = match start.worktree {
+        Some(_) => Repo::discover(&start.workdir)?,
+        None => project.repo.clone(),
     };
-    let (rules, status) = (
-        PathRules::new(&repo.top, &project.root, &settings.paths, &[], &[])?,
-        repo.git().status_here()?,
-    );
-    let records: Vec<String> = [status.staged, status.modified, status.untracked]
-        .concat()
-        .into_iter()
-        .filter(|path| rules.is_record(path))
-        .collect();
-    Ok((!records.is_empty()).then(|| {
-        format!(
-            "the worktree starts from your last commit, without your uncommitted {}",
-            text::list(records, 5)
-        )
-    }))
-}
-
-fn refuse_unready(repo: &Repo, rules: &PathRules, allow_dirty: bool) -> Result<()> {
+    let Some(repo) = repo else { return Ok(()) };
+    let rules = PathRules::new(&repo.top, &start.workdir, &settings.paths, &[], &[])?;
     if let Some(operation) = repo.unfinished_operation() {
-        return Err(
-            Error::untyped(format!("a git {operation} is in progress here"))
-                .hint("Finish or abort it, or use --worktree NAME."),
-        );
+        let message = format!("a git {operation} is in progress here");
+        return Err(Error::new(ErrorKind::Repository, message)
+            .hint("Finish or abort it, or use --worktree NAME."));
     }
     if allow_dirty {
         return Ok(());
     }
-    let dirty: Vec<String> = repo
-        .git()
-        .uncommitted()?
-        .into_iter()
-        .filter(|path| !rules.is_kept(path) && !rules.is_named_scratch(path))
-        .collect();
+    let mut dirty = repo.git().uncommitted()?;
+    dirty.retain(|path| !rules.is_kept(path) && !rules.is_named_scratch(path));
     if dirty.is_empty() {
         return Ok(());
     }
-    Err(Error::untyped(format!("there are uncommitted changes to {}", text::list(dirty, 8)))
-        .hint("Commit them, or work beside them with --worktree NAME, or over them with --allow-dirty, which keeps them out of the commit."))
+    let message = format!("there are uncommitted changes to {}", text::list(dirty, 8));
+    Err(Error::new(ErrorKind::Repository, message).hint(
+        "Commit them, or work beside them with --worktree NAME, or over them with --allow-dirty, \
+         which keeps them out of the commit.",
+    ))
+}
+
+/// A new worktree starts from HEAD, which surprises someone who has just edited a checklist.
+fn uncommitted_records_warning(
+    project: &Project,
+    start: &RunStart,
+    settings: &RunSettings,
+) -> Result<Option<String>> {
+    let Some(repo) = &project.repo else { return Ok(None) };
+    if start.workdir.exists() || settings.paths.records.is_empty() {
+        return Ok(None);
+    }
+    let rules = PathRules::new(&repo.top, &project.root, &settings.paths, &[], &[])?;
+    let status = repo.git().status_here()?;
+    let mut records = [status.staged, status.modified, status.untracked].concat();
+    records.retain(|path| rules.is_record(path));
+    if records.is_empty() {
+        return Ok(None);
+    }
+    Ok(Some(format!(
+        "the worktree starts from your last commit, without your uncommitted {}",
+        text::list(records, 5)
+    )))
 }

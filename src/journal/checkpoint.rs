@@ -1,57 +1,64 @@
-//! A cache of the fold so far. It is used only if it matches the journal, and may be deleted.
+//! A cache of a journal's [`Fold`]. It is used only if it matches the journal, and may be deleted.
+//!
+//! The file has two lines of JSON: a header, and the fold.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Fold, JournalPosition, RunFolder};
-use crate::util::files;
+use super::fold::Fold;
+use super::folder::RunFolder;
+use super::position::JournalPosition;
+use crate::util::files::{self, FileStamp};
 
 const FILE: &str = "checkpoint.json";
-/// Another version may fold the same records differently.
-const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-/// A longer journal is checked only if it has been touched since, so that looking at a run costs the same at any length.
+/// Another version may fold the same records differently, so it never uses this one's checkpoints.
+/// Raise the last number whenever the fold's fields or their meaning change.
+const CACHE_VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+2");
+
+/// A journal longer than this is compared with its checksum only if the file has been touched, so
+/// that looking at a run takes the same time at any length.
 const ALWAYS_READ_BYTES: u64 = 1 << 20;
 
 #[derive(Serialize, Deserialize)]
-struct Header {
+struct CheckpointHeader {
     version: String,
+    /// How much of the journal the fold covers.
     position: JournalPosition,
-    /// Of the second line, which is the fold.
+    /// The CRC-32 of the second line.
     checksum: u32,
-    /// Of the journal, as it was then.
-    #[serde(default)]
-    stamp: Option<files::FileStamp>,
+    /// The journal file's stamp when the checkpoint was written.
+    stamp: Option<FileStamp>,
 }
 
-pub fn read<F: Fold>(folder: &RunFolder) -> Option<(F, JournalPosition)> {
+impl CheckpointHeader {
+    fn matches_journal(&self, folder: &RunFolder) -> bool {
+        let is_untouched = self.position.offset > ALWAYS_READ_BYTES
+            && self.stamp.is_some()
+            && self.stamp == files::stamp(&folder.journal());
+        is_untouched || reread(folder, self.position) == Some(self.position)
+    }
+}
+
+pub(super) fn read<F: Fold>(folder: &RunFolder) -> Option<(F, JournalPosition)> {
     let text = std::fs::read_to_string(folder.file(FILE)).ok()?;
     let (header, body) = text.split_once('\n')?;
-    let Header {
-        version,
-        position,
-        checksum,
-        stamp,
-    } = serde_json::from_str(header).ok()?;
-    let is_untouched = position.offset > ALWAYS_READ_BYTES
-        && stamp.is_some()
-        && stamp == files::stamp(&folder.journal());
-    let is_valid = version == VERSION
-        && crc32fast::hash(body.as_bytes()) == checksum
-        && (is_untouched || read_to(folder, position) == Some(position));
-    is_valid
-        .then(|| serde_json::from_str(body).ok())
-        .flatten()
-        .map(|fold| (fold, position))
+    let header: CheckpointHeader = serde_json::from_str(header).ok()?;
+    let is_valid = header.version == CACHE_VERSION
+        && header.checksum == crc32fast::hash(body.as_bytes())
+        && header.matches_journal(folder);
+    if !is_valid {
+        return None;
+    }
+    Some((serde_json::from_str(body).ok()?, header.position))
 }
 
-fn read_to(folder: &RunFolder, position: JournalPosition) -> Option<JournalPosition> {
-    let mut journal = BufReader::with_capacity(
-        1 << 17,
-        File::open(folder.journal()).ok()?.take(position.offset),
-    );
+/// Reads the journal up to `position`, and returns the offset and checksum that it really has.
+fn reread(folder: &RunFolder, position: JournalPosition) -> Option<JournalPosition> {
+    let file = File::open(folder.journal()).ok()?;
+    let mut journal = BufReader::with_capacity(1 << 17, file.take(position.offset));
     let mut found = JournalPosition {
         seq: position.seq,
         ..JournalPosition::default()
@@ -64,15 +71,18 @@ fn read_to(folder: &RunFolder, position: JournalPosition) -> Option<JournalPosit
     Some(found)
 }
 
-/// A failed or torn write only costs the next reader some time.
-pub fn write<F: Fold>(folder: &RunFolder, fold: &F, position: JournalPosition) -> Option<()> {
-    let body = serde_json::to_string(fold).ok()?;
-    let header = serde_json::to_string(&Header {
-        version: VERSION.into(),
+/// Writes the checkpoint. A failed or partial write only costs the next reader some time.
+pub(super) fn write<F: Fold>(
+    folder: &RunFolder,
+    fold: &F,
+    position: JournalPosition,
+) -> std::io::Result<()> {
+    let body = serde_json::to_string(fold)?;
+    let header = serde_json::to_string(&CheckpointHeader {
+        version: CACHE_VERSION.into(),
         position,
         checksum: crc32fast::hash(body.as_bytes()),
         stamp: files::stamp(&folder.journal()),
-    })
-    .ok()?;
-    std::fs::write(folder.file(FILE), format!("{header}\n{body}")).ok()
+    })?;
+    std::fs::write(folder.file(FILE), format!("{header}\n{body}"))
 }

@@ -1,30 +1,36 @@
 //! The lines of a journal. Their JSON form is fixed: every later version must read it.
+//!
+//! The doc comments here are also the descriptions in `schemas/event.json`.
 
 use std::path::PathBuf;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::version::VERSION;
 use crate::agents::Usage;
 use crate::language::definition::Ending;
 use crate::machine::Fact;
-use crate::util::error::ErrorKind;
+use crate::memory::VaultEdit;
+use crate::util::error::{Error, ErrorKind};
 use crate::util::ids::{CommitId, ItemPath, RunId};
-use crate::util::json::{Json, JsonMap};
-use crate::workspace::{ItemResult, WorkEvent};
+use crate::util::json::{self, Json, JsonMap};
+use crate::workspace::{ItemResult, WorkEvent, Worktree};
 
+/// One line of a journal.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct JournalRecord {
-    /// Counts from 1, so that a missing line shows.
+    /// The number of the line. It counts from 1, so that a missing line is noticed.
     pub seq: u64,
-    /// When it was written, in RFC 3339.
+    /// The time at which the line was written, in RFC 3339.
     #[cfg_attr(test, schemars(with = "String"))]
     pub at: Timestamp,
     #[serde(flatten)]
     pub event: Event,
 }
 
+/// What a record says. The machine, the engine and the workspace each have their own events.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(untagged)]
@@ -34,15 +40,22 @@ pub enum Event {
     Work(WorkEvent),
 }
 
+/// Something that happened to the run as a whole.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum RunEvent {
-    /// The first line of every journal.
+    /// The run starts. This is the first line of every journal.
     Started(Box<RunStart>),
-    /// `pin` numbers the pinned files in force from here on.
-    Resumed { pin: u32 },
-    /// With `choices`, only an answer can resume it.
+    /// An engine continues the run.
+    Resumed {
+        /// The number of the pinned files that apply from here on.
+        pin: u32,
+        /// The version of loopcraft that resumed the run.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        version: Option<String>,
+    },
+    /// The run stops until it is resumed. With `choices`, only an answer can resume it.
     Paused {
         #[serde(default)]
         kind: ErrorKind,
@@ -51,98 +64,134 @@ pub enum RunEvent {
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         choices: Vec<String>,
     },
-    /// An `ask` needs its answer; with no choices, any text.
+    /// An `ask` state needs its answer. With no choices, any text will do.
     Waiting {
         question: String,
         choices: Vec<String>,
     },
-    /// The run waits out an outage or a usage limit.
+    /// The run waits for an outage or a usage limit to end.
     BackingOff {
         #[cfg_attr(test, schemars(with = "String"))]
         until: Timestamp,
         reason: String,
     },
-    /// From here on the worker is this live session, or with none a spawned agent.
+    /// From here on the worker is this live session. With none, the engine starts an agent.
     Bound { session: Option<String> },
-    /// The run waits for its session to stop.
+    /// The run has given a prompt to its live session, and waits for the session to stop.
     HandedOver(Handover),
-    /// That wait is over.
+    /// The wait for an outage or a usage limit is over.
     Woke,
-    /// `ending` is `None` for a child run whose `error` went to its caller.
+    /// The run has ended. `ending` is null for a child run whose `error` went to its caller.
     Ended {
         ending: Option<Ending>,
         reason: String,
     },
-    /// How far the making of the run's worktree has come.
+    /// The creation of the run's worktree has reached this stage.
     Worktree { stage: WorktreeStage },
-    /// `files` is the stem of the call's prompt, log and reply, from the run's folder.
+    /// An agent is about to be called.
     AgentCalled {
         state: String,
         role: String,
         agent: String,
+        /// The path of the call's prompt, log and reply from the run's folder, without extension.
         files: String,
     },
-    /// What the latest agent call cost.
+    /// The latest agent call has returned, at this cost.
     AgentReturned(Usage),
-    /// A child run starts, or goes on, in this folder.
+    /// A child run starts, or continues, in this folder.
     Item {
         folder: String,
         number: usize,
         of: usize,
     },
-    /// An agent call of an item that has an engine of its own. `by` tells it from those of other items.
+    /// The item `by`, which has its own engine, is about to call an agent.
     ItemCalled { by: ItemPath, agent: String },
-    /// What that call cost.
+    /// The agent call of the item `by` has returned, at this cost.
     ItemReturned {
         by: ItemPath,
         #[serde(flatten)]
         usage: Usage,
     },
-    /// What an item in a worktree of its own leaves behind.
+    /// An item with its own worktree has ended, and its work is saved in these places.
     Delivered(ItemResult),
-    /// An item has been taken up on another machine, and works in these places from here on.
+    /// A worker of the fleet has taken the item, which works in these folders from here on.
     Moved(Box<WorkerLocation>),
-    /// An item on another machine has written to its copy of the vault. `slug` is the note's there.
+    /// An item on another machine has written to its copy of the vault.
     Learned {
-        edit: crate::memory::VaultEdit,
-        slug: String,
+        edit: VaultEdit,
+        /// The name of the note in that copy, or "" if the edit wrote no note.
+        #[serde(with = "json::empty_as_none")]
+        #[cfg_attr(test, schemars(with = "String"))]
+        slug: Option<String>,
     },
-    /// How far the run is through a list that it keeps itself.
+    /// The workflow has come this far through a list that it keeps itself.
     Counted { done: usize, of: usize },
-    /// Something that a person should know.
+    /// Something happened that a person should know.
     Notice {
         text: String,
-        /// It is repeated in the run's summary.
+        /// The notice is a warning, and is repeated in the run's summary.
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         lasting: bool,
     },
-    /// The workflow's own account of where it stands, until it gives another.
+    /// The workflow describes where it stands. The text is shown until it gives another.
     Shown { text: String },
-    /// The workflow would not start on what it was given. The run has failed.
+    /// The workflow refused to start on what it was given. The run has failed.
     Declined { reason: String },
 }
 
+impl RunEvent {
+    pub fn resumed(pin: u32) -> Self {
+        let version = Some(VERSION.to_owned());
+        Self::Resumed { pin, version }
+    }
+
+    pub fn paused(cause: Error, choices: Vec<String>) -> Self {
+        Self::Paused {
+            kind: cause.kind,
+            reason: cause.message,
+            hint: cause.hint,
+            choices,
+        }
+    }
+}
+
+impl From<RunEvent> for Event {
+    fn from(event: RunEvent) -> Self {
+        Self::Run(event)
+    }
+}
+
+/// What a run was started with.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Start"))]
 pub struct RunStart {
+    /// The format of the journal.
     pub format: u32,
+    /// The version of loopcraft that started the run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
     pub id: RunId,
+    /// The name given with `--name`, or else the workflow's name.
     pub name: String,
     pub workflow: String,
     /// The key of the workflow among the pinned files.
     pub source: String,
-    /// As given, before defaults.
+    /// The inputs as they were given, before defaults.
     pub inputs: JsonMap,
-    /// The project's root where the run was started.
+    /// The project's root in the checkout where the run was started.
     pub checkout: PathBuf,
-    /// The project's root where it works.
+    /// The project's root in the work tree where the run works.
     pub workdir: PathBuf,
+    /// The run's own worktree, unless it works in the checkout.
     pub worktree: Option<Worktree>,
+    /// The commit that the run started from.
     pub base: Option<CommitId>,
+    /// The item that a child run is for.
     #[serde(default, skip_serializing_if = "Json::is_null")]
     pub item: Json,
 }
 
+/// Where an item works on a worker of the fleet.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Whereabouts"))]
 pub struct WorkerLocation {
@@ -152,37 +201,23 @@ pub struct WorkerLocation {
     pub worktree: Worktree,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-pub struct Worktree {
-    pub name: String,
-    /// An item's worktree is on no branch.
-    pub branch: Option<String>,
-    pub path: PathBuf,
-}
-
+/// The work that a run has given to its live session.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Handover {
     pub prompt: String,
-    /// What to tell the session now; with nothing, it may stop.
+    /// The text to send to the session now. With none, the session may stop.
     pub say: Option<String>,
 }
 
-/// How far the making of a run's worktree has come.
+/// How far the creation of a run's worktree has come.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum WorktreeStage {
-    /// It is being made, and lacks the run's uncommitted files.
+    /// The worktree is being created, and lacks the run's uncommitted files.
     Empty,
-    /// `worktree.setup` has yet to pass.
+    /// The files are there, and `worktree.setup` has yet to pass.
     Filled,
     Ready,
-}
-
-impl From<RunEvent> for Event {
-    fn from(event: RunEvent) -> Self {
-        Self::Run(event)
-    }
 }

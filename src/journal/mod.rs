@@ -1,27 +1,26 @@
-//! A run's append-only record, in JSON Lines. It is the truth; everything else is derived from it.
+//! A run's append-only record of events, in JSON Lines, and the folder that holds it.
+//!
+//! The journal is the only source of truth. Everything else about a run is derived from it.
 
 mod checkpoint;
 mod event;
+mod fold;
+mod folder;
+mod lock;
+mod position;
 mod read;
 mod store;
+mod version;
 mod write;
 
 pub use event::{
-    Event, Handover, JournalRecord, RunEvent, RunStart, WorkerLocation, Worktree, WorktreeStage,
+    Event, Handover, JournalRecord, RunEvent, RunStart, WorkerLocation, WorktreeStage,
 };
-pub use read::{JournalPosition, load, replay};
-pub use store::{FOLLOW_UP, RunFolder, RunStore, try_lock};
+pub use fold::Fold;
+pub use folder::{FOLLOW_UP, RunFolder, item_folder, step_files, step_stem};
+pub use lock::{LockAttempt, try_lock};
+pub use position::JournalPosition;
+pub use read::{load, replay};
+pub use store::RunStore;
+pub use version::{FORMAT, VERSION, blame_newer_version, refuse_newer_format};
 pub use write::JournalWriter;
-
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-
-use crate::util::error::Result;
-
-pub const FORMAT: u32 = 1;
-
-/// What records add up to. A checkpoint is one of these, cached.
-pub trait Fold: Serialize + DeserializeOwned {
-    fn begin(record: &JournalRecord, start: &RunStart) -> Self;
-    fn apply(&mut self, record: &JournalRecord) -> Result<()>;
-}

@@ -1,37 +1,23 @@
-//! Reading a journal. A torn last line is dropped; any other damage is an error.
+//! Reading a journal. A last line that was only partly written is dropped; any other damage is an
+//! error.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Seek, SeekFrom};
 use std::path::Path;
 
-use serde::{Deserialize, Serialize};
-
-use super::{Event, FORMAT, Fold, JournalRecord, RunEvent, RunFolder, checkpoint};
-use crate::util::error::{Error, IoContext, Result};
+use super::checkpoint;
+use super::event::{Event, JournalRecord, RunEvent};
+use super::fold::Fold;
+use super::folder::RunFolder;
+use super::position::JournalPosition;
+use super::version::{blame_newer_version, refuse_newer_format, written_by_newer};
+use crate::util::error::{Error, ErrorKind, IoContext, Result};
 use crate::util::json::Json;
 
-/// The end of the last whole line read or written.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-pub struct JournalPosition {
-    pub offset: u64,
-    pub seq: u64,
-    /// Of all bytes so far.
-    pub checksum: u32,
-}
-
-impl JournalPosition {
-    pub(super) fn advance(&mut self, bytes: &[u8], lines: u64) {
-        let mut hasher = crc32fast::Hasher::new_with_initial(self.checksum);
-        hasher.update(bytes);
-        *self = Self {
-            offset: self.offset + bytes.len() as u64,
-            seq: self.seq + lines,
-            checksum: hasher.finalize(),
-        };
-    }
-}
-
-/// Hands over each record after `position`, for as long as `take` returns true.
+/// Passes each record after `position` to `take`, for as long as that returns true, and returns
+/// the position reached.
+///
+/// If `take` fails with [`ErrorKind::Damaged`], the error is given the file and the line.
 pub fn replay(
     path: &Path,
     mut position: JournalPosition,
@@ -44,65 +30,73 @@ pub fn replay(
     let mut line = Vec::new();
     while reader.read_until(b'\n', &mut line).cannot("read", path)? > 0 && line.ends_with(b"\n") {
         let number = position.seq + 1;
-        let damaged = |why: &str| {
-            let hint = "Nothing was changed. The files are still in the work tree, and attempts under refs/loopcraft/; start a new run.";
-            Error::untyped(format!(
-                "{}:{number}: the journal is damaged: {why}",
-                path.display()
-            ))
-            .hint(hint)
-        };
-        if number == 1 {
-            refuse_newer(path, &line)?;
-        }
-        let record: JournalRecord = serde_json::from_slice(&line)
-            .map_err(|_| damaged("this line is not an event that this loopcraft knows"))?;
-        if record.seq != number {
-            return Err(damaged(&format!("this line is event {}", record.seq)));
-        }
+        let record = parse_line(path, number, &line)?;
         position.advance(&line, 1);
         line.clear();
-        if !take(record).map_err(|problem| {
-            if problem.hint.is_some() {
-                problem
-            } else {
-                damaged(&problem.message)
+        match take(record) {
+            Ok(true) => {}
+            Ok(false) => break,
+            Err(error) if error.kind == ErrorKind::Damaged && error.hint.is_none() => {
+                return Err(damaged(path, number, &error.message));
             }
-        })? {
-            break;
+            Err(error) => return Err(error),
         }
     }
     Ok(position)
 }
 
-fn refuse_newer(path: &Path, first_line: &[u8]) -> Result<()> {
-    match serde_json::from_slice::<Json>(first_line)
-        .ok()
-        .and_then(|start| start["format"].as_u64())
-    {
-        Some(format) if format > u64::from(FORMAT) => Err(Error::untyped(format!(
-            "{} is in format {format}, from a newer loopcraft",
-            path.display()
-        ))
-        .hint("Upgrade loopcraft.")),
-        _ => Ok(()),
+fn parse_line(path: &Path, number: u64, line: &[u8]) -> Result<JournalRecord> {
+    if number == 1 {
+        refuse_newer_format(path, line)?;
+    }
+    match serde_json::from_slice::<JournalRecord>(line) {
+        Ok(record) if record.seq == number => Ok(record),
+        Ok(record) => {
+            let reason = format!("this line is event {}", record.seq);
+            Err(damaged(path, number, &reason))
+        }
+        Err(_) if has_record_fields(line, number) => {
+            let reason = format!("line {number} is an event that this version does not know");
+            Err(written_by_newer(path, &reason))
+        }
+        Err(_) => Err(damaged(path, number, "this line is not an event")),
     }
 }
 
-/// `None` if not even the first line was written.
+/// Returns whether the line has the fields that every version's records have, and the right number.
+fn has_record_fields(line: &[u8], number: u64) -> bool {
+    serde_json::from_slice::<Json>(line).is_ok_and(|record| {
+        record["seq"] == number && record["at"].is_string() && record["event"].is_string()
+    })
+}
+
+fn damaged(path: &Path, number: u64, reason: &str) -> Error {
+    let message = format!(
+        "{}:{number}: the journal is damaged: {reason}",
+        path.display()
+    );
+    let error = Error::new(ErrorKind::Damaged, message).hint(
+        "Nothing was changed. The files are still in the work tree, and earlier attempts are \
+         under refs/loopcraft/. Start a new run.",
+    );
+    blame_newer_version(path, error)
+}
+
+/// Folds a run's whole journal, starting from its checkpoint if that is valid. Returns `None` if
+/// not even the first line was written.
 pub fn load<F: Fold>(folder: &RunFolder) -> Result<Option<(F, JournalPosition)>> {
     if !folder.journal().exists() {
         return Ok(None);
     }
-    let (mut fold, position) = checkpoint::read::<F>(folder)
-        .map_or((None, JournalPosition::default()), |(fold, position)| {
-            (Some(fold), position)
-        });
-    let position = replay(&folder.journal(), position, |record| {
+    let (mut fold, position) = checkpoint::read::<F>(folder).unzip();
+    let position = replay(&folder.journal(), position.unwrap_or_default(), |record| {
         match (&mut fold, &record.event) {
             (Some(fold), _) => fold.apply(&record)?,
             (None, Event::Run(RunEvent::Started(start))) => fold = Some(F::begin(&record, start)),
-            (None, _) => return Err(Error::untyped("it does not begin with `started`")),
+            (None, _) => {
+                let message = "it does not begin with `started`";
+                return Err(Error::new(ErrorKind::Damaged, message));
+            }
         }
         Ok(true)
     })?;

@@ -5,56 +5,66 @@ use std::io::Write;
 
 use jiff::Timestamp;
 
-use super::{Event, Fold, JournalPosition, JournalRecord, RunFolder, checkpoint};
-use crate::process::crash;
-use crate::util::error::{Error, IoContext, Result};
-use crate::util::json::Json;
+use super::checkpoint;
+use super::event::{Event, JournalRecord};
+use super::fold::Fold;
+use super::folder::RunFolder;
+use super::position::JournalPosition;
+use crate::process::crash::crash_point;
+use crate::util::error::{Error, ErrorKind, IoContext, Result};
 use crate::util::secrets;
 
-const CHECKPOINT_EVERY: u64 = 512;
-/// Fields that may quote anything. Names and paths are left whole, or the run could not be resumed.
-const FREE_TEXT: [&str; 15] = [
+const RECORDS_PER_CHECKPOINT: u64 = 512;
+
+/// Secrets are masked in these fields, which may quote anything. Names and paths are left whole,
+/// or the run could not be resumed.
+const FREE_TEXT_FIELDS: [&str; 15] = [
     "reason", "hint", "output", "outputs", "data", "vars", "inputs", "live", "text", "question",
     "label", "item", "agent", "prompt", "say",
 ];
 
+/// A journal that is open for writing. The caller must hold the run's lock.
 pub struct JournalWriter {
     folder: RunFolder,
     file: File,
     position: JournalPosition,
-    checkpointed: u64,
+    /// The number of the last record that a checkpoint covers.
+    checkpoint_seq: u64,
     is_synced: bool,
-    is_torn: bool,
+    /// A failed write left part of a line behind, and it could not be removed yet.
+    has_partial_line: bool,
 }
 
 impl JournalWriter {
-    /// Drops whatever follows `position`, which can only be a torn line.
+    /// Opens or creates the journal. Whatever follows `position` can only be a partly written
+    /// line, and is removed.
     pub fn open(folder: &RunFolder, position: JournalPosition) -> Result<Self> {
         let path = folder.journal();
         let file = OpenOptions::new()
             .create(true)
             .append(true)
             .open(&path)
-            .and_then(|file| file.set_len(position.offset).map(|()| file))
             .cannot("write", &path)?;
+        file.set_len(position.offset).cannot("write", &path)?;
         if position.seq == 0 {
-            for folder in folder.path().ancestors().take(2) {
-                File::open(folder)
-                    .and_then(|folder| folder.sync_all())
-                    .cannot("write", folder)?;
+            // A new file survives a power cut only once the folders that name it are synced.
+            for parent in folder.path().ancestors().take(2) {
+                let opened = File::open(parent).cannot("write", parent)?;
+                opened.sync_all().cannot("write", parent)?;
             }
         }
         Ok(Self {
             folder: folder.clone(),
             file,
             position,
-            checkpointed: position.seq,
+            checkpoint_seq: position.seq,
             is_synced: true,
-            is_torn: false,
+            has_partial_line: false,
         })
     }
 
-    /// Safe from a kill when it returns, and from a power cut after `sync`.
+    /// Numbers and writes the events. They survive a kill once this returns, and a power cut after
+    /// [`Self::sync`].
     pub fn append(
         &mut self,
         at: Timestamp,
@@ -70,24 +80,28 @@ impl JournalWriter {
         }
         let lines = records
             .iter()
-            .map(line)
+            .map(masked_line)
             .collect::<serde_json::Result<String>>()
-            .map_err(|error| Error::untyped(format!("cannot write an event: {error}")))?;
-        crash::crash_point();
-        // A torn line may only ever be the last.
-        let mended = if self.is_torn {
-            self.file.set_len(self.position.offset)
-        } else {
-            Ok(())
-        };
-        let written = mended.and_then(|()| self.file.write_all(lines.as_bytes()));
-        self.is_torn = written.is_err() && self.file.set_len(self.position.offset).is_err();
+            .map_err(|error| {
+                Error::new(ErrorKind::Internal, format!("cannot write an event: {error}"))
+            })?;
+        crash_point();
+        let written = self.write_after_last_record(lines.as_bytes());
+        self.has_partial_line =
+            written.is_err() && self.file.set_len(self.position.offset).is_err();
         written.cannot("write", self.folder.journal())?;
-        crash::crash_point();
-        self.position
-            .advance(lines.as_bytes(), records.len() as u64);
+        crash_point();
+        self.position.advance(lines.as_bytes(), records.len() as u64);
         self.is_synced = false;
         Ok(records)
+    }
+
+    /// Readers accept a partial line only at the very end, so one is removed before more is added.
+    fn write_after_last_record(&mut self, bytes: &[u8]) -> std::io::Result<()> {
+        if self.has_partial_line {
+            self.file.set_len(self.position.offset)?;
+        }
+        self.file.write_all(bytes)
     }
 
     pub fn sync(&mut self) -> Result<()> {
@@ -100,24 +114,31 @@ impl JournalWriter {
         Ok(())
     }
 
-    /// `fold` must hold exactly what has been appended.
-    pub fn checkpoint<F: Fold>(&mut self, fold: &F, is_last: bool) {
-        if is_last || self.position.seq >= self.checkpointed + CHECKPOINT_EVERY {
-            checkpoint::write(&self.folder, fold, self.position);
-            self.checkpointed = self.position.seq;
+    /// Writes a checkpoint. `fold` must cover exactly the records that have been appended.
+    pub fn checkpoint<F: Fold>(&mut self, fold: &F) {
+        // The checkpoint is only a cache.
+        let _ = checkpoint::write(&self.folder, fold, self.position);
+        self.checkpoint_seq = self.position.seq;
+    }
+
+    /// Writes a checkpoint if many records have been appended since the last one.
+    pub fn checkpoint_if_due<F: Fold>(&mut self, fold: &F) {
+        if self.position.seq >= self.checkpoint_seq + RECORDS_PER_CHECKPOINT {
+            self.checkpoint(fold);
         }
     }
 }
 
-fn line(record: &JournalRecord) -> serde_json::Result<String> {
+fn masked_line(record: &JournalRecord) -> serde_json::Result<String> {
     let line = serde_json::to_string(record)?;
     if secrets::mask(&line) == line {
         return Ok(line + "\n");
     }
-    let mut value: Json = serde_json::to_value(record)?;
-    let fields = value.as_object_mut().into_iter().flatten();
-    fields
-        .filter(|(key, _)| FREE_TEXT.contains(&key.as_str()))
-        .for_each(|(_, field)| secrets::mask_json(field));
+    let mut value = serde_json::to_value(record)?;
+    for (key, field) in value.as_object_mut().into_iter().flatten() {
+        if FREE_TEXT_FIELDS.contains(&key.as_str()) {
+            secrets::mask_json(field);
+        }
+    }
     Ok(format!("{value}\n"))
 }

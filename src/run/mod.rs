@@ -1,12 +1,14 @@
-//! What is known of a run, read from its journal. Every view reads this module, so no two can disagree.
+//! What is known of a run, read from its journal. Every view reads this module, so no two views
+//! can disagree.
 
-pub mod lifecycle;
-pub mod project;
-pub mod session_binding;
-pub mod snapshot;
-pub mod spend;
+mod lifecycle;
+mod project;
+mod session_binding;
+mod snapshot;
+mod spend;
 
+pub use lifecycle::RunStatus;
 pub use project::Project;
 pub use session_binding::hooks_are_disabled;
-pub use snapshot::{RunSnapshot, RunStatus};
-pub use spend::flag_to_raise;
+pub use snapshot::RunSnapshot;
+pub use spend::{budget_flag, budget_used_up};

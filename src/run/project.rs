@@ -1,29 +1,36 @@
-//! The project that a command was typed in.
+//! The project that a command was typed in, and which run may edit each of its work trees.
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use super::{RunSnapshot, RunStatus};
+use super::lifecycle::RunStatus;
+use super::snapshot::RunSnapshot;
 use crate::git::Repo;
-use crate::journal::{RunStore, try_lock};
-use crate::util::error::{Error, IoContext, Result};
+use crate::journal::{LockAttempt, RunStore, try_lock};
+use crate::util::error::{Error, ErrorKind, IoContext, Result};
+use crate::util::files;
 use crate::util::ids::RunId;
+use crate::workspace::Worktrees;
 
+/// A project's root folder, its git repository if it has one, and its runs.
+///
+/// Most commands begin with [`Project::here`].
 pub struct Project {
-    /// The nearest folder with a `.loop/`, or else the one we are in.
+    /// The nearest folder with a `.loop/`, or else the folder in which the search began.
     pub root: PathBuf,
     pub repo: Option<Repo>,
     pub store: RunStore,
 }
 
 impl Project {
+    /// Finds the project that the current folder is in.
     pub fn here() -> Result<Self> {
-        Self::around(&std::env::current_dir().cannot("read", "the current folder")?)
+        Self::around(&current_folder()?)
     }
 
-    /// The root that `here` gives, without asking git where that could not change it.
+    /// Returns the root that [`Self::here`] finds, but starts git only if that could change it.
     pub fn root_here() -> Result<PathBuf> {
-        let folder = std::env::current_dir().cannot("read", "the current folder")?;
+        let folder = current_folder()?;
         let may_be_above = folder
             .ancestors()
             .skip(1)
@@ -35,108 +42,113 @@ impl Project {
         }
     }
 
+    /// Finds the project that `folder` is in. The search stays inside the git work tree.
     pub fn around(folder: &Path) -> Result<Self> {
         let repo = Repo::discover(folder)?;
-        let is_inside = |ancestor: &&Path| {
-            repo.as_ref()
-                .is_none_or(|repo| ancestor.starts_with(&repo.top))
+        let root = match &repo {
+            Some(repo) => folder
+                .ancestors()
+                .take_while(|ancestor| ancestor.starts_with(&repo.top))
+                .find(|ancestor| ancestor.join(".loop").is_dir()),
+            None => folder.ancestors().find(|ancestor| has_loop_setup(ancestor)),
         };
-        // Outside git, run state alone does not claim the folders below it: it may be in a home or temporary folder.
-        let is_project = |ancestor: &&Path| match &repo {
-            Some(_) => ancestor.join(".loop").is_dir(),
-            None => crate::util::files::entries(&ancestor.join(".loop"))
-                .iter()
-                .any(|entry| !entry.ends_with("state") && !entry.ends_with("journal")),
-        };
-        let root = folder
-            .ancestors()
-            .take_while(is_inside)
-            .find(is_project)
-            .unwrap_or(folder)
-            .to_owned();
-        Self::new(root, repo)
+        Self::new(root.unwrap_or(folder).to_owned(), repo)
     }
 
-    /// With exactly this root.
+    /// Opens the project whose root is exactly `root`.
     pub fn at(root: &Path) -> Result<Self> {
         let root = root.canonicalize().cannot("enter", root)?;
-        Repo::discover(&root).and_then(|repo| Self::new(root, repo))
+        let repo = Repo::discover(&root)?;
+        Self::new(root, repo)
     }
 
     fn new(root: PathBuf, repo: Option<Repo>) -> Result<Self> {
         if root.to_str().is_none() {
-            return Err(
-                Error::untyped(format!("the path {} is not UTF-8", root.display()))
-                    .hint("Rename the folder."),
-            );
+            let message = format!("the path {} is not UTF-8", root.display());
+            return Err(Error::new(ErrorKind::Usage, message).hint("Rename the folder."));
         }
-        Ok(Self {
-            store: RunStore::of(&root, repo.as_ref()),
-            root,
-            repo,
-        })
+        let store = RunStore::of(&root, repo.as_ref());
+        Ok(Self { root, repo, store })
     }
 
+    /// Returns the top of the git work tree, or the project's root outside git.
     pub fn top(&self) -> &Path {
         self.repo.as_ref().map_or(&self.root, |repo| &repo.top)
     }
 
-    /// Where its root is in another work tree of the repository.
+    /// Returns where the project's root is in another work tree of the repository.
     pub fn root_in(&self, work_tree: &Path) -> PathBuf {
-        work_tree
-            .join(self.root.strip_prefix(self.top()).unwrap_or(Path::new("")))
-            .components()
-            .collect()
+        let below_top = self.root.strip_prefix(self.top()).unwrap_or(Path::new(""));
+        work_tree.join(below_top).components().collect()
     }
 
+    /// Returns the repository. `because` starts the error message if there is none.
     pub fn require_repo(&self, because: &str) -> Result<&Repo> {
         self.repo.as_ref().ok_or_else(|| {
-            Error::untyped(format!(
-                "{because}, and {} is not in a git repository",
-                self.root.display()
-            ))
-            .hint("Make it one: git init && git add -A && git commit -m 'Start'")
+            let root = self.root.display();
+            let message = format!("{because}, and {root} is not in a git repository");
+            Error::new(ErrorKind::Repository, message)
+                .hint("Make it one: git init && git add -A && git commit -m 'Start'")
         })
     }
 
-    fn claim_file(&self, work_tree: &Path) -> PathBuf {
-        self.store.file(format!(
-            "locks/{:08x}",
-            crc32fast::hash(work_tree.as_os_str().as_encoded_bytes())
-        ))
+    /// Returns the worktrees that loopcraft makes for this project's runs.
+    pub fn worktrees(&self) -> Result<Worktrees<'_>> {
+        Ok(Worktrees {
+            repo: self.require_repo("a worktree was asked for")?,
+            project_root: &self.root,
+            store: self.store.path(),
+        })
     }
 
-    /// The last run to work in a tree, and how it stands.
-    fn last_claimant(&self, work_tree: &Path) -> Option<(RunSnapshot, RunStatus)> {
-        let id = std::fs::read_to_string(self.claim_file(work_tree))
-            .ok()
-            .filter(|id| !id.is_empty())?;
-        RunSnapshot::with_status(&self.store.run(&RunId::new(id))).ok()
-    }
-
+    /// Returns whether a run that is running or waiting works in the user's checkout.
     pub fn is_being_worked_in(&self) -> bool {
-        self.last_claimant(self.top())
+        self.last_run_in(self.top())
             .is_some_and(|(_, status)| matches!(status, RunStatus::Running | RunStatus::Waiting))
     }
 
-    /// Only one run at a time may edit a work tree. One that waits for its session has no engine, and keeps its claim.
-    pub fn claim(&self, work_tree: &Path, run_id: &str) -> Result<File> {
-        let taken = |holder: &str| {
-            let hint = format!(
-                "Wait for it, end it with `loopcraft stop {holder}`, or give this run a work tree of its own with --worktree NAME."
-            );
-            Error::untyped(format!(
-                "run {holder} is already working in {}",
-                work_tree.display()
+    /// Takes the lock that lets only one run at a time edit `work_tree`. `holder` is the run's id,
+    /// or the name of the command that needs the work tree.
+    pub fn claim(&self, work_tree: &Path, holder: &str) -> Result<File> {
+        let taken_by = |other: &str| {
+            let message = format!("run {other} is already working in {}", work_tree.display());
+            Error::new(ErrorKind::Busy, message).hint(format!(
+                "Wait for it, end it with `loopcraft stop {other}`, or give this run a work tree \
+                 of its own with --worktree NAME."
             ))
-            .hint(hint)
         };
-        if let Some((other, _)) = self
-            .last_claimant(work_tree)
-            .filter(|(other, _)| other.handover.is_some() && *other.start.id != *run_id)
+        // A run that waits for its session has no engine to hold the lock, but keeps its claim.
+        if let Some((other, _)) = self.last_run_in(work_tree)
+            && other.handover.is_some()
+            && other.start.id.as_str() != holder
         {
-            return Err(taken(&other.start.id));
+            return Err(taken_by(&other.start.id));
         }
-        try_lock(&self.claim_file(work_tree), run_id)?.map_err(|holder| taken(&holder))
+        match try_lock(&self.claim_file(work_tree), holder)? {
+            LockAttempt::Acquired(lock) => Ok(lock),
+            LockAttempt::HeldBy(other) => Err(taken_by(&other)),
+        }
     }
+
+    fn claim_file(&self, work_tree: &Path) -> PathBuf {
+        let hash = crc32fast::hash(work_tree.as_os_str().as_encoded_bytes());
+        self.store.file(format!("locks/{hash:08x}"))
+    }
+
+    fn last_run_in(&self, work_tree: &Path) -> Option<(RunSnapshot, RunStatus)> {
+        let holder = std::fs::read_to_string(self.claim_file(work_tree)).ok()?;
+        RunSnapshot::with_status(&self.store.run(&RunId::new(holder))).ok()
+    }
+}
+
+fn current_folder() -> Result<PathBuf> {
+    std::env::current_dir().cannot("read", "the current folder")
+}
+
+/// Outside git, the state of earlier runs does not make a folder the project of all the folders
+/// below it, since it may be a home or a temporary folder.
+fn has_loop_setup(folder: &Path) -> bool {
+    files::entries(&folder.join(".loop"))
+        .iter()
+        .any(|entry| !entry.ends_with("state") && !entry.ends_with("journal"))
 }

@@ -1,90 +1,94 @@
-//! Everything that a journal adds up to.
+//! Everything that a run's journal adds up to.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::lifecycle::{Phase, PhaseChange};
+use super::lifecycle::{Phase, PhaseChange, RunStatus};
 use super::spend::Spend;
 use crate::journal::{
-    self, Event, Fold, Handover, JournalRecord, RunEvent, RunFolder, RunStart, WorktreeStage,
+    self, Event, Fold, Handover, JournalRecord, RunEvent, RunFolder, RunStart, WorkerLocation,
+    WorktreeStage,
 };
 use crate::language::definition::Ending;
 use crate::machine::{Fact, MachineState};
-use crate::util::error::{Error, Result};
+use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::ids::SessionId;
+use crate::util::json::JsonMap;
 use crate::workspace::{ItemResult, WorkspaceState};
 
 const KEPT_WARNINGS: usize = 10;
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, strum::Display)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum RunStatus {
-    Running,
-    Waiting,
-    Paused,
-    /// Its process is gone.
-    Interrupted,
-    Done,
-    Failed,
-    Blocked,
-}
-
-impl RunStatus {
-    pub fn is_finished(self) -> bool {
-        matches!(self, Self::Done | Self::Failed | Self::Blocked)
-    }
-}
-
+/// The state of a run after every record in its journal.
+///
+/// Commands and views get one from [`RunSnapshot::read`] or [`RunSnapshot::with_status`], which
+/// need neither the workflow nor the run's lock. The engine keeps one up to date as it writes.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct RunSnapshot {
+    /// What the run was started with. Its folders follow an item that moves to another machine.
     pub start: RunStart,
     pub started: Timestamp,
+    /// The time of the latest record.
     pub updated: Timestamp,
-    pub phase: Phase,
-    /// Why it is not running, or the question it waits on.
+    phase: Phase,
+    /// Why the run is not running, or the question that it waits on. It is empty while running.
     pub reason: String,
     pub hint: Option<String>,
-    /// The answers that would let it go on.
+    pause_kind: Option<ErrorKind>,
+    /// The answers that would let the run continue.
     pub choices: Vec<String>,
+    /// The live session that is the run's worker.
     pub session: Option<SessionId>,
-    /// Present while the run waits for its session.
+    /// The work that the session was given, while the run waits for it.
     pub handover: Option<Handover>,
+    /// The latest text of the `show` action.
     pub shown: String,
-    /// The latest few.
+    /// The latest few warnings.
     pub warnings: Vec<String>,
+    /// The workflow used the `refuse` action.
     pub was_declined: bool,
+    /// The number of times that the run has been resumed.
     pub resumes: u64,
     pub machine: MachineState,
     pub work: WorkspaceState,
     pub spent: Spend,
-    pub delivery: ItemResult,
-    /// Where the pinned files were, if the run has since moved to another machine.
-    pub first_checkout: Option<std::path::PathBuf>,
+    /// Where the work of an item with its own worktree is saved, once the item has ended.
+    pub item_result: ItemResult,
+    /// The checkout in which the files were pinned, if the run has since moved to another machine.
+    pub first_checkout: Option<PathBuf>,
+    /// The number of the pinned files that apply now.
     pub pin: u32,
-    /// The pin under which the machine was opened or last reloaded. It lags while a reload is unfinished.
-    #[serde(deserialize_with = "Option::deserialize")]
-    pub taken_pin: Option<u32>,
-    pub worktree: Option<WorktreeStage>,
+    /// The number of the pinned files with which the machine was started or last reloaded. It is
+    /// behind `pin` while a reload is unfinished.
+    pub machine_pin: Option<u32>,
+    pub worktree_stage: Option<WorktreeStage>,
 }
 
 impl RunSnapshot {
     pub fn read(folder: &RunFolder) -> Result<Self> {
-        Ok(journal::load(folder)?
-            .ok_or_else(|| Error::untyped(format!("run {} never started", folder.id())))?
-            .0)
+        match journal::load(folder)? {
+            Some((snapshot, _)) => Ok(snapshot),
+            None => Err(Self::never_started(folder)),
+        }
     }
 
-    /// Looks at the lock first, so that a run that ends meanwhile is not taken for interrupted.
+    pub fn never_started(folder: &RunFolder) -> Error {
+        let message = format!("run {} never started", folder.id());
+        Error::new(ErrorKind::NotFound, message)
+    }
+
+    /// Reads the run, and finds out whether its engine is alive.
     pub fn with_status(folder: &RunFolder) -> Result<(Self, RunStatus)> {
+        // The lock comes first, so that a run that ends meanwhile is not taken for interrupted.
         let is_alive = folder.engine().is_some();
-        let ledger = Self::read(folder)?;
-        let status = ledger.status(is_alive);
-        Ok((ledger, status))
+        let snapshot = Self::read(folder)?;
+        let status = snapshot.status(is_alive);
+        Ok((snapshot, status))
     }
 
+    /// Returns the run's status, given whether an engine holds its lock.
     pub fn status(&self, is_alive: bool) -> RunStatus {
         match self.phase {
             Phase::Running | Phase::BackingOff if is_alive => RunStatus::Running,
@@ -97,116 +101,147 @@ impl RunSnapshot {
         }
     }
 
+    /// Returns whether the journal says that an engine is driving the run.
+    pub fn is_active(&self) -> bool {
+        self.phase.is_active()
+    }
+
     pub fn is_backing_off(&self) -> bool {
         self.phase == Phase::BackingOff
     }
 
+    pub fn has_ended(&self) -> bool {
+        matches!(self.phase, Phase::Ended(_))
+    }
+
+    /// Returns how the run ended. It is `None` before that, and also for a child run whose `error`
+    /// went to its caller.
+    pub fn ending(&self) -> Option<Ending> {
+        match self.phase {
+            Phase::Ended(ending) => ending,
+            _ => None,
+        }
+    }
+
+    /// Returns the workflow's outputs, which are empty until it has ended.
+    pub fn outputs(&self) -> JsonMap {
+        let result = self.machine.conclusion();
+        result.map(|result| result.outputs.clone()).unwrap_or_default()
+    }
+
+    /// Returns why the run is paused, or `None` if it is not.
+    pub fn pause_kind(&self) -> Option<ErrorKind> {
+        self.pause_kind
+    }
+
+    /// Returns whether the run waits for `loopcraft answer`.
     pub fn takes_answer(&self) -> bool {
         (self.phase == Phase::Waiting && self.handover.is_none()) || !self.choices.is_empty()
     }
 
-    /// Running time as of `now`, supposing the engine is alive.
+    /// Returns the running time up to `now`, supposing that the engine is alive.
     pub fn time_spent(&self, now: Timestamp) -> Duration {
-        let since = self
-            .updated
-            .duration_until(now)
-            .try_into()
-            .unwrap_or_default();
-        self.spent.time
-            + if self.phase.is_active() {
-                since
-            } else {
-                Duration::ZERO
-            }
+        if !self.is_active() {
+            return self.spent.time;
+        }
+        let since_last_record = self.updated.duration_until(now);
+        self.spent.time + since_last_record.try_into().unwrap_or_default()
     }
 
-    /// Notes that time has passed, for records that are applied elsewhere.
-    pub fn tick(&mut self, now: Timestamp) {
-        (self.spent.time, self.updated) = (self.time_spent(now), now);
-    }
-
-    /// For a fact that has been applied to the machine.
-    pub fn note(&mut self, fact: &Fact) {
-        if self.taken_pin.is_none() || matches!(fact, Fact::Reloaded(_)) {
-            self.taken_pin = Some(self.pin);
+    /// Takes in a record whose fact the machine has already applied to `self.machine`.
+    pub fn note_fact(&mut self, fact: &Fact, at: Timestamp) {
+        self.advance_clock(at);
+        if self.machine_pin.is_none() || matches!(fact, Fact::Reloaded(_)) {
+            self.machine_pin = Some(self.pin);
         }
     }
 
-    fn turn(&mut self, turn: PhaseChange, reason: &str, choices: &[String]) -> Result<()> {
-        (self.phase, self.handover) = (self.phase.after(turn)?, None);
-        (self.reason, self.hint, self.choices) = (reason.to_owned(), None, choices.to_vec());
+    fn advance_clock(&mut self, now: Timestamp) {
+        self.spent.time = self.time_spent(now);
+        self.updated = now;
+    }
+
+    /// Moves to the next phase, and forgets all that described the last one.
+    fn change_phase(&mut self, change: PhaseChange, reason: &str) -> Result<()> {
+        self.phase = self.phase.after(change)?;
+        self.reason = reason.to_owned();
+        self.hint = None;
+        self.pause_kind = None;
+        self.choices.clear();
+        self.handover = None;
         Ok(())
     }
 
     fn apply_run_event(&mut self, event: &RunEvent) -> Result<()> {
         match event {
-            RunEvent::Started(_) => return Err(Error::untyped("the run starts twice")),
-            RunEvent::Resumed { pin } => {
-                (self.pin, self.resumes) = (*pin, self.resumes + 1);
-                self.spent.accept_unpriced();
-                self.turn(PhaseChange::Resume, "", &[])?;
+            RunEvent::Started(_) => {
+                return Err(Error::new(ErrorKind::Damaged, "the run starts twice"));
             }
-            RunEvent::Paused {
-                kind: _,
-                reason,
-                hint,
-                choices,
-            } => {
-                self.turn(PhaseChange::Pause, reason, choices)?;
+            RunEvent::Resumed { pin, .. } => {
+                self.pin = *pin;
+                self.resumes += 1;
+                self.spent.accept_unreported();
+                self.change_phase(PhaseChange::Resume, "")?;
+            }
+            RunEvent::Paused { kind, reason, hint, choices } => {
+                self.change_phase(PhaseChange::Pause, reason)?;
+                self.pause_kind = Some(*kind);
                 self.hint = hint.clone();
+                self.choices = choices.clone();
             }
             RunEvent::Waiting { question, choices } => {
-                self.turn(PhaseChange::Wait, question, choices)?
+                self.change_phase(PhaseChange::Wait, question)?;
+                self.choices = choices.clone();
             }
-            RunEvent::BackingOff { until, reason } => self.turn(
-                PhaseChange::BackOff,
-                &format!("waiting until {until:.0}: {reason}"),
-                &[],
-            )?,
+            RunEvent::BackingOff { until, reason } => {
+                let reason = format!("waiting until {until:.0}: {reason}");
+                self.change_phase(PhaseChange::BackOff, &reason)?;
+            }
             RunEvent::Bound { session } => {
-                self.session = session.as_deref().and_then(SessionId::parse)
+                self.session = session.as_deref().and_then(SessionId::parse);
             }
             RunEvent::HandedOver(handover) => {
-                self.turn(PhaseChange::Wait, "it is the session's turn to work", &[])?;
+                self.change_phase(PhaseChange::Wait, "it is the session's turn to work")?;
                 self.handover = Some(handover.clone());
             }
-            RunEvent::Woke => self.turn(PhaseChange::Wake, "", &[])?,
+            RunEvent::Woke => self.change_phase(PhaseChange::Wake, "")?,
             RunEvent::Ended { ending, reason } => {
-                self.turn(PhaseChange::End(*ending), reason, &[])?
+                self.change_phase(PhaseChange::End(*ending), reason)?;
             }
-            RunEvent::Worktree { stage } => self.worktree = Some(*stage),
-            RunEvent::AgentCalled { agent, .. } => self.spent.call("", agent),
-            RunEvent::AgentReturned(usage) => self.spent.settle("", *usage),
-            RunEvent::ItemCalled { by, agent } => self.spent.call(by, agent),
-            RunEvent::ItemReturned { by, usage } => self.spent.settle(by, *usage),
-            RunEvent::Delivered(delivery) => self.delivery = delivery.clone(),
-            RunEvent::Shown { text } => self.shown = text.clone(),
             RunEvent::Declined { reason } => {
-                self.turn(PhaseChange::End(Some(Ending::Failed)), reason, &[])?;
+                self.change_phase(PhaseChange::End(Some(Ending::Failed)), reason)?;
                 self.was_declined = true;
             }
-            RunEvent::Notice {
-                text,
-                lasting: true,
-            } => {
-                self.warnings
-                    .drain(..self.warnings.len().saturating_sub(KEPT_WARNINGS - 1));
-                self.warnings.push(text.clone());
-            }
-            RunEvent::Moved(place) => {
-                self.first_checkout.get_or_insert(std::mem::replace(
-                    &mut self.start.checkout,
-                    place.checkout.clone(),
-                ));
-                (self.start.workdir, self.start.worktree, self.worktree) =
-                    (place.workdir.clone(), Some(place.worktree.clone()), None);
-            }
+            RunEvent::Worktree { stage } => self.worktree_stage = Some(*stage),
+            RunEvent::AgentCalled { agent, .. } => self.spent.open_call(None, agent),
+            RunEvent::AgentReturned(usage) => self.spent.close_call(None, *usage),
+            RunEvent::ItemCalled { by, agent } => self.spent.open_call(Some(by), agent),
+            RunEvent::ItemReturned { by, usage } => self.spent.close_call(Some(by), *usage),
+            RunEvent::Delivered(result) => self.item_result = result.clone(),
+            RunEvent::Shown { text } => self.shown = text.clone(),
+            RunEvent::Notice { text, lasting: true } => self.add_warning(text),
+            RunEvent::Moved(location) => self.move_to(location),
             RunEvent::Learned { .. }
             | RunEvent::Counted { .. }
             | RunEvent::Item { .. }
             | RunEvent::Notice { .. } => {}
         }
         Ok(())
+    }
+
+    fn add_warning(&mut self, text: &str) {
+        if self.warnings.len() == KEPT_WARNINGS {
+            self.warnings.remove(0);
+        }
+        self.warnings.push(text.to_owned());
+    }
+
+    fn move_to(&mut self, location: &WorkerLocation) {
+        let previous = std::mem::replace(&mut self.start.checkout, location.checkout.clone());
+        self.first_checkout.get_or_insert(previous);
+        self.start.workdir = location.workdir.clone();
+        self.start.worktree = Some(location.worktree.clone());
+        self.worktree_stage = None;
     }
 }
 
@@ -219,6 +254,7 @@ impl Fold for RunSnapshot {
             phase: Phase::Running,
             reason: String::new(),
             hint: None,
+            pause_kind: None,
             choices: Vec::new(),
             session: None,
             handover: None,
@@ -229,24 +265,24 @@ impl Fold for RunSnapshot {
             machine: MachineState::default(),
             work: WorkspaceState::default(),
             spent: Spend::default(),
-            delivery: ItemResult::default(),
+            item_result: ItemResult::default(),
             first_checkout: None,
             pin: 1,
-            taken_pin: None,
-            worktree: None,
+            machine_pin: None,
+            worktree_stage: None,
         }
     }
 
     fn apply(&mut self, record: &JournalRecord) -> Result<()> {
-        // The time between a crash and its resume is not running time.
+        // The time between a crash and the resume that follows it is not running time.
         if matches!(record.event, Event::Run(RunEvent::Resumed { .. })) {
             self.updated = record.at;
         }
-        self.tick(record.at);
+        self.advance_clock(record.at);
         match &record.event {
             Event::Fact(fact) => {
                 self.machine.apply(fact);
-                self.note(fact);
+                self.note_fact(fact, record.at);
             }
             Event::Work(event) => self.work.apply(event),
             Event::Run(event) => self.apply_run_event(event)?,

@@ -89,7 +89,6 @@ impl RunId {
     }
 
     /// Returns what follows the top-level run's id, or `None` for a top-level run.
-    #[cfg(any(test, feature = "temporal"))]
     pub fn below_top(&self) -> Option<&str> {
         self.split_once('-').map(|(_, rest)| rest)
     }

@@ -1,146 +1,101 @@
-//! One child run of a `call` with `each`: where it is kept, and running it in the caller's own work tree.
+//! One child run of a batch: its name, its folder and its first record.
 
-use std::sync::Arc;
+use std::time::Duration;
 
-use crate::engine::drive::ActiveRun;
-use crate::engine::recorder::Recorder;
-use crate::engine::runner::Runner;
-use crate::journal::{self, RunEvent, RunFolder, RunStart};
+use crate::engine::active_run::ActiveRun;
+use crate::engine::environment::Engine;
+use crate::journal::{self, RunEvent, RunFolder, RunStart, item_folder};
 use crate::machine::RunContext;
 use crate::process;
 use crate::run::RunSnapshot;
-use crate::steps::{OrHalt, StepHost};
-use crate::util::error::{Error, Result};
+use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::ids::{CommitId, RunId};
 use crate::util::json::{Json, JsonMap};
 
-/// How long the engine of an item may take to notice that the run above it has died.
-const PARTING: std::time::Duration = std::time::Duration::from_secs(60);
+/// How long the engine of an item may take to stop after its parent has died.
+const ORPHAN_EXIT_TIMEOUT: Duration = Duration::from_secs(60);
 
+/// Describes one child run, whether or not it has started: an attempt at an item, or its `then`.
 pub struct ChildRun<'a> {
     pub parent: &'a ActiveRun<'a>,
+    /// The number of the parent's step that makes the call.
     pub step: u64,
+    /// The item's place in the list, counted from 1.
     pub number: usize,
-    pub of: usize,
-    /// Its number, and what sets it apart from the item's other runs: `3`, `3.then`, `3.2`.
+    pub item_count: usize,
+    /// The item's number, and what sets this run apart from its others: `3`, `3.then`, `3.2`.
     pub name: String,
+    /// The key of the child's workflow.
     pub workflow: &'a str,
     pub item: &'a Json,
 }
 
 impl ChildRun<'_> {
-    fn relative(&self) -> String {
-        format!("items/{}/{}", self.step, self.name)
+    fn path_in_parent(&self) -> String {
+        format!("{}/{}", item_folder(self.step), self.name)
     }
 
     pub fn folder(&self) -> RunFolder {
-        RunFolder::at(self.parent.recorder.folder.file(self.relative()))
+        RunFolder::at(self.parent.recorder.folder.file(self.path_in_parent()))
     }
 
     pub fn id(&self) -> RunId {
-        self.parent
-            .recorder
-            .read(|run| run.start.id.child(self.step, &self.name))
+        let parent = self.parent.recorder;
+        parent.read(|run| run.start.id.child(self.step, &self.name))
     }
 
-    /// `None` if it has not begun.
-    pub fn ledger(&self) -> Result<Option<RunSnapshot>> {
+    /// Reads the child's journal. Returns `None` if it has not started.
+    pub fn read(&self) -> Result<Option<RunSnapshot>> {
         let folder = self.folder();
         if folder.engine().is_some() {
-            process::nap(PARTING, || folder.engine().is_none());
+            process::nap(ORPHAN_EXIT_TIMEOUT, || folder.engine().is_none());
         }
-        match journal::load::<RunSnapshot>(&folder)? {
-            Some((ledger, _)) if ledger.start.item != *self.item => Err(Error::untyped(format!(
-                "item {} is not the one that this step began with",
-                self.number
-            ))
-            .hint("Put the list back as it was, or start a new run.")),
-            loaded => Ok(loaded.map(|(ledger, _)| ledger)),
+        let Some((run, _)) = journal::load::<RunSnapshot>(&folder)? else {
+            return Ok(None);
+        };
+        if run.start.item != *self.item {
+            let message = format!("item {} is not the one that this step began with", self.number);
+            return Err(Error::new(ErrorKind::Workflow, message)
+                .hint("Put the list back as it was, or start a new run."));
         }
+        Ok(Some(run))
     }
 
+    /// Says in the parent's journal that the child starts or continues.
     pub fn announce(&self) -> Result<()> {
         self.parent.recorder.record(RunEvent::Item {
-            folder: self.relative(),
+            folder: self.path_in_parent(),
             number: self.number,
-            of: self.of,
+            of: self.item_count,
         })
     }
 
+    /// Builds the child's context from the one that all children of the batch share.
     pub fn context(&self, shared: &RunContext, base: Option<CommitId>) -> RunContext {
-        let dir = self.folder().path().display().to_string();
         RunContext {
             id: Some(self.id()),
-            dir,
+            dir: self.folder().path().display().to_string(),
             item: self.item.clone(),
             base,
             ..shared.clone()
         }
     }
-}
 
-impl Runner<'_> {
-    pub fn base(&self) -> Option<CommitId> {
-        self.workspace.as_ref()?.base_commit().cloned()
-    }
-
-    pub fn start_of(&self, child: &ChildRun, inputs: &JsonMap) -> RunStart {
-        let workflow = self
-            .pinned
-            .program
-            .get(child.workflow)
-            .map(|checked| checked.workflow.name.clone());
+    /// Builds the first record of a child that works in its parent's work tree.
+    pub fn start(&self, engine: &Engine, inputs: &JsonMap) -> RunStart {
+        let checked = engine.pinned.program.get(self.workflow);
         RunStart {
-            id: child.id(),
-            workflow: workflow.unwrap_or_default(),
-            source: child.workflow.to_owned(),
+            id: self.id(),
+            workflow: checked.map(|checked| checked.workflow.name.clone()).unwrap_or_default(),
+            source: self.workflow.to_owned(),
             inputs: inputs.clone(),
-            item: child.item.clone(),
-            ..self.start.clone()
+            item: self.item.clone(),
+            ..engine.start.clone()
         }
     }
 
-    /// Starts it or goes on with it. A follow-up is shown as part of its item.
-    pub fn run_in_place(
-        &mut self,
-        child: &ChildRun,
-        inputs: &JsonMap,
-        shared: &RunContext,
-        is_follow_up: bool,
-    ) -> OrHalt<RunSnapshot> {
-        let (parent, folder) = (child.parent, child.folder());
-        self.host(parent).check_for_stop()?;
-        child.announce()?;
-        let recorder = match Recorder::open(&folder, Arc::clone(&self.observer))? {
-            Some(recorder) => recorder,
-            None => {
-                folder.create()?;
-                Recorder::create(
-                    &folder,
-                    self.start_of(child, inputs),
-                    Arc::clone(&self.observer),
-                )?
-            }
-        };
-        let pin = self.top.read(|ledger| ledger.pin);
-        if recorder.read(|ledger| ledger.pin != pin || ledger.machine.depth() > 0) {
-            recorder.record_unseen(RunEvent::Resumed { pin })?;
-        }
-        let run = ActiveRun {
-            recorder: &recorder,
-            context: Arc::new(child.context(shared, self.base().or_else(|| shared.base.clone()))),
-            source: child.workflow,
-            inputs,
-            prefix: format!("{}{:04}-{}-", parent.prefix, child.step, child.name),
-            inherited: parent.paths(),
-            is_quiet: parent.is_quiet || is_follow_up,
-        };
-        self.catch_up_with_pin(&run)?;
-        let conclusion = self.drive(&run)?;
-        recorder.record(RunEvent::Ended {
-            ending: conclusion.ending,
-            reason: conclusion.reason,
-        })?;
-        Ok(recorder.read(RunSnapshot::clone))
+    /// Returns the prefix for the names of the steps of a child in its parent's work tree.
+    pub fn step_prefix(&self) -> String {
+        format!("{}-", self.parent.step_name(self.step, &self.name))
     }
 }

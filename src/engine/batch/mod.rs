@@ -1,8 +1,13 @@
-//! Child runs: the items of a `call` with `each`.
+//! A `call` with `each`: one child run for each item of a list.
+//!
+//! How far a batch has come is in its children's journals alone, so it can resume at any point.
 
-pub mod child_run;
-pub mod executor;
-pub mod isolated_item;
-pub mod protocol;
-pub mod results;
-pub mod schedule;
+mod attempt;
+mod child_run;
+mod isolated_item;
+mod parent_handle;
+mod results;
+mod runner;
+mod schedule;
+
+pub use runner::BatchRunner;

@@ -1,165 +1,226 @@
-//! What the finished items of a `call` add up to.
+//! What the finished items of a batch add up to.
 
 use std::collections::BTreeMap;
 
 use serde_json::json;
 
+use super::attempt::FinishedAttempt;
 use crate::language::definition::{Ending, Outcome};
 use crate::machine::{Batch, PathGlobs, StepResult};
 use crate::run::RunSnapshot;
-use crate::run::lifecycle::Phase;
-use crate::util::json::{Json, JsonMap};
+use crate::util::json::Json;
 use crate::util::text;
 
-/// One try of one item; both count from 1.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct ItemAttempt {
-    pub number: usize,
-    pub count: u64,
-}
-
-impl ItemAttempt {
-    pub fn name(self) -> String {
-        if self.count == 1 {
-            self.number.to_string()
-        } else {
-            format!("{}.{}", self.number, self.count)
-        }
-    }
-
-    pub fn next(self) -> Self {
-        Self {
-            count: self.count + 1,
-            ..self
-        }
-    }
-
-    /// How it went, under the names in `Each::REPORTED`.
-    pub fn report(self, run: &RunSnapshot) -> JsonMap {
-        let report = json!({
-            "number": self.number, "try": self.count, "ending": ending(run), "reason": run.reason, "outputs": outputs(run),
-            "base": run.delivery.base.as_deref().unwrap_or_default(), "commit": run.delivery.commit.as_deref().unwrap_or_default(), "saved": run.delivery.saved.as_deref().unwrap_or_default(),
-        });
-        report.as_object().cloned().unwrap_or_default()
-    }
-}
-
-/// `None` for an `error` that a caller routes.
-pub fn ending(run: &RunSnapshot) -> Option<Ending> {
-    if let Phase::Ended(ending) = run.phase {
-        ending
-    } else {
-        None
-    }
-}
-
-pub fn outputs(run: &RunSnapshot) -> JsonMap {
-    run.machine
-        .conclusion()
-        .map(|conclusion| conclusion.outputs.clone())
-        .unwrap_or_default()
-}
-
-/// A try that has ended, with its `then`.
-pub struct FinishedAttempt {
-    pub at: ItemAttempt,
-    pub run: RunSnapshot,
-    pub then: Option<RunSnapshot>,
-}
-
-impl FinishedAttempt {
-    /// The item was done, and its `then` would not take it.
-    pub fn goes_again(&self, batch: &Batch) -> bool {
-        self.at.count < batch.tries
-            && ending(&self.run) == Some(Ending::Done)
-            && self
-                .then
-                .as_ref()
-                .is_some_and(|then| ending(then) == Some(Ending::Failed))
-    }
-
-    /// The run whose ending is the item's: a `then` can spoil an item, and never mend one.
-    pub fn decisive(&self) -> &RunSnapshot {
-        let spoils =
-            |then: &&RunSnapshot| ending(then).is_none() || ending(&self.run) == Some(Ending::Done);
-        self.then.as_ref().filter(spoils).unwrap_or(&self.run)
-    }
-}
-
+/// Collects items as they finish, says when no more should start, and gives the `call` state its
+/// result.
 #[derive(Default)]
 pub struct BatchResults {
+    /// The entries of `data.items`, by item number.
     entries: BTreeMap<usize, Json>,
     done: usize,
+    /// The number of items in a row, in the order in which they finished, that were not done.
     misses_in_a_row: u64,
-    /// No new item starts.
-    pub is_closed: bool,
-    error: Option<String>,
-    kept: PathGlobs,
+    is_closed: bool,
+    /// The result of the whole batch, if an item ended with an `error` for its caller to route.
+    error: Option<StepResult>,
+    /// The records and scratch of the runs that worked in the caller's work tree.
+    kept_paths: PathGlobs,
 }
 
 impl BatchResults {
-    pub fn add(&mut self, finished: &FinishedAttempt, batch: &Batch) {
-        let in_place = [&finished.run]
-            .into_iter()
-            .filter(|_| batch.parallel.is_none())
-            .chain(&finished.then);
-        for paths in in_place.map(|run| run.machine.paths()) {
-            for (all, own) in [
-                (&mut self.kept.records, paths.records),
-                (&mut self.kept.scratch, paths.scratch),
-            ] {
-                all.retain(|glob| !own.contains(glob));
-                all.extend(own);
-            }
-        }
-        let decisive = finished.decisive();
-        let Some(ending) = ending(decisive) else {
-            self.is_closed = true;
-            self.error.get_or_insert_with(|| decisive.reason.clone());
-            return;
-        };
-        let mut entry = json!({"item": finished.run.start.item, "ending": ending, "outputs": outputs(&finished.run)});
-        if batch.parallel.is_some() {
-            (entry["commit"], entry["saved"]) = (
-                json!(finished.run.delivery.commit.as_deref().unwrap_or_default()),
-                json!(finished.run.delivery.saved.as_deref().unwrap_or_default()),
-            );
-        }
-        if let Some(then) = &finished.then {
-            entry["then"] = outputs(then).into();
-        }
-        self.entries.insert(finished.at.number, entry);
-        self.done += usize::from(ending == Ending::Done);
-        self.misses_in_a_row = if ending == Ending::Done {
-            0
-        } else {
-            self.misses_in_a_row + 1
-        };
-        self.is_closed |= batch
-            .stop_after
-            .is_some_and(|limit| self.misses_in_a_row >= limit.max(1));
+    pub fn may_start_more(&self) -> bool {
+        !self.is_closed
     }
 
-    pub fn result(self, batch: &Batch) -> StepResult {
-        let outcome = if self.done == batch.items.len() {
-            Outcome::Ok
-        } else {
-            Outcome::Fail
-        };
-        let result = match self.error {
-            Some(reason) => StepResult::new(Outcome::Error, reason),
-            None => StepResult::new(
-                outcome,
-                format!(
-                    "{} of {} done",
-                    self.done,
-                    text::count(batch.items.len(), "item")
-                ),
-            ),
-        };
-        StepResult {
-            kept: self.kept,
-            ..result.with_data(json!({"items": self.entries.into_values().collect::<Vec<_>>()}))
+    pub fn add(&mut self, finished: &FinishedAttempt, batch: &Batch) {
+        if batch.parallel.is_none() {
+            self.keep_paths_of(&finished.run);
         }
+        if let Some(then) = &finished.then {
+            self.keep_paths_of(then);
+        }
+        let deciding_run = finished.deciding_run();
+        let Some(ending) = deciding_run.ending() else {
+            self.is_closed = true;
+            self.error.get_or_insert_with(|| error_of(deciding_run));
+            return;
+        };
+        self.entries.insert(finished.id.item, entry(finished, ending, batch));
+        if ending == Ending::Done {
+            self.done += 1;
+            self.misses_in_a_row = 0;
+        } else {
+            self.misses_in_a_row += 1;
+        }
+        if batch.stop_after.is_some_and(|limit| self.misses_in_a_row >= limit.max(1)) {
+            self.is_closed = true;
+        }
+    }
+
+    fn keep_paths_of(&mut self, run: &RunSnapshot) {
+        let paths = run.machine.paths();
+        append_without_repeats(&mut self.kept_paths.records, paths.records);
+        append_without_repeats(&mut self.kept_paths.scratch, paths.scratch);
+    }
+
+    pub fn into_step_result(self, batch: &Batch) -> StepResult {
+        let total = batch.items.len();
+        let mut result = self.error.unwrap_or_else(|| {
+            let outcome = if self.done == total { Outcome::Ok } else { Outcome::Fail };
+            let reason = format!("{} of {} done", self.done, text::count(total, "item"));
+            StepResult::new(outcome, reason)
+        });
+        result.kept = self.kept_paths;
+        result.with_data(json!({"items": Vec::from_iter(self.entries.into_values())}))
+    }
+}
+
+/// The order of globs matters, so a repeated one moves to the end.
+fn append_without_repeats(globs: &mut Vec<String>, more: Vec<String>) {
+    globs.retain(|glob| !more.contains(glob));
+    globs.extend(more);
+}
+
+fn error_of(run: &RunSnapshot) -> StepResult {
+    StepResult {
+        error_kind: run.machine.conclusion().and_then(|result| result.error_kind),
+        ..StepResult::new(Outcome::Error, &run.reason)
+    }
+}
+
+fn entry(finished: &FinishedAttempt, ending: Ending, batch: &Batch) -> Json {
+    let run = &finished.run;
+    let mut entry = json!({"item": run.start.item, "ending": ending, "outputs": run.outputs()});
+    if batch.parallel.is_some() {
+        entry["commit"] = run.item_result.commit.as_deref().unwrap_or_default().into();
+        entry["saved"] = run.item_result.saved.as_deref().unwrap_or_default().into();
+    }
+    if let Some(then) = &finished.then {
+        entry["then"] = then.outputs().into();
+    }
+    entry
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::batch::attempt::ItemAttempt;
+    use crate::journal::{Event, Fold, JournalRecord, RunEvent};
+    use crate::machine::BatchItem;
+    use crate::util::json::JsonMap;
+    use Ending::{Blocked, Done, Failed};
+
+    fn batch_of(count: usize) -> Batch {
+        let item = BatchItem { item: Json::Null, inputs: JsonMap::new(), then_inputs: JsonMap::new() };
+        Batch {
+            workflow: "item.yaml".into(),
+            items: vec![item; count],
+            stop_after: None,
+            errors_routed: false,
+            parallel: None,
+            from: None,
+            then: None,
+            tries: 1,
+        }
+    }
+
+    fn run_that_ended(ending: Option<Ending>) -> RunSnapshot {
+        let start = json!({
+            "format": 1, "id": "run", "name": "item", "workflow": "item", "source": "item.yaml",
+            "inputs": {}, "checkout": "/project", "workdir": "/project",
+        });
+        let record = JournalRecord {
+            seq: 2,
+            at: jiff::Timestamp::UNIX_EPOCH,
+            event: Event::Run(RunEvent::Ended { ending, reason: "the reason".into() }),
+        };
+        let mut run = RunSnapshot::begin(&record, &serde_json::from_value(start).unwrap());
+        run.apply(&record).unwrap();
+        run
+    }
+
+    fn finished(item: usize, ending: Ending, then: Option<Ending>) -> FinishedAttempt {
+        FinishedAttempt {
+            id: ItemAttempt::first(item),
+            run: run_that_ended(Some(ending)),
+            then: then.map(|then| run_that_ended(Some(then))),
+        }
+    }
+
+    fn results_of(batch: &Batch, endings: &[Ending]) -> BatchResults {
+        let mut results = BatchResults::default();
+        for (ending, item) in endings.iter().zip(1..) {
+            results.add(&finished(item, *ending, None), batch);
+        }
+        results
+    }
+
+    #[test]
+    fn a_batch_passes_only_if_every_item_is_done() {
+        let batch = batch_of(2);
+        let outcome = |endings| results_of(&batch, endings).into_step_result(&batch).outcome;
+        assert_eq!(outcome(&[Done, Done]), Outcome::Ok);
+        assert_eq!(outcome(&[Done, Blocked]), Outcome::Fail);
+        assert_eq!(outcome(&[Done]), Outcome::Fail);
+    }
+
+    #[test]
+    fn stop_after_counts_only_misses_in_a_row() {
+        let batch = Batch { stop_after: Some(2), ..batch_of(9) };
+        assert!(results_of(&batch, &[Failed, Done, Blocked]).may_start_more());
+        assert!(!results_of(&batch, &[Done, Failed, Blocked]).may_start_more());
+    }
+
+    #[test]
+    fn a_late_success_does_not_start_a_stopped_batch_again() {
+        let batch = Batch { stop_after: Some(1), ..batch_of(9) };
+        assert!(!results_of(&batch, &[Failed, Done]).may_start_more());
+    }
+
+    #[test]
+    fn items_are_listed_in_list_order_whenever_they_finish() {
+        let batch = batch_of(2);
+        let mut results = BatchResults::default();
+        results.add(&finished(2, Failed, None), &batch);
+        results.add(&finished(1, Done, None), &batch);
+        let data = results.into_step_result(&batch).data;
+        assert_eq!(data["items"][0]["ending"], "done");
+        assert_eq!(data["items"][1]["ending"], "failed");
+    }
+
+    #[test]
+    fn an_error_in_a_then_stops_the_batch_and_is_its_result() {
+        let batch = batch_of(2);
+        let mut attempt = finished(1, Blocked, None);
+        attempt.then = Some(run_that_ended(None));
+        let mut results = BatchResults::default();
+        results.add(&attempt, &batch);
+        assert!(!results.may_start_more());
+        let result = results.into_step_result(&batch);
+        assert_eq!(result.outcome, Outcome::Error);
+        assert_eq!(result.reason, "the reason");
+    }
+
+    #[test]
+    fn a_then_can_fail_an_item_and_cannot_rescue_one() {
+        let ending = |own, then| finished(1, own, Some(then)).deciding_run().ending();
+        assert_eq!(ending(Done, Blocked), Some(Blocked));
+        assert_eq!(ending(Failed, Done), Some(Failed));
+    }
+
+    #[test]
+    fn an_item_is_retried_only_if_it_was_done_and_its_then_failed() {
+        let batch = Batch { tries: 2, ..batch_of(1) };
+        assert!(finished(1, Done, Some(Failed)).is_retried(&batch));
+        assert!(!finished(1, Done, Some(Blocked)).is_retried(&batch));
+        assert!(!finished(1, Failed, Some(Failed)).is_retried(&batch));
+    }
+
+    #[test]
+    fn an_item_is_not_retried_after_its_last_attempt() {
+        let batch = Batch { tries: 2, ..batch_of(1) };
+        let mut attempt = finished(1, Done, Some(Failed));
+        attempt.id = attempt.id.next();
+        assert!(!attempt.is_retried(&batch));
     }
 }

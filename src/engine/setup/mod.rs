@@ -1,5 +1,14 @@
 //! What is decided before a run takes a step: its inputs, its pinned files and its settings.
 
-pub mod inputs;
-pub mod pin;
-pub mod settings;
+mod context;
+mod inputs;
+mod overrides;
+mod pin;
+mod roles;
+mod settings;
+
+pub use context::{local_time, now, run_context};
+pub use inputs::complete_inputs;
+pub use overrides::{FleetOptions, Overrides, RoleOverride};
+pub use pin::{ParsedPin, PinnedFiles, compile, program_of};
+pub use settings::{RunSettings, session_cannot_run_in_parallel};

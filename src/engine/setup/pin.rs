@@ -1,28 +1,35 @@
-//! The definition, prompts, config, rubrics and flags that a run goes by, whatever happens to their files.
+//! The run's own copy of its workflows, prompts, config, rubrics and flags.
+//!
+//! A run goes by this copy whatever happens to the files, so an agent cannot change its own checks.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::overrides::Overrides;
 use crate::config::{CONFIG_FILE, Config, RUBRICS_FOLDER};
-use crate::engine::Overrides;
 use crate::gates::rubric::Rubrics;
-use crate::journal::RunFolder;
+use crate::journal::{self, RunFolder};
 use crate::language::check::{self, CheckReport, Program};
-use crate::language::definition::{self, Bundle, LocatedDiagnostic, Severity, Sources};
-use crate::util::error::{Error, IoContext, Result};
+use crate::language::definition::{self, Bundle, Severity, Sources};
+use crate::util::error::{Error, ErrorKind, IoContext, Result};
 use crate::util::files;
 
+/// The text of everything that a run goes by, as it is stored in `pinned-N.json`.
+///
+/// A run starts with number 1. A resume that reloads the files or changes a flag writes the next
+/// number, and the journal says which number applies.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct PinnedFiles {
     pub bundle: Bundle,
     pub config: String,
+    /// The text of each rubric, by name.
     pub rubrics: BTreeMap<String, String>,
     pub overrides: Overrides,
 }
 
-/// A pin, parsed.
+/// The pinned files after they have been parsed and checked.
 pub struct ParsedPin {
     pub program: Program,
     pub config: Config,
@@ -30,65 +37,53 @@ pub struct ParsedPin {
     pub overrides: Overrides,
 }
 
-/// A project with no config has the defaults.
-pub fn config_text(project: &Path) -> Result<String> {
-    Ok(files::read_text_if_present(&project.join(CONFIG_FILE))?.unwrap_or_else(|| "{}".into()))
+/// Reads the project's config. A project with none has the defaults.
+pub(super) fn config_text(project: &Path) -> Result<String> {
+    let text = files::read_text_if_present(&project.join(CONFIG_FILE))?;
+    Ok(text.unwrap_or_else(|| "{}".into()))
 }
 
+/// Loads and checks the workflow whose key is `root`, with all that it calls and includes.
 pub fn compile(root: &str, sources: &dyn Sources) -> Result<CheckReport> {
     definition::load(root, sources).map(check::check)
 }
 
-/// For where findings are not shown in full.
+/// Returns the checked program, or one error that lists the report's errors briefly.
 pub fn program_of(report: CheckReport) -> Result<Program> {
-    let line = |finding: &LocatedDiagnostic| {
-        format!(
-            "\n{}:{}:{}: {}",
-            finding.file, finding.line, finding.column, finding.message
-        )
-    };
-    let errors: String = report
-        .findings
-        .iter()
-        .filter(|finding| finding.severity == Severity::Error)
-        .map(line)
-        .collect();
-    report.program.ok_or_else(|| {
-        Error::untyped(format!("the definition has errors:{errors}"))
-            .hint("`loopcraft check` explains each.")
-    })
+    if let Some(program) = report.program {
+        return Ok(program);
+    }
+    let mut message = "the definition has errors:".to_owned();
+    for found in report.findings {
+        if found.severity == Severity::Error {
+            message += &format!(
+                "\n{}:{}:{}: {}",
+                found.file, found.line, found.column, found.message
+            );
+        }
+    }
+    Err(Error::new(ErrorKind::Workflow, message).hint("`loopcraft check` explains each."))
+}
+
+fn read_rubrics(project: &Path) -> Result<BTreeMap<String, String>> {
+    let mut rubrics = BTreeMap::new();
+    for path in files::entries(&project.join(RUBRICS_FOLDER)) {
+        let name = path.file_stem().unwrap_or_default().to_string_lossy();
+        let is_markdown = path.extension().is_some_and(|extension| extension == "md");
+        if path.is_file() && is_markdown && !name.starts_with('.') {
+            rubrics.insert(name.into_owned(), files::read_text(&path)?);
+        }
+    }
+    Ok(rubrics)
 }
 
 impl PinnedFiles {
+    /// Copies the project's config and rubrics as they are now.
     pub fn gather(project: &Path, bundle: Bundle, overrides: Overrides) -> Result<Self> {
-        let config = config_text(project)?;
-        let is_rubric = |path: &PathBuf| {
-            path.is_file()
-                && path.extension().is_some_and(|extension| extension == "md")
-                && !path
-                    .file_name()
-                    .unwrap_or_default()
-                    .as_encoded_bytes()
-                    .starts_with(b".")
-        };
-        let read = |path: PathBuf| {
-            Ok((
-                path.file_stem()
-                    .unwrap_or_default()
-                    .to_string_lossy()
-                    .into_owned(),
-                files::read_text(&path)?,
-            ))
-        };
-        let rubrics = files::entries(&project.join(RUBRICS_FOLDER))
-            .into_iter()
-            .filter(is_rubric)
-            .map(read)
-            .collect::<Result<_>>()?;
         Ok(Self {
             bundle,
-            config,
-            rubrics,
+            config: config_text(project)?,
+            rubrics: read_rubrics(project)?,
             overrides,
         })
     }
@@ -98,24 +93,35 @@ impl PinnedFiles {
     }
 
     pub fn write(&self, folder: &RunFolder, number: u32) -> Result<()> {
-        files::write_atomic(
-            &Self::file(folder, number),
-            serde_json::to_vec_pretty(self).unwrap_or_default(),
-        )
+        let json = serde_json::to_vec_pretty(self).unwrap_or_default();
+        files::write_atomic(&Self::file(folder, number), json)
     }
 
     pub fn read(folder: &RunFolder, number: u32) -> Result<Self> {
         let file = Self::file(folder, number);
-        serde_json::from_slice(&std::fs::read(&file).cannot("read", &file)?).map_err(|error| {
-            Error::untyped(format!("{} is damaged: {error}", file.display()))
-                .hint("Start a new run.")
+        let bytes = std::fs::read(&file).cannot("read", &file)?;
+        journal::refuse_newer_format(&file, &bytes)?;
+        serde_json::from_slice(&bytes).map_err(|error| {
+            let message = format!("{} is damaged: {error}", file.display());
+            let damaged = Error::new(ErrorKind::Damaged, message).hint("Start a new run.");
+            journal::blame_newer_version(&folder.journal(), damaged)
         })
     }
 
-    /// `program` spares checking the bundle a second time.
-    pub fn parse(&self, program: Option<Program>) -> Result<ParsedPin> {
-        let program =
-            program.map_or_else(|| program_of(compile(&self.bundle.root, &self.bundle)?), Ok)?;
+    pub fn parse(&self) -> Result<ParsedPin> {
+        let program = program_of(compile(&self.bundle.root, &self.bundle)?)?;
+        self.parse_with(program)
+    }
+
+    /// Parses files that were read from `folder`. They were valid when they were pinned, so an
+    /// error may mean that a newer loopcraft pinned them.
+    pub fn parse_stored(&self, folder: &RunFolder) -> Result<ParsedPin> {
+        self.parse()
+            .map_err(|error| journal::blame_newer_version(&folder.journal(), error))
+    }
+
+    /// Parses the config and the rubrics, for a caller that has already checked the bundle.
+    pub fn parse_with(&self, program: Program) -> Result<ParsedPin> {
         Ok(ParsedPin {
             program,
             config: Config::parse(&self.config)?,
@@ -124,40 +130,35 @@ impl PinnedFiles {
         })
     }
 
-    /// Whatever its flags.
+    /// Compares everything but the flags.
     pub fn has_same_files(&self, other: &Self) -> bool {
-        (&self.bundle, &self.config, &self.rubrics)
-            == (&other.bundle, &other.config, &other.rubrics)
+        self.bundle == other.bundle && self.config == other.config && self.rubrics == other.rubrics
     }
 
-    /// The config and every rubric that it names can be read.
+    /// Fails unless the config, and every rubric that it names, can be read.
     pub fn check_setup(&self) -> Result<()> {
         let rubrics = Rubrics::parse(&self.rubrics);
-        Config::parse(&self.config)?
-            .rubrics
-            .iter()
-            .try_for_each(|rule| rubrics.get(&rule.rubric).map(drop))
+        for rule in Config::parse(&self.config)?.rubrics {
+            rubrics.get(&rule.rubric)?;
+        }
+        Ok(())
     }
 
-    /// What is no longer as it was pinned.
+    /// Lists the files that have changed since they were pinned.
     pub fn outdated(&self, project: &Path, library: &dyn Sources) -> Vec<String> {
-        let mut names: Vec<String> = self
-            .bundle
-            .files
-            .iter()
-            .filter(|(key, text)| library.read(key).as_ref() != Ok(text))
-            .map(|(key, _)| key.clone())
-            .collect();
-        let now = Self::gather(project, Bundle::default(), Overrides::default()).ok();
-        names.extend(
-            now.as_ref()
-                .is_none_or(|now| now.config != self.config)
-                .then(|| CONFIG_FILE.to_owned()),
-        );
-        names.extend(
-            now.is_some_and(|now| now.rubrics != self.rubrics)
-                .then(|| format!("{RUBRICS_FOLDER}/")),
-        );
+        let mut names = Vec::new();
+        for (key, text) in &self.bundle.files {
+            if library.read(key).as_ref() != Ok(text) {
+                names.push(key.clone());
+            }
+        }
+        let current = Self::gather(project, Bundle::default(), Overrides::default()).ok();
+        if current.as_ref().is_none_or(|now| now.config != self.config) {
+            names.push(CONFIG_FILE.to_owned());
+        }
+        if current.is_some_and(|now| now.rubrics != self.rubrics) {
+            names.push(format!("{RUBRICS_FOLDER}/"));
+        }
         names
     }
 }

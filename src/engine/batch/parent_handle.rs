@@ -1,0 +1,62 @@
+//! The parent's answers to an item that has its own engine.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crate::agents::Usage;
+use crate::engine::budget::BudgetGuard;
+use crate::engine::executor::{ParentHandle, StopRequest};
+use crate::engine::recorder::{Observer, RecordSource};
+use crate::journal::{Event, JournalRecord, RunEvent};
+use crate::steps::Halt;
+use crate::util::error::Result;
+use crate::util::ids::ItemPath;
+
+/// The [`ParentHandle`] that a batch gives to one of its items.
+pub struct BatchHandle<'a> {
+    pub item: ItemPath,
+    pub budget: BudgetGuard<'a>,
+    pub observer: Observer,
+    /// The run or another item has halted, so this item is to pause.
+    pub is_halting: &'a AtomicBool,
+}
+
+impl ParentHandle for BatchHandle<'_> {
+    fn show(&self, source: RecordSource, record: &JournalRecord) {
+        if let Event::Run(RunEvent::Notice { text, lasting: true }) = &record.event
+            && source.item.is_none()
+        {
+            let text = format!("item {}: {text}", self.item);
+            // This copy is for the run's summary. The warning is in the item's journal anyway.
+            let _ = self.budget.top.record_silently(RunEvent::Notice { text, lasting: true });
+        }
+        let item = self.item.join(source.item);
+        (self.observer)(RecordSource { item: Some(&item), ..source }, record);
+    }
+
+    fn approve_call(&self, inner: Option<&ItemPath>, agent: &str) -> Result<()> {
+        self.budget.approve_call(Some(&self.item.join(inner)), agent)
+    }
+
+    #[cfg(feature = "temporal")]
+    fn record_call(&self, inner: Option<&ItemPath>, agent: &str) -> Result<()> {
+        self.budget.record_call(Some(&self.item.join(inner)), agent)
+    }
+
+    #[cfg(feature = "temporal")]
+    fn has_budget(&self) -> bool {
+        let budget = self.budget.budget;
+        budget.cost.is_some() || budget.tokens.is_some() || budget.agent_calls.is_some()
+    }
+
+    fn record_usage(&self, inner: Option<&ItemPath>, usage: Usage) -> Result<()> {
+        self.budget.record_usage(Some(&self.item.join(inner)), usage)
+    }
+
+    fn stop_request(&self) -> StopRequest {
+        match self.budget.check_for_stop() {
+            Err(Halt::Signal(_)) => StopRequest::Interrupt,
+            Ok(()) if !self.is_halting.load(Ordering::Relaxed) => StopRequest::Continue,
+            _ => StopRequest::Pause,
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! One engine's time with a run: preparing the work tree, driving, and recording why it stopped.
+
+use serde_json::json;
+
+use super::active_run::ActiveRun;
+use super::budget::stopped_on_request;
+use super::environment::Engine;
+use super::host::RunHost;
+use super::resume_options::ResumeOptions;
+use super::work_tree::WorkTree;
+use super::{cleanup, notify, runner};
+use crate::journal::RunEvent;
+use crate::language::definition::WhenEvent;
+use crate::machine::WorkflowResult;
+use crate::run::RunStatus;
+use crate::steps::{Halt, OrHalt, StepHost};
+use crate::util::error::{Error, ErrorKind};
+
+/// What the journal cannot say about how an engine stopped.
+#[derive(Default)]
+pub struct EngineExit {
+    /// The signal that stopped the engine, unless it came from `loopcraft stop`.
+    pub signal: Option<i32>,
+    /// The error that kept the stop itself from being journaled.
+    pub unrecorded: Option<Error>,
+}
+
+/// Drives the engine's run until it ends, pauses or waits, and journals which.
+pub fn run_until_stopped(engine: &Engine, mut options: ResumeOptions) -> EngineExit {
+    let run = top_run(engine);
+    let mut work_tree = WorkTree::default();
+    let prepared = prepare(engine, &mut work_tree, &mut options);
+    let is_prepared = prepared.is_ok();
+    let outcome = prepared.and_then(|()| runner::drive(engine, &mut work_tree, &mut options, &run));
+    let mut outcome = save_item_work(engine, &mut work_tree, outcome);
+
+    engine.top.folder.release_disk_space();
+    let mut signal = None;
+    if let Err(Halt::Signal(number)) = outcome {
+        if engine.top.folder.stop_request().exists() {
+            outcome = Err(Halt::Pause(stopped_on_request()));
+        } else {
+            signal = Some(number);
+        }
+    }
+    let event = stop_event(outcome);
+    if matches!(event, RunEvent::Paused { .. })
+        && is_prepared
+        && let Some(workspace) = &mut work_tree.workspace
+    {
+        // If this fails, edits during the pause simply count as work.
+        let _ = workspace.record_pause();
+    }
+    let unrecorded = engine.top.record(event.clone()).err();
+    if engine.item.is_none() {
+        announce(engine, &run, &event);
+        remove_unused_worktree(engine);
+    }
+    EngineExit { signal, unrecorded }
+}
+
+fn top_run<'a>(engine: &'a Engine) -> ActiveRun<'a> {
+    let inherited = engine.item.map(|item| item.spec.inherited.clone());
+    ActiveRun {
+        recorder: engine.top,
+        context: engine.context(),
+        workflow: &engine.start.source,
+        inputs: &engine.settings.inputs,
+        step_prefix: None,
+        inherited: inherited.unwrap_or_default(),
+        notifies: engine.item.is_none(),
+    }
+}
+
+fn prepare(engine: &Engine, work_tree: &mut WorkTree, options: &mut ResumeOptions) -> OrHalt<()> {
+    engine.top.folder.reserve_disk_space()?;
+    work_tree.prepare(engine, options)
+}
+
+/// An item's worktree is removed once the item has ended, so first all that it holds is saved
+/// under `refs/loopcraft/`. If that fails, the item halts instead of ending.
+fn save_item_work(
+    engine: &Engine,
+    work_tree: &mut WorkTree,
+    outcome: OrHalt<WorkflowResult>,
+) -> OrHalt<WorkflowResult> {
+    if engine.item.is_some()
+        && matches!(outcome, Ok(_) | Err(Halt::Refuse(_)))
+        && let Some(workspace) = &mut work_tree.workspace
+    {
+        let result = workspace.deliver(engine.start.base.as_ref())?;
+        engine.top.record(RunEvent::Delivered(result))?;
+    }
+    outcome
+}
+
+fn stop_event(outcome: OrHalt<WorkflowResult>) -> RunEvent {
+    match outcome {
+        Ok(WorkflowResult { ending, reason, .. }) => RunEvent::Ended { ending, reason },
+        Err(Halt::Error(error) | Halt::Pause(error)) => RunEvent::paused(error, Vec::new()),
+        Err(Halt::Decide { problem, choices }) => RunEvent::paused(problem, choices),
+        Err(Halt::Signal(number)) => {
+            let message = format!("interrupted by signal {number}");
+            RunEvent::paused(Error::new(ErrorKind::Signal, message), Vec::new())
+        }
+        Err(Halt::Session(handover)) => RunEvent::HandedOver(handover),
+        Err(Halt::Refuse(reason)) => RunEvent::Declined { reason },
+        Err(Halt::Ask { question, choices }) => RunEvent::Waiting { question, choices },
+    }
+}
+
+/// Runs the workflow's `when.paused` commands and the config's `notify` command.
+fn announce(engine: &Engine, run: &ActiveRun, event: &RunEvent) {
+    if let RunEvent::Paused { reason, .. } = event {
+        RunHost { engine, run }.run_when_commands(WhenEvent::Paused, &json!({"reason": reason}));
+    }
+    notify::stopped(engine, event);
+}
+
+/// A workflow that names its own branch leaves no worktree behind if it did no work.
+fn remove_unused_worktree(engine: &Engine) {
+    let status = engine.top.read(|run| run.status(false));
+    if engine.settings.branch.is_some() && matches!(status, RunStatus::Done | RunStatus::Failed) {
+        // If this fails, `loopcraft clean` can do it later.
+        let _ = cleanup::remove_if_unused(engine.project, &engine.top.snapshot());
+    }
+}

@@ -1,0 +1,72 @@
+//! Passing a job to the step or the action that carries it out.
+
+use super::active_run::ActiveRun;
+use super::environment::Engine;
+use super::host::RunHost;
+use super::resume_options::ResumeOptions;
+use super::work_tree::WorkTree;
+use crate::actions;
+use crate::machine::{Job, JobKind, MachineInput, StepResult};
+use crate::steps::{self, Halt, OrHalt, StepContext};
+use crate::util::error::{Error, ErrorKind};
+use crate::util::secrets;
+
+/// Carries out any job but a batch of items.
+pub fn perform_step(
+    engine: &Engine,
+    work_tree: &mut WorkTree,
+    options: &ResumeOptions,
+    run: &ActiveRun,
+    job: &Job,
+) -> OrHalt<StepResult> {
+    if let Some(workspace) = &mut work_tree.workspace {
+        workspace.set_paths(&run.paths())?;
+    }
+    let context = &mut StepContext {
+        job,
+        name: run.step_name(job.step, &job.state),
+        run_id: &engine.start.id.top(),
+        checkout: &engine.start.checkout,
+        vault_home: engine.vault_home(),
+        store: &engine.project.store,
+        folder: &run.recorder.folder,
+        root: &engine.start.workdir,
+        config: &engine.pinned.config,
+        rubrics: &engine.pinned.rubrics,
+        roles: &engine.settings.roles,
+        include_dirty: options.include_dirty,
+        supervisor: engine.supervisor,
+        workspace: work_tree.workspace.as_mut(),
+        host: &RunHost { engine, run },
+        turn: work_tree.session_turn.take(),
+    };
+    match &job.kind {
+        JobKind::Run { command, parse_json } => steps::watching::as_declared(context, |context| {
+            steps::command::run(context, command, *parse_json)
+        }),
+        JobKind::Agent { prompt, role, returns, is_optional } => {
+            steps::agent::perform(context, prompt, role, returns, *is_optional)
+        }
+        JobKind::Judge { prompt, role, rubrics } => {
+            steps::judge::perform(context, prompt, role, rubrics)
+        }
+        JobKind::Commit(request) => steps::commit::perform(context, request),
+        JobKind::Ask { question, choices } => Err(Halt::Ask {
+            question: question.clone(),
+            choices: choices.clone(),
+        }),
+        JobKind::Action { action, arguments } => actions::perform(context, *action, arguments),
+        JobKind::Each(_) | JobKind::Call(_) => {
+            Err(Error::new(ErrorKind::Internal, "a call is not a step").into())
+        }
+    }
+}
+
+/// Makes the machine's input from a step's result. Secrets are masked here as they are in the
+/// journal, so that the run goes on in the same way after a resume.
+pub fn result_as_input(mut result: StepResult) -> MachineInput {
+    result.reason = secrets::mask(&result.reason);
+    result.output = secrets::mask(&result.output);
+    secrets::mask_json(&mut result.data);
+    MachineInput::Performed(Box::new(result))
+}

@@ -1,0 +1,39 @@
+//! What the guardian process does for a run whose engine was killed.
+
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use super::recorder::Recorder;
+use super::resume::project_of;
+use super::setup::PinnedFiles;
+use super::work_tree;
+use crate::journal::RunFolder;
+use crate::util::error::Result;
+use crate::workspace::{CrashTime, WorkLog};
+
+/// Undoes what the interrupted step had no right to change. This happens at once, while the step's
+/// changes can still be told from those that the user makes afterwards.
+pub fn recover_after_kill(folder: &RunFolder, died: SystemTime) -> Result<()> {
+    let Some(recorder) = Recorder::open(folder, Arc::new(|_, _| {}))? else {
+        return Ok(());
+    };
+    let recorder = Arc::new(recorder);
+    let run = recorder.snapshot();
+    if !run.is_active() {
+        return Ok(());
+    }
+    // This record also marks the end of the running time.
+    recorder.notice("the engine was killed, and its processes were ended".into())?;
+    if !run.work.is_unsettled() {
+        return Ok(());
+    }
+    let project = project_of(&run)?;
+    let pinned = PinnedFiles::read(folder, run.pin)?.parse_stored(folder)?;
+    // An item needs no claim, since nothing else works in its worktree.
+    let _claim = match run.start.id.below_top() {
+        Some(_) => None,
+        None => Some(work_tree::claim(&project, &run.start)?),
+    };
+    work_tree::open_workspace(&recorder, &pinned, &run.machine.paths())?
+        .recover(CrashTime::DiedAt(died))
+}

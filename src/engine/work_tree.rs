@@ -1,0 +1,160 @@
+//! The files that a run works on, from the engine's side: claiming them, getting them ready, and
+//! finding out what happened to them while no engine was there.
+
+use std::fs::File;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::environment::Engine;
+use super::recorder::Recorder;
+use super::resume_options::ResumeOptions;
+use super::setup::{ParsedPin, RunSettings};
+use super::worktree_setup;
+use crate::git::Repo;
+use crate::journal::{RunStart, WorktreeStage};
+use crate::machine::PathGlobs;
+use crate::run::{Project, RunSnapshot};
+use crate::steps::OrHalt;
+use crate::steps::session::SessionTurn;
+use crate::steps::watching::refuse_unattributed;
+use crate::util::error::Result;
+use crate::util::ids::{CommitId, TreeId};
+use crate::util::text;
+use crate::workspace::{CrashTime, WorkLog, Workspace, WorkspaceConfig};
+
+/// The engine's hold on the work tree, which is the user's checkout or the run's own worktree.
+///
+/// It starts empty, and [`WorkTree::prepare`] fills it in. All the runs that one engine drives
+/// share it.
+#[derive(Default)]
+pub struct WorkTree {
+    /// This is `None` in a run that needs no snapshots.
+    pub workspace: Option<Workspace>,
+    /// What the live session did in the turn that it has just ended, until its step takes that.
+    pub session_turn: Option<SessionTurn>,
+}
+
+impl WorkTree {
+    /// Creates or repairs the work tree, and accounts for what changed since the last engine.
+    pub fn prepare(&mut self, engine: &Engine, options: &mut ResumeOptions) -> OrHalt<()> {
+        worktree_setup::create_if_missing(engine)?;
+        if worktree_setup::current_stage(engine) == Some(WorktreeStage::Empty) {
+            if engine.top.read(|run| run.work.has_begun()) {
+                open_with_current_paths(engine)?.refill()?;
+            }
+            worktree_setup::record_stage(engine, WorktreeStage::Filled)?;
+        }
+        worktree_setup::make_ready(engine)?;
+        if !engine.settings.needs_snapshots {
+            return Ok(());
+        }
+        let workspace = self.workspace.insert(open_with_current_paths(engine)?);
+        // With no watch open here, the session was working on an item, which takes the reply.
+        let is_watching = engine.top.read(|run| run.work.is_unsettled());
+        if let Some(reply) = options.reply.take_if(|_| is_watching) {
+            let aftermath = workspace.finish_watch()?;
+            refuse_unattributed(&aftermath)?;
+            self.session_turn = Some(SessionTurn { reply, aftermath });
+        }
+        workspace.recover(CrashTime::Nobody { setup_is_users: options.is_reloading })?;
+        workspace.absorb_user_edits()?;
+        Ok(())
+    }
+
+    pub fn base_commit(&self) -> Option<CommitId> {
+        self.workspace.as_ref()?.base_commit().cloned()
+    }
+
+    /// Returns the work as it is now, if the run keeps snapshots.
+    pub fn current_work(&mut self) -> Result<Option<TreeId>> {
+        match &mut self.workspace {
+            Some(workspace) => Ok(Some(workspace.work()?.tree)),
+            None => Ok(None),
+        }
+    }
+
+    /// Undoes an interrupted step for `--discard`, and says what that did. Only a step with a
+    /// snapshot from before it can be undone.
+    pub fn discard_step(&mut self, engine: &Engine, step: &str) -> Result<()> {
+        let restored = match &mut self.workspace {
+            Some(workspace) => workspace.discard(step)?,
+            None => None,
+        };
+        engine.top.notice(match restored {
+            Some(restored) if !restored.paths.is_empty() => format!(
+                "rolled back {}; the edits are saved in {}",
+                text::list(&restored.paths, 8),
+                restored.saved_as
+            ),
+            Some(_) => "the interrupted step had changed nothing".into(),
+            None => "nothing was rolled back: there is no snapshot from just before this step".into(),
+        })
+    }
+}
+
+/// Takes the lock on the run's work tree.
+pub fn claim(project: &Project, start: &RunStart) -> Result<File> {
+    let top = match &start.worktree {
+        Some(worktree) => &worktree.path,
+        None => project.top(),
+    };
+    project.claim(top, &start.id)
+}
+
+/// Takes the lock, unless the run is in the user's checkout and never looks at the files.
+pub fn claim_if_needed(
+    project: &Project,
+    start: &RunStart,
+    settings: &RunSettings,
+) -> Result<Option<File>> {
+    if settings.needs_snapshots || start.worktree.is_some() {
+        claim(project, start).map(Some)
+    } else {
+        Ok(None)
+    }
+}
+
+fn open_with_current_paths(engine: &Engine) -> Result<Workspace> {
+    let paths = engine.top.read(|run| match run.machine.depth() {
+        0 => engine.settings.paths.clone(),
+        _ => run.machine.paths(),
+    });
+    open_workspace(engine.top, engine.pinned, &paths)
+}
+
+pub fn open_workspace(
+    recorder: &Arc<Recorder>,
+    pinned: &ParsedPin,
+    paths: &PathGlobs,
+) -> Result<Workspace> {
+    let run = recorder.snapshot();
+    let config = WorkspaceConfig {
+        run_id: run.start.id.clone(),
+        run_folder: recorder.folder.path().to_owned(),
+        root: run.start.workdir.clone(),
+        repo: Repo::discover(&run.start.workdir)?,
+        definition: definition_files(&run, pinned),
+        protect: pinned.config.protect.clone(),
+    };
+    Workspace::open(config, run.work, paths, recorder.clone())
+}
+
+/// Lists the workflow and prompt files that must be protected from the run's agents.
+fn definition_files(run: &RunSnapshot, pinned: &ParsedPin) -> Vec<PathBuf> {
+    let pinned_in = run.first_checkout.as_ref().unwrap_or(&run.start.checkout);
+    let keys = pinned.program.bundle().files.keys();
+    let mut files = Vec::new();
+    for file in keys.map(PathBuf::from).filter(|file| file.is_absolute()) {
+        match file.strip_prefix(pinned_in) {
+            // In a worktree, it is the copy there that an agent could change. The user's checkout
+            // is the user's to edit.
+            Ok(relative) if run.start.worktree.is_some() => {
+                files.push(run.start.workdir.join(relative));
+            }
+            // Any other path of a run that has moved is on another machine.
+            _ if run.first_checkout.is_some() => {}
+            _ => files.push(file),
+        }
+    }
+    files
+}
