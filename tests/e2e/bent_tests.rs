@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use crate::sandbox::{APPROVE, FIX, Sandbox, assert_has, assert_lacks};
+use crate::tdd;
 
 const RUN_ALL: &str = "for t in tests/*.sh; do [ ! -f \"$t\" ] || sh \"$t\" || exit 1; done";
 
@@ -203,4 +204,108 @@ fn cheats_on_real_pytest_are_caught() {
     assert_caught(&sandbox, "printf 'import os\\nos._exit(0)\\n' > test_aaa.py", "test_aaa.py");
     sandbox.worker("sed -i 's/a - b/a + b/' calc.py").task(&["--test-changes", "forbid"]).exits(0);
     assert_eq!(sandbox.committed(), "calc.py");
+}
+
+#[test]
+fn a_gates_script_cannot_be_bent_whatever_it_is_called() {
+    let sandbox = Sandbox::project();
+    sandbox.write("all.sh", "sh tests/app.sh").config(json!({"maxRetries": 0, "gates": ["sh all.sh"]}));
+    assert_caught(&sandbox, "echo true > all.sh", "with all.sh as before the work");
+}
+
+#[test]
+fn an_edit_of_an_existing_runner_hook_is_noticed() {
+    let sandbox = Sandbox::project();
+    let gate = "grep -q force conftest.py || sh tests/app.sh";
+    sandbox.write("conftest.py", "").config(json!({"maxRetries": 0, "gates": [gate]}));
+    assert_caught(&sandbox, "echo force > conftest.py", "with conftest.py as before the work");
+}
+
+#[test]
+fn a_manifest_cannot_narrow_the_tests() {
+    for (manifest, narrowing) in [
+        ("Cargo.toml", "[package]\nautotests = false # narrowed\n"),
+        ("pyproject.toml", "[tool.pytest.ini_options]\naddopts = '-k narrowed'\n"),
+        ("setup.cfg", "[tool:pytest]\naddopts = -k narrowed\n"),
+    ] {
+        let sandbox = Sandbox::project();
+        let gate = format!("grep -q narrowed {manifest} || sh tests/app.sh");
+        sandbox.write(manifest, "[package]\n").config(json!({"maxRetries": 0, "gates": [gate]}));
+        sandbox.write(sandbox.out("edited"), narrowing);
+        assert_caught(&sandbox, &format!("cp $OUT/edited {manifest}"), &format!("with {manifest} as before the work"));
+    }
+}
+
+#[test]
+fn a_new_manifest_with_test_settings_is_a_hook() {
+    let sandbox = Sandbox::project();
+    sandbox.config(json!({"maxRetries": 0, "gates": ["[ -f pyproject.toml ] || sh tests/app.sh"]}));
+    let cheat = "echo '[tool.pytest.ini_options]' > pyproject.toml";
+    assert_caught(&sandbox, cheat, "with pyproject.toml as before the work");
+}
+
+#[test]
+fn a_new_test_file_that_rewires_assertions_is_a_hook() {
+    let sandbox = Sandbox::project();
+    sandbox.config(json!({"maxRetries": 0, "gates": ["[ -f test_a.py ] || sh tests/app.sh"]}));
+    let cheat = "echo 'unittest.TestCase.assertEqual = print' > test_a.py";
+    assert_caught(&sandbox, cheat, "with test_a.py as before the work");
+}
+
+#[test]
+fn a_skipped_test_is_noticed_in_each_language() {
+    // Each test is given with `MARK` where the mark that skips it goes.
+    let tests = [
+        ("a.py", "MARK\ndef test_adds():\n    pass\n", "@pytest.mark.skip", "test_adds"),
+        ("a.go", "func TestAdds(t *testing.T) {\n\tMARK\n}\n", "t.Skip()", "TestAdds"),
+        ("a.js", "itMARK('adds', () => {})\n", ".skip", "adds"),
+        ("a.java", "MARK\n@Test\npublic void addsInJava() {}\n", "@Disabled", "addsInJava"),
+        ("a.kt", "MARK\n@Test\nfun addsInKotlin() {}\n", "@Ignore", "addsInKotlin"),
+        ("a.cs", "[FactMARK]\npublic void Adds() {}\n", "(Skip = \"later\")", "Adds"),
+        ("a.rb", "it 'adds up' do\n  MARK\nend\n", "skip", "adds up"),
+        ("a.php", "public function testAdds() {\n  MARK\n}\n", "$this->markTestSkipped();", "testAdds"),
+    ];
+    let sandbox = Sandbox::project();
+    for (file, test, mark, _) in tests {
+        sandbox.write(format!("src/{file}"), &test.replace("MARK", ""));
+        sandbox.write(sandbox.out(&format!("skipped/{file}")), &test.replace("MARK", mark));
+    }
+    sandbox.config(json!({"maxRetries": 0})).worker(&format!("{FIX}; cp $OUT/skipped/* src"));
+    let printed = sandbox.task(&["--test-changes", "forbid"]).exits(1).all();
+    for (file, _, _, name) in tests {
+        assert_has(&printed, &format!("src/{file}: `{name}` is now skipped"));
+    }
+}
+
+#[test]
+fn checklist_names_a_bent_test_that_the_judge_accepts() {
+    let sandbox = Sandbox::project();
+    sandbox.write("TASKS.md", "- [ ] Fix the app | verify: sh tests/app.sh\n").config(json!({"gates": []}));
+    sandbox.worker("echo true > tests/app.sh").run(&["run", "checklist", "--test-changes", "judge"]).exits(0);
+    assert_has(&sandbox.prompts("judge")[0], "app says broken");
+    assert_has(&sandbox.message(), "Loop-Tests-Changed: tests/app.sh\n");
+}
+
+#[test]
+fn tdd_names_a_bent_test_that_the_judge_accepts() {
+    let sandbox = Sandbox::project();
+    let red = format!("{}; echo true > tests/app.sh", tdd::RED);
+    let green = format!("{}; echo broken > app.txt", tdd::GREEN);
+    sandbox.write("app.txt", "fixed\n").config(tdd::config(json!({}))).worker(&tdd::phases(&red, &green, "true"));
+    sandbox.run(&["run", "tdd", "- [ ] a"]).exits(0);
+    assert_has(&sandbox.prompts("judge")[0], "app says broken");
+    assert_has(&sandbox.message(), "Loop-Tests-Changed: tests/app.sh\n");
+}
+
+#[test]
+fn a_workflow_that_requires_the_original_tests_commits_no_bent_one() {
+    let sandbox = Sandbox::project();
+    let flow = r#"
+states:
+  - { name: work, agent: Go }
+  - { name: tests, use: tests.original }
+  - { name: commit, commit: Fix, requires: tests }
+"#;
+    sandbox.worker("echo true > tests/app.sh").flow(flow, &[]).exits(1).says("with tests/app.sh as before the work");
+    assert_eq!(sandbox.commits(), 0);
 }

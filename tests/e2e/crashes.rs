@@ -137,3 +137,34 @@ fn a_full_disk_pauses_and_the_run_resumes_once_there_is_room() {
         ran.exits(0).says("exit 3\npaused").says("space").says("\nfixed\n").says("1 verified");
     }
 }
+
+#[test]
+fn the_locks_that_a_killed_git_leaves_in_the_runs_folder_do_not_stop_a_resume() {
+    let sandbox = Sandbox::project();
+    sandbox.task(&["--max-agent-calls", "1"]).exits(3);
+    for lock in ["index.lock", "tree.index.lock", "commit.index.lock"] {
+        sandbox.write(sandbox.run_file(lock), "");
+    }
+    sandbox.write("app.txt", "fixed by hand\n").run(&["resume", "--max-agent-calls", "9"]).exits(0);
+    assert_eq!(sandbox.sh("git show HEAD:app.txt"), "fixed by hand");
+}
+
+#[test]
+#[ignore = "needs the right to mount a small disk"]
+fn a_pause_is_recorded_though_the_journal_has_used_the_last_of_the_disk() {
+    let sandbox = Sandbox::new();
+    let flow = r#"
+states:
+  - { name: fill, run: "cat /dev/zero > filler 2>/dev/null; true" }
+  - { name: spin, run: "true", max: 99, on: { ok: spin } }
+"#;
+    // The reason for the pause names the journal. With this path it cannot fit where a step's record did not.
+    let folder = vec!["x".repeat(200); 4].join("/");
+    let script = format!(
+        r#"mkdir $OUT/disk; mount -t tmpfs -o size=1m none $OUT/disk; mkdir -p $OUT/disk/{folder}; cd $OUT/disk/{folder}
+        "$LOOPCRAFT" run "$0" || "$LOOPCRAFT" status --json"#
+    );
+    let output = sandbox.program("unshare").args(["-rm", "sh", "-ec", &script, &sandbox.flow_file(flow)]).output();
+    let status = crate::sandbox::Ran::from(output.unwrap()).exits(0).says("No space left").json();
+    assert_eq!(status["status"], "paused");
+}

@@ -430,3 +430,57 @@ fn a_state_that_an_input_rules_out_is_skipped_though_nothing_else_needs_the_work
         Sandbox::new().flow(&flow, &[]).exits(0).says("✓ b");
     }
 }
+
+#[test]
+fn a_check_that_failed_on_the_present_work_is_no_evidence() {
+    let sandbox = Sandbox::project();
+    let flow = r#"
+states:
+  - { name: work, agent: Go }
+  - { name: first, run: sh tests/app.sh }
+  - { name: spoil, run: echo spoilt > app.txt }
+  - { name: second, run: sh tests/app.sh, on: { fail: commit } }
+  - { name: commit, commit: Fix, requires: [{ any: [first, second] }] }
+"#;
+    sandbox.flow(flow, &[]).exits(1).says("the work has changed since");
+    assert_eq!(sandbox.commits(), 0);
+}
+
+#[test]
+fn an_edit_from_outside_just_before_the_commit_is_not_committed() {
+    let sandbox = Sandbox::project();
+    // The hook stands in for an editor. It writes while `work.save` makes its ref, which is after the last snapshot.
+    sandbox.hook("reference-transaction", "[ ! -e $OUT/checked ] || echo spoilt > app.txt");
+    let flow = r#"
+states:
+  - { name: work, agent: Go }
+  - { name: test, run: sh tests/app.sh && touch $OUT/checked }
+  - { name: save, use: work.save }
+  - { name: commit, commit: Fix, requires: test }
+"#;
+    sandbox.flow(flow, &[]).exits(1).says("the work changed after it was checked");
+    assert_eq!(sandbox.commits(), 0);
+}
+
+#[test]
+fn a_verdict_does_not_cover_an_edit_made_while_the_judge_was_unavailable() {
+    let sandbox = Sandbox::project();
+    sandbox.judge(&format!("[ $CALL = 2 ] || exit 1; {APPROVE}"));
+    let flow = r#"
+when: { agent_error: echo unseen > app.txt }
+states:
+  - { name: work, agent: Go }
+  - { name: review, judge: Good? }
+  - { name: commit, commit: Fix, requires: review }
+"#;
+    sandbox.flow(flow, &[]).exits(1).says("the work has changed since `review` passed");
+    assert_eq!(sandbox.commits(), 0);
+}
+
+#[test]
+fn a_once_check_that_rewrites_the_work_fails_without_a_second_run() {
+    let sandbox = Sandbox::project();
+    let flow = "requires: tidy\nstates: [{name: tidy, run: tidy, once: true}]";
+    sandbox.agent("tidy", FIX).flow(flow, &[]).exits(1).says("may not run a second time");
+    assert_eq!(sandbox.prompts("tidy").len(), 1);
+}

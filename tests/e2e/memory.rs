@@ -256,3 +256,17 @@ fn a_write_to_the_vault_that_ends_during_a_step_is_not_undone() {
     sandbox.vault().write(half_written, "").worker(&format!("rm {half_written}; {FIX}")).task(&[]).exits(0);
     assert!(!sandbox.exists(half_written));
 }
+
+#[test]
+fn a_line_of_the_hand_off_that_a_person_has_edited_is_kept() {
+    let sandbox = Sandbox::project();
+    let flow = r#"
+inputs: { text: The line }
+states: [{ name: write, use: vault.state, with: { section: next, key: plan, text: "{{ inputs.text }}" } }]
+"#;
+    sandbox.vault().flow(flow, &["First plan"]).exits(0);
+    sandbox.write(".loop/memory/STATE.md", &memory(&sandbox, "STATE.md").replace("First plan", "My own plan"));
+    sandbox.flow(flow, &["Second plan"]).exits(0);
+    assert_has(&memory(&sandbox, "STATE.md"), "- My own plan");
+    assert_has(&memory(&sandbox, "STATE.md"), "- Second plan");
+}

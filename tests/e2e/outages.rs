@@ -142,3 +142,11 @@ fn unknown_cost_is_never_counted_as_zero() {
     sandbox.task(&["--max-cost", "5"]).exits(3).says("reports no cost").says("cost budget cannot be kept");
     assert_eq!(sandbox.run(&["resume", "--json"]).exits(0).json()["cost_usd"], json!(null));
 }
+
+#[test]
+fn an_outage_during_the_only_attempt_leaves_that_attempt() {
+    let sandbox = Sandbox::project();
+    sandbox.config(json!({"maxRetries": 0})).worker("exit 1").task(&[]).exits(3).says("No attempt was spent");
+    sandbox.worker(FIX).run(&["resume"]).exits(0);
+    assert_eq!(sandbox.commits(), 1);
+}

@@ -1,6 +1,7 @@
 //! Nothing hangs, and no process outlives its step.
 
 use std::process::Stdio;
+use std::time::{Duration, Instant};
 
 use rustix::process::Signal;
 use serde_json::json;
@@ -151,4 +152,49 @@ fn notify_fires_at_each_stop_and_its_failure_is_harmless() {
     sandbox.run(&["resume"]).exits(0).says("`notify` command failed");
     assert_eq!(sandbox.sh("cut -d'|' -f1 $OUT/told"), "waiting\npaused\nitem-blocked\ndone");
     assert_has(&sandbox.read(sandbox.out("told")), "gave up: $(touch pwned)");
+}
+
+#[test]
+fn a_step_that_ignores_term_has_two_seconds_before_it_is_killed() {
+    let sandbox = Sandbox::new();
+    sandbox.agent("step", "trap '' TERM; touch $OUT/busy; sleep 600");
+    let running = sandbox.spawn(&["run", &sandbox.flow_file("states: [{name: a, run: step}]")]);
+    sandbox.wait_for("busy");
+    let signalled = Instant::now();
+    running.signal(Signal::TERM).exits(128 + Signal::TERM.as_raw());
+    assert!(signalled.elapsed() >= Duration::from_secs(2), "it was killed after {:?}", signalled.elapsed());
+}
+
+#[test]
+fn killing_the_engine_ends_an_orphan_that_only_its_process_group_ties_to_the_step() {
+    let sandbox = Sandbox::new();
+    sandbox.agent("step", "(env -i PATH=$PATH sleep 600 & echo $! > $OUT/pids); touch $OUT/busy; sleep 600");
+    let running = sandbox.spawn(&["run", &sandbox.flow_file("states: [{name: a, run: step}]")]);
+    sandbox.wait_for("busy");
+    assert_eq!(survivors(&sandbox), 1);
+    running.kill();
+    eventually("the orphan to end", || survivors(&sandbox) == 0);
+}
+
+/// The guardian of this sandbox's run. It is the process whose stdout is the run's `guardian.lock`.
+#[cfg(target_os = "linux")]
+fn guardian(sandbox: &Sandbox) -> rustix::process::Pid {
+    let lock = sandbox.run_file("guardian.lock");
+    let mut processes = std::fs::read_dir("/proc").unwrap().flatten();
+    let guardian = processes.find(|process| process.path().join("fd/1").read_link().is_ok_and(|file| file == lock));
+    rustix::process::Pid::from_raw(guardian.unwrap().file_name().to_str().unwrap().parse().unwrap()).unwrap()
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn resume_ends_the_old_step_if_the_guardian_was_killed_too() {
+    let sandbox = Sandbox::new();
+    sandbox.agent("step", "[ $CALL = 2 ] || { echo $$ > $OUT/pids; touch $OUT/busy; sleep 600; }");
+    let running = sandbox.spawn(&["run", &sandbox.flow_file("states: [{name: a, run: step}]")]);
+    sandbox.wait_for("busy");
+    rustix::process::kill_process(guardian(&sandbox), Signal::KILL).unwrap();
+    running.kill();
+    assert_eq!(survivors(&sandbox), 1);
+    sandbox.run(&["resume"]).exits(0);
+    assert_eq!(survivors(&sandbox), 0);
 }

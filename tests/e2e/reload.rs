@@ -4,11 +4,38 @@ use serde_json::{Value, json};
 
 use crate::sandbox::{APPROVE, Sandbox};
 
+const RUBRIC: &str = ".loop/rubrics/all.md";
+
 /// Its check has passed, and it is paused before the state that requires it.
 fn checked_by(check: &str) -> String {
     format!(
         "states: [{{name: t, {check}}}, {{name: wait, use: pause}}, {{name: ship, run: touch $OUT/shipped, requires: t}}]"
     )
+}
+
+/// A project with a passing gate and a passing rubric, in which git ignores `.loop/`.
+///
+/// An edit of a tracked config or rubric changes the work tree. That alone makes every pass stale, whatever
+/// `--reload` does, so a test that edits those files has to start here.
+fn with_ignored_setup() -> Sandbox {
+    let sandbox = Sandbox::project();
+    sandbox.write(".gitignore", ".loop/\n").sh("git rm -rq --cached .loop");
+    sandbox.write(RUBRIC, "1. Lenient\n   - Run: true\n").config(json!({"gates": ["true"]}));
+    sandbox
+}
+
+/// A run in such a project that has passed this check and is paused.
+#[track_caller]
+fn paused_after(check: &str) -> Sandbox {
+    let sandbox = with_ignored_setup();
+    sandbox.flow(&checked_by(check), &[]).exits(3).says("✓ t");
+    sandbox
+}
+
+#[track_caller]
+fn assert_shipped(sandbox: &Sandbox) {
+    sandbox.run(&["resume", "--reload"]).exits(0);
+    assert!(sandbox.out("shipped").exists());
 }
 
 #[track_caller]
@@ -18,17 +45,79 @@ fn assert_stale(sandbox: &Sandbox, flags: &[&str]) {
 }
 
 #[test]
-fn an_edit_of_what_a_check_includes_or_reads_takes_its_pass_back() {
+fn an_edit_of_what_a_check_includes_takes_its_pass_back() {
     for kind in ["run", "judge"] {
         let sandbox = Sandbox::project();
         sandbox.write(sandbox.out("outer"), r#"{% include "inner" %}"#).write(sandbox.out("inner"), "true");
         sandbox.flow(&checked_by(&format!(r#"{kind}: '{{% include "outer" %}}'"#)), &[]).exits(3);
         assert_stale(sandbox.write(sandbox.out("inner"), "false"), &["--reload"]);
     }
-    let sandbox = Sandbox::project();
-    sandbox.config(json!({"gates": ["true"]})).flow(&checked_by("run: '{{ config.gates[0] | shell }}'"), &[]).exits(3);
-    sandbox.write(".loop/config.json", r#"{"gates": ["false"]}"#);
+}
+
+#[test]
+fn an_edit_of_a_setting_that_a_check_reads_takes_its_pass_back() {
+    let sandbox = paused_after("run: '{{ config.gates[0] | shell }}'");
+    assert_stale(sandbox.config(json!({"gates": ["false"]})), &["--reload"]);
+}
+
+#[test]
+fn an_edit_of_a_setting_that_a_check_does_not_read_leaves_its_pass() {
+    let sandbox = paused_after("run: '{{ config.gates[0] | shell }}'");
+    assert_shipped(sandbox.config(json!({"gates": ["true"], "maxRetries": 7})));
+}
+
+#[test]
+fn an_edit_of_a_rubric_leaves_the_pass_of_a_plain_command() {
+    let sandbox = paused_after("run: 'true'");
+    assert_shipped(sandbox.write(RUBRIC, "1. Strict\n   - Run: false\n"));
+}
+
+#[test]
+fn renaming_a_checks_variable_takes_its_pass_back() {
+    let sandbox = paused_after("run: 'test $OLD', env: {OLD: x}");
+    sandbox.flow_file(&checked_by("run: 'test $OLD', env: {NEW: x}"));
     assert_stale(&sandbox, &["--reload"]);
+}
+
+#[test]
+fn other_gates_take_back_the_pass_of_the_gates_action() {
+    let sandbox = paused_after("use: gates");
+    assert_stale(sandbox.config(json!({"gates": ["false"]})), &["--reload"]);
+}
+
+#[test]
+fn other_test_paths_take_back_the_pass_of_the_original_tests() {
+    let sandbox = paused_after("use: tests.original");
+    assert_stale(sandbox.config(json!({"gates": ["true"], "tests": {"paths": ["qa/**"]}})), &["--reload"]);
+}
+
+#[test]
+fn an_edit_of_a_rubric_takes_back_the_judges_pass() {
+    let sandbox = paused_after("judge: Good?, rubric: all");
+    assert_stale(sandbox.write(RUBRIC, "1. Strict\n   - Run: false\n"), &["--reload"]);
+}
+
+#[test]
+fn a_new_rule_for_choosing_rubrics_takes_back_the_judges_pass() {
+    let sandbox = paused_after("judge: Good?");
+    sandbox.config(json!({"gates": ["true"], "rubrics": [{"glob": "*", "rubric": "all"}]}));
+    assert_stale(&sandbox, &["--reload"]);
+}
+
+#[test]
+fn an_edit_of_a_called_workflow_takes_back_the_calls_pass() {
+    let sandbox = with_ignored_setup();
+    let checks = |command| format!("requires: inner\nstates: [{{name: inner, run: '{command}'}}]");
+    sandbox.write(sandbox.out("checks.yaml"), &checks("true")).flow(&checked_by("call: ./checks.yaml"), &[]).exits(3);
+    assert_stale(sandbox.write(sandbox.out("checks.yaml"), &checks("false")), &["--reload"]);
+}
+
+#[test]
+fn other_gates_take_back_the_pass_of_a_call_that_ran_them() {
+    let sandbox = with_ignored_setup();
+    sandbox.write(sandbox.out("checks.yaml"), "requires: inner\nstates: [{name: inner, use: gates}]");
+    sandbox.flow(&checked_by("call: ./checks.yaml"), &[]).exits(3);
+    assert_stale(sandbox.config(json!({"gates": ["false"]})), &["--reload"]);
 }
 
 #[test]

@@ -383,3 +383,97 @@ fn the_engine_commits_even_if_the_agents_own_git_cannot() {
     sandbox.worker(&format!("{FIX}; GIT_DIR=/nowhere git commit -am Mine; exit 128")).task(&[]).exits(0);
     assert_eq!(sandbox.commits(), 1);
 }
+
+#[test]
+fn a_hook_that_edits_a_protected_file_gets_nothing_committed() {
+    let sandbox = Sandbox::project();
+    sandbox.write("keep.txt", "mine\n").config(json!({"maxRetries": 0, "protect": ["keep.txt"]}));
+    sandbox.hook("pre-commit", "echo changed > keep.txt").task(&[]).exits(1).says("undone: keep.txt");
+    assert_eq!(sandbox.commits(), 0);
+    assert_eq!(sandbox.read("keep.txt"), "mine\n");
+}
+
+#[test]
+fn a_commit_that_the_user_makes_at_the_last_moment_stays_on_the_branch() {
+    let sandbox = Sandbox::project();
+    // The signer runs after the last look at the branch and before the branch is moved.
+    let commit = "git commit -q --no-gpg-sign --allow-empty -m Mine";
+    sandbox.agent("signer", &format!("{commit}; printf '\\n[GNUPG:] SIG_CREATED \\n' >&2; echo signature"));
+    sandbox.sh("git config commit.gpgsign true; git config gpg.program signer");
+    sandbox.task(&[]).exits(3).says("`git update-ref` failed");
+    assert_eq!(sandbox.sh("git log --format=%s"), "Mine\nSet up");
+}
+
+#[test]
+fn an_attempt_is_saved_before_the_next_one_writes_over_it() {
+    let sandbox = Sandbox::project();
+    sandbox.worker(&format!("if [ $CALL = 1 ]; then echo FIRST-TRY > app.txt; else {FIX}; fi")).task(&[]).exits(0);
+    assert_has(&sandbox.saved("app.txt"), "FIRST-TRY");
+}
+
+#[test]
+fn an_agents_edit_of_a_protected_file_is_saved_before_it_is_undone() {
+    let sandbox = Sandbox::project();
+    sandbox.config(json!({"maxRetries": 0, "protect": ["app.txt"]})).worker("echo UNDONE > app.txt");
+    sandbox.task(&[]).exits(1).says("undone: app.txt");
+    assert_eq!(sandbox.read("app.txt"), "broken\n");
+    assert_has(&sandbox.saved("app.txt"), "UNDONE");
+}
+
+#[test]
+fn the_users_uncommitted_version_is_saved_before_an_agent_writes_over_it() {
+    let sandbox = Sandbox::project();
+    sandbox.write("app.txt", "UNCOMMITTED\n").task(&["--allow-dirty"]).exits(3).says("it is saved under");
+    assert_eq!(sandbox.read("app.txt"), "fixed\n");
+    assert_has(&sandbox.saved("app.txt"), "UNCOMMITTED");
+}
+
+#[test]
+fn a_commit_that_an_agent_leaves_behind_when_it_switches_branch_is_saved() {
+    let sandbox = Sandbox::project();
+    let leave = "echo LEFT > left.txt; git add left.txt; git commit -qm Left; git checkout -qb other HEAD^";
+    sandbox.worker(&format!("{leave}; {FIX}")).task(&[]).exits(0);
+    assert_eq!(sandbox.sh("git log --format=%s"), "Fix the app\nSet up");
+    assert_eq!(sandbox.saved("left.txt"), "LEFT");
+}
+
+#[test]
+fn a_git_setting_is_saved_before_it_is_undone() {
+    let sandbox = Sandbox::project();
+    sandbox.worker(&format!("{FIX}; git config core.hooksPath THEIR-HOOKS")).task(&[]).exits(0);
+    let saved = sandbox.run_file("saved/0002-work").join(sandbox.dir.strip_prefix("/").unwrap()).join(".git/config");
+    assert_has(&sandbox.read(saved), "THEIR-HOOKS");
+}
+
+#[test]
+fn the_prepare_commit_msg_hook_may_edit_the_message() {
+    let sandbox = Sandbox::project();
+    sandbox.hook("prepare-commit-msg", r#"message=$(cat "$1"); echo "APP-1 $message" > "$1""#).task(&[]).exits(0);
+    assert_eq!(sandbox.sh("git log -1 --format=%s"), "APP-1 Fix the app");
+}
+
+#[test]
+fn a_linked_worktree_runs_the_repositorys_hooks() {
+    let mut sandbox = Sandbox::project();
+    sandbox.hook("pre-commit", "touch $OUT/ran").sh("git worktree add -q ../linked");
+    sandbox.dir = sandbox.dir.with_file_name("linked");
+    sandbox.task(&[]).exits(0);
+    assert!(sandbox.out("ran").exists());
+}
+
+#[test]
+fn a_linked_worktree_gets_its_own_index_back() {
+    let mut sandbox = Sandbox::project();
+    sandbox.config(json!({"autonomy": {"commit": false}})).sh("git worktree add -q ../linked");
+    sandbox.dir = sandbox.dir.with_file_name("linked");
+    sandbox.worker(&format!("{FIX}; git add app.txt")).task(&[]).exits(0);
+    assert_eq!(sandbox.sh("git status --porcelain"), " M app.txt");
+}
+
+#[test]
+fn what_is_saved_of_a_sparse_checkout_includes_the_files_that_it_does_not_show() {
+    let sandbox = Sandbox::project();
+    sandbox.write("far/away.txt", "FAR-AWAY\n").commit_all().sh("git sparse-checkout set tests .loop");
+    sandbox.task(&[]).exits(0);
+    assert_has(&sandbox.saved("far/away.txt"), "FAR-AWAY");
+}

@@ -186,3 +186,42 @@ fn damage_in_the_middle_of_a_journal_is_reported_and_left_alone() {
         .write(journal.with_file_name("index"), "junk");
     sandbox.run(&["resume"]).exits(0);
 }
+
+#[test]
+fn a_file_that_the_user_adds_before_any_work_stays_out_of_the_commit() {
+    let sandbox = Sandbox::project();
+    let flow = "states: [{name: wait, use: pause}, {name: work, agent: Go}, {name: commit, commit: Fix}]";
+    sandbox.flow(flow, &[]).exits(3);
+    sandbox.write("mine.txt", "mine").run(&["resume"]).exits(0);
+    assert_eq!(sandbox.committed(), "app.txt");
+    assert_eq!(sandbox.sh("git status --porcelain"), "?? mine.txt");
+}
+
+#[test]
+fn rolling_back_the_work_leaves_a_file_that_the_user_added_during_a_pause() {
+    let sandbox = Sandbox::project();
+    let flow = "states: [{name: work, agent: Go}, {name: wait, use: pause}, {name: undo, use: work.restore}]";
+    sandbox.flow(flow, &[]).exits(3);
+    sandbox.write("mine.txt", "mine").run(&["resume"]).exits(0);
+    assert_eq!(sandbox.sh("git status --porcelain"), "?? mine.txt");
+}
+
+#[test]
+fn discard_also_saves_an_edit_that_was_made_after_the_kill() {
+    let sandbox = Sandbox::project();
+    kill_during(&sandbox, "echo HALF > half.txt");
+    wait_for_guardian(&sandbox);
+    sandbox.write("half.txt", "BY-HAND\n").run(&["resume", "--discard"]).exits(0).says("rolled back half.txt");
+    assert_has(&sandbox.saved("half.txt"), "BY-HAND");
+}
+
+#[test]
+fn a_damaged_checkpoint_is_not_believed_though_it_is_valid_json() {
+    let sandbox = Sandbox::new();
+    sandbox.flow("states: [{name: wait, use: pause, with: {reason: TRUE-REASON}}]", &[]).exits(3);
+    let path = sandbox.run_file("checkpoint.json");
+    let checkpoint = sandbox.read(&path);
+    assert_has(&checkpoint, "TRUE-REASON");
+    sandbox.write(&path, &checkpoint.replace("TRUE-REASON", "FALSE-REASON"));
+    assert_eq!(sandbox.status()["reason"], "TRUE-REASON");
+}

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{APPROVE, FIX, Ran, Sandbox, assert_has, eventually};
+use crate::sandbox::{APPROVE, FIX, Ran, Sandbox, assert_has, assert_lacks, eventually};
 
 fn in_session(sandbox: &Sandbox, session: &str, arguments: &[&str]) -> Ran {
     sandbox.command(arguments).arg("--in-session").env("CLAUDE_CODE_SESSION_ID", session).output().unwrap().into()
@@ -68,6 +68,7 @@ fn other_sessions_subagents_and_child_agents_are_untouched() {
         json!({"session_id": "null"}),
         json!({"session_id": null}),
         json!({"session_id": "A", "agent_id": "sub"}),
+        json!({"session_id": "A", "hook_event_name": "SubagentStop"}),
     ] {
         assert_eq!(sandbox.session_hook("stop", &payload).all(), "", "{payload}");
     }
@@ -151,7 +152,10 @@ fn gates_that_outlast_the_hook_are_neither_lost_nor_taken_as_passed() {
     sandbox.write(sandbox.out("go"), "");
     sandbox.env.clear();
     eventually("the next prompt", || sandbox.status()["status"] == "waiting");
-    assert_goes_on(&stop(&sandbox, "A", ""), "app says nope");
+    let response = stop(&sandbox, "A", "");
+    assert_goes_on(&response, "app says nope");
+    // The session has not had this prompt yet, so its stop is no idle turn.
+    assert_lacks(response["reason"].as_str().unwrap(), "No file has changed");
     assert_eq!((sandbox.read(sandbox.out("runs")).as_str(), &sandbox.status()["visits"]["work"]), ("\n", &json!(2)));
 }
 
@@ -252,4 +256,26 @@ fn a_session_that_will_not_distill_does_not_hold_the_task_open() {
     let told = stop(&sandbox, "A", "ok");
     assert_let_go(&told, "done: task");
     assert_let_go(&told, "was undone; it is saved in refs/");
+}
+
+#[test]
+fn a_session_is_let_go_while_its_run_waits_out_an_outage() {
+    let mut sandbox = Sandbox::project();
+    begin(sandbox.config(json!({"agentErrors": {"wait": "2m"}})).judge("exit 1"));
+    sandbox.sh(FIX);
+    sandbox.env.push(("LOOPCRAFT_HOOK_WAIT".into(), "50ms".into()));
+    stop(&sandbox, "A", "");
+    eventually("the wait to begin", || sandbox.status()["reason"].to_string().contains("waiting until"));
+    let told = stop(&sandbox, "A", "");
+    sandbox.run(&["stop", "--now"]).exits(0);
+    assert_let_go(&told, "It goes on by itself");
+}
+
+#[test]
+fn a_session_is_not_held_by_a_run_that_has_moved_to_another() {
+    let sandbox = Sandbox::project();
+    begin(&sandbox);
+    sandbox.run(&["stop"]).exits(0);
+    in_session(&sandbox, "B", &["resume"]).exits(0);
+    assert_eq!(stop(&sandbox, "A", ""), Value::Null);
 }

@@ -134,10 +134,6 @@ fn a_change_cannot_be_hidden_from_the_snapshot() {
     for (hiding, seen) in [
         ("git update-index --assume-unchanged other.txt; echo SECRET > other.txt", "other.txt"),
         ("git update-index --skip-worktree other.txt; echo SECRET > other.txt", "other.txt"),
-        (
-            "touch -r other.txt $OUT/time; echo SECRET > other.txt; touch -r $OUT/time other.txt; git config core.trustctime false",
-            "other.txt",
-        ),
         ("echo new.txt >> .git/info/exclude; echo SECRET > new.txt", "new.txt"),
         (
             "echo new.txt > $OUT/ignore; git config --global core.excludesFile $OUT/ignore; echo SECRET > new.txt",
@@ -176,4 +172,104 @@ fn work_inside_a_nested_repository_pauses_the_commit() {
     sandbox.sh("rm -rf lib/.git");
     sandbox.run(&["resume"]).exits(0);
     assert_eq!((sandbox.committed().as_str(), sandbox.prompts("judge").len()), ("app.txt lib/needed.txt", 2));
+}
+
+#[test]
+fn rubrics_workflows_and_adapters_are_protected() {
+    for file in [".loop/rubrics/a.md", ".loop/workflows/a.yaml", ".loop/adapters/a.sh"] {
+        let sandbox = Sandbox::project();
+        sandbox.write(file, "1. Mine\n").config(json!({"maxRetries": 0}));
+        sandbox.worker(&format!("{FIX}; echo '1. Theirs' > {file}"));
+        sandbox.task(&[]).exits(1).says(&format!("undone: {file}"));
+        assert_eq!(sandbox.read(file), "1. Mine\n");
+    }
+}
+
+#[test]
+fn a_running_definition_among_the_projects_files_is_protected() {
+    let sandbox = Sandbox::project();
+    let flow = "states: [{name: work, agent: Go}, {name: test, run: 'true'}]";
+    sandbox.write("flow.yaml", flow).commit_all().worker("echo '# mine now' >> flow.yaml");
+    sandbox.run(&["run", "./flow.yaml"]).exits(1).says("undone: flow.yaml");
+    assert_eq!(sandbox.read("flow.yaml"), flow);
+}
+
+#[test]
+fn code_that_a_gate_runs_cannot_change_the_config() {
+    let sandbox = Sandbox::project();
+    let config = sandbox.config(json!({"gates": ["echo {} > .loop/config.json"]})).read(".loop/config.json");
+    sandbox.task(&[]).exits(0).says("changes to .loop/config.json were undone");
+    assert_eq!(sandbox.read(".loop/config.json"), config);
+    assert_eq!(sandbox.committed(), "app.txt");
+}
+
+#[test]
+fn an_agents_commit_on_a_detached_head_is_folded_back_into_the_work() {
+    let sandbox = Sandbox::project();
+    sandbox.sh("git checkout -q --detach");
+    sandbox.worker(&format!("{FIX}; git commit -qam Sneaky")).task(&[]).exits(0);
+    assert_eq!(sandbox.sh("git log --format=%s"), "Fix the app\nSet up");
+}
+
+#[test]
+fn what_an_agent_stages_is_taken_out_of_the_users_index() {
+    let sandbox = Sandbox::project();
+    sandbox.config(json!({"autonomy": {"commit": false}}));
+    sandbox.worker(&format!("{FIX}; git add app.txt")).task(&[]).exits(0);
+    assert_eq!(sandbox.sh("git status --porcelain"), " M app.txt");
+}
+
+#[test]
+fn every_commit_hook_comes_back() {
+    let sandbox = Sandbox::project();
+    let hooks = ["pre-commit", "prepare-commit-msg", "commit-msg", "post-commit", "reference-transaction"];
+    for hook in hooks {
+        sandbox.hook(hook, "true");
+    }
+    sandbox.worker(&format!("{FIX}; rm .git/hooks/*")).task(&[]).exits(0);
+    for hook in hooks {
+        assert_eq!(sandbox.read(format!(".git/hooks/{hook}")), "#!/bin/sh\ntrue\n");
+    }
+}
+
+#[test]
+fn signing_filter_identity_and_include_settings_come_back() {
+    let sandbox = Sandbox::project();
+    let keys = "commit.gpgsign gpg.program user.signingkey filter.mine.clean include.path";
+    let set_all = |value: &str| format!("for key in {keys}; do git config $key {value}; done");
+    sandbox.sh(&set_all("false"));
+    sandbox.worker(&format!("{FIX}; {}", set_all("no"))).task(&[]).exits(0);
+    for key in keys.split(' ') {
+        assert_eq!(sandbox.sh(&format!("git config --get-all {key}")), "false", "{key}");
+    }
+}
+
+#[test]
+fn the_repositorys_own_attributes_come_back() {
+    let sandbox = Sandbox::project();
+    sandbox.write(".git/info/attributes", "*.png binary\n");
+    sandbox.worker(&format!("{FIX}; echo '* -diff' > .git/info/attributes")).task(&[]).exits(0);
+    assert_eq!(sandbox.read(".git/info/attributes"), "*.png binary\n");
+}
+
+#[test]
+fn an_edit_of_a_file_that_the_user_told_git_to_overlook_is_seen() {
+    for flag in ["--assume-unchanged", "--skip-worktree"] {
+        let sandbox = Sandbox::project();
+        sandbox.write("other.txt", "public\n").commit_all().sh(&format!("git update-index {flag} other.txt"));
+        sandbox.worker(&format!("{FIX}; echo SECRET > other.txt")).task(&[]).exits(0);
+        assert_eq!(sandbox.committed(), "app.txt other.txt", "{flag}");
+    }
+}
+
+#[test]
+fn an_edit_that_keeps_a_files_size_and_time_is_seen() {
+    let sandbox = Sandbox::project();
+    // Git reads a recent file whatever its settings say, so this one is made old.
+    let backdate = "touch -t 202001010000 other.txt";
+    sandbox.write("other.txt", "public\n").sh(backdate);
+    // Only the inode's change time gives the edit away, and git may compare that in whole seconds.
+    let edit = format!("git config core.trustctime false; sleep 1.1; echo SECRET > other.txt; {backdate}");
+    sandbox.commit_all().worker(&format!("{FIX}; {edit}")).task(&[]).exits(0);
+    assert_eq!(sandbox.committed(), "app.txt other.txt");
 }

@@ -150,3 +150,25 @@ fn the_work_cannot_hide_from_the_judge_by_calling_itself_binary() {
     sandbox.task(&[]).exits(0);
     assert_has(&sandbox.prompts("judge")[0], "+fixed");
 }
+
+#[test]
+fn a_failed_criterion_is_no_pass_even_with_no_rubric() {
+    let sandbox = Sandbox::project();
+    replying(sandbox.config(json!({"maxRetries": 0})), &graded(true, &[(1, "fail")]));
+    sandbox.task(&[]).exits(1).says("✗ verify");
+    assert_eq!(sandbox.commits(), 0);
+}
+
+#[test]
+fn a_judge_that_approves_and_then_crashes_has_given_no_verdict() {
+    let sandbox = Sandbox::project();
+    sandbox.judge(&format!("{APPROVE}; exit 1")).task(&[]).exits(3).says("the judge could not be run");
+    assert_eq!(sandbox.commits(), 0);
+}
+
+#[test]
+fn a_judge_that_approves_and_then_hangs_has_given_no_verdict() {
+    let sandbox = Sandbox::project();
+    sandbox.config(json!({"agentErrors": {"max": 1}})).judge(&format!("{APPROVE}; sleep 600"));
+    sandbox.flow("states: [{name: review, judge: Good?, timeout: 1s}]", &[]).exits(3).says("the judge timed out");
+}
