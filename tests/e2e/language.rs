@@ -484,3 +484,27 @@ fn a_once_check_that_rewrites_the_work_fails_without_a_second_run() {
     sandbox.agent("tidy", FIX).flow(flow, &[]).exits(1).says("may not run a second time");
     assert_eq!(sandbox.prompts("tidy").len(), 1);
 }
+
+#[test]
+fn a_max_of_zero_allows_no_entry_whatever_its_input_is_called() {
+    let flow = r#"
+inputs: { NAME: { type: int, default: 0 } }
+states: [{ name: never, run: touch ran, max: "{{ inputs.NAME }}", on: { exhausted: done } }]
+"#;
+    for name in ["tries", "env_vars", "us_states"] {
+        let sandbox = Sandbox::new();
+        sandbox.flow(&flow.replace("NAME", name), &[]).exits(0);
+        assert!(!sandbox.exists("ran"), "the state ran with an input called `{name}`");
+    }
+}
+
+#[test]
+fn a_max_that_reads_a_later_state_allows_the_first_entry_even_from_an_included_file() {
+    for max in ["{{ states.later.visits }}", r#"{% include "max" %}"#] {
+        let sandbox = Sandbox::new();
+        sandbox.write(sandbox.out("max"), "{{ states.later.visits }}");
+        let flow = format!("states: [{{name: first, run: touch ran, max: '{max}'}}, {{name: later, run: 'true'}}]");
+        sandbox.flow(&flow, &[]).exits(0);
+        assert!(sandbox.exists("ran"), "{max}");
+    }
+}

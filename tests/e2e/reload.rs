@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{APPROVE, Sandbox};
+use crate::sandbox::{APPROVE, Sandbox, assert_lacks};
 
 const RUBRIC: &str = ".loop/rubrics/all.md";
 
@@ -188,4 +188,77 @@ fn an_item_gets_the_default_of_an_input_that_is_new() {
     let edited =
         format!("inputs: {{keep: {{default: a}}}}\nprotect: '{{{{ inputs.keep }}}}'\n{}", checked_by("run: 'true'"));
     sandbox.write(sandbox.out("item.yaml"), &edited).run(&["resume", "--reload"]).exits(0);
+}
+
+/// Pauses a run between this check and its commit, makes the gate fail, and reloads. The commit must be refused.
+#[track_caller]
+fn assert_other_gates_stop_the_commit(sandbox: &Sandbox, check: &str) {
+    let flow = format!(
+        r#"
+states:
+  - {{ name: work, agent: Go }}
+  - name: t
+    run: >-
+      {check}
+  - {{ name: wait, use: pause }}
+  - {{ name: commit, commit: Fix, requires: t }}
+"#
+    );
+    sandbox.flow(&flow, &[]).exits(3).says("✓ t");
+    // `Sandbox::config` would commit the work along with the config.
+    let config = sandbox.read(".loop/config.json").replace(r#""true""#, r#""false""#);
+    let resumed = sandbox.write(".loop/config.json", &config).run(&["resume", "--reload"]);
+    assert_lacks(&sandbox.message(), "Loop-Verified");
+    resumed.exits(1).says("since `t` passed");
+}
+
+#[test]
+fn a_check_that_reads_a_changed_setting_by_subscript_verifies_no_commit() {
+    assert_other_gates_stop_the_commit(&with_ignored_setup(), "{{ config['gates'][0] | shell }}");
+}
+
+#[test]
+fn a_check_that_reads_a_changed_setting_through_an_alias_verifies_no_commit() {
+    assert_other_gates_stop_the_commit(&with_ignored_setup(), "{% set c = config %}{{ c.gates[0] | shell }}");
+}
+
+#[test]
+fn a_check_that_reads_a_changed_setting_by_a_computed_key_verifies_no_commit() {
+    assert_other_gates_stop_the_commit(&with_ignored_setup(), "{{ config['GATES' | lower][0] | shell }}");
+}
+
+#[test]
+fn a_check_that_reads_a_changed_setting_through_a_filter_verifies_no_commit() {
+    assert_other_gates_stop_the_commit(&with_ignored_setup(), "{{ config | attr('gates') | first | shell }}");
+}
+
+#[test]
+fn a_check_that_reads_a_changed_setting_in_an_included_file_verifies_no_commit() {
+    let sandbox = with_ignored_setup();
+    sandbox.write(sandbox.out("gate"), "{{ config['gates'][0] | shell }}");
+    assert_other_gates_stop_the_commit(&sandbox, r#"{% include "gate" %}"#);
+}
+
+#[test]
+fn a_check_that_names_a_changed_setting_only_in_plain_text_keeps_its_pass() {
+    let sandbox = paused_after("run: echo config.gates");
+    assert_shipped(sandbox.config(json!({"gates": ["false"]})));
+}
+
+#[test]
+fn a_check_that_reads_a_changed_setting_through_an_inputs_default_loses_its_pass() {
+    let sandbox = with_ignored_setup();
+    let inputs = "inputs: {gate: {default: '{{ config.gates[0] }}'}}";
+    sandbox.flow(&format!("{inputs}\n{}", checked_by("run: '{{ inputs.gate | shell }}'")), &[]).exits(3);
+    assert_stale(sandbox.config(json!({"gates": ["false"]})), &["--reload"]);
+}
+
+#[test]
+fn an_edit_of_the_default_of_an_input_that_a_check_reads_takes_its_pass_back() {
+    let sandbox = Sandbox::project();
+    let states = checked_by("run: '{{ inputs.gate | shell }}'");
+    let flow = |gate| format!("inputs: {{gate: {{default: '{gate}'}}}}\n{states}");
+    sandbox.flow(&flow("true"), &[]).exits(3);
+    sandbox.flow_file(&flow("false"));
+    assert_stale(&sandbox, &["--reload"]);
 }
