@@ -7,13 +7,21 @@ use serde_json::{Value, json};
 use crate::sandbox::{Sandbox, assert_has};
 
 /// The built-in workflows of version 0.1.0.
-pub const RELEASED_WORKFLOWS: [&str; 6] = ["backlog", "checklist", "distill", "plan", "task", "tdd"];
+pub const RELEASED_WORKFLOWS: [&str; 6] =
+    ["backlog", "checklist", "distill", "plan", "task", "tdd"];
 
 /// A project with the files that version 0.1.0 writes when each of its built-ins is ejected.
 pub fn project_with_ejected_workflows() -> Sandbox {
     let sandbox = Sandbox::project();
-    let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/release-0.1.0/workflows");
-    let copied = sandbox.program("cp").arg("-R").arg(fixtures).arg(".loop/workflows").status().unwrap();
+    let fixtures =
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/release-0.1.0/workflows");
+    let copied = sandbox
+        .program("cp")
+        .arg("-R")
+        .arg(fixtures)
+        .arg(".loop/workflows")
+        .status()
+        .unwrap();
     assert!(copied.success());
     // The engine's own prompts are never ejected.
     sandbox.sh("rm -r .loop/workflows/prompts/engine");
@@ -23,13 +31,17 @@ pub fn project_with_ejected_workflows() -> Sandbox {
 
 #[track_caller]
 fn assert_is_ejected_copy(sandbox: &Sandbox, file: &str) {
-    assert!(Path::new(file).starts_with(sandbox.dir.join(".loop/workflows")), "{file} is not the project's copy");
+    assert!(
+        Path::new(file).starts_with(sandbox.dir.join(".loop/workflows")),
+        "{file} is not the project's copy"
+    );
 }
 
 /// A file that a project lacks is silently taken from the binary, so this looks at what the latest run has loaded.
 #[track_caller]
 fn assert_run_loaded_only_ejected_copies(sandbox: &Sandbox) {
-    let pinned: Value = serde_json::from_str(&sandbox.read(sandbox.run_file("pinned-1.json"))).unwrap();
+    let pinned: Value =
+        serde_json::from_str(&sandbox.read(sandbox.run_file("pinned-1.json"))).unwrap();
     let files = pinned["bundle"]["files"].as_object().unwrap();
     assert!(!files.is_empty());
     for file in files.keys() {
@@ -54,7 +66,10 @@ fn the_released_workflows_pass_check() {
 fn the_released_cases_pass() {
     let sandbox = project_with_ejected_workflows();
 
-    sandbox.run(&["test"]).exits(0).says("143 cases passed, 0 failed");
+    sandbox
+        .run(&["test"])
+        .exits(0)
+        .says("143 cases passed, 0 failed");
 
     let report = sandbox.run(&["test", "--json"]).exits(0).json();
     for suite in report["suites"].as_array().unwrap() {
@@ -101,5 +116,8 @@ fn the_released_task_retries_after_a_red_gate_and_commits() {
     assert_eq!(sandbox.sh("git log -1 --format=%s"), "Fix the app");
     assert_eq!(sandbox.committed(), "app.txt");
     assert_eq!(sandbox.sh("git show HEAD:app.txt"), "fixed");
-    sandbox.run(&["audit", "--strict", "HEAD~1.."]).exits(0).says("1 verified");
+    sandbox
+        .run(&["audit", "--strict", "HEAD~1.."])
+        .exits(0)
+        .says("1 verified");
 }

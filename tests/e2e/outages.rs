@@ -211,3 +211,16 @@ fn unknown_cost_is_never_counted_as_zero() {
         json!(null)
     );
 }
+
+#[test]
+fn an_outage_during_the_only_attempt_leaves_that_attempt() {
+    let sandbox = Sandbox::project();
+    sandbox
+        .config(json!({"maxRetries": 0}))
+        .worker("exit 1")
+        .task(&[])
+        .exits(3)
+        .says("No attempt was spent");
+    sandbox.worker(FIX).run(&["resume"]).exits(0);
+    assert_eq!(sandbox.commits(), 1);
+}

@@ -32,14 +32,24 @@ impl<'a> Released<'a> {
         let binary = std::env::var("LOOPCRAFT_TEST_RELEASED")
             .expect("LOOPCRAFT_TEST_RELEASED must hold the path that .ci/build-released prints");
         let released = Self { sandbox, binary };
-        assert_has(&released.run(&["list"]).exits(0).stdout, MARK_OF_RELEASED_BUILD);
-        assert_lacks(&sandbox.run(&["list"]).exits(0).stdout, MARK_OF_RELEASED_BUILD);
+        assert_has(
+            &released.run(&["list"]).exits(0).stdout,
+            MARK_OF_RELEASED_BUILD,
+        );
+        assert_lacks(
+            &sandbox.run(&["list"]).exits(0).stdout,
+            MARK_OF_RELEASED_BUILD,
+        );
         released
     }
 
     fn command(&self, arguments: &[&str]) -> Command {
         let mut command = self.sandbox.program(&self.binary);
-        command.args(arguments).env("LOOPCRAFT", &self.binary).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .args(arguments)
+            .env("LOOPCRAFT", &self.binary)
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         command
     }
 
@@ -60,8 +70,17 @@ impl<'a> Released<'a> {
 
     /// What the Stop hook answers.
     fn stop_hook(&self, payload: &Value) -> Value {
-        let mut child = self.command(&["hook", "stop"]).stdin(Stdio::piped()).spawn().unwrap();
-        child.stdin.take().unwrap().write_all(payload.to_string().as_bytes()).unwrap();
+        let mut child = self
+            .command(&["hook", "stop"])
+            .stdin(Stdio::piped())
+            .spawn()
+            .unwrap();
+        child
+            .stdin
+            .take()
+            .unwrap()
+            .write_all(payload.to_string().as_bytes())
+            .unwrap();
         Running(Some(child)).wait().exits(0).json()
     }
 }
@@ -89,7 +108,13 @@ fn verified_commits(sandbox: &Sandbox, branch: &str) -> Vec<String> {
         let files = sandbox.sh(&format!("git show --format= --name-only {commit}"));
         format!("{subject}: {}", files.replace('\n', " "))
     };
-    sandbox.sh(&format!("git log --reverse --format=%H --grep=^Loop-Verified {branch}")).lines().map(describe).collect()
+    sandbox
+        .sh(&format!(
+            "git log --reverse --format=%H --grep=^Loop-Verified {branch}"
+        ))
+        .lines()
+        .map(describe)
+        .collect()
 }
 
 #[test]
@@ -103,14 +128,19 @@ fn the_fixtures_are_what_the_released_binary_ejects() {
     sandbox.commit_all();
 
     let list_files = "git ls-tree -r HEAD .loop/workflows";
-    assert_eq!(sandbox.sh(list_files), project_with_ejected_workflows().sh(list_files));
+    assert_eq!(
+        sandbox.sh(list_files),
+        project_with_ejected_workflows().sh(list_files)
+    );
 }
 
 #[test]
 #[ignore = "needs the released binary"]
 fn a_task_paused_after_a_failed_attempt_is_finished() {
     let sandbox = Sandbox::project();
-    sandbox.worker(&format!("if [ $CALL = 1 ]; then echo nope > app.txt; else {FIX}; {REQUEST_PAUSE}; fi"));
+    sandbox.worker(&format!(
+        "if [ $CALL = 1 ]; then echo nope > app.txt; else {FIX}; {REQUEST_PAUSE}; fi"
+    ));
     Released::new(&sandbox).run_until_paused(&["run", "task", "Fix the app"]);
     assert_eq!(sandbox.commits(), 0);
 
@@ -120,14 +150,19 @@ fn a_task_paused_after_a_failed_attempt_is_finished() {
     assert_eq!(sandbox.sh("git show HEAD:app.txt"), "fixed");
     assert_eq!(status["visits"]["work"], 2);
     assert_eq!(sandbox.prompts("worker").len(), 2);
-    sandbox.run(&["audit", "--strict", "HEAD~1.."]).exits(0).says("1 verified");
+    sandbox
+        .run(&["audit", "--strict", "HEAD~1.."])
+        .exits(0)
+        .says("1 verified");
 }
 
 #[test]
 #[ignore = "needs the released binary"]
 fn a_task_killed_in_the_middle_of_a_step_is_finished() {
     let sandbox = Sandbox::project();
-    sandbox.worker(&format!("if [ $CALL = 1 ]; then echo half > half.txt; touch $OUT/busy; sleep 600; fi; {FIX}"));
+    sandbox.worker(&format!(
+        "if [ $CALL = 1 ]; then echo half > half.txt; touch $OUT/busy; sleep 600; fi; {FIX}"
+    ));
     let running = Released::new(&sandbox).spawn(&["run", "task", "Fix the app"]);
     sandbox.wait_for("busy");
     running.kill();
@@ -135,8 +170,14 @@ fn a_task_killed_in_the_middle_of_a_step_is_finished() {
 
     let status = finish(&sandbox);
 
-    assert_eq!(verified_commits(&sandbox, "main"), ["Fix the app: app.txt half.txt"]);
-    assert_eq!(status["visits"]["work"], 1, "the step that was killed must not count as an attempt");
+    assert_eq!(
+        verified_commits(&sandbox, "main"),
+        ["Fix the app: app.txt half.txt"]
+    );
+    assert_eq!(
+        status["visits"]["work"], 1,
+        "the step that was killed must not count as an attempt"
+    );
     assert_eq!(sandbox.prompts("worker").len(), 2);
 }
 
@@ -156,7 +197,10 @@ fn a_task_that_waits_for_a_live_session_is_finished_by_the_stop_hook() {
     sandbox.sh(FIX);
     let response = sandbox.session_hook("stop", &payload).json();
 
-    assert!(response.get("decision").is_none(), "the session must be let go: {response}");
+    assert!(
+        response.get("decision").is_none(),
+        "the session must be let go: {response}"
+    );
     assert_eq!(sandbox.status()["status"], "done");
     assert_eq!(verified_commits(&sandbox, "main"), ["Fix the app: app.txt"]);
     assert_eq!(sandbox.status()["visits"]["work"], 2);
@@ -168,18 +212,27 @@ fn a_task_that_waits_for_a_live_session_is_finished_by_the_stop_hook() {
 #[ignore = "needs the released binary"]
 fn a_checklist_paused_in_its_second_task_is_finished() {
     let sandbox = Sandbox::project();
-    let tasks =
-        "- [ ] Make a | verify: test -f a\n- [ ] Make b | verify: test -f b\n- [ ] Make c | verify: test -f c\n";
-    sandbox.write("TASKS.md", tasks).config(json!({"gates": []}));
-    sandbox.worker(&format!("case $CALL in 1) touch a ;; 2) touch b; {REQUEST_PAUSE} ;; 3) touch c ;; esac"));
+    let tasks = "- [ ] Make a | verify: test -f a\n- [ ] Make b | verify: test -f b\n- [ ] Make c | verify: test -f c\n";
+    sandbox
+        .write("TASKS.md", tasks)
+        .config(json!({"gates": []}));
+    sandbox.worker(&format!(
+        "case $CALL in 1) touch a ;; 2) touch b; {REQUEST_PAUSE} ;; 3) touch c ;; esac"
+    ));
     Released::new(&sandbox).run_until_paused(&["run", "checklist"]);
     assert_eq!(sandbox.commits(), 1);
 
     finish(&sandbox);
 
     let subjects = sandbox.sh("git log --reverse --format=%s --grep=^Loop-Run: -- a b c");
-    assert_eq!(subjects, "agent-task-loop: Make a\nagent-task-loop: Make b\nagent-task-loop: Make c");
-    assert_eq!(sandbox.sh("git show HEAD:TASKS.md"), tasks.replace("[ ]", "[x]").trim_end());
+    assert_eq!(
+        subjects,
+        "agent-task-loop: Make a\nagent-task-loop: Make b\nagent-task-loop: Make c"
+    );
+    assert_eq!(
+        sandbox.sh("git show HEAD:TASKS.md"),
+        tasks.replace("[ ]", "[x]").trim_end()
+    );
     assert_eq!(sandbox.prompts("worker").len(), 3);
 }
 
@@ -189,7 +242,9 @@ fn a_plan_paused_after_a_refusal_is_finished() {
     let sandbox = Sandbox::project();
     let refuse = r#"echo '{"criteria_met": false, "reason": "a step is missing"}'"#;
     sandbox.worker("echo round $CALL >> app.txt");
-    sandbox.judge(&format!("if [ $CALL = 1 ]; then {REQUEST_PAUSE}; {refuse}; else {APPROVE}; fi"));
+    sandbox.judge(&format!(
+        "if [ $CALL = 1 ]; then {REQUEST_PAUSE}; {refuse}; else {APPROVE}; fi"
+    ));
     Released::new(&sandbox).run_until_paused(&["run", "plan", "Fix the app"]);
     assert_eq!(sandbox.prompts("worker").len(), 1);
 
@@ -219,9 +274,19 @@ esac"#
 
     finish(&sandbox);
 
-    assert_eq!(verified_commits(&sandbox, "main"), ["a: a tests/a.sh", "b: b tests/b.sh"]);
-    assert_eq!(sandbox.prompts("worker").len(), 6, "each criterion has three phases, and none is repeated");
-    sandbox.run(&["audit", "--strict", "HEAD~2.."]).exits(0).says("2 verified");
+    assert_eq!(
+        verified_commits(&sandbox, "main"),
+        ["a: a tests/a.sh", "b: b tests/b.sh"]
+    );
+    assert_eq!(
+        sandbox.prompts("worker").len(),
+        6,
+        "each criterion has three phases, and none is repeated"
+    );
+    sandbox
+        .run(&["audit", "--strict", "HEAD~2.."])
+        .exits(0)
+        .says("2 verified");
 }
 
 #[test]
@@ -240,14 +305,19 @@ fn distill_paused_after_its_investigation_is_finished() {
         "expected": "exit 0",
         "merge_into": "",
     });
-    sandbox.commit_all().worker(&format!("{REQUEST_PAUSE}; echo '{lesson}'"));
+    sandbox
+        .commit_all()
+        .worker(&format!("{REQUEST_PAUSE}; echo '{lesson}'"));
     released.run_until_paused(&["run", "distill", "The build broke"]);
     assert_eq!(sandbox.commits(), 0);
 
     finish(&sandbox);
 
     assert_eq!(sandbox.commits(), 1);
-    assert_eq!(sandbox.sh("git log -1 --format=%s"), "docs: note stale-caches-break-the-build");
+    assert_eq!(
+        sandbox.sh("git log -1 --format=%s"),
+        "docs: note stale-caches-break-the-build"
+    );
     let note = sandbox.sh("git show HEAD:.loop/memory/notes/stale-caches-break-the-build.md");
     assert_has(&note, "Clear the cache first.");
     assert_has(&note, "verified: true");
@@ -258,7 +328,9 @@ fn distill_paused_after_its_investigation_is_finished() {
 #[ignore = "needs the released binary"]
 fn a_backlog_paused_with_an_item_at_work_in_its_own_worktree_is_finished() {
     let sandbox = Sandbox::project();
-    sandbox.write("app.txt", "fixed\n").write("BACKLOG.md", "- Make a\n- Make b\n- Make c\n");
+    sandbox
+        .write("app.txt", "fixed\n")
+        .write("BACKLOG.md", "- Make a\n- Make b\n- Make c\n");
     sandbox.config(json!({
         "agents": {"worker": "cmd:worker", "judge": "cmd:judge", "triage": "cmd:triage"},
         "tests": {"author": "none"},
@@ -285,8 +357,22 @@ echo made > $name"#,
 
     finish(&sandbox);
 
-    assert_eq!(verified_commits(&sandbox, branch), ["Make a: a", "Make b: b half.txt", "Make c: c"]);
-    assert!(!sandbox.exists(&item_worktree), "the item's worktree must be removed once it has landed");
-    assert_eq!(sandbox.prompts("worker").len(), 4, "only the step that was stopped runs twice");
-    assert_eq!(sandbox.commits(), 0, "the user's branch must stay as it was");
+    assert_eq!(
+        verified_commits(&sandbox, branch),
+        ["Make a: a", "Make b: b half.txt", "Make c: c"]
+    );
+    assert!(
+        !sandbox.exists(&item_worktree),
+        "the item's worktree must be removed once it has landed"
+    );
+    assert_eq!(
+        sandbox.prompts("worker").len(),
+        4,
+        "only the step that was stopped runs twice"
+    );
+    assert_eq!(
+        sandbox.commits(),
+        0,
+        "the user's branch must stay as it was"
+    );
 }
