@@ -26,12 +26,12 @@ jobs:
         run: |
           sudo apt-get update && sudo apt-get install -y musl-tools
           echo "CC_${TARGET//-/_}=musl-gcc" >>"$GITHUB_ENV"
-      - run: cargo build --release --locked --target "$TARGET"
+      - run: cargo build --profile dist --locked --target "$TARGET"
       - name: The binary is the tag's version, and does its main job
         run: |
-          test "$("target/$TARGET/release/loopcraft" --version)" = "loopcraft ${GITHUB_REF_NAME#v}"
-          "target/$TARGET/release/loopcraft" demo
-      - run: sh .github/pack.sh "$TARGET" "target/$TARGET/release/loopcraft" dist
+          test "$("target/$TARGET/dist/loopcraft" --version)" = "loopcraft ${GITHUB_REF_NAME#v}"
+          "target/$TARGET/dist/loopcraft" demo
+      - run: sh .github/pack.sh "$TARGET" "target/$TARGET/dist/loopcraft" dist
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.target }}
