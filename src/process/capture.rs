@@ -1,158 +1,119 @@
-//! Keeping a bounded part of output that may be endless.
+//! Keeping the start and the end of a process's output, which may be endless.
 
 use std::collections::VecDeque;
-use std::fs::{File, OpenOptions};
-use std::io::Write;
+use std::fs::File;
+use std::io::{self, Write};
 use std::path::Path;
 
-use super::OutputReader;
 use crate::util::error::{IoContext, Result};
 use crate::util::{limits, text};
 
-/// The last bytes of a stream, and how many went before them.
-struct Tail {
+/// The last bytes of a stream, and the number of bytes that came before them.
+pub(super) struct TailBuffer {
     bytes: VecDeque<u8>,
-    size: usize,
-    cut: u64,
+    capacity: usize,
+    dropped_bytes: u64,
 }
 
-impl Tail {
-    fn new(size: usize) -> Self {
+impl TailBuffer {
+    pub fn new(capacity: usize) -> Self {
         Self {
             bytes: VecDeque::new(),
-            size,
-            cut: 0,
+            capacity,
+            dropped_bytes: 0,
         }
     }
 
-    fn push(&mut self, bytes: &[u8]) {
+    pub fn push(&mut self, bytes: &[u8]) {
         self.bytes.extend(bytes);
-        let excess = self.bytes.len().saturating_sub(self.size);
+        let excess = self.bytes.len().saturating_sub(self.capacity);
         self.bytes.drain(..excess);
-        self.cut += excess as u64;
+        self.dropped_bytes += excess as u64;
     }
 
-    fn marked(&self) -> Vec<u8> {
-        let mark = if self.cut > 0 {
-            text::cut_mark(self.cut)
-        } else {
-            String::new()
+    pub fn is_complete(&self) -> bool {
+        self.dropped_bytes == 0
+    }
+
+    /// Returns the kept bytes. If any were dropped, a mark in front says how many.
+    pub fn contents(&self) -> Vec<u8> {
+        let mut contents = Vec::new();
+        if !self.is_complete() {
+            contents.extend(text::cut_mark(self.dropped_bytes).bytes());
+        }
+        contents.extend(&self.bytes);
+        contents
+    }
+}
+
+/// Writes a process's log file, and keeps a shorter excerpt for the journal.
+///
+/// The start of the log is written as it arrives. Its end is written by [`OutputCapture::finish`].
+pub(super) struct OutputCapture<'a> {
+    log_path: &'a Path,
+    /// The log file once it has been opened, or the first error in opening or writing it.
+    log_file: Option<io::Result<File>>,
+    logged_bytes: usize,
+    log_tail: TailBuffer,
+    excerpt_head: Vec<u8>,
+    excerpt_tail: TailBuffer,
+}
+
+impl<'a> OutputCapture<'a> {
+    pub fn new(log_path: &'a Path) -> Self {
+        Self {
+            log_path,
+            log_file: None,
+            logged_bytes: 0,
+            log_tail: TailBuffer::new(limits::LOG_TAIL_BYTES),
+            excerpt_head: Vec::new(),
+            excerpt_tail: TailBuffer::new(limits::OUTPUT_TAIL_BYTES),
+        }
+    }
+
+    pub fn log(&mut self, bytes: &[u8]) {
+        let room = limits::LOG_HEAD_BYTES - self.logged_bytes;
+        let (head, tail) = bytes.split_at(bytes.len().min(room));
+        self.write_to_log(head);
+        self.logged_bytes += head.len();
+        self.log_tail.push(tail);
+    }
+
+    pub fn log_and_excerpt(&mut self, bytes: &[u8]) {
+        self.log(bytes);
+        let room = limits::OUTPUT_HEAD_BYTES - self.excerpt_head.len();
+        let (head, tail) = bytes.split_at(bytes.len().min(room));
+        self.excerpt_head.extend(head);
+        self.excerpt_tail.push(tail);
+    }
+
+    fn write_to_log(&mut self, bytes: &[u8]) {
+        if bytes.is_empty() {
+            return;
+        }
+        let open = || {
+            File::options()
+                .create(true)
+                .append(true)
+                .open(self.log_path)
         };
-        mark.bytes().chain(self.bytes.iter().copied()).collect()
-    }
-}
-
-/// Writes the log, and keeps an excerpt for the journal.
-pub struct Capture<'a> {
-    path: &'a Path,
-    log: Option<std::io::Result<File>>,
-    logged: usize,
-    log_tail: Tail,
-    head: Vec<u8>,
-    tail: Tail,
-}
-
-impl<'a> Capture<'a> {
-    pub fn new(path: &'a Path) -> Self {
-        Self {
-            path,
-            log: None,
-            logged: 0,
-            log_tail: Tail::new(limits::LOG_TAIL_BYTES),
-            head: Vec::new(),
-            tail: Tail::new(limits::OUTPUT_TAIL_BYTES),
+        let log_file = self.log_file.get_or_insert_with(open);
+        if let Ok(file) = log_file
+            && let Err(error) = file.write_all(bytes)
+        {
+            *log_file = Err(error);
         }
     }
 
-    pub fn push(&mut self, bytes: &[u8], is_excerpted: bool) {
-        let (now, later) = bytes.split_at(bytes.len().min(limits::LOG_HEAD_BYTES - self.logged));
-        self.write(now);
-        self.logged += now.len();
-        self.log_tail.push(later);
-        if is_excerpted {
-            let (head, tail) =
-                bytes.split_at(bytes.len().min(limits::OUTPUT_HEAD_BYTES - self.head.len()));
-            self.head.extend(head);
-            self.tail.push(tail);
-        }
-    }
-
-    fn write(&mut self, bytes: &[u8]) {
-        if !bytes.is_empty() {
-            let log = self
-                .log
-                .take()
-                .unwrap_or_else(|| OpenOptions::new().create(true).append(true).open(self.path));
-            self.log = Some(log.and_then(|mut file| file.write_all(bytes).map(|()| file)));
-        }
-    }
-
+    /// Completes the log and returns the excerpt. Fails if any write to the log failed.
     pub fn finish(mut self) -> Result<String> {
-        self.write(&self.log_tail.marked());
-        self.log.transpose().cannot("write", self.path)?;
-        self.head.extend(self.tail.marked());
-        Ok(text::printable(&String::from_utf8_lossy(&self.head))
-            .trim_end()
-            .to_owned())
-    }
-}
-
-/// All of stdout, for parsing, up to a limit past which only the end is kept.
-pub struct BoundedBuffer(Tail);
-
-impl Default for BoundedBuffer {
-    fn default() -> Self {
-        Self(Tail::new(limits::PARSED_BYTES))
-    }
-}
-
-impl BoundedBuffer {
-    pub fn is_whole(&self) -> bool {
-        self.0.cut == 0
-    }
-
-    pub fn text(&self) -> String {
-        String::from_utf8_lossy(&self.0.marked()).into_owned()
-    }
-}
-
-impl OutputReader for BoundedBuffer {
-    fn read(&mut self, bytes: &[u8]) -> bool {
-        self.0.push(bytes);
-        true
-    }
-}
-
-/// Hands on whole lines, and drops any that is too long to parse.
-pub struct LineReader<F> {
-    line: Vec<u8>,
-    is_too_long: bool,
-    take: F,
-}
-
-impl<F: FnMut(&[u8]) -> bool> LineReader<F> {
-    pub fn new(take: F) -> Self {
-        Self {
-            line: Vec::new(),
-            is_too_long: false,
-            take,
+        self.write_to_log(&self.log_tail.contents());
+        if let Some(log_file) = self.log_file {
+            log_file.cannot("write", self.log_path)?;
         }
-    }
-}
-
-impl<F: FnMut(&[u8]) -> bool> OutputReader for LineReader<F> {
-    fn read(&mut self, bytes: &[u8]) -> bool {
-        let mut goes_on = true;
-        for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
-            self.is_too_long |= self.line.len() + piece.len() > limits::PARSED_BYTES;
-            if !self.is_too_long {
-                self.line.extend(piece);
-            }
-            if piece.ends_with(b"\n") {
-                goes_on &= std::mem::take(&mut self.is_too_long) || (self.take)(&self.line);
-                self.line.clear();
-            }
-        }
-        goes_on
+        let mut excerpt = self.excerpt_head;
+        excerpt.extend(self.excerpt_tail.contents());
+        let excerpt = text::printable(&String::from_utf8_lossy(&excerpt));
+        Ok(excerpt.trim_end().to_owned())
     }
 }

@@ -1,7 +1,11 @@
-//! A second process that outlives a killed engine just long enough to end the run's processes.
+//! The guardian: a second process that ends a run's processes if the engine is killed.
+//!
+//! The engine writes one message per line to the guardian's stdin: the id of a process group to
+//! watch, the negated id when that group has ended, and `clear` when the engine exits normally. If
+//! the pipe closes without `clear`, the engine has died.
 
-use std::fs::{File, OpenOptions};
-use std::io::{BufRead, PipeWriter, Write};
+use std::fs::File;
+use std::io::{self, BufRead, PipeWriter, Write};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -9,126 +13,131 @@ use std::time::{Duration, Instant, SystemTime};
 
 use rustix::io::{FdFlags, fcntl_setfd};
 
-use super::sweep::{Owner, POLL};
-use crate::util::error::{Error, IoContext, Result};
+use super::self_launch::{SPAWN_LOCK, own_program};
+use super::sweep::{POLL_INTERVAL, ProcessOwner};
+use crate::util::error::{Error, ErrorKind, IoContext, Result};
 
-/// The hidden subcommand that runs `stand_guard`.
+/// The hidden subcommand that calls [`run_guardian`].
 pub const GUARD_COMMAND: &str = "__guard";
-/// Locked for as long as any step's process keeps the descriptor it inherited.
+/// The lease. Every step's process inherits a descriptor that locks this file, so the file stays
+/// locked for as long as any of them keeps it.
 const LEASE_FILE: &str = "steps.lock";
-/// Locked by the guardian until it has finished.
-const POST_FILE: &str = "guardian.lock";
-const GUARDIAN_WAIT: Duration = Duration::from_secs(60);
-const SURVIVOR_WAIT: Duration = Duration::from_secs(3);
-const ALL_CLEAR: &str = "clear";
+/// The guardian keeps this file locked until it has finished.
+const GUARDIAN_LOCK_FILE: &str = "guardian.lock";
+/// How long a new engine waits for the previous engine's guardian to finish.
+const GUARDIAN_TIMEOUT: Duration = Duration::from_secs(60);
+/// How long a new engine waits for the processes of earlier steps to release the lease.
+const LEASE_TIMEOUT: Duration = Duration::from_secs(3);
+const NORMAL_EXIT_MESSAGE: &str = "clear";
 
-pub struct Guardian {
+/// The engine's connection to its guardian. Dropping it tells the guardian to exit.
+pub(super) struct Guardian {
     /// Only the engine holds this end, so the guardian reads end-of-file when the engine is gone.
-    orders: PipeWriter,
+    messages: PipeWriter,
     lease: File,
 }
 
 impl Guardian {
-    pub fn post(run_folder: &Path, owner: &Owner) -> Result<Self> {
-        let is_first_engine = !run_folder.join(POST_FILE).exists();
-        let post = lock(&run_folder.join(POST_FILE), GUARDIAN_WAIT)?;
+    /// Starts the guardian, once no process of an earlier engine of this run is left.
+    pub fn start(run_folder: &Path, owner: &ProcessOwner) -> Result<Self> {
+        let lock_path = run_folder.join(GUARDIAN_LOCK_FILE);
+        let is_first_engine = !lock_path.exists();
+        let guardian_lock = lock_file(&lock_path, GUARDIAN_TIMEOUT)?;
         if !is_first_engine {
-            owner.sweep(&[], None).finish();
+            owner.sweep_run(&[]).finish();
         }
-        let lease = lock(&run_folder.join(LEASE_FILE), SURVIVOR_WAIT)?;
-        let start = || -> std::io::Result<PipeWriter> {
-            let (reader, orders) = std::io::pipe()?;
-            // Through a shell that exits at once, so that the guardian is not our child. Its stdout holds the lock.
-            let script = r#"trap '' INT TERM HUP; exec 3<&0; "$@" <&3 3<&- &"#;
-            let mut shell = Command::new("/bin/sh");
-            shell
-                .args(["-c", script, "sh"])
-                .arg(super::own_program()?)
-                .arg(GUARD_COMMAND)
-                .arg(run_folder);
-            shell
-                .stdin(reader)
-                .stdout(post)
-                .stderr(Stdio::null())
-                .process_group(0)
-                .status()?;
-            Ok(orders)
-        };
-        Ok(Self {
-            orders: start().cannot("start", "the process guardian")?,
-            lease,
-        })
+        let lease = lock_file(&run_folder.join(LEASE_FILE), LEASE_TIMEOUT)?;
+        let messages =
+            spawn_guardian(run_folder, guardian_lock).cannot("start", "the process guardian")?;
+        Ok(Self { messages, lease })
     }
 
-    /// Lets the process that `spawn` starts, and no other, inherit the lease.
-    pub fn holding_lease<T>(
-        &self,
-        spawn: impl FnOnce() -> std::io::Result<T>,
-    ) -> std::io::Result<T> {
-        let _alone = super::SPAWNING.lock();
+    /// Lets the process that `spawn` starts inherit the lease. No other process inherits it.
+    pub fn spawn_with_lease<T>(&self, spawn: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+        let _guard = SPAWN_LOCK.lock();
         fcntl_setfd(&self.lease, FdFlags::empty())?;
         let spawned = spawn();
         fcntl_setfd(&self.lease, FdFlags::CLOEXEC)?;
         spawned
     }
 
+    /// Tells the guardian to end this process group if the engine dies.
     pub fn watch(&self, group: i32) {
-        self.tell(&group.to_string());
+        self.send(&group.to_string());
     }
 
+    /// Tells the guardian that this process group has ended.
     pub fn release(&self, group: i32) {
-        self.tell(&(-group).to_string());
+        self.send(&(-group).to_string());
     }
 
-    fn tell(&self, order: &str) {
-        // If someone killed the guardian, the sweep and the lease at the next resume still hold.
-        let _ = (&self.orders).write_all(format!("{order}\n").as_bytes());
+    fn send(&self, message: &str) {
+        // This fails if someone killed the guardian. The next resume is still safe then, because it
+        // sweeps the run's processes and waits for the lease.
+        let _ = (&self.messages).write_all(format!("{message}\n").as_bytes());
     }
 }
 
 impl Drop for Guardian {
     fn drop(&mut self) {
         if !std::thread::panicking() {
-            self.tell(ALL_CLEAR);
+            self.send(NORMAL_EXIT_MESSAGE);
         }
     }
 }
 
-fn lock(path: &Path, patience: Duration) -> Result<File> {
-    let file = OpenOptions::new()
+/// Starts the guardian process, and returns the pipe to its stdin.
+fn spawn_guardian(run_folder: &Path, guardian_lock: File) -> io::Result<PipeWriter> {
+    let (reader, writer) = io::pipe()?;
+    // The shell exits at once, so that the guardian is not a child of the engine.
+    let script = r#"trap '' INT TERM HUP; exec 3<&0; "$@" <&3 3<&- &"#;
+    Command::new("/bin/sh")
+        .args(["-c", script, "sh"])
+        .arg(own_program()?)
+        .arg(GUARD_COMMAND)
+        .arg(run_folder)
+        .stdin(reader)
+        // The guardian holds its lock by having the locked file as its stdout.
+        .stdout(guardian_lock)
+        .stderr(Stdio::null())
+        .process_group(0)
+        .status()?;
+    Ok(writer)
+}
+
+fn lock_file(path: &Path, timeout: Duration) -> Result<File> {
+    let file = File::options()
         .create(true)
         .append(true)
         .open(path)
         .cannot("open", path)?;
     let started = Instant::now();
     while file.try_lock().is_err() {
-        if started.elapsed() > patience {
+        if started.elapsed() > timeout {
+            let message = "a process from an earlier step of this run is still alive";
             let hint = format!("End it first; `lsof {}` names it.", path.display());
-            return Err(Error::untyped(
-                "a process from an earlier step of this run is still alive",
-            )
-            .hint(hint));
+            return Err(Error::new(ErrorKind::Busy, message).hint(hint));
         }
-        std::thread::sleep(POLL);
+        std::thread::sleep(POLL_INTERVAL);
     }
     Ok(file)
 }
 
-/// Waits for the engine to go. If it died, ends its processes and says when that was.
+/// Does the work of the guardian process, which is to wait until the engine is gone.
+///
+/// If the engine died, this ends the run's processes and returns the time of the death. If the
+/// engine exited normally, it returns `None`.
 pub fn stand_guard(run_folder: &Path) -> Option<SystemTime> {
     let mut groups: Vec<i32> = Vec::new();
-    for order in std::io::stdin()
-        .lock()
-        .lines()
-        .map_while(std::result::Result::ok)
-    {
-        match order.parse::<i32>() {
+    for message in io::stdin().lock().lines().map_while(io::Result::ok) {
+        match message.parse::<i32>() {
             Ok(group) if group > 0 => groups.push(group),
-            Ok(released) => groups.retain(|group| *group != -released),
+            Ok(negated) => groups.retain(|group| *group != -negated),
+            // The only message that is not a number is the one for a normal exit.
             Err(_) => return None,
         }
     }
-    let died = SystemTime::now();
-    Owner::of(run_folder).sweep(&groups, None).finish();
-    Some(died)
+    let died_at = SystemTime::now();
+    ProcessOwner::of(run_folder).sweep_run(&groups).finish();
+    Some(died_at)
 }

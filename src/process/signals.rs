@@ -1,39 +1,47 @@
-//! INT, TERM and HUP ask the engine to end its step and pause.
+//! Catching SIGINT, SIGTERM and SIGHUP, which ask the engine to end its step and pause.
 
+use std::io;
 use std::sync::LazyLock;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 
 use crate::util::error::{IoContext, Result};
 
+/// How often a sleep checks whether it should end early.
+const WAKE_INTERVAL: Duration = Duration::from_millis(100);
+
+/// The latest signal that this process has received.
 static RECEIVED: LazyLock<watch::Sender<Option<i32>>> = LazyLock::new(|| watch::Sender::new(None));
 
+/// Makes signals set [`received_signal`] from now on, where they would have ended the process.
 pub fn catch_signals() -> Result<()> {
-    let listen = || -> std::io::Result<()> {
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .enable_io()
-            .build()?;
-        let entered = runtime.enter();
-        // Under `nohup` a hang-up is meant to be ignored. A file size limit must fail the write, not end the engine.
-        for number in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGXFSZ]
-            .into_iter()
-            .filter(|number| *number != libc::SIGHUP || !is_ignored(*number))
-        {
-            let mut stream = signal(SignalKind::from_raw(number))?;
-            runtime.spawn(async move {
-                while stream.recv().await.is_some() && number != libc::SIGXFSZ {
-                    RECEIVED.send_replace(Some(number));
-                }
-            });
+    start_listening().cannot("catch", "signals")
+}
+
+fn start_listening() -> io::Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_io()
+        .build()?;
+    let entered = runtime.enter();
+    for number in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGXFSZ] {
+        // Under `nohup`, a hang-up is meant to be ignored.
+        if number == libc::SIGHUP && is_ignored(number) {
+            continue;
         }
-        drop(entered);
-        std::thread::Builder::new()
-            .spawn(move || runtime.block_on(std::future::pending::<()>()))
-            .map(drop)
-    };
-    listen().cannot("catch", "signals")
+        let mut stream = signal(SignalKind::from_raw(number))?;
+        runtime.spawn(async move {
+            // SIGXFSZ is caught but not recorded. A write beyond the file size limit then fails
+            // with an error, and does not end the engine.
+            while stream.recv().await.is_some() && number != libc::SIGXFSZ {
+                RECEIVED.send_replace(Some(number));
+            }
+        });
+    }
+    drop(entered);
+    std::thread::Builder::new().spawn(move || runtime.block_on(std::future::pending::<()>()))?;
+    Ok(())
 }
 
 fn is_ignored(number: i32) -> bool {
@@ -45,34 +53,34 @@ fn is_ignored(number: i32) -> bool {
     }
 }
 
-/// As if TERM had been received.
+/// Makes this process behave as if it had received SIGTERM.
 pub fn interrupt() {
     RECEIVED.send_replace(Some(libc::SIGTERM));
 }
 
-/// The signal received so far, if any.
+/// Returns the latest signal that this process has received, if there was one.
 pub fn interruption() -> Option<i32> {
     *RECEIVED.borrow()
 }
 
-pub(super) async fn interrupted() -> i32 {
-    RECEIVED
-        .subscribe()
-        .wait_for(Option::is_some)
-        .await
-        .ok()
-        .and_then(|signal| *signal)
-        .unwrap_or(libc::SIGTERM)
+/// Waits until a signal has been received, and returns its number.
+pub(super) async fn wait_for_signal() -> i32 {
+    let mut receiver = RECEIVED.subscribe();
+    let received = receiver.wait_for(Option::is_some).await.ok();
+    received.and_then(|signal| *signal).unwrap_or(libc::SIGTERM)
 }
 
-/// Sleeps by the wall clock, which goes on while a laptop is shut. Returns early, with `false`, on a signal or once `wake` holds.
-pub fn nap(duration: Duration, wake: impl Fn() -> bool) -> bool {
-    let until = std::time::SystemTime::now() + duration;
-    while let Ok(left) = until.duration_since(std::time::SystemTime::now()) {
-        if interruption().is_some() || wake() {
+/// Sleeps for `duration` and returns `true`. Returns `false` as soon as a signal has been received
+/// or `should_wake` returns `true`.
+///
+/// The time is measured by the wall clock, which keeps running while a laptop is suspended.
+pub fn nap(duration: Duration, should_wake: impl Fn() -> bool) -> bool {
+    let deadline = SystemTime::now() + duration;
+    while let Ok(remaining) = deadline.duration_since(SystemTime::now()) {
+        if interruption().is_some() || should_wake() {
             return false;
         }
-        std::thread::sleep(left.min(Duration::from_millis(100)));
+        std::thread::sleep(remaining.min(WAKE_INTERVAL));
     }
     true
 }

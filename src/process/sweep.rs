@@ -1,266 +1,211 @@
-//! Finding and ending a run's processes, wherever they went, and no others.
+//! Finding and ending all of a run's processes, and no others.
 //!
-//! A process is the run's if it is in a step's process group, carries the run's variable in its environment,
-//! was orphaned to this engine, or descends from one that is.
+//! A process belongs to the run if any of these is true:
+//!
+//! - It is in a step's process group.
+//! - It has the run's marker variable in its environment.
+//! - It was orphaned, and this engine adopted it.
+//! - It descends from a process that belongs to the run.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, WaitOptions};
 
-pub const POLL: Duration = Duration::from_millis(5);
-/// Time to clean up between TERM and KILL.
-const GRACE: Duration = Duration::from_secs(2);
-/// A process stuck in the kernel cannot be ended; the lease then keeps a resume from starting beside it.
-const GIVE_UP: Duration = Duration::from_secs(5);
+use super::table::{self, ProcessEntry};
 
-pub struct Owner {
-    /// Its name is unique to the run, so a run started inside another's step carries both.
+pub(super) const POLL_INTERVAL: Duration = Duration::from_millis(5);
+/// The time that a process has to clean up, between SIGTERM and SIGKILL.
+const GRACE_PERIOD: Duration = Duration::from_secs(2);
+/// The time after which a sweep gives up, since a process that is stuck in the kernel cannot be
+/// ended. The guardian's lease then keeps a resume from starting beside that process.
+const SWEEP_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// Marks the processes of one run when they start, so that a [`ProcessSweep`] can find them.
+pub(super) struct ProcessOwner {
+    /// The name of the marker variable. The name is unique to the run, so the processes of a run
+    /// that is started inside another run's step have the markers of both.
     variable: String,
-    /// Orphans of our steps become our children, and we had no children before.
-    adopts: AtomicBool,
+    /// Whether orphans of the steps become children of the engine. This is set only if the engine
+    /// had no children before, so that every child it has belongs to a step.
+    is_adopting: AtomicBool,
 }
 
-/// While this lives, the engine has children that are no step's.
-pub struct Delegating<'a> {
-    owner: &'a Owner,
-    adopted: bool,
-}
-
-impl Drop for Delegating<'_> {
-    fn drop(&mut self) {
-        if self.adopted {
-            self.owner.adopt();
-        }
-    }
-}
-
-struct Process {
-    pid: i32,
-    parent: i32,
-    group: i32,
-    is_zombie: bool,
-}
-
-impl Owner {
+impl ProcessOwner {
     pub fn of(run_folder: &Path) -> Self {
-        let path = run_folder.to_string_lossy();
-        let name: String = run_folder
-            .file_name()
-            .unwrap_or_default()
-            .to_string_lossy()
+        let folder_name = run_folder.file_name().unwrap_or_default().to_string_lossy();
+        let name: String = folder_name
             .chars()
             .filter(char::is_ascii_alphanumeric)
             .collect();
+        let path_hash = crc32fast::hash(run_folder.to_string_lossy().as_bytes());
         Self {
-            variable: format!(
-                "LOOPCRAFT_OWNER_{name}_{:08x}",
-                crc32fast::hash(path.as_bytes())
-            ),
-            adopts: false.into(),
+            variable: format!("LOOPCRAFT_OWNER_{name}_{path_hash:08x}"),
+            is_adopting: AtomicBool::new(false),
         }
     }
 
-    pub fn adopt(&self) {
+    /// Makes the engine the parent of orphaned descendants, which only Linux allows.
+    pub fn start_adopting(&self) {
         #[cfg(target_os = "linux")]
         if !has_children()
             && rustix::process::set_child_subreaper(Some(rustix::process::getpid())).is_ok()
         {
-            self.adopts.store(true, Ordering::Relaxed);
+            self.is_adopting.store(true, Ordering::Relaxed);
         }
     }
 
-    pub fn delegate(&self) -> Delegating<'_> {
+    pub fn suspend_adoption(&self) -> SuspendedAdoption<'_> {
+        // Clearing the setting cannot fail.
         #[cfg(target_os = "linux")]
-        let _cannot_fail = rustix::process::set_child_subreaper(None);
-        Delegating {
+        let _ = rustix::process::set_child_subreaper(None);
+        SuspendedAdoption {
             owner: self,
-            adopted: self.adopts.swap(false, Ordering::Relaxed),
+            was_adopting: self.is_adopting.swap(false, Ordering::Relaxed),
         }
     }
 
-    fn adopts(&self) -> bool {
-        self.adopts.load(Ordering::Relaxed)
+    fn is_adopting(&self) -> bool {
+        self.is_adopting.load(Ordering::Relaxed)
     }
 
-    pub fn variable(&self) -> &str {
-        &self.variable
+    /// Returns the name and the value of the variable that marks the processes of one launch.
+    pub fn marker(&self, launch_id: u64) -> (String, OsString) {
+        (self.variable.clone(), launch_id.to_string().into())
     }
 
-    /// The processes of one launch, or with no `mark` of the whole run.
-    pub fn sweep(&self, groups: &[i32], mark: Option<&str>) -> Sweep<'_> {
-        let entry = format!(
-            "{}={}",
-            self.variable,
-            mark.map(|mark| format!("{mark}\0")).unwrap_or_default()
-        );
-        Sweep {
+    /// Prepares to end the processes of one launch.
+    pub fn sweep_launch(&self, group: i32, launch_id: u64) -> ProcessSweep<'_> {
+        self.sweep(&[group], format!("{}={launch_id}\0", self.variable))
+    }
+
+    /// Prepares to end the processes of every launch. `groups` are the known process groups.
+    pub fn sweep_run(&self, groups: &[i32]) -> ProcessSweep<'_> {
+        self.sweep(groups, format!("{}=", self.variable))
+    }
+
+    fn sweep(&self, groups: &[i32], marker_prefix: String) -> ProcessSweep<'_> {
+        ProcessSweep {
             owner: self,
             groups: groups.to_vec(),
-            entry,
+            marker_prefix,
             started: Instant::now(),
-            seen: BTreeSet::new(),
-            asked: BTreeSet::new(),
+            found: BTreeSet::new(),
+            asked_to_end: BTreeSet::new(),
         }
     }
 }
 
-pub struct Sweep<'a> {
-    owner: &'a Owner,
+/// While this value lives, the engine may have children that do not belong to a step.
+pub(super) struct SuspendedAdoption<'a> {
+    owner: &'a ProcessOwner,
+    was_adopting: bool,
+}
+
+impl Drop for SuspendedAdoption<'_> {
+    fn drop(&mut self) {
+        if self.was_adopting {
+            self.owner.start_adopting();
+        }
+    }
+}
+
+/// One attempt to end a set of processes, first with SIGTERM and later with SIGKILL.
+///
+/// Call [`ProcessSweep::finish`], or call [`ProcessSweep::signal_survivors`] in a loop of your own.
+pub(super) struct ProcessSweep<'a> {
+    owner: &'a ProcessOwner,
     groups: Vec<i32>,
-    entry: String,
+    /// The text that an entry in a marked process's environment starts with.
+    marker_prefix: String,
     started: Instant,
-    /// They stay the run's when their parents have gone.
-    seen: BTreeSet<i32>,
-    asked: BTreeSet<i32>,
+    /// The processes found so far. They still belong to the run after their parents have ended.
+    found: BTreeSet<i32>,
+    /// The processes that have been sent SIGTERM.
+    asked_to_end: BTreeSet<i32>,
 }
 
-impl Sweep<'_> {
+impl ProcessSweep<'_> {
+    /// Blocks until the processes have ended, or the sweep gives up.
     pub fn finish(mut self) {
-        while self.any_left() {
-            std::thread::sleep(POLL * 4);
+        while self.signal_survivors() {
+            std::thread::sleep(POLL_INTERVAL * 4);
         }
     }
 
-    /// Signals whatever is still alive. Call it until it says no.
-    pub fn any_left(&mut self) -> bool {
-        // The usual case costs one system call: with no child, there is no descendant.
-        if self.owner.adopts() && !has_children() {
+    /// Signals the processes that are still alive. Returns whether it should be called again.
+    pub fn signal_survivors(&mut self) -> bool {
+        // The usual case costs one system call: an engine that adopts orphans and has no child has
+        // no descendant either.
+        if self.owner.is_adopting() && !has_children() {
             return false;
         }
-        let (alive, is_first_look) = (self.find(), self.asked.is_empty());
-        self.seen.extend(alive.keys());
-        for (pid, parent) in &alive {
+        let survivors = self.find_survivors();
+        let is_first_pass = self.asked_to_end.is_empty();
+        self.found.extend(survivors.keys());
+        for (pid, parent) in &survivors {
             let Some(target) = Pid::from_raw(*pid) else {
                 continue;
             };
-            // What a process starts once it has been asked to end is its clean-up.
-            let is_due = is_first_look || !alive.contains_key(parent);
-            let signals: &[Signal] = match is_due && self.asked.insert(*pid) {
-                _ if self.started.elapsed() > GRACE => &[Signal::KILL],
-                true => &[Signal::TERM, Signal::CONT],
-                false => &[],
+            // What a process starts after it was asked to end is its clean-up, which may go on for
+            // as long as that process lives.
+            let is_cleanup = !is_first_pass && survivors.contains_key(parent);
+            let needs_asking = !is_cleanup && self.asked_to_end.insert(*pid);
+            let signals: &[Signal] = if self.started.elapsed() > GRACE_PERIOD {
+                &[Signal::KILL]
+            } else if needs_asking {
+                &[Signal::TERM, Signal::CONT]
+            } else {
+                &[]
             };
             for signal in signals {
-                // It may have ended by itself just now.
+                // The process may have ended by itself just now.
                 let _ = rustix::process::kill_process(target, *signal);
             }
         }
-        !alive.is_empty() && self.started.elapsed() < GIVE_UP
+        !survivors.is_empty() && self.started.elapsed() < SWEEP_TIMEOUT
     }
 
-    /// Each with its parent.
-    fn find(&self) -> BTreeMap<i32, i32> {
-        let me = rustix::process::getpid().as_raw_nonzero().get();
-        let (zombies, living): (Vec<Process>, Vec<Process>) = processes()
+    /// Returns the id of each living process of this sweep, mapped to the id of its parent.
+    fn find_survivors(&self) -> BTreeMap<i32, i32> {
+        let own_pid = rustix::process::getpid().as_raw_nonzero().get();
+        let is_adopted =
+            |process: &ProcessEntry| self.owner.is_adopting() && process.parent == own_pid;
+        let (zombies, living): (Vec<_>, Vec<_>) = table::all_processes()
             .into_iter()
-            .filter(|process| process.pid != me)
+            .filter(|process| process.pid != own_pid)
             .partition(|process| process.is_zombie);
-        // A group's leader is waited for by whoever started it.
-        for zombie in zombies.iter().filter(|zombie| {
-            self.owner.adopts() && zombie.parent == me && !self.groups.contains(&zombie.pid)
-        }) {
-            let _ = rustix::process::waitpid(Pid::from_raw(zombie.pid), WaitOptions::NOHANG);
+        for zombie in &zombies {
+            // A group's leader is waited for by the code that started it.
+            if is_adopted(zombie) && !self.groups.contains(&zombie.pid) {
+                let _ = rustix::process::waitpid(Pid::from_raw(zombie.pid), WaitOptions::NOHANG);
+            }
         }
-        let marked = marked(&living, &self.entry);
-        let is_ours = |process: &&Process| {
-            self.groups.contains(&process.group)
-                || marked.contains(&process.pid)
-                || self.seen.contains(&process.pid)
-                || (self.owner.adopts() && process.parent == me)
-        };
-        let mut ours: BTreeMap<i32, i32> = living
+
+        let marked = table::with_environment_entry(&living, &self.marker_prefix);
+        let mut survivors: BTreeMap<i32, i32> = living
             .iter()
-            .filter(is_ours)
+            .filter(|process| {
+                self.groups.contains(&process.group)
+                    || marked.contains(&process.pid)
+                    || self.found.contains(&process.pid)
+                    || is_adopted(process)
+            })
             .map(|process| (process.pid, process.parent))
             .collect();
-        while let Some(child) = living
-            .iter()
-            .find(|process| ours.contains_key(&process.parent) && !ours.contains_key(&process.pid))
-        {
-            ours.insert(child.pid, child.parent);
+        while let Some(descendant) = living.iter().find(|process| {
+            survivors.contains_key(&process.parent) && !survivors.contains_key(&process.pid)
+        }) {
+            survivors.insert(descendant.pid, descendant.parent);
         }
-        ours
+        survivors
     }
 }
 
 fn has_children() -> bool {
-    rustix::process::waitid(
-        WaitId::All,
-        WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT,
-    )
-    .is_ok()
-}
-
-#[cfg(target_os = "linux")]
-fn processes() -> Vec<Process> {
-    let read = |entry: std::fs::DirEntry| {
-        let pid = entry.file_name().to_str()?.parse().ok()?;
-        let stat = std::fs::read(entry.path().join("stat")).ok()?;
-        let stat = String::from_utf8_lossy(&stat);
-        let mut fields = stat.rsplit_once(')')?.1.split_whitespace();
-        let is_zombie = fields.next()? == "Z";
-        Some(Process {
-            pid,
-            is_zombie,
-            parent: fields.next()?.parse().ok()?,
-            group: fields.next()?.parse().ok()?,
-        })
-    };
-    std::fs::read_dir("/proc")
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter_map(read)
-        .collect()
-}
-
-#[cfg(target_os = "linux")]
-fn marked(processes: &[Process], entry: &str) -> BTreeSet<i32> {
-    let is_marked = |pid: &i32| {
-        std::fs::read(format!("/proc/{pid}/environ")).is_ok_and(|all| {
-            all.split_inclusive(|byte| *byte == 0)
-                .any(|one| one.starts_with(entry.as_bytes()))
-        })
-    };
-    processes
-        .iter()
-        .map(|process| process.pid)
-        .filter(is_marked)
-        .collect()
-}
-
-#[cfg(not(target_os = "linux"))]
-fn processes() -> Vec<Process> {
-    let read = |line: &str| {
-        let mut fields = line.split_whitespace();
-        let mut number = || fields.next()?.parse().ok();
-        Some(Process {
-            pid: number()?,
-            parent: number()?,
-            group: number()?,
-            is_zombie: fields.next()?.starts_with('Z'),
-        })
-    };
-    duct::cmd!("ps", "-axo", "pid=,ppid=,pgid=,stat=")
-        .read()
-        .unwrap_or_default()
-        .lines()
-        .filter_map(read)
-        .collect()
-}
-
-#[cfg(not(target_os = "linux"))]
-fn marked(_: &[Process], entry: &str) -> BTreeSet<i32> {
-    let entry = format!(" {}", entry.replace('\0', " "));
-    let listing = duct::cmd!("ps", "-axEww", "-o", "pid=,command=")
-        .read()
-        .unwrap_or_default();
-    listing
-        .lines()
-        .filter(|line| format!("{line} ").contains(&entry))
-        .filter_map(|line| line.split_whitespace().next()?.parse().ok())
-        .collect()
+    let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+    rustix::process::waitid(WaitId::All, options).is_ok()
 }

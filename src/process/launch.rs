@@ -1,0 +1,97 @@
+//! The description of a process to run, and of how it ended.
+
+use std::ffi::OsString;
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::util::error::Result;
+
+/// The variables that would point a child's git at another repository. They are set when loopcraft
+/// is started from a git hook, for example, and no child inherits them.
+pub const GIT_LOCATION_VARIABLES: [&str; 6] = [
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_PREFIX",
+    "GIT_OBJECT_DIRECTORY",
+];
+
+pub(super) const SHELL: &str = "sh";
+
+/// Returns the command line that runs `script` in the shell.
+pub fn shell(script: &str) -> Vec<OsString> {
+    vec![SHELL.into(), "-c".into(), script.into()]
+}
+
+/// Everything that a [`Launcher`] needs to run one process.
+pub struct LaunchSpec {
+    /// The program, followed by its arguments.
+    pub argv: Vec<OsString>,
+    /// The working directory.
+    pub folder: PathBuf,
+    /// The variables that are added to the engine's own environment.
+    pub env: Vec<(String, OsString)>,
+    /// The file that is read as standard input. Without one, standard input is empty.
+    pub stdin: Option<PathBuf>,
+    /// The longest time that the process may run.
+    pub timeout: Duration,
+    /// The longest time that the process may print nothing.
+    pub idle: Duration,
+    /// The file that output is appended to. It is created only if there is output.
+    pub log: PathBuf,
+    /// Whether the process runs to its end even if the engine receives a signal.
+    pub is_shielded: bool,
+}
+
+impl LaunchSpec {
+    pub fn push_args(&mut self, arguments: impl IntoIterator<Item = impl Into<OsString>>) {
+        self.argv.extend(arguments.into_iter().map(Into::into));
+    }
+
+    pub fn push_env(&mut self, name: &str, value: impl Into<OsString>) {
+        self.env.push((name.to_owned(), value.into()));
+    }
+}
+
+/// The way in which a process ended.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum ProcessEnd {
+    /// It exited with this code. If a signal ended it, the code is 128 plus the signal's number.
+    Exited(i32),
+    /// It ran for longer than this limit.
+    TimedOut(Duration),
+    /// It printed nothing for longer than this limit.
+    Idle(Duration),
+    /// The engine received this signal.
+    Interrupted(i32),
+    /// Its [`OutputReader`] asked for it to be ended.
+    Abandoned,
+}
+
+/// What is known of a process after it has ended.
+pub struct ProcessResult {
+    pub end: ProcessEnd,
+    /// The start and the end of what it printed, with secrets masked and control characters
+    /// removed. Stdout is left out if an [`OutputReader`] took it.
+    pub output: String,
+}
+
+/// Takes a child's stdout as it arrives, with secrets already masked.
+pub trait OutputReader {
+    /// Takes the next bytes. Returning `Break` ends the child.
+    fn read(&mut self, bytes: &[u8]) -> ControlFlow<()>;
+}
+
+/// Runs the processes of a step. A dry run has its own launcher, which starts nothing.
+pub trait Launcher {
+    /// Runs one process, and returns when it and everything that it started have ended.
+    ///
+    /// A process that fails or times out is not an error. Its [`ProcessEnd`] says what happened.
+    fn run(
+        &self,
+        launch: &LaunchSpec,
+        reader: Option<&mut dyn OutputReader>,
+    ) -> Result<ProcessResult>;
+}

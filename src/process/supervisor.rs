@@ -1,0 +1,316 @@
+//! Running a process: starting it, reading its output, and ending everything that it started.
+
+use std::fs::File;
+use std::io::{self, PipeReader};
+use std::ops::ControlFlow;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use tokio::io::AsyncReadExt;
+use tokio::net::unix::pipe;
+use tokio::time::{Instant, sleep, sleep_until};
+
+use super::capture::OutputCapture;
+use super::guardian::Guardian;
+use super::launch::{
+    GIT_LOCATION_VARIABLES, LaunchSpec, Launcher, OutputReader, ProcessEnd, ProcessResult, SHELL,
+};
+use super::signals;
+use super::sweep::{POLL_INTERVAL, ProcessOwner};
+use crate::util::error::{Error, ErrorKind, IoContext, Result};
+use crate::util::secrets::StreamMask;
+use crate::util::{files, limits};
+
+/// How long output is still read after all of the step's processes should have ended.
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
+const READ_BUFFER_BYTES: usize = 64 * 1024;
+/// The exit code that is reported when the real one cannot be found out.
+const UNKNOWN_EXIT_CODE: i32 = -1;
+
+static SHELL_PATH: LazyLock<PathBuf> = LazyLock::new(|| files::locate(SHELL));
+
+/// Starts the processes of one run, and makes sure that none outlives its step.
+///
+/// An engine creates one with [`Supervisor::start`], and steps use it as their [`Launcher`]. If the
+/// engine is killed, the supervisor's guardian process ends whatever was still running.
+pub struct Supervisor {
+    owner: ProcessOwner,
+    guardian: Guardian,
+    runtime: tokio::runtime::Runtime,
+    next_launch_id: AtomicU64,
+}
+
+impl Supervisor {
+    /// Ends whatever an earlier engine of this run left alive, and fails if something survives.
+    pub fn start(run_folder: &Path) -> Result<Self> {
+        let owner = ProcessOwner::of(run_folder);
+        let guardian = Guardian::start(run_folder, &owner)?;
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .cannot("start", "the event loop")?;
+        owner.start_adopting();
+        Ok(Self {
+            owner,
+            guardian,
+            runtime,
+            next_launch_id: AtomicU64::new(0),
+        })
+    }
+
+    /// Stops treating every child of the engine as a step's process, until the result is dropped.
+    ///
+    /// Hold the result while the engines of items run, since they supervise their own processes.
+    pub fn delegate(&self) -> impl Drop {
+        self.owner.suspend_adoption()
+    }
+
+    /// Starts the process in a new process group. This needs the event loop, for the pipes.
+    fn spawn(&self, launch: &LaunchSpec, route: StderrRoute) -> io::Result<RunningProcess> {
+        let launch_id = self.next_launch_id.fetch_add(1, Ordering::Relaxed);
+        let (name, arguments) = launch.argv.split_first().ok_or(io::ErrorKind::NotFound)?;
+        let program = if name == SHELL {
+            SHELL_PATH.as_os_str()
+        } else {
+            name
+        };
+
+        let (stdout, stdout_writer) = io::pipe()?;
+        let (stderr, stderr_writer) = io::pipe()?;
+        let stderr_writer = match route {
+            StderrRoute::OwnPipe => stderr_writer,
+            StderrRoute::WithStdout => stdout_writer.try_clone()?,
+        };
+        let stdin = File::open(launch.stdin.as_deref().unwrap_or(Path::new("/dev/null")))?;
+
+        let mut variables = launch.env.clone();
+        variables.push(self.owner.marker(launch_id));
+        let folder = launch.folder.clone();
+        let name = name.clone();
+        let expression = duct::cmd(program, arguments)
+            .unchecked()
+            .stdout_file(stdout_writer)
+            .stderr_file(stderr_writer)
+            .stdin_file(stdin)
+            .before_spawn(move |command| {
+                for variable in GIT_LOCATION_VARIABLES {
+                    command.env_remove(variable);
+                }
+                command
+                    .arg0(&name)
+                    .current_dir(&folder)
+                    .envs(variables.iter().cloned())
+                    .process_group(0);
+                Ok(())
+            });
+        Ok(RunningProcess {
+            launch_id,
+            handle: self.guardian.spawn_with_lease(|| expression.start())?,
+            stdout: OutputPipe::new(stdout)?,
+            stderr: OutputPipe::new(stderr)?,
+        })
+    }
+
+    /// Reads the output of `process` until it has ended and its pipes are closed or drained.
+    async fn supervise(
+        &self,
+        process: RunningProcess,
+        launch: &LaunchSpec,
+        mut reader: Option<&mut dyn OutputReader>,
+    ) -> Result<ProcessResult> {
+        let RunningProcess {
+            launch_id,
+            handle,
+            mut stdout,
+            mut stderr,
+        } = process;
+        let group = handle.pids()[0] as i32;
+        self.guardian.watch(group);
+        let mut exit = tokio::task::spawn_blocking(move || {
+            let output = handle.wait().ok()?;
+            exit_code(output.status)
+        });
+
+        let mut capture = OutputCapture::new(&launch.log);
+        let mut take_stdout = |capture: &mut OutputCapture, bytes: &[u8]| match &mut reader {
+            Some(reader) => {
+                capture.log(bytes);
+                reader.read(bytes)
+            }
+            None => {
+                capture.log_and_excerpt(bytes);
+                ControlFlow::Continue(())
+            }
+        };
+        let mut deadline = Instant::now() + launch.timeout;
+        let mut last_output = Instant::now();
+        let mut end = None;
+        while end.is_none() || stdout.is_open || stderr.is_open {
+            let is_running = end.is_none();
+            let new_end = tokio::select! {
+                bytes = stdout.read(), if stdout.is_open => {
+                    last_output = Instant::now();
+                    let flow = take_stdout(&mut capture, &bytes);
+                    flow.is_break().then_some(ProcessEnd::Abandoned)
+                }
+                bytes = stderr.read(), if stderr.is_open => {
+                    last_output = Instant::now();
+                    capture.log_and_excerpt(&bytes);
+                    None
+                }
+                code = &mut exit, if is_running => {
+                    Some(ProcessEnd::Exited(code.ok().flatten().unwrap_or(UNKNOWN_EXIT_CODE)))
+                }
+                signal = signals::wait_for_signal(), if is_running && !launch.is_shielded => {
+                    Some(ProcessEnd::Interrupted(signal))
+                }
+                () = sleep_until(last_output + launch.idle), if is_running => {
+                    Some(ProcessEnd::Idle(launch.idle))
+                }
+                () = sleep_until(deadline) => {
+                    if !is_running {
+                        break;
+                    }
+                    Some(ProcessEnd::TimedOut(launch.timeout))
+                }
+            };
+            if is_running && new_end.is_some() {
+                end = new_end;
+                self.end_processes(group, launch_id).await;
+                deadline = Instant::now() + DRAIN_TIMEOUT;
+            }
+        }
+        // The process has ended, so it no longer matters whether the reader wants more.
+        let _ = take_stdout(&mut capture, &stdout.mask.finish());
+        capture.log_and_excerpt(&stderr.mask.finish());
+
+        // A child that died of the same Ctrl-C as the engine received did not fail.
+        if let Some(signal) = signals::interruption()
+            && !launch.is_shielded
+            && end != Some(ProcessEnd::Exited(0))
+        {
+            end = Some(ProcessEnd::Interrupted(signal));
+        }
+        Ok(ProcessResult {
+            end: end.unwrap_or(ProcessEnd::Abandoned),
+            output: capture.finish()?,
+        })
+    }
+
+    /// Ends every process that belongs to one launch.
+    async fn end_processes(&self, group: i32, launch_id: u64) {
+        let mut sweep = self.owner.sweep_launch(group, launch_id);
+        while sweep.signal_survivors() {
+            sleep(POLL_INTERVAL).await;
+        }
+        self.guardian.release(group);
+    }
+}
+
+impl Launcher for Supervisor {
+    fn run(
+        &self,
+        launch: &LaunchSpec,
+        reader: Option<&mut dyn OutputReader>,
+    ) -> Result<ProcessResult> {
+        check_value_sizes(launch)?;
+        let route = match reader {
+            Some(_) => StderrRoute::OwnPipe,
+            None => StderrRoute::WithStdout,
+        };
+        self.runtime.block_on(async {
+            let process = self
+                .spawn(launch, route)
+                .map_err(|error| spawn_error(launch, &error))?;
+            self.supervise(process, launch, reader).await
+        })
+    }
+}
+
+/// Where a child's stderr goes.
+#[derive(Clone, Copy)]
+enum StderrRoute {
+    /// It has a pipe of its own, so that stdout can be parsed.
+    OwnPipe,
+    /// It shares the pipe of stdout, which keeps the order of the two.
+    WithStdout,
+}
+
+struct RunningProcess {
+    launch_id: u64,
+    handle: duct::Handle,
+    stdout: OutputPipe,
+    stderr: OutputPipe,
+}
+
+/// The reading end of a child's stdout or stderr.
+struct OutputPipe {
+    receiver: pipe::Receiver,
+    buffer: Vec<u8>,
+    mask: StreamMask,
+    is_open: bool,
+}
+
+impl OutputPipe {
+    fn new(reader: PipeReader) -> io::Result<Self> {
+        Ok(Self {
+            receiver: pipe::Receiver::from_owned_fd(reader.into())?,
+            buffer: Vec::with_capacity(READ_BUFFER_BYTES),
+            mask: StreamMask::default(),
+            is_open: true,
+        })
+    }
+
+    /// Waits for the next bytes, and returns them with secrets masked. Nothing is lost if the wait
+    /// is cancelled.
+    async fn read(&mut self) -> Vec<u8> {
+        let read = self.receiver.read_buf(&mut self.buffer).await;
+        self.is_open = read.is_ok_and(|count| count > 0);
+        let masked = self.mask.push(&self.buffer);
+        self.buffer.clear();
+        masked
+    }
+}
+
+fn exit_code(status: ExitStatus) -> Option<i32> {
+    status.code().or(status.signal().map(|signal| 128 + signal))
+}
+
+fn program_name(launch: &LaunchSpec) -> String {
+    match launch.argv.first() {
+        Some(program) => program.to_string_lossy().into_owned(),
+        None => String::new(),
+    }
+}
+
+/// Refuses an argument or a variable that is too large for the system to pass on.
+fn check_value_sizes(launch: &LaunchSpec) -> Result<()> {
+    let variables = launch.env.iter().map(|(_, value)| value);
+    let mut values = variables.chain(&launch.argv);
+    if values.all(|value| value.len() <= limits::SHELL_VALUE_BYTES) {
+        return Ok(());
+    }
+    let message = format!(
+        "a value for `{}` is larger than the limit of {} KiB",
+        program_name(launch),
+        limits::SHELL_VALUE_BYTES / 1024
+    );
+    Err(Error::new(ErrorKind::TooLarge, message).hint("Pass it in a file instead."))
+}
+
+fn spawn_error(launch: &LaunchSpec, error: &io::Error) -> Error {
+    let program = program_name(launch);
+    if error.kind() != io::ErrorKind::NotFound {
+        Error::new(ErrorKind::Io, format!("cannot run `{program}`: {error}"))
+    } else if launch.folder.is_dir() {
+        let message = format!("there is no program `{program}`");
+        Error::new(ErrorKind::MissingProgram, message).hint("Install it, or put it on PATH.")
+    } else {
+        let message = format!("the folder {} is gone", launch.folder.display());
+        Error::new(ErrorKind::NotFound, message)
+    }
+}
