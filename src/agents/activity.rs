@@ -1,78 +1,66 @@
-//! What an agent is doing, from a line of its output.
+//! Saying what an agent is doing, from a line of its output.
 
-use crate::util::json::{self, Json};
+use super::registry::AgentCli;
+use crate::util::json::Json;
 use crate::util::text;
 
-/// The argument that says most of a tool call.
-fn tool(name: &Json, input: &Json) -> String {
-    let detail = [
-        "command",
-        "file_path",
-        "pattern",
-        "path",
-        "url",
-        "description",
-    ]
-    .into_iter()
-    .find_map(|key| input[key].as_str());
-    format!("{} {}", json::to_text(name), detail.unwrap_or_default())
-}
+const MAX_DESCRIPTION_CHARS: usize = 200;
 
-/// A line that is no CLI's event stands for itself.
+/// Describes a line of a step's log in a few printable words, or returns `None` if the line says
+/// nothing of interest. A line that is not an event of an agent CLI is its own description.
 pub fn activity(line: &str) -> Option<String> {
-    let words = match serde_json::from_str::<Json>(line)
-        .ok()
-        .filter(|event| event["type"].is_string())
-    {
-        // The start of an event may have been cut off, or its end not yet written.
-        None if line.starts_with("{\"type\"") => return None,
-        None => line.to_owned(),
-        Some(event) => match (event["type"].as_str()?, &event["item"]) {
-            ("assistant", _) => {
-                let block = event["message"]["content"].as_array()?.last()?;
-                if block["type"] == "tool_use" {
-                    tool(&block["name"], &block["input"])
-                } else {
-                    block["text"].as_str()?.to_owned()
-                }
-            }
-            ("tool_use", _) => tool(&event["tool_name"], &event["parameters"]),
-            ("item.started", item) => item["command"].as_str()?.to_owned(),
-            ("item.completed", item) if item["type"] == "file_change" => {
-                format!("edit {}", item["changes"][0]["path"].as_str()?)
-            }
-            ("item.completed", item) => item["text"].as_str()?.to_owned(),
-            _ => return None,
-        },
+    let description = match serde_json::from_str::<Json>(line) {
+        Ok(event) if event["type"].is_string() => {
+            AgentCli::all().find_map(|cli| (cli.describe_event)(&event))?
+        }
+        // This is part of an event. The rest was cut off, or has not been written yet.
+        _ if line.starts_with("{\"type\"") => return None,
+        _ => line.to_owned(),
     };
-    Some(text::clip(&text::one_line(&text::printable(&words)), 200))
-        .filter(|words| !words.is_empty())
+    let description = text::one_line(&text::printable(&description));
+    if description.is_empty() {
+        return None;
+    }
+    Some(text::clip(&description, MAX_DESCRIPTION_CHARS))
 }
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::activity;
 
     #[test]
-    fn each_clis_events_are_told_in_a_few_words() {
-        for (line, told) in [
+    fn the_events_of_each_cli_are_described_in_a_few_words() {
+        let edit = json!({"type": "tool_use", "name": "Edit", "input": {"file_path": "a.rs"}});
+        let make = json!({"type": "command_execution", "command": "make\ntest"});
+        for (event, expected) in [
             (
-                r#"{"type":"assistant","message":{"content":[{"type":"tool_use","name":"Edit","input":{"file_path":"a.rs"}}]}}"#,
+                json!({"type": "assistant", "message": {"content": [edit]}}),
                 Some("Edit a.rs"),
             ),
             (
-                r#"{"type":"item.started","item":{"type":"command_execution","command":"make\ntest"}}"#,
+                json!({"type": "item.started", "item": make}),
                 Some("make test"),
             ),
             (
-                r#"{"type":"tool_use","tool_name":"run_shell_command","parameters":{"command":"ls"}}"#,
-                Some("run_shell_command ls"),
+                json!({"type": "tool_use", "tool_name": "shell", "parameters": {"command": "ls"}}),
+                Some("shell ls"),
             ),
-            (r#"{"type":"result"}"#, None),
-            (r#"{"type":"assist"#, None),
-            ("\x1b[2Jrunning 3 tests", Some("running 3 tests")),
+            (json!({"type": "result"}), None),
         ] {
-            assert_eq!(activity(line).as_deref(), told);
+            assert_eq!(activity(&event.to_string()).as_deref(), expected);
         }
+    }
+
+    #[test]
+    fn a_partial_event_is_not_shown() {
+        assert_eq!(activity(r#"{"type":"assist"#), None);
+    }
+
+    #[test]
+    fn plain_output_is_shown_without_its_escape_sequences() {
+        let description = activity("\x1b[2Jrunning 3 tests");
+        assert_eq!(description.as_deref(), Some("running 3 tests"));
     }
 }

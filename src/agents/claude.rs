@@ -1,217 +1,244 @@
-//! Claude Code, through `claude -p` and its JSON event stream.
+//! Claude Code, which is run as `claude -p` and prints a stream of JSON events.
+
+use std::collections::BTreeSet;
+use std::ops::ControlFlow;
 
 use jiff::Timestamp;
 
-use super::mentions::Mentions;
-use super::{
-    AgentFault, AgentReply, AgentRequest, Cli, Usage, classify, extend, login_fault, no_result,
-    string,
-};
+use super::events::{describe_tool_call, string_or_empty};
+use super::faults;
+use super::mentions::MentionSyntax;
+use super::registry::{AgentCli, CliDriver, StoredLogin, register_cli};
+use super::reply::{AgentFault, AgentReply, Usage};
+use super::request::AgentRequest;
 use crate::config::Provider;
 use crate::process::{LaunchSpec, ProcessResult};
 use crate::util::error::Result;
 use crate::util::json::Json;
 use crate::util::text;
 
+const CLAUDE: AgentCli = AgentCli {
+    provider: Provider::new("claude", 10),
+    install_command: "npm install -g @anthropic-ai/claude-code",
+    login_hint: "Log in with `claude auth login`, or set ANTHROPIC_API_KEY.",
+    login_variables: &["ANTHROPIC_API_KEY"],
+    stored_login: StoredLogin::StatusCommand(&["auth", "status"]),
+    reports_cost: true,
+    supports_plugin: true,
+    describe_event,
+    new_driver: || Box::<ClaudeDriver>::default(),
+};
+register_cli!(CLAUDE);
+
+const JUDGE_TOOLS: &str = "Read,Grep,Glob,Bash";
 const TOKEN_FIELDS: [&str; 4] = [
     "input_tokens",
     "output_tokens",
     "cache_creation_input_tokens",
     "cache_read_input_tokens",
 ];
+/// These results end a turn that did run, so they are not faults. The checks, or the lack of a
+/// verdict, decide what the turn was worth.
+const CUT_SHORT_SUBTYPES: [&str; 3] = [
+    "error_max_turns",
+    "error_max_budget_usd",
+    "error_max_structured_output_retries",
+];
+/// Claude Code would retry a refused login for three minutes. It is ended at the second refusal,
+/// which leaves it one retry to refresh a token.
+const MAX_REFUSED_LOGINS: u32 = 2;
 
 #[derive(Default)]
-pub struct Claude {
-    /// One process can give several; the last one counts.
+struct ClaudeDriver {
+    /// The latest `result` event. One process can print several, and the last one counts.
     result: Option<Json>,
+    /// The sum of the tokens in all `result` events.
     tokens: Option<u64>,
-    /// The kind of the latest API error.
-    error: String,
-    limit: Option<Option<Timestamp>>,
+    /// The kind of API error in the latest assistant message.
+    api_error: Option<String>,
+    rate_limit: Option<RateLimit>,
+    /// The number of 401 answers since the latest assistant message.
     refused_logins: u32,
 }
 
-impl Cli for Claude {
+/// A rate limit that made the API reject a request.
+struct RateLimit {
+    resets: Option<Timestamp>,
+}
+
+impl CliDriver for ClaudeDriver {
     fn prepare(
         &mut self,
         model: Option<&str>,
         request: &AgentRequest,
         launch: &mut LaunchSpec,
     ) -> Result<()> {
-        extend(
-            launch,
-            &["-p", "--output-format", "stream-json", "--verbose"],
-        );
-        // Nothing may run on after the reply.
-        let mut switches = vec!["CLAUDE_CODE_DISABLE_BACKGROUND_TASKS"];
+        launch.push_args(["-p", "--output-format", "stream-json", "--verbose"]);
+        // Nothing may keep running after the reply.
+        launch.push_env("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1");
         if request.is_judge {
-            extend(
-                launch,
-                &[
-                    "--safe-mode",
-                    "--strict-mcp-config",
-                    "--no-session-persistence",
-                    "--tools",
-                    "Read,Grep,Glob,Bash",
-                ],
-            );
-            extend(
-                launch,
-                &[
-                    "--allowedTools",
-                    "Read,Grep,Glob,Bash",
-                    "--permission-mode",
-                    "dontAsk",
-                ],
-            );
-            switches.extend([
-                "CLAUDE_CODE_DISABLE_ATTACHMENTS",
-                "CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS",
-                "CLAUDE_CODE_DISABLE_AUTO_MEMORY",
-            ]);
+            isolate_judge(launch);
         } else {
-            // `bypassPermissions` is refused as root.
-            extend(
-                launch,
-                &["--allowedTools", "Bash", "--permission-mode", "acceptEdits"],
-            );
+            // Claude Code refuses the mode `bypassPermissions` when it runs as root.
+            launch.push_args(["--allowedTools", "Bash", "--permission-mode", "acceptEdits"]);
             // Disabling attachments, as for a judge, would also take away the project's skills.
-            Mentions::OutsideWords.send_escaped(request.prompt, request, launch)?;
+            MentionSyntax::OutsideWords.send_escaped(request.prompt, request, launch)?;
         }
-        launch
-            .env
-            .extend(switches.into_iter().map(|name| (name.into(), "1".into())));
-        let schema = request.schema.map(Json::to_string);
-        for (flag, value) in [
-            ("--model", model),
-            ("--effort", request.thinking),
-            ("--json-schema", schema.as_deref()),
-        ] {
-            value
-                .into_iter()
-                .for_each(|value| extend(launch, &[flag, value]));
+        if let Some(model) = model {
+            launch.push_args(["--model", model]);
+        }
+        if let Some(effort) = request.thinking {
+            launch.push_args(["--effort", effort]);
+        }
+        if let Some(schema) = request.schema {
+            launch.push_args(["--json-schema", &schema.to_string()]);
         }
         Ok(())
     }
 
-    fn event(&mut self, event: Json) -> bool {
+    fn read_event(&mut self, event: Json) -> ControlFlow<()> {
         match event["type"].as_str() {
-            Some("assistant") => (self.error, self.refused_logins) = (string(&event["error"]), 0),
-            Some("rate_limit_event") if event["rate_limit_info"]["status"] == "rejected" => {
-                self.limit = Some(
-                    event["rate_limit_info"]["resetsAt"]
-                        .as_i64()
-                        .and_then(|second| Timestamp::from_second(second).ok()),
-                );
+            Some("assistant") => {
+                self.api_error = event["error"].as_str().map(str::to_owned);
+                self.refused_logins = 0;
             }
-            // It would retry a refused login for three minutes. One retry lets it refresh a token.
+            Some("rate_limit_event") if event["rate_limit_info"]["status"] == "rejected" => {
+                let second = event["rate_limit_info"]["resetsAt"].as_i64();
+                let resets = second.and_then(|second| Timestamp::from_second(second).ok());
+                self.rate_limit = Some(RateLimit { resets });
+            }
             Some("system") if event["subtype"] == "api_retry" && event["error_status"] == 401 => {
-                self.refused_logins += 1
+                self.refused_logins += 1;
             }
             Some("result") => {
-                let used = TOKEN_FIELDS
+                let counts = TOKEN_FIELDS
                     .iter()
                     .filter_map(|field| event["usage"][field].as_u64());
-                self.tokens = used.chain(self.tokens).reduce(u64::saturating_add);
+                self.tokens = counts.chain(self.tokens).reduce(u64::saturating_add);
                 self.result = Some(event);
             }
             _ => {}
         }
-        self.refused_logins < 2
+        if self.refused_logins < MAX_REFUSED_LOGINS {
+            ControlFlow::Continue(())
+        } else {
+            ControlFlow::Break(())
+        }
     }
 
-    fn reply(self: Box<Self>, finished: &ProcessResult) -> AgentReply {
+    fn into_reply(self: Box<Self>, process: &ProcessResult) -> AgentReply {
         let Some(result) = &self.result else {
             let fault = if self.refused_logins > 0 {
-                login_fault(Provider::Claude, "the API answered 401".into())
+                faults::not_logged_in(&CLAUDE, "the API answered 401")
             } else {
-                classify(Provider::Claude, no_result(Provider::Claude, finished))
+                faults::classify(&CLAUDE, faults::no_result_message(&CLAUDE, process))
             };
             return AgentReply {
                 fault: Some(fault),
                 ..AgentReply::default()
             };
         };
-        let mut denied: Vec<String> = result["permission_denials"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .map(|denial| string(&denial["tool_name"]))
-            .collect();
-        denied.sort();
-        denied.dedup();
-        let denial = || AgentFault::Setup {
-            message: format!(
-                "claude changed nothing, and was denied the use of {}",
-                text::list(&denied, 8)
-            ),
-            fix: format!(
-                "Allow it in Claude Code's settings, or resume with --worker-arg=--allowedTools={}",
-                denied.join(",")
-            ),
-        };
+        let answer = &result["structured_output"];
         AgentReply {
-            text: string(&result["result"]),
-            structured: result
-                .get("structured_output")
-                .filter(|answer| answer.is_object())
-                .cloned(),
+            text: string_or_empty(&result["result"]),
+            structured: answer.is_object().then(|| answer.clone()),
             usage: Usage {
                 cost_usd: result["total_cost_usd"].as_f64(),
                 tokens: self.tokens,
             },
-            fault: self.fault(result),
-            error_if_unchanged: (!denied.is_empty()).then(denial),
+            fault: self.fault_in(result),
+            error_if_unchanged: denied_tools_fault(result),
         }
     }
 }
 
-impl Claude {
-    fn fault(&self, result: &Json) -> Option<AgentFault> {
-        let subtype = string(&result["subtype"]);
-        // These end a turn that did run; the checks, or the lack of a verdict, decide what it was worth.
-        if [
-            "error_max_turns",
-            "error_max_budget_usd",
-            "error_max_structured_output_retries",
-        ]
-        .contains(&subtype.as_str())
-        {
+impl ClaudeDriver {
+    /// Returns the fault that a `result` event reports, if it reports one.
+    fn fault_in(&self, result: &Json) -> Option<AgentFault> {
+        let subtype = result["subtype"].as_str().unwrap_or_default();
+        if CUT_SHORT_SUBTYPES.contains(&subtype) {
             return None;
         }
         if result["is_error"] != true && subtype == "success" {
-            let fix = "Look for a Claude Code hook that blocks the prompt.".into();
             return (result["num_turns"] == 0).then(|| AgentFault::Setup {
                 message: "claude never sent the prompt to a model".into(),
-                fix,
+                fix: "Look for a Claude Code hook that blocks the prompt.".into(),
             });
         }
-        let details = [&result["result"]]
-            .into_iter()
-            .chain(result["errors"].as_array().into_iter().flatten())
-            .map(string)
-            .find(|detail| !detail.is_empty());
-        let message = details.unwrap_or_else(|| format!("claude reported an error ({subtype})"));
-        Some(
-            match (
-                self.limit,
-                self.error.as_str(),
-                result["api_error_status"].as_u64(),
-            ) {
-                (Some(resets), ..) => AgentFault::Limit { message, resets },
-                (_, "authentication_failed", _) | (.., Some(401)) => {
-                    login_fault(Provider::Claude, message)
-                }
-                (_, "billing_error", _) => AgentFault::Setup {
-                    message,
-                    fix: "Add credit to the account, or choose another agent.".into(),
-                },
-                (_, "model_not_found", _) => AgentFault::Setup {
-                    message,
-                    fix: "Check the model's name.".into(),
-                },
-                _ => classify(Provider::Claude, message),
+
+        let message =
+            error_text(result).unwrap_or_else(|| format!("claude reported an error ({subtype})"));
+        if let Some(RateLimit { resets }) = self.rate_limit {
+            return Some(AgentFault::Limit { message, resets });
+        }
+        let api_error = self.api_error.as_deref();
+        if api_error == Some("authentication_failed") || result["api_error_status"] == 401 {
+            return Some(faults::not_logged_in(&CLAUDE, &message));
+        }
+        Some(match api_error {
+            Some("billing_error") => AgentFault::Setup {
+                message,
+                fix: "Add credit to the account, or choose another agent.".into(),
             },
-        )
+            Some("model_not_found") => faults::unknown_model(message),
+            _ => faults::classify(&CLAUDE, message),
+        })
+    }
+}
+
+/// Limits a judge's tools, and keeps the project's instructions and memory away from it.
+fn isolate_judge(launch: &mut LaunchSpec) {
+    launch.push_args([
+        "--safe-mode",
+        "--strict-mcp-config",
+        "--no-session-persistence",
+    ]);
+    launch.push_args(["--tools", JUDGE_TOOLS, "--allowedTools", JUDGE_TOOLS]);
+    launch.push_args(["--permission-mode", "dontAsk"]);
+    launch.push_env("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1");
+    launch.push_env("CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS", "1");
+    launch.push_env("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "1");
+}
+
+/// Returns the first text in a `result` event that explains its failure.
+fn error_text(result: &Json) -> Option<String> {
+    let errors = result["errors"].as_array().into_iter().flatten();
+    std::iter::once(&result["result"])
+        .chain(errors)
+        .map(string_or_empty)
+        .find(|text| !text.is_empty())
+}
+
+/// Returns a fault that names the tools that Claude Code was not allowed to use, if there are any.
+fn denied_tools_fault(result: &Json) -> Option<AgentFault> {
+    let denials = result["permission_denials"].as_array()?;
+    let tools: BTreeSet<String> = denials
+        .iter()
+        .map(|denial| string_or_empty(&denial["tool_name"]))
+        .collect();
+    if tools.is_empty() {
+        return None;
+    }
+    Some(AgentFault::Setup {
+        message: format!(
+            "claude changed nothing, and was denied the use of {}",
+            text::list(&tools, 8)
+        ),
+        fix: format!(
+            "Allow it in Claude Code's settings, or resume with --worker-arg=--allowedTools={}",
+            Vec::from_iter(tools).join(",")
+        ),
+    })
+}
+
+fn describe_event(event: &Json) -> Option<String> {
+    if event["type"] != "assistant" {
+        return None;
+    }
+    let block = event["message"]["content"].as_array()?.last()?;
+    if block["type"] == "tool_use" {
+        Some(describe_tool_call(&block["name"], &block["input"]))
+    } else {
+        block["text"].as_str().map(str::to_owned)
     }
 }

@@ -1,77 +1,78 @@
-//! `cmd:`, for any other agent: the prompt on stdin, the reply on stdout.
+//! Calling a `cmd:` agent: any shell command that reads a prompt on stdin and prints a reply.
 
-use super::{AgentFault, AgentReply, AgentRequest};
+use std::ffi::OsStr;
+use std::ops::RangeInclusive;
+
+use super::reply::{AgentFault, AgentReply, last_line};
+use super::request::AgentRequest;
 use crate::process::{self, BoundedBuffer, LaunchSpec, Launcher, ProcessEnd, ProcessResult};
 use crate::util::error::Result;
 
-const PLACEHOLDERS: [(&str, &str); 2] = [
-    ("{prompt_file}", "LOOPCRAFT_PROMPT_FILE"),
-    ("{prompt}", "LOOPCRAFT_PROMPT"),
-];
-/// The shell's codes for "cannot execute" and "not found".
-const NO_SUCH_PROGRAM: std::ops::RangeInclusive<i32> = 126..=127;
+/// The shell's exit codes for "cannot execute" and "not found".
+const CANNOT_RUN_EXIT_CODES: RangeInclusive<i32> = 126..=127;
 
-pub fn call(
-    supervisor: &dyn Launcher,
+pub(super) fn call(
+    launcher: &dyn Launcher,
     script: &str,
     arguments: &[String],
     request: &AgentRequest,
     mut launch: LaunchSpec,
 ) -> Result<(ProcessResult, AgentReply)> {
-    let mut script = script.to_owned();
-    for ((placeholder, variable), value) in PLACEHOLDERS
-        .into_iter()
-        .zip([request.file("prompt.md").into(), request.prompt.into()])
-    {
-        if script.contains(placeholder) {
-            // Through the environment, so that the text is never read as shell.
-            let word = format!("${{{variable}+\"${variable}\"}}");
-            script = script
-                .replace(&format!("'{placeholder}'"), &word)
-                .replace(placeholder, &word);
-            launch.env.push((variable.into(), value));
-        }
+    let mut script = fill_placeholders(script, request, &mut launch);
+    if let Some(file) = request.write_schema()? {
+        launch.push_env("LOOPCRAFT_SCHEMA", file);
     }
-    launch.env.extend(
-        request
-            .write_schema()?
-            .map(|file| ("LOOPCRAFT_SCHEMA".into(), file.into())),
-    );
     if !arguments.is_empty() {
         script = format!("{} \"$@\"", script.trim_end());
     }
-    launch.argv = process::shell(&script)
-        .into_iter()
-        .chain(["sh".into()])
-        .chain(arguments.iter().map(Into::into))
-        .collect();
+    launch.argv = process::shell(&script);
+    // The first word after the script is the shell's `$0`.
+    launch.push_args(["sh"]);
+    launch.push_args(arguments);
 
     let mut stdout = BoundedBuffer::default();
-    let finished = supervisor.run(&launch, Some(&mut stdout))?;
+    let process = launcher.run(&launch, Some(&mut stdout))?;
     let text = stdout.text();
-    let doubt = match finished.end {
-        ProcessEnd::Exited(0) => None,
-        ProcessEnd::Exited(code) => {
-            let last_line =
-                super::last_line(&finished, &text).unwrap_or_else(|| "it printed nothing".into());
-            let message = format!("the agent exited {code}: {last_line}");
-            Some(if NO_SUCH_PROGRAM.contains(&code) {
-                AgentFault::Setup {
-                    message,
-                    fix: "Check the `cmd:` command and PATH.".into(),
-                }
-            } else {
-                AgentFault::Transient(message)
-            })
-        }
-        _ => None,
+    let reply = AgentReply {
+        error_if_unchanged: exit_fault(&process, &text),
+        text,
+        ..AgentReply::default()
     };
-    Ok((
-        finished,
-        AgentReply {
-            text,
-            error_if_unchanged: doubt,
-            ..AgentReply::default()
-        },
-    ))
+    Ok((process, reply))
+}
+
+/// Replaces `{prompt_file}` and `{prompt}` in the script by variables, and sets those in `launch`.
+/// The values go through the environment so that the shell never reads them as code.
+fn fill_placeholders(script: &str, request: &AgentRequest, launch: &mut LaunchSpec) -> String {
+    let mut script = script.to_owned();
+    let mut fill = |placeholder: &str, variable: &str, value: &OsStr| {
+        if script.contains(placeholder) {
+            // This expands to one word, whether or not it is inside double quotes.
+            let expansion = format!("${{{variable}+\"${variable}\"}}");
+            script = script
+                .replace(&format!("'{placeholder}'"), &expansion)
+                .replace(placeholder, &expansion);
+            launch.push_env(variable, value);
+        }
+    };
+    let file = request.prompt_file();
+    fill("{prompt_file}", "LOOPCRAFT_PROMPT_FILE", file.as_ref());
+    fill("{prompt}", "LOOPCRAFT_PROMPT", request.prompt.as_ref());
+    script
+}
+
+/// Returns the fault that a non-zero exit code stands for.
+fn exit_fault(process: &ProcessResult, reply: &str) -> Option<AgentFault> {
+    let code = match process.end {
+        ProcessEnd::Exited(code) if code != 0 => code,
+        _ => return None,
+    };
+    let last_line = last_line(process, reply).unwrap_or_else(|| "it printed nothing".into());
+    let message = format!("the agent exited {code}: {last_line}");
+    if CANNOT_RUN_EXIT_CODES.contains(&code) {
+        let fix = "Check the `cmd:` command and PATH.".into();
+        Some(AgentFault::Setup { message, fix })
+    } else {
+        Some(AgentFault::Transient(message))
+    }
 }

@@ -1,61 +1,77 @@
-//! Whether a CLI has a login, by its own account where it gives one. Only a call would show that the login is accepted.
+//! Checking whether an agent CLI is installed and logged in.
 
-use crate::config::Provider;
+use super::registry::{AgentCli, StoredLogin};
+use crate::config::{AgentSpec, Provider};
 use crate::process::{ProcessEnd, ProcessResult};
-use crate::util::error::{Error, Result};
+use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::files;
 
-pub(super) fn how_to_log_in(provider: Provider) -> &'static str {
-    match provider {
-        Provider::Claude => "Log in with `claude auth login`, or set ANTHROPIC_API_KEY.",
-        Provider::Codex => "Log in with `codex login`.",
-        Provider::Gemini => "Log in by starting `gemini` once, or set GEMINI_API_KEY.",
-    }
+/// Returns whether the agent's CLI is on PATH. A `cmd:` agent always counts as installed.
+pub fn is_installed(spec: &AgentSpec) -> bool {
+    spec.provider()
+        .is_none_or(|provider| files::on_path(provider.name()))
 }
 
-/// Its version, and how it is logged in.
-pub fn login(provider: Provider, run: &dyn Fn(&[&str]) -> Option<ProcessResult>) -> Result<String> {
-    let program = provider.to_string();
-    let succeeds = |words: &[&str]| {
-        run(&[&[program.as_str()], words].concat())
-            .filter(|finished| finished.end == ProcessEnd::Exited(0))
+/// Returns the most preferred CLI that is on PATH. A run uses it when no agent is configured.
+pub fn first_installed() -> Option<Provider> {
+    let mut providers = Provider::all().into_iter();
+    providers.find(|provider| files::on_path(provider.name()))
+}
+
+/// Returns the shell command that installs the CLI.
+pub fn install_hint(provider: Provider) -> &'static str {
+    AgentCli::of(provider).install_command
+}
+
+/// Returns the error for a run that needs an agent when [`first_installed`] finds none.
+pub fn no_agent_installed() -> Error {
+    let names = Provider::list("and");
+    let install = install_hint(Provider::preferred());
+    let message = format!("no agent is installed: none of {names} is on PATH");
+    let hint = format!("Install one ({install}), or name any other with --worker 'cmd:COMMAND'.");
+    Error::new(ErrorKind::MissingProgram, message).hint(hint)
+}
+
+/// Checks that the CLI runs and has a login, and describes its version and the kind of login.
+///
+/// No model is called, so this cannot show that the login will be accepted. `run` runs a command
+/// line, and returns `None` if it could not be started.
+pub fn check_login(
+    provider: Provider,
+    run: &dyn Fn(&[&str]) -> Option<ProcessResult>,
+) -> Result<String> {
+    let cli = AgentCli::of(provider);
+    let output_of = |arguments: &[&str]| {
+        let process = run(&[&[provider.name()], arguments].concat())?;
+        (process.end == ProcessEnd::Exited(0)).then_some(process.output)
     };
-    let printed = succeeds(&["--version"])
-        .ok_or_else(|| {
-            Error::untyped(format!("`{program} --version` fails"))
-                .hint(super::install_hint(provider))
-        })?
-        .output;
-    let version = printed
+    let Some(printed) = output_of(&["--version"]) else {
+        let message = format!("`{provider} --version` fails");
+        return Err(Error::new(ErrorKind::AgentSetup, message).hint(cli.install_command));
+    };
+    let version = find_version(&printed).unwrap_or("installed");
+
+    if let Some(variable) = cli.login_variables.iter().find(|name| is_set(name)) {
+        return Ok(format!("{version}, with {variable}"));
+    }
+    let has_stored_login = match cli.stored_login {
+        StoredLogin::StatusCommand(arguments) => output_of(arguments).is_some(),
+        StoredLogin::HomeFiles(files) => std::env::home_dir()
+            .is_some_and(|home| files.iter().any(|file| home.join(file).exists())),
+    };
+    if !has_stored_login {
+        let message = format!("{version}, and no login was found");
+        return Err(Error::new(ErrorKind::AgentSetup, message).hint(cli.login_hint));
+    }
+    Ok(format!("{version}, logged in"))
+}
+
+fn find_version(printed: &str) -> Option<&str> {
+    printed
         .split_whitespace()
         .find(|word| word.starts_with(|c: char| c.is_ascii_digit()) && word.contains('.'))
-        .unwrap_or("installed");
-    let (variables, status): (&[&str], &[&str]) = match provider {
-        Provider::Claude => (&["ANTHROPIC_API_KEY"], &["auth", "status"]),
-        Provider::Codex => (&["CODEX_API_KEY"], &["login", "status"]),
-        Provider::Gemini => (
-            &[
-                "GEMINI_API_KEY",
-                "GOOGLE_API_KEY",
-                "GOOGLE_GENAI_USE_VERTEXAI",
-            ],
-            &[],
-        ),
-    };
-    let has_stored_login = || match status {
-        [] => std::env::home_dir().is_some_and(|home| {
-            ["oauth_creds.json", "google_accounts.json", ".env"]
-                .iter()
-                .any(|file| home.join(".gemini").join(file).exists())
-        }),
-        _ => succeeds(status).is_some(),
-    };
-    match variables
-        .iter()
-        .find(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()))
-    {
-        Some(name) => Ok(format!("{version}, with {name}")),
-        None if has_stored_login() => Ok(format!("{version}, logged in")),
-        None => Err(Error::untyped(format!("{version}, and no login was found"))
-            .hint(how_to_log_in(provider))),
-    }
+}
+
+fn is_set(variable: &str) -> bool {
+    std::env::var_os(variable).is_some_and(|value| !value.is_empty())
 }

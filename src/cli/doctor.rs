@@ -1,4 +1,4 @@
-//! `loopcraft doctor`: what a night's run will need, tried now. It calls no model.
+//! `loopcraft doctor`: checks now what an unattended run will need later. It calls no model.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -11,14 +11,17 @@ use serde_json::json;
 use super::Exit;
 use crate::config::{AgentSpec, CONFIG_FILE, Config, Provider};
 use crate::engine::{self, Overrides, PinnedFiles};
-use crate::language::definition::{Bundle, Library, WorkflowOrigin};
+use crate::language::definition::{Bundle, Library, WORKER_ROLE, WorkflowOrigin};
 use crate::process::{self, LaunchSpec, Launcher, ProcessEnd, ProcessResult, Supervisor};
-use crate::run::Project;
-use crate::util::error::{Error, IoContext, Result};
+use crate::run::{self, Project};
+use crate::util::error::{Error, ErrorKind, IoContext, Result};
 use crate::util::{files, text};
 use crate::{agents, view};
 
-const PATIENCE: Duration = Duration::from_secs(30);
+/// The time limit for a command that only asks a program something, such as its version.
+const QUERY_TIMEOUT: Duration = Duration::from_secs(30);
+/// How much of the end of a failed gate's output is shown.
+const GATE_OUTPUT_BYTES: usize = 600;
 
 #[derive(Args)]
 pub struct Doctor {
@@ -30,309 +33,324 @@ pub struct Doctor {
     json: bool,
 }
 
+impl Doctor {
+    pub fn execute(self) -> Result<Exit> {
+        let current_folder = std::env::current_dir().cannot("read", "the current folder")?;
+        let project = Project::around(&current_folder);
+        let scratch = tempfile::tempdir().cannot("create", "a temporary folder")?;
+        process::catch_signals()?;
+        let mut checker = SetupChecker {
+            root: match &project {
+                Ok(project) => &project.root,
+                Err(_) => &current_folder,
+            },
+            scratch: scratch.path(),
+            supervisor: Supervisor::start(scratch.path())?,
+            checks: Vec::new(),
+        };
+        let git = project.as_ref().map_err(Error::clone).and_then(check_git);
+        checker.record("git", SetupStatus::Problem, git);
+        let config = checker.check_config();
+        checker.check_workflows();
+        checker.check_agent_clis(&config);
+        checker.check_agent_commands(&config);
+        let gate_check = if self.gates {
+            GateCheck::Run
+        } else {
+            GateCheck::FindProgram
+        };
+        checker.check_gates(&config, gate_check);
+        checker.record("plugin", SetupStatus::Warning, checker.find_plugin());
+
+        let checks = &checker.checks;
+        let is_ok = checks
+            .iter()
+            .all(|check| check.status != SetupStatus::Problem);
+        if self.json {
+            view::out_json(&json!({"ok": is_ok, "checks": checks}));
+        } else {
+            for check in checks {
+                check.print();
+            }
+        }
+        Ok(if is_ok { Exit::Done } else { Exit::Failed })
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
-enum Health {
+enum SetupStatus {
     Ok,
+    /// Something is missing, but a run can do without it.
     Warning,
+    /// A run would fail, so `doctor` exits 1.
     Problem,
 }
 
+/// The result of one check, which is one entry of the output.
 #[derive(Serialize)]
-struct Finding {
+struct SetupCheck {
     name: String,
-    status: Health,
+    status: SetupStatus,
     detail: String,
     hint: Option<String>,
 }
 
-struct Examination<'a> {
+impl SetupCheck {
+    fn print(&self) {
+        let symbol = match self.status {
+            SetupStatus::Ok => "✓",
+            SetupStatus::Warning => "!",
+            SetupStatus::Problem => "✗",
+        };
+        view::out(format!("{symbol} {}: {}", self.name, self.detail));
+        if let Some(hint) = &self.hint {
+            view::out(text::indent(hint, "    "));
+        }
+    }
+}
+
+/// How far each gate is checked.
+#[derive(Clone, Copy, PartialEq)]
+enum GateCheck {
+    FindProgram,
+    Run,
+}
+
+/// Runs the checks, and collects their results in order.
+struct SetupChecker<'a> {
     root: &'a Path,
     scratch: &'a Path,
     supervisor: Supervisor,
-    findings: Vec<Finding>,
+    checks: Vec<SetupCheck>,
 }
 
-impl Doctor {
-    pub fn execute(self) -> Result<Exit> {
-        let here = std::env::current_dir().cannot("read", "the current folder")?;
-        let (project, scratch) = (
-            Project::around(&here),
-            tempfile::tempdir().cannot("create", "a temporary folder")?,
-        );
-        let root = project.as_ref().map_or(&here, |project| &project.root);
-        process::catch_signals()?;
-        let mut exam = Examination {
-            root,
-            scratch: scratch.path(),
-            supervisor: Supervisor::start(scratch.path())?,
-            findings: Vec::new(),
-        };
-        exam.note(
-            "git",
-            Health::Problem,
-            project.as_ref().map_err(Error::clone).and_then(git),
-        );
-        let config = exam.config();
-        exam.agents(&config);
-        exam.gates(&config, self.gates);
-        exam.plugin();
-
-        let is_sound = exam
-            .findings
-            .iter()
-            .all(|finding| finding.status != Health::Problem);
-        if self.json {
-            view::out_json(&json!({"ok": is_sound, "checks": exam.findings}));
-        } else {
-            for Finding {
+impl SetupChecker<'_> {
+    /// Adds the result of a check. `result` holds the text to show if the check passed.
+    fn record(&mut self, name: &str, status_on_error: SetupStatus, result: Result<String>) {
+        let name = name.to_owned();
+        self.checks.push(match result {
+            Ok(detail) => SetupCheck {
                 name,
-                status,
+                status: SetupStatus::Ok,
                 detail,
-                hint,
-            } in &exam.findings
-            {
-                view::out(format!(
-                    "{} {name}: {detail}",
-                    ["✓", "!", "✗"][*status as usize]
-                ));
-                hint.iter()
-                    .for_each(|hint| view::out(text::indent(hint, "    ")));
+                hint: None,
+            },
+            Err(error) => SetupCheck {
+                name,
+                status: status_on_error,
+                detail: error.message,
+                hint: error.hint,
+            },
+        });
+    }
+
+    /// Runs a command in the project's root. Returns `None` if it could not be run.
+    fn run(&self, argv: &[&str], timeout: Duration) -> Option<ProcessResult> {
+        let launch = LaunchSpec {
+            argv: argv.iter().map(Into::into).collect(),
+            folder: self.root.to_owned(),
+            env: Vec::new(),
+            stdin: None,
+            timeout,
+            idle: timeout,
+            log: self.scratch.join("log"),
+            is_shielded: false,
+        };
+        self.supervisor.run(&launch, None).ok()
+    }
+
+    /// Returns the config for the later checks. If it is not valid, they use the defaults.
+    fn check_config(&mut self) -> Config {
+        let config = match load_config(self.root) {
+            Ok(config) => config,
+            Err(error) => {
+                self.record("config", SetupStatus::Problem, Err(error));
+                return Config::default();
+            }
+        };
+        let result = if self.root.join(CONFIG_FILE).exists() {
+            Ok(CONFIG_FILE.to_owned())
+        } else {
+            Err(Error::new(ErrorKind::NotFound, "there is none")
+                .hint("`loopcraft init` writes one."))
+        };
+        self.record("config", SetupStatus::Warning, result);
+        config
+    }
+
+    fn check_workflows(&mut self) {
+        let library = Library::of(self.root);
+        for (name, origin, path) in library.all() {
+            if origin == WorkflowOrigin::BuiltIn {
+                continue;
+            }
+            let program = engine::compile(path, &library).and_then(engine::program_of);
+            let result = program.map(|_| view::near(path));
+            self.record(&format!("workflow {name}"), SetupStatus::Problem, result);
+        }
+    }
+
+    /// A CLI has to work if the config names it, or if a run would choose it as the worker. Any
+    /// other CLI that is installed is checked too, but only gives a warning.
+    fn check_agent_clis(&mut self, config: &Config) {
+        let mut needed: Vec<Provider> = agent_specs(config)
+            .filter_map(AgentSpec::provider)
+            .collect();
+        if !config.agents.contains_key(WORKER_ROLE) {
+            match agents::first_installed() {
+                Some(default_worker) => needed.push(default_worker),
+                None => self.record("agents", SetupStatus::Problem, Err(no_worker_error())),
             }
         }
-        Ok(if is_sound { Exit::Done } else { Exit::Failed })
-    }
-}
-
-fn git(project: &Project) -> Result<String> {
-    let repo = project.require_repo("most workflows commit")?;
-    repo.ensure_can_commit()?;
-    Ok(format!(
-        "{}, on {}",
-        repo.git().read(&["version"])?,
-        repo.git().head()?
-    ))
-}
-
-impl Examination<'_> {
-    fn note(&mut self, name: &str, if_wrong: Health, found: Result<String>) {
-        let (status, detail, hint) = match found {
-            Ok(detail) => (Health::Ok, detail, None),
-            Err(Error { message, hint, .. }) => (if_wrong, message, hint),
-        };
-        self.findings.push(Finding {
-            name: name.to_owned(),
-            status,
-            detail,
-            hint,
-        });
-    }
-
-    fn run(&self, argv: &[&str], patience: Duration) -> Option<ProcessResult> {
-        let argv = argv.iter().map(Into::into).collect();
-        let (folder, log) = (self.root.to_owned(), self.scratch.join("log"));
-        self.supervisor
-            .run(
-                &LaunchSpec {
-                    argv,
-                    folder,
-                    env: Vec::new(),
-                    stdin: None,
-                    timeout: patience,
-                    idle: patience,
-                    log,
-                    is_shielded: false,
-                },
-                None,
-            )
-            .ok()
-    }
-
-    fn config(&mut self) -> Config {
-        let pin = PinnedFiles::gather(self.root, Bundle::default(), Overrides::default());
-        let config =
-            pin.and_then(|pin| pin.check_setup().and_then(|()| Config::parse(&pin.config)));
-        match &config {
-            Ok(_) if !self.root.join(CONFIG_FILE).exists() => self.note(
-                "config",
-                Health::Warning,
-                Err(Error::untyped("there is none").hint("`loopcraft init` writes one.")),
-            ),
-            config => self.note(
-                "config",
-                Health::Problem,
-                config
-                    .as_ref()
-                    .map(|_| CONFIG_FILE.to_owned())
-                    .map_err(Error::clone),
-            ),
-        }
-        let library = Library::of(self.root);
-        for (name, _, key) in library
-            .all()
-            .filter(|(_, origin, _)| *origin != WorkflowOrigin::BuiltIn)
-        {
-            let compiled = engine::compile(key, &library).and_then(engine::program_of);
-            self.note(
-                &format!("workflow {name}"),
-                Health::Problem,
-                compiled.map(|_| view::near(key)),
-            );
-        }
-        config.unwrap_or_default()
-    }
-
-    /// One that the config names, or that a run would take, has to work.
-    fn agents(&mut self, config: &Config) {
-        let specs = || {
-            config
-                .agents
-                .values()
-                .flat_map(|chain| &chain.0)
-                .map(|agent| &agent.spec)
-        };
-        let is_installed = |provider: &Provider| {
-            agents::is_installed(&AgentSpec::Cli {
-                provider: *provider,
-                model: None,
-            })
-        };
-        let taken = Provider::ALL.into_iter().find(is_installed).filter(|_| {
-            !config
-                .agents
-                .contains_key(crate::language::definition::WORKER_ROLE)
-        });
-        if taken.is_none()
-            && !config
-                .agents
-                .contains_key(crate::language::definition::WORKER_ROLE)
-        {
-            let hint = format!(
-                "Install one ({}), or name a `cmd:` agent in the config.",
-                agents::install_hint(Provider::Claude)
-            );
-            self.note(
-                "agents",
-                Health::Problem,
-                Err(Error::untyped("none of claude, codex and gemini is on PATH").hint(hint)),
-            );
-        }
-        for provider in Provider::ALL {
-            let is_needed = taken == Some(provider)
-                || specs().any(
-                    |spec| matches!(spec, AgentSpec::Cli { provider: named, .. } if *named == provider),
-                );
-            let found = match is_installed(&provider) {
-                true => agents::login(provider, &|argv| self.run(argv, PATIENCE)),
-                false if is_needed => Err(Error::untyped(
-                    "the config names it, and it is not installed",
-                )
-                .hint(agents::install_hint(provider))),
-                false => continue,
+        for provider in Provider::all() {
+            let is_needed = needed.contains(&provider);
+            let result = if agents::is_installed(&provider.into()) {
+                agents::check_login(provider, &|argv| self.run(argv, QUERY_TIMEOUT))
+            } else if is_needed {
+                let message = "the config names it, and it is not installed";
+                let hint = agents::install_hint(provider);
+                Err(Error::new(ErrorKind::MissingProgram, message).hint(hint))
+            } else {
+                continue;
             };
-            self.note(
-                &provider.to_string(),
-                if is_needed {
-                    Health::Problem
-                } else {
-                    Health::Warning
-                },
-                found,
-            );
+            let status_on_error = if is_needed {
+                SetupStatus::Problem
+            } else {
+                SetupStatus::Warning
+            };
+            self.record(provider.name(), status_on_error, result);
         }
-        let commands: BTreeSet<&String> = specs()
-            .filter_map(|spec| {
-                if let AgentSpec::Command(command) = spec {
-                    Some(command)
-                } else {
-                    None
-                }
+    }
+
+    fn check_agent_commands(&mut self, config: &Config) {
+        let commands: BTreeSet<&String> = agent_specs(config)
+            .filter_map(|spec| match spec {
+                AgentSpec::Command(command) => Some(command),
+                AgentSpec::Cli { .. } => None,
             })
             .collect();
-        commands
-            .into_iter()
-            .for_each(|command| self.note("agent", Health::Problem, self.program_of(command)));
-    }
-
-    /// Only a plain first word can be looked for.
-    fn program_of(&self, command: &str) -> Result<String> {
-        let program = command
-            .split_whitespace()
-            .find(|word| !word.contains('='))
-            .filter(|word| {
-                word.chars()
-                    .all(|c| c.is_alphanumeric() || "._-/+".contains(c))
-            });
-        let is_there = |program: &&str| {
-            self.run(&["sh", "-c", "command -v \"$0\"", program], PATIENCE)
-                .is_some_and(|found| found.end == ProcessEnd::Exited(0))
-        };
-        match program.filter(|program| !is_there(program)) {
-            Some(program) => Err(Error::untyped(format!(
-                "`{}` needs `{program}`, which is not there",
-                text::subject(command)
-            ))
-            .hint("Install it, or put it on PATH.")),
-            None => Ok(format!("`{}`", text::subject(command))),
+        for command in commands {
+            self.record("agent", SetupStatus::Problem, self.find_program(command));
         }
     }
 
-    fn gates(&mut self, config: &Config, runs_them: bool) {
+    /// Checks that the program of a shell command exists, and returns the command in a short form.
+    fn find_program(&self, command: &str) -> Result<String> {
+        let shown = format!("`{}`", text::subject(command));
+        let Some(program) = plain_program_name(command) else {
+            return Ok(shown);
+        };
+        let lookup = self.run(&["sh", "-c", "command -v \"$0\"", program], QUERY_TIMEOUT);
+        if lookup.is_some_and(|process| process.end == ProcessEnd::Exited(0)) {
+            return Ok(shown);
+        }
+        let message = format!("{shown} needs `{program}`, which is not there");
+        Err(Error::new(ErrorKind::MissingProgram, message).hint("Install it, or put it on PATH."))
+    }
+
+    fn check_gates(&mut self, config: &Config, check: GateCheck) {
         if config.gates.is_empty() {
-            let problem = Error::untyped("there are none, so only a judge checks the work").hint(
-                format!("Add your test command to \"gates\" in {CONFIG_FILE}."),
-            );
-            self.note("gates", Health::Warning, Err(problem));
+            let message = "there are none, so only a judge checks the work";
+            let hint = format!("Add your test command to \"gates\" in {CONFIG_FILE}.");
+            let error = Error::new(ErrorKind::Config, message).hint(hint);
+            self.record("gates", SetupStatus::Warning, Err(error));
         }
         for gate in &config.gates {
-            let found = self.program_of(gate).and_then(|shown| {
-                match runs_them.then(|| self.run(&["sh", "-c", gate], config.timeouts.step.0)) {
-                    None => Ok(format!("{shown} (not run; --gates runs it)")),
-                    Some(Some(ProcessResult {
-                        end: ProcessEnd::Exited(0),
-                        ..
-                    })) => Ok(format!("{shown} passes")),
-                    Some(finished) => Err(Error::untyped(format!("{shown} fails")).hint(
-                        text::head_and_tail(
-                            &finished.map(|finished| finished.output).unwrap_or_default(),
-                            0,
-                            600,
-                        ),
-                    )),
-                }
-            });
-            self.note("gate", Health::Problem, found);
+            let result = self.check_gate(gate, check, config.timeouts.step.0);
+            self.record("gate", SetupStatus::Problem, result);
         }
     }
 
-    /// It is optional, so nothing here is a problem.
-    fn plugin(&mut self) {
-        let clients: Vec<&str> = ["claude", "codex"]
-            .into_iter()
-            .filter(|client| files::on_path(client))
-            .collect();
-        let has_it = |client: &&&str| {
-            self.run(&[client, "plugin", "list"], PATIENCE)
-                .is_some_and(|listed| {
-                    listed
-                        .output
-                        .lines()
-                        .any(|line| line.contains("loopcraft@") && !line.contains("not installed"))
-                })
-        };
-        let found = match clients.iter().filter(has_it).collect::<Vec<_>>() {
-            with if with.is_empty() => Err(Error::untyped(
-                "it is not installed; only runs inside a session need it",
-            )),
-            _ if crate::run::hooks_are_disabled() => {
-                Err(Error::untyped("LOOP_DISABLE=1 silences its hooks").hint("Unset it."))
+    fn check_gate(&self, gate: &str, check: GateCheck, timeout: Duration) -> Result<String> {
+        let shown = self.find_program(gate)?;
+        if check == GateCheck::FindProgram {
+            return Ok(format!("{shown} (not run; --gates runs it)"));
+        }
+        let output = match self.run(&["sh", "-c", gate], timeout) {
+            Some(process) if process.end == ProcessEnd::Exited(0) => {
+                return Ok(format!("{shown} passes"));
             }
-            _ if !files::on_path("loopcraft") => Err(Error::untyped(
-                "its hooks call `loopcraft`, which is not on PATH",
-            )
-            .hint("Put it there.")),
-            with => Ok(format!("installed in {}", text::list(with, 2))),
+            Some(process) => process.output,
+            None => String::new(),
         };
-        self.note("plugin", Health::Warning, found);
+        Err(
+            Error::new(ErrorKind::Command, format!("{shown} fails")).hint(text::head_and_tail(
+                &output,
+                0,
+                GATE_OUTPUT_BYTES,
+            )),
+        )
     }
+
+    /// Says which CLIs have the plugin. The plugin is optional, so an error is only a warning.
+    fn find_plugin(&self) -> Result<String> {
+        let clis: Vec<&str> = Provider::all()
+            .into_iter()
+            .filter(|provider| self.has_plugin(*provider))
+            .map(Provider::name)
+            .collect();
+        if clis.is_empty() {
+            let message = "it is not installed; only runs inside a session need it";
+            return Err(Error::new(ErrorKind::NotFound, message));
+        }
+        if run::hooks_are_disabled() {
+            let message = "LOOP_DISABLE=1 silences its hooks";
+            return Err(Error::new(ErrorKind::Usage, message).hint("Unset it."));
+        }
+        if !files::on_path("loopcraft") {
+            let message = "its hooks call `loopcraft`, which is not on PATH";
+            return Err(Error::new(ErrorKind::MissingProgram, message).hint("Put it there."));
+        }
+        Ok(format!("installed in {}", clis.join(", ")))
+    }
+
+    fn has_plugin(&self, provider: Provider) -> bool {
+        if !agents::supports_plugin(provider) || !agents::is_installed(&provider.into()) {
+            return false;
+        }
+        let shows_plugin =
+            |line: &str| line.contains("loopcraft@") && !line.contains("not installed");
+        self.run(&[provider.name(), "plugin", "list"], QUERY_TIMEOUT)
+            .is_some_and(|process| process.output.lines().any(shows_plugin))
+    }
+}
+
+/// Checks that a commit can be made, and describes git's version and the current branch.
+fn check_git(project: &Project) -> Result<String> {
+    let repo = project.require_repo("most workflows commit")?;
+    repo.ensure_can_commit()?;
+    let version = repo.git().read(&["version"])?;
+    let head = repo.git().head()?;
+    Ok(format!("{version}, on {head}"))
+}
+
+/// Reads and checks the config and the rubrics in the same way as the start of a run does.
+fn load_config(root: &Path) -> Result<Config> {
+    let pinned = PinnedFiles::gather(root, Bundle::default(), Overrides::default())?;
+    pinned.check_setup()?;
+    Config::parse(&pinned.config)
+}
+
+/// Returns every agent that the config names, for any role.
+fn agent_specs(config: &Config) -> impl Iterator<Item = &AgentSpec> {
+    let agents = config.agents.values().flat_map(|chain| &chain.0);
+    agents.map(|agent| &agent.spec)
+}
+
+fn no_worker_error() -> Error {
+    let message = format!("none of {} is on PATH", Provider::list("and"));
+    let install = agents::install_hint(Provider::preferred());
+    let hint = format!("Install one ({install}), or name a `cmd:` agent in the config.");
+    Error::new(ErrorKind::MissingProgram, message).hint(hint)
+}
+
+/// Returns the first word of a command after any `NAME=VALUE`. Returns `None` if that word uses
+/// shell syntax, since it cannot be looked up then.
+fn plain_program_name(command: &str) -> Option<&str> {
+    let word = command
+        .split_whitespace()
+        .find(|word| !word.contains('='))?;
+    let is_plain = |c: char| c.is_alphanumeric() || "._-/+".contains(c);
+    word.chars().all(is_plain).then_some(word)
 }

@@ -1,76 +1,92 @@
-//! Which agent plays a role.
+//! How a config, a workflow or a flag names the agents for a role.
 
 use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
-use strum::{Display, EnumString, VariantNames};
 
+use super::provider::Provider;
 use crate::util::json::{self, Json};
 use crate::util::text;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Display, EnumString, VariantNames)]
-#[strum(serialize_all = "lowercase")]
-pub enum Provider {
-    Claude,
-    Codex,
-    Gemini,
-}
-
-impl Provider {
-    /// In the order they are taken when nothing is configured.
-    pub const ALL: [Self; 3] = [Self::Claude, Self::Codex, Self::Gemini];
-}
-
+/// Names one agent. It is written as `NAME`, `NAME:MODEL` or `cmd:COMMAND`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub enum AgentSpec {
+    /// A CLI that loopcraft knows. Without a model, the CLI chooses one.
     Cli {
         provider: Provider,
         model: Option<String>,
     },
+    /// A shell command that reads the prompt and prints the reply.
     Command(String),
+}
+
+impl AgentSpec {
+    /// Lists the ways to write an agent, for messages and help.
+    pub fn syntax() -> String {
+        let mut forms: Vec<String> = Provider::all()
+            .iter()
+            .map(|provider| format!("{provider}[:MODEL]"))
+            .collect();
+        forms.push("cmd:COMMAND".into());
+        text::series(&forms, "or")
+    }
+
+    /// Returns the agent's CLI, or `None` for a `cmd:` agent.
+    pub fn provider(&self) -> Option<Provider> {
+        match self {
+            Self::Cli { provider, .. } => Some(*provider),
+            Self::Command(_) => None,
+        }
+    }
+}
+
+impl From<Provider> for AgentSpec {
+    fn from(provider: Provider) -> Self {
+        Self::Cli {
+            provider,
+            model: None,
+        }
+    }
 }
 
 impl FromStr for AgentSpec {
     type Err = String;
 
     fn from_str(spec: &str) -> Result<Self, String> {
-        let (kind, rest) = spec.split_once(':').unwrap_or((spec, ""));
-        let (kind, rest) = (kind.trim(), rest.trim());
-        if kind == "cmd" {
-            return if rest.is_empty() {
-                Err("`cmd:` needs a shell command after the colon".into())
-            } else {
-                Ok(Self::Command(rest.into()))
-            };
+        let (name, rest) = spec.split_once(':').unwrap_or((spec, ""));
+        let name = name.trim();
+        let rest = rest.trim();
+        if name == "cmd" {
+            if rest.is_empty() {
+                return Err("`cmd:` needs a shell command after the colon".into());
+            }
+            return Ok(Self::Command(rest.into()));
         }
-        let provider = kind.parse().map_err(|_| {
-            let nearest = text::nearest(kind, Provider::VARIANTS.iter().copied())
-                .map(|name| format!(" (did you mean `{name}`?)"));
-            format!(
-                "`{kind}` is not an agent{}; write claude[:MODEL], codex[:MODEL], gemini[:MODEL] or cmd:COMMAND",
-                nearest.unwrap_or_default()
-            )
-        })?;
         Ok(Self::Cli {
-            provider,
+            provider: Provider::named(name).ok_or_else(|| unknown_agent_message(name))?,
             model: (!rest.is_empty()).then(|| rest.into()),
         })
     }
 }
 
+fn unknown_agent_message(name: &str) -> String {
+    let suggestion = match text::nearest(name, Provider::names()) {
+        Some(nearest) => format!(" (did you mean `{nearest}`?)"),
+        None => String::new(),
+    };
+    let syntax = AgentSpec::syntax();
+    format!("`{name}` is not an agent{suggestion}; write {syntax}")
+}
+
 impl fmt::Display for AgentSpec {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Cli {
-                provider,
-                model: None,
-            } => write!(formatter, "{provider}"),
-            Self::Cli {
-                provider,
-                model: Some(model),
-            } => write!(formatter, "{provider}:{model}"),
+            Self::Cli { provider, model } => match model {
+                Some(model) => write!(formatter, "{provider}:{model}"),
+                None => write!(formatter, "{provider}"),
+            },
             Self::Command(command) => write!(formatter, "cmd:{command}"),
         }
     }
@@ -90,28 +106,26 @@ impl From<AgentSpec> for String {
     }
 }
 
-#[cfg(test)]
-impl schemars::JsonSchema for AgentChain {
-    fn schema_name() -> std::borrow::Cow<'static, str> {
-        "Chain".into()
-    }
-
-    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
-        let spec = serde_json::json!({"type": "string", "pattern": format!("^(({})(:.*)?|cmd:[\\s\\S]+)$", Provider::VARIANTS.join("|")), "description": "claude[:MODEL], codex[:MODEL], gemini[:MODEL] or cmd:COMMAND."});
-        let args = serde_json::json!({"type": "array", "items": {"type": "string"}, "description": "Passed to the CLI after loopcraft's own arguments."});
-        let one = serde_json::json!({"anyOf": [spec, {"type": "object", "required": ["agent"], "additionalProperties": false, "properties": {"agent": spec, "args": args}}]});
-        schemars::json_schema!({"anyOf": [one, {"type": "array", "minItems": 1, "items": one}]})
-    }
-}
-
+/// An agent, with the extra arguments that it is started with.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct AgentConfig {
     #[serde(rename = "agent")]
     pub spec: AgentSpec,
-    /// Passed to the CLI after loopcraft's own arguments.
+    /// The arguments that are passed to the CLI after loopcraft's own.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub args: Vec<String>,
+}
+
+impl AgentConfig {
+    /// Reads either an [`AgentSpec`] or an object with `agent` and `args`.
+    fn from_json(value: &Json) -> Result<Self, String> {
+        if value.is_object() {
+            return Self::deserialize(value).map_err(|error| error.to_string());
+        }
+        let spec: AgentSpec = json::to_text(value).parse()?;
+        Ok(spec.into())
+    }
 }
 
 impl From<AgentSpec> for AgentConfig {
@@ -123,7 +137,9 @@ impl From<AgentSpec> for AgentConfig {
     }
 }
 
-/// Agents to try in order. Written as one agent or a list; each is a spec or `{agent, args}`.
+/// The agents for one role. When one is not available, the next one takes over.
+///
+/// A chain is written as one agent, or as a list of agents.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Json")]
 pub struct AgentChain(pub Vec<AgentConfig>);
@@ -132,20 +148,45 @@ impl TryFrom<Json> for AgentChain {
     type Error = String;
 
     fn try_from(value: Json) -> Result<Self, String> {
-        let agent = |entry: &Json| match entry {
-            Json::Object(_) => AgentConfig::deserialize(entry).map_err(|error| error.to_string()),
-            other => json::to_text(other)
-                .parse::<AgentSpec>()
-                .map(AgentConfig::from),
+        let entries = match &value {
+            Json::Array(entries) => entries.as_slice(),
+            single => std::slice::from_ref(single),
         };
-        match &value {
-            Json::Array(entries) if entries.is_empty() => Err("the list of agents is empty".into()),
-            Json::Array(entries) => entries
-                .iter()
-                .map(agent)
-                .collect::<Result<_, _>>()
-                .map(Self),
-            one => Ok(Self(vec![agent(one)?])),
+        if entries.is_empty() {
+            return Err("the list of agents is empty".into());
         }
+        let agents = entries.iter().map(AgentConfig::from_json);
+        Ok(Self(agents.collect::<Result<_, _>>()?))
+    }
+}
+
+#[cfg(test)]
+impl schemars::JsonSchema for AgentChain {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "Chain".into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        use serde_json::json;
+
+        let names = Provider::names().join("|");
+        let spec = json!({
+            "type": "string",
+            "pattern": format!("^(({names})(:.*)?|cmd:[\\s\\S]+)$"),
+            "description": format!("{}.", AgentSpec::syntax()),
+        });
+        let args = json!({
+            "type": "array",
+            "items": {"type": "string"},
+            "description": "Passed to the CLI after loopcraft's own arguments.",
+        });
+        let spec_with_args = json!({
+            "type": "object",
+            "required": ["agent"],
+            "additionalProperties": false,
+            "properties": {"agent": spec, "args": args},
+        });
+        let agent = json!({"anyOf": [spec, spec_with_args]});
+        schemars::json_schema!({"anyOf": [agent, {"type": "array", "minItems": 1, "items": agent}]})
     }
 }

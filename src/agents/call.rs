@@ -1,0 +1,46 @@
+//! Making one call to an agent.
+
+use std::ops::ControlFlow;
+
+use super::command;
+use super::registry::AgentCli;
+use super::reply::AgentReply;
+use super::request::AgentRequest;
+use crate::config::{AgentConfig, AgentSpec};
+use crate::process::{LaunchSpec, Launcher, LineReader, ProcessResult};
+use crate::util::error::Result;
+
+/// Runs the agent once, and returns how its process ended and what it replied.
+///
+/// `launch` gives the folder, the environment, the time-outs and the log. Its command line and
+/// stdin are filled in here. If the agent itself fails, the reply has a fault.
+pub fn call(
+    launcher: &dyn Launcher,
+    agent: &AgentConfig,
+    request: &AgentRequest,
+    mut launch: LaunchSpec,
+) -> Result<(ProcessResult, AgentReply)> {
+    launch.stdin = Some(request.prompt_file());
+    // This silences the plugin's hooks, in case the agent has the plugin installed.
+    launch.push_env("LOOP_DISABLE", "1");
+    let (provider, model) = match &agent.spec {
+        AgentSpec::Command(script) => {
+            return command::call(launcher, script, &agent.args, request, launch);
+        }
+        AgentSpec::Cli { provider, model } => (*provider, model.as_deref()),
+    };
+
+    let mut driver = (AgentCli::of(provider).new_driver)();
+    launch.argv = vec![provider.name().into()];
+    driver.prepare(model, request, &mut launch)?;
+    launch.push_args(&agent.args);
+
+    let mut lines = LineReader::new(|line| match serde_json::from_slice(line) {
+        Ok(event) => driver.read_event(event),
+        Err(_) => ControlFlow::Continue(()),
+    });
+    let process = launcher.run(&launch, Some(&mut lines))?;
+    lines.finish();
+    let reply = driver.into_reply(&process);
+    Ok((process, reply))
+}

@@ -1,0 +1,31 @@
+//! Finding the lines of a reply that start with a marker, such as `BLOCKED:`.
+
+/// Starts the line with which a live session asks the user a question.
+pub const QUESTION: &str = "QUESTION:";
+/// Starts the line with which a live session says that its step needed no change.
+pub const UNCHANGED: &str = "UNCHANGED:";
+/// Starts the line with which an agent gives up.
+const BLOCKED_MARKER: &str = "BLOCKED:";
+
+/// Returns the reason that the agent gave after `BLOCKED:`, or `None` if it did not give up.
+pub fn giving_up(reply: &str, prompt: &str) -> Option<String> {
+    marked(BLOCKED_MARKER, reply, prompt)
+}
+
+/// Returns the text after `marker`, on the first line of the reply that starts with it.
+///
+/// The marker may be in bold. If nothing follows it, the next line with text is returned. A line
+/// that only repeats a line of the prompt is skipped, since the agent is quoting it.
+pub fn marked(marker: &str, reply: &str, prompt: &str) -> Option<String> {
+    let is_quoted = |line: &str| prompt.lines().any(|original| original.trim() == line);
+    let mut lines = reply.lines().map(str::trim);
+    let line =
+        lines.find(|line| line.trim_start_matches("**").starts_with(marker) && !is_quoted(line))?;
+    let (_, rest) = line.split_once(':')?;
+    let rest = rest.trim_start_matches("**").trim();
+    if !rest.is_empty() {
+        return Some(rest.to_owned());
+    }
+    let next_line = lines.find(|line| !line.is_empty());
+    Some(next_line.unwrap_or("no reason given").to_owned())
+}
