@@ -1,133 +1,166 @@
-//! `loopcraft adapter`. It exits 2 when it is called wrongly, and 1 when the tracker fails.
+//! `loopcraft adapter`: the commands of the bundled backlog sources.
+//!
+//! There is a subcommand for each registered [`Forge`]. It exits 2 when it is called wrongly, and 1
+//! when the tracker fails.
 
-use clap::{Args, Subcommand};
+use std::collections::HashSet;
+
+use clap::{Arg, ArgMatches, Args, Command, FromArgMatches, Subcommand};
 
 use super::Exit;
-use crate::forges::{self, GitHub, Jira, Tracker, variable};
+use crate::forges::{self, CreateLabels, Forge, OpenPullRequest};
 use crate::tasks::backlog::BacklogItem;
-use crate::util::error::{Error, Result};
+use crate::util::error::{ErrorKind, Result};
 use crate::view;
 
 #[derive(Args)]
 pub struct Adapter {
     #[command(subcommand)]
-    source: Source,
+    call: ForgeCall,
     /// Accepted like everywhere else; items are always JSON
     #[arg(long, global = true, hide = true)]
     json: bool,
 }
 
-#[derive(Subcommand)]
-enum Source {
-    /// GitHub issues, through `gh` and its login
-    #[command(subcommand)]
-    Github(GitHubCall),
-    /// Jira Cloud or Data Center, with JIRA_BASE_URL, JIRA_EMAIL and JIRA_TOKEN
-    #[command(subcommand)]
-    Jira(JiraCall),
-}
-
-#[derive(Subcommand)]
-enum GitHubCall {
-    /// Print the open issues, oldest first
-    List {
-        /// Only those with this label
-        #[arg(long)]
-        label: Option<String>,
-    },
-    #[command(flatten)]
-    Common(Common),
-    /// Open a draft pull request from LOOP_BRANCH to LOOP_BASE, and print its URL
-    Pr,
-    /// Create the labels loop:ready, loop:manual and loop:blocked
-    Labels,
-}
-
-#[derive(Subcommand)]
-enum JiraCall {
-    /// Print the issues that a search finds
-    List {
-        /// The search [default: unfinished issues labelled loop-ready]
-        #[arg(long)]
-        jql: Option<String>,
-    },
-    #[command(flatten)]
-    Common(Common),
-}
-
-#[derive(Subcommand)]
-enum Common {
-    /// Print one issue, and whether it is ready
-    Get { id: String },
-    /// Comment LOOP_EVENT on the issue LOOP_ITEM_ID
-    Report,
-}
-
 impl Adapter {
     pub fn execute(self) -> Result<Exit> {
         forges::declare_repeatable();
-        let called = match self.source {
-            Source::Github(GitHubCall::List { label }) => list(&GitHub, label),
-            Source::Github(GitHubCall::Common(call)) => call.on(&GitHub)?,
-            Source::Github(GitHubCall::Pr) => GitHub
-                .pull_request(
-                    &required("ITEM_ID")?,
-                    &required("BRANCH")?,
-                    &required("BASE")?,
-                )
-                .map(view::out),
-            Source::Github(GitHubCall::Labels) => GitHub
-                .create_labels()
-                .map(|names| names.into_iter().for_each(view::out)),
-            Source::Jira(JiraCall::List { jql }) => list(&Jira::from_environment()?, jql),
-            Source::Jira(JiraCall::Common(call)) => call.on(&Jira::from_environment()?)?,
-        };
-        Ok(called
-            .inspect_err(view::problem)
-            .map_or(Exit::Failed, |()| Exit::Done))
-    }
-}
-
-impl Common {
-    /// The outer error is one of usage.
-    fn on<T: Tracker>(self, tracker: &T) -> Result<Result<()>> {
-        Ok(match self {
-            Self::Get { id } => tracker.get(&T::id(&id)?).map(|item| view::out_json(&item)),
-            Self::Report => {
-                let event = required("EVENT")?;
-                let event = event.parse().map_err(|_| {
-                    Error::untyped(format!("LOOP_EVENT cannot be `{event}`"))
-                        .hint("It is started, verified or escalated.")
-                })?;
-                forges::report(tracker, &T::id(&required("ITEM_ID")?)?, event)
+        match self.call.run() {
+            Ok(()) => Ok(Exit::Done),
+            Err(error) if error.kind == ErrorKind::Usage => Err(error),
+            Err(error) => {
+                view::problem(&error);
+                Ok(Exit::Failed)
             }
-        })
+        }
     }
 }
 
-fn list(tracker: &impl Tracker, filter: Option<String>) -> Result<()> {
-    let mut seen = std::collections::HashSet::new();
-    let items = tracker
-        .list(filter.as_deref())?
-        .into_iter()
-        .filter(|item| seen.insert(item.id.clone()));
-    view::out_json(
-        &items
-            .map(|item| BacklogItem {
-                ready: None,
-                ..item
-            })
-            .collect::<Vec<_>>(),
-    );
-    Ok(())
+/// The parsed words that follow `adapter`.
+struct ForgeCall {
+    forge: &'static Forge,
+    operation: ForgeOperation,
 }
 
-fn required(name: &str) -> Result<String> {
-    let missing = || {
-        Error::untyped(format!("LOOP_{name} is not set"))
-            .hint("`loopcraft run backlog` sets it when it calls this.")
-    };
-    Some(variable(name))
-        .filter(|value| !value.is_empty())
-        .ok_or_else(missing)
+enum ForgeOperation {
+    List { filter: Option<String> },
+    Get { id: String },
+    Report,
+    OpenPullRequest(OpenPullRequest),
+    CreateLabels(CreateLabels),
+}
+
+impl ForgeCall {
+    fn run(self) -> Result<()> {
+        let Self { forge, operation } = self;
+        match operation {
+            ForgeOperation::List { filter } => view::out_json(&list(forge, filter.as_deref())?),
+            ForgeOperation::Get { id } => {
+                let tracker = (forge.connect)()?;
+                let issue = tracker.get(&tracker.parse_id(&id)?)?;
+                view::out_json(&issue.into_item(&forge.labels));
+            }
+            ForgeOperation::Report => {
+                let tracker = (forge.connect)()?;
+                forges::report_from_environment(tracker.as_ref(), &forge.labels)?;
+            }
+            ForgeOperation::OpenPullRequest(open) => {
+                view::out(open(&forges::pull_request_from_environment()?)?);
+            }
+            ForgeOperation::CreateLabels(create) => {
+                for name in create()? {
+                    view::out(name);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn parse(matches: &ArgMatches) -> Option<Self> {
+        let (forge_name, matches) = matches.subcommand()?;
+        let forge = Forge::named(forge_name)?;
+        let (operation_name, matches) = matches.subcommand()?;
+        let value = |name| matches.get_one::<String>(name).cloned();
+        let operation = match operation_name {
+            "list" => ForgeOperation::List {
+                filter: value(forge.list.filter_option),
+            },
+            "get" => ForgeOperation::Get { id: value("id")? },
+            "report" => ForgeOperation::Report,
+            "pr" => ForgeOperation::OpenPullRequest(forge.open_pull_request?),
+            "labels" => ForgeOperation::CreateLabels(forge.create_labels?),
+            _ => return None,
+        };
+        Some(Self { forge, operation })
+    }
+}
+
+/// Returns the items for `list` to print, each of them once.
+fn list(forge: &Forge, filter: Option<&str>) -> Result<Vec<BacklogItem>> {
+    let mut issues = (forge.connect)()?.list(filter)?;
+    let mut seen_ids = HashSet::new();
+    issues.retain(|issue| seen_ids.insert(issue.id.clone()));
+    let items = issues.into_iter().map(|issue| BacklogItem {
+        // Only `get` says whether an item is ready.
+        ready: None,
+        ..issue.into_item(&forge.labels)
+    });
+    Ok(items.collect())
+}
+
+/// Builds the subcommand `adapter NAME` for one tracker.
+fn forge_command(forge: &Forge) -> Command {
+    let filter = Arg::new(forge.list.filter_option)
+        .long(forge.list.filter_option)
+        .value_name(forge.list.filter_option.to_uppercase())
+        .help(forge.list.filter_help);
+    let id = Arg::new("id").value_name("ID").required(true);
+    let mut operations = vec![
+        Command::new("list").about(forge.list.about).arg(filter),
+        Command::new("get")
+            .about("Print one issue, and whether it is ready")
+            .arg(id),
+        Command::new("report").about("Comment LOOP_EVENT on the issue LOOP_ITEM_ID"),
+    ];
+    if forge.open_pull_request.is_some() {
+        let about = "Open a draft pull request from LOOP_BRANCH to LOOP_BASE, and print its URL";
+        operations.push(Command::new("pr").about(about));
+    }
+    if forge.create_labels.is_some() {
+        let about = format!("Create the labels {}", forge.labels.list());
+        operations.push(Command::new("labels").about(about));
+    }
+    Command::new(forge.name)
+        .about(forge.about)
+        .subcommands(operations)
+        .subcommand_required(true)
+        .arg_required_else_help(true)
+}
+
+// These two traits cannot be derived, because the subcommands come from the registry.
+
+impl Subcommand for ForgeCall {
+    fn augment_subcommands(command: Command) -> Command {
+        command.subcommands(Forge::all().into_iter().map(forge_command))
+    }
+
+    fn augment_subcommands_for_update(command: Command) -> Command {
+        Self::augment_subcommands(command)
+    }
+
+    fn has_subcommand(name: &str) -> bool {
+        Forge::named(name).is_some()
+    }
+}
+
+impl FromArgMatches for ForgeCall {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        Self::parse(matches)
+            .ok_or_else(|| clap::Error::new(clap::error::ErrorKind::InvalidSubcommand))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        *self = Self::from_arg_matches(matches)?;
+        Ok(())
+    }
 }

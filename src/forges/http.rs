@@ -1,32 +1,33 @@
-//! What both trackers' answers have in common: rate limits, passing faults and errors.
+//! What the HTTP responses of all trackers have in common: rate limits, retries and errors.
 
 use std::time::Duration;
 
 use crate::util::duration::HumanDuration;
-use crate::util::error::{Error, Result};
-use crate::util::json::Json;
+use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::json::{self, Json};
 use crate::util::text;
 
-const TRIES: u32 = 4;
-/// A longer wait is reported instead.
-const LONGEST_WAIT: Duration = Duration::from_secs(300);
+const MAX_TRIES: u32 = 4;
+/// If a tracker asks for a longer wait than this, the request fails and the error names the wait.
+const MAX_RETRY_WAIT: Duration = Duration::from_secs(300);
+const MAX_ERROR_CHARS: usize = 300;
 
 #[derive(Clone, Copy, PartialEq, strum::Display)]
 #[strum(serialize_all = "UPPERCASE")]
-pub enum Method {
+pub(super) enum HttpMethod {
     Get,
     Post,
     Put,
     Delete,
 }
 
-pub struct Response {
+pub(super) struct HttpResponse {
     pub status: u16,
     pub headers: Vec<(String, String)>,
     pub body: String,
 }
 
-impl Response {
+impl HttpResponse {
     pub fn header(&self, name: &str) -> Option<&str> {
         self.headers
             .iter()
@@ -34,75 +35,95 @@ impl Response {
             .map(|(_, value)| value.trim())
     }
 
-    /// Only a read is repeated after a server's fault, since a write may have gone through.
-    fn wait(&self, method: Method, tries: u32) -> Option<Duration> {
-        let number = |name| self.header(name)?.parse::<u64>().ok();
-        let reset =
-            number("x-ratelimit-reset").filter(|_| number("x-ratelimit-remaining") == Some(0));
-        let told = number("retry-after")
-            .or(reset
-                .map(|reset| reset.saturating_sub(jiff::Timestamp::now().as_second() as u64) + 1));
-        let growing = 1 << (tries - 1);
+    /// Returns the body of a successful response, or else an error that names `tracker`.
+    /// `login_hint` says how to fix a refused login.
+    pub fn json(&self, tracker: &str, login_hint: &str) -> Result<Json> {
+        if !(200..300).contains(&self.status) {
+            return Err(self.error(tracker, login_hint));
+        }
+        if self.body.trim().is_empty() {
+            return Ok(Json::Null);
+        }
+        serde_json::from_str(&self.body).map_err(|_| unexpected_response("JSON"))
+    }
+
+    fn error(&self, tracker: &str, login_hint: &str) -> Error {
+        let explanation = text::clip(&text::one_line(&self.explanation()), MAX_ERROR_CHARS);
+        let message = format!("{tracker} answered {}: {explanation}", self.status);
+        let error = Error::new(ErrorKind::Tracker, message);
+        match (self.status, self.retry_wait(HttpMethod::Get, 1)) {
+            (403 | 429, Some(wait)) => error.hint(format!(
+                "That is a rate limit; try again in {}.",
+                HumanDuration::rounded(wait)
+            )),
+            (401 | 403, _) => error.hint(login_hint),
+            (404, _) => error.hint("Check the id, and that this login may see it."),
+            (300..=399, _) => error
+                .hint("That is a redirect, which is not followed with a login; check the address."),
+            _ => error,
+        }
+    }
+
+    /// Returns the tracker's own words for what went wrong.
+    fn explanation(&self) -> String {
+        let Ok(body) = serde_json::from_str::<Json>(&self.body) else {
+            return self.body.clone();
+        };
+        let messages: Vec<String> = ["message", "errorMessages", "errors"]
+            .iter()
+            .flat_map(|key| json::to_texts(&body[key]))
+            .filter(|message| message != "{}")
+            .collect();
+        messages.join("; ")
+    }
+
+    /// Returns how long to wait before the next try, or `None` if the request must not be repeated.
+    fn retry_wait(&self, method: HttpMethod, tries: u32) -> Option<Duration> {
+        let requested = self.requested_wait_seconds();
+        let backoff = 1 << (tries - 1);
         let seconds = match self.status {
-            403 | 429 if self.body.contains("rate limit") => told.unwrap_or(60 * growing),
-            403 => told?,
-            429 => told.unwrap_or(5 * growing),
-            500 | 502..=504 if method == Method::Get => told.unwrap_or(growing),
+            403 | 429 if self.body.contains("rate limit") => requested.unwrap_or(60 * backoff),
+            403 => requested?,
+            429 => requested.unwrap_or(5 * backoff),
+            // Only a read is repeated after a server error, since a write may have gone through.
+            500 | 502..=504 if method == HttpMethod::Get => requested.unwrap_or(backoff),
             _ => return None,
         };
         Some(Duration::from_secs(seconds))
     }
 
-    /// The body of a success. `login` says how to mend a refused one.
-    pub fn json(&self, tracker: &str, login: &str) -> Result<Json> {
-        let body = serde_json::from_str::<Json>(&self.body);
-        if (200..300).contains(&self.status) {
-            return if self.body.trim().is_empty() {
-                Ok(Json::Null)
-            } else {
-                body.map_err(|_| super::misshapen("JSON"))
-            };
+    /// Returns the wait that the headers ask for.
+    fn requested_wait_seconds(&self) -> Option<u64> {
+        let number = |name| self.header(name)?.parse::<u64>().ok();
+        if let Some(seconds) = number("retry-after") {
+            return Some(seconds);
         }
-        let said = body.map_or_else(
-            |_| self.body.clone(),
-            |body| {
-                ["message", "errorMessages", "errors"]
-                    .iter()
-                    .flat_map(|key| crate::util::json::to_texts(&body[key]))
-                    .filter(|said| said != "{}")
-                    .collect::<Vec<_>>()
-                    .join("; ")
-            },
-        );
-        let problem = Error::untyped(format!(
-            "{tracker} answered {}: {}",
-            self.status,
-            text::clip(&text::one_line(&said), 300)
-        ));
-        Err(match (self.status, self.wait(Method::Get, 1)) {
-            (403 | 429, Some(wait)) => problem.hint(format!(
-                "That is a rate limit; try again in {}.",
-                HumanDuration::rounded(wait)
-            )),
-            (401 | 403, _) => problem.hint(login),
-            (404, _) => problem.hint("Check the id, and that this login may see it."),
-            (300..=399, _) => problem
-                .hint("That is a redirect, which is not followed with a login; check the address."),
-            _ => problem,
-        })
+        if number("x-ratelimit-remaining") != Some(0) {
+            return None;
+        }
+        let now = jiff::Timestamp::now().as_second() as u64;
+        Some(number("x-ratelimit-reset")?.saturating_sub(now) + 1)
     }
 }
 
-pub fn patiently(method: Method, send: impl Fn() -> Result<Response>) -> Result<Response> {
-    for tries in 1..TRIES {
+/// Calls `send`, and calls it again after a wait if the response is a rate limit or a server error.
+pub(super) fn send_with_retries(
+    method: HttpMethod,
+    send: impl Fn() -> Result<HttpResponse>,
+) -> Result<HttpResponse> {
+    for tries in 1..MAX_TRIES {
         let response = send()?;
-        match response
-            .wait(method, tries)
-            .filter(|wait| *wait <= LONGEST_WAIT)
-        {
-            Some(wait) => std::thread::sleep(wait),
-            None => return Ok(response),
+        match response.retry_wait(method, tries) {
+            Some(wait) if wait <= MAX_RETRY_WAIT => std::thread::sleep(wait),
+            _ => return Ok(response),
         }
     }
     send()
+}
+
+/// Returns the error for a successful response that does not contain what was `expected`.
+pub(super) fn unexpected_response(expected: &str) -> Error {
+    let message = format!("the answer holds no {expected}");
+    Error::new(ErrorKind::Tracker, message)
+        .hint("Check the address; a login page or a proxy may have answered.")
 }

@@ -1,378 +1,382 @@
-//! Jira Cloud and Data Center, through version 2 of the REST API, which both have and which gives text as text.
+//! Jira Cloud and Jira Data Center, through the REST API.
+//!
+//! Version 2 of the API is used because both products have it, and it gives text as plain strings.
 
 use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use serde_json::json;
+use ureq::RequestBuilder;
 use ureq::tls::{RootCerts, TlsConfig};
+use ureq::typestate::{WithBody, WithoutBody};
 
-use super::http::{Method, Response, patiently};
-use super::{Labels, Tracker, misshapen};
-use crate::tasks::backlog::BacklogItem;
-use crate::util::error::{Error, Result};
+use super::environment::variable;
+use super::http::{HttpMethod, HttpResponse, send_with_retries, unexpected_response};
+use super::issue::{Issue, LabelNames};
+use super::registry::{Forge, ListCommand, Tracker};
+use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::json::{self, Json};
+use crate::util::{limits, text};
 
-const LOGIN: &str =
-    "Check JIRA_EMAIL and JIRA_TOKEN. A Data Center access token needs JIRA_AUTH=bearer.";
-const FIELDS: &str = "summary,description,labels,status";
-/// In case a server hands out new page tokens for ever.
-const PAGES_WITHOUT_NEWS: usize = 20;
-
-pub struct Jira {
-    base: String,
-    authorization: String,
-    agent: ureq::Agent,
-}
-
-impl Jira {
-    pub const READY: &str = "labels = loop-ready AND statusCategory != Done ORDER BY created ASC";
-
-    pub fn from_environment() -> Result<Self> {
-        let variable = |name| {
-            let value = std::env::var(name)
-                .map(|value| value.trim().to_owned())
-                .ok()
-                .filter(|value| !value.is_empty());
-            value.ok_or_else(|| {
-                Error::untyped(format!("{name} is not set"))
-                    .hint("Set JIRA_BASE_URL, JIRA_EMAIL and JIRA_TOKEN.")
-            })
-        };
-        let (base, token) = (variable("JIRA_BASE_URL")?, variable("JIRA_TOKEN")?);
-        let authorization =
-            if variable("JIRA_AUTH").is_ok_and(|kind| kind.eq_ignore_ascii_case("bearer")) {
-                format!("Bearer {token}")
-            } else {
-                format!(
-                    "Basic {}",
-                    base64::prelude::BASE64_STANDARD
-                        .encode(format!("{}:{token}", variable("JIRA_EMAIL")?))
-                )
-            };
-        #[expect(
-            deprecated,
-            reason = "the other provider is a large C library, which every user would have to build"
-        )]
-        let tls = TlsConfig::builder()
-            .root_certs(RootCerts::PlatformVerifier)
-            .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
-        let config = ureq::Agent::config_builder()
-            .tls_config(tls.build())
-            .http_status_as_error(false)
-            .max_redirects(0);
-        let base = if base.contains("://") {
-            base
-        } else {
-            format!("https://{base}")
-        };
-        Ok(Self {
-            base: base.trim_end_matches('/').to_owned(),
-            authorization,
-            agent: config
-                .timeout_global(Some(Duration::from_secs(120)))
-                .build()
-                .into(),
-        })
-    }
-
-    fn send(
-        &self,
-        method: Method,
-        path: &str,
-        query: &[(&str, &str)],
-        body: &Json,
-    ) -> Result<Response> {
-        let url = format!("{}/rest/api/2/{path}", self.base);
-        let exchange = || -> Result<Response, ureq::Error> {
-            let (login, pairs) = (&self.authorization, query.iter().copied());
-            let mut response = match method {
-                Method::Get | Method::Delete => if method == Method::Get {
-                    self.agent.get(&url)
-                } else {
-                    self.agent.delete(&url)
-                }
-                .header("Authorization", login)
-                .header("Accept", "application/json")
-                .query_pairs(pairs)
-                .call(),
-                Method::Post | Method::Put => {
-                    let request = if method == Method::Put {
-                        self.agent.put(&url)
-                    } else {
-                        self.agent.post(&url)
-                    };
-                    request
-                        .header("Authorization", login)
-                        .content_type("application/json")
-                        .send(body.to_string())
-                }
-            }?;
-            let header = |(name, value): (&ureq::http::HeaderName, &ureq::http::HeaderValue)| {
-                Some((name.to_string(), value.to_str().ok()?.to_owned()))
-            };
-            let headers = response.headers().iter().filter_map(header).collect();
-            let body = response
-                .body_mut()
-                .with_config()
-                .limit(crate::util::limits::BACKLOG_BYTES as u64)
-                .lossy_utf8(true)
-                .read_to_string()?;
-            Ok(Response {
-                status: response.status().as_u16(),
-                headers,
-                body,
-            })
-        };
-        let unreachable = |error| {
-            Error::untyped(format!("cannot reach Jira at {}: {error}", self.base))
-                .hint("Check JIRA_BASE_URL and the network.")
-        };
-        let response = patiently(method, || exchange().map_err(unreachable))?;
-        // Jira goes on as an anonymous user after a bad login, and that user's searches find nothing.
-        match response.header("x-seraph-loginreason") {
-            Some(reason) if reason.contains("FAILED") || reason.contains("DENIED") => {
-                Err(Error::untyped("Jira refused the login").hint(LOGIN))
-            }
-            _ => Ok(response),
-        }
-    }
-
-    fn call(&self, method: Method, path: &str, query: &[(&str, &str)], body: Json) -> Result<Json> {
-        self.send(method, path, query, &body)?.json("Jira", LOGIN)
-    }
-
-    /// Cloud's search. `None` where there is no such search, as on Data Center.
-    fn search_by_token(&self, query: &[(&str, &str)]) -> Result<Option<Vec<Json>>> {
-        let (mut issues, mut keys, mut tokens) = (Vec::new(), HashSet::new(), Vec::<String>::new());
-        let mut pages_without_news = 0;
-        loop {
-            let token = tokens.last().map(|token| ("nextPageToken", token.as_str()));
-            let response = self.send(
-                Method::Get,
-                "search/jql",
-                &[query, token.as_slice()].concat(),
-                &Json::Null,
-            )?;
-            if tokens.is_empty() && matches!(response.status, 404 | 405) {
-                return Ok(None);
-            }
-            let (page, before) = (response.json("Jira", LOGIN)?, issues.len());
-            let found = page["issues"]
-                .as_array()
-                .ok_or_else(|| misshapen("list of issues"))?;
-            issues.extend(
-                found
-                    .iter()
-                    .filter(|issue| keys.insert(json::to_text(&issue["key"])))
-                    .cloned(),
-            );
-            let next = json::to_text(&page["nextPageToken"]);
-            if page["isLast"] == true || (next.is_empty() && page["isLast"] != false) {
-                return Ok(Some(issues));
-            }
-            pages_without_news = if issues.len() > before {
-                0
-            } else {
-                pages_without_news + 1
-            };
-            if next.is_empty()
-                || pages_without_news
-                    > if tokens.contains(&next) {
-                        1
-                    } else {
-                        PAGES_WITHOUT_NEWS
-                    }
-            {
-                return self
-                    .refuse_partial(query[0].1, issues.len())
-                    .map(|()| Some(issues));
-            }
-            tokens.push(next);
-        }
-    }
-
-    /// For pages that never came to an end: what they held is the whole list only if Jira's own count agrees.
-    fn refuse_partial(&self, jql: &str, found: usize) -> Result<()> {
-        let count = self
-            .call(
-                Method::Post,
-                "search/approximate-count",
-                &[],
-                json!({"jql": jql}),
-            )
-            .ok()
-            .and_then(|answer| answer["count"].as_u64());
-        if count.is_some_and(|count| count <= found as u64) {
-            return Ok(());
-        }
-        let of = count
-            .map(|count| format!(" of {count}"))
-            .unwrap_or_default();
-        Err(Error::untyped(format!(
-            "Jira's pages went round in a circle after {found}{of} issues"
-        ))
-        .hint("Try again, or narrow the JQL."))
-    }
-
-    /// The server may give smaller pages than were asked for.
-    fn by_offset(&self, path: &str, query: &[(&str, &str)], key: &str) -> Result<Vec<Json>> {
-        let mut entries = Vec::new();
-        loop {
-            let start = entries.len().to_string();
-            let page = self.call(
-                Method::Get,
-                path,
-                &[query, &[("startAt", &start)]].concat(),
-                Json::Null,
-            )?;
-            let found = page[key].as_array().ok_or_else(|| misshapen(key))?;
-            if found
-                .first()
-                .is_some_and(|first| entries.first() == Some(first))
-            {
-                return Err(Error::untyped(
-                    "Jira gave the first page again, so the list may not be whole",
-                )
-                .hint("Try again later."));
-            }
-            entries.extend_from_slice(found);
-            if found.is_empty()
-                || page["total"]
-                    .as_u64()
-                    .is_none_or(|total| entries.len() as u64 >= total)
-            {
-                return Ok(entries);
-            }
-        }
-    }
-
-    fn item(&self, issue: &Json) -> BacklogItem {
-        let (id, fields) = (json::to_text(&issue["key"]), &issue["fields"]);
-        let labels: Vec<&str> = fields["labels"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter_map(Json::as_str)
-            .collect();
-        let reference = format!("{}/browse/{id}", self.base);
-        let item = BacklogItem {
-            id,
-            reference,
-            title: json::to_text(&fields["summary"]),
-            body: plain(&fields["description"]).trim_end().to_owned(),
-            ..BacklogItem::default()
-        };
-        Self::LABELS.apply(
-            item,
-            &labels,
-            fields["status"]["statusCategory"]["key"] != "done",
-        )
-    }
-
-    fn change_label(&self, id: &str, change: Json) -> Result<()> {
-        self.call(
-            Method::Put,
-            &format!("issue/{id}"),
-            &[],
-            json!({"update": {"labels": [change]}}),
-        )
-        .map(drop)
-    }
-}
-
-/// A text, or the words of one in Atlassian's document format.
-fn plain(value: &Json) -> String {
-    let inner = || {
-        value["content"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .map(plain)
-            .collect::<String>()
-    };
-    match value["type"].as_str() {
-        None => json::to_text(value),
-        Some("text") => json::to_text(&value["text"]),
-        Some("paragraph" | "heading" | "codeBlock" | "hardBreak") => inner() + "\n",
-        Some(_) => inner(),
-    }
-}
-
-impl Tracker for Jira {
-    const LABELS: Labels = Labels {
+inventory::submit!(Forge {
+    name: "jira",
+    rank: 20,
+    about: "Jira Cloud or Data Center, with JIRA_BASE_URL, JIRA_EMAIL and JIRA_TOKEN",
+    list: ListCommand {
+        about: "Print the issues that a search finds",
+        filter_option: "jql",
+        filter_help: "The search [default: unfinished issues labelled loop-ready]",
+        ready_filter: READY_JQL,
+    },
+    labels: LabelNames {
         ready: "loop-ready",
         manual: "loop-manual",
         blocked: "loop-blocked",
-    };
+    },
+    setup_step: Some("set JIRA_BASE_URL, JIRA_EMAIL and JIRA_TOKEN"),
+    connect: || Ok(Box::new(Jira::from_environment()?)),
+    open_pull_request: None,
+    create_labels: None,
+});
 
-    fn id(text: &str) -> Result<String> {
+const READY_JQL: &str = "labels = loop-ready AND statusCategory != Done ORDER BY created ASC";
+const LOGIN_HINT: &str =
+    "Check JIRA_EMAIL and JIRA_TOKEN. A Data Center access token needs JIRA_AUTH=bearer.";
+const ISSUE_FIELDS: &str = "summary,description,labels,status";
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(120);
+/// A search ends after this many pages in a row with no new issue, in case the server hands out new
+/// page tokens for ever.
+const MAX_STALE_PAGES: usize = 20;
+/// The same limit, for when the server hands out a page token that it has given before.
+const MAX_STALE_PAGES_WITH_OLD_TOKEN: usize = 1;
+
+/// The parameters of a URL, as names and values that are not yet encoded.
+type QueryPairs<'a> = [(&'a str, &'a str)];
+
+struct Jira {
+    base_url: String,
+    /// The value of the `Authorization` header.
+    authorization: String,
+    client: ureq::Agent,
+}
+
+impl Tracker for Jira {
+    fn parse_id(&self, text: &str) -> Result<String> {
         let is_key = text.split_once('-').is_some_and(|(project, number)| {
-            crate::util::text::is_identifier(project)
+            text::is_identifier(project)
                 && number.parse::<u64>().is_ok()
                 && !number.starts_with('+')
         });
-        is_key.then(|| text.to_uppercase()).ok_or_else(|| {
-            Error::untyped(format!("`{text}` is not a Jira key")).hint("Write it as ABC-123.")
-        })
+        if !is_key {
+            let message = format!("`{text}` is not a Jira key");
+            return Err(Error::new(ErrorKind::Usage, message).hint("Write it as ABC-123."));
+        }
+        Ok(text.to_uppercase())
     }
 
-    fn literal(text: &str) -> String {
+    fn escape(&self, text: &str) -> String {
         if text.contains(|c| "[]{}!*_^~+|\\?".contains(c)) || text.contains("://") {
+            // The added spaces keep the text from closing the block.
             format!("{{noformat}}{}{{noformat}}", text.replace('{', "{ "))
         } else {
             text.to_owned()
         }
     }
 
-    fn list(&self, jql: Option<&str>) -> Result<Vec<BacklogItem>> {
-        let query = [
-            ("jql", jql.unwrap_or(Self::READY)),
-            ("fields", FIELDS),
-            ("maxResults", "100"),
-        ];
-        let issues = self
-            .search_by_token(&query)?
-            .map_or_else(|| self.by_offset("search", &query, "issues"), Ok)?;
-        if issues.is_empty() && self.send(Method::Get, "myself", &[], &Json::Null)?.status == 401 {
-            return Err(Error::untyped("Jira refused the login").hint(LOGIN));
+    fn list(&self, jql: Option<&str>) -> Result<Vec<Issue>> {
+        let jql = jql.unwrap_or(READY_JQL);
+        let entries = match self.search_by_token(jql)? {
+            Some(entries) => entries,
+            None => self.get_all_by_offset("search", &search_query(jql), "issues")?,
+        };
+        // After a bad login, Jira may search as an anonymous user and find nothing.
+        if entries.is_empty() && self.send(HttpMethod::Get, "myself", &[], None)?.status == 401 {
+            return Err(login_refused());
         }
-        Ok(issues.iter().map(|issue| self.item(issue)).collect())
+        Ok(entries.iter().map(|entry| self.read_issue(entry)).collect())
     }
 
-    fn get(&self, id: &str) -> Result<BacklogItem> {
-        Ok(self.item(&self.call(
-            Method::Get,
-            &format!("issue/{id}"),
-            &[("fields", FIELDS)],
-            Json::Null,
-        )?))
+    fn get(&self, id: &str) -> Result<Issue> {
+        let entry = self.read(&format!("issue/{id}"), &[("fields", ISSUE_FIELDS)])?;
+        Ok(self.read_issue(&entry))
     }
 
     fn comments(&self, id: &str) -> Result<Vec<String>> {
-        Ok(self
-            .by_offset(&format!("issue/{id}/comment"), &[], "comments")?
-            .iter()
-            .map(|comment| plain(&comment["body"]))
-            .collect())
+        let comments = self.get_all_by_offset(&format!("issue/{id}/comment"), &[], "comments")?;
+        let text_of = |comment: &Json| plain_text(&comment["body"]);
+        Ok(comments.iter().map(text_of).collect())
     }
 
-    fn comment(&self, id: &str, text: &str) -> Result<()> {
-        self.call(
-            Method::Post,
-            &format!("issue/{id}/comment"),
-            &[],
-            json!({"body": text}),
-        )
-        .map(drop)
+    fn add_comment(&self, id: &str, text: &str) -> Result<()> {
+        let path = format!("issue/{id}/comment");
+        self.write(HttpMethod::Post, &path, &json!({"body": text}))?;
+        Ok(())
     }
 
     fn add_label(&self, id: &str, label: &str) -> Result<()> {
-        self.change_label(id, json!({"add": label}))
+        self.change_labels(id, json!({"add": label}))
     }
 
     fn remove_label(&self, id: &str, label: &str) -> Result<()> {
-        self.change_label(id, json!({"remove": label}))
+        self.change_labels(id, json!({"remove": label}))
+    }
+}
+
+impl Jira {
+    fn from_environment() -> Result<Self> {
+        let address = required_setting("JIRA_BASE_URL")?;
+        let token = required_setting("JIRA_TOKEN")?;
+        let is_bearer =
+            variable("JIRA_AUTH").is_some_and(|kind| kind.eq_ignore_ascii_case("bearer"));
+        let authorization = if is_bearer {
+            format!("Bearer {token}")
+        } else {
+            let credentials = format!("{}:{token}", required_setting("JIRA_EMAIL")?);
+            format!("Basic {}", BASE64_STANDARD.encode(credentials))
+        };
+        let base_url = if address.contains("://") {
+            address
+        } else {
+            format!("https://{address}")
+        };
+        Ok(Self {
+            base_url: base_url.trim_end_matches('/').to_owned(),
+            authorization,
+            client: http_client(),
+        })
+    }
+
+    fn read_issue(&self, entry: &Json) -> Issue {
+        let id = json::to_text(&entry["key"]);
+        let fields = &entry["fields"];
+        let labels = fields["labels"].as_array().into_iter().flatten();
+        Issue {
+            url: format!("{}/browse/{id}", self.base_url),
+            id,
+            title: json::to_text(&fields["summary"]),
+            body: plain_text(&fields["description"]).trim_end().to_owned(),
+            labels: labels.filter_map(Json::as_str).map(str::to_owned).collect(),
+            is_open: fields["status"]["statusCategory"]["key"] != "done",
+        }
+    }
+
+    fn change_labels(&self, id: &str, change: Json) -> Result<()> {
+        let body = json!({"update": {"labels": [change]}});
+        self.write(HttpMethod::Put, &format!("issue/{id}"), &body)?;
+        Ok(())
+    }
+
+    /// Runs Jira Cloud's search, in which each page gives a token for the next. Returns `None` if
+    /// the server has no such search, as on Data Center.
+    fn search_by_token(&self, jql: &str) -> Result<Option<Vec<Json>>> {
+        let mut issues = Vec::new();
+        let mut seen_keys = HashSet::new();
+        let mut tokens: Vec<String> = Vec::new();
+        let mut stale_pages = 0;
+        loop {
+            let mut query = search_query(jql);
+            if let Some(token) = tokens.last() {
+                query.push(("nextPageToken", token));
+            }
+            let response = self.send(HttpMethod::Get, "search/jql", &query, None)?;
+            if tokens.is_empty() && matches!(response.status, 404 | 405) {
+                return Ok(None);
+            }
+            let page = response.json("Jira", LOGIN_HINT)?;
+            let Some(page_issues) = page["issues"].as_array() else {
+                return Err(unexpected_response("list of issues"));
+            };
+            stale_pages += 1;
+            for issue in page_issues {
+                if seen_keys.insert(json::to_text(&issue["key"])) {
+                    issues.push(issue.clone());
+                    stale_pages = 0;
+                }
+            }
+
+            let next_token = json::to_text(&page["nextPageToken"]);
+            if page["isLast"] == true || (next_token.is_empty() && page["isLast"] != false) {
+                return Ok(Some(issues));
+            }
+            let max_stale_pages = if tokens.contains(&next_token) {
+                MAX_STALE_PAGES_WITH_OLD_TOKEN
+            } else {
+                MAX_STALE_PAGES
+            };
+            if next_token.is_empty() || stale_pages > max_stale_pages {
+                self.ensure_all_found(jql, issues.len())?;
+                return Ok(Some(issues));
+            }
+            tokens.push(next_token);
+        }
+    }
+
+    /// Checks a search that never reached its last page. The issues that it found are taken as the
+    /// whole list only if Jira's own count agrees.
+    fn ensure_all_found(&self, jql: &str, found: usize) -> Result<()> {
+        let body = json!({"jql": jql});
+        let answer = self.write(HttpMethod::Post, "search/approximate-count", &body);
+        let progress = match answer.ok().and_then(|answer| answer["count"].as_u64()) {
+            Some(count) if count <= found as u64 => return Ok(()),
+            Some(count) => format!("{found} of {count}"),
+            None => found.to_string(),
+        };
+        let message = format!("Jira's search stopped giving new pages after {progress} issues");
+        Err(Error::new(ErrorKind::Tracker, message).hint("Try again, or narrow the JQL."))
+    }
+
+    /// Returns the entries under `key` on every page of a list whose pages are chosen by offset.
+    fn get_all_by_offset(&self, path: &str, query: &QueryPairs, key: &str) -> Result<Vec<Json>> {
+        let mut entries = Vec::new();
+        loop {
+            // The server may give smaller pages than were asked for, so the entries are counted.
+            let offset = entries.len().to_string();
+            let page = self.read(path, &[query, &[("startAt", &offset)]].concat())?;
+            let Some(page_entries) = page[key].as_array() else {
+                return Err(unexpected_response(key));
+            };
+            if page_entries.is_empty() {
+                return Ok(entries);
+            }
+            if page_entries.first() == entries.first() {
+                let message = "Jira gave the first page again, so the list may be incomplete";
+                return Err(Error::new(ErrorKind::Tracker, message).hint("Try again later."));
+            }
+            entries.extend_from_slice(page_entries);
+            let total = page["total"].as_u64();
+            if total.is_none_or(|total| entries.len() as u64 >= total) {
+                return Ok(entries);
+            }
+        }
+    }
+
+    fn read(&self, path: &str, query: &QueryPairs) -> Result<Json> {
+        let response = self.send(HttpMethod::Get, path, query, None)?;
+        response.json("Jira", LOGIN_HINT)
+    }
+
+    fn write(&self, method: HttpMethod, path: &str, body: &Json) -> Result<Json> {
+        let response = self.send(method, path, &[], Some(body))?;
+        response.json("Jira", LOGIN_HINT)
+    }
+
+    fn send(
+        &self,
+        method: HttpMethod,
+        path: &str,
+        query: &QueryPairs,
+        body: Option<&Json>,
+    ) -> Result<HttpResponse> {
+        let url = format!("{}/rest/api/2/{path}", self.base_url);
+        let response = send_with_retries(method, || {
+            self.send_once(method, &url, query, body).map_err(|error| {
+                let message = format!("cannot reach Jira at {}: {error}", self.base_url);
+                Error::new(ErrorKind::Tracker, message).hint("Check JIRA_BASE_URL and the network.")
+            })
+        })?;
+        // After a bad login, Jira goes on as an anonymous user, whose searches find nothing.
+        match response.header("x-seraph-loginreason") {
+            Some(reason) if reason.contains("FAILED") || reason.contains("DENIED") => {
+                Err(login_refused())
+            }
+            _ => Ok(response),
+        }
+    }
+
+    fn send_once(
+        &self,
+        method: HttpMethod,
+        url: &str,
+        query: &QueryPairs,
+        body: Option<&Json>,
+    ) -> Result<HttpResponse, ureq::Error> {
+        let send_query = |request: RequestBuilder<WithoutBody>| {
+            request
+                .header("Authorization", &self.authorization)
+                .header("Accept", "application/json")
+                .query_pairs(query.iter().copied())
+                .call()
+        };
+        let send_body = |request: RequestBuilder<WithBody>| {
+            request
+                .header("Authorization", &self.authorization)
+                .content_type("application/json")
+                .send(body.unwrap_or(&Json::Null).to_string())
+        };
+        let mut response = match method {
+            HttpMethod::Get => send_query(self.client.get(url))?,
+            HttpMethod::Delete => send_query(self.client.delete(url))?,
+            HttpMethod::Post => send_body(self.client.post(url))?,
+            HttpMethod::Put => send_body(self.client.put(url))?,
+        };
+        let headers = response
+            .headers()
+            .iter()
+            .filter_map(|(name, value)| Some((name.to_string(), value.to_str().ok()?.to_owned())))
+            .collect();
+        let body = response
+            .body_mut()
+            .with_config()
+            .limit(limits::BACKLOG_BYTES as u64)
+            .lossy_utf8(true)
+            .read_to_string()?;
+        Ok(HttpResponse {
+            status: response.status().as_u16(),
+            headers,
+            body,
+        })
+    }
+}
+
+fn required_setting(name: &str) -> Result<String> {
+    variable(name).ok_or_else(|| {
+        Error::new(ErrorKind::Usage, format!("{name} is not set"))
+            .hint("Set JIRA_BASE_URL, JIRA_EMAIL and JIRA_TOKEN.")
+    })
+}
+
+fn http_client() -> ureq::Agent {
+    #[expect(
+        deprecated,
+        reason = "the other provider is a large C library, which every user would have to build"
+    )]
+    let tls = TlsConfig::builder()
+        .root_certs(RootCerts::PlatformVerifier)
+        .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
+    ureq::Agent::config_builder()
+        .tls_config(tls.build())
+        .http_status_as_error(false)
+        .max_redirects(0)
+        .timeout_global(Some(REQUEST_TIMEOUT))
+        .build()
+        .into()
+}
+
+fn search_query(jql: &str) -> Vec<(&str, &str)> {
+    vec![
+        ("jql", jql),
+        ("fields", ISSUE_FIELDS),
+        ("maxResults", "100"),
+    ]
+}
+
+fn login_refused() -> Error {
+    Error::new(ErrorKind::Tracker, "Jira refused the login").hint(LOGIN_HINT)
+}
+
+/// Returns the text of a field, which is either a string or in the Atlassian Document Format.
+fn plain_text(value: &Json) -> String {
+    let text_of_children = || -> String {
+        let children = value["content"].as_array().into_iter().flatten();
+        children.map(plain_text).collect()
+    };
+    match value["type"].as_str() {
+        None => json::to_text(value),
+        Some("text") => json::to_text(&value["text"]),
+        Some("paragraph" | "heading" | "codeBlock" | "hardBreak") => text_of_children() + "\n",
+        Some(_) => text_of_children(),
     }
 }

@@ -1,173 +1,231 @@
-//! The backlog's part of `init`: its source, its write-back, and the wrapper round a bundled adapter.
+//! The part of `init` that sets up a backlog: its source, its write-back and its adapter scripts.
 
 use std::path::Path;
+use std::sync::LazyLock;
 
+use clap::builder::PossibleValue;
 use clap::{Args, ValueEnum};
 use serde_json::json;
 
-use crate::forges::{GitHub, Jira, Tracker};
+use super::question::{ask, ask_for_choice};
+use crate::forges::Forge;
 use crate::git::Git;
-use crate::util::error::{Error, Result};
-use crate::util::json::JsonMap;
+use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::json::{Json, JsonMap};
+use crate::util::text;
 use crate::view;
 
-const USUAL_FILES: [&str; 4] = ["docs/backlog.md", "BACKLOG.md", "backlog.md", "TODO.md"];
+/// The documents that are looked for as the backlog. The first one is the default.
+const USUAL_DOCUMENTS: [&str; 4] = ["docs/backlog.md", "BACKLOG.md", "backlog.md", "TODO.md"];
 
-#[derive(Clone, Copy, PartialEq, ValueEnum, strum::Display)]
-#[strum(serialize_all = "lowercase")]
-enum Source {
+/// A value of `--backlog`.
+#[derive(Clone, Copy)]
+enum SourceChoice {
     File,
-    Github,
-    Jira,
+    Tracker(&'static Forge),
 }
 
+impl SourceChoice {
+    fn name(&self) -> &'static str {
+        match self {
+            Self::File => "file",
+            Self::Tracker(forge) => forge.name,
+        }
+    }
+}
+
+impl ValueEnum for SourceChoice {
+    fn value_variants<'a>() -> &'a [Self] {
+        static ALL: LazyLock<Vec<SourceChoice>> = LazyLock::new(|| {
+            let mut choices = vec![SourceChoice::File];
+            choices.extend(Forge::all().into_iter().map(SourceChoice::Tracker));
+            choices
+        });
+        &ALL
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        Some(PossibleValue::new(self.name()))
+    }
+}
+
+/// A value of `--writeback`.
 #[derive(Clone, Copy, PartialEq, ValueEnum, strum::Display)]
 #[strum(serialize_all = "kebab-case")]
-enum Writeback {
+enum WritebackChoice {
     None,
     Comment,
     DraftPr,
 }
 
+// The backlog flags of `init`. This is not a doc comment, since clap would show one in the help.
 #[derive(Args)]
-pub struct Backlog {
+pub(super) struct BacklogSetup {
     /// Set up this source for `run backlog`
     #[arg(long = "backlog", value_name = "SOURCE")]
-    source: Option<Source>,
+    source: Option<SourceChoice>,
     /// What a tracker is told of each item [default: comment]
     #[arg(long, requires = "source")]
-    writeback: Option<Writeback>,
+    writeback: Option<WritebackChoice>,
     /// Create the loop:* labels on GitHub
     #[arg(long, requires = "source")]
     labels: bool,
 }
 
-fn choose<T: ValueEnum>(ask: &dyn Fn(&str) -> Result<String>, question: &str) -> Result<Option<T>> {
-    loop {
-        match ask(question)?.as_str() {
-            "" => return Ok(None),
-            answer if T::from_str(answer, true).is_ok() => {
-                return Ok(T::from_str(answer, true).ok());
-            }
-            _ => view::err("Type one of those, or just Enter."),
-        }
+impl BacklogSetup {
+    pub fn has_source(&self) -> bool {
+        self.source.is_some()
     }
-}
 
-fn usual_file(root: &Path) -> Option<&'static str> {
-    USUAL_FILES
-        .into_iter()
-        .find(|file| root.join(file).is_file())
-}
-
-fn has_remote(root: &Path) -> bool {
-    Git::at(root)
-        .ask(&["remote"])
-        .is_ok_and(|names| names.is_some_and(|names| !names.is_empty()))
-}
-
-impl Backlog {
-    /// Asks for what the flags left open.
-    pub fn interview(&mut self, root: &Path, ask: &dyn Fn(&str) -> Result<String>) -> Result<()> {
+    /// Asks the user for the choices that the flags did not make.
+    pub fn ask_for_missing(&mut self, root: &Path) -> Result<()> {
         if self.source.is_none() {
-            self.source = choose(
-                ask,
-                "Where is your backlog: file, github or jira? (Enter for none)",
-            )?;
+            let sources = SourceChoice::value_variants();
+            let names: Vec<&str> = sources.iter().map(SourceChoice::name).collect();
+            let choices = text::series(&names, "or");
+            let question = format!("Where is your backlog: {choices}? (Enter for none)");
+            self.source = ask_for_choice(&question)?;
         }
-        if self.tracker().is_some() && self.writeback.is_none() {
+        let Some(tracker) = self.tracker() else {
+            return Ok(());
+        };
+        if self.writeback.is_none() {
             let choices = if has_remote(root) {
                 "none, comment or draft-pr"
             } else {
                 "none or comment"
             };
-            self.writeback = choose(
-                ask,
-                &format!("What should it be told: {choices}? (Enter for comment)"),
-            )?;
+            let question = format!("What should it be told: {choices}? (Enter for comment)");
+            self.writeback = ask_for_choice(&question)?;
         }
-        if self.source == Some(Source::Github) && !self.labels {
-            self.labels =
-                ask("Create the labels loop:ready, loop:manual and loop:blocked there? [y/N]")?
-                    .to_lowercase()
-                    .starts_with('y');
+        if tracker.create_labels.is_some() && !self.labels {
+            let question = format!("Create the labels {} there? [y/N]", tracker.labels.list());
+            self.labels = ask(&question)?.to_lowercase().starts_with('y');
         }
         Ok(())
-    }
-
-    fn tracker(&self) -> Option<Source> {
-        self.source.filter(|source| *source != Source::File)
-    }
-
-    pub fn was_asked_for(&self) -> bool {
-        self.source.is_some()
     }
 
     pub fn validate(&self, root: &Path) -> Result<()> {
-        if self.writeback == Some(Writeback::DraftPr) && !has_remote(root) {
-            return Err(Error::untyped(
-                "draft-pr pushes branches, and this repository has no remote",
-            )
-            .hint("Add one, or choose --writeback comment."));
+        if self.writeback == Some(WritebackChoice::DraftPr) && !has_remote(root) {
+            let message = "draft-pr pushes branches, and this repository has no remote";
+            return Err(Error::new(ErrorKind::Repository, message)
+                .hint("Add one, or choose --writeback comment."));
         }
         Ok(())
     }
 
-    /// The config's keys.
-    pub fn config(&self, root: &Path) -> JsonMap {
-        let mut config = match (self.tracker(), usual_file(root)) {
-            (None, None) if self.source.is_none() => json!({}),
-            (None, file) => {
-                json!({"backlog": {"source": "file", "file": file.unwrap_or(USUAL_FILES[0])}})
-            }
-            (Some(tracker), _) => {
-                let call = |words: &str| format!("bash {} {words}", script(tracker));
-                let filter = if tracker == Source::Jira {
-                    format!("--jql '{}'", Jira::READY)
-                } else {
-                    format!("--label {}", GitHub::LABELS.ready)
-                };
-                json!({"backlog": {
-                    "source": tracker.to_string(), "list": call(&format!("list {filter}")), "get": call("get"), "report": call("report"),
-                    "writeback": self.writeback.unwrap_or(Writeback::Comment).to_string(),
-                }})
-            }
-        };
-        if self.writeback == Some(Writeback::DraftPr) {
-            config["pr"] = format!("bash {} pr", script(Source::Github)).into();
+    /// Returns the top-level keys that the config needs for these choices. If no source was chosen,
+    /// a document with one of the usual names becomes the backlog.
+    pub fn config_keys(&self, root: &Path) -> JsonMap {
+        let mut keys = JsonMap::new();
+        if let Some(tracker) = self.tracker() {
+            keys.insert("backlog".into(), self.tracker_config(tracker));
+        } else if self.has_source() || existing_document(root).is_some() {
+            let backlog = json!({"source": "file", "file": backlog_document(root)});
+            keys.insert("backlog".into(), backlog);
         }
-        config.as_object().cloned().unwrap_or_default()
+        if let Some(host) = self.code_host() {
+            keys.insert("pr".into(), AdapterScript(host).command("pr").into());
+        }
+        keys
     }
 
-    /// Each script that those keys call, with its text.
-    pub fn scripts(&self) -> Vec<(String, String)> {
-        let host = (self.writeback == Some(Writeback::DraftPr)
-            && self.tracker() != Some(Source::Github))
-        .then_some(Source::Github);
-        let file = |source: Source| {
-            (
-                script(source),
-                include_str!("adapter.sh").replace("TRACKER", &source.to_string()),
-            )
-        };
-        self.tracker().into_iter().chain(host).map(file).collect()
-    }
-
-    /// Creates the labels if that was asked for, and says what is left to do.
-    pub fn finish(&self, root: &Path) -> Option<String> {
-        Some(match self.source? {
-            Source::File => format!("list the items as bullets in {}", usual_file(root).unwrap_or(USUAL_FILES[0])),
-            Source::Jira => "set JIRA_BASE_URL, JIRA_EMAIL and JIRA_TOKEN, and label issues loop-ready".into(),
-            Source::Github if self.labels && GitHub.create_labels().inspect_err(view::problem).is_ok() => {
-                "label issues loop:ready".into()
-            }
-            Source::Github => {
-                "create the labels with `loopcraft adapter github labels`, and label issues loop:ready".into()
-            }
+    fn tracker_config(&self, tracker: &'static Forge) -> Json {
+        let script = AdapterScript(tracker);
+        let option = tracker.list.filter_option;
+        let filter = shell_word(tracker.list.ready_filter);
+        json!({
+            "source": tracker.name,
+            "list": script.command(&format!("list --{option} {filter}")),
+            "get": script.command("get"),
+            "report": script.command("report"),
+            "writeback": self.writeback.unwrap_or(WritebackChoice::Comment).to_string(),
         })
+    }
+
+    /// Returns the scripts that the commands in [`Self::config_keys`] call.
+    pub fn scripts(&self) -> Vec<AdapterScript> {
+        let mut forges: Vec<&Forge> = self.tracker().into_iter().chain(self.code_host()).collect();
+        forges.dedup_by_key(|forge| forge.name);
+        forges.into_iter().map(AdapterScript).collect()
+    }
+
+    /// Creates the labels if that was asked for, and returns what is left for the user to do.
+    pub fn finish(&self, root: &Path) -> Option<String> {
+        let SourceChoice::Tracker(tracker) = self.source? else {
+            let document = backlog_document(root);
+            return Some(format!("list the items as bullets in {document}"));
+        };
+        let mut steps = Vec::from_iter(tracker.setup_step.map(str::to_owned));
+        if let Some(create_labels) = tracker.create_labels {
+            let were_created = self.labels && create_labels().inspect_err(view::problem).is_ok();
+            if !were_created {
+                let name = tracker.name;
+                steps.push(format!(
+                    "create the labels with `loopcraft adapter {name} labels`"
+                ));
+            }
+        }
+        steps.push(format!("label issues {}", tracker.labels.ready));
+        Some(steps.join(", and "))
+    }
+
+    fn tracker(&self) -> Option<&'static Forge> {
+        match self.source? {
+            SourceChoice::File => None,
+            SourceChoice::Tracker(forge) => Some(forge),
+        }
+    }
+
+    /// Returns where draft pull requests are opened, if they are wanted. That is the tracker itself
+    /// if it hosts code, and otherwise the first forge that does.
+    fn code_host(&self) -> Option<&'static Forge> {
+        if self.writeback != Some(WritebackChoice::DraftPr) {
+            return None;
+        }
+        let mut candidates = self.tracker().into_iter().chain(Forge::all());
+        candidates.find(|forge| forge.open_pull_request.is_some())
     }
 }
 
-fn script(source: Source) -> String {
-    format!(".loop/adapters/{source}.sh")
+/// A script in the project that calls a bundled adapter. Users edit it to change what happens.
+pub(super) struct AdapterScript(&'static Forge);
+
+impl AdapterScript {
+    /// Returns the path from the project's root.
+    pub fn path(&self) -> String {
+        format!(".loop/adapters/{}.sh", self.0.name)
+    }
+
+    pub fn text(&self) -> String {
+        include_str!("adapter.sh").replace("TRACKER", self.0.name)
+    }
+
+    fn command(&self, arguments: &str) -> String {
+        format!("bash {} {arguments}", self.path())
+    }
+}
+
+/// Quotes `text` for the shell, unless it is one word without special characters.
+fn shell_word(text: &str) -> String {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || ":._-".contains(c);
+    if !text.is_empty() && text.chars().all(is_plain) {
+        text.to_owned()
+    } else {
+        format!("'{}'", text.replace('\'', r"'\''"))
+    }
+}
+
+fn existing_document(root: &Path) -> Option<&'static str> {
+    let mut documents = USUAL_DOCUMENTS.into_iter();
+    documents.find(|document| root.join(document).is_file())
+}
+
+fn backlog_document(root: &Path) -> &'static str {
+    existing_document(root).unwrap_or(USUAL_DOCUMENTS[0])
+}
+
+fn has_remote(root: &Path) -> bool {
+    let remotes = Git::at(root).ask(&["remote"]);
+    matches!(remotes, Ok(Some(names)) if !names.is_empty())
 }

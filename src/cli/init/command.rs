@@ -1,7 +1,4 @@
-//! `loopcraft init`.
-
-mod backlog;
-mod detect;
+//! Deciding which files `init` creates, creating them, and saying what was done.
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -9,14 +6,18 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use serde_json::json;
 
-use super::{Exit, prompt};
+use super::backlog::BacklogSetup;
+use super::detect::{self, ProposedCommands};
+use super::question::ask;
+use crate::cli::Exit;
 use crate::config::{CONFIG_FILE, Config, RUBRICS_FOLDER, VAULT_FOLDER};
 use crate::run::Project;
-use crate::util::error::{Error, IoContext, Result};
+use crate::util::error::{Error, ErrorKind, IoContext, Result};
 use crate::util::files;
-use crate::{memory, view};
-use detect::Proposal;
+use crate::util::json::JsonMap;
+use crate::{memory, process, view};
 
+/// The text of `.loop/.gitignore`.
 pub const IGNORED: &str = "journal/\nstate/\nmemory/.obsidian/workspace.json\n";
 
 #[derive(Args)]
@@ -25,190 +26,222 @@ pub struct Init {
     #[arg(short, long)]
     yes: bool,
     #[command(flatten)]
-    backlog: backlog::Backlog,
+    backlog: BacklogSetup,
     /// Print what was done as JSON
     #[arg(long)]
     json: bool,
 }
 
+/// A file that `init` creates unless it already exists.
+struct InitialFile {
+    /// The path from the project's root.
+    path: String,
+    text: String,
+}
+
+impl InitialFile {
+    fn new(path: impl Into<String>, text: impl Into<String>) -> Self {
+        Self {
+            path: path.into(),
+            text: text.into(),
+        }
+    }
+}
+
 impl Init {
     pub fn execute(mut self) -> Result<Exit> {
-        let root = root()?;
-        let existing = files::read_text_if_present(&root.join(CONFIG_FILE))?
-            .map(|text| Config::parse(&text))
-            .transpose()?;
-        let (mut wanted, is_set_up) = (Vec::new(), existing.is_some());
-        let gates = match existing {
-            Some(config) => {
-                let keys = self.backlog.config(&root);
-                let has_source = config.backlog.list.is_some() || config.backlog.file.is_some();
-                if self.backlog.was_asked_for() {
-                    view::err(format!(
-                        "{CONFIG_FILE} is left as it is. {} these keys:\n{:#}",
-                        if has_source {
-                            "To change its backlog, give it"
-                        } else {
-                            "Add"
-                        },
-                        json!(keys)
-                    ));
-                }
-                config.gates
-            }
-            None => {
-                let proposal = self.agree(&root)?;
-                wanted.push((
-                    CONFIG_FILE.to_owned(),
-                    config(&proposal, self.backlog.config(&root)),
-                ));
-                wanted.push((
-                    format!("{RUBRICS_FOLDER}/code.md"),
-                    include_str!("code.md").to_owned(),
-                ));
-                proposal.gates
-            }
+        let root = choose_root()?;
+        let existing_config = files::read_text_if_present(&root.join(CONFIG_FILE))?;
+        let mut wanted = Vec::new();
+        let gates = if let Some(text) = &existing_config {
+            let config = Config::parse(text)?;
+            self.show_backlog_keys(&config, &root);
+            config.gates
+        } else {
+            let commands = self.choose_commands(&root)?;
+            let config = config_text(&commands, self.backlog.config_keys(&root));
+            wanted.push(InitialFile::new(CONFIG_FILE, config));
+            let rubric_path = format!("{RUBRICS_FOLDER}/code.md");
+            wanted.push(InitialFile::new(rubric_path, include_str!("code.md")));
+            commands.gates
         };
         self.backlog.validate(&root)?;
-        wanted.extend(self.backlog.scripts());
-        let today = jiff::ZonedDateTime::now().date().to_string();
-        wanted.extend([memory::INDEX, memory::STATE, memory::LEDGER].map(|name| {
-            (
-                format!("{VAULT_FOLDER}/{name}"),
-                memory::blank(name, &today),
-            )
-        }));
-        wanted.push((".loop/.gitignore".into(), IGNORED.into()));
+        for script in self.backlog.scripts() {
+            wanted.push(InitialFile::new(script.path(), script.text()));
+        }
+        wanted.extend(vault_files());
+        wanted.push(InitialFile::new(".loop/.gitignore", IGNORED));
 
         let (kept, created): (Vec<_>, Vec<_>) = wanted
             .into_iter()
-            .partition(|(name, _)| root.join(name).symlink_metadata().is_ok());
-        // The config goes last: until it is there, running `init` again finishes the job.
-        created
-            .iter()
-            .rev()
-            .try_for_each(|(name, text)| files::write_atomic(&root.join(name), text))?;
-        for script in created
-            .iter()
-            .filter(|(_, text)| text.starts_with("#!"))
-            .map(|(name, _)| root.join(name))
-        {
-            std::fs::set_permissions(&script, PermissionsExt::from_mode(0o755))
-                .cannot("write", &script)?;
-        }
-        let first = if is_set_up {
-            "paste those keys into the config; "
-        } else {
-            ""
-        };
-        let backlog = self
-            .backlog
-            .finish(&root)
-            .map(|step| format!("{first}{step}"));
+            .partition(|file| root.join(&file.path).symlink_metadata().is_ok());
+        write_files(&root, &created)?;
+        let backlog_steps = self.backlog.finish(&root);
         let notes = root.join(VAULT_FOLDER).join("notes");
         std::fs::create_dir_all(&notes).cannot("create", &notes)?;
-        let names = |files: &[(String, String)]| {
-            files
-                .iter()
-                .map(|(name, _)| name.clone())
-                .collect::<Vec<_>>()
-        };
+
         if self.json {
-            view::out_json(
-                &json!({"root": root, "created": names(&created), "kept": names(&kept), "gates": gates}),
-            );
+            view::out_json(&json!({
+                "root": root,
+                "created": paths_of(&created),
+                "kept": paths_of(&kept),
+                "gates": gates,
+            }));
             return Ok(Exit::Done);
         }
-        names(&created).iter().for_each(|name| {
-            view::out(format!(
-                "created {}",
-                view::near(&root.join(name).to_string_lossy())
-            ))
-        });
-        if created.is_empty() {
-            view::out(format!(
-                "{} is already set up; nothing was changed",
-                root.join(".loop").display()
-            ));
+        print_created(&root, &created);
+        print_gates(&gates);
+        if let Some(mut steps) = backlog_steps {
+            if existing_config.is_some() {
+                steps.insert_str(0, "paste those keys into the config; ");
+            }
+            view::out(format!("backlog: {steps}; then `loopcraft run backlog`"));
         }
-        match gates.as_slice() {
-            [] => view::out(format!(
-                "gates:   none, so only the judge checks the work; add your test command to \"gates\" in {CONFIG_FILE}"
-            )),
-            gates => view::out(format!("gates:   {}", gates.join("\n         "))),
-        }
-        backlog
-            .iter()
-            .for_each(|step| view::out(format!("backlog: {step}; then `loopcraft run backlog`")));
         view::out("next:    loopcraft run task \"what you want done\"");
         Ok(Exit::Done)
     }
 
-    fn agree(&mut self, root: &Path) -> Result<Proposal> {
-        let mut proposal = detect::propose(root);
-        if self.yes {
-            return Ok(proposal);
+    /// Prints the keys that `--backlog` needs, since an existing config is never changed.
+    fn show_backlog_keys(&self, config: &Config, root: &Path) {
+        if !self.backlog.has_source() {
+            return;
         }
-        if !crate::process::has_terminal() {
-            let gates = if proposal.gates.is_empty() {
-                "none were found".into()
-            } else {
-                proposal.gates.join("; ")
-            };
-            return Err(Error::untyped(
-                "`init` asks its questions on a terminal, and there is none",
-            )
-            .hint(format!("Pass --yes to take the proposed gates: {gates}")));
-        }
-        let ask = |question: &str| {
-            prompt::line(question).ok_or_else(|| Error::untyped("cancelled; nothing was written"))
+        let has_backlog = config.backlog.list.is_some() || config.backlog.file.is_some();
+        let instruction = if has_backlog {
+            "To change its backlog, give it"
+        } else {
+            "Add"
         };
-        view::err("Gates are commands that must pass before anything is committed.");
-        for gate in std::mem::take(&mut proposal.gates) {
-            if !ask(&format!("Use `{gate}`? [Y/n]"))?
-                .to_lowercase()
-                .starts_with('n')
-            {
-                proposal.gates.push(gate);
-            }
+        let keys = json!(self.backlog.config_keys(root));
+        view::err(format!(
+            "{CONFIG_FILE} is left as it is. {instruction} these keys:\n{keys:#}"
+        ));
+    }
+
+    /// Returns the commands for a new config. Without `--yes`, the user confirms each gate, and is
+    /// also asked about the backlog.
+    fn choose_commands(&mut self, root: &Path) -> Result<ProposedCommands> {
+        let mut commands = detect::propose_commands(root).unwrap_or_default();
+        if self.yes {
+            return Ok(commands);
         }
-        while let Some(gate) =
-            Some(ask("Another gate (Enter for none):")?).filter(|gate| !gate.is_empty())
-        {
-            proposal.gates.push(gate);
+        if !process::has_terminal() {
+            return Err(no_terminal_error(&commands.gates));
         }
-        self.backlog.interview(root, &ask)?;
-        Ok(proposal)
+        commands.gates = ask_for_gates(commands.gates)?;
+        self.backlog.ask_for_missing(root)?;
+        Ok(commands)
     }
 }
 
-/// The nearest folder that is a project already or has a build file, or else the top of the repository.
-fn root() -> Result<PathBuf> {
-    let here = std::env::current_dir().cannot("read", "the current folder")?;
-    let project = Project::around(&here)?;
+/// Returns the folder to set up. That is the nearest one that has `.loop/` already, or else the
+/// nearest one with a build file, or else the top of the repository.
+fn choose_root() -> Result<PathBuf> {
+    let current_folder = std::env::current_dir().cannot("read", "the current folder")?;
+    let project = Project::around(&current_folder)?;
     if project.root.join(".loop").is_dir() {
         return Ok(project.root);
     }
-    let is_inside = |folder: &&Path| folder.starts_with(project.top());
-    Ok(here
+    let with_build_file = current_folder
         .ancestors()
-        .take_while(is_inside)
-        .find(|folder| detect::propose(folder).is_project)
-        .unwrap_or(project.top())
-        .to_owned())
+        .take_while(|folder| folder.starts_with(project.top()))
+        .find(|folder| detect::propose_commands(folder).is_some());
+    Ok(with_build_file.unwrap_or(project.top()).to_owned())
 }
 
-fn config(proposal: &Proposal, backlog: crate::util::json::JsonMap) -> String {
+fn no_terminal_error(proposed_gates: &[String]) -> Error {
+    let gates = if proposed_gates.is_empty() {
+        "none were found".into()
+    } else {
+        proposed_gates.join("; ")
+    };
+    let message = "`init` asks its questions on a terminal, and there is none";
+    Error::new(ErrorKind::Usage, message)
+        .hint(format!("Pass --yes to take the proposed gates: {gates}"))
+}
+
+/// Returns the proposed gates that the user accepts, followed by those that the user adds.
+fn ask_for_gates(proposed: Vec<String>) -> Result<Vec<String>> {
+    view::err("Gates are commands that must pass before anything is committed.");
+    let mut gates = Vec::new();
+    for gate in proposed {
+        let answer = ask(&format!("Use `{gate}`? [Y/n]"))?;
+        if !answer.to_lowercase().starts_with('n') {
+            gates.push(gate);
+        }
+    }
+    loop {
+        let gate = ask("Another gate (Enter for none):")?;
+        if gate.is_empty() {
+            return Ok(gates);
+        }
+        gates.push(gate);
+    }
+}
+
+fn config_text(commands: &ProposedCommands, backlog_keys: JsonMap) -> String {
     let mut config = json!({
-        "gates": proposal.gates,
+        "gates": commands.gates,
         "rubrics": [{"glob": "**/*", "rubric": "code"}],
         "maxRetries": Config::default().max_retries,
         "autonomy": {"commit": true},
     });
-    if !proposal.setup.is_empty() {
-        config["worktree"] = json!({"setup": proposal.setup.join(" && ")});
+    if !commands.setup.is_empty() {
+        config["worktree"] = json!({"setup": commands.setup.join(" && ")});
     }
-    backlog
-        .into_iter()
-        .for_each(|(key, value)| config[key] = value);
+    for (key, value) in backlog_keys {
+        config[key] = value;
+    }
     format!("{config:#}\n")
+}
+
+fn vault_files() -> [InitialFile; 3] {
+    let today = jiff::ZonedDateTime::now().date().to_string();
+    [memory::INDEX, memory::STATE, memory::LEDGER].map(|name| {
+        InitialFile::new(
+            format!("{VAULT_FOLDER}/{name}"),
+            memory::blank(name, &today),
+        )
+    })
+}
+
+fn write_files(root: &Path, new_files: &[InitialFile]) -> Result<()> {
+    // The config is first in the list, and is written last. Until it exists, running `init` again
+    // finishes an interrupted job.
+    for file in new_files.iter().rev() {
+        files::write_atomic(&root.join(&file.path), &file.text)?;
+    }
+    for script in new_files.iter().filter(|file| file.text.starts_with("#!")) {
+        let path = root.join(&script.path);
+        std::fs::set_permissions(&path, PermissionsExt::from_mode(0o755)).cannot("write", &path)?;
+    }
+    Ok(())
+}
+
+fn paths_of(files: &[InitialFile]) -> Vec<&str> {
+    files.iter().map(|file| file.path.as_str()).collect()
+}
+
+fn print_created(root: &Path, created: &[InitialFile]) {
+    for file in created {
+        let path = view::near(&root.join(&file.path).to_string_lossy());
+        view::out(format!("created {path}"));
+    }
+    if created.is_empty() {
+        view::out(format!(
+            "{} is already set up; nothing was changed",
+            root.join(".loop").display()
+        ));
+    }
+}
+
+fn print_gates(gates: &[String]) {
+    if gates.is_empty() {
+        view::out(format!(
+            "gates:   none, so only the judge checks the work; \
+             add your test command to \"gates\" in {CONFIG_FILE}"
+        ));
+    } else {
+        view::out(format!("gates:   {}", gates.join("\n         ")));
+    }
 }

@@ -1,164 +1,202 @@
-//! Finding a project's gates from its build files.
+//! Proposing a project's gates and its worktree set-up from its build files.
 
 use std::path::Path;
 
 use crate::util::{files, json};
 
+/// The number of Python files that are read to find out which test framework they use.
+const MAX_PYTHON_FILES: usize = 50;
+
+/// The commands that `init` proposes for the config.
 #[derive(Default)]
-pub struct Proposal {
+pub(super) struct ProposedCommands {
     pub gates: Vec<String>,
-    /// What makes a fresh worktree usable.
-    pub setup: Vec<String>,
-    pub is_project: bool,
+    /// The commands that make a fresh worktree usable.
+    pub setup: Vec<&'static str>,
 }
 
-struct Folder<'a>(&'a Path);
+impl ProposedCommands {
+    fn new(gates: Vec<String>, setup: Option<&'static str>) -> Self {
+        Self {
+            gates,
+            setup: Vec::from_iter(setup),
+        }
+    }
+}
 
-impl Folder<'_> {
+/// Returns the commands for the project in `root`, or `None` if it has no known build file.
+pub(super) fn propose_commands(root: &Path) -> Option<ProposedCommands> {
+    let folder = ProjectFolder(root);
+    let mut proposal: Option<ProposedCommands> = None;
+    // Each of these returns `None` if the folder is not a project of its ecosystem.
+    for detect in [cargo, node, python, go, java, dotnet] {
+        if let Some(found) = detect(&folder) {
+            let proposal = proposal.get_or_insert_default();
+            proposal.gates.extend(found.gates);
+            proposal.setup.extend(found.setup);
+        }
+    }
+    // A project's own test recipe is the best gate, and it usually runs the tools' commands itself.
+    if let Some(gates) = RECIPE_TOOLS.iter().find_map(|tool| tool.gates(&folder)) {
+        proposal.get_or_insert_default().gates = gates;
+    }
+    proposal
+}
+
+/// A folder in which build files are looked for.
+struct ProjectFolder<'a>(&'a Path);
+
+impl ProjectFolder<'_> {
     fn has(&self, name: &str) -> bool {
         self.0.join(name).exists()
     }
 
-    fn first<'n>(&self, names: &[&'n str]) -> Option<&'n str> {
+    fn first_existing<'n>(&self, names: &[&'n str]) -> Option<&'n str> {
         names.iter().copied().find(|name| self.has(name))
     }
 
-    fn text(&self, name: &str) -> String {
-        std::fs::read(self.0.join(name))
-            .map(|bytes| encoding_rs::UTF_8.decode(&bytes).0.into_owned())
-            .unwrap_or_default()
+    /// Returns the text of a file, or `None` if it cannot be read.
+    fn read(&self, name: &str) -> Option<String> {
+        let bytes = std::fs::read(self.0.join(name)).ok()?;
+        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+        Some(text.into_owned())
     }
 
-    fn with_extension(&self, extensions: &[&str]) -> Vec<String> {
-        let matches = |path: &std::path::PathBuf| {
-            path.extension()
-                .is_some_and(|found| extensions.iter().any(|extension| found == *extension))
-        };
+    fn file_contains(&self, name: &str, needle: &str) -> bool {
+        self.read(name).is_some_and(|text| text.contains(needle))
+    }
+
+    fn names_with_extension(&self, extensions: &[&str]) -> Vec<String> {
         files::entries(self.0)
             .into_iter()
-            .filter(matches)
+            .filter(|path| extensions.iter().any(|wanted| has_extension(path, wanted)))
             .filter_map(|path| Some(path.file_name()?.to_str()?.to_owned()))
             .collect()
     }
 }
 
-/// An ecosystem's gates and its set-up command, if the folder is one of its projects.
-type Found = Option<(Vec<String>, Option<&'static str>)>;
+fn has_extension(path: &Path, wanted: &str) -> bool {
+    path.extension().is_some_and(|found| found == wanted)
+}
 
-pub fn propose(root: &Path) -> Proposal {
-    let folder = Folder(root);
-    let found: Vec<_> = [cargo, node, python, go, java, dotnet]
-        .iter()
-        .filter_map(|detect| detect(&folder))
-        .collect();
-    let recipes = recipes(&folder);
-    Proposal {
-        is_project: !found.is_empty() || !recipes.is_empty(),
-        setup: found
-            .iter()
-            .filter_map(|(_, setup)| setup.map(str::to_owned))
-            .collect(),
-        // A project's own test recipe knows best, and usually wraps the tools' commands.
-        gates: if recipes.is_empty() {
-            found.into_iter().flat_map(|(gates, _)| gates).collect()
-        } else {
-            recipes
-        },
+/// A program that runs the named recipes in a file.
+struct RecipeTool {
+    program: &'static str,
+    file_names: &'static [&'static str],
+    /// How many of the words before a rule's colon are names. In `just`, the rest are parameters.
+    max_names_per_rule: usize,
+}
+
+const RECIPE_TOOLS: [RecipeTool; 2] = [
+    RecipeTool {
+        program: "just",
+        file_names: &["justfile", "Justfile", ".justfile"],
+        max_names_per_rule: 1,
+    },
+    RecipeTool {
+        program: "make",
+        file_names: &["GNUmakefile", "makefile", "Makefile"],
+        max_names_per_rule: usize::MAX,
+    },
+];
+
+impl RecipeTool {
+    /// Returns the commands for the lint and test recipes, or `None` if there is no test recipe.
+    fn gates(&self, folder: &ProjectFolder) -> Option<Vec<String>> {
+        let text = folder.read(folder.first_existing(self.file_names)?)?;
+        let recipes = self.recipe_names(&text);
+        let test = ["test", "check"]
+            .into_iter()
+            .find(|name| recipes.contains(name))?;
+        let mut gates = Vec::new();
+        if recipes.contains(&"lint") {
+            gates.push(format!("{} lint", self.program));
+        }
+        gates.push(format!("{} {test}", self.program));
+        Some(gates)
+    }
+
+    fn recipe_names<'t>(&self, text: &'t str) -> Vec<&'t str> {
+        text.lines()
+            .filter(|line| !line.starts_with([' ', '\t', '#', '.']))
+            .filter_map(|line| line.split_once(':'))
+            // A `:=` sets a variable.
+            .filter(|(_, rest)| !rest.starts_with('='))
+            .flat_map(|(head, _)| {
+                let words = head.trim_start_matches('@').split_whitespace();
+                words.take(self.max_names_per_rule)
+            })
+            .collect()
     }
 }
 
-fn recipes(folder: &Folder) -> Vec<String> {
-    let of = |tool: &str, files: &[&str]| {
-        let text = folder.text(folder.first(files)?);
-        let defines = |target: &&str| {
-            let heads = text
-                .lines()
-                .filter(|line| !line.starts_with([' ', '\t', '#', '.']))
-                .filter_map(|line| line.split_once(':'))
-                .filter(|(_, rest)| !rest.starts_with('='));
-            heads.into_iter().any(|(head, _)| {
-                head.trim_start_matches('@')
-                    .split_whitespace()
-                    .take(if tool == "just" { 1 } else { usize::MAX })
-                    .any(|name| name == *target)
-            })
-        };
-        let test = ["test", "check"].into_iter().find(defines)?;
-        Some(
-            ["lint"]
-                .into_iter()
-                .filter(defines)
-                .chain([test])
-                .map(|target| format!("{tool} {target}"))
-                .collect(),
-        )
-    };
-    of("just", &["justfile", "Justfile", ".justfile"])
-        .or_else(|| of("make", &["GNUmakefile", "makefile", "Makefile"]))
-        .unwrap_or_default()
-}
-
-fn cargo(folder: &Folder) -> Found {
-    let gate = if folder.text("Cargo.toml").contains("[workspace]") {
+fn cargo(folder: &ProjectFolder) -> Option<ProposedCommands> {
+    if !folder.has("Cargo.toml") {
+        return None;
+    }
+    let gate = if folder.file_contains("Cargo.toml", "[workspace]") {
         "cargo test --workspace"
     } else {
         "cargo test"
     };
-    folder.has("Cargo.toml").then(|| {
-        (
-            vec![gate.into()],
-            folder.has("Cargo.lock").then_some("cargo fetch"),
-        )
-    })
+    let setup = folder.has("Cargo.lock").then_some("cargo fetch");
+    Some(ProposedCommands::new(vec![gate.into()], setup))
 }
 
-fn node(folder: &Folder) -> Found {
-    let package = json::parse(&folder.text("package.json")).ok()?;
-    let yarn = if folder.has(".yarnrc.yml") {
-        "yarn install --immutable"
-    } else {
-        "yarn install --frozen-lockfile"
+/// The package manager that a lock file belongs to.
+struct PackageManager {
+    /// The words in front of the name of a script or a module that is to be run.
+    runner: &'static str,
+    /// The command that installs exactly what the lock file lists.
+    install: &'static str,
+}
+
+fn node(folder: &ProjectFolder) -> Option<ProposedCommands> {
+    let package = json::parse(&folder.read("package.json")?).ok()?;
+    let manager = node_package_manager(folder);
+    let declared = package["packageManager"].as_str().unwrap_or_default();
+    let runner = match &manager {
+        Some(manager) => manager.runner,
+        None if declared.starts_with("pnpm") => "pnpm",
+        None if declared.starts_with("yarn") => "yarn",
+        None => "npm",
     };
-    let locks = [
-        ("pnpm-lock.yaml", "pnpm", "pnpm install --frozen-lockfile"),
-        ("yarn.lock", "yarn", yarn),
-        ("bun.lock", "bun", "bun install --frozen-lockfile"),
-        ("package-lock.json", "npm", "npm ci"),
-        ("npm-shrinkwrap.json", "npm", "npm ci"),
-    ];
-    let locked = locks.into_iter().find(|(lock, ..)| folder.has(lock));
-    let declared = package["packageManager"].as_str().and_then(|named| {
-        ["pnpm", "yarn"]
-            .into_iter()
-            .find(|manager| named.starts_with(manager))
-    });
-    let manager = locked
-        .map(|(_, manager, _)| manager)
-        .or(declared)
-        .unwrap_or("npm");
-    let is_real = |script: &&str| {
-        package["scripts"][script]
-            .as_str()
-            .is_some_and(|body| !body.contains("no test specified"))
-    };
-    let gate = |script: &str| {
-        if script == "test" && manager != "bun" {
-            format!("{manager} test")
-        } else {
-            format!("{manager} run {script}")
+    let mut gates = Vec::new();
+    for script in ["lint", "typecheck", "type-check", "test"] {
+        // `npm init` writes a test script that only prints this text and fails.
+        let body = package["scripts"][script].as_str();
+        if body.is_none_or(|body| body.contains("no test specified")) {
+            continue;
         }
-    };
-    Some((
-        ["lint", "typecheck", "type-check", "test"]
-            .into_iter()
-            .filter(is_real)
-            .map(gate)
-            .collect(),
-        locked.map(|(.., setup)| setup),
-    ))
+        // `bun test` would start bun's own test runner, and not the script.
+        if script == "test" && runner != "bun" {
+            gates.push(format!("{runner} test"));
+        } else {
+            gates.push(format!("{runner} run {script}"));
+        }
+    }
+    let setup = manager.map(|manager| manager.install);
+    Some(ProposedCommands::new(gates, setup))
 }
 
-fn python(folder: &Folder) -> Found {
+fn node_package_manager(folder: &ProjectFolder) -> Option<PackageManager> {
+    let manager = |runner, install| Some(PackageManager { runner, install });
+    if folder.has("pnpm-lock.yaml") {
+        manager("pnpm", "pnpm install --frozen-lockfile")
+    } else if folder.has("yarn.lock") && folder.has(".yarnrc.yml") {
+        manager("yarn", "yarn install --immutable")
+    } else if folder.has("yarn.lock") {
+        manager("yarn", "yarn install --frozen-lockfile")
+    } else if folder.has("bun.lock") {
+        manager("bun", "bun install --frozen-lockfile")
+    } else if folder.has("package-lock.json") || folder.has("npm-shrinkwrap.json") {
+        manager("npm", "npm ci")
+    } else {
+        None
+    }
+}
+
+fn python(folder: &ProjectFolder) -> Option<ProposedCommands> {
     let manifests = [
         "pyproject.toml",
         "setup.py",
@@ -169,89 +207,94 @@ fn python(folder: &Folder) -> Found {
         "tox.ini",
         "Pipfile",
     ];
-    folder.first(&manifests)?;
-    let said = manifests.map(|name| folder.text(name)).concat();
-    let tools = [
-        ("uv.lock", "uv run python", "uv sync --frozen"),
-        ("poetry.lock", "poetry run python", "poetry install"),
-        ("Pipfile.lock", "pipenv run python", "pipenv sync --dev"),
-    ];
-    let tool = tools.into_iter().find(|(lock, ..)| folder.has(lock));
-    let python = tool.map_or("python3", |(_, python, _)| python);
-    let tests = folder.first(&["tests", "test"]);
-    let test_files = files::walk(&folder.0.join(tests.unwrap_or("tests")))
-        .into_iter()
-        .chain(
-            folder
-                .with_extension(&["py"])
-                .into_iter()
-                .map(|name| folder.0.join(name)),
-        );
-    let uses_unittest = test_files
-        .filter(|file| file.extension().is_some_and(|extension| extension == "py"))
-        .take(50)
-        .any(|file| files::read_text(&file).is_ok_and(|text| text.contains("TestCase")));
-    let test = match tests {
-        _ if said.contains("pytest") || !uses_unittest => format!("{python} -m pytest"),
-        Some(tests) if !folder.has(&format!("{tests}/__init__.py")) => {
-            format!("{python} -m unittest discover -s {tests}")
-        }
-        _ => format!("{python} -m unittest"),
+    folder.first_existing(&manifests)?;
+    let manager = python_package_manager(folder);
+    let python = manager.as_ref().map_or("python3", |manager| manager.runner);
+    let test_folder = folder.first_existing(&["tests", "test"]);
+    let mentions_pytest = manifests
+        .iter()
+        .any(|name| folder.file_contains(name, "pytest"));
+    let gate = if mentions_pytest || !uses_unittest(folder, test_folder.unwrap_or("tests")) {
+        format!("{python} -m pytest")
+    } else if let Some(tests) = test_folder
+        && !folder.has(&format!("{tests}/__init__.py"))
+    {
+        format!("{python} -m unittest discover -s {tests}")
+    } else {
+        format!("{python} -m unittest")
     };
-    Some((vec![test], tool.map(|(.., setup)| setup)))
+    let setup = manager.map(|manager| manager.install);
+    Some(ProposedCommands::new(vec![gate], setup))
 }
 
-fn go(folder: &Folder) -> Found {
-    folder.has("go.mod").then(|| {
-        (
-            vec!["go vet ./...".into(), "go test ./...".into()],
-            folder.has("go.sum").then_some("go mod download"),
-        )
-    })
+fn python_package_manager(folder: &ProjectFolder) -> Option<PackageManager> {
+    let manager = |runner, install| Some(PackageManager { runner, install });
+    if folder.has("uv.lock") {
+        manager("uv run python", "uv sync --frozen")
+    } else if folder.has("poetry.lock") {
+        manager("poetry run python", "poetry install")
+    } else if folder.has("Pipfile.lock") {
+        manager("pipenv run python", "pipenv sync --dev")
+    } else {
+        None
+    }
 }
 
-fn java(folder: &Folder) -> Found {
-    let tool = |wrapper: &str, plain: &str| {
+/// Returns whether a Python file in `test_folder`, or at the top of the project, has a `TestCase`.
+fn uses_unittest(folder: &ProjectFolder, test_folder: &str) -> bool {
+    let top_level = folder.names_with_extension(&["py"]);
+    files::walk(&folder.0.join(test_folder))
+        .into_iter()
+        .chain(top_level.iter().map(|name| folder.0.join(name)))
+        .filter(|file| has_extension(file, "py"))
+        .take(MAX_PYTHON_FILES)
+        .any(|file| files::read_text(&file).is_ok_and(|text| text.contains("TestCase")))
+}
+
+fn go(folder: &ProjectFolder) -> Option<ProposedCommands> {
+    if !folder.has("go.mod") {
+        return None;
+    }
+    let gates = vec!["go vet ./...".into(), "go test ./...".into()];
+    let setup = folder.has("go.sum").then_some("go mod download");
+    Some(ProposedCommands::new(gates, setup))
+}
+
+fn java(folder: &ProjectFolder) -> Option<ProposedCommands> {
+    let wrapper_or = |wrapper: &str, program: &str| {
         if folder.has(wrapper) {
             format!("./{wrapper}")
         } else {
-            plain.to_owned()
+            program.to_owned()
         }
     };
-    let maven = folder
-        .has("pom.xml")
-        .then(|| format!("{} -B test", tool("mvnw", "mvn")));
-    let gradle = || {
-        folder
-            .first(&[
-                "build.gradle",
-                "build.gradle.kts",
-                "settings.gradle",
-                "settings.gradle.kts",
-            ])
-            .map(|_| format!("{} test", tool("gradlew", "gradle")))
+    let gradle_files = [
+        "build.gradle",
+        "build.gradle.kts",
+        "settings.gradle",
+        "settings.gradle.kts",
+    ];
+    let gate = if folder.has("pom.xml") {
+        format!("{} -B test", wrapper_or("mvnw", "mvn"))
+    } else if folder.first_existing(&gradle_files).is_some() {
+        format!("{} test", wrapper_or("gradlew", "gradle"))
+    } else {
+        return None;
     };
-    maven.or_else(gradle).map(|gate| (vec![gate], None))
+    Some(ProposedCommands::new(vec![gate], None))
 }
 
-fn dotnet(folder: &Folder) -> Found {
-    let projects = [
-        folder.with_extension(&["sln", "slnx"]),
-        folder.with_extension(&["csproj", "fsproj"]),
-    ]
-    .concat();
-    // With several to choose from, `dotnet` wants to be told.
-    let target = if projects.len() > 1 {
-        format!(" {}", shlex::try_quote(&projects[0]).ok()?)
-    } else {
-        String::new()
+fn dotnet(folder: &ProjectFolder) -> Option<ProposedCommands> {
+    let mut projects = folder.names_with_extension(&["sln", "slnx"]);
+    projects.extend(folder.names_with_extension(&["csproj", "fsproj"]));
+    let gate = match projects.as_slice() {
+        [] => return None,
+        [_] => "dotnet test".to_owned(),
+        // When there are several, `dotnet` has to be told which one to use.
+        [first, ..] => format!("dotnet test {}", shlex::try_quote(first).ok()?),
     };
-    projects.first().map(|_| {
-        (
-            vec![format!("dotnet test{target}")],
-            folder
-                .has("packages.lock.json")
-                .then_some("dotnet restore --locked-mode"),
-        )
-    })
+    let setup = folder
+        .has("packages.lock.json")
+        .then_some("dotnet restore --locked-mode");
+    Some(ProposedCommands::new(vec![gate], setup))
 }
