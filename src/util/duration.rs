@@ -8,11 +8,16 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::json::{self, Json};
 
-/// Keeps every deadline far from the end of the clock.
-const LONGEST: Duration = Duration::from_secs(10 * 365 * 24 * 3600);
+/// A longer duration is cut to this, so that adding it to the time cannot overflow the clock.
+const MAX_DURATION: Duration = Duration::from_secs(10 * 365 * 24 * 3600);
 
+/// A length of time, written as `90s`, `1h30m` or a number of seconds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-#[cfg_attr(test, derive(schemars::JsonSchema), schemars(inline, extend("type" = ["string", "number"], "examples" = ["90s", "8h"])))]
+#[cfg_attr(
+    test,
+    derive(schemars::JsonSchema),
+    schemars(inline, extend("type" = ["string", "number"], "examples" = ["90s", "8h"]))
+)]
 pub struct HumanDuration(#[cfg_attr(test, schemars(with = "String"))] pub Duration);
 
 impl HumanDuration {
@@ -20,7 +25,7 @@ impl HumanDuration {
         Self(Duration::from_secs(seconds))
     }
 
-    /// To a precision that suits its length.
+    /// Rounds down to whole seconds, or to milliseconds if it is shorter than a second.
     pub fn rounded(duration: Duration) -> Self {
         match duration.as_secs() {
             0 => Self(Duration::from_millis(duration.as_millis() as u64)),
@@ -38,7 +43,7 @@ impl FromStr for HumanDuration {
             Err(_) => humantime::parse_duration(text.trim()).ok(),
         };
         parsed
-            .map(|duration| Self(duration.min(LONGEST)))
+            .map(|duration| Self(duration.min(MAX_DURATION)))
             .ok_or_else(|| format!("`{text}` is not a duration such as 90s, 10m or 8h"))
     }
 }

@@ -1,30 +1,35 @@
-//! Reading files as people save them, and writing them so that a crash leaves the old or the new.
+//! Helpers for the file system: reading text, writing safely, listing, moving and finding files.
 
 use std::fs::{self, File};
-use std::io::{ErrorKind, Read, Write};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use super::error::{Error, IoContext, Result};
+use super::error::{Error, ErrorKind, IoContext, Result};
 use super::limits;
 
-/// UTF-8 or, by its byte order mark, UTF-16; line ends become `\n`.
+/// The start of the name of a temporary file, which a crash may leave behind.
+pub const TEMPORARY_PREFIX: &str = ".loopcraft-tmp-";
+
+/// Reads a file in UTF-8, or in UTF-16 if it has that byte order mark. Line ends become `\n`.
 pub fn read_text(path: &Path) -> Result<String> {
     decode(File::open(path).cannot("read", path)?, path)
 }
 
-/// A link that leads nowhere, or a file that may not be looked at, is present and an error.
+/// Reads a file as [`read_text`] does, or returns `None` if there is none. A broken symbolic link
+/// and a file that may not be read both count as present, and so give an error.
 pub fn read_text_if_present(path: &Path) -> Result<Option<String>> {
     match path.symlink_metadata().map_err(|error| error.kind()) {
-        Err(ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+        Err(io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(None),
         _ => read_text(path).map(Some),
     }
 }
 
+/// Reads a stream as [`read_text`] reads a file. Errors call the stream `name`.
 pub fn decode(reader: impl Read, name: &Path) -> Result<String> {
-    Ok(to_text(&read_limited(reader, name)?, name)?
-        .replace("\r\n", "\n")
-        .replace('\r', "\n"))
+    let bytes = read_limited(reader, name)?;
+    let text = decode_text(&bytes, name)?;
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 fn read_limited(reader: impl Read, name: &Path) -> Result<Vec<u8>> {
@@ -39,27 +44,26 @@ fn read_limited(reader: impl Read, name: &Path) -> Result<Vec<u8>> {
             name.display(),
             limits::SOURCE_BYTES >> 20
         );
-        return Err(Error::untyped(message).hint("Split it into smaller files."));
+        return Err(Error::new(ErrorKind::TooLarge, message).hint("Split it into smaller files."));
     }
     Ok(bytes)
 }
 
-fn to_text(bytes: &[u8], name: &Path) -> Result<String> {
-    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
-    if malformed || text.contains('\0') {
-        let line = text
+/// Decodes UTF-8, or the encoding that a byte order mark names, and refuses binary data.
+fn decode_text(bytes: &[u8], name: &Path) -> Result<String> {
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    if is_malformed || text.contains('\0') {
+        let bad_line = text
             .lines()
-            .position(|line| line.contains(['\u{fffd}', '\0']))
-            .unwrap_or(0)
-            + 1;
-        return Err(
-            Error::untyped(format!("{}:{line}: this is not UTF-8 text", name.display()))
-                .hint("Save the file as UTF-8."),
-        );
+            .position(|line| line.contains(['\u{fffd}', '\0']));
+        let line = bad_line.unwrap_or(0) + 1;
+        let message = format!("{}:{line}: this is not UTF-8 text", name.display());
+        return Err(Error::new(ErrorKind::Config, message).hint("Save the file as UTF-8."));
     }
     Ok(text.into_owned())
 }
 
+/// Creates the folder that `path` is in, if it is missing, and returns it.
 pub fn create_parent(path: &Path) -> Result<&Path> {
     let parent = path
         .parent()
@@ -69,17 +73,18 @@ pub fn create_parent(path: &Path) -> Result<&Path> {
     Ok(parent)
 }
 
-/// For files that nothing depends on after a power cut.
+/// Writes a file without syncing it. Use it for files that nothing depends on after a power cut.
 pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     create_parent(path)?;
     fs::write(path, content).cannot("write", path)
 }
 
-/// Writes through a symbolic link and keeps the file's permissions.
+/// Writes a file so that a crash leaves either its old or its new content. It writes through a
+/// symbolic link, and keeps the file's permissions.
 pub fn write_atomic(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     let path = &fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     let parent = create_parent(path)?;
-    let write = || -> std::io::Result<()> {
+    let write = || -> io::Result<()> {
         let mut file = tempfile::Builder::new()
             .prefix(TEMPORARY_PREFIX)
             .permissions(fs::Permissions::from_mode(0o666))
@@ -95,109 +100,117 @@ pub fn write_atomic(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     write().cannot("write", path)
 }
 
-/// Starts the name of a file that a crash may leave behind.
-pub const TEMPORARY_PREFIX: &str = ".loopcraft-tmp-";
-
+/// Removes a file, a symbolic link, or a folder with everything in it.
 pub fn remove_if_present(path: &Path) -> Result<()> {
     let removed = match fs::symlink_metadata(path) {
-        Ok(found) if found.is_dir() => fs::remove_dir_all(path),
+        Ok(metadata) if metadata.is_dir() => fs::remove_dir_all(path),
         Ok(_) => fs::remove_file(path),
         Err(_) => Ok(()),
     };
     removed.cannot("remove", path)
 }
 
-/// The entries of a folder in name order; none if there is no such folder.
+/// Returns the entries of a folder, sorted by name. A folder that cannot be read has none.
 pub fn entries(folder: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<PathBuf> = fs::read_dir(folder)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path())
-        .collect();
+    let mut paths: Vec<PathBuf> = readable_entries(folder).map(|entry| entry.path()).collect();
     paths.sort();
     paths
 }
 
-/// Every file at or under `path`. Links are listed, not followed.
+fn readable_entries(folder: &Path) -> impl Iterator<Item = fs::DirEntry> {
+    fs::read_dir(folder).into_iter().flatten().flatten()
+}
+
+/// Returns every file at or under `path`, sorted. Symbolic links are listed, not followed.
 pub fn walk(path: &Path) -> Vec<PathBuf> {
-    fn collect(path: PathBuf, kind: fs::FileType, found: &mut Vec<PathBuf>) {
-        if kind.is_file() || kind.is_symlink() {
-            return found.push(path);
-        }
-        for entry in fs::read_dir(path).into_iter().flatten().flatten() {
-            entry
-                .file_type()
-                .into_iter()
-                .for_each(|kind| collect(entry.path(), kind, found));
-        }
-    }
     let mut found = Vec::new();
-    fs::symlink_metadata(path)
-        .into_iter()
-        .for_each(|metadata| collect(path.to_owned(), metadata.file_type(), &mut found));
-    found.sort_by(|one, other| one.as_os_str().cmp(other.as_os_str()));
+    if let Ok(metadata) = fs::symlink_metadata(path) {
+        collect_files(path.to_owned(), metadata.file_type(), &mut found);
+    }
+    found.sort_by(|left, right| left.as_os_str().cmp(right.as_os_str()));
     found
 }
 
-/// Changes whenever a file is written or replaced: a program cannot set the change time.
+fn collect_files(path: PathBuf, file_type: fs::FileType, found: &mut Vec<PathBuf>) {
+    if file_type.is_file() || file_type.is_symlink() {
+        found.push(path);
+        return;
+    }
+    for entry in readable_entries(&path) {
+        if let Ok(file_type) = entry.file_type() {
+            collect_files(entry.path(), file_type, found);
+        }
+    }
+}
+
+/// Metadata that tells, without reading a file, whether it has been written or replaced.
+///
+/// It holds the change time and not the modification time, because a program cannot set that.
 #[derive(Debug, Clone, Copy, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct FileStamp {
     inode: u64,
     size: u64,
+    /// The change time, in seconds and nanoseconds.
     changed: (i64, i64),
 }
 
+/// Returns the stamp of a file, or `None` if its metadata cannot be read.
 pub fn stamp(path: &Path) -> Option<FileStamp> {
-    let found = path.metadata().ok()?;
+    let metadata = path.metadata().ok()?;
     Some(FileStamp {
-        inode: found.ino(),
-        size: found.size(),
-        changed: (found.ctime(), found.ctime_nsec()),
+        inode: metadata.ino(),
+        size: metadata.size(),
+        changed: (metadata.ctime(), metadata.ctime_nsec()),
     })
 }
 
 pub fn is_executable(path: &Path) -> bool {
-    fs::metadata(path).is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)
+    fs::metadata(path)
+        .is_ok_and(|metadata| metadata.is_file() && metadata.permissions().mode() & 0o111 != 0)
 }
 
-fn places_on_path(program: &str) -> Vec<PathBuf> {
-    let path = std::env::var_os("PATH");
-    path.iter()
-        .flat_map(std::env::split_paths)
+/// Returns the path that `program` would have in each folder of `PATH`.
+fn path_candidates(program: &str) -> Vec<PathBuf> {
+    let Some(folders) = std::env::var_os("PATH") else {
+        return Vec::new();
+    };
+    std::env::split_paths(&folders)
         .map(|folder| folder.join(program))
         .collect()
 }
 
+/// Returns whether a folder of `PATH` holds the program.
 pub fn on_path(program: &str) -> bool {
-    places_on_path(program)
+    path_candidates(program)
         .iter()
-        .any(|place| is_executable(place))
+        .any(|path| is_executable(path))
 }
 
-/// A program's full path, or else its bare name. By full path it starts without a fork, at half the cost.
+/// Returns a program's full path, or its bare name if it is not found. A process that is started
+/// by its full path needs no fork, which halves the cost.
 pub fn locate(program: &str) -> PathBuf {
-    let found = places_on_path(program)
+    path_candidates(program)
         .into_iter()
-        .find(|place| place.is_absolute() && is_executable(place));
-    found.unwrap_or_else(|| program.into())
+        .find(|path| path.is_absolute() && is_executable(path))
+        .unwrap_or_else(|| program.into())
 }
 
-/// loopcraft's folder under an XDG base directory.
+/// Returns loopcraft's folder in the XDG base directory that `variable` names. If the variable
+/// holds no absolute path, the base directory is `default` in the home folder.
 pub fn user_folder(variable: &str, default: &str) -> Option<PathBuf> {
-    let named = std::env::var_os(variable)
-        .map(PathBuf::from)
-        .filter(|path| path.is_absolute());
-    Some(
-        named
-            .or_else(|| Some(std::env::home_dir()?.join(default)))?
-            .join("loopcraft"),
-    )
+    let base = match std::env::var_os(variable).map(PathBuf::from) {
+        Some(path) if path.is_absolute() => path,
+        _ => std::env::home_dir()?.join(default),
+    };
+    Some(base.join("loopcraft"))
 }
 
-/// A user's file that is edited in place, and so keeps its encoding, byte order mark and line ends.
+/// A user's text file that is edited in place. Read it, change `text` and write it: the file keeps
+/// its encoding and its byte order mark.
 pub struct TextFile {
+    /// The content, with its line ends as they are in the file.
     pub text: String,
+    /// The encoding that the byte order mark names. Without a mark, the file is in UTF-8.
     encoding: Option<&'static encoding_rs::Encoding>,
 }
 
@@ -205,31 +218,32 @@ impl TextFile {
     pub fn read(path: &Path) -> Result<Self> {
         let bytes = read_limited(File::open(path).cannot("read", path)?, path)?;
         Ok(Self {
-            text: to_text(&bytes, path)?,
+            text: decode_text(&bytes, path)?,
             encoding: encoding_rs::Encoding::for_bom(&bytes).map(|(encoding, _)| encoding),
         })
     }
 
+    /// Writes the file with [`write_atomic`].
     pub fn write(&self, path: &Path) -> Result<()> {
-        let text = if self.encoding.is_some() {
-            format!("\u{feff}{}", self.text)
+        write_atomic(path, self.encode())
+    }
+
+    fn encode(&self) -> Vec<u8> {
+        let Some(encoding) = self.encoding else {
+            return self.text.clone().into_bytes();
+        };
+        let text = format!("\u{feff}{}", self.text);
+        if encoding == encoding_rs::UTF_16LE {
+            text.encode_utf16().flat_map(u16::to_le_bytes).collect()
+        } else if encoding == encoding_rs::UTF_16BE {
+            text.encode_utf16().flat_map(u16::to_be_bytes).collect()
         } else {
-            self.text.clone()
-        };
-        let bytes: Vec<u8> = match self.encoding {
-            Some(encoding) if encoding == encoding_rs::UTF_16LE => {
-                text.encode_utf16().flat_map(u16::to_le_bytes).collect()
-            }
-            Some(encoding) if encoding == encoding_rs::UTF_16BE => {
-                text.encode_utf16().flat_map(u16::to_be_bytes).collect()
-            }
-            _ => text.into_bytes(),
-        };
-        write_atomic(path, bytes)
+            text.into_bytes()
+        }
     }
 }
 
-/// `path`, or it with a number added, such that nothing is there.
+/// Returns `path` if nothing is there, and otherwise the first free one of `path.2`, `path.3`, ...
 pub fn unused_name(path: &Path) -> PathBuf {
     let numbered = (2..).map(|number: u64| path.with_added_extension(number.to_string()));
     std::iter::once(path.to_owned())
@@ -238,24 +252,30 @@ pub fn unused_name(path: &Path) -> PathBuf {
         .unwrap_or_default()
 }
 
-/// Moves a file or folder to `to`, or beside that if it is taken, also across file systems.
+/// Moves a file or a folder to `to`, even across file systems, and returns where it now is. It
+/// overwrites nothing: if `to` is taken, a number is added to the name.
 pub fn move_aside(from: &Path, to: &Path) -> Result<PathBuf> {
     let to = unused_name(to);
     create_parent(&to)?;
     if fs::rename(from, &to).is_err() {
-        for file in walk(from) {
-            let copy: PathBuf = to
-                .join(file.strip_prefix(from).unwrap_or(Path::new("")))
-                .components()
-                .collect();
-            create_parent(&copy)?;
-            match fs::read_link(&file) {
-                Ok(target) => std::os::unix::fs::symlink(target, &copy),
-                Err(_) => fs::copy(&file, &copy).map(drop),
-            }
-            .cannot("save", &file)?;
-        }
+        copy_files(from, &to)?;
         remove_if_present(from)?;
     }
     Ok(to)
+}
+
+/// Copies every file at or under `from` to the same place under `to`. A link is copied as a link.
+fn copy_files(from: &Path, to: &Path) -> Result<()> {
+    for file in walk(from) {
+        let relative = file.strip_prefix(from).unwrap_or(Path::new(""));
+        // If `from` is a file, `relative` is empty and joining it adds a slash. This removes it.
+        let copy: PathBuf = to.join(relative).components().collect();
+        create_parent(&copy)?;
+        let copied = match fs::read_link(&file) {
+            Ok(target) => std::os::unix::fs::symlink(target, &copy),
+            Err(_) => fs::copy(&file, &copy).map(drop),
+        };
+        copied.cannot("save", &file)?;
+    }
+    Ok(())
 }

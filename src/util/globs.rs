@@ -3,45 +3,51 @@
 use ignore::Match;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use super::error::{Error, Result};
+use super::error::{Error, ErrorKind, Result};
 
+/// A list of path patterns. As in .gitignore, a pattern that matches a folder matches everything
+/// in it, and a pattern that starts with `!` makes an exception.
 #[derive(Debug, Clone)]
 pub struct Globs(Gitignore);
 
 impl Globs {
+    /// Compiles the patterns. A leading `./` anchors a pattern at the root, as a leading `/` does.
     pub fn new<S: AsRef<str>>(patterns: impl IntoIterator<Item = S>) -> Result<Self> {
         let mut builder = GitignoreBuilder::new(".");
         let invalid = |error: ignore::Error| {
-            Error::untyped(error.to_string()).hint("Globs are written as in .gitignore.")
+            Error::new(ErrorKind::Config, error.to_string())
+                .hint("Globs are written as in .gitignore.")
         };
         for pattern in patterns {
             let pattern = pattern.as_ref();
-            let anchored = pattern
-                .strip_prefix("./")
-                .map_or_else(|| pattern.to_owned(), |rest| format!("/{rest}"));
+            let anchored = match pattern.strip_prefix("./") {
+                Some(rest) => format!("/{rest}"),
+                None => pattern.to_owned(),
+            };
             builder.add_line(None, &anchored).map_err(invalid)?;
         }
         builder.build().map(Self).map_err(invalid)
     }
 
-    /// A trailing slash marks `path` as a folder.
+    /// Returns whether the patterns include `path`. A trailing slash marks `path` as a folder.
     pub fn matches(&self, path: &str) -> bool {
         self.decide(path) == Some(true)
     }
 
-    /// `Some(false)` where a `!` pattern has the last word, and `None` where no pattern applies.
+    /// Returns whether the pattern that applies to `path` includes it: `Some(false)` means that a
+    /// `!` pattern excludes it, and `None` means that no pattern applies.
     pub fn decide(&self, path: &str) -> Option<bool> {
-        match self
-            .0
-            .matched_path_or_any_parents(path.trim_matches('/'), path.ends_with('/'))
-        {
+        let is_folder = path.ends_with('/');
+        let path = path.trim_matches('/');
+        match self.0.matched_path_or_any_parents(path, is_folder) {
             Match::None => None,
-            found => Some(found.is_ignore()),
+            Match::Ignore(_) => Some(true),
+            Match::Whitelist(_) => Some(false),
         }
     }
 }
 
-/// The pattern that matches this one path.
+/// Returns the pattern that matches only this path, with its special characters escaped.
 pub fn literal(path: &str) -> String {
     let mut pattern = String::from("/");
     for character in path.trim_start_matches("./").chars() {

@@ -1,17 +1,20 @@
-//! JSON that means one thing: a repeated key is an error, not "the last one wins".
+//! Parsing JSON strictly, and reading JSON values as text.
 
 use serde::de::{Deserialize, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 pub use serde_json::Value as Json;
 
 pub type JsonMap = serde_json::Map<String, Json>;
 
+/// A JSON value that cannot be deserialized from an object with a repeated key. `serde_json` would
+/// keep the last value, although it is not known which one was meant.
 pub struct StrictJson(pub Json);
 
+/// Parses JSON. A repeated key is an error.
 pub fn parse(text: &str) -> serde_json::Result<Json> {
     serde_json::from_str(text).map(|StrictJson(value)| value)
 }
 
-/// A string as itself, nothing as the empty string, anything else as JSON.
+/// Returns a string without quotes, `null` as the empty string, and any other value as JSON.
 pub fn to_text(value: &Json) -> String {
     match value {
         Json::String(text) => text.clone(),
@@ -20,25 +23,21 @@ pub fn to_text(value: &Json) -> String {
     }
 }
 
-/// A list's items as text, without the empty ones.
+/// Returns the items of a list as text. Nested lists are flattened, blank items are left out, and
+/// a value that is not a list counts as one item.
 pub fn to_texts(value: &Json) -> Vec<String> {
-    let items = value
-        .as_array()
-        .map_or(std::slice::from_ref(value), Vec::as_slice);
-    items
-        .iter()
-        .flat_map(|item| {
-            if item.is_array() {
-                to_texts(item)
-            } else {
-                vec![to_text(item)]
-            }
-        })
-        .filter(|text| !text.trim().is_empty())
-        .collect()
+    if let Json::Array(items) = value {
+        return items.iter().flat_map(to_texts).collect();
+    }
+    let text = to_text(value);
+    if text.trim().is_empty() {
+        Vec::new()
+    } else {
+        vec![text]
+    }
 }
 
-/// How deep lists and maps go.
+/// Returns how deeply lists and maps are nested in `value`. Any other value has the depth 0.
 pub fn depth(value: &Json) -> usize {
     match value {
         Json::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
@@ -49,36 +48,45 @@ pub fn depth(value: &Json) -> usize {
 
 impl<'de> Deserialize<'de> for StrictJson {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(JsonVisitor).map(StrictJson)
+        deserializer
+            .deserialize_any(StrictJsonVisitor)
+            .map(StrictJson)
     }
 }
 
-struct JsonVisitor;
+struct StrictJsonVisitor;
 
-impl<'de> Visitor<'de> for JsonVisitor {
+impl<'de> Visitor<'de> for StrictJsonVisitor {
     type Value = Json;
 
     fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         formatter.write_str("JSON")
     }
+
     fn visit_unit<E>(self) -> Result<Json, E> {
         Ok(Json::Null)
     }
+
     fn visit_bool<E>(self, value: bool) -> Result<Json, E> {
         Ok(value.into())
     }
+
     fn visit_i64<E>(self, value: i64) -> Result<Json, E> {
         Ok(value.into())
     }
+
     fn visit_u64<E>(self, value: u64) -> Result<Json, E> {
         Ok(value.into())
     }
+
     fn visit_f64<E>(self, value: f64) -> Result<Json, E> {
         Ok(value.into())
     }
+
     fn visit_str<E>(self, value: &str) -> Result<Json, E> {
         Ok(value.into())
     }
+
     fn visit_seq<A: SeqAccess<'de>>(self, mut access: A) -> Result<Json, A::Error> {
         let mut items = Vec::new();
         while let Some(StrictJson(item)) = access.next_element()? {
@@ -86,6 +94,7 @@ impl<'de> Visitor<'de> for JsonVisitor {
         }
         Ok(items.into())
     }
+
     fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Json, A::Error> {
         let mut map = JsonMap::new();
         while let Some((key, StrictJson(value))) = access.next_entry::<String, _>()? {
@@ -98,7 +107,7 @@ impl<'de> Visitor<'de> for JsonVisitor {
     }
 }
 
-/// For `#[serde(with = "...")]` on an `Option` whose released JSON form is `""` when it is absent.
+/// Stores `None` as `""`. Use it in `#[serde(with = "...")]` where the JSON format requires that.
 pub mod empty_as_none {
     use serde::de::IntoDeserializer;
     use serde::{Deserialize, Deserializer, Serialize, Serializer};

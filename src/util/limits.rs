@@ -3,30 +3,36 @@
 const KIB: usize = 1024;
 const MIB: usize = 1024 * KIB;
 
-/// A workflow, prompt file, rubric, config or input file.
+/// The largest workflow, prompt file, rubric, config or input file.
 pub const SOURCE_BYTES: usize = 2 * MIB;
+/// The greatest depth of lists, maps and blocks, in a workflow and in a value.
 pub const NESTING: usize = 32;
-/// Workflow and prompt files that one run may load.
+/// The most workflow and prompt files that one run may load.
 pub const SOURCE_FILES: usize = 256;
+/// The most work that rendering one template may take, in minijinja's units of fuel.
 pub const TEMPLATE_FUEL: u64 = 1_000_000;
-/// Words and operators in one template tag; each one deepens the parser's recursion.
+/// The most words and operators in one template tag. Each can deepen the parser's recursion.
 pub const TAG_WORDS: usize = 2_000;
-/// A rendered template, and so a prompt.
+/// The largest rendered template, and so the largest prompt.
 pub const RENDERED_BYTES: usize = MIB;
-/// A larger diff reaches a judge as a file.
+/// The largest diff that is put in a judge's prompt. A larger one reaches the judge as a file.
 pub const INLINE_DIFF_BYTES: usize = 100 * KIB;
-/// One value in a command's environment; Linux refuses 128 KiB.
+/// The largest value in a command's environment. Linux refuses one of 128 KiB.
 pub const SHELL_VALUE_BYTES: usize = 120 * KIB;
+/// How much of the start of a process's output its log file keeps.
 pub const LOG_HEAD_BYTES: usize = 8 * MIB;
+/// How much of the end of a process's output its log file keeps.
 pub const LOG_TAIL_BYTES: usize = MIB;
-/// What the journal and templates keep of a step's output.
+/// How much of the start of a step's output the journal and templates keep.
 pub const OUTPUT_HEAD_BYTES: usize = 4 * KIB;
+/// How much of the end of a step's output the journal and templates keep.
 pub const OUTPUT_TAIL_BYTES: usize = 12 * KIB;
-/// Output that is parsed: a command's JSON, an agent's reply, one event of its stream.
+/// The largest output that is parsed: a command's JSON, an agent's reply or one of its events.
 pub const PARSED_BYTES: usize = 4 * MIB;
-/// What a backlog's `list` command may print, and the text of one item.
+/// The most that a backlog's `list` command may print.
 pub const BACKLOG_BYTES: usize = 64 * MIB;
+/// How much of the body of a backlog item is kept.
 pub const ITEM_BODY_BYTES: usize = 64 * KIB;
 
-/// The stack of a thread that parses or runs workflows. Only touched pages cost memory.
+/// The stack size of a thread that parses or runs workflows. Only the pages in use cost memory.
 pub const STACK_BYTES: usize = 256 * MIB;

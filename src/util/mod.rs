@@ -7,5 +7,6 @@ pub mod globs;
 pub mod ids;
 pub mod json;
 pub mod limits;
+pub mod markdown;
 pub mod secrets;
 pub mod text;

@@ -1,4 +1,4 @@
-//! Masks the values of secret-looking environment variables in whatever is stored or sent on.
+//! Masking the values of environment variables that look secret, in what is stored or sent on.
 
 use std::sync::LazyLock;
 
@@ -6,6 +6,7 @@ use aho_corasick::{AhoCorasick, MatchKind};
 
 use super::json::Json;
 
+/// A variable is secret if a word of its name ends in one of these, as in `OPENAI_APIKEY`.
 const NAME_ENDINGS: [&str; 9] = [
     "KEY",
     "TOKEN",
@@ -17,100 +18,120 @@ const NAME_ENDINGS: [&str; 9] = [
     "CREDENTIALS",
     "WEBHOOK",
 ];
+/// A variable is also secret if one of these is a whole word of its name.
 const NAME_WORDS: [&str; 4] = ["PAT", "PASS", "AUTH", "DSN"];
-const SHORTEST: usize = 8;
-/// A shorter value in lower-case letters is an ordinary word, such as `postgres`, and masking it would garble code.
-const SHORTEST_WORD: usize = 12;
+/// A shorter value is never masked.
+const MIN_SECRET_BYTES: usize = 8;
+/// A shorter value that has only lower-case letters is taken for an ordinary word, such as
+/// `postgres`. Masking it would garble code.
+const MIN_LOWER_CASE_SECRET_BYTES: usize = 12;
 
-static SECRETS: LazyLock<Option<Secrets>> =
-    LazyLock::new(|| {
-        Secrets::among(std::env::vars_os().filter_map(|(name, value)| {
-            Some((name.into_string().ok()?, value.into_string().ok()?))
-        }))
-    });
+/// The secrets in this process's environment, if it has any.
+static SECRETS: LazyLock<Option<Secrets>> = LazyLock::new(|| {
+    let variables = std::env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+    Secrets::from_variables(variables)
+});
 
+/// The secret values to search for, and the text that replaces each.
 struct Secrets {
-    values: AhoCorasick,
-    marks: Vec<String>,
+    matcher: AhoCorasick,
+    /// The replacements, in the order of the matcher's patterns.
+    replacements: Vec<String>,
 }
 
 impl Secrets {
-    fn among(variables: impl Iterator<Item = (String, String)>) -> Option<Self> {
-        let (mut values, mut marks) = (Vec::new(), Vec::new());
+    /// Finds the secrets among pairs of a name and a value. Returns `None` if there are none.
+    fn from_variables(variables: impl Iterator<Item = (String, String)>) -> Option<Self> {
+        let mut patterns = Vec::new();
+        let mut replacements = Vec::new();
         for (name, value) in variables {
             let Some(secret) = secret_part(&name, value.trim()) else {
                 continue;
             };
-            // Agents' event streams hold the value as a JSON string.
+            // An agent's event stream holds the value escaped as in a JSON string.
             let quoted = Json::from(secret).to_string();
-            for form in [secret, &quoted[1..quoted.len() - 1]] {
-                values.push(form.to_owned());
-                marks.push(format!("[masked:{name}]"));
+            let escaped = &quoted[1..quoted.len() - 1];
+            for form in [secret, escaped] {
+                patterns.push(form.to_owned());
+                replacements.push(format!("[masked:{name}]"));
             }
         }
-        let values = AhoCorasick::builder()
+        if patterns.is_empty() {
+            return None;
+        }
+        let matcher = AhoCorasick::builder()
             .match_kind(MatchKind::LeftmostLongest)
-            .build(&values)
+            .build(&patterns)
             .ok()?;
-        (!marks.is_empty()).then_some(Self { values, marks })
+        Some(Self {
+            matcher,
+            replacements,
+        })
     }
 
-    /// Masks and removes the start of `pending`, leaving what may yet turn out to begin a secret.
-    fn drain(&self, pending: &mut Vec<u8>) -> Vec<u8> {
-        let mut settled = pending
-            .len()
-            .saturating_sub(self.values.max_pattern_len() - 1);
-        let (mut masked, mut copied) = (Vec::with_capacity(pending.len()), 0);
-        for found in self.values.find_iter(pending.as_slice()) {
-            if found.start() >= settled {
+    /// Removes the start of `pending` and returns it masked. The last bytes stay, since they may
+    /// turn out to be the start of a secret.
+    fn drain_masked(&self, pending: &mut Vec<u8>) -> Vec<u8> {
+        let held_back = self.matcher.max_pattern_len() - 1;
+        let safe_end = pending.len().saturating_sub(held_back);
+        let mut masked = Vec::with_capacity(pending.len());
+        let mut copied_end = 0;
+        for found in self.matcher.find_iter(pending.as_slice()) {
+            if found.start() >= safe_end {
                 break;
             }
-            masked.extend_from_slice(&pending[copied..found.start()]);
-            masked.extend_from_slice(self.marks[found.pattern()].as_bytes());
-            copied = found.end();
+            masked.extend_from_slice(&pending[copied_end..found.start()]);
+            masked.extend_from_slice(self.replacements[found.pattern()].as_bytes());
+            copied_end = found.end();
         }
-        settled = settled.max(copied);
-        masked.extend_from_slice(&pending[copied..settled]);
-        pending.drain(..settled);
+        let end = safe_end.max(copied_end);
+        masked.extend_from_slice(&pending[copied_end..end]);
+        pending.drain(..end);
         masked
     }
 }
 
+/// Returns the part of a variable's value that must be masked: all of it if the name looks secret,
+/// and otherwise the password of a URL.
 fn secret_part<'a>(name: &str, value: &'a str) -> Option<&'a str> {
-    let name = name.to_ascii_uppercase();
-    let is_named = name.split('_').any(|word| {
-        NAME_WORDS.contains(&word) || NAME_ENDINGS.iter().any(|ending| word.ends_with(ending))
-    });
-    let url_password = || {
-        Some(
-            value
-                .split_once("://")?
-                .1
-                .split_once('@')?
-                .0
-                .split_once(':')?
-                .1,
-        )
-        .filter(|part| !part.contains('/'))
-    };
-    let secret = if is_named && !name.starts_with("GIT_CONFIG_KEY") {
+    let secret = if is_secret_name(name) {
         value
     } else {
-        url_password()?
+        url_password(value)?
     };
-    let is_word =
-        secret.len() < SHORTEST_WORD && secret.bytes().all(|byte| byte.is_ascii_lowercase());
+    let is_word = secret.len() < MIN_LOWER_CASE_SECRET_BYTES
+        && secret.bytes().all(|byte| byte.is_ascii_lowercase());
     let is_path = secret.starts_with('/') && std::path::Path::new(secret).exists();
-    (secret.len() >= SHORTEST && !is_word && !is_path).then_some(secret)
+    (secret.len() >= MIN_SECRET_BYTES && !is_word && !is_path).then_some(secret)
 }
 
+fn is_secret_name(name: &str) -> bool {
+    let name = name.to_ascii_uppercase();
+    let is_secret_word = |word: &str| {
+        NAME_WORDS.contains(&word) || NAME_ENDINGS.iter().any(|ending| word.ends_with(ending))
+    };
+    // `GIT_CONFIG_KEY_0` holds the name of a git setting.
+    name.split('_').any(is_secret_word) && !name.starts_with("GIT_CONFIG_KEY")
+}
+
+/// Returns the password in `scheme://user:password@host`.
+fn url_password(url: &str) -> Option<&str> {
+    let (_scheme, rest) = url.split_once("://")?;
+    let (credentials, _host) = rest.split_once('@')?;
+    let (_user, password) = credentials.split_once(':')?;
+    (!password.contains('/')).then_some(password)
+}
+
+/// Replaces each secret in `text` with `[masked:NAME]`, where `NAME` is the name of its variable.
 pub fn mask(text: &str) -> String {
-    SECRETS.as_ref().map_or_else(
-        || text.to_owned(),
-        |secrets| secrets.values.replace_all(text, &secrets.marks),
-    )
+    match SECRETS.as_ref() {
+        Some(secrets) => secrets.matcher.replace_all(text, &secrets.replacements),
+        None => text.to_owned(),
+    }
 }
 
+/// Masks every string in `value`, but not the keys of its maps.
 pub fn mask_json(value: &mut Json) {
     match value {
         Json::String(text) => *text = mask(text),
@@ -120,27 +141,33 @@ pub fn mask_json(value: &mut Json) {
     }
 }
 
-/// Masks output that arrives in pieces, wherever the pieces are cut.
+/// Masks output that arrives in pieces, even where a secret is split between two pieces.
+///
+/// Call [`Self::push`] with each piece, and [`Self::finish`] after the last.
 #[derive(Default)]
 pub struct StreamMask {
     pending: Vec<u8>,
 }
 
 impl StreamMask {
+    /// Takes the next piece, and returns the masked output that is safe to pass on so far.
     pub fn push(&mut self, bytes: &[u8]) -> Vec<u8> {
         let Some(secrets) = SECRETS.as_ref() else {
             return bytes.to_vec();
         };
         self.pending.extend_from_slice(bytes);
-        secrets.drain(&mut self.pending)
+        secrets.drain_masked(&mut self.pending)
     }
 
+    /// Returns the masked output that was still held back.
     pub fn finish(&mut self) -> Vec<u8> {
         let rest = std::mem::take(&mut self.pending);
-        SECRETS
-            .as_ref()
-            .map(|secrets| secrets.values.replace_all_bytes(&rest, &secrets.marks))
-            .unwrap_or(rest)
+        match SECRETS.as_ref() {
+            Some(secrets) => secrets
+                .matcher
+                .replace_all_bytes(&rest, &secrets.replacements),
+            None => rest,
+        }
     }
 }
 
@@ -156,7 +183,7 @@ mod tests {
             ("DB_PASSWORD", "postgres"),
             ("PATH", "not-secret-1"),
         ];
-        let secrets = Secrets::among(
+        let secrets = Secrets::from_variables(
             variables
                 .iter()
                 .map(|(name, value)| (name.to_string(), value.to_string())),
@@ -164,10 +191,11 @@ mod tests {
         .unwrap();
         let text = b"a s3cr3t-value b hunter2hunter postgres not-secret-1 and padding";
         for size in 1..text.len() {
-            let (mut pending, mut out) = (Vec::new(), Vec::new());
+            let mut pending = Vec::new();
+            let mut out = Vec::new();
             for piece in text.chunks(size) {
                 pending.extend_from_slice(piece);
-                out.extend(secrets.drain(&mut pending));
+                out.extend(secrets.drain_masked(&mut pending));
             }
             out.extend(pending);
             assert_eq!(

@@ -1,12 +1,18 @@
-//! Small operations on text that people read or wrote.
+//! Small operations on text that people write or will read.
 
-const SUBJECT_CHARS: usize = 72;
-const SLUG_CHARS: usize = 50;
+const MAX_SUBJECT_CHARS: usize = 72;
+const MAX_SLUG_CHARS: usize = 50;
+const MAX_COMPARED_CHARS: usize = 80;
+const MAX_LISTED_CHOICES: usize = 24;
 
-/// The candidate that `word` is most likely a misspelling of.
+/// Returns the candidate that `word` is most likely a misspelling of, if any is close enough.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let word: String = word.to_lowercase().chars().take(80).collect();
-    let allowed = (word.chars().count() / 3).max(1);
+    let word: String = word
+        .to_lowercase()
+        .chars()
+        .take(MAX_COMPARED_CHARS)
+        .collect();
+    let max_distance = (word.chars().count() / 3).max(1);
     candidates
         .into_iter()
         .filter_map(|candidate| {
@@ -14,28 +20,28 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
             let distance = strsim::osa_distance(&word, &lower);
             let overlaps =
                 word.len().min(lower.len()) > 3 && (word.contains(&lower) || lower.contains(&word));
-            (distance <= allowed || overlaps).then_some((distance, candidate))
+            (distance <= max_distance || overlaps).then_some((distance, candidate))
         })
         .min_by_key(|(distance, _)| *distance)
         .map(|(_, candidate)| candidate)
 }
 
-/// A hint for an unknown name: the nearest valid one, or else the valid ones.
+/// Returns a hint for an unknown name. It names the closest candidate, or else lists them.
 pub fn suggest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
     let candidates: Vec<&str> = candidates.into_iter().collect();
     match nearest(word, candidates.iter().copied()) {
         Some(name) => format!("did you mean `{name}`?"),
         None if candidates.is_empty() => "there are none to choose from".into(),
-        None => format!("choose from: {}", list(&candidates, 24)),
+        None => format!("choose from: {}", list(&candidates, MAX_LISTED_CHOICES)),
     }
 }
 
-/// Up to `most` items joined by commas, and a count of the rest.
-pub fn list<S: AsRef<str>>(items: impl IntoIterator<Item = S>, most: usize) -> String {
+/// Joins at most `limit` items with commas, and says how many more there are.
+pub fn list<S: AsRef<str>>(items: impl IntoIterator<Item = S>, limit: usize) -> String {
     let mut items = items.into_iter();
     let shown: Vec<String> = items
         .by_ref()
-        .take(most)
+        .take(limit)
         .map(|item| item.as_ref().to_owned())
         .collect();
     match items.count() {
@@ -44,20 +50,23 @@ pub fn list<S: AsRef<str>>(items: impl IntoIterator<Item = S>, most: usize) -> S
     }
 }
 
+/// Returns a number with its noun, as in "1 file" and "2 files".
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// Trims the text, and replaces each run of white space in it with one space.
 pub fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-/// At most `chars` characters, cut at a word where one is near.
-pub fn clip(text: &str, chars: usize) -> String {
-    if text.chars().nth(chars).is_none() {
+/// Shortens a text to at most `max_chars` characters, of which the last is then `…`. It cuts at a
+/// space, unless that would lose half of the text.
+pub fn clip(text: &str, max_chars: usize) -> String {
+    if text.chars().nth(max_chars).is_none() {
         return text.to_owned();
     }
-    let kept: String = text.chars().take(chars.saturating_sub(1)).collect();
+    let kept: String = text.chars().take(max_chars.saturating_sub(1)).collect();
     let end = kept
         .rfind(' ')
         .filter(|space| *space > kept.len() / 2)
@@ -65,7 +74,7 @@ pub fn clip(text: &str, chars: usize) -> String {
     format!("{}…", kept[..end].trim_end())
 }
 
-/// The first line that says something, short enough to head a commit.
+/// Returns the first line that is not blank, in a form that suits the subject of a commit.
 pub fn subject(text: &str) -> String {
     let line = text
         .lines()
@@ -73,33 +82,32 @@ pub fn subject(text: &str) -> String {
         .find(|line| !line.is_empty())
         .unwrap_or_default();
     let heading = line.trim_start_matches('#').strip_prefix(' ');
-    clip(&one_line(heading.unwrap_or(line)), SUBJECT_CHARS)
+    clip(&one_line(heading.unwrap_or(line)), MAX_SUBJECT_CHARS)
 }
 
-/// Lower-case letters and digits of any script, joined by hyphens: safe as a file or branch name.
+/// Returns the words of a text in any script, in lower case and joined by hyphens. The result is
+/// safe as the name of a file or a branch, but may be empty.
 pub fn slug(text: &str) -> String {
     let lower = text.to_lowercase();
     let words: Vec<&str> = lower
         .split(|c: char| !c.is_alphanumeric())
         .filter(|word| !word.is_empty())
         .collect();
-    let joined: String = words.join("-").chars().take(SLUG_CHARS).collect();
+    let joined: String = words.join("-").chars().take(MAX_SLUG_CHARS).collect();
     joined.trim_end_matches('-').to_owned()
 }
 
-/// Text that cannot steer a terminal: no escape sequence, and no control but newline and tab.
+/// Removes escape sequences and control characters other than newline and tab, so that the text
+/// cannot control a terminal.
 pub fn printable(text: &str) -> String {
     let is_control = |c: char| c.is_control() && c != '\n' && c != '\t';
     if !text.contains(is_control) {
         return text.to_owned();
     }
-    // Piece by piece, so that an unfinished sequence cannot swallow the lines after it.
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let mut clean = String::with_capacity(text.len());
-    for piece in text
-        .replace("\r\n", "\n")
-        .replace('\r', "\n")
-        .split_inclusive(['\n', '\t'])
-    {
+    // Each piece is cleaned alone, so that an unfinished sequence cannot swallow later lines.
+    for piece in text.split_inclusive(['\n', '\t']) {
         let body = piece.trim_end_matches(['\n', '\t']);
         clean.extend(
             strip_ansi_escapes::strip_str(body)
@@ -111,35 +119,31 @@ pub fn printable(text: &str) -> String {
     clean
 }
 
-/// The start and the end of a long text, with a mark where it was cut.
-pub fn head_and_tail(text: &str, head: usize, tail: usize) -> String {
-    if text.len() <= head + tail {
+/// Keeps the start and the end of a long text, with a notice of how much was cut between them.
+pub fn head_and_tail(text: &str, head_bytes: usize, tail_bytes: usize) -> String {
+    if text.len() <= head_bytes + tail_bytes {
         return text.to_owned();
     }
-    let (end, start) = (
-        text.floor_char_boundary(head),
-        text.ceil_char_boundary(text.len() - tail),
-    );
-    format!(
-        "{}{}{}",
-        &text[..end],
-        cut_mark((start - end) as u64),
-        &text[start..]
-    )
+    let head_end = text.floor_char_boundary(head_bytes);
+    let tail_start = text.ceil_char_boundary(text.len() - tail_bytes);
+    let notice = cut_mark((tail_start - head_end) as u64);
+    format!("{}{notice}{}", &text[..head_end], &text[tail_start..])
 }
 
+/// Returns the line that stands in for bytes that were cut out of a text.
 pub fn cut_mark(bytes: u64) -> String {
     format!("\n[… {bytes} bytes cut …]\n")
 }
 
-pub fn indent(text: &str, by: &str) -> String {
+/// Puts `prefix` in front of each line, and leaves no line with spaces at its end.
+pub fn indent(text: &str, prefix: &str) -> String {
     text.lines()
-        .map(|line| format!("{by}{line}").trim_end().to_owned())
+        .map(|line| format!("{prefix}{line}").trim_end().to_owned())
         .collect::<Vec<_>>()
         .join("\n")
 }
 
-/// The parts that are not empty, as paragraphs.
+/// Joins the parts that are not blank, with an empty line between each two.
 pub fn paragraphs<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
     parts
         .into_iter()
@@ -149,6 +153,7 @@ pub fn paragraphs<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
         .join("\n\n")
 }
 
+/// Returns whether `name` has only ASCII letters, digits and `_`, and starts with no digit.
 pub fn is_identifier(name: &str) -> bool {
     name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
