@@ -1,171 +1,193 @@
-//! What is wrong with a vault.
+//! Finding what is wrong in a vault, for `loopcraft memory check`.
 
 use std::collections::HashSet;
 
 use serde::Serialize;
 
-use super::note::{Note, links};
-use super::search::{are_alike, terms};
-use super::{CATEGORIES, INDEX, LEDGER, STATE, Vault};
+use super::layout::{CATEGORIES, INDEX, LEDGER, STATE};
+use super::ledger::LedgerEntry;
+use super::note::{Note, link_targets};
+use super::terms::TermSet;
+use super::vault::Vault;
 use crate::config::VAULT_FOLDER;
 use crate::language::definition::parse_yaml;
 use crate::util::files;
 use crate::util::json::{self, Json};
 
+/// The fields of a note's front matter that are checked, in the order in which they are reported.
+const CHECKED_FIELDS: [&str; 8] = [
+    "title",
+    "tags",
+    "category",
+    "confidence",
+    "verified",
+    "created",
+    "updated",
+    "sources",
+];
+const REQUIRED_FIELDS: [&str; 3] = ["title", "category", "verified"];
+
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, strum::Display)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
-pub enum Kind {
+pub enum VaultDiagnosticKind {
+    /// A note's front matter is missing or not valid.
     FrontMatter,
+    /// A link names a file that is not in the vault.
     DanglingLink,
+    /// A note has nearly the same title or body as another.
     NearDuplicate,
+    /// The index does not link to a note.
     Unindexed,
+    /// A failure in the ledger has not been distilled.
     OpenFailure,
 }
 
+/// One thing that is wrong in a vault.
 #[derive(Serialize)]
-pub struct Flaw {
-    pub kind: Kind,
+pub struct VaultDiagnostic {
+    pub kind: VaultDiagnosticKind,
+    /// The file's path from the project's root.
     pub file: String,
     pub message: String,
 }
 
-impl Vault {
-    pub fn check(&self) -> Vec<Flaw> {
-        let (notes, mut flaws) = (self.notes(), Vec::new());
-        let mut report = |kind, name: &str, message| {
-            flaws.push(Flaw {
-                kind,
-                file: format!("{VAULT_FOLDER}/{name}"),
-                message,
-            })
-        };
-        let name_of = |path: &std::path::PathBuf| {
-            Some(
-                path.file_name()?
-                    .to_str()?
-                    .trim_end_matches(".md")
-                    .to_lowercase(),
-            )
-        };
-        let targets: HashSet<String> = files::walk(&self.folder)
-            .iter()
-            .filter_map(name_of)
-            .collect();
-        let indexed: HashSet<String> = links(&self.text(INDEX).unwrap_or_default())
-            .into_iter()
-            .collect();
+/// The diagnostics that have been found so far.
+#[derive(Default)]
+struct VaultChecker {
+    diagnostics: Vec<VaultDiagnostic>,
+}
 
-        let pages = [INDEX, STATE, LEDGER].map(|name| (name, self.text(name).unwrap_or_default()));
-        for (name, text) in pages
+impl Vault {
+    /// Returns what is wrong: first with links, then with each note, then in the ledger.
+    pub fn check(&self) -> Vec<VaultDiagnostic> {
+        let notes = self.read_notes();
+        let mut checker = VaultChecker::default();
+        checker.check_links(self, &notes);
+        checker.check_notes(self, &notes);
+        checker.check_ledger(self);
+        checker.diagnostics
+    }
+
+    /// Returns the name by which a link would name each file of the vault.
+    fn linkable_names(&self) -> HashSet<String> {
+        files::walk(&self.folder)
             .iter()
-            .map(|(name, text)| (*name, text.as_str()))
-            .chain(
-                notes
-                    .iter()
-                    .map(|note| (note.name.as_str(), note.parts().1)),
-            )
-        {
-            for link in links(text)
-                .into_iter()
-                .filter(|link| !targets.contains(link))
-            {
-                report(
-                    Kind::DanglingLink,
-                    name,
-                    format!("there is no note `{link}`"),
-                );
-            }
-        }
-        let words: Vec<_> = notes
-            .iter()
-            .map(|note| (terms(&note.title()), terms(note.parts().1)))
-            .collect();
-        for (position, note) in notes.iter().enumerate() {
-            front_matter_flaws(note)
-                .into_iter()
-                .for_each(|message| report(Kind::FrontMatter, &note.name, message));
-            if !indexed.contains(&note.slug.to_lowercase()) {
-                report(
-                    Kind::Unindexed,
-                    &note.name,
-                    format!("{INDEX} has no `[[{}]]`", note.slug),
-                );
-            }
-            let (title, body) = &words[position];
-            if let Some(twin) = words[..position]
-                .iter()
-                .position(|other| are_alike(title, &other.0) || are_alike(body, &other.1))
-            {
-                report(
-                    Kind::NearDuplicate,
-                    &note.name,
-                    format!(
-                        "it says much the same as `{}`; merge them",
-                        notes[twin].slug
-                    ),
-                );
-            }
-        }
-        for (symptom, stage) in self.open_failures() {
-            report(
-                Kind::OpenFailure,
-                LEDGER,
-                format!(
-                    "\"{symptom}\" is at `{stage}`; `loopcraft run distill` with that symptom closes it"
-                ),
-            );
-        }
-        flaws
+            .filter_map(|path| path.file_name()?.to_str())
+            .map(|name| name.trim_end_matches(".md").to_lowercase())
+            .collect()
     }
 }
 
-fn front_matter_flaws(note: &Note) -> Vec<String> {
-    let front = match parse_yaml(note.parts().0).map(|front| front.to_json()) {
-        Ok(Json::Object(front)) => front,
+impl VaultChecker {
+    fn report(&mut self, kind: VaultDiagnosticKind, path: &str, message: String) {
+        self.diagnostics.push(VaultDiagnostic {
+            kind,
+            file: format!("{VAULT_FOLDER}/{path}"),
+            message,
+        });
+    }
+
+    fn check_links(&mut self, vault: &Vault, notes: &[Note]) {
+        let names = vault.linkable_names();
+        let mut check_file = |path: &str, text: &str| {
+            for target in link_targets(text) {
+                if !names.contains(&target) {
+                    let message = format!("there is no note `{target}`");
+                    self.report(VaultDiagnosticKind::DanglingLink, path, message);
+                }
+            }
+        };
+        for path in [INDEX, STATE, LEDGER] {
+            check_file(path, &vault.text(path).unwrap_or_default());
+        }
+        for note in notes {
+            check_file(&note.path, note.body());
+        }
+    }
+
+    fn check_notes(&mut self, vault: &Vault, notes: &[Note]) {
+        let index = vault.text(INDEX).unwrap_or_default();
+        let indexed: HashSet<String> = link_targets(&index).into_iter().collect();
+        let mut earlier: Vec<NoteTerms> = Vec::new();
+        for note in notes {
+            for message in front_matter_errors(note) {
+                self.report(VaultDiagnosticKind::FrontMatter, &note.path, message);
+            }
+            if !indexed.contains(&note.slug.to_lowercase()) {
+                let message = format!("{INDEX} has no `[[{}]]`", note.slug);
+                self.report(VaultDiagnosticKind::Unindexed, &note.path, message);
+            }
+            let terms = NoteTerms::new(note);
+            if let Some(similar) = earlier.iter().find(|other| terms.is_similar_to(other)) {
+                let message = format!("it says much the same as `{}`; merge them", similar.slug);
+                self.report(VaultDiagnosticKind::NearDuplicate, &note.path, message);
+            }
+            earlier.push(terms);
+        }
+    }
+
+    fn check_ledger(&mut self, vault: &Vault) {
+        for LedgerEntry { symptom, stage } in vault.open_failures() {
+            let message = format!(
+                "\"{symptom}\" is at `{stage}`; `loopcraft run distill` with that symptom closes it"
+            );
+            self.report(VaultDiagnosticKind::OpenFailure, LEDGER, message);
+        }
+    }
+}
+
+/// The terms by which a note is compared with other notes.
+struct NoteTerms<'a> {
+    slug: &'a str,
+    title: TermSet,
+    body: TermSet,
+}
+
+impl<'a> NoteTerms<'a> {
+    fn new(note: &'a Note) -> Self {
+        Self {
+            slug: &note.slug,
+            title: TermSet::from_text(&note.title()),
+            body: TermSet::from_text(note.body()),
+        }
+    }
+
+    fn is_similar_to(&self, other: &Self) -> bool {
+        self.title.is_similar_to(&other.title) || self.body.is_similar_to(&other.body)
+    }
+}
+
+fn front_matter_errors(note: &Note) -> Vec<String> {
+    let fields = match parse_yaml(note.front_matter()).map(|root| root.to_json()) {
+        Ok(Json::Object(fields)) => fields,
         Ok(_) => return vec!["it has no front matter between two `---` lines".into()],
         Err(diagnostic) => {
-            return vec![format!(
-                "its front matter is not YAML: {}",
-                diagnostic.message
-            )];
+            let cause = diagnostic.message;
+            return vec![format!("its front matter is not YAML: {cause}")];
         }
     };
-    let is_date = |value: &Json| json::to_text(value).parse::<jiff::civil::Date>().is_ok();
-    let is_among =
-        |value: &Json, words: &[&str]| value.as_str().is_some_and(|word| words.contains(&word));
-    let flaw = |key: &str| {
-        let (is_valid, wanted) = match (key, front.get(key)) {
-            ("title" | "category" | "verified", None) => {
-                return Some(format!("`{key}` is missing"));
-            }
-            (_, None) => return None,
-            ("title", Some(value)) => (value.is_string(), "text"),
-            ("category", Some(value)) => (
-                is_among(value, &CATEGORIES),
-                "debugging, pattern, environment or decision",
-            ),
-            ("confidence", Some(value)) => (
-                is_among(value, &["high", "medium", "low"]),
-                "high, medium or low",
-            ),
-            ("verified", Some(value)) => (value.is_boolean(), "true or false"),
-            ("created" | "updated", Some(value)) => (is_date(value), "a date such as 2026-01-31"),
-            (_, Some(value)) => (value.is_array() || value.is_null(), "a list"),
-        };
-        (!is_valid).then(|| format!("`{key}` must be {wanted}"))
+    CHECKED_FIELDS
+        .into_iter()
+        .filter_map(|key| match fields.get(key) {
+            Some(value) => value_error(key, value),
+            None if REQUIRED_FIELDS.contains(&key) => Some(format!("`{key}` is missing")),
+            None => None,
+        })
+        .collect()
+}
+
+fn value_error(key: &str, value: &Json) -> Option<String> {
+    let is_date = || json::to_text(value).parse::<jiff::civil::Date>().is_ok();
+    let is_one_of = |words: &[&str]| value.as_str().is_some_and(|word| words.contains(&word));
+    let expected = match key {
+        "title" if !value.is_string() => "text",
+        "category" if !is_one_of(&CATEGORIES) => "debugging, pattern, environment or decision",
+        "confidence" if !is_one_of(&["high", "medium", "low"]) => "high, medium or low",
+        "verified" if !value.is_boolean() => "true or false",
+        "created" | "updated" if !is_date() => "a date such as 2026-01-31",
+        "tags" | "sources" if !value.is_array() && !value.is_null() => "a list",
+        _ => return None,
     };
-    [
-        "title",
-        "tags",
-        "category",
-        "confidence",
-        "verified",
-        "created",
-        "updated",
-        "sources",
-    ]
-    .into_iter()
-    .filter_map(flaw)
-    .collect()
+    Some(format!("`{key}` must be {expected}"))
 }

@@ -1,86 +1,94 @@
-//! STATE.md, the hand-off between sessions. The engine's lines carry a key; every other line is someone's own.
+//! Writing to STATE.md, the hand-off between sessions.
+//!
+//! A line that the engine wrote ends in a comment with a key and a checksum of its text. Every
+//! other line belongs to a person, and so does a line whose checksum no longer matches.
 
-use super::{Locked, PLACEHOLDERS, STATE, add_to_section, section};
+use super::layout::{STATE, Section, VaultLanguage};
+use super::lines::{add_to_section, find_or_add_section};
+use super::vault::LockedVault;
 use crate::util::error::Result;
 use crate::util::text;
 
-#[derive(
-    Debug, Clone, Copy, PartialEq, strum::EnumString, serde::Serialize, serde::Deserialize,
-)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum Section {
-    Working,
-    Next,
-    Questions,
-    Decisions,
-}
+const MAX_ENTRY_CHARS: usize = 400;
 
-impl Section {
-    pub(super) const ALL: [Self; 4] = [Self::Working, Self::Next, Self::Questions, Self::Decisions];
-
-    pub(super) fn headings(self) -> [&'static str; 2] {
-        match self {
-            Self::Working => ["Working on", "지금 하던 것"],
-            Self::Next => ["Next steps", "다음 단계"],
-            Self::Questions => ["Open questions", "열린 질문"],
-            Self::Decisions => ["Recent decisions", "최근 결정"],
-        }
+impl LockedVault<'_> {
+    /// Writes the engine's line with this key, or removes it if `message` is blank.
+    pub(super) fn set_handoff_entry(
+        &self,
+        section: Section,
+        key: &str,
+        message: &str,
+    ) -> Result<()> {
+        let message = text::clip(&text::one_line(message), MAX_ENTRY_CHARS);
+        let message = message.replace("<!--", "<! --");
+        self.edit_file(STATE, |lines| {
+            let language = language_of(lines);
+            let headings = headings_of(section, language);
+            let existing = lines.iter().position(|line| is_engine_entry(line, key));
+            match existing {
+                None if message.is_empty() => return,
+                None => add_to_section(lines, &headings, format_entry(key, &message)),
+                Some(index) if message.is_empty() => {
+                    lines.remove(index);
+                    add_placeholder_if_empty(lines, &headings, language);
+                }
+                Some(index) => lines[index] = format_entry(key, &message),
+            }
+            set_updated_date(lines, &self.today);
+        })
     }
 }
 
-impl Locked<'_> {
-    /// Writes the line with this key, or with no text removes it. One that a person has edited is theirs, and stays.
-    pub fn hand_off(&self, place: Section, key: &str, words: &str) -> Result<()> {
-        let words = text::clip(&text::one_line(words), 400).replace("<!--", "<! --");
-        let entry = |words: &str| {
-            format!(
-                "- {words} <!-- loop:{}:{:04x} -->",
-                text::slug(key),
-                crc32fast::hash(words.as_bytes()) & 0xffff
-            )
+fn format_entry(key: &str, message: &str) -> String {
+    let checksum = crc32fast::hash(message.as_bytes()) & 0xffff;
+    let key = text::slug(key);
+    format!("- {message} <!-- loop:{key}:{checksum:04x} -->")
+}
+
+/// Returns whether the engine wrote `line` with this key, and nobody has edited it since.
+fn is_engine_entry(line: &str, key: &str) -> bool {
+    line.strip_prefix("- ")
+        .and_then(|entry| entry.split_once(" <!-- loop:"))
+        .is_some_and(|(message, _)| format_entry(key, message) == line)
+}
+
+fn language_of(lines: &[String]) -> VaultLanguage {
+    let korean_headings = Section::ALL.map(|section| section.heading(VaultLanguage::Korean));
+    let mut headings = lines.iter().filter_map(|line| line.strip_prefix("## "));
+    if headings.any(|heading| korean_headings.contains(&heading)) {
+        VaultLanguage::Korean
+    } else {
+        VaultLanguage::English
+    }
+}
+
+/// Returns the section's heading in each language, with the one in `preferred` first.
+fn headings_of(section: Section, preferred: VaultLanguage) -> [&'static str; 2] {
+    let other = match preferred {
+        VaultLanguage::English => VaultLanguage::Korean,
+        VaultLanguage::Korean => VaultLanguage::English,
+    };
+    [section.heading(preferred), section.heading(other)]
+}
+
+fn add_placeholder_if_empty(lines: &mut Vec<String>, headings: &[&str], language: VaultLanguage) {
+    let section = find_or_add_section(lines, headings);
+    if lines[section].iter().all(|line| line.trim().is_empty()) {
+        add_to_section(lines, headings, language.placeholder().into());
+    }
+}
+
+/// Replaces the date in the `> updated:` line above the first section, and keeps what follows it.
+fn set_updated_date(lines: &mut [String], today: &str) {
+    let labels = VaultLanguage::ALL.map(|language| format!("> {}: ", language.updated_label()));
+    for line in lines.iter_mut().take_while(|line| !line.starts_with("## ")) {
+        let Some(label) = labels.iter().find(|label| line.starts_with(*label)) else {
+            continue;
         };
-        let is_ours = |line: &String| {
-            line.strip_prefix("- ")
-                .and_then(|line| line.split_once(" <!-- loop:"))
-                .is_some_and(|(words, _)| entry(words) == *line)
-        };
-        self.edit(STATE, |lines| {
-            let is_korean = lines.iter().any(|line| {
-                Section::ALL
-                    .iter()
-                    .any(|section| line.strip_prefix("## ") == Some(section.headings()[1]))
-            });
-            let mut headings = place.headings();
-            headings.rotate_left(usize::from(is_korean));
-            match (lines.iter().position(is_ours), words.is_empty()) {
-                (None, true) => return,
-                (None, false) => add_to_section(lines, &headings, entry(&words)),
-                (Some(at), false) => lines[at] = entry(&words),
-                (Some(at), true) => {
-                    lines.remove(at);
-                    if section(lines, &headings).all(|at| lines[at].trim().is_empty()) {
-                        add_to_section(
-                            lines,
-                            &headings,
-                            PLACEHOLDERS[usize::from(is_korean)].into(),
-                        );
-                    }
-                }
-            }
-            for line in lines.iter_mut().take_while(|line| !line.starts_with("## ")) {
-                if let Some((label, date)) = ["> updated: ", "> 갱신: "]
-                    .iter()
-                    .find_map(|label| Some((label, line.strip_prefix(label)?)))
-                {
-                    *line = format!(
-                        "{label}{}{}",
-                        self.today,
-                        date.find(' ').map_or("", |rest| &date[rest..])
-                    );
-                }
-            }
-        })
+        let start = label.len();
+        let end = line[start..]
+            .find(' ')
+            .map_or(line.len(), |length| start + length);
+        line.replace_range(start..end, today);
     }
 }

@@ -1,19 +1,18 @@
-//! LEDGER.md: a table of failures, each at a stage.
+//! Reading and writing LEDGER.md, a table of failures and how far each is understood.
 
-use super::{LEDGER, Locked, Vault, blank};
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString};
+
+use super::layout::{LEDGER, LEDGER_HEADER};
+use super::vault::{LockedVault, Vault};
 use crate::util::error::Result;
 use crate::util::text;
 
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    strum::Display,
-    strum::EnumString,
-    serde::Serialize,
-    serde::Deserialize,
-)]
+const MAX_SYMPTOM_CHARS: usize = 200;
+const EMPTY_CELL: &str = " ";
+
+/// How far a failure is understood. It is open until it is `distilled` into a note.
+#[derive(Debug, Clone, Copy, PartialEq, Display, EnumString, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Stage"))]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
@@ -24,7 +23,69 @@ pub enum FailureStage {
     Distilled,
 }
 
-struct Columns {
+/// What a row of the ledger says about one failure.
+pub struct LedgerEntry {
+    pub symptom: String,
+    pub stage: FailureStage,
+}
+
+impl LedgerEntry {
+    fn is_open(&self) -> bool {
+        self.stage != FailureStage::Distilled
+    }
+}
+
+impl Vault {
+    /// Returns the failures that have not been distilled.
+    pub fn open_failures(&self) -> Vec<LedgerEntry> {
+        let text = self.text(LEDGER).unwrap_or_default();
+        let Some(columns) = LedgerColumns::detect(text.lines()) else {
+            return Vec::new();
+        };
+        text.lines()
+            .filter_map(|line| columns.read_entry(line))
+            .filter(LedgerEntry::is_open)
+            .collect()
+    }
+}
+
+impl LockedVault<'_> {
+    /// Moves the symptom's open row to `stage`, and links it to `note`. If the symptom has no open
+    /// row, this adds one.
+    pub(super) fn set_failure_stage(
+        &self,
+        symptom: &str,
+        stage: FailureStage,
+        note: Option<&str>,
+    ) -> Result<()> {
+        // A bar that is escaped already must not be escaped twice.
+        let symptom = text::clip(&text::one_line(symptom), MAX_SYMPTOM_CHARS)
+            .replace("\\|", "|")
+            .replace('|', "\\|");
+        self.edit_file(LEDGER, |lines| {
+            let Some(columns) = find_or_add_table(lines) else {
+                return;
+            };
+            let index = match columns.find_row(lines, &symptom, stage) {
+                Some(index) => index,
+                None => columns.add_row(lines, &symptom, &self.today),
+            };
+            lines[index] = columns.updated_row(&lines[index], stage, note);
+        })
+    }
+}
+
+fn find_or_add_table(lines: &mut Vec<String>) -> Option<LedgerColumns> {
+    if let Some(columns) = LedgerColumns::detect(lines.iter().map(String::as_str)) {
+        return Some(columns);
+    }
+    lines.push(String::new());
+    lines.extend(LEDGER_HEADER.map(str::to_owned));
+    LedgerColumns::detect(lines.iter().map(String::as_str))
+}
+
+/// The index of each column of the ledger's table. People may reorder, add and remove columns.
+struct LedgerColumns {
     count: usize,
     date: Option<usize>,
     symptom: usize,
@@ -32,166 +93,144 @@ struct Columns {
     note: Option<usize>,
 }
 
-/// The cells of a table row, as written.
-fn cells(line: &str) -> Option<Vec<&str>> {
-    let row = line.trim().strip_prefix('|')?;
-    let (mut cells, mut start) = (Vec::new(), 0);
-    for (bar, _) in row
-        .match_indices('|')
-        .filter(|(bar, _)| !row[..*bar].ends_with('\\'))
-    {
-        cells.push(&row[start..bar]);
-        start = bar + 1;
+impl LedgerColumns {
+    /// Finds the columns by the table's header, or else by the width of its first row. It never
+    /// looks at what the rows hold, so that a symptom that reads "fail" is not taken for a stage.
+    fn detect<'a>(lines: impl Iterator<Item = &'a str> + Clone) -> Option<Self> {
+        let mut rows = lines.filter_map(split_cells);
+        let from_header = rows.clone().find_map(|row| Self::from_header(&row));
+        from_header.or_else(|| Self::from_width(rows.next()?.len()))
     }
-    cells.extend(Some(&row[start..]).filter(|last| !last.trim().is_empty()));
-    Some(cells)
-}
 
-impl Columns {
-    /// By the header, so that a symptom which reads "fail" is not taken for a stage.
-    fn of<'a>(mut lines: impl Iterator<Item = &'a str> + Clone) -> Option<Self> {
-        let from_header = lines.clone().filter_map(cells).find_map(|header| {
-            let find = |names: [&str; 2]| {
-                header
-                    .iter()
-                    .position(|cell| names.contains(&cell.trim().to_lowercase().as_str()))
-            };
-            let symptom = find(["symptom", "증상"]).unwrap_or(0);
-            Some(Self {
-                count: header.len(),
-                date: find(["date", "날짜"]),
-                symptom,
-                stage: find(["stage", "단계"])?,
-                note: find(["note", "노트"]),
-            })
-        });
-        from_header.or_else(|| match lines.find_map(cells)?.len() {
+    fn from_header(header: &[&str]) -> Option<Self> {
+        let find = |names: [&str; 2]| {
+            header
+                .iter()
+                .position(|cell| names.contains(&cell.trim().to_lowercase().as_str()))
+        };
+        Some(Self {
+            count: header.len(),
+            date: find(["date", "날짜"]),
+            symptom: find(["symptom", "증상"]).unwrap_or(0),
+            stage: find(["stage", "단계"])?,
+            note: find(["note", "노트"]),
+        })
+    }
+
+    fn from_width(count: usize) -> Option<Self> {
+        match count {
+            0..3 => None,
             3 => Some(Self {
-                count: 3,
+                count,
                 date: None,
                 symptom: 0,
                 stage: 1,
                 note: Some(2),
             }),
-            count => (count > 3).then_some(Self {
+            _ => Some(Self {
                 count,
                 date: Some(0),
                 symptom: 1,
                 stage: 2,
                 note: Some(3),
             }),
-        })
-    }
-
-    /// Cells beyond the header's count come from a `|` in the symptom.
-    fn row(&self, line: &str) -> Option<Vec<String>> {
-        let mut row: Vec<String> = cells(line)?.into_iter().map(str::to_owned).collect();
-        if row.len() > self.count && stage_in(row.get(self.stage)?).is_none() {
-            let symptom: Vec<String> = row
-                .drain(self.symptom..=self.symptom + row.len() - self.count)
-                .collect();
-            row.insert(self.symptom, symptom.join("\\|"));
         }
-        Some(row)
     }
 
-    fn read(&self, line: &str) -> Option<(String, FailureStage)> {
-        let row = self.row(line)?;
-        Some((
-            row.get(self.symptom)?.trim().to_owned(),
-            stage_in(row.get(self.stage)?)?,
-        ))
+    /// Returns a row's cells. If there are too many and the stage is not in its column, then the
+    /// symptom holds a `|` that is not escaped, and its pieces are joined again.
+    fn read_cells(&self, line: &str) -> Option<Vec<String>> {
+        let mut cells: Vec<String> = split_cells(line)?.into_iter().map(str::to_owned).collect();
+        if cells.len() > self.count && parse_stage(cells.get(self.stage)?).is_none() {
+            let extra = cells.len() - self.count;
+            let pieces: Vec<String> = cells.drain(self.symptom..=self.symptom + extra).collect();
+            cells.insert(self.symptom, pieces.join("\\|"));
+        }
+        Some(cells)
     }
-}
 
-fn stage_in(cell: &str) -> Option<FailureStage> {
-    cell.trim()
-        .trim_matches(['`', '*'])
-        .to_lowercase()
-        .parse()
-        .ok()
-}
-
-impl Vault {
-    /// The symptom and stage of each failure that has not been distilled.
-    pub fn open_failures(&self) -> Vec<(String, FailureStage)> {
-        let text = self.text(LEDGER).unwrap_or_default();
-        let Some(columns) = Columns::of(text.lines()) else {
-            return Vec::new();
-        };
-        text.lines()
-            .filter_map(|line| columns.read(line))
-            .filter(|(_, stage)| *stage != FailureStage::Distilled)
-            .collect()
-    }
-}
-
-impl Locked<'_> {
-    /// Moves the symptom's open row to `stage`, adding a row if it has none.
-    pub fn set_stage(&self, symptom: &str, stage: FailureStage, note: &str) -> Result<()> {
-        let symptom = text::clip(&text::one_line(symptom), 200)
-            .replace("\\|", "|")
-            .replace('|', "\\|");
-        self.edit(LEDGER, |lines| {
-            if Columns::of(lines.iter().map(String::as_str)).is_none() {
-                lines.extend(
-                    [String::new()].into_iter().chain(
-                        blank(LEDGER, "")
-                            .lines()
-                            .filter(|line| line.starts_with('|'))
-                            .map(str::to_owned),
-                    ),
-                );
-            }
-            let Some(columns) = Columns::of(lines.iter().map(String::as_str)) else {
-                return;
-            };
-            // Distilling a row that is distilled is a step that runs again after a crash.
-            let is_its_row = |line: &String| {
-                columns.read(line).is_some_and(|(found, at)| {
-                    found == symptom
-                        && (at != FailureStage::Distilled || stage == FailureStage::Distilled)
-                })
-            };
-            let at = lines.iter().rposition(is_its_row).unwrap_or_else(|| {
-                let cell = |column| {
-                    if column == columns.symptom {
-                        format!(" {symptom} ")
-                    } else if Some(column) == columns.date {
-                        format!(" {} ", self.today)
-                    } else {
-                        " ".into()
-                    }
-                };
-                let header = lines
-                    .iter()
-                    .position(|line| cells(line).is_some_and(|cells| cells.len() == columns.count))
-                    .unwrap_or(0);
-                let end = header
-                    + lines[header..]
-                        .iter()
-                        .take_while(|line| cells(line).is_some())
-                        .count();
-                lines.insert(
-                    end,
-                    format!(
-                        "|{}|",
-                        (0..columns.count).map(cell).collect::<Vec<_>>().join("|")
-                    ),
-                );
-                end
-            });
-            let mut row = columns.row(&lines[at]).unwrap_or_default();
-            row.resize(row.len().max(columns.count), " ".into());
-            row[columns.stage] = format!(" {stage} ");
-            let link = format!("[[{note}]]");
-            if let Some(column) = columns
-                .note
-                .filter(|column| !note.is_empty() && !row[*column].contains(&link))
-            {
-                row[column] = format!("{} {link} ", row[column].trim_end());
-            }
-            lines[at] = format!("|{}|", row.join("|"));
+    fn read_entry(&self, line: &str) -> Option<LedgerEntry> {
+        let cells = self.read_cells(line)?;
+        Some(LedgerEntry {
+            symptom: cells.get(self.symptom)?.trim().to_owned(),
+            stage: parse_stage(cells.get(self.stage)?)?,
         })
     }
+
+    /// Returns the index of the last row for `symptom` that may be moved to `new_stage`.
+    fn find_row(&self, lines: &[String], symptom: &str, new_stage: FailureStage) -> Option<usize> {
+        // A distilled row may be distilled again, since a step runs again after a crash.
+        let may_move = |entry: &LedgerEntry| entry.is_open() || entry.stage == new_stage;
+        lines.iter().rposition(|line| {
+            self.read_entry(line)
+                .is_some_and(|entry| entry.symptom == symptom && may_move(&entry))
+        })
+    }
+
+    /// Adds a row that has no stage yet at the end of the table, and returns its index.
+    fn add_row(&self, lines: &mut Vec<String>, symptom: &str, today: &str) -> usize {
+        let mut cells = vec![EMPTY_CELL.to_owned(); self.count];
+        if let Some(date) = self.date {
+            cells[date] = format!(" {today} ");
+        }
+        cells[self.symptom] = format!(" {symptom} ");
+
+        let header = lines
+            .iter()
+            .position(|line| split_cells(line).is_some_and(|cells| cells.len() == self.count))
+            .unwrap_or(0);
+        let row_count = lines[header..]
+            .iter()
+            .take_while(|line| split_cells(line).is_some())
+            .count();
+        let end = header + row_count;
+        lines.insert(end, join_cells(&cells));
+        end
+    }
+
+    /// Returns the row with its stage replaced, and with a link to `note`.
+    fn updated_row(&self, line: &str, stage: FailureStage, note: Option<&str>) -> String {
+        let mut cells = self.read_cells(line).unwrap_or_default();
+        if cells.len() < self.count {
+            cells.resize(self.count, EMPTY_CELL.into());
+        }
+        cells[self.stage] = format!(" {stage} ");
+        if let Some(column) = self.note
+            && let Some(slug) = note.filter(|slug| !slug.is_empty())
+        {
+            let link = format!("[[{slug}]]");
+            if !cells[column].contains(&link) {
+                cells[column] = format!("{} {link} ", cells[column].trim_end());
+            }
+        }
+        join_cells(&cells)
+    }
+}
+
+/// Returns the cells of a table row with their spaces, or `None` if the line is not a row.
+fn split_cells(line: &str) -> Option<Vec<&str>> {
+    let row = line.trim().strip_prefix('|')?;
+    let mut cells = Vec::new();
+    let mut start = 0;
+    for (bar, _) in row.match_indices('|') {
+        let is_escaped = row[..bar].ends_with('\\');
+        if !is_escaped {
+            cells.push(&row[start..bar]);
+            start = bar + 1;
+        }
+    }
+    let after_last_bar = &row[start..];
+    if !after_last_bar.trim().is_empty() {
+        cells.push(after_last_bar);
+    }
+    Some(cells)
+}
+
+fn join_cells(cells: &[String]) -> String {
+    format!("|{}|", cells.join("|"))
+}
+
+fn parse_stage(cell: &str) -> Option<FailureStage> {
+    let word = cell.trim().trim_matches(['`', '*']);
+    word.to_lowercase().parse().ok()
 }

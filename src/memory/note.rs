@@ -1,85 +1,76 @@
-//! Reading notes. This is on the path of every search, so front matter is skimmed, not parsed.
+//! Reading the vault's notes, and the links between them.
 
-use std::path::PathBuf;
+use std::path::Path;
 
-use super::{Vault, read_lossy};
-use crate::gates::rubric::split_front_matter;
+use pulldown_cmark::{Event, LinkType, Options, Parser, Tag};
+
+use super::front_matter;
+use super::layout::NOTES_FOLDER;
+use super::vault::{Vault, read_lossy};
 use crate::util::files;
+use crate::util::markdown::{MarkdownParts, split_front_matter};
 
+/// A Markdown file in the vault's `notes/` folder.
 pub struct Note {
-    /// The file's stem, which is what links name.
+    /// The file's name without `.md`. Links name the note by it.
     pub slug: String,
-    /// From the vault's folder.
-    pub name: String,
+    /// The file's path from the vault's folder.
+    pub path: String,
     pub text: String,
 }
 
 impl Vault {
-    pub(super) fn notes(&self) -> Vec<Note> {
-        let read = |path: PathBuf| {
-            let name = path.strip_prefix(&self.folder).ok()?.to_str()?.to_owned();
-            let slug = name
-                .rsplit('/')
-                .next()?
-                .strip_suffix(".md")
-                .filter(|_| !name.contains("/."))?
-                .to_owned();
-            Some(Note {
-                slug,
-                name,
-                text: read_lossy(&path)?,
-            })
-        };
-        files::walk(&self.file("notes"))
-            .into_iter()
-            .filter_map(read)
+    /// Reads the notes in the order of their paths. It skips hidden and unreadable files.
+    pub(super) fn read_notes(&self) -> Vec<Note> {
+        files::walk(&self.file(NOTES_FOLDER))
+            .iter()
+            .filter_map(|file| self.read_note(file))
             .collect()
+    }
+
+    fn read_note(&self, file: &Path) -> Option<Note> {
+        let path = file.strip_prefix(&self.folder).ok()?.to_str()?;
+        if path.contains("/.") {
+            return None;
+        }
+        let slug = path.rsplit('/').next()?.strip_suffix(".md")?;
+        Some(Note {
+            slug: slug.to_owned(),
+            path: path.to_owned(),
+            text: read_lossy(file)?,
+        })
     }
 }
 
 impl Note {
-    /// Its front matter and its body.
-    pub fn parts(&self) -> (&str, &str) {
-        split_front_matter(&self.text).unwrap_or(("", &self.text))
+    /// Splits the note. Front matter that is never closed counts as part of the body.
+    fn parts(&self) -> MarkdownParts<'_> {
+        split_front_matter(&self.text).unwrap_or(MarkdownParts {
+            front_matter: "",
+            body: &self.text,
+        })
     }
 
-    /// A value that is on its key's own line, without quotes or a trailing comment.
+    pub fn front_matter(&self) -> &str {
+        self.parts().front_matter
+    }
+
+    pub fn body(&self) -> &str {
+        self.parts().body
+    }
+
+    /// Returns a value of the front matter, if it is on the same line as its key.
     pub fn field(&self, key: &str) -> Option<String> {
-        let value = self
-            .parts()
-            .0
-            .lines()
-            .find_map(|line| line.strip_prefix(key)?.strip_prefix(':'))?
-            .trim();
-        let quoted = || {
-            serde_json::Deserializer::from_str(value)
-                .into_iter::<String>()
-                .next()?
-                .ok()
-        };
-        Some(quoted().unwrap_or_else(|| {
-            value
-                .split(" #")
-                .next()
-                .unwrap_or(value)
-                .trim()
-                .trim_matches(['"', '\''])
-                .to_owned()
-        }))
+        front_matter::read_field(self.front_matter(), key)
     }
 
+    /// Returns the `title` field, or else the first top-level heading, or else the slug.
     pub fn title(&self) -> String {
-        let heading = || {
-            self.parts()
-                .1
-                .lines()
-                .find_map(|line| line.strip_prefix("# "))
-                .map(str::to_owned)
-        };
-        self.field("title")
-            .filter(|title| !title.is_empty())
-            .or_else(heading)
-            .unwrap_or_else(|| self.slug.clone())
+        if let Some(title) = self.field("title").filter(|title| !title.is_empty()) {
+            return title;
+        }
+        let heading = self.body().lines().find_map(|line| line.strip_prefix("# "));
+        heading.unwrap_or(&self.slug).to_owned()
     }
 
     pub fn is_verified(&self) -> bool {
@@ -88,31 +79,31 @@ impl Note {
     }
 }
 
-/// The lower-case stem that each `[[link]]` or `](link.md)` outside code names.
-pub fn links(text: &str) -> Vec<String> {
-    use pulldown_cmark::{Event, LinkType, Options, Parser, Tag};
-    let target = |event| match event {
-        Event::Start(Tag::Link {
-            link_type,
-            dest_url,
-            ..
-        }) if matches!(link_type, LinkType::WikiLink { .. })
-            || dest_url.ends_with(".md") && !dest_url.contains(':') =>
-        {
-            let name = dest_url
-                .split(['#', '^'])
-                .next()?
-                .rsplit('/')
-                .next()?
-                .trim()
-                .trim_end_matches('\\')
-                .trim_end_matches(".md")
-                .replace("%20", " ");
-            Some(name.to_lowercase()).filter(|name| !name.is_empty())
-        }
-        _ => None,
-    };
+/// Returns, in lower case, the slug that each `[[link]]` or `[text](link.md)` outside code names.
+pub fn link_targets(text: &str) -> Vec<String> {
     Parser::new_ext(text, Options::ENABLE_WIKILINKS)
-        .filter_map(target)
+        .filter_map(link_target)
         .collect()
+}
+
+fn link_target(event: Event) -> Option<String> {
+    let Event::Start(Tag::Link {
+        link_type,
+        dest_url,
+        ..
+    }) = event
+    else {
+        return None;
+    };
+    let is_wiki_link = matches!(link_type, LinkType::WikiLink { .. });
+    let is_local_file = dest_url.ends_with(".md") && !dest_url.contains(':');
+    if !is_wiki_link && !is_local_file {
+        return None;
+    }
+    // A `#` or a `^` starts the name of a place inside the note.
+    let path = dest_url.split(['#', '^']).next()?;
+    let file_name = path.rsplit('/').next()?.trim();
+    // In a table, `[[slug\|label]]` leaves a backslash after the slug.
+    let slug = file_name.trim_end_matches('\\').trim_end_matches(".md");
+    (!slug.is_empty()).then(|| slug.replace("%20", " ").to_lowercase())
 }

@@ -1,172 +1,162 @@
-//! Ranking notes by BM25, in any script.
+//! Ranking the vault's notes for a query, by the BM25 formula.
 
-use std::collections::BTreeSet;
+use std::collections::HashMap;
 
 use serde::Serialize;
 
-use super::Vault;
 use super::note::Note;
+use super::terms::{TermSet, for_each_term};
+use super::vault::Vault;
 use crate::config::VAULT_FOLDER;
 
+/// BM25's `k1`, which says how soon more occurrences of a term stop raising the score.
 const SATURATION: f64 = 1.2;
+/// BM25's `b`, which says how much a note's length lowers its score.
 const LENGTH_WEIGHT: f64 = 0.75;
-/// A word in a title or a tag counts this many times more.
+/// The weight of a term in a note's slug, title or tags.
 const HEADING_WEIGHT: f64 = 2.0;
-/// In a small vault these are not common enough for their frequency to discount them.
-const FILLERS: &str =
-    "a an and are as at be by for from in is it of on or that the this to was when with";
+const BODY_WEIGHT: f64 = 1.0;
 
+/// A note that a search found.
 #[derive(Serialize)]
-pub struct Hit {
+pub struct SearchHit {
     pub slug: String,
     pub title: String,
+    /// The note's path from the project's root.
     pub path: String,
     pub verified: bool,
+    /// The note's relevance. It can be compared only with other scores of the same search.
     pub score: f64,
     #[serde(skip)]
     pub body: String,
 }
 
-/// Scripts that are written without spaces, or with particles joined to the word.
-fn is_unspaced(character: char) -> bool {
-    matches!(u32::from(character), 0x0E00..=0x0EFF | 0x1000..=0x109F | 0x1780..=0x17FF | 0x3040..=0x30FF | 0x3400..=0x9FFF | 0xAC00..=0xD7AF | 0x20000..=0x2FA1F)
-}
-
-fn stem(word: &str) -> &str {
-    let stem = ["ing", "ed", "s"]
-        .iter()
-        .find_map(|ending| word.strip_suffix(ending))
-        .filter(|stem| stem.len() > 2 && !stem.ends_with('s'))
-        .unwrap_or(word);
-    stem.strip_suffix('e')
-        .filter(|stem| stem.len() > 2)
-        .unwrap_or(stem)
-}
-
-/// Hands over each term of lower-case text: a word's stem, or in unspaced scripts each character and each pair.
-fn each_term<'a>(text: &'a str, mut take: impl FnMut(&'a str)) {
-    for word in text
-        .split(|character: char| !character.is_alphanumeric())
-        .filter(|word| !word.is_empty())
-    {
-        if word.is_ascii() {
-            take(stem(word));
-            continue;
+impl SearchHit {
+    fn new(note: &Note, score: f64) -> Self {
+        Self {
+            slug: note.slug.clone(),
+            title: note.title(),
+            path: format!("{VAULT_FOLDER}/{}", note.path),
+            verified: note.is_verified(),
+            score,
+            body: note.body().trim().to_owned(),
         }
-        let (mut spaced_from, mut previous) = (0, None);
-        for (at, character) in word
-            .char_indices()
-            .filter(|(_, character)| is_unspaced(*character))
-        {
-            let end = at + character.len_utf8();
-            match (spaced_from < at, previous) {
-                (true, _) => take(stem(&word[spaced_from..at])),
-                (false, Some(previous)) => take(&word[previous..end]),
-                (false, None) => {}
-            }
-            // One Han character is a word; one syllable or letter of the others is not.
-            if ('\u{3400}'..='\u{9fff}').contains(&character) || word.len() == character.len_utf8()
-            {
-                take(&word[at..end]);
-            }
-            (spaced_from, previous) = (end, Some(at));
-        }
-        if spaced_from < word.len() {
-            take(stem(&word[spaced_from..]));
-        }
-    }
-}
-
-pub(super) fn terms(text: &str) -> BTreeSet<String> {
-    let mut terms = BTreeSet::new();
-    each_term(&text.to_lowercase(), |term| terms.extend([term.to_owned()]));
-    terms.retain(|term| !FILLERS.split(' ').any(|filler| stem(filler) == term));
-    terms
-}
-
-/// Whether two texts share nearly all their terms.
-pub(super) fn are_alike(one: &BTreeSet<String>, other: &BTreeSet<String>) -> bool {
-    let (small, large) = (one.len().min(other.len()), one.len().max(other.len()));
-    small > 0 && small * 10 >= large * 8 && {
-        let shared = one.intersection(other).count();
-        shared * 10 >= (small + large - shared) * 8
     }
 }
 
 impl Vault {
-    /// The best `most` notes that share a term with the query, best first.
-    pub fn search(&self, query: &str, most: usize) -> Vec<Hit> {
-        let wanted = terms(query);
-        let places: std::collections::HashMap<&str, usize> =
-            wanted.iter().map(String::as_str).zip(0..).collect();
-        let mut starts = [false; 256];
-        wanted
+    /// Returns at most `limit` notes that share a term with the query, with the best first.
+    pub fn search(&self, query: &str, limit: usize) -> Vec<SearchHit> {
+        let terms = TermSet::from_text(query);
+        let query = SearchQuery::new(&terms);
+        let notes = self.read_notes();
+        let counts: Vec<TermCounts> = notes.iter().map(|note| query.count_in(note)).collect();
+        let scorer = Bm25Scorer::new(&query, &counts);
+        let mut ranked: Vec<(&Note, f64)> = notes
             .iter()
-            .for_each(|term| starts[usize::from(term.as_bytes()[0])] = true);
-        let count = |note: &Note| {
-            let (mut counts, mut length) = (vec![0.0; wanted.len()], 0.0);
-            let (front, body) = note.parts();
-            let heading = format!(
-                "{} {} {}",
-                note.slug,
-                note.title(),
-                note.field("tags").unwrap_or_default()
-            );
-            let listed = front
-                .lines()
-                .filter(|line| line.trim_start().starts_with("- ") && !line.contains(':'))
-                .collect::<String>();
-            for (text, weight) in [
-                (heading.as_str(), HEADING_WEIGHT),
-                (&listed, HEADING_WEIGHT),
-                (body, 1.0),
-            ] {
-                each_term(&text.to_lowercase(), |term| {
-                    length += weight;
-                    if starts[usize::from(term.as_bytes()[0])]
-                        && let Some(place) = places.get(term)
-                    {
-                        counts[*place] += weight;
-                    }
-                });
-            }
-            (counts, length)
-        };
-        let notes = self.notes();
-        let counted: Vec<(Vec<f64>, f64)> = notes.iter().map(count).collect();
-        let total = notes.len() as f64;
-        let average = counted.iter().map(|(_, length)| length).sum::<f64>() / total;
-        let rarity = |term: usize| {
-            let holding = counted
-                .iter()
-                .filter(|(counts, _)| counts[term] > 0.0)
-                .count() as f64;
-            (1.0 + (total - holding + 0.5) / (holding + 0.5)).ln()
-        };
-        let rarities: Vec<f64> = (0..wanted.len()).map(rarity).collect();
-        let score = |(counts, length): &(Vec<f64>, f64)| {
-            let damping = SATURATION * (1.0 - LENGTH_WEIGHT + LENGTH_WEIGHT * length / average);
-            counts
-                .iter()
-                .zip(&rarities)
-                .map(|(count, rarity)| rarity * count * (SATURATION + 1.0) / (count + damping))
-                .sum::<f64>()
-        };
-        let mut ranked: Vec<(f64, &Note)> = counted
-            .iter()
-            .map(score)
-            .zip(&notes)
-            .filter(|(score, _)| *score > 0.0)
+            .zip(counts.iter().map(|counts| scorer.score(counts)))
+            .filter(|(_, score)| *score > 0.0)
             .collect();
-        ranked.sort_by(|one, other| other.0.total_cmp(&one.0));
-        let hit = |(score, note): (f64, &Note)| Hit {
-            slug: note.slug.clone(),
-            title: note.title(),
-            path: format!("{VAULT_FOLDER}/{}", note.name),
-            verified: note.is_verified(),
-            score,
-            body: note.parts().1.trim().to_owned(),
+        ranked.sort_by(|(_, left), (_, right)| right.total_cmp(left));
+        ranked
+            .into_iter()
+            .take(limit)
+            .map(|(note, score)| SearchHit::new(note, score))
+            .collect()
+    }
+}
+
+/// The terms of a query, prepared so that every term of every note can be looked up quickly.
+struct SearchQuery<'a> {
+    /// The index of each term in [`TermCounts::occurrences`].
+    indexes: HashMap<&'a str, usize>,
+    /// Whether any term starts with each byte. This saves hashing most of a note's terms.
+    first_bytes: [bool; 256],
+}
+
+/// The weighted numbers of terms in one note.
+struct TermCounts {
+    /// The count of each term of the query.
+    occurrences: Vec<f64>,
+    /// The count of all the note's terms.
+    length: f64,
+}
+
+impl<'a> SearchQuery<'a> {
+    fn new(terms: &'a TermSet) -> Self {
+        let mut first_bytes = [false; 256];
+        for term in terms.iter() {
+            first_bytes[first_byte(term)] = true;
+        }
+        Self {
+            indexes: terms.iter().zip(0..).collect(),
+            first_bytes,
+        }
+    }
+
+    fn count_in(&self, note: &Note) -> TermCounts {
+        let inline_tags = note.field("tags").unwrap_or_default();
+        let heading = format!("{} {} {inline_tags}", note.slug, note.title());
+        // Tags may also be written one to a line.
+        let list_items: String = note
+            .front_matter()
+            .lines()
+            .filter(|line| line.trim_start().starts_with("- ") && !line.contains(':'))
+            .collect();
+        let mut counts = TermCounts {
+            occurrences: vec![0.0; self.indexes.len()],
+            length: 0.0,
         };
-        ranked.into_iter().take(most).map(hit).collect()
+        self.add_counts(&mut counts, &heading, HEADING_WEIGHT);
+        self.add_counts(&mut counts, &list_items, HEADING_WEIGHT);
+        self.add_counts(&mut counts, note.body(), BODY_WEIGHT);
+        counts
+    }
+
+    fn add_counts(&self, counts: &mut TermCounts, text: &str, weight: f64) {
+        for_each_term(&text.to_lowercase(), |term| {
+            counts.length += weight;
+            if self.first_bytes[first_byte(term)]
+                && let Some(index) = self.indexes.get(term)
+            {
+                counts.occurrences[*index] += weight;
+            }
+        });
+    }
+}
+
+fn first_byte(term: &str) -> usize {
+    usize::from(term.as_bytes()[0])
+}
+
+/// What BM25 needs to know about all the notes in order to score one of them.
+struct Bm25Scorer {
+    average_length: f64,
+    /// The inverse document frequency of each term of the query.
+    rarities: Vec<f64>,
+}
+
+impl Bm25Scorer {
+    fn new(query: &SearchQuery, notes: &[TermCounts]) -> Self {
+        let total = notes.len() as f64;
+        let rarity = |term: usize| {
+            let matching = notes.iter().filter(|note| note.occurrences[term] > 0.0);
+            let matching = matching.count() as f64;
+            (1.0 + (total - matching + 0.5) / (matching + 0.5)).ln()
+        };
+        Self {
+            average_length: notes.iter().map(|note| note.length).sum::<f64>() / total,
+            rarities: (0..query.indexes.len()).map(rarity).collect(),
+        }
+    }
+
+    fn score(&self, note: &TermCounts) -> f64 {
+        let length_factor = 1.0 - LENGTH_WEIGHT + LENGTH_WEIGHT * note.length / self.average_length;
+        let damping = SATURATION * length_factor;
+        note.occurrences
+            .iter()
+            .zip(&self.rarities)
+            .map(|(count, rarity)| rarity * count * (SATURATION + 1.0) / (count + damping))
+            .sum()
     }
 }
