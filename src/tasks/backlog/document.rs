@@ -1,165 +1,246 @@
-//! A backlog kept as a list in a Markdown document, which is only ever read.
+//! Reading a backlog from the lists in a Markdown document. The document is never changed.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{BacklogItem, Listing};
+use super::item::{BacklogItem, ItemId};
+use super::listing::{BacklogSource, Listing};
 use crate::tasks::checklist::{Checklist, Mark, Task};
 use crate::util::error::Result;
 use crate::util::text;
 
-const WORD: &str = "(?:resolved|done|completed|finished|shipped|완료|해결됨)";
+/// The number of characters of an item's title that its id starts with.
+const ID_TITLE_CHARS: usize = 32;
 
-/// The ways in which people mark a plain bullet as finished.
-static FINISHED: LazyLock<Regex> = LazyLock::new(|| {
-    let marks = [
+const DONE_WORD: &str = "(?:resolved|done|completed|finished|shipped|완료|해결됨)";
+
+/// Matches the title of a plain bullet that someone has marked as finished.
+static FINISHED_TITLE: LazyLock<Regex> = LazyLock::new(|| {
+    let patterns = [
+        // A tick starts the title, or ends it or its first part.
         "^[*_ ]*[✅✔☑]|[✅✔☑]\u{fe0f}?[*_ ]*(?:$|[—–:(]|- )".to_owned(),
+        // The title is struck through.
         r"^[*_]*(?:~~|<s>|<del>)".to_owned(),
-        format!(r"^[*_]*{WORD}[*_]*(?:$|[ ]*[:—–]| - )"),
-        format!(r"^[*_]*[(\[]{WORD}[)\]]|[(\[]{WORD}(?:[ :][^)\]]*)?[)\]][*_]*(?:$|:| [—–-])"),
-        format!(r"(?:[—–]| -) *[*_]*{WORD}[*_.]*$"),
+        // The title reads "Done: ...".
+        format!(r"^[*_]*{DONE_WORD}[*_]*(?:$|[ ]*[:—–]| - )"),
+        // The title reads "(done) ...".
+        format!(r"^[*_]*[(\[]{DONE_WORD}[)\]]"),
+        // The title reads "... (done in 2.0)".
+        format!(r"[(\[]{DONE_WORD}(?:[ :][^)\]]*)?[)\]][*_]*(?:$|:| [—–-])"),
+        // The title reads "... — done".
+        format!(r"(?:[—–]| -) *[*_]*{DONE_WORD}[*_.]*$"),
     ];
-    Regex::new(&format!("(?i){}", marks.join("|"))).expect("the patterns are valid")
-});
-static CLOSED_HEADING: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(&format!(
-        r"(?i)^\W*(?:recently |already )?(?:{WORD}|won.?t (?:do|fix)|archived?|cancell?ed)\b"
-    ))
-    .expect("the pattern is valid")
+    Regex::new(&format!("(?i){}", patterns.join("|"))).expect("the patterns are valid")
 });
 
-/// One that can mean nothing else, unlike "Archive page".
-static SURELY_CLOSED_HEADING: LazyLock<Regex> = LazyLock::new(|| {
+/// Matches a heading whose items count as finished.
+static CLOSED_HEADING: LazyLock<Regex> = LazyLock::new(|| {
+    let closed_word = format!("(?:{DONE_WORD}|won.?t (?:do|fix)|archived?|cancell?ed)");
+    Regex::new(&format!(r"(?i)^\W*(?:recently |already )?{closed_word}\b"))
+        .expect("the pattern is valid")
+});
+
+/// Matches a closed heading that can mean nothing else, such as "Archive" but not "Archive page".
+static CLEARLY_CLOSED_HEADING: LazyLock<Regex> = LazyLock::new(|| {
     let rest = r"(?: (?:tasks|items|work|issues))?(?:\W*$|\W*[(\d]| (?:in|since|this|last) )";
     Regex::new(&format!("{}{rest}", CLOSED_HEADING.as_str())).expect("the pattern is valid")
 });
 
 impl Listing {
-    /// With no section, the whole document.
+    /// Reads the open bullets and checkboxes under the heading `section`. If `section` is blank,
+    /// it reads the whole document.
     pub fn from_document(source: &str, section: &str) -> Result<Self> {
         let source = source.replace('\u{a0}', " ");
-        let list = Checklist::parse_with_bullets(&source);
-        let sections = Vec::from_iter(
-            Some(section.trim_start_matches('#').trim().to_owned()).filter(|name| !name.is_empty()),
-        );
-        let all = list.selected(&sections, &[])?;
-        // The section that was asked for is open, whatever it is called.
-        let is_closed = |heading: &String| {
-            CLOSED_HEADING.is_match(heading)
-                && (sections.is_empty() || all.iter().any(|task| !task.sections.contains(heading)))
-        };
-        let is_open = |task: &&Task| {
-            task.mark != Mark::Done
-                && (task.has_box || !FINISHED.is_match(&task.title))
-                && !task.sections.iter().any(is_closed)
-        };
-        let open: Vec<&Task> = all.iter().copied().filter(is_open).collect();
-        let mut namesakes = HashMap::<String, usize>::new();
-        let plain: Vec<BacklogItem> = open.iter().map(|task| item(task, false)).collect();
-        plain
-            .iter()
-            .for_each(|item| *namesakes.entry(item.id.clone()).or_default() += 1);
-        let told_apart = |(task, plain): (&&Task, BacklogItem)| {
-            if namesakes[&plain.id] > 1 {
-                item(task, true)
-            } else {
-                plain
-            }
-        };
-        let items = open.iter().zip(plain).map(told_apart).collect();
-        let none = all.is_empty().then(|| {
-            "no bullet or checkbox was found; write each item as `- What to do`".to_owned()
-        });
-        let open_boxes = all
-            .iter()
-            .filter(|task| task.has_box && task.mark == Mark::Open);
-        let doubtful: BTreeSet<&String> = (open_boxes.flat_map(|task| &task.sections))
-            .filter(|heading| is_closed(heading) && !SURELY_CLOSED_HEADING.is_match(heading))
-            .collect();
-        let doubts = doubtful.into_iter().map(|heading| {
-            format!("the open boxes under \"{heading}\" count as finished, by that heading; to take them, reword it or name it with --section")
-        });
-        let finished = all.len() - open.len();
-        Ok(Self {
-            finished,
-            ..Self::new(
-                items,
-                list.warnings
-                    .iter()
-                    .cloned()
-                    .chain(doubts)
-                    .chain(none)
-                    .collect(),
-            )
-        })
+        let checklist = Checklist::parse_with_bullets(&source);
+        let selection = TaskSelection::new(&checklist, section)?;
+        let open_tasks = selection.open_tasks();
+
+        let mut warnings = checklist.warnings.clone();
+        for heading in selection.ambiguous_headings() {
+            warnings.push(format!(
+                "the open boxes under \"{heading}\" count as finished because of that heading; \
+                 to work on them, reword the heading or name it with --section"
+            ));
+        }
+        if selection.tasks.is_empty() {
+            let warning = "no bullet or checkbox was found; write each item as `- What to do`";
+            warnings.push(warning.to_owned());
+        }
+
+        let mut listing = Self::new(BacklogSource::Document, to_items(&open_tasks), warnings);
+        listing.finished = selection.tasks.len() - open_tasks.len();
+        Ok(listing)
     }
 }
 
-/// Its id comes from its own words, and from its heading for as long as it has an open namesake.
-fn item(task: &Task, with_heading: bool) -> BacklogItem {
+/// The tasks, open or finished, in the part of a document that was asked for.
+struct TaskSelection<'a> {
+    tasks: Vec<&'a Task>,
+    is_whole_document: bool,
+}
+
+impl<'a> TaskSelection<'a> {
+    fn new(checklist: &'a Checklist, section: &str) -> Result<Self> {
+        let sections = match section.trim_start_matches('#').trim() {
+            "" => Vec::new(),
+            name => vec![name.to_owned()],
+        };
+        Ok(Self {
+            tasks: checklist.selected(&sections, &[])?,
+            is_whole_document: sections.is_empty(),
+        })
+    }
+
+    fn open_tasks(&self) -> Vec<&'a Task> {
+        let tasks = self.tasks.iter().copied();
+        tasks.filter(|task| !self.is_finished(task)).collect()
+    }
+
+    fn is_finished(&self, task: &Task) -> bool {
+        task.mark == Mark::Done
+            || (!task.has_checkbox && FINISHED_TITLE.is_match(&task.title))
+            || task.sections.iter().any(|heading| self.is_closed(heading))
+    }
+
+    /// Returns whether the tasks under a heading count as finished. The section that was asked for
+    /// is open whatever it is called, and so are the sections around it.
+    fn is_closed(&self, heading: &String) -> bool {
+        let holds_every_task = || {
+            self.tasks
+                .iter()
+                .all(|task| task.sections.contains(heading))
+        };
+        CLOSED_HEADING.is_match(heading) && (self.is_whole_document || !holds_every_task())
+    }
+
+    /// Returns the closed headings that have open checkboxes and may not be meant as closed.
+    fn ambiguous_headings(&self) -> BTreeSet<&'a String> {
+        self.tasks
+            .iter()
+            .filter(|task| task.has_checkbox && task.mark == Mark::Open)
+            .flat_map(|task| &task.sections)
+            .filter(|heading| self.is_closed(heading) && !CLEARLY_CLOSED_HEADING.is_match(heading))
+            .collect()
+    }
+}
+
+/// Makes an item of each open task. While several would have the same id, each of them gets its
+/// heading in front of its title, and so in its id.
+fn to_items(tasks: &[&Task]) -> Vec<BacklogItem> {
+    let mut items: Vec<BacklogItem> = tasks
+        .iter()
+        .map(|task| to_item(task, plain_title(task)))
+        .collect();
+    let mut id_counts = HashMap::<ItemId, usize>::new();
+    for item in &items {
+        *id_counts.entry(item.id.clone()).or_default() += 1;
+    }
+    for (item, task) in items.iter_mut().zip(tasks) {
+        if id_counts[&item.id] > 1
+            && let Some(heading) = task.sections.last()
+        {
+            *item = to_item(task, format!("{heading}: {}", item.title));
+        }
+    }
+    items
+}
+
+/// Returns a task's title without control characters, and without the `**` around a bold start.
+fn plain_title(task: &Task) -> String {
     let title = text::printable(&task.title);
-    let title = title
-        .strip_prefix("**")
-        .map_or(title.clone(), |rest| rest.replacen("**", "", 1));
-    let title = task
-        .sections
-        .last()
-        .filter(|_| with_heading)
-        .map_or(title.clone(), |heading| format!("{heading}: {title}"));
-    let check = if task.check.is_empty() {
-        String::new()
-    } else {
-        format!("This command must pass: {}", task.check)
-    };
-    let body = text::printable(&text::paragraphs([
-        task.body.trim_start_matches('\n'),
-        &check,
-    ]));
-    let words: String = text::slug(&title).chars().take(32).collect();
-    let is_blocked = task.mark == Mark::Blocked;
-    BacklogItem {
-        id: format!(
-            "{}-{:08x}",
-            words.trim_end_matches('-'),
-            crc32fast::hash(text::one_line(&format!("{title} {body}")).as_bytes())
-        )
-        .trim_start_matches('-')
-        .to_owned(),
+    match title.strip_prefix("**") {
+        Some(rest) => rest.replacen("**", "", 1),
+        None => title,
+    }
+}
+
+fn to_item(task: &Task, title: String) -> BacklogItem {
+    let mut paragraphs = vec![task.body.trim_start_matches('\n').to_owned()];
+    if let Some(check) = &task.check {
+        paragraphs.push(format!("This command must pass: {check}"));
+    }
+    let body = text::printable(&text::paragraphs(paragraphs.iter().map(String::as_str)));
+    let mut item = BacklogItem {
+        id: item_id(&title, &body),
         title,
         body,
-        skip: is_blocked,
-        skip_reason: if is_blocked {
-            "blocked".into()
-        } else {
-            String::new()
-        },
         ..BacklogItem::default()
+    };
+    if task.mark == Mark::Blocked {
+        item.skip = true;
+        item.skip_reason = "blocked".into();
+    }
+    item
+}
+
+/// Makes an id from an item's own text, so that it stays the same when the item is moved. The
+/// history knows items by these ids, so their form must not change.
+fn item_id(title: &str, body: &str) -> ItemId {
+    let words: String = text::slug(title).chars().take(ID_TITLE_CHARS).collect();
+    let hash = crc32fast::hash(text::one_line(&format!("{title} {body}")).as_bytes());
+    match words.trim_end_matches('-') {
+        "" => ItemId::new(format!("{hash:08x}")),
+        words => ItemId::new(format!("{words}-{hash:08x}")),
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::Listing;
+    use super::{BacklogItem, Listing};
+
+    const ROADMAP: &str = "\
+# App
+- Elsewhere
+## 🚀 Roadmap
+- **Bold lead** — more
+  - its detail
+- ✅ Ticked
+- **Lead** ✅ — text
+- ~~Struck~~
+- Resolved: old
+- Later (done in 2.0)
+- Shipping — **Done**
+- Show a done button
+1. [ ] Box | verify: make
+2. [x] Checked
+
+- Group
+  - [ ] Grouped
+- `- [ ] inline` stays text
+
+```
+- [ ] fenced
+```
+~~~
+- tilde
+~~~
+<!--
+- [ ] comment
+-->
+
+> - quoted
+
+### Done
+- Under done
+## Licence
+- MIT
+";
+
+    fn items(source: &str, section: &str) -> Vec<BacklogItem> {
+        Listing::from_document(source, section).unwrap().items
+    }
 
     fn titles(source: &str, section: &str) -> Vec<String> {
-        Listing::from_document(source, section)
-            .unwrap()
-            .items
-            .into_iter()
-            .map(|item| item.title)
-            .collect()
+        let items = items(source, section).into_iter();
+        items.map(|item| item.title).collect()
     }
 
     #[test]
     fn open_bullets_and_boxes_are_items_and_nothing_else_is() {
-        let source = "# App\n- Elsewhere\n## 🚀 Roadmap\n- **Bold lead** — more\n  - its detail\n- ✅ Ticked\n- **Lead** ✅ — text\n- ~~Struck~~\n- Resolved: old\n\
-            - Later (done in 2.0)\n- Shipping — **Done**\n- Show a done button\n1. [ ] Box | verify: make\n2. [x] Checked\n\n\
-            - Group\n  - [ ] Grouped\n- `- [ ] inline` stays text\n\n```\n- [ ] fenced\n```\n~~~\n- tilde\n~~~\n<!--\n- [ ] comment\n-->\n\n> - quoted\n\n\
-            ### Done\n- Under done\n## Licence\n- MIT\n";
         assert_eq!(
-            titles(source, "roadmap"),
+            titles(ROADMAP, "roadmap"),
             [
                 "Bold lead — more",
                 "Show a done button",
@@ -168,61 +249,58 @@ mod tests {
                 "`- [ ] inline` stays text"
             ]
         );
-        let items = Listing::from_document(source, "roadmap").unwrap().items;
-        assert!(items[0].body.contains("its detail") && items[2].body.ends_with("make"));
-        assert_eq!(
-            items,
-            Listing::from_document(
-                &source.replace("# App\n", "# Renamed\n\nMore.\n\n"),
-                "roadmap"
-            )
-            .unwrap()
-            .items
-        );
+        let items = items(ROADMAP, "roadmap");
+        assert!(items[0].body.contains("its detail"));
+        assert!(items[2].body.ends_with("make"));
     }
 
     #[test]
-    fn what_only_mentions_being_done_is_open_and_a_closed_section_is_not() {
+    fn an_edit_elsewhere_changes_no_item() {
+        let edited = ROADMAP.replace("# App\n", "# Renamed\n\nMore.\n\n");
+        assert_eq!(items(ROADMAP, "roadmap"), items(&edited, "roadmap"));
+    }
+
+    #[test]
+    fn what_only_mentions_being_done_is_open() {
         let open = [
             "Show a ✅ next to tests",
             "Add a status: done",
             "Mark rows as (done) when saved",
         ];
-        assert_eq!(
-            titles(
-                &format!("## Roadmap (✅ = shipped)\n- {}\n", open.join("\n- ")),
-                ""
-            ),
-            open
-        );
+        let source = format!("## Roadmap (✅ = shipped)\n- {}\n", open.join("\n- "));
+        assert_eq!(titles(&source, ""), open);
         assert_eq!(
             titles("- [ ] ~~sqlite~~ postgres\n-\u{a0}[\u{a0}]\u{a0}Café\n", ""),
             ["~~sqlite~~ postgres", "Café"]
         );
+    }
+
+    #[test]
+    fn a_closed_section_is_left_out_unless_it_is_asked_for() {
         for closed in [
             "# Done",
             "## ✅ Completed tasks",
             "## Done (2025)",
             "## Won't do",
         ] {
-            assert_eq!(
-                titles(&format!("# Todo\n- a\n{closed}\n- b\n- [ ] c\n"), ""),
-                ["a"]
-            );
+            let source = format!("# Todo\n- a\n{closed}\n- b\n- [ ] c\n");
+            assert_eq!(titles(&source, ""), ["a"]);
         }
-        let warnings = |source| Listing::from_document(source, "").unwrap().warnings.len();
-        assert_eq!(
-            [
-                "## Archive page\n- [ ] a\n- [ ] b\n",
-                "## Archive\n- [ ] a\n"
-            ]
-            .map(warnings),
-            [1, 0]
-        );
         assert_eq!(
             titles("# Todo\n- a\n# Done soon\n- b\n", "Done soon"),
             ["b"]
         );
+    }
+
+    #[test]
+    fn a_heading_that_may_not_mean_closed_is_warned_of() {
+        let warnings = |source| Listing::from_document(source, "").unwrap().warnings.len();
+        assert_eq!(warnings("## Archive page\n- [ ] a\n- [ ] b\n"), 1);
+        assert_eq!(warnings("## Archive\n- [ ] a\n"), 0);
+    }
+
+    #[test]
+    fn items_with_the_same_text_are_told_apart_by_their_headings() {
         assert_eq!(
             titles("## API\n- Add tests\n## CLI\n- Add tests\n", ""),
             ["API: Add tests", "CLI: Add tests"]

@@ -1,379 +1,348 @@
-//! Finding the tasks in Markdown.
+//! Finding the tasks in a Markdown document, and warning of text that only looks like a task.
 
 use std::collections::HashMap;
 use std::ops::Range;
 
-use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Parser, Tag, TagEnd};
 
-use super::{Checklist, Mark, Task};
-use crate::util::text;
+use super::syntax::{Checkbox, TaskLine, has_mistyped_checkbox, is_checkbox_item};
+use super::task::{Mark, Task};
+use super::task_text::TaskText;
+use crate::util::markdown::split_front_matter;
 
-/// A task whose body has not ended: boxes in there are part of it.
-enum Holder {
-    Item(Range<usize>),
+/// What a list item without a checkbox is taken for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum PlainBullets {
+    Text,
+    /// It is an open task, unless it is in a block quote or has checkboxes under it.
+    Tasks,
+}
+
+/// What a scan found, in the order of the document.
+#[derive(Default)]
+pub struct ScannedDocument {
+    pub tasks: Vec<Task>,
+    pub warnings: Vec<String>,
+    /// The title of every heading.
+    pub headings: Vec<String>,
+}
+
+pub fn scan(source: &str, plain_bullets: PlainBullets) -> ScannedDocument {
+    let mut scanner = TaskScanner {
+        source,
+        plain_bullets,
+        found: ScannedDocument::default(),
+        enclosing_headings: Vec::new(),
+        enclosing_tasks: Vec::new(),
+        quote_depth: 0,
+        hash_counts: HashMap::new(),
+        line_counter: LineCounter::default(),
+    };
+    let start = body_offset(source);
+    for (event, range) in Parser::new(&source[start..]).into_offset_iter() {
+        scanner.visit(event, start + range.start..start + range.end);
+    }
+    for (offset, _) in source.match_indices("\u{a0}[ ]") {
+        let warning = "there is a non-breaking space before this box, so it is not a task";
+        scanner.warn(offset, warning);
+    }
+    scanner.close_headings(HeadingLevel::H1, source.len());
+    scanner.found
+}
+
+/// Returns the offset at which the front matter ends. The Markdown parser is not asked for this,
+/// since it would also take a horizontal rule further down for the start of front matter.
+fn body_offset(source: &str) -> usize {
+    match split_front_matter(source) {
+        Some(parts) if !parts.front_matter.lines().any(is_checkbox_item) => {
+            source.len() - parts.body.len()
+        }
+        _ => 0,
+    }
+}
+
+/// A Markdown block that may be a task.
+#[derive(PartialEq)]
+enum TaskBlock {
+    /// A list item, with its range in the source.
+    ListItem(Range<usize>),
     Heading(HeadingLevel),
 }
 
-struct Scan<'a> {
-    list: Checklist<'a>,
-    open_headings: Vec<(HeadingLevel, String)>,
-    holders: Vec<(usize, Holder)>,
-    occurrences: HashMap<u32, usize>,
-    /// An offset and its line, to count on from.
-    counted: (usize, usize),
-    /// A bullet with no box is an open task too, unless it is quoted.
-    takes_bullets: bool,
-    quotes: usize,
+/// A task whose body the scan has not left yet.
+struct EnclosingTask {
+    /// The task's index in [`ScannedDocument::tasks`].
+    index: usize,
+    block: TaskBlock,
 }
 
-impl<'a> Checklist<'a> {
-    pub fn parse(source: &'a str) -> Self {
-        Self::scan(source, false)
-    }
+/// A heading whose section the scan has not left yet.
+struct EnclosingHeading {
+    level: HeadingLevel,
+    title: String,
+}
 
-    pub fn parse_with_bullets(source: &'a str) -> Self {
-        Self::scan(source, true)
-    }
+/// A block that is written like a task. It may still turn out to be a step of another task.
+struct TaskCandidate<'a> {
+    mark: Mark,
+    has_checkbox: bool,
+    offset: usize,
+    text: TaskText<'a>,
+}
 
-    fn scan(source: &'a str, takes_bullets: bool) -> Self {
-        let list = Self {
-            source,
-            tasks: Vec::new(),
-            warnings: Vec::new(),
-            headings: Vec::new(),
-        };
-        let mut scan = Scan {
-            list,
-            open_headings: Vec::new(),
-            holders: Vec::new(),
-            occurrences: HashMap::new(),
-            counted: (0, 1),
-            takes_bullets,
-            quotes: 0,
-        };
-        // A rule further down must not open front matter, so only the top is looked at for it.
-        let start = crate::gates::rubric::split_front_matter(source)
-            .filter(|(front, _)| !front.lines().any(is_box_line))
-            .map_or(0, |(_, body)| source.len() - body.len());
-        for (event, range) in Parser::new_ext(&source[start..], Options::empty()).into_offset_iter()
-        {
-            scan.event(event, range.start + start..range.end + start);
+/// Turns offsets into line numbers. It counts on from the last offset, so that a scan from top to
+/// bottom reads the source only once.
+#[derive(Default)]
+struct LineCounter {
+    offset: usize,
+    lines_before: usize,
+}
+
+impl LineCounter {
+    fn line_at(&mut self, source: &str, offset: usize) -> usize {
+        if offset < self.offset {
+            *self = Self::default();
         }
-        for (at, _) in source.match_indices("\u{a0}[ ]") {
-            scan.warn(
-                at,
-                "there is a non-breaking space before this box, so it is not a task",
-            );
-        }
-        scan.close_headings(HeadingLevel::H1, source.len());
-        scan.list
+        self.lines_before += source[self.offset..offset].matches('\n').count();
+        self.offset = offset;
+        self.lines_before + 1
     }
 }
 
-/// What is between the brackets that start `text`, after any bullet, and what follows them.
-fn brackets(text: &str) -> Option<(&str, &str)> {
-    text.trim_start_matches(|c: char| c.is_ascii_digit() || "#-*+.) \t".contains(c))
-        .strip_prefix('[')?
-        .split_once(']')
+/// The state of one pass over the events of the Markdown parser.
+struct TaskScanner<'a> {
+    source: &'a str,
+    plain_bullets: PlainBullets,
+    found: ScannedDocument,
+    /// The headings above the current position, with the outermost first.
+    enclosing_headings: Vec<EnclosingHeading>,
+    /// The tasks around the current position, with the outermost first.
+    enclosing_tasks: Vec<EnclosingTask>,
+    quote_depth: usize,
+    /// The number of tasks so far that have each hash in their id.
+    hash_counts: HashMap<u32, usize>,
+    line_counter: LineCounter,
 }
 
-/// What is in a box that starts `text`, and the offset of that.
-fn box_in(text: &str) -> Option<(&str, usize)> {
-    let (marker, after) = brackets(text)?;
-    (marker.chars().count() <= 1
-        && !marker.contains(char::is_numeric)
-        && after.starts_with([' ', '\t', '\u{a0}']))
-    .then_some((marker, text.len() - after.len() - 1 - marker.len()))
-}
-
-fn is_mistyped_box(block: &str) -> bool {
-    brackets(block).is_some_and(|(marker, title)| {
-        marker.trim().is_empty() && !title.trim().is_empty() && !title.starts_with('(')
-    })
-}
-
-fn is_box_line(line: &str) -> bool {
-    line.trim_start()
-        .starts_with(|c: char| c.is_ascii_digit() || "-*+".contains(c))
-        && box_in(line).is_some()
-}
-
-fn without_comments(mut text: &str) -> &str {
-    while let Some(start) = text
-        .trim_end()
-        .strip_suffix("-->")
-        .and_then(|rest| rest.rfind("<!--"))
-    {
-        text = &text[..start];
-    }
-    text.trim()
-}
-
-/// A line's text, and the command after its `| verify:`.
-fn split_check(line: &str) -> (&str, Option<&str>) {
-    let line = without_comments(line);
-    let clause = line.match_indices('|').find_map(|(bar, _)| {
-        let (word, command) = line[bar + 1..].split_once(':')?;
-        word.trim()
-            .eq_ignore_ascii_case("verify")
-            .then_some((line[..bar].trim(), command.trim()))
-    });
-    // Backticks round the whole command are Markdown, not a substitution.
-    let unquote = |command| {
-        str::strip_prefix(command, '`')
-            .and_then(|rest| rest.strip_suffix('`'))
-            .filter(|inner| !inner.contains('`'))
-            .unwrap_or(command)
-    };
-    clause.map_or((line, None), |(text, command)| {
-        (text, Some(unquote(command)))
-    })
-}
-
-impl Scan<'_> {
-    fn line_of(&mut self, offset: usize) -> usize {
-        let (from, line) = if offset < self.counted.0 {
-            (0, 1)
-        } else {
-            self.counted
-        };
-        self.counted = (
-            offset,
-            line + self.list.source[from..offset].matches('\n').count(),
-        );
-        self.counted.1
-    }
-
+impl<'a> TaskScanner<'a> {
     fn warn(&mut self, offset: usize, warning: &str) {
-        let line = self.line_of(offset);
-        self.list.warnings.push(format!("line {line}: {warning}"));
+        let line = self.line_counter.line_at(self.source, offset);
+        self.found.warnings.push(format!("line {line}: {warning}"));
     }
 
-    fn event(&mut self, event: Event, range: Range<usize>) {
-        let block = &self.list.source[range.clone()];
+    fn visit(&mut self, event: Event, range: Range<usize>) {
         match event {
-            Event::Start(Tag::Heading { level, .. })
-                if self
-                    .holders
-                    .iter()
-                    .all(|(_, holder)| matches!(holder, Holder::Heading(_))) =>
-            {
-                self.close_headings(level, range.start);
-                let title = block
-                    .lines()
-                    .next()
-                    .unwrap_or_default()
-                    .trim()
-                    .trim_matches('#')
-                    .trim();
-                let title = box_in(title)
-                    .map_or(title, |(marker, at)| {
-                        split_check(&title[at + marker.len() + 1..]).0
-                    })
-                    .to_owned();
-                self.task(range, Holder::Heading(level));
-                self.list.headings.push(title.clone());
-                self.open_headings.push((level, title));
+            Event::Start(Tag::Heading { level, .. }) if !self.is_inside_list_task() => {
+                self.visit_heading(level, range);
             }
-            Event::Start(Tag::BlockQuote(_)) => self.quotes += 1,
-            Event::End(TagEnd::BlockQuote(_)) => self.quotes -= 1,
-            Event::Start(Tag::Item) => self.task(range.clone(), Holder::Item(range)),
-            Event::End(TagEnd::Item) => self
-                .holders
-                .retain(|(_, holder)| !matches!(holder, Holder::Item(item) if *item == range)),
+            Event::Start(Tag::BlockQuote(_)) => self.quote_depth += 1,
+            Event::End(TagEnd::BlockQuote(_)) => self.quote_depth -= 1,
+            Event::Start(Tag::Item) => self.visit_block(TaskBlock::ListItem(range.clone()), range),
+            Event::End(TagEnd::Item) => {
+                let ended = TaskBlock::ListItem(range);
+                self.enclosing_tasks.retain(|task| task.block != ended);
+            }
             Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) => {
-                let last = block
-                    .lines()
-                    .skip(1)
-                    .last()
-                    .unwrap_or_default()
-                    .trim_start_matches([' ', '\t', '>'])
-                    .trim_end();
-                if last.len() < 3 || !last.chars().all(|c| block.trim_start().starts_with(c)) {
-                    self.warn(
-                        range.start,
-                        "this code fence is never closed, so any task after it is hidden",
-                    );
-                }
+                self.warn_of_unclosed_fence(range);
             }
             Event::Start(
                 Tag::CodeBlock(CodeBlockKind::Indented) | Tag::HtmlBlock | Tag::Paragraph,
-            ) if self.holders.is_empty() => {
-                let is_comment = block.trim_start().starts_with("<!--") && block.contains("-->");
-                if !is_comment && block.lines().any(is_box_line) {
-                    self.warn(range.start, "Markdown does not read the boxes here as a list, so they are not tasks; look at the indentation, and put a blank line before them");
-                }
-            }
+            ) if self.enclosing_tasks.is_empty() => self.warn_of_hidden_checkboxes(range),
             _ => {}
         }
     }
 
+    fn is_inside_list_task(&self) -> bool {
+        self.enclosing_tasks
+            .iter()
+            .any(|task| matches!(task.block, TaskBlock::ListItem(_)))
+    }
+
+    fn visit_heading(&mut self, level: HeadingLevel, range: Range<usize>) {
+        self.close_headings(level, range.start);
+        let title = heading_title(&self.source[range.clone()]).to_owned();
+        self.visit_block(TaskBlock::Heading(level), range);
+        self.found.headings.push(title.clone());
+        self.enclosing_headings
+            .push(EnclosingHeading { level, title });
+    }
+
+    /// Ends, at the offset `end`, the sections of this level and deeper. If the heading of such a
+    /// section is a task, the section becomes its body.
     fn close_headings(&mut self, level: HeadingLevel, end: usize) {
-        self.open_headings.retain(|(open, _)| *open < level);
-        while let Some((index, _)) = self
-            .holders
-            .pop_if(|(_, holder)| matches!(holder, Holder::Heading(open) if *open >= level))
-        {
-            let task = &mut self.list.tasks[index];
-            task.body = self.list.source[task.marker..end]
-                .lines()
-                .skip(1)
-                .collect::<Vec<_>>()
-                .join("\n")
-                .trim()
-                .to_owned();
+        self.enclosing_headings
+            .retain(|heading| heading.level < level);
+        let ends_here = |task: &mut EnclosingTask| match task.block {
+            TaskBlock::Heading(task_level) => task_level >= level,
+            TaskBlock::ListItem(_) => false,
+        };
+        while let Some(ended) = self.enclosing_tasks.pop_if(ends_here) {
+            let task = &mut self.found.tasks[ended.index];
+            let lines: Vec<&str> = self.source[task.offset..end].lines().skip(1).collect();
+            task.body = lines.join("\n").trim().to_owned();
         }
     }
 
-    fn task(&mut self, range: Range<usize>, holder: Holder) {
-        let block = &self.list.source[range.clone()];
-        let (marker, at, words) = match box_in(block.lines().next().unwrap_or_default()) {
-            Some((marker, at)) => (marker, at, &block[at + marker.len() + 1..]),
-            // A bullet with boxes under it is only their group.
-            None if self.takes_bullets
-                && self.quotes == 0
-                && matches!(holder, Holder::Item(_))
-                && !block.lines().any(is_box_line) =>
-            {
-                (
-                    " ",
-                    0,
-                    block
-                        .trim_start()
-                        .split_once([' ', '\t'])
-                        .map_or("", |(_, words)| words),
-                )
+    fn warn_of_unclosed_fence(&mut self, range: Range<usize>) {
+        let block = &self.source[range.clone()];
+        let last_line = block.lines().skip(1).last().unwrap_or_default();
+        let fence = last_line.trim_start_matches([' ', '\t', '>']).trim_end();
+        let is_closed =
+            fence.len() >= 3 && fence.chars().all(|c| block.trim_start().starts_with(c));
+        if !is_closed {
+            let warning = "this code fence is never closed, so any task after it is hidden";
+            self.warn(range.start, warning);
+        }
+    }
+
+    fn warn_of_hidden_checkboxes(&mut self, range: Range<usize>) {
+        let block = &self.source[range.clone()];
+        let is_comment = block.trim_start().starts_with("<!--") && block.contains("-->");
+        if !is_comment && block.lines().any(is_checkbox_item) {
+            self.warn(
+                range.start,
+                "Markdown does not read the boxes here as a list, so they are not tasks; \
+                 look at the indentation, and put a blank line before them",
+            );
+        }
+    }
+
+    /// Adds a list item or a heading to the tasks, if it is one.
+    fn visit_block(&mut self, block: TaskBlock, range: Range<usize>) {
+        let Some(candidate) = self.read_candidate(&block, range) else {
+            return;
+        };
+        let is_open = candidate.mark == Mark::Open;
+
+        // A checkbox inside a task is a step of that task, unless it has a check of its own.
+        if let Some(parent) = self.enclosing_tasks.last()
+            && candidate.text.check.is_none()
+        {
+            let is_parent_done = self.found.tasks[parent.index].mark == Mark::Done;
+            if is_open && candidate.has_checkbox && is_parent_done {
+                let warning = "this open box is part of a task that is done, so it is not taken";
+                self.warn(candidate.offset, warning);
             }
-            None if is_mistyped_box(block) => {
-                return self.warn(
+            return;
+        }
+
+        // In `- - [ ] Title`, two list items start with the same checkbox.
+        let last_task = self.found.tasks.last();
+        let is_repeat = last_task.is_some_and(|last| last.offset == candidate.offset);
+        if candidate.text.title.is_empty() || is_repeat {
+            return;
+        }
+        if is_open && candidate.text.has_check_in_body() {
+            self.warn(
+                candidate.offset,
+                "a check counts only at the end of the task's own text, as `| verify: COMMAND`; \
+                 the one further down is not run",
+            );
+        }
+        self.add_task(candidate, block);
+    }
+
+    /// Reads a block as a task, and warns if its checkbox is not valid.
+    fn read_candidate(
+        &mut self,
+        block: &TaskBlock,
+        range: Range<usize>,
+    ) -> Option<TaskCandidate<'a>> {
+        let source = &self.source[range.clone()];
+        let first_line = source.lines().next().unwrap_or_default();
+        let Some(checkbox) = Checkbox::parse(first_line) else {
+            return self.read_plain_bullet(block, range);
+        };
+        let offset = range.start + checkbox.symbol_offset;
+        let after_checkbox = &source[checkbox.end_offset()..];
+        let text = match block {
+            TaskBlock::ListItem(_) => TaskText::from_list_item(after_checkbox)?,
+            TaskBlock::Heading(_) => TaskText::from_heading(after_checkbox)?,
+        };
+        let Some(mark) = Mark::from_symbol(checkbox.symbol) else {
+            let warning = format!(
+                "`[{}]` is not `[ ]`, `[x]` or `[!]`, so this is not taken as a task",
+                checkbox.symbol
+            );
+            self.warn(offset, &warning);
+            return None;
+        };
+        Some(TaskCandidate {
+            mark,
+            has_checkbox: true,
+            offset,
+            text,
+        })
+    }
+
+    /// Reads a block that has no checkbox as an open task, where that is allowed.
+    fn read_plain_bullet(
+        &mut self,
+        block: &TaskBlock,
+        range: Range<usize>,
+    ) -> Option<TaskCandidate<'a>> {
+        let source = &self.source[range.clone()];
+        // A bullet with checkboxes under it only groups them.
+        let is_task = self.plain_bullets == PlainBullets::Tasks
+            && self.quote_depth == 0
+            && matches!(block, TaskBlock::ListItem(_))
+            && !source.lines().any(is_checkbox_item);
+        if !is_task {
+            if has_mistyped_checkbox(source) {
+                self.warn(
                     range.start,
                     "this is not read as a task; write `[ ]`, a space and its title on one line",
                 );
             }
-            None => return,
-        };
-        let (offset, lines): (usize, Vec<&str>) = (range.start + at, words.lines().collect());
-        if lines.is_empty() {
-            return;
+            return None;
         }
-        let starts_block = |line: &&str| {
-            let (line, bullet) = (
-                line.trim_start(),
-                line.split_whitespace().next().unwrap_or("-"),
-            );
-            ["-", "*", "+"].contains(&bullet)
-                || bullet.trim_end_matches(['.', ')']).parse::<u32>().is_ok()
-                    && bullet.ends_with(['.', ')'])
-                || ["```", "~~~", ">", "#", "<!--"]
-                    .iter()
-                    .any(|start| line.starts_with(start))
-                || line.to_lowercase().starts_with("verify:")
-        };
-        // The title may wrap, up to and including the line with its check.
-        let paragraph = 1 + lines
-            .iter()
-            .skip(1)
-            .take_while(|line| !starts_block(line) && matches!(holder, Holder::Item(_)))
-            .count();
-        let mut head = lines[..paragraph]
-            .iter()
-            .position(|line| split_check(line).1.is_some())
-            .map_or(paragraph, |last| last + 1);
-        let title = text::one_line(
-            &lines[..head]
-                .iter()
-                .map(|line| split_check(line).0)
-                .collect::<Vec<_>>()
-                .join(" "),
-        );
-        let mut check = split_check(lines[head - 1])
-            .1
-            .unwrap_or_default()
-            .to_owned();
-        let goes_on = |check: &str, next: &str| {
-            !check.is_empty()
-                && (["&&", "|", "\\"].iter().any(|end| check.ends_with(end))
-                    || ["&&", "|"].iter().any(|start| next.starts_with(start)))
-        };
-        while let Some(next) = lines
-            .get(head)
-            .map(|line| without_comments(line))
-            .filter(|next| goes_on(&check, next))
-        {
-            (check, head) = (
-                format!("{} {next}", check.trim_end_matches('\\').trim_end()),
-                head + 1,
-            );
-        }
-        let mark = match marker {
-            " " => Mark::Open,
-            "x" | "X" => Mark::Done,
-            "!" => Mark::Blocked,
-            other => {
-                return self.warn(
-                    offset,
-                    &format!(
-                        "`[{other}]` is not `[ ]`, `[x]` or `[!]`, so this is not taken as a task"
-                    ),
-                );
-            }
-        };
-        // A box inside a task is a step of it, unless it has a check of its own.
-        if let Some((parent, _)) = self.holders.last().filter(|_| check.is_empty()) {
-            if mark == Mark::Open && at > 0 && self.list.tasks[*parent].mark == Mark::Done {
-                self.warn(
-                    offset,
-                    "this open box is part of a task that is done, so it is not taken",
-                );
-            }
-            return;
-        }
-        if title.is_empty()
-            || self
-                .list
-                .tasks
-                .last()
-                .is_some_and(|last| last.marker == offset)
-        {
-            return;
-        }
-        let own_body = lines[head..]
-            .iter()
-            .map(|line| line.trim_start())
-            .take_while(|line| !is_box_line(line));
-        if mark == Mark::Open
-            && own_body
-                .into_iter()
-                .any(|line| split_check(line).1.is_some() || line.starts_with("- verify:"))
-        {
-            self.warn(offset, "a check counts only at the end of the task's own text, as `| verify: COMMAND`; the one further down is not run");
-        }
+        let (_bullet, after_bullet) = source.trim_start().split_once([' ', '\t'])?;
+        Some(TaskCandidate {
+            mark: Mark::Open,
+            has_checkbox: false,
+            offset: range.start,
+            text: TaskText::from_list_item(after_bullet)?,
+        })
+    }
+
+    fn add_task(&mut self, candidate: TaskCandidate, block: TaskBlock) {
         let sections: Vec<String> = self
-            .open_headings
+            .enclosing_headings
             .iter()
-            .map(|(_, title)| title.clone())
+            .map(|heading| heading.title.clone())
             .collect();
-        let identity = crc32fast::hash(format!("{sections:?}{title}|{check}").as_bytes());
-        let occurrence = *self
-            .occurrences
-            .entry(identity)
-            .and_modify(|count| *count += 1)
-            .or_insert(1);
-        let (line, body) = (
-            self.line_of(offset),
-            lines[head..].join("\n").trim_end().to_owned(),
-        );
-        self.holders.push((self.list.tasks.len(), holder));
-        self.list.tasks.push(Task {
-            id: format!("{identity:08x}-{occurrence}"),
-            title,
-            check,
-            body,
+        let task = Task {
+            id: self.next_id(&sections, &candidate.text),
+            body: candidate.text.body(),
+            title: candidate.text.title,
+            check: candidate.text.check,
             sections,
-            line,
-            mark,
-            has_box: at > 0,
-            marker: offset,
-        });
+            line: self.line_counter.line_at(self.source, candidate.offset),
+            mark: candidate.mark,
+            has_checkbox: candidate.has_checkbox,
+            offset: candidate.offset,
+        };
+        let index = self.found.tasks.len();
+        self.found.tasks.push(task);
+        self.enclosing_tasks.push(EnclosingTask { index, block });
+    }
+
+    /// Makes a task's id. A paused run finds its task again by it, so its form must not change.
+    fn next_id(&mut self, sections: &[String], text: &TaskText) -> String {
+        let check = text.check.as_deref().unwrap_or_default();
+        let hash = crc32fast::hash(format!("{sections:?}{}|{check}", text.title).as_bytes());
+        let count = self.hash_counts.entry(hash).or_default();
+        *count += 1;
+        format!("{hash:08x}-{count}")
+    }
+}
+
+/// Returns the text of a heading. If it is a task, its checkbox and its check are left out.
+fn heading_title(heading: &str) -> &str {
+    let first_line = heading.lines().next().unwrap_or_default();
+    let title = first_line.trim().trim_matches('#').trim();
+    match Checkbox::parse(title) {
+        Some(checkbox) => TaskLine::parse(checkbox.rest).text,
+        None => title,
     }
 }
