@@ -90,7 +90,7 @@ impl<'a> Checklist<'a> {
     /// Returns the document with one task marked, or `None` if it has no task with this id.
     ///
     /// A reason that is not empty becomes a comment on the task's line, in place of an earlier one.
-    pub fn marked(&self, id: &str, mark: Mark, reason: &str) -> Option<String> {
+    pub fn marked(&self, id: &str, status: Mark, reason: &str) -> Option<String> {
         let offset = self.tasks.iter().find(|task| task.id == id)?.offset;
         let mut source = self.source.to_owned();
         if !reason.is_empty() {
@@ -102,7 +102,7 @@ impl<'a> Checklist<'a> {
             let old_comment = offset + without_reason(line).len()..offset + line.len();
             source.replace_range(old_comment, &reason_comment(reason));
         }
-        source.replace_range(offset..=offset, mark.symbol());
+        source.replace_range(offset..=offset, status.symbol());
         Some(source)
     }
 }

@@ -84,7 +84,7 @@ struct EnclosingHeading {
 
 /// A block that is written like a task. It may still turn out to be a step of another task.
 struct TaskCandidate<'a> {
-    mark: Mark,
+    status: Mark,
     has_checkbox: bool,
     offset: usize,
     text: TaskText<'a>,
@@ -212,7 +212,7 @@ impl<'a> TaskScanner<'a> {
         let Some(candidate) = self.read_candidate(&block, range) else {
             return;
         };
-        let is_open = candidate.mark == Mark::Open;
+        let is_open = candidate.status == Mark::Open;
 
         // A checkbox inside a task is a step of that task, unless it has a check of its own.
         if let Some(parent) = self.enclosing_tasks.last()
@@ -259,7 +259,7 @@ impl<'a> TaskScanner<'a> {
             TaskBlock::ListItem(_) => TaskText::from_list_item(after_checkbox)?,
             TaskBlock::Heading(_) => TaskText::from_heading(after_checkbox)?,
         };
-        let Some(mark) = Mark::from_symbol(checkbox.symbol) else {
+        let Some(status) = Mark::from_symbol(checkbox.symbol) else {
             let warning = format!(
                 "`[{}]` is not `[ ]`, `[x]` or `[!]`, so this is not taken as a task",
                 checkbox.symbol
@@ -268,7 +268,7 @@ impl<'a> TaskScanner<'a> {
             return None;
         };
         Some(TaskCandidate {
-            mark,
+            status,
             has_checkbox: true,
             offset,
             text,
@@ -298,7 +298,7 @@ impl<'a> TaskScanner<'a> {
         }
         let (_bullet, after_bullet) = source.trim_start().split_once([' ', '\t'])?;
         Some(TaskCandidate {
-            mark: Mark::Open,
+            status: Mark::Open,
             has_checkbox: false,
             offset: range.start,
             text: TaskText::from_list_item(after_bullet)?,
@@ -318,7 +318,7 @@ impl<'a> TaskScanner<'a> {
             check: candidate.text.check,
             sections,
             line: self.line_counter.line_at(self.source, candidate.offset),
-            mark: candidate.mark,
+            mark: candidate.status,
             has_checkbox: candidate.has_checkbox,
             offset: candidate.offset,
         };
