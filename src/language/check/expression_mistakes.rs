@@ -1,74 +1,100 @@
-//! Expressions that parse and yet cannot work: unknown filters and tests, Python's methods, outcomes that never happen.
+//! Finds expressions that parse but cannot work: unknown filters and tests, Python's methods, and
+//! comparisons with an outcome that never happens.
 
-use super::{Subject, possible_outcomes};
+use super::Subject;
+use super::routing::possible_outcomes;
 use crate::language::definition::{DiagnosticCode, Outcome};
-use crate::language::template::{Templates, USUAL_FILTERS, USUAL_TESTS, Use};
+use crate::language::template::{COMMON_FILTERS, COMMON_TESTS, NameUse, Templates};
 use crate::util::text;
 
-/// The words to point at, and what to say of them.
-pub struct Slip {
+/// A diagnostic about an expression, before its place in the file is known.
+pub struct ExpressionMistake {
     pub code: DiagnosticCode,
+    /// The words of the expression to point at.
     pub words: String,
     pub message: String,
     pub hint: String,
 }
 
-pub fn slip(subject: &Subject, templates: &Templates, used: &Use) -> Option<Slip> {
-    let unknown = |words: &str, what, hint| Slip {
-        code: DiagnosticCode::UnknownFilter,
-        words: words.to_owned(),
-        message: format!("there is no {what} `{words}`"),
-        hint,
-    };
-    match used {
-        Use::Filter(name) if !templates.has_filter(name) => {
-            let hint = match *name {
-                "strip" => "did you mean `trim`?".into(),
-                "truncate" => "slice it, as in `text[:100]`".into(),
-                "quote" | "shellquote" | "shell_quote" => {
-                    "leave it out: in `run`, a value is always one word".into()
-                }
-                _ => text::suggest(name, USUAL_FILTERS),
-            };
-            Some(unknown(name, "filter", hint))
+pub fn find_mistake(
+    subject: &Subject,
+    templates: &Templates,
+    name_use: &NameUse,
+) -> Option<ExpressionMistake> {
+    match name_use {
+        NameUse::Filter(name) if !templates.has_filter(name) => {
+            Some(does_not_exist("filter", name, filter_hint(name)))
         }
-        Use::Test(name) if !templates.has_test(name) => {
-            Some(unknown(name, "test", text::suggest(name, USUAL_TESTS)))
+        NameUse::Test(name) if !templates.has_test(name) => {
+            let hint = text::suggest(name, COMMON_TESTS);
+            Some(does_not_exist("test", name, hint))
         }
-        Use::Method(name, owner) => {
-            let hint = match *name {
-                "strip" => "write `| trim`".into(),
-                "startswith" => "write `is startingwith(…)`".into(),
-                "endswith" => "write `is endingwith(…)`".into(),
-                "contains" | "includes" => "write `'text' in value`".into(),
-                "get" => "write `.field | default(…)`".into(),
-                _ => format!(
-                    "values have filters instead, as in `| {}`",
-                    text::nearest(name, USUAL_FILTERS).unwrap_or("trim")
-                ),
-            };
-            Some(Slip {
-                words: format!("{}.{name}", owner.join(".")),
-                ..unknown(name, "method", hint)
-            })
-        }
-        Use::Path(path, compared) => {
-            let ["states", name, "outcome"] = path[..] else {
-                return None;
-            };
-            let possible = possible_outcomes(&subject.workflow.states[*subject.index.get(name)?]);
-            let words = compared
-                .iter()
-                .find(|word| !word.is_empty() && !possible.contains(&Outcome::from(**word)))?;
-            let names: Vec<String> = possible.iter().map(Outcome::to_string).collect();
-            let message = format!("`{name}` never has the outcome `{words}`");
-            Some(Slip {
-                code: DiagnosticCode::UnknownOutcome,
-                words: words.to_string(),
-                message,
-                hint: text::suggest(words, names.iter().map(String::as_str)),
-            })
-        }
-        Use::Filter(_) | Use::Test(_) => None,
+        NameUse::Filter(_) | NameUse::Test(_) => None,
+        NameUse::Method { name, receiver } => Some(ExpressionMistake {
+            words: format!("{}.{name}", receiver.join(".")),
+            ..does_not_exist("method", name, method_hint(name))
+        }),
+        NameUse::Variable {
+            path,
+            compared_with,
+        } => match path[..] {
+            ["states", state, "outcome"] => impossible_outcome(subject, state, compared_with),
+            _ => None,
+        },
     }
+}
+
+fn does_not_exist(kind: &str, name: &str, hint: String) -> ExpressionMistake {
+    ExpressionMistake {
+        code: DiagnosticCode::UnknownFilter,
+        words: name.to_owned(),
+        message: format!("there is no {kind} `{name}`"),
+        hint,
+    }
+}
+
+fn filter_hint(name: &str) -> String {
+    match name {
+        "strip" => "did you mean `trim`?".into(),
+        "truncate" => "slice it, as in `text[:100]`".into(),
+        "quote" | "shellquote" | "shell_quote" => {
+            "leave it out: in `run`, a value is always one word".into()
+        }
+        _ => text::suggest(name, COMMON_FILTERS),
+    }
+}
+
+fn method_hint(name: &str) -> String {
+    match name {
+        "strip" => "write `| trim`".into(),
+        "startswith" => "write `is startingwith(…)`".into(),
+        "endswith" => "write `is endingwith(…)`".into(),
+        "contains" | "includes" => "write `'text' in value`".into(),
+        "get" => "write `.field | default(…)`".into(),
+        _ => format!(
+            "values have filters instead, as in `| {}`",
+            text::nearest(name, COMMON_FILTERS).unwrap_or("trim")
+        ),
+    }
+}
+
+/// Reports the first string in `compared_with` that is never the outcome of `state`.
+fn impossible_outcome(
+    subject: &Subject,
+    state: &str,
+    compared_with: &[&str],
+) -> Option<ExpressionMistake> {
+    let position = *subject.index.get(state)?;
+    let possible = possible_outcomes(&subject.workflow.states[position]);
+    // The outcome is empty until the state has run.
+    let impossible = compared_with
+        .iter()
+        .find(|word| !word.is_empty() && !possible.contains(&Outcome::from(**word)))?;
+    let names: Vec<String> = possible.iter().map(Outcome::to_string).collect();
+    Some(ExpressionMistake {
+        code: DiagnosticCode::UnknownOutcome,
+        words: impossible.to_string(),
+        message: format!("`{state}` never has the outcome `{impossible}`"),
+        hint: text::suggest(impossible, names.iter().map(String::as_str)),
+    })
 }

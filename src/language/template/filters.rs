@@ -1,74 +1,96 @@
-//! The filters that loopcraft adds to MiniJinja's own.
+//! The filters and tests that loopcraft adds to MiniJinja's own.
+
+use std::collections::BTreeMap;
 
 use minijinja::value::Kwargs;
-use minijinja::{Environment, Error, State, Value};
+use minijinja::{Environment, Error, ErrorKind, State, Value};
 
-use super::display;
+use super::syntax::refuse_long_tags;
+use super::values::{render_within_limit, scope_of, to_text};
 use crate::util::{globs, text};
 
-pub fn register(environment: &mut Environment<'static>) {
-    let mut text_filter = |name: &'static str, filter: fn(&str) -> String| {
+pub(super) fn register(environment: &mut Environment<'static>) {
+    let mut add_text_filter = |name: &'static str, filter: fn(&str) -> String| {
         environment.add_filter(name, move |value: Value| {
-            defined(&value).map(|text| filter(&text))
+            defined_text(&value).map(|text| filter(&text))
         });
     };
-    text_filter("subject", text::subject);
-    text_filter("slug", text::slug);
-    text_filter("oneline", text::one_line);
-    text_filter("item_id", |task| split_item_id(task).0.to_owned());
-    text_filter("without_item_id", |task| split_item_id(task).1.to_owned());
-    text_filter("glob", globs::literal);
-    text_filter("utc", |time| {
-        time.parse::<jiff::Timestamp>()
-            .map_or_else(|_| time.to_owned(), |time| format!("{time:.0}"))
-    });
-    text_filter("clock", |time| {
-        time.chars().take(19).collect::<String>().replace('T', " ")
-    });
+    add_text_filter("subject", text::subject);
+    add_text_filter("slug", text::slug);
+    add_text_filter("oneline", text::one_line);
+    add_text_filter("item_id", item_id);
+    add_text_filter("without_item_id", without_item_id);
+    add_text_filter("glob", globs::literal);
+    add_text_filter("utc", utc);
+    add_text_filter("clock", clock);
     environment.add_filter("shell", |value: Value| {
-        defined(&value).map(Value::from_safe_string)
+        defined_text(&value).map(Value::from_safe_string)
     });
     environment.add_filter("render", render);
-    environment.add_test("digits", |text: &str| {
-        (1..=9).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_digit())
-    });
+    environment.add_test("digits", |text: &str| text.len() <= 9 && is_number(text));
 }
 
-/// A leading `#123` or `KEY-1` without its `#`, and the text after it.
-fn split_item_id(task: &str) -> (&str, &str) {
-    let (word, rest) = task
+/// Returns the value as text, or an error if it is undefined.
+fn defined_text(value: &Value) -> Result<String, Error> {
+    if value.is_undefined() {
+        Err(ErrorKind::UndefinedError.into())
+    } else {
+        to_text(value)
+    }
+}
+
+fn item_id(task: &str) -> String {
+    split_item_id(task).map_or("", |(id, _)| id).to_owned()
+}
+
+fn without_item_id(task: &str) -> String {
+    split_item_id(task)
+        .map_or(task, |(_, rest)| rest)
+        .to_owned()
+}
+
+/// If a task starts with `#123` or `KEY-1`, returns that id without the `#`, and the text after it.
+/// A task that is only an id keeps the id as its text.
+fn split_item_id(task: &str) -> Option<(&str, &str)> {
+    let (first_word, rest) = task
         .trim()
         .split_once(char::is_whitespace)
         .unwrap_or((task.trim(), task));
-    let word = word.trim_end_matches(':');
-    let is_number =
-        |digits: &str| !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit());
+    let first_word = first_word.trim_end_matches(':');
+    if let Some(number) = first_word.strip_prefix('#') {
+        return is_number(number).then_some((number, rest));
+    }
+    let (project, number) = first_word.split_once('-')?;
     let is_project =
-        |key: &str| text::is_identifier(key) && key.len() > 1 && key == key.to_uppercase();
-    match (word.strip_prefix('#'), word.split_once('-')) {
-        (Some(number), _) if is_number(number) => (number, rest),
-        (None, Some((project, number))) if is_project(project) && is_number(number) => (word, rest),
-        _ => ("", task),
+        text::is_identifier(project) && project.len() > 1 && project == project.to_uppercase();
+    (is_project && is_number(number)).then_some((first_word, rest))
+}
+
+fn is_number(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+/// Converts an RFC 3339 time to whole seconds in UTC. Any other text stays as it is.
+fn utc(time: &str) -> String {
+    match time.parse::<jiff::Timestamp>() {
+        Ok(timestamp) => format!("{timestamp:.0}"),
+        Err(_) => time.to_owned(),
     }
 }
 
-fn defined(value: &Value) -> Result<String, Error> {
-    if value.is_undefined() {
-        Err(minijinja::ErrorKind::UndefinedError.into())
-    } else {
-        display(value)
-    }
+/// Shortens an RFC 3339 time to the form `2026-01-02 10:00:01`.
+fn clock(time: &str) -> String {
+    time.chars().take(19).collect::<String>().replace('T', " ")
 }
 
-/// Renders a template that a user wrote in a setting. It sees only the values it is given.
+/// Renders a template that a user wrote in a setting. It sees only the values that it is given.
 fn render(state: &State, source: &str, values: Kwargs) -> Result<String, Error> {
-    let scope: std::collections::BTreeMap<&str, Value> = values
+    let scope: BTreeMap<&str, Value> = values
         .args()
         .map(|name| Ok((name, values.get(name)?)))
         .collect::<Result<_, Error>>()?;
-    super::refuse_long_tags(source)
-        .map_err(|error| Error::new(minijinja::ErrorKind::SyntaxError, error.message))?;
+    refuse_long_tags(source).map_err(|error| Error::new(ErrorKind::SyntaxError, error.message))?;
     let mut environment = state.env().clone();
     environment.remove_filter("render");
-    super::render(&environment, source, &super::scope_of(&scope))
+    render_within_limit(&environment, source, &scope_of(&scope))
 }
