@@ -1,4 +1,4 @@
-//! What the machine asks of whoever drives it. Every template in here is already rendered.
+//! What the machine asks the engine to do. Every template in here is already rendered.
 
 use serde::{Deserialize, Serialize};
 
@@ -9,53 +9,65 @@ use crate::util::duration::HumanDuration;
 use crate::util::error::Error;
 use crate::util::json::{Json, JsonMap};
 
+/// The next thing that the engine has to do. Each variant says which input answers it.
 #[derive(Debug, PartialEq)]
 pub enum Effect {
-    /// Answer with `Input::Continue`.
+    /// The engine may stop here. To go on, answer with `MachineInput::Continue`.
     Continue,
-    /// Read the live inputs and, if `work`, snapshot the work. Answer with `Input::Observed`.
-    Observe {
-        work: bool,
-    },
-    /// Answer with `Input::Performed` or `Input::Interrupted`.
+    /// Read the live inputs, and take a snapshot of the work if `work` is true. Answer with
+    /// `MachineInput::Observed`.
+    Observe { work: bool },
+    /// Carry out the job. Answer with `MachineInput::Performed` or `MachineInput::Interrupted`.
     Perform(Box<Job>),
+    /// The run cannot go on until a person has dealt with the error.
     Pause(Error),
+    /// The run's own workflow has ended.
     End,
 }
 
+/// All that the engine needs to carry out one step.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Job {
+    /// The name of the workflow, which is not its key.
     pub workflow: String,
     pub state: String,
+    /// The number of the step in its run.
     pub step: u64,
+    /// The number of this visit to the state, from 1.
     pub visit: u64,
-    /// This step was started before and cut short.
+    /// Whether the step was started before and was interrupted.
     pub is_resumed: bool,
-    /// Its result is evidence, and must name the tree it holds for.
+    /// Whether the result is evidence. If so, it must name the tree that it holds for.
     pub is_check: bool,
     pub limits: StepTimeouts,
     pub env: Vec<(String, String)>,
+    /// Whether a person has to decide before the step is started a second time.
     pub once: bool,
+    /// The globs that the state protects, in addition to those of its workflow.
     pub protect: Vec<String>,
     pub readonly: bool,
     pub kind: JobKind,
 }
 
-/// What a `call` passes down to every step under it.
+/// The options that a `call` passes down to every step under it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct InheritedOptions {
+    #[serde(rename = "limits")]
     pub limits: StepTimeouts,
     pub env: Vec<(String, String)>,
     pub once: bool,
 }
 
-/// The state's own time-outs, where it has them.
+/// The time-outs that a state or one of its callers sets. `None` leaves the choice to the config.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct StepTimeouts {
+    /// The longest that the step may take.
     pub timeout: Option<HumanDuration>,
+    /// The longest that the step may be silent.
     pub idle: Option<HumanDuration>,
 }
 
+/// The part of a [`Job`] that depends on the kind of its state.
 #[derive(Debug, Clone, PartialEq)]
 pub enum JobKind {
     Run {
@@ -65,7 +77,9 @@ pub enum JobKind {
     Agent {
         prompt: String,
         role: String,
+        /// The name and the type of each value that the agent must return.
         returns: Vec<(String, ValueType)>,
+        /// Whether changing nothing is a valid answer.
         is_optional: bool,
     },
     Judge {
@@ -74,13 +88,13 @@ pub enum JobKind {
         rubrics: Vec<String>,
     },
     Commit(CommitRequest),
-    /// With no choices, any text answers it.
+    /// A question for a person. If it has no choices, any text answers it.
     Ask {
         question: String,
         choices: Vec<String>,
     },
     Each(Batch),
-    /// Only in a rehearsal: a call that is not followed, with its inputs.
+    /// The inputs of a call that a simulation answers itself. A real run never has this job.
     Call(JsonMap),
     Action {
         action: Action,
@@ -92,6 +106,7 @@ pub enum JobKind {
 pub struct CommitRequest {
     pub message: String,
     pub trailers: Vec<(String, String)>,
+    /// The proof of the state's `requires`, or `None` if it requires nothing.
     pub proof: Option<Proof>,
     pub scope: CommitScope,
 }
@@ -99,27 +114,36 @@ pub struct CommitRequest {
 #[derive(Debug, Clone, PartialEq)]
 pub enum CommandLine {
     Shell(ShellScript),
+    /// A program and its arguments, which are run without a shell.
     Argv(Vec<String>),
 }
 
+/// One item of a [`Batch`], with the inputs of its child runs.
 #[derive(Debug, Clone, PartialEq)]
 pub struct BatchItem {
     pub item: Json,
     pub inputs: JsonMap,
-    /// What `with` gives the `then` workflow; the runner adds how the item ended.
+    /// The inputs that `with` gives the `then` workflow. The engine adds how the item ended.
     pub then_inputs: JsonMap,
 }
 
+/// A `call` with `each`, which runs a workflow as a child run for each item of a list.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Batch {
+    /// The key of the workflow that runs for each item.
     pub workflow: String,
     pub items: Vec<BatchItem>,
+    /// No new item starts after this many in a row were not done.
     pub stop_after: Option<u64>,
+    /// Whether the calling state, or a caller above it, has a route for the outcome `error`.
     pub errors_routed: bool,
-    /// `None` runs the items in the caller's work tree.
+    /// The number of items that run at once, each in its own worktree. With `None`, they run one
+    /// by one in the caller's work tree.
     pub parallel: Option<u64>,
-    /// The commit that items start from, where it is not the caller's latest.
+    /// The revision that the items start from. With `None`, it is the caller's latest commit.
     pub from: Option<String>,
+    /// The key of the workflow that runs in the caller's work tree after each item.
     pub then: Option<String>,
+    /// The most attempts that one item gets.
     pub tries: u64,
 }

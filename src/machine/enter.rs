@@ -1,155 +1,118 @@
-//! Entering a state: its `max`, `patience`, `if` and `requires`, in that order.
+//! Enters a state. Its `max`, `patience`, `if` and `requires` are checked in that order.
 
-use super::fact::{Fact, Proof, RunningStep, StepResult};
-use super::job::Plan;
-use super::state::{AttemptCounter, Frame, Interrupted};
-use super::{Effect, Machine, Seen, patience};
-use crate::language::definition::{Action, Outcome, Requirement, State, StateKind};
+use super::effect::Effect;
+use super::fact::{Fact, FailureStreak, RunningStep, StepResult};
+use super::frame::{AttemptCounter, InterruptedStep};
+use super::patience;
+use super::plan::{StepPlan, StepStart};
+use super::stepper::{ObservationLevel, Stepper};
+use crate::language::definition::{Action, Node, Outcome, State, StateKind};
 use crate::util::error::{Error, Result};
 use crate::util::text;
 
-impl Machine<'_> {
+/// Whether a state's `max` and `patience` let it be entered.
+enum Admission {
+    Admitted(RunningStep),
+    Refused { outcome: Outcome, reason: String },
+}
+
+impl Stepper<'_> {
+    /// Returns the effect that the state needs, or `None` if the run can advance without one.
     pub(super) fn enter(
         &mut self,
         name: &str,
-        interrupted: Option<Interrupted>,
+        interrupted: Option<InterruptedStep>,
     ) -> Result<Option<Effect>> {
-        let state = &self.checked()?.workflow.states[self.position(name)?];
-        if let Some(effect) = self.look(self.needs(state)?) {
+        let state = self.state(name)?;
+        if let Some(effect) = self.request_observation(self.observation_needed(state)) {
             return Ok(Some(effect));
         }
-        let in_state = |problem: Error| problem.in_context(format!("state `{name}`"));
-        let Some(mut entry) = self
-            .admit(state, interrupted.map(|earlier| earlier.step))
-            .map_err(in_state)?
-        else {
-            return Ok(None);
+        let in_state = |error: Error| error.in_context(format!("state `{name}`"));
+        let mut step = match self.admit(state, interrupted).map_err(in_state)? {
+            Admission::Admitted(step) => step,
+            Admission::Refused { outcome, reason } => {
+                self.emit(Fact::Refused {
+                    state: name.to_owned(),
+                    outcome,
+                    reason,
+                });
+                return Ok(None);
+            }
+        };
+        let start = match interrupted {
+            Some(earlier) if earlier.had_begun => StepStart::Resumed,
+            _ => StepStart::Fresh,
         };
         let plan = self
-            .plan(
-                state,
-                &mut entry,
-                interrupted.is_some_and(|earlier| earlier.had_begun),
-            )
-            .map_err(in_state);
-        entry.begun = matches!(plan, Ok(Plan::Perform(_) | Plan::Open(_)));
-        self.emit(Fact::Entered(entry));
+            .plan(state, &mut step, start)
+            .unwrap_or_else(|error| StepPlan::finish(StepResult::error(&in_state(error))));
+        step.begun = matches!(plan, StepPlan::Perform(_) | StepPlan::Open(_));
+        self.emit(Fact::Entered(step));
         match plan {
-            Ok(Plan::Perform(job)) => return Ok(Some(Effect::Perform(job))),
-            Ok(Plan::Open(opening)) => self.emit(Fact::Opened(opening)),
-            Ok(Plan::Settled(result)) => self.finish(*result)?,
-            Err(problem) => self.finish(StepResult::new(Outcome::Error, problem.full_text()))?,
+            StepPlan::Perform(job) => return Ok(Some(Effect::Perform(job))),
+            StepPlan::Open(started) => self.emit(Fact::Opened(started)),
+            StepPlan::Finish(result) => self.finish(*result)?,
         }
         Ok(None)
     }
 
-    fn needs(&self, state: &State) -> Result<Seen> {
-        let has_live_input = || {
-            self.state
-                .frames()
-                .first()
-                .and_then(|root| self.program.get(&root.workflow))
-                .is_some_and(|root| root.workflow.inputs.iter().any(|input| input.live))
-        };
-        Ok(match &state.kind {
-            _ if !state.requires.is_empty() => Seen::InputsAndWork,
-            StateKind::Agent { .. } | StateKind::Judge { .. } | StateKind::Commit { .. } => {
-                Seen::InputsAndWork
-            }
-            StateKind::Use { action, .. }
-                if action
-                    .value
-                    .parse()
-                    .is_ok_and(|action: Action| action.signature().reads_work) =>
-            {
-                Seen::InputsAndWork
-            }
-            StateKind::Call { .. } if has_live_input() => Seen::Inputs,
-            _ => Seen::Nothing,
-        })
+    /// Returns what the engine has to look at before the state can be entered.
+    fn observation_needed(&self, state: &State) -> ObservationLevel {
+        if !state.requires.is_empty() || needs_work(&state.kind) {
+            ObservationLevel::InputsAndWork
+        } else if matches!(state.kind, StateKind::Call { .. }) && self.has_live_input() {
+            ObservationLevel::Inputs
+        } else {
+            ObservationLevel::Nothing
+        }
     }
 
-    /// The entry, unless the state's attempts or patience have run out.
-    fn admit(&mut self, state: &State, interrupted: Option<u64>) -> Result<Option<RunningStep>> {
+    fn has_live_input(&self) -> bool {
+        let root_frame = self.machine.frames().first();
+        root_frame
+            .and_then(|frame| self.program.get(&frame.workflow))
+            .is_some_and(|root| root.workflow.inputs.iter().any(|input| input.live))
+    }
+
+    fn admit(&mut self, state: &State, interrupted: Option<InterruptedStep>) -> Result<Admission> {
         let name = &state.name.value;
-        let fresh = AttemptCounter::default();
-        let allowance = |frame: &Frame| {
-            frame.records.get(name).map_or((0, None), |record| {
-                (record.allowance.spent, record.allowance.max)
-            })
-        };
-        let (spent, max) = match (&state.max, allowance(self.frame()?)) {
-            (None, (spent, _)) => (spent, None),
-            // Not yet for good: the expression may rest on states that have yet to run.
-            (Some(node), (0, None)) => {
-                let is_settled = node
-                    .texts()
-                    .iter()
-                    .all(|text| !text.value.contains("states") && !text.value.contains("vars"));
-                (
-                    0,
-                    self.renderer()?
-                        .count(node, "max")
-                        .ok()
-                        .filter(|max| *max > 0 || is_settled),
-                )
-            }
-            (Some(node), (spent, None)) => {
-                let max = self.renderer()?.count(node, "max")?;
-                self.emit(Fact::Capped {
-                    state: name.clone(),
-                    max,
-                });
-                (spent, Some(max))
-            }
-            (Some(_), capped) => capped,
-        };
-        if let Some(max) = max.filter(|max| spent >= *max) {
-            let reason = format!(
-                "`{name}` has used its {}",
-                text::count(max as usize, "attempt")
-            );
-            self.emit(Fact::Refused {
-                state: name.clone(),
+        let max = self.max_attempts(state)?;
+        let frame = self.frame()?;
+        let history = frame.history.get(name);
+        let no_attempts = AttemptCounter::default();
+        let attempts = history.map_or(&no_attempts, |history| &history.attempts);
+        if let Some(max) = max
+            && attempts.used >= max
+        {
+            let allowed = text::count(max as usize, "attempt");
+            return Ok(Admission::Refused {
                 outcome: Outcome::Exhausted,
-                reason,
+                reason: format!("`{name}` has used its {allowed}"),
             });
-            return Ok(None);
         }
 
-        let frame = self.frame()?;
-        let record = frame.records.get(name);
-        let visits = record.map_or(0, |record| record.visits);
-        let mut streak = None;
-        if let StateKind::Agent {
-            patience: Some(node),
-            ..
-        } = &state.kind
-        {
-            let allowance = record.map_or(&fresh, |record| &record.allowance);
-            let counted = *streak.insert(patience::streak(
-                allowance,
-                frame.failure.as_ref().map(|failure| failure.text.as_str()),
-            ));
+        let mut streak: Option<FailureStreak> = None;
+        if let Some(node) = patience_of(state) {
+            let next = patience::next_streak(attempts, frame.failure_text());
             let limit = self.renderer()?.count(node, "patience")?;
-            if let Some(why) = patience::lost(allowance, counted, limit) {
-                self.emit(Fact::Refused {
-                    state: name.clone(),
+            if let Some(reason) = patience::reason_to_block(attempts, next, limit) {
+                return Ok(Admission::Refused {
                     outcome: Outcome::Blocked,
-                    reason: format!("`{name}` {why}"),
+                    reason: format!("`{name}` {reason}"),
                 });
-                return Ok(None);
             }
+            streak = Some(next);
         }
-        let step = interrupted.unwrap_or(self.state.steps + 1);
-        // After a retry, visits go on counting while the allowance starts again.
-        let max = max.map(|max| max.saturating_add(visits).saturating_sub(spent));
-        Ok(Some(RunningStep {
+
+        let visits = history.map_or(0, |history| history.visits);
+        // After a retry, visits go on counting while the attempts start again.
+        let last_visit = max.map(|max| max.saturating_add(visits).saturating_sub(attempts.used));
+        Ok(Admission::Admitted(RunningStep {
             state: name.clone(),
             kind: state.kind.name(),
-            step,
+            step: interrupted.map_or(self.machine.next_step_number(), |earlier| earlier.step),
             visit: visits + 1,
-            max,
+            max: last_visit,
             label: None,
             once: false,
             begun: false,
@@ -157,22 +120,58 @@ impl Machine<'_> {
         }))
     }
 
-    /// `Ok(None)` where nothing is required; otherwise the proof, or why there is none.
-    pub(super) fn prove(
-        &self,
-        requirements: &[Requirement],
-    ) -> Result<Result<Option<Proof>, String>> {
-        if requirements.is_empty() {
-            return Ok(Ok(None));
+    /// Returns the state's `max`, or `None` if no limit applies to this entry. The value becomes
+    /// final when the state is entered for the second time.
+    fn max_attempts(&mut self, state: &State) -> Result<Option<u64>> {
+        let Some(node) = &state.max else {
+            return Ok(None);
+        };
+        let name = &state.name.value;
+        let history = self.frame()?.history.get(name);
+        match history.map(|history| &history.attempts) {
+            Some(AttemptCounter { max: Some(max), .. }) => Ok(Some(*max)),
+            None | Some(AttemptCounter { used: 0, .. }) => self.max_at_first_entry(node),
+            Some(_) => {
+                let max = self.renderer()?.count(node, "max")?;
+                self.emit(Fact::Capped {
+                    state: name.clone(),
+                    max,
+                });
+                Ok(Some(max))
+            }
         }
-        let tree = self
-            .state
-            .work()
-            .ok_or_else(|| Error::untyped("the work has not been snapshotted"))?;
-        Ok(self
-            .frame()?
-            .prove(requirements, tree)
-            .map(Some)
-            .map_err(|unmet| format!("the work has changed since {unmet} passed")))
+    }
+
+    /// A `max` may read states that have not run yet, or variables that they set. So an error does
+    /// not count at the first entry, and 0 counts only if the expression reads neither of them.
+    fn max_at_first_entry(&self, node: &Node) -> Result<Option<u64>> {
+        let renderer = self.renderer()?;
+        let max = renderer.count(node, "max").ok();
+        // Only this rare case analyses the template, so other steps do not pay for that.
+        if max == Some(0) {
+            let reads = renderer.reads(node);
+            if reads.may_read(&["states"]) || reads.may_read(&["vars"]) {
+                return Ok(None);
+            }
+        }
+        Ok(max)
+    }
+}
+
+fn needs_work(kind: &StateKind) -> bool {
+    match kind {
+        StateKind::Agent { .. } | StateKind::Judge { .. } | StateKind::Commit { .. } => true,
+        StateKind::Use { action, .. } => action
+            .value
+            .parse()
+            .is_ok_and(|action: Action| action.signature().reads_work),
+        _ => false,
+    }
+}
+
+fn patience_of(state: &State) -> Option<&Node> {
+    match &state.kind {
+        StateKind::Agent { patience, .. } => patience.as_ref(),
+        _ => None,
     }
 }

@@ -1,4 +1,4 @@
-//! What the machine decided. These are stored in journals, so their JSON form is fixed.
+//! The decisions that the machine makes. They are stored in journals, so their JSON form is fixed.
 
 use std::collections::BTreeMap;
 
@@ -9,17 +9,18 @@ use crate::util::error::{Error, ErrorKind};
 use crate::util::ids::{CommitId, TreeId};
 use crate::util::json::{Json, JsonMap};
 
-pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
+/// One decision of the machine. A run's state is the result of applying its facts in order.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum Fact {
-    /// A workflow starts: the run's own, or a called one.
+    /// A workflow has started. It is the run's own workflow or a called one.
     Opened(WorkflowStarted),
-    /// The work, the base or a live input is not as it was last seen.
+    /// The work, the base or a live input has changed. Only what has changed is present.
     Observed {
         #[serde(default, skip_serializing_if = "is_default")]
         work: Option<TreeId>,
@@ -28,9 +29,9 @@ pub enum Fact {
         #[serde(default, skip_serializing_if = "is_default")]
         live: BTreeMap<String, String>,
     },
-    /// A state's `max` has been worked out, for good.
+    /// A state's `max` has been evaluated. It keeps this value until a reload or a retry.
     Capped { state: String, max: u64 },
-    /// The intent to carry out a state.
+    /// A state has been entered. This is recorded before its step is carried out.
     Entered(RunningStep),
     /// A state has been carried out, or skipped.
     Finished {
@@ -38,16 +39,16 @@ pub enum Fact {
         #[serde(flatten)]
         result: Box<StepResult>,
     },
-    /// The step in flight gives its visit back.
+    /// The running step did not finish. Its visit does not count, and its state is entered again.
     Suspended,
-    /// A state was not entered: it is `exhausted`, or `blocked` by its patience.
+    /// A state was not entered, because it is `exhausted` or is `blocked` by its patience.
     Refused {
         state: String,
         #[cfg_attr(test, schemars(with = "String"))]
         outcome: Outcome,
         reason: String,
     },
-    /// The way that was taken out of a state.
+    /// A route was taken out of a state.
     Routed {
         to: RouteTarget,
         #[serde(default, skip_serializing_if = "is_default")]
@@ -55,7 +56,8 @@ pub enum Fact {
     },
     /// A workflow has ended.
     Closed(WorkflowResult),
-    /// The run's own workflow was edited: these replace what it was opened with, and each `max` is worked out again.
+    /// The definition was reloaded. These values replace those that the run's own workflow was
+    /// opened with, and each `max` is evaluated again.
     Reloaded(WorkflowStarted),
     /// A reload changed what this state checks, so its pass is no longer evidence.
     Revoked { workflow: String, state: String },
@@ -65,6 +67,7 @@ pub enum Fact {
     Retried { state: String },
 }
 
+/// The new `data` of a state whose result was taken from the config and the rubrics.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Refresh"))]
 pub struct RefreshedData {
@@ -73,17 +76,20 @@ pub struct RefreshedData {
     pub data: Json,
 }
 
+/// The values that a workflow starts with.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Opening"))]
 pub struct WorkflowStarted {
+    /// The workflow's key.
     pub workflow: String,
+    /// The name of its first state.
     pub start: String,
     pub inputs: JsonMap,
     #[serde(flatten)]
     pub paths: PathGlobs,
 }
 
-/// Globs, from the project's root.
+/// The globs that say how files are treated. They start at the project's root.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Paths"))]
 #[serde(default)]
@@ -93,36 +99,44 @@ pub struct PathGlobs {
     pub scratch: Vec<String>,
 }
 
+/// A step whose state has been entered, and that has no result yet.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Entry"))]
 pub struct RunningStep {
     pub state: String,
     pub kind: StateKindName,
-    /// Numbers the step's files. A step that is entered again after an interruption keeps it.
+    /// The number of the step, which names its files. A step that is entered again after an
+    /// interruption keeps its number.
     pub step: u64,
+    /// The number of this visit to the state, from 1.
     pub visit: u64,
+    /// The number of the last visit that the state's `max` allows.
     #[serde(default, skip_serializing_if = "is_default")]
     pub max: Option<u64>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub label: Option<String>,
+    /// Whether a person has to decide before the step is started a second time.
     #[serde(default, skip_serializing_if = "is_default")]
     pub once: bool,
-    /// Its `if` and `requires` held, and it is carried out.
-    #[serde(default, skip_serializing_if = "is_default")]
+    /// Whether the state's `if` and `requires` held, so that the step is carried out.
+    #[serde(rename = "begun", default, skip_serializing_if = "is_default")]
     pub begun: bool,
-    /// Present for a state with `patience`.
+    /// The streak so far. Only a state with `patience` has one.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub streak: Option<Streak>,
+    pub streak: Option<FailureStreak>,
 }
 
-/// How many visits in a row led to the failure with this signature.
+/// The number of visits in a row that led to the failure with this signature.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-pub struct Streak {
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Streak"))]
+pub struct FailureStreak {
     pub signature: u32,
     pub length: u64,
 }
 
+/// How a step ended, and what it produced.
+///
+/// The engine makes one for each job. Templates read a part of it as `states.NAME`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct StepResult {
@@ -134,7 +148,8 @@ pub struct StepResult {
     pub output: String,
     #[serde(default, skip_serializing_if = "is_default")]
     pub exit: Option<i32>,
-    /// It failed without telling anything, as by a time-out, so `expect: fail` does not make it a pass.
+    /// Whether the step failed in a way that says nothing about the work, as in a time-out.
+    /// `expect: fail` does not turn such a failure into a pass.
     #[serde(rename = "void", default, skip_serializing_if = "is_default")]
     pub is_void: bool,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -142,18 +157,20 @@ pub struct StepResult {
     /// For the outcome `error`, the kind of the error.
     #[serde(default, skip_serializing_if = "is_default")]
     pub error_kind: Option<ErrorKind>,
+    /// The variables that a `set` state assigns.
     #[serde(default, skip_serializing_if = "is_default")]
     pub vars: JsonMap,
     /// The work as the step left it, if the step was watched.
     #[serde(default, skip_serializing_if = "is_default")]
     pub work: Option<TreeId>,
-    /// The id that the same work had before this step moved the base; its evidence carries over.
-    #[serde(default, skip_serializing_if = "is_default")]
+    /// The id that the same work had before this step moved the base. The evidence for that id
+    /// carries over to `work`.
+    #[serde(rename = "formerly", default, skip_serializing_if = "is_default")]
     pub formerly: Option<TreeId>,
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(rename = "finding", default, skip_serializing_if = "is_default")]
     pub finding: CheckDetails,
-    /// The records and scratch of its child runs.
-    #[serde(default, skip_serializing_if = "is_default")]
+    /// The globs of the records and scratch of the step's child runs.
+    #[serde(rename = "kept", default, skip_serializing_if = "is_default")]
     pub kept: PathGlobs,
     /// The commit that the step made the base.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -205,22 +222,24 @@ impl StepResult {
 #[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Finding"))]
 #[serde(default)]
 pub struct CheckDetails {
-    /// By judge, as `WORKFLOW#STATE`, so that no judge is counted twice.
+    /// The score of each judge. The key is `WORKFLOW#STATE`, so that no judge is counted twice.
     #[serde(skip_serializing_if = "is_default")]
     pub scores: BTreeMap<String, Score>,
+    /// The test files that the work changes.
     #[serde(skip_serializing_if = "is_default")]
     pub tests_changed: Vec<String>,
 }
 
+/// How many of its criteria one judge found to be met.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Score"))]
 pub struct Score {
     pub passed: usize,
     pub scored: usize,
     pub unscorable: Vec<String>,
 }
 
-/// Required states passed on exactly this tree.
+/// The evidence that all required states passed on exactly this tree.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Proof {
@@ -229,13 +248,18 @@ pub struct Proof {
     pub finding: CheckDetails,
 }
 
+/// How a workflow ended, and what it returns to its caller.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Conclusion"))]
 pub struct WorkflowResult {
-    /// `None` when an `error` goes up to a caller.
+    /// The ending is `None` if the outcome `error` goes up to a caller.
     pub ending: Option<Ending>,
     pub reason: String,
+    /// For an `error` that goes up to a caller, the kind of the error.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub error_kind: Option<ErrorKind>,
     pub outputs: JsonMap,
+    /// The proof of the workflow's `requires`, if it has any and ended `done`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub proof: Option<Proof>,
 }

@@ -1,159 +1,113 @@
-//! After a state: its result, its route, and the end of a workflow.
+//! Leaves a state: records its result, chooses its route, and ends the workflow if that is next.
 
+use super::effect::Effect;
 use super::fact::{Fact, StepResult, WorkflowResult};
-use super::state::{Cursor, Frame};
-use super::{Effect, Machine, Seen};
+use super::frame::{FramePhase, WorkflowFrame};
+use super::stepper::{ObservationLevel, RequirementStatus, Stepper, no_running_step, stale_reason};
 use crate::language::check::{Routing, routing};
-use crate::language::definition::{Ending, Outcome, State, StateKind};
-use crate::util::error::{Error, Result};
+use crate::language::definition::{Ending, Node, Outcome, Route, StateKind};
+use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::json::JsonMap;
 use crate::util::text;
 
-impl Machine<'_> {
-    /// The frame whose step is in flight: the innermost, or its caller once it has closed.
-    fn running(&self) -> Result<(&Frame, &State)> {
-        let frame = self
-            .state
-            .frames()
-            .iter()
-            .rev()
-            .find(|frame| !matches!(frame.cursor, Cursor::Closed(_)));
-        let frame = frame
-            .filter(|frame| matches!(frame.cursor, Cursor::Running(_)))
-            .ok_or_else(|| Error::untyped("no step is in flight"))?;
-        Ok((
-            frame,
-            self.latest(frame).ok_or_else(|| {
-                Error::untyped(format!(
-                    "the definition no longer has the state `{}`",
-                    frame.latest
-                ))
-            })?,
-        ))
-    }
-
-    pub(super) fn latest(&self, frame: &Frame) -> Option<&State> {
-        let checked = self.program.get(&frame.workflow)?;
-        checked
-            .workflow
-            .states
-            .get(checked.position(&frame.latest)?)
-    }
-
-    /// Whether the present state, or any caller, routes `error`.
-    pub(super) fn is_error_routed(&self) -> bool {
-        self.context.errors_routed
-            || self
-                .state
-                .frames()
-                .iter()
-                .filter_map(|frame| self.latest(frame))
-                .any(|state| state.routes(&Outcome::Error).is_some())
-    }
-
+impl Stepper<'_> {
+    /// Records the result of the running step. An `error` that nothing routes is not recorded. It
+    /// is returned, and so pauses the run.
     pub(super) fn finish(&mut self, mut result: StepResult) -> Result<()> {
         if result.outcome == Outcome::Error && !self.is_error_routed() {
-            return Err(Error::untyped(result.reason));
+            let kind = result.error_kind.unwrap_or(ErrorKind::Unknown);
+            return Err(Error::new(kind, result.reason));
         }
-        let (frame, state) = self.running()?;
-        // The work may have changed while the question waited.
+        let frame = self.running_frame()?;
+        let name = &frame.current_state;
+        let state = self.current_state_of(frame).ok_or_else(|| {
+            let message = format!("the definition no longer has the state `{name}`");
+            Error::new(ErrorKind::Workflow, message)
+        })?;
+        // The work may have changed while a question waited for its answer.
         if let (StateKind::Ask { .. }, Some(tree)) = (&state.kind, &result.work)
             && let Err(unmet) = frame.prove(&state.requires, tree)
         {
-            (result.outcome, result.reason) = (
-                Outcome::Stale,
-                format!("the work has changed since {unmet} passed"),
-            );
+            result.outcome = Outcome::Stale;
+            result.reason = stale_reason(unmet);
         }
-        if let Some(expect) = &state.expect {
-            let renderer = super::Renderer::of_frame(
-                self.workflow(&frame.workflow)?,
-                self.context,
-                frame,
-                self.state.base.as_deref(),
-                self.now,
-            );
-            let word = renderer.text(expect)?;
-            // Taking these for `ok` would pass a check that had to fail.
-            if word != "fail" && (word == "true" || word.to_lowercase().trim().starts_with("fail"))
-            {
-                return Err(Error::untyped(format!(
-                    "the `expect` of `{}` gave `{word}`",
-                    frame.latest
-                ))
-                .hint("It must give `ok` or `fail`. Mend it, and resume with --reload."));
-            }
-            match result.outcome {
-                _ if word != "fail" => {}
-                Outcome::Ok => {
-                    (result.outcome, result.reason) = (
-                        Outcome::Fail,
-                        format!("`{}` passed, but it was expected to fail", frame.latest),
-                    )
-                }
-                Outcome::Fail if !result.is_void => result.outcome = Outcome::Ok,
-                _ => {}
-            }
+        if let Some(expect) = &state.expect
+            && self.expects_failure(frame, expect)?
+        {
+            swap_ok_and_fail(&mut result, name);
         }
         self.emit(Fact::Finished {
-            state: frame.latest.clone(),
+            state: name.clone(),
             result: Box::new(result),
         });
         Ok(())
     }
 
-    pub(super) fn finish_call(
-        &mut self,
-        WorkflowResult {
-            ending,
-            reason,
-            outputs,
-            proof,
-        }: WorkflowResult,
-    ) -> Result<()> {
-        let outcome = match ending {
+    /// Returns the frame of the running step. That is the innermost frame, or its caller if the
+    /// innermost has closed.
+    fn running_frame(&self) -> Result<&WorkflowFrame> {
+        let mut frames = self.machine.frames().iter();
+        frames
+            .rfind(|frame| !frame.is_closed())
+            .filter(|frame| matches!(frame.phase, FramePhase::Running(_)))
+            .ok_or_else(no_running_step)
+    }
+
+    /// Returns whether a state's `expect` gives `fail`.
+    fn expects_failure(&self, frame: &WorkflowFrame, expect: &Node) -> Result<bool> {
+        let word = self.renderer_for(frame)?.text(expect)?;
+        if word == "fail" {
+            return Ok(true);
+        }
+        // These words probably mean `fail`. Taking them for `ok` would pass a check that had to
+        // fail.
+        if word == "true" || word.to_lowercase().trim().starts_with("fail") {
+            let message = format!("the `expect` of `{}` gave `{word}`", frame.current_state);
+            return Err(Error::new(ErrorKind::Workflow, message)
+                .hint("It must give `ok` or `fail`. Fix it, and resume with --reload."));
+        }
+        Ok(false)
+    }
+
+    /// Finishes a `call` state with the result of the workflow that it called.
+    pub(super) fn finish_call(&mut self, called: WorkflowResult) -> Result<()> {
+        let outcome = match called.ending {
             Some(Ending::Done) => Outcome::Ok,
             Some(Ending::Failed) => Outcome::Fail,
             Some(Ending::Blocked) => Outcome::Blocked,
             None => Outcome::Error,
         };
-        let (work, finding) = proof
-            .map(|proof| (Some(proof.tree), proof.finding))
-            .unwrap_or_default();
-        self.finish(StepResult {
-            work,
-            finding,
-            ..StepResult::new(outcome, reason).with_data(outputs.into())
-        })
+        let mut result = StepResult::new(outcome, called.reason).with_data(called.outputs.into());
+        result.error_kind = called.error_kind;
+        if let Some(proof) = called.proof {
+            result.work = Some(proof.tree);
+            result.finding = proof.finding;
+        }
+        self.finish(result)
     }
 
+    /// Chooses the route out of a state that has an outcome.
     pub(super) fn route(&mut self, name: &str) -> Result<()> {
-        let record = self.frame()?.records.get(name).cloned().unwrap_or_default();
-        let fact = match routing(
-            &self.checked()?.workflow,
-            self.position(name)?,
-            &record.outcome.unwrap_or(Outcome::Error),
-        ) {
+        let history = self.frame()?.history.get(name);
+        let outcome = history.and_then(|history| history.outcome.as_ref());
+        let workflow = &self.current_workflow()?.workflow;
+        let position = self.position(name)?;
+        let fact = match routing(workflow, position, outcome.unwrap_or(&Outcome::Error)) {
             Routing::Default(to) => Fact::Routed { to, guard: None },
             Routing::Written(routes) => {
-                let renderer = self.renderer()?;
-                let taken = routes.iter().find_map(|route| {
-                    renderer
-                        .holds(route.guard.as_ref())
-                        .map(|holds| holds.then_some(route))
-                        .transpose()
-                });
-                let route = taken
-                    .unwrap_or_else(|| Err(Error::untyped("no route applies")))
-                    .map_err(|problem| problem.in_context(format!("leaving `{name}`")))?;
+                let route = self
+                    .first_open_route(routes)
+                    .map_err(|error| error.in_context(format!("leaving `{name}`")))?;
                 Fact::Routed {
                     to: route.to.value.clone(),
                     guard: route.guard.as_ref().map(|guard| guard.value.clone()),
                 }
             }
+            // An `error` that this state does not route goes up to the caller.
             Routing::None => Fact::Closed(WorkflowResult {
                 ending: None,
-                reason: record.reason,
+                reason: history.map_or_else(String::new, |history| history.reason.clone()),
+                error_kind: history.and_then(|history| history.error_kind),
                 outputs: JsonMap::new(),
                 proof: None,
             }),
@@ -162,62 +116,89 @@ impl Machine<'_> {
         Ok(())
     }
 
+    /// Returns the first route whose guard holds.
+    fn first_open_route<'r>(&self, routes: &'r [Route]) -> Result<&'r Route> {
+        let renderer = self.renderer()?;
+        for route in routes {
+            if renderer.holds(route.guard.as_ref())? {
+                return Ok(route);
+            }
+        }
+        Err(Error::new(ErrorKind::Workflow, "no route applies"))
+    }
+
+    /// Closes the innermost workflow. Returns an effect if the work has to be observed first.
     pub(super) fn end(&mut self, ending: Ending) -> Result<Option<Effect>> {
-        let workflow = &self.checked()?.workflow;
-        let requirements = if ending == Ending::Done {
-            workflow.requires.as_slice()
-        } else {
-            &[]
+        let requirements = match ending {
+            Ending::Done => self.current_workflow()?.workflow.requires.as_slice(),
+            Ending::Failed | Ending::Blocked => &[],
         };
-        if let Some(effect) = self.look(if requirements.is_empty() {
-            Seen::Nothing
-        } else {
-            Seen::InputsAndWork
-        }) {
+        if !requirements.is_empty()
+            && let Some(effect) = self.request_observation(ObservationLevel::InputsAndWork)
+        {
             return Ok(Some(effect));
         }
-        let renderer = self.renderer()?;
-        let outputs = match ending {
-            Ending::Done => renderer
-                .map(&workflow.outputs)
-                .map_err(|problem| problem.in_context("`outputs`"))?,
-            // What an output reads may never have been set.
-            _ => workflow
-                .outputs
-                .iter()
-                .map(|(name, node)| (name.value.clone(), renderer.value(node).unwrap_or_default()))
-                .collect(),
-        };
-        let conclusion = match self.prove(requirements)? {
-            Ok(proof) => WorkflowResult {
+        let outputs = self.outputs(ending)?;
+        let result = match self.check_requirements(requirements)? {
+            RequirementStatus::Met(proof) => WorkflowResult {
                 ending: Some(ending),
-                reason: why(self.frame()?, ending),
+                reason: ending_reason(self.frame()?, ending),
+                error_kind: None,
                 outputs,
                 proof,
             },
-            Err(reason) => WorkflowResult {
+            RequirementStatus::Unmet { reason } => WorkflowResult {
                 ending: Some(Ending::Failed),
                 reason,
+                error_kind: None,
                 outputs,
                 proof: None,
             },
         };
-        self.emit(Fact::Closed(conclusion));
+        self.emit(Fact::Closed(result));
         Ok(None)
+    }
+
+    fn outputs(&self, ending: Ending) -> Result<JsonMap> {
+        let outputs = &self.current_workflow()?.workflow.outputs;
+        let renderer = self.renderer()?;
+        if ending == Ending::Done {
+            return renderer
+                .map(outputs)
+                .map_err(|error| error.in_context("`outputs`"));
+        }
+        // The workflow ended early, so what an output reads may never have been set.
+        Ok(outputs
+            .iter()
+            .map(|(name, node)| (name.value.clone(), renderer.value(node).unwrap_or_default()))
+            .collect())
     }
 }
 
-fn why(frame: &Frame, ending: Ending) -> String {
-    let failure = frame
-        .failure
-        .as_ref()
-        .map_or("", |failure| failure.text.as_str());
-    let stuck = frame.stuck.as_ref().map_or("", |stuck| stuck.text.as_str());
-    match ending {
-        Ending::Done => String::new(),
-        _ if stuck.is_empty() && failure.is_empty() => {
-            format!("`{}` led to `{ending}`", frame.latest)
+/// Applies `expect: fail` to the result of `state`.
+fn swap_ok_and_fail(result: &mut StepResult, state: &str) {
+    match result.outcome {
+        Outcome::Ok => {
+            result.outcome = Outcome::Fail;
+            result.reason = format!("`{state}` passed, but it was expected to fail");
         }
-        _ => text::paragraphs([stuck, if failure == stuck { "" } else { failure }]),
+        Outcome::Fail if !result.is_void => result.outcome = Outcome::Ok,
+        _ => {}
+    }
+}
+
+/// Says why a workflow has this ending. `done` needs no reason.
+fn ending_reason(frame: &WorkflowFrame, ending: Ending) -> String {
+    if ending == Ending::Done {
+        return String::new();
+    }
+    let failure = frame.failure_text().unwrap_or_default();
+    let stuck = frame.stuck.as_ref().map_or("", |stuck| stuck.text.as_str());
+    if stuck.is_empty() && failure.is_empty() {
+        format!("`{}` led to `{ending}`", frame.current_state)
+    } else if stuck == failure {
+        text::paragraphs([stuck])
+    } else {
+        text::paragraphs([stuck, failure])
     }
 }

@@ -1,15 +1,17 @@
-//! Telling progress from going round in circles.
+//! Tells whether an agent makes progress or only repeats itself, for a state's `patience`.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::fact::Streak;
-use super::state::AttemptCounter;
+use super::fact::FailureStreak;
+use super::frame::AttemptCounter;
 
-/// What differs between two runs of the same failure. Counts are not here: fewer failures is progress.
+/// Matches what differs between two reports of the same failure: dates, times, durations, memory
+/// addresses, ports, temporary paths and process ids. It does not match counts, because fewer
+/// failures are progress.
 static NOISE: LazyLock<Regex> = LazyLock::new(|| {
-    let kinds = [
+    let patterns = [
         r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9:.,]+(?:Z|[+-][0-9:]{4,5})?)?",
         r"(?-u:\b)[0-9]{1,2}:[0-9]{2}:[0-9]{2}(?:[.,][0-9]+)?(?-u:\b)",
         r"(?-u:\b)(?:[0-9]+(?:\.[0-9]+)? ?(?:ns|µs|us|ms|seconds?|secs?|s|minutes?|min|m|h))+(?-u:\b)",
@@ -19,10 +21,11 @@ static NOISE: LazyLock<Regex> = LazyLock::new(|| {
         r"(?:/private)?(?:/tmp|/var/tmp|/var/folders)/[^ \t\n:'\x22]+",
         r"(?:pid[ =:]+|' \()[0-9]+",
     ];
-    Regex::new(&kinds.join("|")).expect("the patterns are valid")
+    Regex::new(&patterns.join("|")).expect("the patterns are valid")
 });
 
-/// Blind to the order of lines too, which parallel test runners shuffle.
+/// Hashes a failure without its noise. The order of lines is ignored too, because parallel test
+/// runners shuffle them.
 fn signature(failure: &str) -> u32 {
     let masked = NOISE.replace_all(failure, "#");
     let mut lines: Vec<&str> = masked.lines().map(str::trim).collect();
@@ -30,34 +33,37 @@ fn signature(failure: &str) -> u32 {
     crc32fast::hash(lines.join("\n").as_bytes())
 }
 
-/// The streak once the latest visit, which led to `failure`, is counted.
-pub fn streak(allowance: &AttemptCounter, failure: Option<&str>) -> Streak {
-    let (Some(before), Some(failure)) = (allowance.streak, failure) else {
-        return Streak::default();
+/// Returns the streak after counting the latest visit, which led to `failure`.
+pub(super) fn next_streak(attempts: &AttemptCounter, failure: Option<&str>) -> FailureStreak {
+    let (Some(previous), Some(failure)) = (attempts.streak, failure) else {
+        return FailureStreak::default();
     };
     let signature = signature(failure);
-    Streak {
-        signature,
-        length: if before.signature == signature {
-            before.length + 1
-        } else {
-            1
-        },
-    }
+    let length = if previous.signature == signature {
+        previous.length + 1
+    } else {
+        1
+    };
+    FailureStreak { signature, length }
 }
 
-/// Why the state should not be entered again, if it should not.
-pub fn lost(allowance: &AttemptCounter, streak: Streak, patience: u64) -> Option<String> {
+/// Returns why the state should not be entered again, or `None` if it has patience left.
+pub(super) fn reason_to_block(
+    attempts: &AttemptCounter,
+    streak: FailureStreak,
+    patience: u64,
+) -> Option<String> {
     let times = if patience == 2 {
         "twice".into()
     } else {
         format!("{patience} times")
     };
-    if allowance.repeats >= patience.max(1) {
+    if attempts.repeated_trees >= patience.max(1) {
         Some(format!("changed nothing new {times} in a row"))
+    } else if streak.length >= patience.max(1) {
+        Some(format!("led to the same failure {times} in a row"))
     } else {
-        (streak.length >= patience.max(1))
-            .then(|| format!("led to the same failure {times} in a row"))
+        None
     }
 }
 
@@ -65,37 +71,17 @@ pub fn lost(allowance: &AttemptCounter, streak: Streak, patience: u64) -> Option
 mod tests {
     use super::signature;
 
+    const REPORT: &str = "2026-01-02T10:00:01Z 5 failed in 0.31s\nat 0x7f00aa10 /tmp/a1/x.py";
+
     #[test]
-    fn noise_is_ignored_and_counts_are_not() {
-        let report = |failed, time, took, address, folder| {
-            format!("{time} {failed} failed in {took}\nat {address} {folder}/x.py")
-        };
-        let first = signature(&report(
-            5,
-            "2026-01-02T10:00:01Z",
-            "0.31s",
-            "0x7f00aa10",
-            "/tmp/a1",
-        ));
-        assert_eq!(
-            first,
-            signature(&report(
-                5,
-                "2026-01-03T11:20:09Z",
-                "1m12s",
-                "0x7f99bb20",
-                "/tmp/zz9"
-            ))
-        );
-        assert_ne!(
-            first,
-            signature(&report(
-                2,
-                "2026-01-02T10:00:01Z",
-                "0.31s",
-                "0x7f00aa10",
-                "/tmp/a1"
-            ))
-        );
+    fn noise_does_not_make_failures_differ() {
+        let later = "2026-01-03T11:20:09Z 5 failed in 1m12s\nat 0x7f99bb20 /tmp/zz9/x.py";
+        assert_eq!(signature(REPORT), signature(later));
+    }
+
+    #[test]
+    fn a_count_makes_failures_differ() {
+        let fewer = REPORT.replace("5 failed", "2 failed");
+        assert_ne!(signature(REPORT), signature(&fewer));
     }
 }

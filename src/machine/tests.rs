@@ -1,211 +1,139 @@
-//! Seeded random workflows under random outcomes, on the real checker and machine.
+//! Tests of single rules of the machine, on small workflows.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
-use proptest::prelude::{ProptestConfig, any};
-use proptest::test_runner::RngSeed;
-use proptest::{prop_assert, prop_assert_eq, proptest};
+use serde_json::json;
 
-use super::{Effect, Fact, JobKind, MachineInput, MachineState, Observation, StepResult, step};
-use crate::language::check::{self, Program};
-use crate::language::definition::{self, Bundle, Outcome, StateKindName};
-use crate::util::ids::TreeId;
+use super::effect::Effect;
+use super::fact::{Fact, StepResult};
+use super::property_tests::compile;
+use super::settings::{WorkflowSettings, bind_inputs};
+use super::state::MachineState;
+use super::step::{MachineInput, step};
+use crate::language::check::Program;
+use crate::language::definition::Outcome;
+use crate::util::error::{Error, ErrorKind};
+use crate::util::json::JsonMap;
 
-/// The same random workflow in YAML and in KDL. It may call `inner`.
-fn workflow(random: &mut fastrand::Rng, may_call: bool) -> (String, String) {
-    let choices = &["run", "run", "agent", "judge", "commit", "call"][..5 + usize::from(may_call)];
-    let kinds: Vec<&str> = std::iter::repeat_with(|| choices[random.usize(..choices.len())])
-        .take(6)
-        .collect();
-    let kinds = &kinds[..random.usize(2..=6)];
-    let (mut yaml, mut kdl) = (String::from("states:\n"), String::new());
-    for (index, kind) in kinds.iter().enumerate() {
-        let mut keys = vec![(
-            *kind,
-            if *kind == "call" {
-                "inner"
-            } else {
-                "\"x {{ failure }}\""
-            }
-            .to_owned(),
-        )];
-        let mut outcomes = vec!["ok", "fail", "error"];
-        outcomes.extend(["agent", "call"].contains(kind).then_some("blocked"));
-        if random.bool() {
-            keys.push(("max", random.u8(1..4).to_string()));
-            outcomes.push("exhausted");
-        }
-        if random.u8(..5) == 0 {
-            keys.push(("if", "\"failure == ''\"".into()));
-            outcomes.push("skipped");
-        }
-        keys.extend((*kind == "agent" && random.bool()).then(|| ("patience", "2".into())));
-        let checks: Vec<usize> = (0..index)
-            .filter(|earlier| ["run", "judge"].contains(&kinds[*earlier]))
-            .collect();
-        keys.extend(
-            random
-                .choice(checks)
-                .filter(|_| *kind == "commit")
-                .map(|check| ("requires", format!("s{check}"))),
-        );
-        outcomes.retain(|_| random.u8(..3) == 0);
-        let routes: Vec<(&str, String)> = outcomes
-            .into_iter()
-            .map(|outcome| (outcome, format!("s{}", random.usize(..kinds.len()))))
-            .collect();
-        let written = |pairs: &[(&str, String)], [before, between, after]: [&str; 3]| {
-            pairs
-                .iter()
-                .map(|(key, value)| format!("{before}{key}{between}{value}{after}"))
-                .collect::<String>()
-        };
-        yaml += &format!(
-            "- name: s{index}\n{}  on: {{{}}}\n",
-            written(&keys, ["  ", ": ", "\n"]),
-            written(&routes, ["", ": ", ", "])
-        );
-        kdl += &format!(
-            "state s{index} {{\n{}  on{}\n}}\n",
-            written(&keys, ["  ", " ", "\n"]),
-            written(&routes, [" ", "=", ""])
-        );
-    }
-    (yaml, kdl)
+const INNER: &str = "states: [{name: inner, run: x}]";
+
+fn program(source: &str) -> Program {
+    compile("w.yaml", source, INNER).expect("the workflow is valid")
 }
 
-fn compile(name: &str, source: &str, inner: &str) -> Option<Program> {
-    let bundle = Bundle {
-        root: name.into(),
-        files: [
-            (name.into(), source.into()),
-            ("inner.yaml".into(), inner.into()),
-        ]
-        .into(),
-        links: [(name.into(), [("inner".into(), "inner.yaml".into())].into())].into(),
-    };
-    check::check(definition::load(name, &bundle).ok()?).program
+struct TestRun {
+    facts: Vec<Fact>,
+    /// The error that paused the run, unless it ended.
+    pause: Option<Error>,
 }
 
-/// Random workflows until the checker accepts one.
-fn accepted(random: &mut fastrand::Rng) -> Program {
-    let inner = std::iter::repeat_with(|| workflow(random, false).0)
-        .find(|inner| compile("w.yaml", inner, "").is_some())
-        .unwrap();
-    std::iter::repeat_with(|| compile("w.yaml", &workflow(random, true).0, &inner))
-        .flatten()
-        .next()
-        .unwrap()
-}
-
-/// Plays a world in which any step may have any outcome, change the work or be interrupted. Gives the facts and the final state.
-fn play(program: &Program, random: &mut fastrand::Rng) -> (Vec<Fact>, MachineState) {
-    let (mut state, mut facts, mut tree) = (MachineState::default(), Vec::new(), 0);
-    let mut passed_on: HashMap<(String, String), Option<u32>> = HashMap::new();
+/// Runs a workflow until it ends or pauses. Every job has the same `result`.
+fn run(source: &str, result: &StepResult) -> TestRun {
+    let program = program(source);
+    let context = Arc::default();
     let mut input = MachineInput::Start {
         workflow: program.root().key.clone(),
-        inputs: Default::default(),
+        inputs: bind_inputs(program.root(), &context, &JsonMap::new(), "").unwrap(),
     };
+    let mut state = MachineState::default();
+    let mut facts = Vec::new();
     loop {
-        let (next, taken) = step(program, &Arc::default(), state, input, "");
+        let (next, output) = step(&program, &context, state, input, "");
         state = next;
-        facts.extend(taken.facts);
-        assert!(facts.len() < 20_000, "an accepted workflow must end");
-        input = match taken.effect {
-            Effect::End => return (facts, state),
-            Effect::Pause(problem) => {
-                assert_eq!(problem.message, "why", "only an `error` pauses it");
-                MachineInput::Continue
-            }
+        facts.extend(output.facts);
+        input = match output.effect {
             Effect::Continue => MachineInput::Continue,
-            Effect::Observe { .. } => MachineInput::Observed(Observation {
-                work: Some(TreeId::new(tree.to_string())),
-                ..Observation::default()
-            }),
-            Effect::Perform(_) if random.u8(..8) == 0 => MachineInput::Interrupted,
-            Effect::Perform(job) => {
-                let checked = program
-                    .workflows()
-                    .find(|checked| checked.workflow.name == job.workflow)
-                    .unwrap();
-                let declared = &checked.workflow.states[checked.position(&job.state).unwrap()];
-                for required in declared
-                    .requires
-                    .iter()
-                    .flat_map(|requirement| &requirement.any)
-                {
-                    assert_eq!(
-                        passed_on.get(&(job.workflow.clone(), required.value.clone())),
-                        Some(&Some(tree)),
-                        "a commit without its evidence"
-                    );
-                }
-                tree += u32::from(matches!(job.kind, JobKind::Agent { .. }) || random.u8(..4) == 0);
-                let outcome = match random.u8(..10) {
-                    0..=3 => Outcome::Fail,
-                    4 => Outcome::Error,
-                    5 if matches!(job.kind, JobKind::Agent { .. }) => Outcome::Blocked,
-                    _ => Outcome::Ok,
-                };
-                passed_on.insert(
-                    (job.workflow, job.state),
-                    (outcome == Outcome::Ok).then_some(tree),
-                );
-                MachineInput::Performed(Box::new(StepResult {
-                    work: Some(TreeId::new(tree.to_string())),
-                    ..StepResult::new(outcome, "why")
-                }))
+            Effect::Perform(_) => MachineInput::Performed(Box::new(result.clone())),
+            Effect::Observe { .. } => panic!("these workflows observe nothing"),
+            Effect::End => return TestRun { facts, pause: None },
+            Effect::Pause(error) => {
+                let pause = Some(error);
+                return TestRun { facts, pause };
             }
         };
     }
 }
 
-/// Those that were carried out to their end.
-fn agent_steps(facts: &[Fact]) -> u64 {
-    let is_one = |pair: &&[Fact]| matches!(pair, [Fact::Entered(entry), Fact::Finished { .. }] if entry.begun && matches!(entry.kind, StateKindName::Agent | StateKindName::Judge));
-    facts.windows(2).filter(is_one).count() as u64
+/// Returns whether a state with this `max` is entered at all.
+fn is_entered_with_max(max: &str) -> bool {
+    let source = format!(
+        "inputs: {{env_vars: {{type: int, default: 0}}, states: {{type: int, default: 0}}}}\n\
+         states: [{{name: a, run: x, max: \"{max}\"}}, {{name: b, set: {{n: 1}}}}]"
+    );
+    let facts = run(&source, &StepResult::ok()).facts;
+    facts.iter().any(|fact| matches!(fact, Fact::Entered(_)))
 }
 
-proptest! {
-    #![proptest_config(ProptestConfig { cases: 400, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() })]
+#[test]
+fn the_name_of_an_input_does_not_change_what_max_does() {
+    assert!(!is_entered_with_max("{{ inputs.env_vars }}"));
+    assert!(!is_entered_with_max("{{ inputs.states }}"));
+}
 
-    #[test]
-    fn both_formats_give_one_model(seed in any::<u64>()) {
-        let (yaml, kdl) = workflow(&mut fastrand::Rng::with_seed(seed), true);
-        let (from_yaml, from_kdl) = (definition::parse("w.yaml", &yaml), definition::parse("w.kdl", &kdl));
-        prop_assert!(from_yaml.1.is_empty(), "{:?}", from_yaml.1);
-        prop_assert_eq!(from_yaml, from_kdl);
-    }
+#[test]
+fn a_max_of_zero_that_may_still_change_allows_the_first_entry() {
+    assert!(is_entered_with_max("{{ states['b'].visits }}"));
+    assert!(is_entered_with_max("{{ vars.n | default(0) }}"));
+}
 
-    #[test]
-    fn what_is_accepted_ends_within_its_bound_with_its_evidence_and_replays_from_its_facts(seed in any::<u64>()) {
-        let mut random = fastrand::Rng::with_seed(seed);
-        let program = accepted(&mut random);
-        let bound = check::agent_calls(&program, &|_| None).as_number().unwrap();
-        for _ in 0..10 {
-            let calls = agent_steps(&play(&program, &mut random).0);
-            prop_assert!(calls <= bound, "{calls} calls, with a bound of {bound}: {:?}", program.bundle().files);
-        }
-        let (facts, state) = play(&program, &mut random);
-        let mut replayed = MachineState::default();
-        for fact in facts {
-            replayed.apply(&serde_json::from_str(&serde_json::to_string(&fact).unwrap()).unwrap());
-        }
-        prop_assert_eq!(replayed, state);
-    }
+fn pause_kind(source: &str, result: &StepResult) -> Option<ErrorKind> {
+    run(source, result).pause.map(|error| error.kind)
+}
 
-    #[test]
-    fn a_mangled_file_never_panics(seed in any::<u64>()) {
-        let mut random = fastrand::Rng::with_seed(seed);
-        let (yaml, kdl) = workflow(&mut random, true);
-        let pieces = ["{", "}", "{{", "%}", "{%", "\"", "'", "\\", "#", "/-", "/*", "한", "\n", ":", "- ", "&a", "*a", "[", "=", "\t", "$((", "<<'", "|", " is ", ".", "("];
-        for (name, mut source) in [("w.yaml", yaml), ("w.kdl", kdl)] {
-            for _ in 0..random.usize(1..4) {
-                let at = source.floor_char_boundary(random.usize(..source.len()));
-                source.replace_range(at..source.ceil_char_boundary((at + random.usize(..3)).min(source.len())), pieces[random.usize(..pieces.len())]);
-            }
-            compile(name, &source, "states: [{name: a, agent: b}]").map(|program| check::agent_calls(&program, &|_| None));
-        }
-    }
+fn disk_full() -> StepResult {
+    StepResult::error(&Error::new(ErrorKind::DiskFull, "no space"))
+}
+
+#[test]
+fn a_pause_has_the_kind_of_the_error_of_its_step() {
+    let kind = pause_kind("states: [{name: a, call: inner}]", &disk_full());
+    assert_eq!(kind, Some(ErrorKind::DiskFull));
+}
+
+#[test]
+fn an_error_without_a_kind_pauses_as_unknown() {
+    let result = StepResult::new(Outcome::Error, "why");
+    assert_eq!(pause_kind(INNER, &result), Some(ErrorKind::Unknown));
+}
+
+#[test]
+fn a_template_that_fails_pauses_as_an_error_of_the_workflow() {
+    let kind = pause_kind(
+        "states: [{name: a, run: '{{ 1 // 0 }}'}]",
+        &StepResult::ok(),
+    );
+    assert_eq!(kind, Some(ErrorKind::Workflow));
+}
+
+#[test]
+fn an_error_keeps_its_kind_when_it_goes_up_to_a_caller() {
+    let source = "states: [{name: a, call: inner, on: {error: failed}}]";
+    let facts = run(source, &disk_full()).facts;
+    let kind = facts.iter().find_map(|fact| match fact {
+        Fact::Finished { state, result } if state == "a" => result.error_kind,
+        _ => None,
+    });
+    assert_eq!(kind, Some(ErrorKind::DiskFull));
+}
+
+#[test]
+fn a_guard_that_slices_an_output_does_not_rule_its_state_out() {
+    let program = program(
+        "states: [{name: a, run: x}, {name: b, agent: x, if: \"states.a.output[:2] == 'go'\"}]",
+    );
+    let context = Arc::default();
+    let settings = WorkflowSettings::new(program.root(), &context, &JsonMap::new(), "");
+    assert_eq!(settings.possible_states(&program, &context).len(), 2);
+}
+
+#[test]
+fn a_setting_that_reads_a_given_input_in_brackets_overrides_the_config() {
+    let program = program(&format!(
+        "inputs: {{n: {{type: int}}}}\nbudget: {{tokens: \"{{{{ inputs['n'] }}}}\"}}\n{INNER}"
+    ));
+    let given = JsonMap::from_iter([("n".to_owned(), json!(5))]);
+    let settings = WorkflowSettings::new(program.root(), &Arc::default(), &given, "");
+    let budget = &program.root().workflow.budget;
+    let ranked = settings.preference::<JsonMap>(budget, &given, "budget");
+    assert_eq!(ranked.unwrap().asked["tokens"], 5);
 }

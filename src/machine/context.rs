@@ -1,0 +1,50 @@
+//! What the machine is told about the run that it belongs to.
+
+use serde::{Deserialize, Serialize};
+
+use super::effect::InheritedOptions;
+use crate::util::ids::{CommitId, RunId};
+use crate::util::json::{self, Json};
+
+/// What stays the same from one step of a run to the next.
+///
+/// The engine makes it when a run starts or resumes, and passes it to every call of `step`.
+/// Templates read most of it as `run`, `config` and `item`. It is sent to the engines of items as
+/// JSON, so that form is fixed.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct RunContext {
+    /// The id is `None` before the run has one, and in a test case.
+    #[serde(with = "json::empty_as_none")]
+    pub id: Option<RunId>,
+    pub name: String,
+    /// The run's own folder, which holds its journal.
+    pub dir: String,
+    /// The folder that the top-level run works in.
+    pub home: String,
+    pub checkout: String,
+    /// The branch of the top-level run's worktree.
+    #[serde(with = "json::empty_as_none")]
+    pub branch: Option<String>,
+    pub is_git: bool,
+    /// Whether a person could answer a question at once.
+    pub has_terminal: bool,
+    /// The commit that the run started from.
+    #[serde(with = "json::empty_as_none")]
+    pub base: Option<CommitId>,
+    /// The project's config, with its defaults filled in.
+    pub config: Json,
+    /// The names of the project's rubrics.
+    pub rubrics: Vec<String>,
+    /// The item that a child run is for. It is null in a top-level run.
+    pub item: Json,
+    /// Whether a caller in a parent run has a route for the outcome `error`.
+    #[serde(rename = "errors_routed")]
+    pub errors_routed: bool,
+    /// The options that a child run inherits from the calls that led to it.
+    #[serde(rename = "terms")]
+    pub terms: InheritedOptions,
+    /// The calls that a simulation answers itself, so that the machine makes a job of each and does
+    /// not open the called workflow. Each is named by the states that lead to it, joined by dots.
+    #[serde(skip)]
+    pub scripted_calls: Vec<String>,
+}
