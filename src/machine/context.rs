@@ -21,6 +21,7 @@ pub struct RunContext {
     pub dir: String,
     /// The folder that the top-level run works in.
     pub home: String,
+    /// The project's root where the run was started.
     pub checkout: String,
     /// The branch of the top-level run's worktree.
     #[serde(with = "json::empty_as_none")]

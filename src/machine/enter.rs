@@ -1,7 +1,7 @@
 //! Enters a state. Its `max`, `patience`, `if` and `requires` are checked in that order.
 
 use super::effect::Effect;
-use super::fact::{Fact, FailureStreak, RunningStep, StepResult};
+use super::fact::{Fact, RunningStep, StepResult};
 use super::frame::{AttemptCounter, InterruptedStep};
 use super::patience;
 use super::plan::{StepPlan, StepStart};
@@ -91,7 +91,7 @@ impl Stepper<'_> {
             });
         }
 
-        let mut streak: Option<FailureStreak> = None;
+        let mut streak = None;
         if let Some(node) = patience_of(state) {
             let next = patience::next_streak(attempts, frame.failure_text());
             let limit = self.renderer()?.count(node, "patience")?;

@@ -37,4 +37,5 @@ pub use state::MachineState;
 pub use step::{MachineInput, Observation, StateRef, step};
 pub use when_commands::reactions;
 
+/// Another name for [`RunningStep`].
 pub type Flight = RunningStep;

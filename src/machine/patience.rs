@@ -14,7 +14,10 @@ static NOISE: LazyLock<Regex> = LazyLock::new(|| {
     let patterns = [
         r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9:.,]+(?:Z|[+-][0-9:]{4,5})?)?",
         r"(?-u:\b)[0-9]{1,2}:[0-9]{2}:[0-9]{2}(?:[.,][0-9]+)?(?-u:\b)",
-        r"(?-u:\b)(?:[0-9]+(?:\.[0-9]+)? ?(?:ns|µs|us|ms|seconds?|secs?|s|minutes?|min|m|h))+(?-u:\b)",
+        concat!(
+            r"(?-u:\b)(?:[0-9]+(?:\.[0-9]+)? ?",
+            r"(?:ns|µs|us|ms|seconds?|secs?|s|minutes?|min|m|h))+(?-u:\b)",
+        ),
         r"duration_ms:? [0-9.]+",
         r"0x[0-9a-fA-F]{6,}",
         r"(?:localhost|127\.0\.0\.1):[0-9]+",

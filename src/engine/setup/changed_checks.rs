@@ -437,7 +437,7 @@ mod tests {
     /// Pins a required call that leads, through another workflow, to a state with these keys.
     fn call_of(keys: &str) -> PinnedFiles {
         let inner = format!("states: [{{name: a, {keys}}}]");
-        let middle = "states: [{name: a, call: inner.yaml}]";
+        let middle = "requires: b\nstates: [{name: a, call: inner.yaml}, {name: b, run: b}]";
         let files = [("middle.yaml", middle), ("inner.yaml", &inner)];
         pin(&requiring("call: middle.yaml"), &files)
     }
