@@ -1,238 +1,283 @@
-//! Getting one reply out of a role's agents, through outages, at no cost to the state's attempts.
+//! Gets one reply from a role's agents. Outages are waited out, and cost the state no attempt.
 
 use std::time::Duration;
 
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::command::{exit_code, overran};
-use super::watching::watched;
-use super::{Halt, OrHalt, StepContext, step_stem};
+use super::command::{exit_code, timeout_reason};
+use super::context::{StepContext, step_files};
+use super::halt::{Halt, OrHalt};
+use super::roles::RoleKey;
+use super::watching::run_watched;
 use crate::agents::{self, AgentFault, AgentReply, AgentRequest};
-use crate::config::{AgentConfig, AgentSpec};
+use crate::config::{AgentChain, AgentConfig, AgentSpec};
 use crate::journal::RunEvent;
 use crate::language::definition::WhenEvent;
-use crate::machine::JobKind;
 use crate::process;
 use crate::util::duration::HumanDuration;
-use crate::util::error::Error;
-use crate::util::json::Json;
+use crate::util::error::{Error, ErrorKind};
+use crate::util::json::{Json, JsonMap};
 use crate::util::{files, secrets, text};
 use crate::workspace::{StepChanges, WritePolicy};
 
-/// An unreadable answer is asked for again twice.
-pub const ASKS: usize = 3;
+/// How often a step asks, in all, when the answers cannot be read.
+pub const MAX_ASKS: usize = 3;
 
-pub struct Call<'a> {
+/// A prompt for whichever agent plays a role.
+pub struct AgentCall<'a> {
     pub role: &'a str,
+    /// Whether the call is for a `judge` state.
+    pub is_judge: bool,
     pub prompt: &'a str,
+    /// The JSON Schema of the answer, if one is wanted.
     pub schema: Option<&'a Json>,
-    pub stance: WritePolicy,
+    pub policy: WritePolicy,
 }
 
-pub struct Answered {
+/// What one run of an agent said and did.
+pub struct FinishedAgentCall {
     pub reply: AgentReply,
-    pub aftermath: StepChanges,
-    /// Why it was stopped, if it was.
-    pub overran: Option<String>,
-    pub exit: i32,
+    pub changes: StepChanges,
+    /// Why the agent was stopped, if it ran into a time-out.
+    pub timeout_reason: Option<String>,
+    pub exit_code: i32,
+    /// The last line that the agent printed, for the `agent_error` commands.
     last_line: String,
 }
 
-pub fn call(stage: &mut StepContext, call: &Call) -> OrHalt<Answered> {
-    let is_judge = matches!(stage.job.kind, JobKind::Judge { .. });
-    let chain = stage
-        .roles
-        .chains
-        .get(&(call.role.to_owned(), is_judge))
-        .ok_or_else(|| {
-            Halt::Error(
-                Error::untyped(format!(
-                    "no agent on this machine plays the role `{}`",
-                    call.role
-                ))
-                .hint("Install one, or name one in the config."),
-            )
-        })?;
-    let mut has_changed_work = false;
+/// What is known from the tries of one call so far.
+#[derive(Default)]
+struct TryHistory {
+    /// Whether any try has changed the work.
+    has_changed_work: bool,
+    /// The message of the latest fault.
+    last_fault: String,
+    /// The earliest time at which a usage limit that was met in this round is lifted.
+    earliest_reset: Option<Timestamp>,
+}
+
+/// Tries the role's agents in order until one replies.
+///
+/// If none does, and one of them has said when its usage limit is lifted, this waits until then and
+/// starts another round.
+pub fn call_agent(context: &mut StepContext, call: &AgentCall) -> OrHalt<FinishedAgentCall> {
+    let AgentChain(agents) = chain_for(context, call)?;
+    let mut history = TryHistory::default();
     loop {
-        let (mut last_fault, mut earliest_reset) = (String::new(), None::<Timestamp>);
-        for (position, agent) in chain.0.iter().enumerate() {
-            let has_fallback = position + 1 < chain.0.len();
-            for tries in 1.. {
-                let mut answered = once(stage, agent, call, is_judge)?;
-                has_changed_work |=
-                    call.stance == WritePolicy::Edit && !answered.aftermath.changed.is_empty();
-                let Some(fault) = fault_of(&mut answered, agent, call, is_judge, has_changed_work)
-                else {
-                    return Ok(answered);
-                };
-                let (AgentFault::Setup { message, .. }
-                | AgentFault::Limit { message, .. }
-                | AgentFault::Transient(message)) = &fault;
-                stage.host.run_when_commands(
-                    WhenEvent::AgentError,
-                    &json!({"reason": message, "count": tries, "exit": answered.exit, "output": answered.last_line}),
-                );
-                stage.workspace()?.invalidate();
-                let (message, resets, is_limit) = match fault {
-                    AgentFault::Setup { message, fix } => {
-                        return Err(Halt::Error(Error::untyped(message).hint(fix)));
-                    }
-                    AgentFault::Limit { message, resets } => (
-                        message,
-                        resets.filter(|resets| *resets > Timestamp::now()),
-                        true,
-                    ),
-                    AgentFault::Transient(message) => (message, None, false),
-                };
-                last_fault = text::head_and_tail(&text::printable(&message), 500, 1000);
-                earliest_reset = earliest_reset.into_iter().chain(resets).min();
-                if resets.is_some()
-                    || (is_limit && has_fallback)
-                    || tries >= stage.roles.errors.tries()
-                {
-                    break;
-                }
-                back_off(stage, stage.roles.errors.wait_after(tries), &last_fault)?;
+        for (position, agent) in agents.iter().enumerate() {
+            let fallback = agents.get(position + 1);
+            if let Some(finished) = try_agent(context, call, agent, fallback, &mut history)? {
+                return Ok(finished);
             }
-            if has_fallback {
-                stage.notice(format!(
+            if fallback.is_some() {
+                context.notice(format!(
                     "{} is not available ({}), so the next agent takes over",
                     agent.spec,
-                    text::subject(&last_fault)
+                    text::subject(&history.last_fault)
                 ))?;
             }
         }
-        let Some(reset) = earliest_reset else {
-            return Err(Halt::Error(
-                Error::untyped(format!("the {} could not be run: {last_fault}", call.role))
-                    .hint("No attempt was spent."),
-            ));
+        let Some(reset) = history.earliest_reset.take() else {
+            let message = format!("the {} could not be run: {}", call.role, history.last_fault);
+            let error =
+                Error::new(ErrorKind::AgentUnavailable, message).hint("No attempt was spent.");
+            return Err(Halt::Error(error));
         };
-        back_off(
-            stage,
-            Timestamp::now()
-                .duration_until(reset)
-                .try_into()
-                .unwrap_or_default(),
-            &last_fault,
-        )?;
+        let wait = Timestamp::now().duration_until(reset);
+        let wait = wait.try_into().unwrap_or_default();
+        back_off(context, wait, &history.last_fault)?;
     }
 }
 
-fn fault_of(
-    answered: &mut Answered,
+fn chain_for<'a>(context: &StepContext<'a>, call: &AgentCall) -> OrHalt<&'a AgentChain> {
+    let key = RoleKey {
+        role: call.role.to_owned(),
+        is_judge: call.is_judge,
+    };
+    context.roles.chains.get(&key).ok_or_else(|| {
+        let message = format!("no agent on this machine plays the role `{}`", call.role);
+        let error = Error::new(ErrorKind::AgentSetup, message)
+            .hint("Install one, or name one in the config.");
+        Halt::Error(error)
+    })
+}
+
+/// Runs one agent until it replies. Returns `None` once it is no use to try this agent again now.
+fn try_agent(
+    context: &mut StepContext,
+    call: &AgentCall,
     agent: &AgentConfig,
-    call: &Call,
-    is_judge: bool,
-    has_changed_work: bool,
-) -> Option<AgentFault> {
-    let Answered {
-        reply,
-        aftermath,
-        overran,
-        ..
-    } = answered;
-    match overran {
-        _ if !aftermath.tampered.is_empty() => None,
-        // A slow judge says nothing about the work.
-        Some(why) => is_judge.then(|| AgentFault::Transient(format!("the judge {why}"))),
-        None => {
-            let is_cli = matches!(agent.spec, AgentSpec::Cli { .. });
-            let was_of_use = has_changed_work
-                || (is_cli && (call.schema.is_some() || call.stance != WritePolicy::Edit))
-                || (!is_judge && agents::giving_up(&reply.text, call.prompt).is_some());
-            reply
-                .fault
-                .take()
-                .or(reply.error_if_unchanged.take().filter(|_| !was_of_use))
+    fallback: Option<&AgentConfig>,
+    history: &mut TryHistory,
+) -> OrHalt<Option<FinishedAgentCall>> {
+    let retry_policy = &context.roles.errors;
+    for tries in 1.. {
+        let mut finished = run_agent(context, call, agent)?;
+        history.has_changed_work |=
+            call.policy == WritePolicy::Edit && !finished.changes.changed.is_empty();
+        let Some(fault) = take_fault(&mut finished, call, agent, history) else {
+            return Ok(Some(finished));
+        };
+
+        let (AgentFault::Setup { message, .. }
+        | AgentFault::Limit { message, .. }
+        | AgentFault::Transient(message)) = &fault;
+        let details = json!({
+            "reason": message,
+            "count": tries,
+            "exit": finished.exit_code,
+            "output": finished.last_line,
+        });
+        let host = context.host;
+        host.run_when_commands(WhenEvent::AgentError, &details);
+        context.workspace()?.invalidate();
+
+        history.last_fault = text::head_and_tail(&text::printable(message), 500, 1000);
+        match fault {
+            AgentFault::Setup { message, fix } => {
+                let error = Error::new(ErrorKind::AgentSetup, message).hint(fix);
+                return Err(Halt::Error(error));
+            }
+            AgentFault::Limit {
+                resets: Some(reset),
+                ..
+            } if reset > Timestamp::now() => {
+                let earliest = history.earliest_reset.unwrap_or(reset).min(reset);
+                history.earliest_reset = Some(earliest);
+                break;
+            }
+            AgentFault::Limit { .. } if fallback.is_some() => break,
+            AgentFault::Limit { .. } | AgentFault::Transient(_) => {}
         }
+        if tries >= retry_policy.tries() {
+            break;
+        }
+        back_off(context, retry_policy.wait_after(tries), &history.last_fault)?;
     }
+    Ok(None)
 }
 
-fn once(
-    stage: &mut StepContext,
+/// Returns the fault that makes this try not count, or `None` if its reply stands.
+fn take_fault(
+    finished: &mut FinishedAgentCall,
+    call: &AgentCall,
     agent: &AgentConfig,
-    call: &Call,
-    is_judge: bool,
-) -> OrHalt<Answered> {
-    let files = format!(
-        "steps/{}.{}",
-        step_stem(stage.job.step, &stage.job.state),
-        stage.host.reserve_agent_call(&agent.spec.to_string())?
-    );
-    let (stem, prompt) = (stage.folder.file(&files), secrets::mask(call.prompt));
-    let thinking = stage.roles.thinking.as_deref().filter(|_| !is_judge);
+    history: &TryHistory,
+) -> Option<AgentFault> {
+    // An agent that changed a protected file fails the step, whatever else went wrong.
+    if !finished.changes.tampered.is_empty() {
+        return None;
+    }
+    if let Some(reason) = &finished.timeout_reason {
+        // A slow judge says nothing about the work, whereas a slow worker has used its attempt.
+        return call
+            .is_judge
+            .then(|| AgentFault::Transient(format!("the judge {reason}")));
+    }
+    let reply = &mut finished.reply;
+    let is_cli = matches!(agent.spec, AgentSpec::Cli { .. });
+    let needs_no_edit = call.schema.is_some() || call.policy != WritePolicy::Edit;
+    let was_useful = history.has_changed_work
+        || (is_cli && needs_no_edit)
+        || (!call.is_judge && agents::giving_up(&reply.text, call.prompt).is_some());
+    let fault_if_useless = reply.error_if_unchanged.take().filter(|_| !was_useful);
+    reply.fault.take().or(fault_if_useless)
+}
+
+/// Runs an agent once, under a watch. The prompt, the log and the reply go to the run's folder.
+fn run_agent(
+    context: &mut StepContext,
+    call: &AgentCall,
+    agent: &AgentConfig,
+) -> OrHalt<FinishedAgentCall> {
+    let call_number = context.host.reserve_agent_call(&agent.spec.to_string())?;
+    let step_prefix = step_files(context.job.step, &context.job.state);
+    let call_prefix = format!("{step_prefix}.{call_number}");
+    let stem = context.folder.file(&call_prefix);
+    let prompt = secrets::mask(call.prompt);
     let request = AgentRequest {
         prompt: &prompt,
         schema: call.schema,
-        is_judge,
-        thinking,
+        is_judge: call.is_judge,
+        thinking: context.roles.thinking.as_deref().filter(|_| !call.is_judge),
         stem: &stem,
     };
-    let ((finished, reply), aftermath) = watched(stage, call.stance, |stage| {
-        let mut launch = stage.launch(Vec::new());
+
+    let ((process, reply), changes) = run_watched(context, call.policy, |context| {
+        let mut launch = context.launch_spec(Vec::new());
         launch.log = request.file("log");
         launch.env.push(("LOOPCRAFT_ROLE".into(), call.role.into()));
         files::write(&request.file("prompt.md"), &prompt)?;
-        stage.host.record(RunEvent::AgentCalled {
-            state: stage.job.state.clone(),
+        context.host.record(RunEvent::AgentCalled {
+            state: context.job.state.clone(),
             role: call.role.into(),
             agent: agent.spec.to_string(),
-            files,
+            files: call_prefix,
         })?;
-        let (finished, reply) =
-            agents::call(stage.supervisor, agent, &request, launch).map_err(Halt::Error)?;
-        files::write(
-            &request.file("reply.md"),
-            reply
-                .structured
-                .as_ref()
-                .map_or_else(|| reply.text.clone(), Json::to_string),
-        )?;
-        stage.host.record(RunEvent::AgentReturned(reply.usage))?;
-        Ok((finished, reply))
+        let (process, reply) =
+            agents::call(context.supervisor, agent, &request, launch).map_err(Halt::Error)?;
+        let reply_text = match &reply.structured {
+            Some(answer) => answer.to_string(),
+            None => reply.text.clone(),
+        };
+        files::write(&request.file("reply.md"), reply_text)?;
+        context.host.record(RunEvent::AgentReturned(reply.usage))?;
+        Ok((process, reply))
     })?;
-    stage.halt_if_cut_short(finished.end)?;
-    let last_line = agents::last_line(&finished, &reply.text).unwrap_or_default();
-    Ok(Answered {
+    context.halt_if_interrupted(process.end)?;
+    let last_line = agents::last_line(&process, &reply.text).unwrap_or_default();
+    Ok(FinishedAgentCall {
         reply,
-        aftermath,
-        overran: overran(finished.end),
-        exit: exit_code(finished.end),
+        changes,
+        timeout_reason: timeout_reason(process.end),
+        exit_code: exit_code(process.end),
         last_line,
     })
 }
 
-fn back_off(stage: &mut StepContext, wait: Duration, reason: &str) -> OrHalt<()> {
-    stage.host.check_for_stop()?;
+/// Sleeps before the next try. Pauses the run instead if that would use up its time budget.
+fn back_off(context: &mut StepContext, wait: Duration, reason: &str) -> OrHalt<()> {
+    context.host.check_for_stop()?;
     let until = Timestamp::now()
         .saturating_add(wait)
         .unwrap_or(Timestamp::MAX);
-    if wait >= stage.host.time_left() {
+    if wait >= context.host.time_left() {
         let message = format!(
             "{reason}\nWaiting {}, until {until:.0}, would pass the run's time budget",
             HumanDuration::rounded(wait)
         );
-        return Err(Halt::Pause(
-            Error::untyped(message).hint("Resume then, or now with a larger --max-time."),
-        ));
+        let error = Error::new(ErrorKind::TimeBudget, message)
+            .hint("Resume then, or now with a larger --max-time.");
+        return Err(Halt::Pause(error));
     }
-    stage.host.record(RunEvent::BackingOff {
+    context.host.record(RunEvent::BackingOff {
         until,
         reason: reason.to_owned(),
     })?;
-    process::nap(wait, || stage.host.check_for_stop().is_err());
-    stage.workspace()?.invalidate();
-    stage.host.record(RunEvent::Woke)?;
-    stage.host.check_for_stop()
+    process::nap(wait, || context.host.check_for_stop().is_err());
+    context.workspace()?.invalidate();
+    context.host.record(RunEvent::Woke)?;
+    context.host.check_for_stop()
 }
 
-/// The JSON answer in a reply, or what is wrong with it.
-pub fn answer(reply: &AgentReply, prompt: &str, keys: &[&str]) -> Result<Json, String> {
-    reply
-        .structured
-        .clone()
-        .map_or_else(|| agents::sole_object(&reply.text, prompt, keys), Ok)
+/// Returns the JSON answer in a reply, or a complaint about the reply. `keys` tell the answer from
+/// other JSON in the text.
+pub fn json_answer(reply: &AgentReply, prompt: &str, keys: &[&str]) -> Result<Json, String> {
+    match &reply.structured {
+        Some(answer) => Ok(answer.clone()),
+        None => agents::sole_object(&reply.text, prompt, keys),
+    }
+}
+
+/// Returns the JSON Schema of an object that has all these properties and no others. The strictest
+/// of the agents' APIs accepts no other kind.
+pub fn strict_object_schema(properties: JsonMap) -> Json {
+    let required: Vec<&String> = properties.keys().collect();
+    json!({
+        "type": "object",
+        "required": required,
+        "properties": properties,
+        "additionalProperties": false,
+    })
 }

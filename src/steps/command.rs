@@ -1,57 +1,72 @@
-//! `run` states, and the commands that other steps run.
+//! Performs `run` states, and runs commands for the other kinds of step.
 
+use std::collections::HashSet;
 use std::ffi::OsString;
 use std::time::Duration;
 
-use super::{Halt, OrHalt, StepContext};
+use super::context::StepContext;
+use super::halt::{Halt, OrHalt};
 use crate::machine::{CommandLine, JobKind, StepResult};
 use crate::process::{self, BoundedBuffer, LaunchSpec, OutputReader, ProcessEnd, ProcessResult};
 use crate::util::duration::HumanDuration;
-use crate::util::error::Error;
-use crate::util::{files, json, limits, text};
+use crate::util::error::{Error, ErrorKind};
+use crate::util::json::{self, Json};
+use crate::util::{files, limits, text};
 
+/// The exit code of a shell that could not find a program.
 const EXIT_NOT_FOUND: i32 = 127;
-/// What `timeout(1)` exits with.
+/// The exit code that `timeout(1)` uses.
 const EXIT_TIMED_OUT: i32 = 124;
 
+/// A command that did not exit 0.
+pub struct FailedCommand<'a> {
+    pub command: &'a str,
+    pub result: StepResult,
+}
+
 impl StepContext<'_> {
-    pub fn launch(&self, argv: Vec<OsString>) -> LaunchSpec {
-        let (job, defaults) = (self.job, self.config.timeouts);
-        let timeout = job.limits.timeout.unwrap_or(defaults.step);
-        // A command that was given its own time may spend it in silence.
-        let is_patient = job.limits.timeout.is_some()
-            && !matches!(job.kind, JobKind::Agent { .. } | JobKind::Judge { .. });
-        let own = [
-            ("LOOPCRAFT_RUN", self.run_id.to_string()),
-            ("LOOPCRAFT_STATE", job.state.clone()),
-            ("LOOPCRAFT_VISIT", job.visit.to_string()),
+    /// Describes a process that runs in the project's root, with the step's variables, time-outs
+    /// and log.
+    pub fn launch_spec(&self, argv: Vec<OsString>) -> LaunchSpec {
+        let job = self.job;
+        let mut env: Vec<(String, OsString)> = vec![
+            ("LOOPCRAFT_RUN".into(), self.run_id.as_str().into()),
+            ("LOOPCRAFT_STATE".into(), job.state.as_str().into()),
+            ("LOOPCRAFT_VISIT".into(), job.visit.to_string().into()),
         ];
+        for (name, value) in &job.env {
+            env.push((name.clone(), value.into()));
+        }
+        let HumanDuration(timeout) = job.limits.timeout.unwrap_or(self.config.timeouts.step);
         LaunchSpec {
             argv,
             folder: self.root.to_owned(),
-            env: own
-                .into_iter()
-                .map(|(name, value)| (name.to_owned(), value))
-                .chain(job.env.iter().cloned())
-                .map(|(name, value)| (name, value.into()))
-                .collect(),
+            env,
             stdin: None,
-            timeout: timeout.0.min(self.host.time_left()),
-            idle: job.limits.idle.map_or(
-                if is_patient {
-                    timeout.0 + Duration::from_secs(1)
-                } else {
-                    defaults.idle.0
-                },
-                |idle| idle.0,
-            ),
+            timeout: timeout.min(self.host.time_left()),
+            idle: self.idle_timeout(),
             log: self.file("log"),
             is_shielded: false,
         }
     }
 
-    /// A signal, or the end of the run's time, is no fault of the step.
-    pub fn halt_if_cut_short(&self, end: ProcessEnd) -> OrHalt<()> {
+    /// Returns how long a process may print nothing.
+    fn idle_timeout(&self) -> Duration {
+        let limits = self.job.limits;
+        let is_agent = matches!(self.job.kind, JobKind::Agent { .. } | JobKind::Judge { .. });
+        if let Some(HumanDuration(idle)) = limits.idle {
+            return idle;
+        }
+        // A command that was given its own time-out may be silent for all of it.
+        if !is_agent && let Some(HumanDuration(timeout)) = limits.timeout {
+            return timeout + Duration::from_secs(1);
+        }
+        self.config.timeouts.idle.0
+    }
+
+    /// Halts if a process was ended by a signal to the engine, or by the end of the run's time.
+    /// Neither is the step's fault.
+    pub(super) fn halt_if_interrupted(&self, end: ProcessEnd) -> OrHalt<()> {
         match end {
             ProcessEnd::Interrupted(signal) => Err(Halt::Signal(signal)),
             ProcessEnd::TimedOut(_) if self.host.time_left().is_zero() => {
@@ -61,48 +76,160 @@ impl StepContext<'_> {
         }
     }
 
+    /// Runs a process to its end. `reader` receives its stdout.
     pub fn execute(
         &self,
         launch: &LaunchSpec,
         reader: Option<&mut dyn OutputReader>,
     ) -> OrHalt<ProcessResult> {
         let finished = self.supervisor.run(launch, reader).map_err(Halt::Error)?;
-        self.halt_if_cut_short(finished.end)?;
+        self.halt_if_interrupted(finished.end)?;
         Ok(finished)
     }
 
-    pub fn shell(&self, command: &str) -> OrHalt<StepResult> {
-        judge_exit(
-            command,
-            self.execute(&self.launch(process::shell(command)), None)?,
-        )
+    /// Runs a shell command, which is `ok` if it exits 0.
+    pub fn run_shell(&self, command: &str) -> OrHalt<StepResult> {
+        let launch = self.launch_spec(process::shell(command));
+        command_result(command, self.execute(&launch, None)?)
     }
 
-    /// Runs commands in order until one fails, and gives that one with its result.
-    pub fn first_failure<'c>(
-        &self,
-        commands: &'c [String],
-    ) -> OrHalt<Option<(&'c str, StepResult)>> {
+    /// Runs shell commands in order until one fails, and returns that one.
+    pub fn first_failure<'c>(&self, commands: &'c [String]) -> OrHalt<Option<FailedCommand<'c>>> {
         for command in commands {
-            let result = self.shell(command)?;
+            let result = self.run_shell(command)?;
             if result.exit != Some(0) {
-                return Ok(Some((command, result)));
+                return Ok(Some(FailedCommand { command, result }));
             }
         }
         Ok(None)
     }
 }
 
-pub fn exit_code(end: ProcessEnd) -> i32 {
-    if let ProcessEnd::Exited(code) = end {
-        code
-    } else {
-        EXIT_TIMED_OUT
+/// Performs a `run` state. With `parse_json`, what the command prints becomes the step's data.
+pub fn run(context: &StepContext, command: &CommandLine, parse_json: bool) -> OrHalt<StepResult> {
+    let launch = launch_spec_for(context, command);
+    let display_text = match command {
+        CommandLine::Argv(words) => words.join(" "),
+        CommandLine::Shell(script) => script.shown(60),
+    };
+    if parse_json {
+        return run_for_json(context, &launch, &display_text);
+    }
+    let mut result = command_result(&display_text, context.execute(&launch, None)?)?;
+    if result.exit == Some(EXIT_NOT_FOUND) && starts_with_template_value(command) {
+        result.reason += "; a value is one word, so write `{{ … | shell }}` if it is a command";
+    }
+    Ok(result)
+}
+
+fn launch_spec_for(context: &StepContext, command: &CommandLine) -> LaunchSpec {
+    match command {
+        CommandLine::Argv(words) => context.launch_spec(words.iter().map(Into::into).collect()),
+        CommandLine::Shell(script) => {
+            let mut launch = context.launch_spec(process::shell(&script.text));
+            for (name, value) in &script.values {
+                // An environment variable cannot hold a NUL.
+                let value = value.replace('\0', "");
+                launch.env.push((name.clone(), value.into()));
+            }
+            launch
+        }
     }
 }
 
-/// Why a process was ended before it finished, if it was.
-pub fn overran(end: ProcessEnd) -> Option<String> {
+/// Returns whether a script's first word is a template's value, which reaches it as a variable.
+fn starts_with_template_value(command: &CommandLine) -> bool {
+    match command {
+        CommandLine::Shell(script) => script.text.trim_start().starts_with("${LOOPCRAFT_V"),
+        CommandLine::Argv(_) => false,
+    }
+}
+
+/// Runs a command whose stdout is JSON. A command that fails need not print any.
+fn run_for_json(context: &StepContext, launch: &LaunchSpec, command: &str) -> OrHalt<StepResult> {
+    let mut stdout = BoundedBuffer::default();
+    let mut result = command_result(command, context.execute(launch, Some(&mut stdout))?)?;
+    let printed = stdout.text();
+    let parsed = if stdout.is_whole() {
+        parse_output(&printed)
+    } else {
+        let limit = limits::PARSED_BYTES >> 20;
+        Err(format!("it is larger than the limit of {limit} MiB"))
+    };
+    match parsed {
+        Ok(data) => result.data = data,
+        Err(reason) if result.exit == Some(0) => {
+            let message = format!("`{}` did not print JSON: {reason}", context.job.state);
+            let error =
+                Error::new(ErrorKind::Command, message).hint("Send anything else to stderr.");
+            return Err(Halt::Error(error));
+        }
+        Err(_) => {}
+    }
+    result.output = text::paragraphs([excerpt(&printed).as_str(), &result.output]);
+    Ok(result)
+}
+
+fn parse_output(printed: &str) -> Result<Json, String> {
+    let without_byte_order_mark = printed.trim_start_matches('\u{feff}');
+    let data = json::parse(without_byte_order_mark).map_err(|error| error.to_string())?;
+    if json::depth(&data) > limits::NESTING {
+        return Err(format!("it is nested more than {} deep", limits::NESTING));
+    }
+    Ok(data)
+}
+
+/// Turns the end of a command into a step's result. A missing program is an `error`, not a `fail`.
+pub fn command_result(command: &str, finished: ProcessResult) -> OrHalt<StepResult> {
+    let exit = exit_code(finished.end);
+    if exit == EXIT_NOT_FOUND
+        && let Some(program) = missing_program(command, &finished.output)
+    {
+        let message = format!("there is no program `{program}`");
+        let error =
+            Error::new(ErrorKind::MissingProgram, message).hint("Install it, or put it on PATH.");
+        return Err(Halt::Error(error));
+    }
+    let short_command = || text::clip(&text::one_line(command), 120);
+    let result = match timeout_reason(finished.end) {
+        Some(reason) => StepResult {
+            is_void: true,
+            ..StepResult::fail(format!("`{}` {reason}", short_command()))
+        },
+        None if exit == 0 => StepResult::ok(),
+        None => StepResult::fail(format!("`{}` exited {exit}", short_command())),
+    };
+    Ok(StepResult {
+        output: finished.output,
+        exit: Some(exit),
+        ..result
+    })
+}
+
+/// Returns the word of `command` that the shell reported as not found, if it is not on PATH.
+///
+/// Paths are left out: a missing tool is not the work's fault, but a missing `./script` may be.
+fn missing_program<'a>(command: &'a str, output: &str) -> Option<&'a str> {
+    let is_reported = |word: &str| {
+        output
+            .lines()
+            .any(|line| line.contains(&format!(" {word}: ")) && line.ends_with("not found"))
+    };
+    command
+        .split(|c: char| c.is_whitespace() || ";&|()".contains(c))
+        .find(|word| !word.contains(['/', '=', '$']) && is_reported(word) && !files::on_path(word))
+}
+
+/// Returns the exit code to report. A process that did not exit by itself counts as timed out.
+pub(super) fn exit_code(end: ProcessEnd) -> i32 {
+    match end {
+        ProcessEnd::Exited(code) => code,
+        _ => EXIT_TIMED_OUT,
+    }
+}
+
+/// Says which time-out ended a process, if one did. The text follows the name of the process.
+pub(super) fn timeout_reason(end: ProcessEnd) -> Option<String> {
     match end {
         ProcessEnd::TimedOut(after) => {
             Some(format!("timed out after {}", HumanDuration::rounded(after)))
@@ -115,100 +242,15 @@ pub fn overran(end: ProcessEnd) -> Option<String> {
     }
 }
 
-pub fn judge_exit(
-    command: &str,
-    ProcessResult { end, output }: ProcessResult,
-) -> OrHalt<StepResult> {
-    let shown = || text::clip(&text::one_line(command), 120);
-    let exit = exit_code(end);
-    let result = match overran(end) {
-        Some(why) => StepResult {
-            is_void: true,
-            ..StepResult::fail(format!("`{}` {why}", shown()))
-        },
-        None if exit == 0 => StepResult::ok(),
-        None => StepResult::fail(format!("`{}` exited {exit}", shown())),
-    };
-    // A missing tool is not the work's fault. A missing `./script` may well be.
-    let is_missing = |program: &&str| {
-        let is_reported =
-            |line: &str| line.contains(&format!(" {program}: ")) && line.ends_with("not found");
-        !program.contains(['/', '=', '$'])
-            && output.lines().any(is_reported)
-            && !files::on_path(program)
-    };
-    if exit == EXIT_NOT_FOUND
-        && let Some(program) = command
-            .split(|c: char| c.is_whitespace() || ";&|()".contains(c))
-            .find(is_missing)
-    {
-        return Err(Halt::Error(
-            Error::untyped(format!("there is no program `{program}`"))
-                .hint("Install it, or put it on PATH."),
-        ));
-    }
-    Ok(StepResult {
-        output,
-        exit: Some(exit),
-        ..result
-    })
+/// Drops blank and repeated commands, and keeps the order of the rest.
+pub fn distinct_commands(mut commands: Vec<String>) -> Vec<String> {
+    let mut seen = HashSet::new();
+    commands.retain(|command| !command.trim().is_empty() && seen.insert(command.clone()));
+    commands
 }
 
-pub fn run(stage: &StepContext, command: &CommandLine, parse_json: bool) -> OrHalt<StepResult> {
-    let (launch, shown) = match command {
-        CommandLine::Argv(words) => (
-            stage.launch(words.iter().map(Into::into).collect()),
-            words.join(" "),
-        ),
-        CommandLine::Shell(script) => {
-            let mut launch = stage.launch(process::shell(&script.text));
-            launch.env.extend(
-                script
-                    .values
-                    .iter()
-                    .map(|(name, value)| (name.clone(), value.replace('\0', "").into())),
-            );
-            (launch, script.shown(60))
-        }
-    };
-    if !parse_json {
-        let mut result = judge_exit(&shown, stage.execute(&launch, None)?)?;
-        if result.exit == Some(EXIT_NOT_FOUND)
-            && matches!(command, CommandLine::Shell(script) if script.text.trim_start().starts_with("${LOOPCRAFT_V"))
-        {
-            result.reason += "; a value is one word, so write `{{ … | shell }}` if it is a command";
-        }
-        return Ok(result);
-    }
-    let mut stdout = BoundedBuffer::default();
-    let result = judge_exit(&shown, stage.execute(&launch, Some(&mut stdout))?)?;
-    let printed = stdout.text();
-    let parsed = match json::parse(printed.trim_start_matches('\u{feff}')) {
-        _ if !stdout.is_whole() => Err(format!(
-            "it is larger than the limit of {} MiB",
-            limits::PARSED_BYTES >> 20
-        )),
-        Ok(data) if json::depth(&data) > limits::NESTING => {
-            Err(format!("it is nested more than {} deep", limits::NESTING))
-        }
-        other => other.map_err(|error| error.to_string()),
-    };
-    let output = text::paragraphs([excerpt(&printed).as_str(), &result.output]);
-    match parsed {
-        Err(why) if result.exit == Some(0) => Err(Halt::Error(
-            Error::untyped(format!("`{}` did not print JSON: {why}", stage.job.state))
-                .hint("Send anything else to stderr."),
-        )),
-        parsed => Ok(StepResult {
-            output,
-            data: parsed.unwrap_or_default(),
-            ..result
-        }),
-    }
-}
-
-/// What the journal keeps of a long text.
-pub fn excerpt(text: &str) -> String {
+/// Returns what the journal keeps of a long text: its start and its end.
+pub(super) fn excerpt(text: &str) -> String {
     text::printable(&text::head_and_tail(
         text.trim_end(),
         limits::OUTPUT_HEAD_BYTES,

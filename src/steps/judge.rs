@@ -1,180 +1,186 @@
-//! `judge` states: a fresh agent, the rubric and the diff.
-
-use std::path::Path;
+//! Performs `judge` states: a fresh agent grades the diff, by the rubrics if there are any.
 
 use serde_json::json;
 
-use super::agent_call::{self, ASKS, Call};
-use super::verdict::{self, Grade, Graded, Numbered, Verdict};
-use super::watching::checked;
-use super::{Halt, OrHalt, StepContext, frame};
+use super::agent_call::{AgentCall, MAX_ASKS, call_agent, json_answer};
+use super::context::StepContext;
+use super::data::Grade;
+use super::diff::mask_and_read_diff;
+use super::halt::{Halt, OrHalt};
+use super::prompt::render_engine_prompt;
+use super::verdict::{self, GradedCriterion, NumberedCriterion, Verdict};
+use super::watching::run_as_check;
 use crate::gates::rubric::Rubric;
 use crate::language::definition::Outcome;
 use crate::machine::StepResult;
-use crate::util::error::{Error, IoContext, Result};
+use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::json::Json;
-use crate::util::secrets::StreamMask;
-use crate::util::{limits, text};
+use crate::util::text;
 use crate::workspace::WritePolicy;
 
+/// Grades the work. The engine first grades the criteria that have commands, and the judge is
+/// called only if they all pass.
 pub fn perform(
-    stage: &mut StepContext,
+    context: &mut StepContext,
     prompt: &str,
     role: &str,
-    names: &[String],
+    rubric_names: &[String],
 ) -> OrHalt<StepResult> {
-    let rubrics: Vec<&Rubric> = names
+    let rubrics: Vec<&Rubric> = rubric_names
         .iter()
-        .map(|name| stage.rubrics.get(name))
+        .map(|name| context.rubrics.get(name))
         .collect::<Result<_>>()
         .map_err(Halt::Error)?;
-    let all = rubrics.iter().flat_map(|rubric| {
-        rubric
-            .criteria
-            .iter()
-            .map(|criterion| (rubric.name.as_str(), criterion))
-    });
-    let criteria: Vec<Numbered> = all
-        .zip(1..)
-        .map(|((rubric, criterion), id)| Numbered {
-            id,
-            rubric,
-            criterion,
-        })
-        .collect();
-    let judge = format!("{}#{}", stage.job.workflow, stage.job.state);
+    let criteria = number_criteria(&rubrics);
+    let score_key = format!("{}#{}", context.job.workflow, context.job.state);
 
-    let mut by_engine = Vec::new();
-    if criteria
-        .iter()
-        .any(|numbered| !numbered.criterion.commands.is_empty())
-    {
-        let ran = checked(stage, |stage| {
-            by_engine = run_criteria(stage, &criteria)?;
+    let mut engine_grades = Vec::new();
+    if criteria.iter().any(NumberedCriterion::has_commands) {
+        let check = run_as_check(context, |context| {
+            engine_grades = grade_by_commands(context, &criteria)?;
             Ok(StepResult::ok())
         })?;
-        if ran.outcome != Outcome::Ok {
-            return Ok(ran);
+        if check.outcome != Outcome::Ok {
+            return Ok(check);
         }
-        if by_engine.iter().any(|graded| graded.verdict == Grade::Fail) {
+        if engine_grades.iter().any(GradedCriterion::is_failed) {
             let verdict = Verdict {
                 criteria_met: false,
                 reason: "a criterion's command failed".into(),
-                criteria: by_engine,
+                criteria: engine_grades,
             };
             return Ok(StepResult {
-                work: ran.work,
-                ..verdict.into_result(&criteria, judge)
+                work: check.work,
+                ..verdict.into_result(&criteria, score_key)
             });
         }
     }
 
-    let (work, diff_file) = (stage.workspace()?.work()?.tree, stage.file("diff"));
-    stage.workspace()?.write_diff(&work, &diff_file)?;
-    let is_asked = |numbered: &&Numbered| numbered.criterion.commands.is_empty();
-    let shown = |rubric: &&Rubric| {
-        let own = criteria
-            .iter()
-            .filter(|numbered| numbered.rubric == rubric.name);
-        let own: Vec<Json> = own
-            .map(|numbered| json!({"id": numbered.id, "text": numbered.criterion.text, "asked": is_asked(&numbered)}))
-            .collect();
-        json!({"name": rubric.name, "notes": rubric.notes, "criteria": own})
-    };
-    let asked: Vec<usize> = criteria
-        .iter()
-        .filter(is_asked)
-        .map(|numbered| numbered.id)
-        .collect();
-    let schema = verdict::schema(!asked.is_empty());
-    let mut values = json!({
-        "prompt": prompt.trim(), "rubrics": rubrics.iter().map(shown).collect::<Vec<_>>(), "asked": asked,
-        "diff": quotable_diff(&diff_file)?, "diff_file": diff_file.to_string_lossy(), "complaint": "",
+    let work = context.workspace()?.work()?.tree;
+    let diff_file = context.file("diff");
+    context.workspace()?.write_diff(&work, &diff_file)?;
+    let prompt_values = json!({
+        "prompt": prompt.trim(),
+        "rubrics": rubrics_for_prompt(&rubrics, &criteria),
+        "asked": ids_for_judge(&criteria),
+        "diff": mask_and_read_diff(&diff_file)?,
+        "diff_file": diff_file.to_string_lossy(),
     });
-    for _ in 0..ASKS {
-        let prompt = frame("judge", &values)?;
-        let answered = agent_call::call(
-            stage,
-            &Call {
-                role,
-                prompt: &prompt,
-                schema: Some(&schema),
-                stance: WritePolicy::Readonly,
-            },
-        )?;
-        let read = match answered.aftermath.changed.as_slice() {
-            [] => agent_call::answer(&answered.reply, &prompt, &verdict::KEYS)
-                .and_then(|answer| Verdict::read(answer, &criteria, &by_engine)),
-            changed => Err(format!(
-                "the judge changed {}, which was undone",
-                text::list(changed, 8)
-            )),
-        };
-        match read {
-            // The user may have changed the work while an outage was waited out; the verdict is for what was shown.
-            Ok(verdict) => {
-                return Ok(StepResult {
-                    work: Some(work),
-                    ..verdict.into_result(&criteria, judge)
-                });
-            }
-            Err(why) => {
-                stage.notice(format!("the judge's reply is void: {why}"))?;
-                values["complaint"] = why.into();
-            }
-        }
-    }
-    let message = format!(
-        "the judge gave no verdict in {ASKS} tries: {}",
-        values["complaint"].as_str().unwrap_or_default()
-    );
-    Err(Halt::Error(Error::untyped(message).hint(
-        "`loopcraft logs` shows its replies; --judge names another judge.",
-    )))
+    let verdict = ask_judge(context, role, prompt_values, &criteria, &engine_grades)?;
+    // The user may have changed the work while an outage was waited out. The verdict holds for the
+    // work that the judge was shown.
+    Ok(StepResult {
+        work: Some(work),
+        ..verdict.into_result(&criteria, score_key)
+    })
 }
 
-fn run_criteria(stage: &StepContext, criteria: &[Numbered]) -> OrHalt<Vec<Graded>> {
-    let grade = |numbered: &Numbered| {
+fn number_criteria<'a>(rubrics: &[&'a Rubric]) -> Vec<NumberedCriterion<'a>> {
+    let mut numbered = Vec::new();
+    for rubric in rubrics {
+        for criterion in &rubric.criteria {
+            numbered.push(NumberedCriterion {
+                id: numbered.len() + 1,
+                rubric: &rubric.name,
+                criterion,
+            });
+        }
+    }
+    numbered
+}
+
+/// Grades each criterion that has commands by their exit codes.
+fn grade_by_commands(
+    context: &StepContext,
+    criteria: &[NumberedCriterion],
+) -> OrHalt<Vec<GradedCriterion>> {
+    let mut grades = Vec::new();
+    for numbered in criteria.iter().filter(|numbered| numbered.has_commands()) {
         let commands = &numbered.criterion.commands;
-        let (verdict, evidence) = match stage.first_failure(commands)? {
-            None => (Grade::Pass, format!("`{}` exited 0", commands.join("`, `"))),
-            Some((_, failed)) => (
-                Grade::Fail,
-                text::paragraphs([failed.reason.as_str(), &failed.output]),
-            ),
-        };
-        Ok(Graded {
-            id: numbered.id,
-            verdict,
-            evidence,
-        })
-    };
+        let failure = context.first_failure(commands)?;
+        grades.push(match failure.map(|failure| failure.result) {
+            None => GradedCriterion {
+                id: numbered.id,
+                verdict: Grade::Pass,
+                evidence: format!("`{}` exited 0", commands.join("`, `")),
+            },
+            Some(result) => GradedCriterion {
+                id: numbered.id,
+                verdict: Grade::Fail,
+                evidence: text::paragraphs([result.reason.as_str(), &result.output]),
+            },
+        });
+    }
+    Ok(grades)
+}
+
+/// Returns the numbers of the criteria that the judge has to grade.
+fn ids_for_judge(criteria: &[NumberedCriterion]) -> Vec<usize> {
     criteria
         .iter()
-        .filter(|numbered| !numbered.criterion.commands.is_empty())
-        .map(grade)
+        .filter(|numbered| !numbered.has_commands())
+        .map(|numbered| numbered.id)
         .collect()
 }
 
-/// Masks the diff in place, and gives its text unless it is too large for a prompt.
-pub fn quotable_diff(file: &Path) -> Result<Option<String>> {
-    let mask = || -> std::io::Result<u64> {
-        use std::io::{BufRead, Write};
-        let mut reader = std::io::BufReader::new(std::fs::File::open(file)?);
-        std::fs::remove_file(file)?;
-        let (mut masked, mut mask) = (std::fs::File::create(file)?, StreamMask::default());
-        while let length @ 1.. = reader.fill_buf()?.len() {
-            masked.write_all(&mask.push(reader.buffer()))?;
-            reader.consume(length);
-        }
-        masked.write_all(&mask.finish())?;
-        Ok(masked.metadata()?.len())
+fn rubrics_for_prompt(rubrics: &[&Rubric], criteria: &[NumberedCriterion]) -> Vec<Json> {
+    let criterion_values = |numbered: &NumberedCriterion| {
+        json!({
+            "id": numbered.id,
+            "text": numbered.criterion.text,
+            "asked": !numbered.has_commands(),
+        })
     };
-    if mask().cannot("write", file)? > limits::INLINE_DIFF_BYTES as u64 {
-        return Ok(None);
+    let rubric_values = |rubric: &&Rubric| {
+        let own_criteria: Vec<Json> = criteria
+            .iter()
+            .filter(|numbered| numbered.rubric == rubric.name)
+            .map(criterion_values)
+            .collect();
+        json!({"name": rubric.name, "notes": rubric.notes, "criteria": own_criteria})
+    };
+    rubrics.iter().map(rubric_values).collect()
+}
+
+/// Calls the judge, and asks again if its reply cannot be read or if it changed a file.
+fn ask_judge(
+    context: &mut StepContext,
+    role: &str,
+    mut prompt_values: Json,
+    criteria: &[NumberedCriterion],
+    engine_grades: &[GradedCriterion],
+) -> OrHalt<Verdict> {
+    let schema = verdict::answer_schema(criteria);
+    let mut complaint = None;
+    for _ in 0..MAX_ASKS {
+        prompt_values["complaint"] = complaint.as_deref().unwrap_or("").into();
+        let prompt = render_engine_prompt("judge", &prompt_values)?;
+        let call = AgentCall {
+            role,
+            is_judge: true,
+            prompt: &prompt,
+            schema: Some(&schema),
+            policy: WritePolicy::Readonly,
+        };
+        let finished = call_agent(context, &call)?;
+        let verdict = if finished.changes.changed.is_empty() {
+            json_answer(&finished.reply, &prompt, &verdict::IDENTIFYING_KEYS)
+                .and_then(|answer| Verdict::read(answer, criteria, engine_grades))
+        } else {
+            let files = text::list(&finished.changes.changed, 8);
+            Err(format!("the judge changed {files}, which was undone"))
+        };
+        match verdict {
+            Ok(verdict) => return Ok(verdict),
+            Err(reason) => {
+                context.notice(format!("the judge's reply was discarded: {reason}"))?;
+                complaint = Some(reason);
+            }
+        }
     }
-    Ok(Some(
-        String::from_utf8_lossy(&std::fs::read(file).cannot("read", file)?)
-            .replace('\0', "\u{fffd}"),
-    ))
+    let complaint = complaint.unwrap_or_default();
+    let message = format!("the judge gave no verdict in {MAX_ASKS} tries: {complaint}");
+    let error = Error::new(ErrorKind::AgentReply, message)
+        .hint("`loopcraft logs` shows its replies; --judge names another judge.");
+    Err(Halt::Error(error))
 }

@@ -1,101 +1,105 @@
-//! An `agent` state whose worker is a live session: hand over the prompt, and later take the session's turn as the reply.
+//! Performs an `agent` state whose worker is a live session.
+//!
+//! Such a step is performed more than once. The first time, it hands the prompt to the session and
+//! halts. Each time that the session stops, the step is performed again with the session's turn,
+//! and either takes the turn as the reply or hands over again.
 
 use serde_json::json;
 
-use super::agent::{Assignment, Reading};
-use super::agent_call::ASKS;
-use super::watching::conclude;
-use super::{Halt, OrHalt, StepContext, frame};
+use super::agent_call::MAX_ASKS;
+use super::assignment::AgentAssignment;
+use super::context::StepContext;
+use super::halt::{Halt, OrHalt};
+use super::prompt::render_engine_prompt;
+use super::watching::bind_to_work;
 use crate::agents::{self, AgentReply};
 use crate::journal::Handover;
 use crate::machine::StepResult;
-use crate::util::error::Error;
+use crate::util::error::{Error, ErrorKind};
 use crate::util::{files, secrets};
-use crate::workspace::{StepChanges, WritePolicy};
+use crate::workspace::WritePolicy;
 
-/// What the session did and said before it stopped.
-pub struct SessionTurn {
-    pub reply: String,
-    pub aftermath: StepChanges,
-}
-
-pub fn perform(
-    stage: &mut StepContext,
-    assignment: &Assignment,
-    is_optional: bool,
-) -> OrHalt<StepResult> {
-    let prompt = secrets::mask(&assignment.prompt(stage, "")?);
-    let Some(SessionTurn { reply, aftermath }) = stage.turn.take() else {
-        return hand_over(stage, Some(prompt.clone()), prompt);
+pub fn perform(context: &mut StepContext, assignment: &AgentAssignment) -> OrHalt<StepResult> {
+    let prompt = secrets::mask(&assignment.render_prompt(context, None)?);
+    let Some(turn) = context.turn.take() else {
+        return hand_over(context, Some(prompt.clone()), prompt);
     };
-    let (name, job) = (stage.name.clone(), stage.job);
-    if let Some(saved) = aftermath.saved_as.as_ref().filter(|_| aftermath.was_undone) {
-        let text = format!(
-            "`{}` may change nothing, so what changed during it was undone; it is saved in {saved}",
-            job.state
-        );
-        stage.warn(text)?;
+    let changes = turn.aftermath;
+    let reply = AgentReply {
+        text: turn.reply,
+        ..AgentReply::default()
+    };
+    if changes.was_undone
+        && let Some(saved_as) = &changes.saved_as
+    {
+        context.warn(format!(
+            "`{}` may change nothing, so what changed during it was undone; \
+             it is saved in {saved_as}",
+            context.job.state
+        ))?;
     }
-    let is_over = !aftermath.tampered.is_empty() || agents::giving_up(&reply, &prompt).is_some();
-    if !is_over && agents::marked(agents::QUESTION, &reply, &prompt).is_some() {
-        return hand_over(stage, None, prompt);
+
+    let must_end =
+        !changes.tampered.is_empty() || agents::giving_up(&reply.text, &prompt).is_some();
+    if !must_end && agents::marked(agents::QUESTION, &reply.text, &prompt).is_some() {
+        return hand_over(context, None, prompt);
     }
-    if !is_over && assignment.has_new_notes {
-        return hand_over(stage, Some(prompt.clone()), prompt);
+    if !must_end && assignment.has_new_notes {
+        return hand_over(context, Some(prompt.clone()), prompt);
     }
-    let must_change = !is_over
-        && !is_optional
-        && !job.readonly
+
+    let must_change_files = !must_end
+        && !assignment.is_optional
+        && !context.job.readonly
         && assignment.returns.is_empty()
-        && agents::marked(agents::UNCHANGED, &reply, &prompt).is_none();
-    let is_idle = must_change && !stage.workspace()?.has_changed_since(&name)?;
-    let complaint = match assignment.read(
-        &AgentReply {
-            text: reply,
-            ..AgentReply::default()
-        },
-        &prompt,
-        &aftermath,
-    ) {
-        Reading::Result(_) if is_idle => String::new(),
-        Reading::Result(result) => return Ok(conclude(*result, &aftermath)),
-        Reading::Unusable(why) => why,
-    };
-    let record = stage.file("reminders");
-    let given = std::fs::metadata(&record).map_or(0, |record| record.len() as usize);
-    match complaint.as_str() {
-        // The user is probably talking to it.
-        "" if given > 0 => hand_over(stage, None, prompt),
-        _ if given + 1 >= ASKS => {
-            files::remove_if_present(&record)?;
-            Err(Halt::Error(Error::untyped(format!(
-                "the session gave no usable answer in {ASKS} tries: {complaint}"
-            ))))
-        }
-        _ => {
-            files::write(&record, "x".repeat(given + 1))?;
-            hand_over(
-                stage,
-                Some(frame(
-                    "reminder",
-                    &json!({"prompt": prompt, "complaint": complaint}),
-                )?),
-                prompt,
-            )
-        }
+        && agents::marked(agents::UNCHANGED, &reply.text, &prompt).is_none();
+    let step_name = context.name.clone();
+    let is_idle = must_change_files && !context.workspace()?.has_changed_since(&step_name)?;
+    match assignment.read_reply(&reply, &prompt, &changes) {
+        Ok(_) if is_idle => remind(context, prompt, None),
+        Ok(result) => Ok(bind_to_work(result, &changes)),
+        Err(complaint) => remind(context, prompt, Some(&complaint)),
     }
 }
 
-/// The watch stays open while no engine runs. With nothing to `say`, the session stops and the user has the floor.
-fn hand_over(stage: &mut StepContext, say: Option<String>, prompt: String) -> OrHalt<StepResult> {
-    let (name, job) = (stage.name.clone(), stage.job);
-    let stance = match say {
+/// Reminds the session of its task. `complaint` says what was wrong with its reply, and is absent
+/// if the session only stopped without changing anything.
+fn remind(
+    context: &mut StepContext,
+    prompt: String,
+    complaint: Option<&str>,
+) -> OrHalt<StepResult> {
+    // The size of this file is the number of reminders that were given.
+    let count_file = context.file("reminders");
+    let reminders = std::fs::metadata(&count_file).map_or(0, |file| file.len() as usize);
+    if complaint.is_none() && reminders > 0 {
+        // The user is probably talking to the session.
+        return hand_over(context, None, prompt);
+    }
+    let complaint = complaint.unwrap_or_default();
+    if reminders + 1 >= MAX_ASKS {
+        files::remove_if_present(&count_file)?;
+        let message = format!("the session gave no usable answer in {MAX_ASKS} tries: {complaint}");
+        return Err(Halt::Error(Error::new(ErrorKind::AgentReply, message)));
+    }
+    files::write(&count_file, "x".repeat(reminders + 1))?;
+    let values = json!({"prompt": prompt, "complaint": complaint});
+    let reminder = render_engine_prompt("reminder", &values)?;
+    hand_over(context, Some(reminder), prompt)
+}
+
+/// Halts so that the session can go on, and leaves a watch open while no engine runs.
+///
+/// With nothing to `say`, the session is allowed to stop, and it is the user's turn.
+fn hand_over(context: &mut StepContext, say: Option<String>, prompt: String) -> OrHalt<StepResult> {
+    let step_name = context.name.clone();
+    let job = context.job;
+    let policy = match say {
         None => WritePolicy::Shared,
         Some(_) if job.readonly => WritePolicy::Readonly,
         Some(_) => WritePolicy::Session,
     };
-    stage
-        .workspace()?
-        .start_watch(&name, stance, &job.protect)?;
+    let workspace = context.workspace()?;
+    workspace.start_watch(&step_name, policy, &job.protect)?;
     Err(Halt::Session(Handover { prompt, say }))
 }

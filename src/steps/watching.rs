@@ -1,139 +1,145 @@
-//! Running something with a snapshot before and after.
+//! Runs part of a step between two snapshots, to learn what it changed and to enforce its policy.
 
-use super::{OrHalt, StepContext};
+use super::context::StepContext;
+use super::halt::{Halt, OrHalt};
 use crate::language::definition::Outcome;
 use crate::machine::StepResult;
-use crate::util::error::Error;
+use crate::util::error::{Error, ErrorKind};
 use crate::util::text;
 use crate::workspace::{StepChanges, WritePolicy};
 
-/// The watch is settled however `perform` ends.
-pub fn watched<T>(
-    stage: &mut StepContext,
-    stance: WritePolicy,
+/// Runs `perform` under a watch, and returns its value and what it changed. The watch is finished
+/// however `perform` ends.
+pub fn run_watched<T>(
+    context: &mut StepContext,
+    policy: WritePolicy,
     perform: impl FnOnce(&mut StepContext) -> OrHalt<T>,
 ) -> OrHalt<(T, StepChanges)> {
-    let (name, job) = (stage.name.clone(), stage.job);
-    stage
-        .workspace()?
-        .start_watch(&name, stance, &job.protect)?;
-    let performed = perform(stage);
-    let aftermath = stage.workspace()?.finish_watch()?;
+    let step_name = context.name.clone();
+    let job = context.job;
+    let workspace = context.workspace()?;
+    workspace.start_watch(&step_name, policy, &job.protect)?;
+    let performed = perform(context);
+    let changes = context.workspace()?.finish_watch()?;
     if performed.is_err() {
-        stage.workspace()?.warn_of_unattributed(&aftermath)?;
+        context.workspace()?.warn_of_unattributed(&changes)?;
     }
-    let performed = performed?;
-    refuse_unattributed(&aftermath)?;
-    Ok((performed, aftermath))
+    let value = performed?;
+    refuse_unattributed(&changes)?;
+    Ok((value, changes))
 }
 
-pub fn refuse_unattributed(aftermath: &StepChanges) -> OrHalt<()> {
-    if aftermath.unattributed.is_empty() {
+/// Pauses the run if HEAD, or git's hooks or settings, changed in a way that may be the user's.
+pub fn refuse_unattributed(changes: &StepChanges) -> OrHalt<()> {
+    if changes.unattributed.is_empty() {
         return Ok(());
     }
-    let problem = Error::untyped(format!(
+    let message = format!(
         "{} changed during the step, and nothing shows who changed it",
-        text::list(&aftermath.unattributed, 8)
-    ));
-    Err(problem
-        .hint("If you did it, just resume. If an agent did, put it back first.")
-        .into())
+        text::list(&changes.unattributed, 8)
+    );
+    let error = Error::new(ErrorKind::Repository, message)
+        .hint("If you did it, just resume. If an agent did, put it back first.");
+    Err(Halt::Pause(error))
 }
 
-/// Binds a result to the tree it left, and fails it if it touched a protected file.
-pub fn conclude(mut result: StepResult, aftermath: &StepChanges) -> StepResult {
-    if !aftermath.tampered.is_empty() {
-        // Without the name of the save, so that doing it again reads as the same failure.
-        result.reason = format!(
+/// Binds a result to the work that the step left, and fails it if it changed a protected file.
+pub(super) fn bind_to_work(mut result: StepResult, changes: &StepChanges) -> StepResult {
+    if !changes.tampered.is_empty() {
+        // The reason does not say where the changes are saved. That differs each time, and doing
+        // the same thing again must read as the same failure.
+        let reason = format!(
             "these files are protected, so the changes to them were undone: {}",
-            text::list(&aftermath.tampered, 20)
+            text::list(&changes.tampered, 20)
         );
-        // A step that expects to fail must not pass on this account.
-        (result.outcome, result.is_void) = (Outcome::Fail, true);
+        discard(&mut result, reason);
     }
-    StepResult {
-        work: Some(aftermath.work.clone()),
-        ..result
-    }
+    result.work = Some(changes.work.clone());
+    result
 }
 
-/// A check that rewrites the work has passed only if a second run leaves it alone.
-pub fn checked(
-    stage: &mut StepContext,
+/// Turns a result into a failure that proves nothing, so that `expect: fail` cannot make it a pass.
+fn discard(result: &mut StepResult, reason: String) {
+    result.outcome = Outcome::Fail;
+    result.is_void = true;
+    result.reason = reason;
+}
+
+/// Runs `perform` as a check. A check that rewrites the work, as a formatter does, passes only if a
+/// second run leaves the work alone.
+pub fn run_as_check(
+    context: &mut StepContext,
     mut perform: impl FnMut(&mut StepContext) -> OrHalt<StepResult>,
 ) -> OrHalt<StepResult> {
-    let (first, aftermath) = watched(stage, WritePolicy::Check, &mut perform)?;
-    if aftermath.changed.is_empty() || !aftermath.tampered.is_empty() {
-        return Ok(conclude(first, &aftermath));
+    let job = context.job;
+    let state = &job.state;
+    let (first, changes) = run_watched(context, WritePolicy::Check, &mut perform)?;
+    if changes.changed.is_empty() || !changes.tampered.is_empty() {
+        return Ok(bind_to_work(first, &changes));
     }
-    if stage.job.once {
+    if job.once {
         let reason = format!(
-            "`{}` rewrote the work, and may not run a second time to show that it holds",
-            stage.job.state
+            "`{state}` rewrote the work, and may not run a second time to show that it holds"
         );
-        return Ok(conclude(
-            StepResult {
-                is_void: true,
-                ..StepResult::fail(reason)
-            },
-            &aftermath,
-        ));
+        let result = StepResult {
+            is_void: true,
+            ..StepResult::fail(reason)
+        };
+        return Ok(bind_to_work(result, &changes));
     }
-    stage.notice(format!(
-        "`{}` rewrote {}, so it runs again",
-        stage.job.state,
-        text::list(&aftermath.changed, 8)
-    ))?;
-    let (mut second, aftermath) = watched(stage, WritePolicy::Check, &mut perform)?;
-    if second.outcome == Outcome::Ok && !aftermath.changed.is_empty() {
-        second.reason = format!(
-            "`{}` changes the work every time it runs: {}",
-            stage.job.state,
-            text::list(&aftermath.changed, 20)
-        );
-        (second.outcome, second.is_void) = (Outcome::Fail, true);
+
+    let files = text::list(&changes.changed, 8);
+    context.notice(format!("`{state}` rewrote {files}, so it runs again"))?;
+    let (mut second, changes) = run_watched(context, WritePolicy::Check, &mut perform)?;
+    if second.outcome == Outcome::Ok && !changes.changed.is_empty() {
+        let files = text::list(&changes.changed, 20);
+        let reason = format!("`{state}` changes the work every time it runs: {files}");
+        discard(&mut second, reason);
     }
-    Ok(conclude(second, &aftermath))
+    Ok(bind_to_work(second, &changes))
 }
 
-/// Whatever it changes is undone. As a check it cannot then vouch for a tree that it had to change first.
-pub fn undone(
-    stage: &mut StepContext,
+/// Runs `perform` and undoes whatever it changes. A check that rewrote a file then fails, because
+/// what it checked is not the work that remains.
+pub fn run_readonly(
+    context: &mut StepContext,
     perform: impl FnOnce(&mut StepContext) -> OrHalt<StepResult>,
 ) -> OrHalt<StepResult> {
-    let (mut result, aftermath) = watched(stage, WritePolicy::Readonly, perform)?;
-    if stage.job.is_check && !aftermath.rewrote.is_empty() {
-        result.reason = format!(
+    let (mut result, changes) = run_watched(context, WritePolicy::Readonly, perform)?;
+    if context.job.is_check && !changes.rewrote.is_empty() {
+        let reason = format!(
             "`{}` rewrote {}, which was undone, so it says nothing about the work",
-            stage.job.state,
-            text::list(&aftermath.rewrote, 8)
+            context.job.state,
+            text::list(&changes.rewrote, 8)
         );
-        (result.outcome, result.is_void) = (Outcome::Fail, true);
+        discard(&mut result, reason);
     }
-    Ok(conclude(result, &aftermath))
+    Ok(bind_to_work(result, &changes))
 }
 
-/// Runs commands under whatever watch the state calls for. A plain one costs no snapshot.
+/// Runs `perform` under the watch that the state calls for. A state that calls for none costs no
+/// snapshot.
 pub fn as_declared(
-    stage: &mut StepContext,
+    context: &mut StepContext,
     mut perform: impl FnMut(&mut StepContext) -> OrHalt<StepResult>,
 ) -> OrHalt<StepResult> {
-    let job = stage.job;
-    match () {
-        () if job.readonly => undone(stage, perform),
-        () if job.is_check => checked(stage, perform),
-        () if !job.protect.is_empty() => watched(stage, WritePolicy::Command, perform)
-            .map(|(result, aftermath)| conclude(result, &aftermath)),
-        () => {
-            let performed = perform(stage);
-            // A worktree that has vanished is made again before the next step.
-            stage
-                .workspace
-                .as_deref_mut()
-                .filter(|_| stage.root.is_dir())
-                .map(|workspace| workspace.follow_head())
-                .transpose()?;
-            performed
-        }
+    let job = context.job;
+    if job.readonly {
+        return run_readonly(context, perform);
     }
+    if job.is_check {
+        return run_as_check(context, perform);
+    }
+    if !job.protect.is_empty() {
+        let (result, changes) = run_watched(context, WritePolicy::Command, perform)?;
+        return Ok(bind_to_work(result, &changes));
+    }
+    let performed = perform(context);
+    // The command may have removed the worktree, which is then made again before the next step.
+    if let Some(workspace) = &mut context.workspace
+        && context.root.is_dir()
+    {
+        workspace.follow_head()?;
+    }
+    performed
 }

@@ -1,0 +1,141 @@
+//! What an `agent` state asks for, and how the reply is read. Called agents and live sessions both
+//! use this.
+
+use serde_json::json;
+
+use super::agent_call::json_answer;
+use super::command::excerpt;
+use super::context::StepContext;
+use super::halt::OrHalt;
+use super::prompt::render_engine_prompt;
+use crate::agents::{self, AgentReply};
+use crate::language::definition::{Outcome, ValueType, WORKER_ROLE};
+use crate::machine::StepResult;
+use crate::util::error::{IoContext, Result};
+use crate::util::json::{Json, JsonMap};
+use crate::util::{files, text};
+use crate::workspace::StepChanges;
+
+/// The task that an `agent` state gives to its agent.
+pub struct AgentAssignment<'a> {
+    /// The workflow's prompt.
+    prompt: &'a str,
+    /// The notes from `loopcraft say` that this step has taken.
+    notes: Vec<String>,
+    /// Whether any of the notes arrived since the step was last performed.
+    pub has_new_notes: bool,
+    /// The names and types of the fields that the agent must answer with.
+    pub returns: &'a [(String, ValueType)],
+    /// Whether the task goes to a live session.
+    pub is_for_session: bool,
+    /// Whether a live session may finish the task without changing a file.
+    pub is_optional: bool,
+}
+
+impl<'a> AgentAssignment<'a> {
+    /// Makes the assignment for a role. The worker's assignment takes the notes that are waiting.
+    pub fn new(
+        context: &StepContext,
+        prompt: &'a str,
+        role: &str,
+        returns: &'a [(String, ValueType)],
+    ) -> Result<Self> {
+        let is_worker = role == WORKER_ROLE;
+        let has_new_notes = is_worker && take_waiting_notes(context)?;
+        let notes = files::entries(&context.file("notes"))
+            .iter()
+            .map(|note| files::read_text(note))
+            .collect::<Result<_>>()?;
+        Ok(Self {
+            prompt,
+            notes,
+            has_new_notes,
+            returns,
+            is_for_session: is_worker && context.roles.in_session,
+            is_optional: false,
+        })
+    }
+
+    /// Renders the whole prompt. `complaint` says what was wrong with the previous reply.
+    pub fn render_prompt(&self, context: &StepContext, complaint: Option<&str>) -> OrHalt<String> {
+        let fields: Vec<Json> = self
+            .returns
+            .iter()
+            .map(|(name, value_type)| json!({"name": name, "type": value_type.noun()}))
+            .collect();
+        let session = self
+            .is_for_session
+            .then(|| json!({"run": context.run_id, "folder": context.root.to_string_lossy()}));
+        let values = json!({
+            "prompt": self.prompt.trim(),
+            "notes": self.notes,
+            "fields": fields,
+            "readonly": context.job.readonly,
+            "complaint": complaint.unwrap_or_default(),
+            "session": session,
+        });
+        render_engine_prompt("agent", &values)
+    }
+
+    /// Turns a reply into the step's result. If the reply lacks the fields that were asked for,
+    /// returns a complaint for the next prompt.
+    pub fn read_reply(
+        &self,
+        reply: &AgentReply,
+        prompt: &str,
+        changes: &StepChanges,
+    ) -> Result<StepResult, String> {
+        let result = if let Some(reason) = agents::giving_up(&reply.text, prompt) {
+            let reason = text::clip(&text::printable(&reason), 1000);
+            StepResult::new(Outcome::Blocked, format!("the agent gave up: {reason}"))
+        } else if self.returns.is_empty() || !changes.tampered.is_empty() {
+            // A step that changed a protected file fails later, whatever the reply holds.
+            StepResult::ok()
+        } else {
+            StepResult::ok().with_data(self.returned_fields(reply, prompt)?.into())
+        };
+        Ok(StepResult {
+            output: excerpt(&reply.text),
+            ..result
+        })
+    }
+
+    fn returned_fields(&self, reply: &AgentReply, prompt: &str) -> Result<JsonMap, String> {
+        let names: Vec<&str> = self.returns.iter().map(|(name, _)| name.as_str()).collect();
+        let answer = json_answer(reply, prompt, &names)?;
+        let mut fields = JsonMap::new();
+        for (name, value_type) in self.returns {
+            let Some(value) = answer.get(name) else {
+                return Err(format!("`{name}` is missing"));
+            };
+            if !value_type.holds(value) {
+                return Err(format!("`{name}` is not {}", value_type.noun()));
+            }
+            fields.insert(name.clone(), value.clone());
+        }
+        Ok(fields)
+    }
+}
+
+/// Moves the waiting notes to this step's own folder, and returns whether there were any.
+///
+/// The step then sees them again if it is performed again, and no later step sees them.
+fn take_waiting_notes(context: &StepContext) -> Result<bool> {
+    let mut waiting = files::entries(&context.host.notes_folder());
+    waiting.retain(|note| note.extension().is_some_and(|extension| extension == "md"));
+    let mut has_taken = false;
+    for note in &waiting {
+        let name = note.file_name().unwrap_or_default();
+        let destination = context.file("notes").join(name);
+        files::create_parent(&destination)?;
+        match std::fs::rename(note, &destination) {
+            // The worker of another item took the note first.
+            Err(_) if !note.exists() => continue,
+            moved => moved.cannot("move", note)?,
+        }
+        has_taken = true;
+        let subject = text::subject(&files::read_text(&destination)?);
+        context.notice(format!("the worker is told: {subject}"))?;
+    }
+    Ok(has_taken)
+}

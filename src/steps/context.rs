@@ -1,0 +1,106 @@
+//! What a step is given to work with.
+
+use std::path::{Path, PathBuf};
+
+use super::host::StepHost;
+use super::roles::RoleAssignments;
+use crate::config::Config;
+use crate::gates::rubric::Rubrics;
+use crate::journal::{RunEvent, RunFolder, RunStore};
+use crate::machine::Job;
+use crate::process::Launcher;
+use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::ids::RunId;
+use crate::workspace::{StepChanges, Workspace};
+
+/// Everything that one step may use.
+///
+/// The engine makes one for each job that the machine asks for, and passes it to the function for
+/// that kind of state. The methods that run processes are in `command.rs`.
+pub struct StepContext<'a> {
+    pub job: &'a Job,
+    /// A name for the step that is unique within the whole run, child runs included.
+    pub name: String,
+    /// The id of the top-level run.
+    pub run_id: &'a RunId,
+    /// The folder that holds the journal and the steps' files.
+    pub folder: &'a RunFolder,
+    /// The project's root in the work tree that the run uses.
+    pub root: &'a Path,
+    /// The project's root where the run was started. It differs from `root` in a worktree.
+    pub checkout: &'a Path,
+    /// The project whose vault the run uses.
+    pub vault_home: &'a Path,
+    pub store: &'a RunStore,
+    pub config: &'a Config,
+    pub rubrics: &'a Rubrics,
+    pub roles: &'a RoleAssignments,
+    /// Whether a commit may include changes that the user had not committed before the run.
+    pub include_dirty: bool,
+    /// The launcher that starts the step's processes and makes sure that they end.
+    pub supervisor: &'a dyn Launcher,
+    /// The workspace, which is absent in a run that never looks at the work.
+    pub workspace: Option<&'a mut Workspace>,
+    pub host: &'a dyn StepHost,
+    /// The turn that a live session has just taken on this step.
+    pub turn: Option<SessionTurn>,
+}
+
+/// What a live session said and changed before it stopped.
+pub struct SessionTurn {
+    pub reply: String,
+    pub aftermath: StepChanges,
+}
+
+/// Returns the start of the names of a step's files, such as `0007-judge`.
+pub fn step_stem(step: u64, state: &str) -> String {
+    format!("{step:04}-{state}")
+}
+
+/// Returns the start of the paths of a step's files, from the run's folder.
+pub fn step_files(step: u64, state: &str) -> String {
+    format!("steps/{}", step_stem(step, state))
+}
+
+impl StepContext<'_> {
+    /// Returns the workspace. Every run has one if any of its states may need it.
+    pub fn workspace(&mut self) -> Result<&mut Workspace> {
+        self.workspace.as_deref_mut().ok_or_else(|| {
+            Error::new(
+                ErrorKind::Internal,
+                "this run keeps no snapshots of the work",
+            )
+        })
+    }
+
+    /// Returns the path of one of this step's own files in the run's folder. A step that is
+    /// performed again after an interruption gets the same path.
+    pub fn file(&self, extension: &str) -> PathBuf {
+        let prefix = step_files(self.job.step, &self.job.state);
+        self.folder.file(format!("{prefix}.{extension}"))
+    }
+
+    /// Tells the workspace that the step itself wrote this file.
+    pub fn touched(&mut self, path: &Path) {
+        let is_in_run_folder = path.starts_with(self.folder.path());
+        if !is_in_run_folder && let Some(workspace) = &mut self.workspace {
+            workspace.invalidate();
+        }
+    }
+
+    /// Records a notice that is shown now, and again in the run's summary.
+    pub fn warn(&self, text: impl Into<String>) -> Result<()> {
+        self.host.record(RunEvent::Notice {
+            text: text.into(),
+            lasting: true,
+        })
+    }
+
+    /// Records a notice that is shown once.
+    pub fn notice(&self, text: impl Into<String>) -> Result<()> {
+        self.host.record(RunEvent::Notice {
+            text: text.into(),
+            lasting: false,
+        })
+    }
+}

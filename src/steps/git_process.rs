@@ -1,0 +1,73 @@
+//! Runs the git commands that may hang, as processes of the step and under its time-outs.
+
+use std::ffi::OsString;
+
+use super::context::StepContext;
+use super::halt::{Halt, OrHalt};
+use crate::git::GitConfig;
+use crate::process::{BoundedBuffer, LaunchSpec, ProcessEnd, crash};
+use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::ids::{CommitId, TreeId};
+
+/// The length of a SHA-1 commit id. A SHA-256 id is longer.
+const MIN_COMMIT_ID_LENGTH: usize = 40;
+
+/// Describes a git process that runs at the top of the work tree.
+pub fn git_launch_spec(context: &mut StepContext, arguments: Vec<OsString>) -> Result<LaunchSpec> {
+    let folder = context.workspace()?.top().to_owned();
+    let mut argv = vec!["git".into()];
+    argv.extend(arguments);
+    Ok(LaunchSpec {
+        folder,
+        ..context.launch_spec(argv)
+    })
+}
+
+/// Makes a commit object with the message in the step's `message` file, and moves no branch.
+///
+/// The commit is signed if git is set up to sign, and the program that signs may hang.
+pub fn create_commit(
+    context: &mut StepContext,
+    git_config: &GitConfig,
+    parent: &CommitId,
+    tree: &TreeId,
+    author_env: Vec<(String, OsString)>,
+) -> OrHalt<CommitId> {
+    let is_signed = must_sign(context, git_config)?;
+    let signing = if is_signed {
+        "--gpg-sign"
+    } else {
+        "--no-gpg-sign"
+    };
+    let mut arguments: Vec<OsString> = ["commit-tree", signing, "-p", parent, tree, "-F"]
+        .map(OsString::from)
+        .into();
+    arguments.push(context.file("message").into());
+    let mut launch = git_launch_spec(context, arguments)?;
+    launch.env.extend(author_env);
+
+    let mut stdout = BoundedBuffer::default();
+    let finished = context.execute(&launch, Some(&mut stdout))?;
+    crash::crash_point();
+    let commit = CommitId::new(stdout.text().trim());
+    if finished.end == ProcessEnd::Exited(0) && commit.len() >= MIN_COMMIT_ID_LENGTH {
+        return Ok(commit);
+    }
+    let message = format!("git could not make the commit: {}", finished.output);
+    let hint = if is_signed {
+        "Commits here must be signed; see that signing works without a prompt."
+    } else {
+        "See that `git commit` works here."
+    };
+    Err(Halt::Pause(Error::new(ErrorKind::Git, message).hint(hint)))
+}
+
+fn must_sign(context: &mut StepContext, git_config: &GitConfig) -> Result<bool> {
+    if !git_config.iter().any(|(key, _)| key == "commit.gpgsign") {
+        return Ok(false);
+    }
+    // Git accepts many spellings of a boolean, so it is asked to read this one.
+    let git = context.workspace()?.git();
+    let value = git.read(&["config", "--type=bool", "--default=false", "commit.gpgsign"])?;
+    Ok(value == "true")
+}

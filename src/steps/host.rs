@@ -1,0 +1,31 @@
+//! The interface from a step back to the engine.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::halt::OrHalt;
+use crate::journal::RunEvent;
+use crate::language::definition::WhenEvent;
+use crate::util::error::Result;
+use crate::util::json::Json;
+
+/// What a step needs from the run that it is part of. The engine implements this.
+pub trait StepHost {
+    /// Adds an event to the run's journal.
+    fn record(&self, event: RunEvent) -> Result<()>;
+
+    /// Runs the workflows' `when` commands for `event`. Their templates see `details` as `event`.
+    fn run_when_commands(&self, event: WhenEvent, details: &Json);
+
+    /// Returns the folder in which notes from `loopcraft say` wait for a worker.
+    fn notes_folder(&self) -> PathBuf;
+
+    /// Returns what is left of the run's time budget.
+    fn time_left(&self) -> Duration;
+
+    /// Halts if the run was told to stop or is out of time.
+    fn check_for_stop(&self) -> OrHalt<()>;
+
+    /// Halts if another agent call would exceed a budget. Otherwise returns the call's number.
+    fn reserve_agent_call(&self, agent: &str) -> OrHalt<u64>;
+}
