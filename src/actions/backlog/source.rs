@@ -1,0 +1,69 @@
+//! Where a backlog's items come from: the document that `file` names, or else the config's command.
+
+use super::adapter;
+use crate::actions::result::{ActionFailure, OrFail};
+use crate::git;
+use crate::steps::StepContext;
+use crate::tasks::backlog::{BacklogItem, History, Listing};
+use crate::util::files;
+
+const MAX_WARNINGS: usize = 20;
+
+/// Reads everything that the source holds. The action fails if the source cannot be read.
+pub fn read_listing(
+    context: &StepContext,
+    file: Option<&str>,
+    section: Option<&str>,
+) -> OrFail<Listing> {
+    let listing = match file {
+        Some(file) => read_document(context, file, section)?,
+        None => run_list_command(context)?,
+    };
+    let source_name = file.unwrap_or("the backlog");
+    for warning in listing.warnings.iter().take(MAX_WARNINGS) {
+        context.warn(format!("{source_name}: {warning}"))?;
+    }
+    Ok(listing)
+}
+
+fn read_document(context: &StepContext, file: &str, section: Option<&str>) -> OrFail<Listing> {
+    let text = files::read_text(&context.checkout.join(file)).map_err(ActionFailure::fail_with)?;
+    Listing::from_document(&text, section.unwrap_or_default())
+        .map_err(|error| ActionFailure::fail_with(error.in_context(file)))
+}
+
+fn run_list_command(context: &StepContext) -> OrFail<Listing> {
+    let Some(command) = &context.config.backlog.list else {
+        let reason = "`backlog.list` is not set in .loop/config.json";
+        return Err(ActionFailure::Fail(reason.into()));
+    };
+    let output = adapter::run(context, command, None, Vec::new())?;
+    Listing::from_json(&output).map_err(ActionFailure::Fail)
+}
+
+/// Returns the record of how earlier runs ended the source's items.
+pub fn item_history(context: &StepContext, file: Option<&str>) -> History {
+    let source = match file {
+        Some(file) => {
+            let path = context.checkout.join(file);
+            path.canonicalize().unwrap_or(path)
+        }
+        None => context.checkout.join(&context.config.backlog.source),
+    };
+    let top = git::work_tree_of(context.checkout).unwrap_or(context.checkout);
+    let source = source.strip_prefix(top).unwrap_or(&source);
+    History::of(
+        context.store.file("backlog.jsonl"),
+        source.to_string_lossy().into_owned(),
+    )
+}
+
+/// Returns the item that a dry run shows, since it may not run the config's command.
+pub fn placeholder_item() -> BacklogItem {
+    BacklogItem {
+        id: "<id>".into(),
+        title: "<title>".into(),
+        body: "<body>".into(),
+        ..BacklogItem::default()
+    }
+}

@@ -1,0 +1,42 @@
+//! The `backlog.unfinished` action.
+
+use super::source::item_history;
+use crate::actions::prelude::*;
+
+action_arguments! {
+    struct BacklogUnfinished {
+        id: String,
+        /// The document that holds the item, if it is from one.
+        file: Option<String>,
+        /// The id of a run that does not count.
+        except: Option<String>,
+    }
+}
+
+impl ActionDefinition for BacklogUnfinished {
+    type Data = ();
+
+    const SIGNATURE: ActionSignature = ActionSignature {
+        can_fail: true,
+        ..signature::<Self>(
+            "backlog.unfinished",
+            "Fails if another run has finished an item.",
+        )
+    };
+
+    /// Another run may have finished the item while this run was paused or working.
+    fn perform(self, context: &mut StepContext) -> OrFail<ActionResult<Self::Data>> {
+        let history = item_history(context, self.file.as_deref());
+        let ignored_run = self.except.unwrap_or_default();
+        if let Some(run) = history.finished_by(&self.id)?
+            && run != context.run_id.as_str()
+            && run != ignored_run
+        {
+            let reason = format!("run {run} has finished it meanwhile");
+            return Ok(ActionResult::fail(reason));
+        }
+        Ok(ActionResult::ok())
+    }
+}
+
+register_action!(BacklogUnfinished);

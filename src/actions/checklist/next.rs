@@ -1,0 +1,106 @@
+//! The `checklist.next` action.
+
+use serde::{Serialize, Serializer};
+
+use crate::actions::fields::FieldType;
+use crate::actions::prelude::*;
+use crate::journal::RunEvent;
+use crate::language::definition::ValueType;
+use crate::steps::command::distinct_commands;
+use crate::tasks::checklist::{Checklist, Mark, Task};
+use crate::util::files::TextFile;
+use crate::util::json::{self, JsonMap};
+
+action_arguments! {
+    struct ChecklistNext {
+        path: String,
+        /// The headings to take tasks from. The default is all of them.
+        sections: Option<Vec<String>>,
+        skip_sections: Option<Vec<String>>,
+        /// Whether to fill in the data field of this name.
+        done_checks: Option<bool>,
+    }
+}
+
+action_data! {
+    struct ChecklistNextData {
+        /// The first open task.
+        #[serde(serialize_with = "none_as_empty_map")]
+        task: Option<Task>,
+        /// The number of open tasks.
+        left: usize,
+        /// The number of blocked tasks.
+        blocked: usize,
+        /// The check commands of the tasks that are done, from every section.
+        done_checks: Vec<String>,
+        /// The title of the first open task that has no check.
+        #[serde(with = "json::empty_as_none")]
+        unchecked: Option<String>,
+    }
+}
+
+impl FieldType for Task {
+    const VALUE_TYPE: ValueType = ValueType::Map;
+    const KEYS: Option<&'static [&'static str]> =
+        Some(&["id", "title", "check", "body", "sections", "line"]);
+}
+
+impl ActionDefinition for ChecklistNext {
+    type Data = ChecklistNextData;
+
+    const SIGNATURE: ActionSignature = ActionSignature {
+        only_reads: true,
+        ..signature::<Self>("checklist.next", "Gives a checklist's first open task.")
+    };
+
+    fn perform(self, context: &mut StepContext) -> OrFail<ActionResult<Self::Data>> {
+        let document = TextFile::read(&context.root.join(self.path)).map_err(Halt::Error)?;
+        let checklist = Checklist::parse(&document.text);
+        let sections = self.sections.unwrap_or_default();
+        let skip_sections = self.skip_sections.unwrap_or_default();
+        let tasks = checklist
+            .selected(&sections, &skip_sections)
+            .map_err(Halt::Error)?;
+        let marked = |mark| tasks.iter().copied().filter(move |task| task.mark == mark);
+        let left = marked(Mark::Open).count();
+        context.host.record(RunEvent::Counted {
+            done: tasks.len() - left,
+            of: tasks.len(),
+        })?;
+
+        let done_checks = if self.done_checks == Some(true) {
+            checks_of_done_tasks(&checklist)
+        } else {
+            Vec::new()
+        };
+        let next = marked(Mark::Open).next();
+        let unchecked = marked(Mark::Open).find(|task| task.check.is_empty());
+        let data = ChecklistNextData {
+            task: next.cloned(),
+            left,
+            blocked: marked(Mark::Blocked).count(),
+            done_checks,
+            unchecked: unchecked.map(|task| task.title.clone()),
+        };
+        let reason = next.map_or("no task is open", |task| &task.title);
+        Ok(ActionResult::ok().with_reason(reason).with_data(data))
+    }
+}
+
+register_action!(ChecklistNext);
+
+fn checks_of_done_tasks(checklist: &Checklist) -> Vec<String> {
+    let checks = checklist
+        .tasks
+        .iter()
+        .filter(|task| task.mark == Mark::Done && !task.check.is_empty())
+        .map(|task| task.check.clone());
+    distinct_commands(checks.collect())
+}
+
+fn none_as_empty_map<S: Serializer>(task: &Option<Task>, serializer: S) -> Result<S::Ok, S::Error> {
+    match task {
+        Some(task) => task.serialize(serializer),
+        None => JsonMap::new().serialize(serializer),
+    }
+}

@@ -1,0 +1,136 @@
+//! The `rubric.select` action.
+
+use serde_json::json;
+
+use crate::actions::prelude::*;
+use crate::config::Config;
+use crate::gates::rubric::{Rubric, Rubrics};
+use crate::util::error::Result;
+use crate::util::json::Json;
+use crate::workspace::Workspace;
+
+action_arguments! {
+    struct RubricSelect {
+        /// The rubrics to use. With none, the config's rules choose by the changed files.
+        names: Option<Vec<String>>,
+    }
+}
+
+action_data! {
+    #[derive(Default)]
+    struct RubricSelectData {
+        /// The names of the chosen rubrics.
+        names: Vec<String>,
+        gates: Vec<String>,
+        /// The commands of the chosen rubrics' criteria.
+        checks: Vec<String>,
+        /// The highest `max_retries` that a chosen rubric sets.
+        max_retries: Option<u64>,
+    }
+}
+
+impl ActionDefinition for RubricSelect {
+    type Data = RubricSelectData;
+
+    const SIGNATURE: ActionSignature = ActionSignature {
+        reads_work: true,
+        selects_rubrics: true,
+        ..signature::<Self>(
+            "rubric.select",
+            "Picks the rubrics and gates for the changed files.",
+        )
+    };
+
+    fn perform(self, context: &mut StepContext) -> OrFail<ActionResult<Self::Data>> {
+        let paths = changed_paths(context.workspace()?)?;
+        let names = self.names.unwrap_or_default();
+        let data = select(&paths, context.config, context.rubrics, &names).map_err(Halt::Error)?;
+        let reason = if data.names.is_empty() {
+            "no rubric applies".into()
+        } else {
+            data.names.join(", ")
+        };
+        Ok(ActionResult::ok().with_reason(reason).with_data(data))
+    }
+
+    /// A dry run changes no file, so no rubric applies and the config's gates are used.
+    fn dry_run_result(&self, context: &StepContext) -> Option<ActionResult<Self::Data>> {
+        Some(ActionResult::ok().with_data(RubricSelectData {
+            gates: context.config.gates.clone(),
+            ..RubricSelectData::default()
+        }))
+    }
+}
+
+register_action!(RubricSelect);
+
+/// Returns new data for a state whose action `selects_rubrics`, after a reload has changed the
+/// config or the rubrics.
+pub fn select_rubrics(
+    workspace: &mut Workspace,
+    config: &Config,
+    rubrics: &Rubrics,
+    names: &[String],
+) -> Result<Json> {
+    let paths = changed_paths(workspace)?;
+    Ok(json!(select(&paths, config, rubrics, names)?))
+}
+
+/// Returns the paths of the changed files that are in the project, from the project's root.
+fn changed_paths(workspace: &mut Workspace) -> Result<Vec<String>> {
+    let changes = workspace.work()?.changes;
+    let paths = changes
+        .iter()
+        .filter_map(|change| workspace.rules().in_project(&change.path))
+        .map(str::to_owned);
+    Ok(paths.collect())
+}
+
+/// Chooses rubrics by `names`, or by `paths` if there are no names. Fails if one of them is missing
+/// or broken.
+fn select(
+    paths: &[String],
+    config: &Config,
+    rubrics: &Rubrics,
+    names: &[String],
+) -> Result<RubricSelectData> {
+    let paths: Vec<&str> = paths.iter().map(String::as_str).collect();
+    let is_by_name = !names.is_empty();
+    let mut chosen: Vec<&Rubric> = if is_by_name {
+        let named = names.iter().map(|name| rubrics.get(name));
+        named.collect::<Result<_>>()?
+    } else {
+        rubrics.matching(config, &paths)?
+    };
+    chosen.dedup();
+
+    // A rubric's gates replace the config's gates for its own files only. So the config's gates
+    // still run if a rubric names no gates, or if a changed file has no rubric.
+    let mut gates: Vec<String> = chosen
+        .iter()
+        .flat_map(|rubric| rubric.gates.as_ref().unwrap_or(&config.gates))
+        .cloned()
+        .collect();
+    let has_no_rubric = |path: &&str| {
+        rubrics
+            .matching(config, &[path])
+            .is_ok_and(|matching| matching.is_empty())
+    };
+    let all_have_own_gates = chosen.iter().all(|rubric| rubric.gates.is_some());
+    if chosen.is_empty() || (!is_by_name && all_have_own_gates && paths.iter().any(has_no_rubric)) {
+        gates.extend_from_slice(&config.gates);
+    }
+
+    let checks = chosen
+        .iter()
+        .flat_map(|rubric| &rubric.criteria)
+        .flat_map(|criterion| &criterion.commands)
+        .cloned()
+        .collect();
+    Ok(RubricSelectData {
+        names: chosen.iter().map(|rubric| rubric.name.clone()).collect(),
+        gates,
+        checks,
+        max_retries: chosen.iter().filter_map(|rubric| rubric.max_retries).max(),
+    })
+}

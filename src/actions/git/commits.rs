@@ -1,0 +1,43 @@
+//! Looks up commits for the `git.*` actions.
+
+use crate::git::Git;
+use crate::steps::{Halt, OrHalt};
+use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::ids::CommitId;
+use crate::workspace::VERIFIED;
+
+/// Returns the commit that a revision from a workflow names.
+pub fn resolve_commit(git: &Git, revision: &str) -> OrHalt<CommitId> {
+    let found = git.ask(&[
+        "rev-parse",
+        "--verify",
+        "--quiet",
+        "--end-of-options",
+        &format!("{revision}^{{commit}}"),
+    ])?;
+    let Some(commit) = found else {
+        let message = format!("`{revision}` is not a commit");
+        return Err(Halt::Error(Error::new(ErrorKind::Workflow, message)));
+    };
+    Ok(CommitId::new(commit))
+}
+
+/// Returns what `git log --format` prints for one commit.
+pub fn format_commit(git: &Git, commit: &CommitId, format: &str) -> Result<String> {
+    git.read(&[
+        "log",
+        "-1",
+        "--no-show-signature",
+        "--date=raw",
+        &format!("--format={format}"),
+        commit,
+        "--",
+    ])
+}
+
+/// Returns the score in the commit's `Loop-Verified` trailer, such as `3/3`.
+pub fn verified_score(git: &Git, commit: &CommitId) -> Result<Option<String>> {
+    let format = format!("%(trailers:key={VERIFIED},valueonly)");
+    let score = format_commit(git, commit, &format)?.trim().to_owned();
+    Ok((!score.is_empty()).then_some(score))
+}

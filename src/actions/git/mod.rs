@@ -1,0 +1,13 @@
+//! The `git.*` actions.
+//!
+//! `git.rebase` turns an item's commits into the work, which can then be checked. Only `git.land`
+//! moves a branch that exists. No action forces a push or makes a merge commit.
+
+mod commits;
+mod remote;
+
+mod branch;
+mod fetch;
+mod land;
+mod push;
+mod rebase;

@@ -1,0 +1,34 @@
+//! The `sleep` action.
+
+use crate::actions::prelude::*;
+use crate::process;
+use crate::util::duration::HumanDuration;
+
+action_arguments! {
+    struct Sleep {
+        r#for: HumanDuration,
+    }
+}
+
+impl ActionDefinition for Sleep {
+    type Data = ();
+
+    const SIGNATURE: ActionSignature = ActionSignature {
+        starts_processes: true,
+        ..signature::<Self>("sleep", "Waits.")
+    };
+
+    fn perform(self, context: &mut StepContext) -> OrFail<ActionResult<Self::Data>> {
+        let HumanDuration(duration) = self.r#for;
+        let has_finished = process::nap(duration, || context.host.check_for_stop().is_err());
+        if !has_finished {
+            context.host.check_for_stop()?;
+        }
+        if let Some(workspace) = &mut context.workspace {
+            workspace.invalidate();
+        }
+        Ok(ActionResult::ok())
+    }
+}
+
+register_action!(Sleep);

@@ -1,0 +1,25 @@
+//! What the actions that write to the vault share.
+
+use crate::journal::RunEvent;
+use crate::memory::{Vault, VaultEdit};
+use crate::steps::{Halt, OrHalt, StepContext};
+use crate::util::{secrets, text};
+
+/// Writes to the vault and records the edit in the journal. Returns the slug if it wrote a note.
+pub fn apply_edit(context: &mut StepContext, edit: VaultEdit) -> OrHalt<String> {
+    let written = Vault::require(context.vault_home).and_then(|vault| vault.lock()?.apply(&edit));
+    if let Some(workspace) = &mut context.workspace {
+        workspace.invalidate();
+    }
+    let slug = written.map_err(Halt::Error)?;
+    context.host.record(RunEvent::Learned {
+        edit,
+        slug: slug.clone(),
+    })?;
+    Ok(slug)
+}
+
+/// Masks secrets and removes control characters, because the vault is committed and shared.
+pub fn sanitize(text: &str) -> String {
+    text::printable(&secrets::mask(text))
+}

@@ -1,0 +1,6 @@
+//! The `work.*` actions, which list, save and undo the changes that are not yet committed.
+
+mod accept;
+mod changed;
+mod restore;
+mod save;
