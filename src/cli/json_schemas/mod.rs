@@ -1,30 +1,16 @@
-//! The JSON Schemas in `schemas/`. The tests here write them from the code, and fail if the files differ.
+//! The JSON Schemas in `schemas/`.
+//!
+//! The program only prints the files. The tests here generate them from the code, and fail if the
+//! files differ.
 
+mod name;
+#[cfg(test)]
+mod parts;
+#[cfg(test)]
+mod state;
 #[cfg(test)]
 mod tests;
 #[cfg(test)]
 mod workflow;
 
-#[derive(Clone, Copy, clap::ValueEnum, strum::Display, strum::VariantArray)]
-#[strum(serialize_all = "lowercase")]
-pub enum Name {
-    Workflow,
-    Test,
-    Config,
-    Verdict,
-    Item,
-    Event,
-}
-
-impl Name {
-    pub fn text(self) -> &'static str {
-        match self {
-            Self::Workflow => include_str!("../../../schemas/workflow.json"),
-            Self::Test => include_str!("../../../schemas/test.json"),
-            Self::Config => include_str!("../../../schemas/config.json"),
-            Self::Verdict => include_str!("../../../schemas/verdict.json"),
-            Self::Item => include_str!("../../../schemas/item.json"),
-            Self::Event => include_str!("../../../schemas/event.json"),
-        }
-    }
-}
+pub use name::Name;

@@ -1,3 +1,5 @@
+//! Keeps the schema files and the manual in step with the code.
+//!
 //! `UPDATE_SCHEMAS=1 cargo test schema` writes the files.
 
 use std::collections::BTreeSet;
@@ -8,7 +10,8 @@ use schemars::generate::SchemaSettings;
 use serde_json::json;
 use strum::{VariantArray, VariantNames};
 
-use super::{Name, workflow};
+use super::name::Name;
+use super::{state, workflow};
 use crate::language::definition::{self, Action, DiagnosticCode, StateKindName};
 use crate::util::json::{Json, JsonMap};
 
@@ -19,114 +22,142 @@ fn derived<T: JsonSchema>() -> Json {
         .to_value()
 }
 
-fn each_object(schema: &mut Json, visit: &mut dyn FnMut(&mut JsonMap)) {
+/// Visits every object in a schema, except those in conditions and in default values.
+fn visit_objects(schema: &mut Json, visit: &mut dyn FnMut(&mut JsonMap)) {
     match schema {
         Json::Object(map) => {
             visit(map);
-            map.iter_mut()
-                .filter(|(key, _)| !["if", "then", "default"].contains(&key.as_str()))
-                .for_each(|(_, inner)| each_object(inner, visit));
+            for (key, inner) in map {
+                if !["if", "then", "default"].contains(&key.as_str()) {
+                    visit_objects(inner, visit);
+                }
+            }
         }
-        Json::Array(items) => items.iter_mut().for_each(|item| each_object(item, visit)),
+        Json::Array(items) => {
+            for item in items {
+                visit_objects(item, visit);
+            }
+        }
         _ => {}
     }
+}
+
+/// Lets every closed object have the keys that the config ignores as comments.
+fn allow_comment_keys(mut schema: Json) -> Json {
+    visit_objects(&mut schema, &mut |object| {
+        if object.get("additionalProperties") == Some(&json!(false)) {
+            let comments = json!({"^[_$/]": {"description": "A comment."}});
+            object.insert("patternProperties".into(), comments);
+        }
+    });
+    schema
+}
+
+/// Joins the lines that a doc comment was wrapped into, and keeps its paragraphs apart.
+fn unwrap_descriptions(schema: &mut Json) {
+    visit_objects(schema, &mut |object| {
+        if let Some(Json::String(text)) = object.get_mut("description") {
+            let paragraphs: Vec<String> = text
+                .split("\n\n")
+                .map(|paragraph| paragraph.replace('\n', " "))
+                .collect();
+            *text = paragraphs.join("\n\n");
+        }
+    });
 }
 
 fn generated(name: Name) -> Json {
     let mut schema = match name {
         Name::Workflow => workflow::schema(),
         Name::Test => derived::<crate::simulate::Cases>(),
-        Name::Config => derived::<crate::config::Config>(),
+        Name::Config => allow_comment_keys(derived::<crate::config::Config>()),
         Name::Verdict => derived::<crate::steps::verdict::Verdict>(),
         Name::Item => derived::<crate::tasks::backlog::BacklogItem>(),
         Name::Event => derived::<crate::journal::JournalRecord>(),
     };
-    each_object(&mut schema, &mut |object| {
-        if matches!(name, Name::Config) && object.get("additionalProperties") == Some(&json!(false))
-        {
-            object.insert(
-                "patternProperties".into(),
-                json!({"^[_$/]": {"description": "A comment."}}),
-            );
-        }
-    });
-    let mut head = json!({"$schema": "http://json-schema.org/draft-07/schema#"})
-        .as_object()
-        .cloned()
-        .unwrap();
-    head.extend(schema.as_object().cloned().unwrap());
-    head.insert("title".into(), format!("loopcraft {name}").into());
-    head.into()
+    unwrap_descriptions(&mut schema);
+    let mut file = JsonMap::new();
+    file.insert(
+        "$schema".into(),
+        "http://json-schema.org/draft-07/schema#".into(),
+    );
+    file.extend(schema.as_object().cloned().unwrap());
+    file.insert("title".into(), format!("loopcraft {name}").into());
+    file.into()
 }
 
 #[test]
-fn the_schema_files_are_what_the_code_says_and_describe_every_key() {
+fn the_schema_files_are_what_the_code_says() {
     for name in Name::VARIANTS {
-        let (mut schema, file) = (
-            generated(*name),
-            Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("schemas/{name}.json")),
-        );
+        let text = format!("{:#}\n", generated(*name));
+        let file = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("schemas/{name}.json"));
         if std::env::var_os("UPDATE_SCHEMAS").is_some() {
-            std::fs::write(&file, format!("{schema:#}\n")).unwrap();
+            std::fs::write(&file, &text).unwrap();
         }
         assert!(
-            std::fs::read_to_string(&file).unwrap() == format!("{schema:#}\n"),
+            std::fs::read_to_string(&file).unwrap() == text,
             "run `UPDATE_SCHEMAS=1 cargo test schema` to rewrite {}",
             file.display()
         );
-        each_object(&mut schema, &mut |object| {
-            let properties = object
-                .get("properties")
-                .and_then(Json::as_object)
-                .cloned()
-                .unwrap_or_default();
-            if matches!(name, Name::Event) {
+    }
+}
+
+#[test]
+fn the_schemas_describe_every_key() {
+    for name in Name::VARIANTS {
+        // The event schema describes each event as a whole.
+        if matches!(name, Name::Event) {
+            continue;
+        }
+        visit_objects(&mut generated(*name), &mut |object| {
+            let Some(Json::Object(properties)) = object.get("properties") else {
+                return;
+            };
+            for (key, property) in properties {
                 assert!(
-                    !properties.contains_key("event") || object.contains_key("description"),
-                    "{:?} has no description",
-                    properties["event"]
+                    property.get("description").is_some(),
+                    "`{key}` in the {name} schema has no description"
                 );
-            } else {
-                properties.iter().for_each(|(key, property)| {
-                    assert!(
-                        property.get("description").is_some(),
-                        "`{key}` in the {name} schema has no description"
-                    )
-                });
             }
         });
     }
 }
 
-/// The parser lists the keys that it knows when it meets one that is like none of them.
-fn parsed_keys(yaml: &str) -> BTreeSet<String> {
-    let found = definition::parse("w.yaml", yaml)
-        .1
+#[test]
+fn the_event_schema_describes_every_event() {
+    visit_objects(&mut generated(Name::Event), &mut |object| {
+        if let Some(properties) = object.get("properties")
+            && let Some(event) = properties.get("event")
+        {
+            assert!(
+                object.contains_key("description"),
+                "{event} has no description"
+            );
+        }
+    });
+}
+
+/// Returns the keys that the parser accepts where `yaml` has the key `qqqq`. The parser lists them
+/// when it meets a key that is like none of them.
+fn parser_keys(yaml: &str) -> BTreeSet<String> {
+    let (_, diagnostics) = definition::parse("w.yaml", yaml);
+    let unknown_key = diagnostics
         .into_iter()
-        .find(|found| found.code == DiagnosticCode::UnknownKey)
+        .find(|diagnostic| diagnostic.code == DiagnosticCode::UnknownKey)
         .unwrap();
-    found
-        .hint
-        .strip_prefix("choose from: ")
-        .unwrap()
-        .split(", ")
-        .map(str::to_owned)
-        .collect()
+    let keys = unknown_key.hint.strip_prefix("choose from: ").unwrap();
+    keys.split(", ").map(str::to_owned).collect()
+}
+
+/// Returns the keys of the object at a JSON pointer into the workflow schema.
+fn schema_keys(pointer: &str) -> BTreeSet<String> {
+    let schema = workflow::schema();
+    let properties = schema.pointer(&format!("{pointer}/properties")).unwrap();
+    properties.as_object().unwrap().keys().cloned().collect()
 }
 
 #[test]
 fn the_workflow_schema_has_exactly_the_parsers_keys() {
-    let schema = workflow::schema();
-    let keys = |pointer: &str| {
-        schema
-            .pointer(&format!("{pointer}/properties"))
-            .unwrap()
-            .as_object()
-            .unwrap()
-            .keys()
-            .cloned()
-            .collect::<BTreeSet<_>>()
-    };
     for (yaml, pointer) in [
         ("qqqq: 1", ""),
         (
@@ -141,44 +172,49 @@ fn the_workflow_schema_has_exactly_the_parsers_keys() {
         ("budget: {qqqq: 1}", "/properties/budget"),
         ("when: {qqqq: 1}", "/properties/when"),
     ] {
-        assert_eq!(parsed_keys(yaml), keys(pointer), "{yaml}");
+        assert_eq!(parser_keys(yaml), schema_keys(pointer), "{yaml}");
     }
-    let mut all = BTreeSet::new();
-    for kind in StateKindName::VARIANTS {
-        let own = [
-            &[*kind],
-            &workflow::COMMON_KEYS[..],
-            workflow::own_keys(kind.parse().unwrap()),
-        ]
-        .concat();
-        let parsed = parsed_keys(&format!("states: [{{name: a, {kind}: x, qqqq: 1}}]"));
-        assert_eq!(
-            parsed,
-            own.into_iter().map(str::to_owned).collect(),
-            "{kind}"
-        );
-        all.extend(parsed);
-    }
-    assert_eq!(all, keys("/properties/states/items"));
 }
 
 #[test]
-fn the_manual_has_a_row_for_every_action_and_code() {
-    for name in Action::VARIANTS {
-        let row = include_str!("../../../docs/actions.md")
-            .lines()
-            .find(|row| row.starts_with(&format!("| `{name}` ")))
-            .unwrap_or_else(|| panic!("{name}"));
-        let signature = name.parse::<Action>().unwrap().signature();
-        signature
-            .arguments()
-            .chain(signature.data)
-            .for_each(|(key, _)| assert!(row.contains(&format!("`{key}`")), "{name}: {key}"));
+fn the_state_schema_has_exactly_the_parsers_keys() {
+    let mut all_keys = BTreeSet::new();
+    for kind in StateKindName::VARIANTS {
+        let accepted = parser_keys(&format!("states: [{{name: a, {kind}: x, qqqq: 1}}]"));
+        let allowed = state::keys_allowed_with(kind).into_iter().map(String::from);
+        assert_eq!(accepted, allowed.collect(), "{kind}");
+        all_keys.extend(accepted);
     }
-    DiagnosticCode::VARIANTS.iter().for_each(|code| {
+    assert_eq!(all_keys, schema_keys("/properties/states/items"));
+}
+
+#[test]
+fn the_manual_has_a_row_for_every_action() {
+    let manual = include_str!("../../../docs/actions.md");
+    for action in Action::all() {
+        let row = manual
+            .lines()
+            .find(|row| row.starts_with(&format!("| `{action}` ")))
+            .unwrap_or_else(|| panic!("docs/actions.md has no row for `{action}`"));
+        let signature = action.signature();
+        let arguments = signature.arguments.iter().map(|argument| argument.name);
+        let data_fields = signature.data.iter().map(|field| field.name);
+        for name in arguments.chain(data_fields) {
+            assert!(
+                row.contains(&format!("`{name}`")),
+                "the row for `{action}` in docs/actions.md lacks `{name}`"
+            );
+        }
+    }
+}
+
+#[test]
+fn the_manual_has_a_row_for_every_diagnostic_code() {
+    let manual = include_str!("../../../docs/check.md");
+    for code in DiagnosticCode::VARIANTS {
         assert!(
-            include_str!("../../../docs/check.md").contains(&format!("| `{code}` |")),
-            "{code}"
-        )
-    });
+            manual.contains(&format!("| `{code}` |")),
+            "docs/check.md has no row for `{code}`"
+        );
+    }
 }
