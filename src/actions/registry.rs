@@ -29,8 +29,8 @@ impl ActionCode {
     pub const fn of<A: ActionDefinition>() -> Self {
         Self {
             name: A::SIGNATURE.name,
-            perform: perform_untyped::<A>,
-            dry_run_result: dry_run_result_untyped::<A>,
+            perform: perform_with_json::<A>,
+            dry_run_result: dry_run_result_with_json::<A>,
         }
     }
 
@@ -42,7 +42,7 @@ impl ActionCode {
     }
 }
 
-fn perform_untyped<A: ActionDefinition>(
+fn perform_with_json<A: ActionDefinition>(
     context: &mut StepContext,
     arguments: &JsonMap,
 ) -> OrHalt<StepResult> {
@@ -54,7 +54,7 @@ fn perform_untyped<A: ActionDefinition>(
     }
 }
 
-fn dry_run_result_untyped<A: ActionDefinition>(
+fn dry_run_result_with_json<A: ActionDefinition>(
     context: &StepContext,
     arguments: &JsonMap,
 ) -> Option<StepResult> {
