@@ -29,7 +29,7 @@ states:
       cap: "{{ inputs.items | int if inputs.items is digits else none }}"
       drafts: "{{ config.backlog.writeback == 'draft-pr' }}"
       header: "# Loop-Run {{ run.now }} | branch: {{ run.branch }} | start HEAD: {{ run.base }}"
-      # A retry starts here again, with its commits still on the branch.
+      # `resume --retry` runs this state again. Keep the first value, because the earlier commits are still on the branch.
       start: "{{ vars.start | default(run.base) }}"
       chosen: []
       skipped: []
@@ -52,7 +52,7 @@ states:
       text: "{{ vars.header }}\n\n| # | item | class | result | commit |\n| --- | --- | --- | --- | --- |\n"
       unique: true
     label: ""
-  # With no vault this is skipped, and so is everything else about memory.
+  # This only tests for a vault. If there is none, it is skipped, and so are the later states that use the vault.
   - { name: vault, use: vault.search, with: { query: backlog, limit: 0 }, label: "" }
   - name: note_journal
     set: { journal: "{{ states.open_journal.data.path | replace(run.checkout ~ '/', '') }}" }
@@ -75,7 +75,8 @@ states:
     use: backlog.list
     with: { file: "{{ inputs.file }}", section: "{{ inputs.section }}", limit: "{{ vars.cap + (200 if inputs.file else 0) }}" }
     on: { fail: abort }
-  # A tracker has labels for this. Unsorted items are still safe to take: a worker can give up.
+  # Only a document needs triage, because a tracker has labels. If triage fails, the items are taken unsorted.
+  # That is safe, because a worker can give up on an item.
   - name: triage
     if: inputs.file != '' and states.list.data.ready > 0
     agent: '{% include "prompts/backlog-triage.md" %}'
@@ -95,7 +96,7 @@ states:
     set: { chosen: "{{ states.choose.data.items }}", skipped: "{{ states.list.data.skipped + states.choose.data.skipped }}" }
     on: { ok: [{ if: not vars.chosen, to: nothing }, base] }
 
-  # The gates are tried on what the items will start from.
+  # Run the gates on the commit that the items will start from. For draft pull requests, fetch it first.
   - name: base
     if: vars.drafts
     use: git.fetch
@@ -161,7 +162,7 @@ states:
     use: file.write
     with: { path: "{{ run.checkout }}/{{ vars.journal }}", text: '{% include "backlog/journal.md" %}' }
     label: ""
-  # A run that found nothing leaves no commit, and so no branch.
+  # Skipped if the run found no items, so that it leaves no commit and no branch.
   - name: next_steps
     if: states.vault.outcome == 'ok' and vars.chosen | length + vars.skipped | length > 0
     use: vault.state

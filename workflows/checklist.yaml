@@ -123,7 +123,7 @@ states:
     with: { reason: "the project check `{{ vars.red }}` was red from the start and still is, so every task would fail on it; mend it, then resume" }
     on: { ok: next }
 
-  # A retry is not done while a task still has its [!].
+  # After `resume --retry`, count every task that is still marked [!], so that the run ends `blocked` if there is one.
   - { name: recount, set: { blocked: "{{ states.next.data.blocked if states.begin.visits > 1 else vars.blocked }}" } }
   - name: sum_up
     set: { tally: "{{ vars.done }} done, {{ vars.blocked }} blocked, {{ states.next.data.left }} left" }

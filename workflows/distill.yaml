@@ -19,7 +19,7 @@ states:
     readonly: true
     returns: { title: string, category: string, tags: list, diagnosis: string, rule: string, command: string, expected: string, merge_into: string }
 
-  # `verified: true` is earned here. Any other way to `distill` gives a hypothesis.
+  # The note gets `verified: true` only if `support` passes. Every other route to `distill` writes a hypothesis.
   - { name: at_verify, use: vault.ledger, with: { <<: *row, stage: verify }, label: "" }
   - name: experiment
     if: states.investigate.data.command | trim != ''

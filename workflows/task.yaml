@@ -26,7 +26,7 @@ outputs:
 requires: &evidence [gates, { any: [tests, justify] }, verify]
 
 states:
-  # With no vault this is skipped, and so is everything else about memory.
+  # If the project has no vault, this state is skipped, and so are the later states that use the vault.
   - name: consult
     use: vault.search
     with: { query: "{{ inputs.task }}", limit: 3 }
@@ -45,7 +45,7 @@ states:
     use: work.changed
     on: { fail: work }
 
-  # The gates come before the judge: they cost nothing, and a formatter among them rewrites the work.
+  # The gates run before the judge because they cost nothing, and because a formatter among them may rewrite the work.
   - name: gates
     use: gates
     with: { commands: "{{ states.rubric.data.gates }}" }
@@ -85,7 +85,7 @@ states:
       stale: recheck
       fail: [{ if: states.commit.data.refused == 'message', to: reword }, work]
 
-  # An item of a list is reported by whoever runs the list, and its title may be a stranger's.
+  # Skipped for an item of a list: the calling workflow reports the item, and an id in its title cannot be trusted.
   - name: report
     if: item is none and inputs.task | item_id != '' and states.commit.outcome == 'ok'
     use: backlog.report
@@ -126,7 +126,7 @@ states:
     label: ""
     on: { ok: done, fail: done, blocked: done, error: done }
 
-  # A formatter or a commit hook rewrote the work after it was checked. That costs no attempt.
+  # A formatter or a commit hook rewrote the work after it was checked. Check it again, without using an attempt.
   - name: recheck
     set: {}
     max: "{{ 3 + config.maxRetries }}"

@@ -12,7 +12,7 @@ inputs:
     default: "{{ config.tests.changes or 'judge' }}"
     choices: [judge, forbid, allow]
 
-# The checkpoint is written for people and other tools. Once the run has begun, nothing reads it.
+# The checkpoint is written for people and other tools. The run reads it only at the start.
 scratch: [/.auto-loop/]
 outputs: { criteria: "{{ vars.criteria }}", done: "{{ vars.done }}" }
 
@@ -52,7 +52,7 @@ states:
     with: { reason: "the gates are red before any work, so a new failing test would show nothing; mend them, then resume\n\n{{ failure }}" }
     on: { ok: baseline }
 
-  # Read before every iteration, so that an amended request can add criteria.
+  # The request is read before every iteration, so that an edit of it can add criteria.
   - name: read
     use: checklist.list
     with: { text: "{{ inputs.request | lines | map('trim') | join('\n') }}" }

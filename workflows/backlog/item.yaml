@@ -44,7 +44,7 @@ states:
     agent: *spec
     role: tester
     max: "{{ 1 + config.maxRetries }}"
-    # Whether the item can be done is for the worker to find out.
+    # If the tester gives up, continue. The worker decides whether the item can be done.
     on: { blocked: written }
   - { name: written, use: work.changed, label: tests, on: { fail: task } }
   - name: note_others
@@ -53,7 +53,8 @@ states:
         {% if states.written.data.files | length > states.written.data.tests | length %}the tester's changes to files that are not tests
         were undone; `tests.paths` names more tests{% endif %}
   - { name: only_tests, if: vars.undone != '', use: work.restore, with: { except: "{{ states.written.data.tests }}" }, label: "" }
-  # A formatter among the gates gets its say now, before the tests are protected. They are expected to be red.
+  # Run the gates now, so that a formatter among them can rewrite the new tests before they are protected.
+  # The tests are expected to fail here.
   - { name: format, if: states.written.data.tests | length > 0, use: gates, label: "", on: { fail: task } }
 
   - name: task

@@ -80,14 +80,14 @@ states:
     with: { id: "{{ item.id }}", file: "{{ inputs.file }}", done: "{{ vars.sha != '' }}" }
     label: ""
   - name: report
-    # A tracker knows nothing of a document's items.
+    # Items from a document are not reported to a tracker, which does not know them.
     if: config.backlog.writeback != 'none' and (inputs.file == '' or config.backlog.source == 'file')
     use: backlog.report
     with:
       id: "{{ item.id }}"
       ref: "{{ item.ref }}"
       event: "{{ 'verified' if vars.sha else 'escalated' }}"
-      # An adapter with no `pr` of its own opens the draft when it reads `draft-pr` here.
+      # An adapter with no `pr` command opens the draft when it gets `draft-pr`, so send `comment` if the push failed.
       writeback: "{{ 'comment' if states.push.outcome == 'fail' else config.backlog.writeback }}"
       verdict: "{{ vars.verdict }}"
       commit: "{{ vars.sha }}"
@@ -117,7 +117,7 @@ states:
         {% with row = {'number': inputs.number, 'id': item.id, 'title': item.title, 'commit': vars.sha, 'result': 'done' if vars.sha else 'escalated'} %}{% include "backlog/row.md" %}{% endwith %}
     label: ""
 
-  # The line that `task` wrote says that the work was left in place, which no longer holds.
+  # Remove the open question that a blocked `task` wrote to STATE.md, and write one that says where the work is saved.
   - name: withdraw
     if: inputs.vault
     use: vault.state

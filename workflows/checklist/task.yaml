@@ -74,7 +74,7 @@ states:
     on: { ok: done, skipped: keep, fail: [{ if: "states.commit.outcome == 'fail' and states.commit.data.refused == ''", to: done }, untick] }
   - { name: keep, use: work.accept, label: "", on: { ok: done } }
 
-  # The tick and its commit land together or not at all.
+  # No commit was made, so undo the tick and its line in PROGRESS.md.
   - { name: untick, use: checklist.mark, with: { <<: *entry, as: open }, on: { fail: unlog } }
   - name: unlog
     use: file.retract
@@ -109,7 +109,7 @@ states:
     label: ""
     on: { ok: blocked }
 
-  # The task was changed or removed while the run was paused, so what was checked is not what is asked.
+  # The task was changed or removed while the run was paused, so the checks no longer match it.
   - { name: edited, set: { reason: edited } }
   - { name: start_over, use: work.restore, on: { ok: failed } }
 

@@ -26,7 +26,7 @@ states:
     max: &attempts "{{ 1 + config.maxRetries }}"
     patience: 2
   - { name: wrote, use: work.changed, on: { fail: recheck } }
-  # Gates that stay green may mean that the criterion already holds. The judge decides that.
+  # If the gates still pass, the criterion may already be met. The judge decides whether it is.
   - { name: fails, use: gates, expect: fail, label: gates are red, on: { fail: recheck } }
 
   - name: green
@@ -49,7 +49,8 @@ states:
     max: "{{ 12 + 3 * config.maxRetries }}"
     on: { fail: &again [{ if: states.fails.outcome == 'ok', to: green }, red] }
 
-  # A red test inside a source file cannot be protected by its path.
+  # `protect` works on whole files, so it cannot cover a new test inside a source file.
+  # This state checks that such a test has not been removed or skipped.
   - name: intact
     use: tests.original
     with: { since: "{{ states.wrote.data.tree }}", gates: "{{ config.gates if states.fails.outcome == 'ok' else [] }}", allow: "{{ states.fails.outcome != 'ok' }}" }
