@@ -1,35 +1,38 @@
-//! Git's paths are bytes. Here they are strings, with any byte that is not UTF-8 parked in a private-use plane.
+//! Converts between git's paths, which are bytes, and strings.
+//!
+//! A byte that is not part of valid UTF-8 becomes a private-use character, so that nothing is lost
+//! on the way back.
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-const PARKED: u32 = 0x10_FE00;
+/// An invalid byte is stored as the character whose code is this number plus the byte.
+const ESCAPE_BASE: u32 = 0x10_FE00;
 
-fn parked_byte(character: char) -> Option<u8> {
-    u8::try_from(u32::from(character).checked_sub(PARKED)?)
-        .ok()
-        .filter(|byte| !byte.is_ascii())
+fn escape(byte: u8) -> Option<char> {
+    char::from_u32(ESCAPE_BASE + u32::from(byte))
 }
 
+fn unescape(character: char) -> Option<u8> {
+    let offset = u32::from(character).checked_sub(ESCAPE_BASE)?;
+    u8::try_from(offset).ok().filter(|byte| !byte.is_ascii())
+}
+
+/// Turns bytes from git into a string from which the same bytes can be recovered.
 pub fn from_bytes(bytes: &[u8]) -> String {
     let mut text = String::with_capacity(bytes.len());
     for chunk in bytes.utf8_chunks() {
         text.push_str(chunk.valid());
-        text.extend(
-            chunk
-                .invalid()
-                .iter()
-                .filter_map(|byte| char::from_u32(PARKED + u32::from(*byte))),
-        );
+        text.extend(chunk.invalid().iter().copied().filter_map(escape));
     }
     text
 }
 
-pub fn to_bytes(text: &str) -> Vec<u8> {
+pub(super) fn to_bytes(text: &str) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(text.len());
     for character in text.chars() {
-        match parked_byte(character) {
+        match unescape(character) {
             Some(byte) => bytes.push(byte),
             None => bytes.extend(character.encode_utf8(&mut [0; 4]).bytes()),
         }
@@ -37,6 +40,20 @@ pub fn to_bytes(text: &str) -> Vec<u8> {
     bytes
 }
 
+/// Turns a path from git into one for the file system.
 pub fn to_os(path: &str) -> PathBuf {
     OsString::from_vec(to_bytes(path)).into()
+}
+
+/// Turns a path from the file system into one for git.
+pub fn from_os_path(path: &Path) -> String {
+    from_bytes(path.as_os_str().as_encoded_bytes())
+}
+
+/// Joins paths in the form that git reads with `-z --stdin`.
+pub fn null_terminated<S: AsRef<str>>(paths: impl IntoIterator<Item = S>) -> String {
+    paths
+        .into_iter()
+        .map(|path| format!("{}\0", path.as_ref()))
+        .collect()
 }

@@ -1,0 +1,61 @@
+//! Asks about branches and other refs, and finds names for new branches.
+
+use super::command::Git;
+use crate::util::error::Result;
+
+impl Git {
+    /// Returns whether `ancestor` is in the history of `descendant`. Each may be any revision.
+    pub fn is_ancestor(&self, ancestor: &str, descendant: &str) -> Result<bool> {
+        let answer = self.ask(&["merge-base", "--is-ancestor", ancestor, descendant])?;
+        Ok(answer.is_some())
+    }
+
+    pub fn has_branch(&self, branch: &str) -> Result<bool> {
+        let reference = format!("refs/heads/{branch}");
+        let answer = self.ask(&["show-ref", "--verify", "--quiet", &reference])?;
+        Ok(answer.is_some())
+    }
+
+    /// Deletes every ref that is one of `names`, or is under one of them.
+    pub fn delete_refs(&self, names: &[&str]) -> Result<()> {
+        let arguments = [&["for-each-ref", "--format=delete %(refname)"], names].concat();
+        let listing = self.read(&arguments)?;
+        let deletions: String = listing.lines().map(|line| format!("{line}\n")).collect();
+        self.feed(&["update-ref", "--stdin"], &deletions)?;
+        Ok(())
+    }
+}
+
+pub fn is_branch_name(name: &str) -> bool {
+    !name.starts_with('-')
+        && !name.contains('\0')
+        && git2::Reference::is_valid_name(&format!("refs/heads/{name}"))
+}
+
+/// Returns a name that git can give to a new branch when the branches `taken` exist. It is
+/// `wanted` if that is possible, and otherwise has a number added, from `first_number` on.
+pub fn free_branch(wanted: &str, first_number: u64, taken: &[&str]) -> String {
+    // Git cannot have both a branch `a` and a branch `a/b`.
+    let is_inside = |inner: &str, outer: &str| {
+        inner
+            .strip_prefix(outer)
+            .is_some_and(|rest| rest.starts_with('/'))
+    };
+    let stem = if taken.iter().any(|other| is_inside(wanted, other)) {
+        wanted.replace('/', "-")
+    } else {
+        wanted.to_owned()
+    };
+    let is_taken = |name: &str| {
+        taken
+            .iter()
+            .any(|other| *other == name || is_inside(other, name))
+    };
+    let mut name = stem.clone();
+    let mut number = first_number;
+    while is_taken(&name) {
+        name = format!("{stem}-{number}");
+        number += 1;
+    }
+    name
+}
