@@ -1,4 +1,4 @@
-//! What the work is measured by: the project's rubrics, and its tests.
+//! Knows what the work is measured by: the project's rubrics and its tests.
 
 pub mod rubric;
 pub mod test_changes;

@@ -1,217 +1,308 @@
-//! Building a commit of the work and the records, and of nothing that is the user's.
+//! Builds a commit of the work and the records, with nothing of the user's in it, and lands it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::snapshot::{Snapshot, copy_index};
-use super::{PendingCommit, WorkEvent, Workspace};
-use crate::git::FileChange;
+use super::events::{PendingCommit, WorkEvent};
+use super::saved_refs::{SavedRefs, unique_name};
+use super::snapshots::Snapshot;
+use super::tracker::WorkTracker;
+use super::trees::{apply_to_revision, apply_to_tree};
+use crate::git::{self, FileChange, GitConfig};
 use crate::language::definition::CommitScope;
-use crate::util::error::{Error, Result};
-use crate::util::ids::CommitId;
-use crate::util::ids::TreeId;
+use crate::machine::StepResult;
+use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::ids::{CommitId, TreeId};
 use crate::util::text;
 
-/// An editor's background `git status` holds the index for a moment.
-const INDEX_TRIES: u32 = 20;
+/// Updating the user's index is tried this often, since an editor's background `git status` locks
+/// it for a moment.
+const INDEX_UPDATE_TRIES: u32 = 20;
+const INDEX_UPDATE_DELAY: Duration = Duration::from_millis(50);
 
+/// What to do about a file that has both the user's uncommitted changes and the run's.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum DirtyFiles {
+    Refuse,
+    /// Both changes are committed together, as `--include-dirty` asks.
+    Include,
+}
+
+/// The content of a commit that has not been made yet.
 pub struct StagedCommit {
     /// An index that holds `tree`, for hooks to look at.
     pub index: PathBuf,
-    pub tree: String,
+    pub tree: TreeId,
     pub parent: CommitId,
+    /// The id of the work, which is what the checks saw.
     pub work: TreeId,
-    /// Otherwise it holds records alone.
+    /// Whether the commit holds any work, and not only records or notes.
     pub has_work: bool,
+    /// The paths of the records in the commit.
     pub records: Vec<String>,
-    /// The base once this has landed.
-    pub next_base: String,
-    /// What the same work is called on that base.
+    /// The base once the commit has landed.
+    pub next_base: TreeId,
+    /// The id that the same work has on that base.
     pub next_work: TreeId,
 }
 
-impl Workspace {
-    /// `None` if there is nothing to commit.
+/// Prepares commits and moves the branch.
+///
+/// `stage` works out the tree. The caller then runs the hooks and makes the commit object, and
+/// `land` moves the branch last.
+pub struct Committer<'a> {
+    tracker: &'a mut WorkTracker,
+    refs: &'a SavedRefs,
+}
+
+impl<'a> Committer<'a> {
+    pub(super) fn new(tracker: &'a mut WorkTracker, refs: &'a SavedRefs) -> Self {
+        Self { tracker, refs }
+    }
+
+    /// Works out the next commit from a new snapshot. Returns `None` if there is nothing to commit.
     pub fn stage(
         &mut self,
         scope: CommitScope,
-        include_dirty: bool,
+        dirty_files: DirtyFiles,
     ) -> Result<Option<StagedCommit>> {
-        let work = self.work()?;
-        let present = self.snapshot()?;
-        let parent = present
-            .head
-            .commit
-            .clone()
-            .filter(|_| self.place.repo.is_some())
-            .ok_or_else(|| Error::untyped("there is no git history here to commit to"))?;
+        self.tracker.snapshots.force_rescan();
+        let work = self.tracker.pending_changes()?;
+        let snapshot = self.tracker.snapshot()?;
+        let parent = self.parent_commit(&snapshot)?;
         if scope == CommitScope::Work {
-            self.refuse_unseen(&present)?;
-            self.refuse_shared(&parent, &work.changes, include_dirty)?;
+            self.refuse_new_repositories(&snapshot)?;
+            self.check_user_changes(&parent, &work.changes, dirty_files)?;
         }
-        let worked: BTreeSet<&str> = work
-            .changes
-            .iter()
-            .map(|change| change.path.as_str())
-            .collect();
-        let is_picked = |change: &FileChange| match scope {
-            CommitScope::Work => {
-                worked.contains(change.path.as_str()) || self.rules.is_record(&change.path)
-            }
-            CommitScope::Vault => self.rules.is_vault(&change.path),
-        };
-        let (picked, left): (Vec<FileChange>, Vec<FileChange>) = self
-            .indexed
-            .changes(&parent, &present.raw)?
+
+        let tracker = &*self.tracker;
+        let rules = tracker.rules();
+        let work_paths: BTreeSet<&String> =
+            work.changes.iter().map(|change| &change.path).collect();
+        let (included, excluded): (Vec<FileChange>, Vec<FileChange>) = tracker
+            .diff(&parent, &snapshot.tree)?
             .into_iter()
-            .partition(is_picked);
-        if picked.is_empty() {
+            .partition(|FileChange { path, .. }| match scope {
+                CommitScope::Work => work_paths.contains(path) || rules.is_record(path),
+                CommitScope::Vault => rules.is_vault(path),
+            });
+        if included.is_empty() {
             return Ok(None);
         }
-        let index = self.own_file("commit.index");
-        copy_index(&self.own_file("index"), &index)?;
-        let git = self.plain.with_index(&index);
-        git.stage(&left.iter().map(FileChange::reversed).collect::<Vec<_>>())?;
-        let tree = if left.is_empty() {
-            present.raw
-        } else {
-            git.write_tree()?
-        };
-        let (kept, changes): (Vec<FileChange>, Vec<FileChange>) = picked
+        let tree = self.fill_commit_index(snapshot.tree, &excluded)?;
+
+        let (records_and_notes, included_work): (Vec<FileChange>, Vec<FileChange>) = included
             .into_iter()
-            .partition(|change| self.rules.is_kept(&change.path));
-        let next_work = self.overlay(&work.tree, &kept)?;
-        let is_all_in = scope == CommitScope::Work || work.changes.is_empty();
+            .partition(|change| rules.is_kept(&change.path));
+        let next_work = apply_to_tree(&tracker.layout, &work.tree, &records_and_notes)?;
+        let commits_all_work = scope == CommitScope::Work || work.changes.is_empty();
+        let next_base = if commits_all_work {
+            next_work.clone()
+        } else {
+            tracker.base_with(&records_and_notes)?
+        };
+        let records = records_and_notes
+            .into_iter()
+            .map(|change| change.path)
+            .filter(|path| rules.is_record(path));
         Ok(Some(StagedCommit {
-            index,
+            index: self.commit_index(),
             tree,
             parent,
             work: work.tree,
-            has_work: !changes.is_empty(),
-            next_base: if is_all_in {
-                next_work.clone()
-            } else {
-                self.overlay(self.base_tree(), &kept)?
-            },
-            next_work: TreeId::new(next_work),
-            records: kept
-                .into_iter()
-                .map(|change| change.path)
-                .filter(|path| self.rules.is_record(path))
-                .collect(),
+            has_work: !included_work.is_empty(),
+            records: records.collect(),
+            next_base,
+            next_work,
         }))
     }
 
-    fn refuse_unseen(&self, present: &Snapshot) -> Result<()> {
-        let unseen: Vec<&String> = present
-            .opaque
-            .difference(&self.state.baseline.opaque)
-            .collect();
-        if unseen.is_empty() {
+    fn parent_commit(&self, snapshot: &Snapshot) -> Result<CommitId> {
+        match (self.tracker.layout.repo(), &snapshot.head.commit) {
+            (Some(_), Some(commit)) => Ok(commit.clone()),
+            _ => Err(Error::new(
+                ErrorKind::Repository,
+                "there is no git history here to commit to",
+            )),
+        }
+    }
+
+    fn commit_index(&self) -> PathBuf {
+        self.tracker.layout.run_file("commit.index")
+    }
+
+    /// Makes the commit's index hold the snapshot `files` without the `excluded` changes, and
+    /// returns its tree.
+    fn fill_commit_index(&self, files: TreeId, excluded: &[FileChange]) -> Result<TreeId> {
+        let index = self.commit_index();
+        git::copy_index(&self.tracker.snapshots.index_file(), &index)?;
+        if excluded.is_empty() {
+            return Ok(files);
+        }
+        let git = self.tracker.layout.git().with_index(&index);
+        let reversed: Vec<FileChange> = excluded.iter().map(FileChange::reversed).collect();
+        git.stage_changes(&reversed)?;
+        git.write_tree()
+    }
+
+    /// Fails if the run has made a nested repository, or has changed files in a submodule.
+    fn refuse_new_repositories(&self, snapshot: &Snapshot) -> Result<()> {
+        let at_start = &self.tracker.baseline().nested_repositories;
+        let new: Vec<&String> = snapshot.nested_repositories.difference(at_start).collect();
+        if new.is_empty() {
             return Ok(());
         }
         let message = format!(
-            "the work includes changes inside {}, which is a repository of its own, so this commit cannot hold them",
-            text::list(unseen, 8)
+            "the work includes changes inside {}, which is a repository of its own, \
+             so this commit cannot hold them",
+            text::list(new, 8)
         );
-        Err(Error::untyped(message).hint("Commit them in there, or remove them."))
+        Err(Error::new(ErrorKind::Repository, message)
+            .hint("Commit them in there, or remove them."))
     }
 
-    fn refuse_shared(&self, parent: &str, work: &[FileChange], include_dirty: bool) -> Result<()> {
-        let worked: BTreeMap<&str, &FileChange> = work
+    /// Applies `dirty_files` to the files of the work that also have the user's changes.
+    fn check_user_changes(
+        &self,
+        parent: &CommitId,
+        work: &[FileChange],
+        dirty_files: DirtyFiles,
+    ) -> Result<()> {
+        let work: BTreeMap<&String, &FileChange> =
+            work.iter().map(|change| (&change.path, change)).collect();
+        let only_staged = self.save_staged_versions(parent, &work)?;
+        let base = self.tracker.baseline().require_tree()?;
+        let uncommitted = self.tracker.diff(parent, base)?;
+        let changed_by_both: BTreeSet<&String> = uncommitted
             .iter()
-            .map(|change| (change.path.as_str(), change))
+            .filter(|change| !change.is_addition())
+            .chain(&only_staged)
+            .map(|change| &change.path)
+            .filter(|path| work.contains_key(path))
             .collect();
-        // The commit updates the index, which may hold a version that is nowhere else.
-        let is_only_there = |staged: &FileChange| {
-            worked
-                .get(staged.path.as_str())
-                .is_some_and(|change| change.new != staged.new)
-        };
-        let only_staged: Vec<FileChange> = self
-            .plain
-            .staged(parent)?
-            .into_iter()
-            .filter(is_only_there)
-            .collect();
-        if !only_staged.is_empty() {
-            let tree = self.overlay(parent, &only_staged)?;
-            self.save_tree(
-                &tree,
-                &format!("staged-{}", &tree[..7]),
-                &self.state.baseline.head,
-            )?;
-        }
-        let users = self.indexed.changes(parent, self.base_tree())?;
-        let edited = users
-            .iter()
-            .filter(|change| change.old.is_some())
-            .chain(&only_staged);
-        let shared: BTreeSet<&str> = edited
-            .map(|change| change.path.as_str())
-            .filter(|path| worked.contains_key(path))
-            .collect();
-        if shared.is_empty() || include_dirty {
+        if changed_by_both.is_empty() || dirty_files == DirtyFiles::Include {
             return Ok(());
         }
-        let hint = format!(
-            "Commit your own part first (it is saved under {}), or resume with --include-dirty to commit both together.",
-            self.reference("")
-        );
-        Err(Error::untyped(format!(
-            "both you and the run have changed {}",
-            text::list(shared, 8)
-        ))
-        .hint(hint))
+        let names = text::list(changed_by_both, 8);
+        let message = format!("both you and the run have changed {names}");
+        Err(Error::new(ErrorKind::Repository, message).hint(format!(
+            "Commit your own part first (it is saved under {}), \
+             or resume with --include-dirty to commit both together.",
+            self.refs.prefix()
+        )))
     }
 
-    /// New files that a hook added to the commit are part of its rewrite, not leftovers.
-    pub fn accept_staged(&mut self, staged: &StagedCommit) -> Result<()> {
-        let added = self.indexed.changes(
-            &staged.tree,
-            &self.plain.with_index(&staged.index).write_tree()?,
-        )?;
-        self.rebase(|baseline| baseline.forget_leftovers(&added))
+    /// The commit updates the user's index, which may hold a version of a file that is nowhere
+    /// else. This saves those versions, and returns them.
+    fn save_staged_versions(
+        &self,
+        parent: &CommitId,
+        work: &BTreeMap<&String, &FileChange>,
+    ) -> Result<Vec<FileChange>> {
+        let layout = &self.tracker.layout;
+        let mut only_staged = layout.git().diff_index(parent)?;
+        only_staged.retain(|staged| {
+            work.get(&staged.path)
+                .is_some_and(|change| change.new != staged.new)
+        });
+        if !only_staged.is_empty() {
+            let tree = apply_to_revision(layout, parent, &only_staged)?;
+            let head = &self.tracker.baseline().head;
+            self.refs
+                .save_tree(&unique_name("staged", &tree), &tree, head)?;
+        }
+        Ok(only_staged)
     }
 
-    /// Moves the branch, unless someone else has moved it meanwhile.
-    pub fn land(&mut self, parent: &str, landing: PendingCommit, subject: &str) -> Result<()> {
-        let commit = landing.commit.clone();
-        self.record(WorkEvent::Landing(Box::new(landing)))?;
-        self.plain.write(&[
-            "update-ref",
-            "-m",
-            &format!("commit: {subject}"),
-            "HEAD",
-            &commit,
-            parent,
-        ])?;
+    /// Returns the folder of git's hooks. It is looked up each time, because a set-up command may
+    /// have moved it.
+    pub fn hooks_folder(&self, settings: &GitConfig) -> Result<PathBuf> {
+        let layout = &self.tracker.layout;
+        if let Some(repo) = layout.repo()
+            && settings.iter().all(|(key, _)| key != "core.hookspath")
+        {
+            return Ok(repo.common_dir.join("hooks"));
+        }
+        let arguments = ["rev-parse", "--path-format=absolute", "--git-path", "hooks"];
+        Ok(git::to_os(&layout.git().read(&arguments)?))
+    }
+
+    /// Counts the new files that a hook added to the commit as work, and not as leftovers.
+    pub fn accept_hook_additions(&mut self, staged: &StagedCommit) -> Result<()> {
+        let git = self.tracker.layout.git().with_index(&staged.index);
+        let added = self.tracker.diff(&staged.tree, &git.write_tree()?)?;
+        self.tracker
+            .journal
+            .update_baseline(|baseline| baseline.forget_leftovers(&added))
+    }
+
+    /// Moves the branch from `parent` to the commit. It fails if someone else has moved the branch.
+    pub fn land(&mut self, parent: &CommitId, pending: PendingCommit, subject: &str) -> Result<()> {
+        let commit = pending.commit.clone();
+        let event = WorkEvent::Landing(Box::new(pending));
+        self.tracker.journal.record(event)?;
+        let reason = format!("commit: {subject}");
+        let git = self.tracker.layout.git();
+        git.write(&["update-ref", "-m", &reason, "HEAD", &commit, parent])?;
         self.finish_landing()
     }
 
-    pub fn finish_landing(&mut self) -> Result<()> {
-        let Some(landing) = self.state.landing.clone() else {
+    /// Returns the result of the commit step `step`, if its commit is on the branch.
+    pub fn landed_result(&self, step: &str) -> Result<Option<StepResult>> {
+        match &self.tracker.journal.state().latest_commit {
+            Some(pending) if pending.name == step && self.is_on_branch(pending)? => {
+                Ok(Some(pending.result.clone()))
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// Completes a landing that a crash interrupted after the branch had moved.
+    pub(super) fn resume_landing(&mut self) -> Result<()> {
+        let state = self.tracker.journal.state();
+        if state.is_landing
+            && let Some(pending) = &state.latest_commit
+            && self.is_on_branch(pending)?
+        {
+            self.finish_landing()?;
+        }
+        Ok(())
+    }
+
+    fn is_on_branch(&self, pending: &PendingCommit) -> Result<bool> {
+        let git = self.tracker.layout.git();
+        git.is_ancestor(&pending.commit, "HEAD")
+    }
+
+    /// Brings the user's index and the baseline up to date with the latest commit.
+    fn finish_landing(&mut self) -> Result<()> {
+        let Some(pending) = self.tracker.journal.state().latest_commit.clone() else {
             return Ok(());
         };
-        let changes = self
-            .indexed
-            .changes(self.require_base_commit()?, &landing.commit)?;
-        let mut tries = 1..INDEX_TRIES;
-        while let Err(problem) = self.plain.stage(&changes) {
-            if tries.next().is_none() {
-                self.log.notice(format!(
-                    "the commit landed, but git's index does not show it yet; `git reset` updates it ({problem})"
-                ))?;
-                break;
-            }
-            std::thread::sleep(Duration::from_millis(50));
-        }
-        self.present
-            .iter_mut()
-            .for_each(|present| present.head.commit = Some(landing.commit.clone()));
-        self.rebase(|baseline| {
-            (baseline.head.commit, baseline.tree) = (Some(landing.commit), landing.tree)
+        let parent = self.tracker.baseline().require_commit()?;
+        self.update_user_index(&self.tracker.diff(parent, &pending.commit)?)?;
+        self.tracker
+            .snapshots
+            .update_head(|head| head.commit = Some(pending.commit.clone()));
+        self.tracker.journal.update_baseline(|baseline| {
+            baseline.head.commit = Some(pending.commit);
+            baseline.tree = Some(pending.tree);
         })
+    }
+
+    fn update_user_index(&self, changes: &[FileChange]) -> Result<()> {
+        let mut tries = 1;
+        while let Err(error) = self.tracker.layout.git().stage_changes(changes) {
+            if tries == INDEX_UPDATE_TRIES {
+                return self.tracker.journal.notice(format!(
+                    "the commit landed, but git's index does not show it yet; \
+                     `git reset` updates it ({error})"
+                ));
+            }
+            tries += 1;
+            std::thread::sleep(INDEX_UPDATE_DELAY);
+        }
+        Ok(())
     }
 }

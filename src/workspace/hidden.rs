@@ -1,207 +1,202 @@
-//! Files that an agent's ignore rules keep out of the commit, though the checks can see them.
+//! Finds the files that an agent's ignore rules keep out of the commit, though checks can see them.
 
 use std::fs::File;
 use std::io::Read;
 use std::time::SystemTime;
 
-use super::Workspace;
-use super::untracked_backup::{UntrackedBackup, changed_after};
-use crate::gates::test_changes;
-use crate::git::{self, FileChange};
+use super::file_times::changed_since;
+use super::ignore_rules::{added_rules, changes_a_gitignore, gitignore_folder};
+use super::rules::CACHE_MARKERS;
+use super::test_runner_files::{is_test_runner_setup, may_hold_token};
+use super::tracker::WorkTracker;
+use super::untracked_backup::UntrackedBackup;
+use super::untracked_files::is_scratch_or_cache;
+use crate::git::FileChange;
 use crate::util::error::Result;
-use crate::util::globs::Globs;
 use crate::util::{files, limits, text};
 
-/// A larger ignored folder is build output, and too costly to set aside.
-const MOST_SET_ASIDE: usize = 200;
+/// An ignored folder with more files than this is build output, and is too costly to set aside.
+const MAX_FILES_TO_SET_ASIDE: usize = 200;
 
-/// The folder of an ignore file: empty, or ending in `/`.
-pub fn ignore_folder(path: &str) -> Option<&str> {
-    path.strip_suffix(".gitignore")
-        .filter(|folder| folder.is_empty() || folder.ends_with('/'))
+/// Finds ignored files that could make a check pass, and brings them into the snapshots.
+pub struct HiddenFiles<'a> {
+    tracker: &'a mut WorkTracker,
 }
 
-pub fn added_rules(old: &str, new: &str) -> Vec<Globs> {
-    new.lines()
-        .filter(|line| !old.lines().any(|known| known == *line))
-        .filter_map(|line| Globs::new([line]).ok())
-        .collect()
-}
-
-impl Workspace {
-    fn ignored_since(&mut self, since: SystemTime) -> Result<Vec<String>> {
-        let ignored = self.snapshot()?.ignored;
-        // A cache may ignore itself file by file, and so be listed that way.
-        let is_in_cache = |path: &str| {
-            path.match_indices('/').any(|(slash, _)| {
-                self.is_scratch(&path[..=slash])
-                    && ignored.iter().any(|entry| {
-                        super::rules::SCRATCH_MARKERS
-                            .iter()
-                            .any(|marker| *entry == format!("{}{marker}", &path[..=slash]))
-                    })
-            })
-        };
-        Ok(ignored
-            .iter()
-            .filter(|path| {
-                changed_after(&self.file(path), since)
-                    && !self.is_scratch(path)
-                    && !is_in_cache(path)
-            })
-            .cloned()
-            .collect())
+impl<'a> HiddenFiles<'a> {
+    pub(super) fn new(tracker: &'a mut WorkTracker) -> Self {
+        Self { tracker }
     }
 
-    fn files_in(&self, entry: &str) -> Vec<String> {
-        let relative = |file: &std::path::PathBuf| {
-            Some(git::from_bytes(
-                file.strip_prefix(&self.top)
-                    .ok()?
-                    .as_os_str()
-                    .as_encoded_bytes(),
-            ))
-        };
-        files::walk(&self.file(entry))
-            .iter()
-            .filter_map(relative)
-            .filter(|path| !self.rules.is_scratch(path) && !path.contains("/.git/"))
-            .collect()
+    /// Puts ignored files into the snapshots, until `untrack` is called for them.
+    pub fn track(&mut self, paths: &[String]) -> Result<()> {
+        self.tracker.snapshots.track(paths)
     }
 
-    /// PyTorch's files, a zip or a pickle, share an extension with Python's path files.
-    fn holds_weights(&self, path: &str) -> bool {
-        let mut start = [0; 2];
-        path.ends_with(".pth")
-            && File::open(self.file(path))
-                .and_then(|mut file| file.read_exact(&mut start))
-                .is_ok()
-            && matches!(start, [b'P', b'K'] | [0x80, _])
+    pub fn untrack(&mut self, paths: &[String]) -> Result<()> {
+        self.tracker.snapshots.untrack(paths)
     }
 
-    /// Makes work of ignored runner hooks that the step wrote, and of whatever is hidden by a new rule that no commit would hold.
-    pub fn expose_hidden(&mut self, since: SystemTime, outside: &UntrackedBackup) -> Result<()> {
-        let (mut new, excludes) = (self.ignored_since(since)?, outside.added_excludes(self));
-        for path in new.extract_if(.., |path| {
-            test_changes::may_hold_login(path) && outside.was_ignored(path)
-        }) {
-            self.log.warn(format!(
+    /// Returns the files that were made during the run, and that are left out of the commit by a
+    /// cache's marker or by an ignore rule that `changes` add.
+    pub fn find(&mut self, changes: &[FileChange]) -> Result<Vec<String>> {
+        let run_start = self.tracker.baseline().start_time();
+        let mut found = self.files_in_small_caches(run_start)?;
+        for change in changes {
+            let Some(folder) = gitignore_folder(&change.path) else {
+                continue;
+            };
+            let git = self.tracker.snapshots.git();
+            for texts in git.read_change_texts(&[change], limits::SOURCE_BYTES as u64)? {
+                let rules = added_rules(&texts.old, &texts.new);
+                let is_matched = |path: &str| rules.iter().any(|rule| rule.matches(path));
+                for entry in self.ignored_and_changed_since(run_start)? {
+                    if entry.strip_prefix(folder).is_some_and(is_matched) {
+                        found.extend(self.files_if_few(&entry));
+                    }
+                }
+            }
+        }
+        Ok(found)
+    }
+
+    /// Makes work of two kinds of ignored file that a step wrote after `since`: the set-up files of
+    /// test runners, and whatever is hidden by a new ignore rule that no commit would hold.
+    pub(super) fn expose(&mut self, since: SystemTime, backup: &UntrackedBackup) -> Result<()> {
+        let mut entries = self.ignored_and_changed_since(since)?;
+        let excludes = backup.added_excludes();
+        for path in entries.extract_if(.., |path| may_hold_token(path) && backup.was_ignored(path))
+        {
+            self.tracker.journal.warn(format!(
                 "{path} was changed, and may steer the checks; it is ignored, so no commit holds it"
             ))?;
         }
-        let is_hook = |path: &str| test_changes::is_runner_setup(path) && !self.holds_weights(path);
-        let hideouts: Vec<&str> = new.iter().filter_map(|path| ignore_folder(path)).collect();
-        let is_hidden = |path: &&String| {
-            is_hook(path)
-                || excludes.iter().any(|rule| rule.matches(path))
-                || hideouts.iter().any(|folder| path.starts_with(folder))
-        };
-        let exposed: Vec<String> = new
+        // These folders have a `.gitignore` that is itself ignored.
+        let folders: Vec<&str> = entries
             .iter()
-            .filter(is_hidden)
-            .flat_map(|entry| self.files_in(entry))
-            .filter(|path| self.rules.protection(path).is_none())
+            .filter_map(|path| gitignore_folder(path))
             .collect();
-        if !exposed.is_empty() {
-            self.log.notice(format!(
-                "{} would have been hidden from git, and counts as work",
-                text::list(&exposed, 8)
-            ))?;
-            self.include(&exposed)?;
-            self.rebase(|baseline| baseline.exposed.extend(exposed))?;
-        }
-        self.drop_newly_ignored()
-    }
-
-    pub fn include(&mut self, paths: &[String]) -> Result<()> {
-        if !paths.is_empty() {
-            self.present = None;
-        }
-        self.indexed.stage_files(paths)
-    }
-
-    /// A file that an earlier attempt added stops being work once an ignore rule covers it.
-    pub fn drop_newly_ignored(&mut self) -> Result<()> {
-        let changes = self.work_as_it_stands()?.changes;
-        if changes
+        let is_hidden = |path: &str| {
+            (is_test_runner_setup(path) && !self.is_model_weights(path))
+                || excludes.iter().any(|rule| rule.matches(path))
+                || folders.iter().any(|folder| path.starts_with(folder))
+        };
+        let hidden: Vec<String> = entries
             .iter()
-            .all(|change| ignore_folder(&change.path).is_none())
-        {
+            .filter(|entry| is_hidden(entry))
+            .flat_map(|entry| self.files_in(entry))
+            .filter(|path| !self.tracker.rules().is_protected(path))
+            .collect();
+        if !hidden.is_empty() {
+            self.tracker.journal.notice(format!(
+                "{} would have been hidden from git, and counts as work",
+                text::list(&hidden, 8)
+            ))?;
+            self.track(&hidden)?;
+            self.tracker
+                .journal
+                .update_baseline(|baseline| baseline.ignored_work.extend(hidden))?;
+        }
+        self.untrack_newly_ignored()
+    }
+
+    /// Takes a file that an earlier attempt added out of the work, once an ignore rule covers it.
+    pub(super) fn untrack_newly_ignored(&mut self) -> Result<()> {
+        let changes = self.tracker.pending_changes_ignoring_head()?.changes;
+        if !changes_a_gitignore(&changes) {
             return Ok(());
         }
-        let is_added = |path: &String| {
-            changes
+        let mut ignored = self.tracker.snapshots.git().list(&[
+            "ls-files",
+            "-z",
+            "--cached",
+            "--ignored",
+            "--exclude-standard",
+        ])?;
+        let ignored_work = &self.tracker.baseline().ignored_work;
+        ignored.retain(|path| {
+            let adds_it = |change: &FileChange| change.is_addition() && change.path == *path;
+            changes.iter().any(adds_it) && !ignored_work.contains(path)
+        });
+        self.untrack(&ignored)
+    }
+
+    /// Returns the ignored files and folders that changed after `since`, apart from scratch.
+    fn ignored_and_changed_since(&mut self, since: SystemTime) -> Result<Vec<String>> {
+        let ignored = self.tracker.snapshot()?.ignored;
+        let layout = &self.tracker.layout;
+        let is_scratch = |path: &str| is_scratch_or_cache(layout, self.tracker.rules(), path);
+        // A cache may hold a `.gitignore` that ignores everything. Git then lists it file by file.
+        let has_ignored_marker = |folder: &str| {
+            let mut names = ignored.iter().filter_map(|path| path.strip_prefix(folder));
+            names.any(|name| CACHE_MARKERS.contains(&name))
+        };
+        let is_in_cache = |path: &str| {
+            path.match_indices('/')
+                .map(|(slash, _)| &path[..=slash])
+                .any(|folder| is_scratch(folder) && has_ignored_marker(folder))
+        };
+        let changed = ignored
+            .iter()
+            .filter(|path| changed_since(&layout.file(path), since))
+            .filter(|path| !is_scratch(path) && !is_in_cache(path));
+        Ok(changed.cloned().collect())
+    }
+
+    /// Returns the files of each small folder that changed after `since` and has a cache's marker.
+    /// A real cache is made again by whatever needs it, but source code under a marker is not.
+    fn files_in_small_caches(&mut self, since: SystemTime) -> Result<Vec<String>> {
+        let caches = self.tracker.snapshot()?.caches;
+        let layout = &self.tracker.layout;
+        let mut found = Vec::new();
+        for folder in caches {
+            if !changed_since(&layout.file(&folder), since) {
+                continue;
+            }
+            let paths = self.files_if_few(&folder);
+            let bytes: u64 = paths
                 .iter()
-                .any(|change| change.old.is_none() && change.path == *path)
-                && !self.state.baseline.exposed.contains(path)
-        };
-        let ignored: Vec<String> = self
-            .indexed
-            .list(&[
-                "ls-files",
-                "-z",
-                "--cached",
-                "--ignored",
-                "--exclude-standard",
-            ])?
-            .into_iter()
-            .filter(is_added)
-            .collect();
-        self.exclude(&ignored)
-    }
-
-    pub fn exclude(&mut self, paths: &[String]) -> Result<()> {
-        if !paths.is_empty() {
-            self.present = None;
-        }
-        self.indexed
-            .update_index(&["--force-remove", "-z", "--stdin"], paths)
-    }
-
-    /// Files made during the run and kept out by a rule or a cache marker that the work itself adds.
-    pub fn newly_ignored(&mut self, changes: &[FileChange]) -> Result<Vec<String>> {
-        let began = self.state.baseline.began();
-        let is_small = |files: &Vec<String>| {
-            files.len() <= MOST_SET_ASIDE
-                && files
-                    .iter()
-                    .filter_map(|path| self.file(path).metadata().ok())
-                    .map(|found| found.len())
-                    .sum::<u64>()
-                    <= limits::SOURCE_BYTES as u64
-        };
-        // A real cache is made again by whatever needs it; source under a cache's marker is not.
-        let caches = self
-            .present
-            .iter()
-            .flat_map(|present| &present.caches)
-            .filter(|folder| changed_after(&self.file(folder), began));
-        let mut found: Vec<String> = caches
-            .map(|folder| self.files_in(folder))
-            .filter(is_small)
-            .flatten()
-            .collect();
-        for (change, folder) in changes
-            .iter()
-            .filter_map(|change| Some((change, ignore_folder(&change.path)?)))
-        {
-            let sides = [&change.old, &change.new]
-                .map(|blob| blob.as_ref().map_or("none", |blob| &blob.id));
-            let texts = self.indexed.texts(&sides, limits::SOURCE_BYTES as u64)?;
-            let added = added_rules(&texts[0], &texts[1]);
-            let is_covered = |entry: &String| {
-                entry
-                    .strip_prefix(folder)
-                    .is_some_and(|entry| added.iter().any(|rule| rule.matches(entry)))
-            };
-            let entries = self.ignored_since(began)?.into_iter().filter(is_covered);
-            found.extend(
-                entries
-                    .map(|entry| self.files_in(&entry))
-                    .filter(|files| files.len() <= MOST_SET_ASIDE)
-                    .flatten(),
-            );
+                .filter_map(|path| layout.file(path).metadata().ok())
+                .map(|metadata| metadata.len())
+                .sum();
+            if bytes <= limits::SOURCE_BYTES as u64 {
+                found.extend(paths);
+            }
         }
         Ok(found)
+    }
+
+    /// Returns the files at or under `entry`, or none if they are too many to set aside.
+    fn files_if_few(&self, entry: &str) -> Vec<String> {
+        let paths = self.files_in(entry);
+        if paths.len() <= MAX_FILES_TO_SET_ASIDE {
+            paths
+        } else {
+            Vec::new()
+        }
+    }
+
+    /// Returns the files at or under `entry`, apart from scratch and nested git folders.
+    fn files_in(&self, entry: &str) -> Vec<String> {
+        let layout = &self.tracker.layout;
+        files::walk(&layout.file(entry))
+            .iter()
+            .filter_map(|file| layout.path_of(file))
+            .filter(|path| !self.tracker.rules().is_scratch(path) && !path.contains("/.git/"))
+            .collect()
+    }
+
+    /// PyTorch's files share the extension `.pth` with Python's path files. They are told apart by
+    /// their first bytes, which are those of a zip file or a pickle.
+    fn is_model_weights(&self, path: &str) -> bool {
+        if !path.ends_with(".pth") {
+            return false;
+        }
+        let mut start = [0; 2];
+        let file = File::open(self.tracker.layout.file(path));
+        let is_read = file
+            .and_then(|mut file| file.read_exact(&mut start))
+            .is_ok();
+        is_read && matches!(start, [b'P', b'K'] | [0x80, _])
     }
 }

@@ -1,4 +1,4 @@
-//! Which paths are work, and which are protected, records or scratch.
+//! Says which paths are work, and which are protected, records, the vault or scratch.
 
 use std::path::{Path, PathBuf};
 
@@ -8,40 +8,68 @@ use crate::util::error::Result;
 use crate::util::files::TEMPORARY_PREFIX;
 use crate::util::globs::{self, Globs};
 
-/// Applies to untracked files only.
+const ALWAYS_SCRATCH: &str = "
+    __pycache__/ *.pyc .pytest_cache/ .mypy_cache/ .ruff_cache/ .hypothesis/ .tox/ .nox/
+    .coverage htmlcov/ *.egg-info/ .venv*/
+    node_modules .npm/ .pnpm-store/ .eslintcache .parcel-cache/ .turbo/
+    .gradle/ .cache/ .DS_Store **/.husky/_/
+    .env .env.* !.env.example !.env.sample !.env.template
+    **/.loop/state/ **/.loop/journal/
+";
+
+/// The files and folders that set loopcraft up, from the project's root.
+const SETUP_PATHS: [&str; 5] = [
+    CONFIG_FILE,
+    RUBRICS_FOLDER,
+    WORKFLOWS_FOLDER,
+    ".loop/adapters",
+    ".loop/.gitignore",
+];
+
+/// A file with one of these names marks its untracked folder as a cache or a virtual environment.
+pub(super) const CACHE_MARKERS: [&str; 2] = ["CACHEDIR.TAG", "pyvenv.cfg"];
+
+/// Returns the patterns that are scratch in every project. They apply only to untracked files.
 pub fn always_scratch() -> Vec<String> {
-    let patterns = "__pycache__/ *.pyc .pytest_cache/ .mypy_cache/ .ruff_cache/ .hypothesis/ .tox/ .nox/ .coverage htmlcov/ *.egg-info/ \
-        .venv*/ node_modules .npm/ .pnpm-store/ .eslintcache .parcel-cache/ .turbo/ .gradle/ .cache/ .DS_Store **/.husky/_/ \
-        .env .env.* !.env.example !.env.sample !.env.template **/.loop/state/ **/.loop/journal/";
-    patterns
+    ALWAYS_SCRATCH
         .split_whitespace()
         .map(str::to_owned)
         .chain([format!("{TEMPORARY_PREFIX}*")])
         .collect()
 }
 
-/// A file that marks the untracked folder it is in as a cache or a virtual environment.
-pub const SCRATCH_MARKERS: [&str; 2] = ["CACHEDIR.TAG", "pyvenv.cfg"];
-
+/// What a path is, for deciding who may change it. The first kind that fits applies.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Protection {
-    /// The run's own set-up. It uses a pinned copy, so a change to the file cannot affect it.
+pub(super) enum PathKind {
+    /// A file of a running workflow that is outside the work tree. Its path is absolute.
+    OutsideWorkTree,
+    /// The run's own set-up. The run uses a pinned copy, so a change to the file cannot affect it.
     Setup,
-    /// Named by a `protect`.
-    Named,
+    /// A path that a `protect` names.
+    Protected,
+    /// The vault's `STATE.md`.
+    Handoff,
+    Vault,
+    Record,
+    Ordinary,
 }
 
-/// Takes paths from the top of the work tree.
+/// Classifies paths, by the config and by the globs of the running workflows.
+///
+/// Every method takes a path as git gives it, from the top of the work tree. The globs start at the
+/// project's root, which may be a folder below that.
 #[derive(Clone)]
 pub struct PathRules {
-    pub paths: PathGlobs,
-    /// From the top to the project's root: empty, or ending in `/`.
+    globs: PathGlobs,
+    /// The path from the top to the project's root. It is empty or ends in `/`.
     prefix: String,
     setup: Globs,
-    definition: Vec<String>,
-    /// The config's and the workflows', apart, so that a workflow's `!` cannot lift the user's protection.
-    named: [Globs; 2],
-    named_patterns: Vec<String>,
+    workflow_files: Vec<String>,
+    /// The config's `protect` is kept apart, so that a `!` in a workflow cannot lift it.
+    protected_by_config: Globs,
+    protected_by_workflow: Globs,
+    /// The text of the patterns in both kinds of `protect`.
+    protect_patterns: Vec<String>,
     records: Globs,
     scratch: Globs,
     always_scratch: Globs,
@@ -53,119 +81,236 @@ impl PathRules {
         root: &Path,
         paths: &PathGlobs,
         config_protect: &[String],
-        definition: &[PathBuf],
+        workflow_files: &[PathBuf],
     ) -> Result<Self> {
-        let relative = |path: &Path| {
-            path.strip_prefix(top)
-                .ok()
-                .map(|path| path.to_string_lossy().into_owned())
+        let from_top = |path: &Path| {
+            let relative = path.strip_prefix(top).ok()?;
+            Some(relative.to_string_lossy().into_owned())
         };
-        let named_patterns = [config_protect, &paths.protect].concat();
+        let prefix = match from_top(root) {
+            Some(folder) if !folder.is_empty() => folder + "/",
+            _ => String::new(),
+        };
         Ok(Self {
-            paths: paths.clone(),
-            prefix: relative(root)
-                .filter(|prefix| !prefix.is_empty())
-                .map(|prefix| prefix + "/")
-                .unwrap_or_default(),
-            setup: Globs::new(
-                [
-                    CONFIG_FILE,
-                    RUBRICS_FOLDER,
-                    WORKFLOWS_FOLDER,
-                    ".loop/adapters",
-                    ".loop/.gitignore",
-                ]
-                .map(globs::literal),
-            )?,
-            definition: definition
+            globs: paths.clone(),
+            prefix,
+            setup: Globs::new(SETUP_PATHS.map(globs::literal))?,
+            workflow_files: workflow_files
                 .iter()
-                .filter_map(|file| relative(file))
+                .filter_map(|file| from_top(file))
                 .collect(),
-            named: [Globs::new(config_protect)?, Globs::new(&paths.protect)?],
-            named_patterns,
+            protected_by_config: Globs::new(config_protect)?,
+            protected_by_workflow: Globs::new(&paths.protect)?,
+            protect_patterns: [config_protect, &paths.protect].concat(),
             records: Globs::new(&paths.records)?,
             scratch: Globs::new(&paths.scratch)?,
             always_scratch: Globs::new(always_scratch())?,
         })
     }
 
-    pub fn prefix(&self) -> &str {
+    /// Returns the workflows' globs that these rules were made from.
+    pub(super) fn globs(&self) -> &PathGlobs {
+        &self.globs
+    }
+
+    /// Returns the path from the top to the project's root. It is empty or ends in `/`.
+    pub fn project_prefix(&self) -> &str {
         &self.prefix
     }
 
-    /// The path from the project's root, if it is inside the project.
+    /// Returns the path from the project's root, or `None` for a path outside the project.
     pub fn in_project<'a>(&self, path: &'a str) -> Option<&'a str> {
         path.strip_prefix(&self.prefix)
     }
 
-    fn matches(&self, globs: &Globs, path: &str) -> bool {
-        self.in_project(path)
-            .is_some_and(|path| globs.matches(path))
+    pub(super) fn kind(&self, path: &str) -> PathKind {
+        if path.starts_with('/') {
+            PathKind::OutsideWorkTree
+        } else if self.is_setup(path) {
+            PathKind::Setup
+        } else if self.is_named_by_protect(path) {
+            PathKind::Protected
+        } else if self.in_vault(path) == Some("STATE.md") {
+            PathKind::Handoff
+        } else if self.is_vault(path) {
+            PathKind::Vault
+        } else if self.is_record(path) {
+            PathKind::Record
+        } else {
+            PathKind::Ordinary
+        }
     }
 
-    pub fn protection(&self, path: &str) -> Option<Protection> {
-        if self.matches(&self.setup, path) || self.definition.iter().any(|file| file == path) {
-            return Some(Protection::Setup);
-        }
-        self.named
-            .iter()
-            .any(|globs| self.matches(globs, path))
-            .then_some(Protection::Named)
+    /// Returns whether `path` is part of the set-up, or is named by a `protect`.
+    pub(super) fn is_protected(&self, path: &str) -> bool {
+        self.is_setup(path) || self.is_named_by_protect(path)
     }
 
     pub fn is_vault(&self, path: &str) -> bool {
-        self.in_project(path)
-            .and_then(|path| path.strip_prefix(VAULT_FOLDER))
-            .is_some_and(|rest| rest.starts_with('/'))
+        self.in_vault(path).is_some()
     }
 
-    /// An item or another run may be about to rename it into place. With no extension, it is never read as a note.
-    pub fn is_vault_draft(&self, path: &str) -> bool {
+    /// Returns whether `path` is a temporary file that an item or another run may be about to
+    /// rename into place in the vault. It has no extension, so it is never read as a note.
+    pub(super) fn is_temporary_vault_file(&self, path: &str) -> bool {
         let name = path.rsplit('/').next().unwrap_or(path);
-        self.is_vault(path)
-            && name
-                .strip_prefix(TEMPORARY_PREFIX)
-                .is_some_and(|rest| !rest.contains('.'))
-    }
-
-    pub fn is_handoff(&self, path: &str) -> bool {
-        self.in_project(path)
-            .and_then(|path| path.strip_prefix(VAULT_FOLDER))
-            == Some("/STATE.md")
+        let suffix = name.strip_prefix(TEMPORARY_PREFIX);
+        self.is_vault(path) && suffix.is_some_and(|suffix| !suffix.contains('.'))
     }
 
     pub fn is_record(&self, path: &str) -> bool {
         self.matches(&self.records, path) && !self.is_vault(path)
     }
 
-    /// Kept by the workflow, and so not work.
+    /// Returns whether `path` is a record or is in the vault. The workflow itself writes those.
     pub fn is_kept(&self, path: &str) -> bool {
         self.is_record(path) || self.is_vault(path)
     }
 
+    /// Returns whether a workflow's `scratch` names `path`. That holds for tracked files too.
     pub fn is_named_scratch(&self, path: &str) -> bool {
         self.matches(&self.scratch, path)
     }
 
-    /// For a path that git does not track.
-    pub fn is_scratch(&self, path: &str) -> bool {
+    /// Returns whether `path`, which git does not track, is scratch.
+    pub(super) fn is_scratch(&self, path: &str) -> bool {
         self.is_named_scratch(path) || self.always_scratch.matches(path)
     }
 
-    /// Whether an ignored folder has to be searched for protected files and records.
-    pub fn may_guard_inside(&self, folder: &str) -> bool {
+    /// Returns whether a change to `path` is work, unless the file is a leftover.
+    pub(super) fn may_be_work(&self, path: &str) -> bool {
+        !self.is_kept(path) && !self.is_named_scratch(path)
+    }
+
+    /// Returns whether an ignored folder has to be searched for protected files, records and notes.
+    pub(super) fn may_hold_guarded_files(&self, folder: &str) -> bool {
         let Some(relative) = self.in_project(folder) else {
             return false;
         };
-        let patterns = self
-            .named_patterns
+        let has_named_content = self
+            .protect_patterns
             .iter()
-            .chain(&self.paths.records)
-            .map(|pattern| pattern.trim_start_matches("./").trim_start_matches('/'));
-        let is_named_inside = patterns
+            .chain(&self.globs.records)
+            .map(|pattern| pattern.trim_start_matches("./").trim_start_matches('/'))
             .chain([VAULT_FOLDER])
-            .any(|pattern| pattern.starts_with(relative))
-            || self.definition.iter().any(|file| file.starts_with(folder));
-        is_named_inside || self.protection(folder).is_some() || self.is_kept(folder)
+            .any(|pattern| pattern.starts_with(relative));
+        let is_inside = |file: &String| file.starts_with(folder);
+        has_named_content
+            || self.workflow_files.iter().any(is_inside)
+            || self.is_protected(folder)
+            || self.is_kept(folder)
+    }
+
+    fn is_setup(&self, path: &str) -> bool {
+        self.matches(&self.setup, path) || self.workflow_files.iter().any(|file| file == path)
+    }
+
+    fn is_named_by_protect(&self, path: &str) -> bool {
+        self.matches(&self.protected_by_config, path)
+            || self.matches(&self.protected_by_workflow, path)
+    }
+
+    /// Returns the path from the vault's folder, or `None` for a path outside the vault.
+    fn in_vault<'a>(&self, path: &'a str) -> Option<&'a str> {
+        self.in_project(path)?
+            .strip_prefix(VAULT_FOLDER)?
+            .strip_prefix('/')
+    }
+
+    fn matches(&self, globs: &Globs, path: &str) -> bool {
+        self.in_project(path)
+            .is_some_and(|path| globs.matches(path))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The project is the folder `app` of the work tree.
+    fn rules() -> PathRules {
+        let paths = PathGlobs {
+            protect: vec!["golden/".into(), "!LICENSE".into()],
+            records: vec!["*.md".into(), "./out/report.txt".into()],
+            scratch: vec!["tmp/".into()],
+        };
+        let workflow_files = ["/top/flows/main.yaml".into()];
+        let root = Path::new("/top/app");
+        let protect = ["LICENSE".into()];
+        PathRules::new(Path::new("/top"), root, &paths, &protect, &workflow_files).unwrap()
+    }
+
+    #[test]
+    fn globs_start_at_the_projects_root() {
+        assert_eq!(rules().kind("app/golden/a.txt"), PathKind::Protected);
+        assert_eq!(rules().kind("golden/a.txt"), PathKind::Ordinary);
+        assert_eq!(rules().in_project("app/a.txt"), Some("a.txt"));
+        assert_eq!(rules().in_project("apple/a.txt"), None);
+    }
+
+    #[test]
+    fn the_config_is_set_up() {
+        assert_eq!(rules().kind(&format!("app/{CONFIG_FILE}")), PathKind::Setup);
+    }
+
+    #[test]
+    fn a_running_workflow_is_set_up_even_outside_the_project() {
+        assert_eq!(rules().kind("flows/main.yaml"), PathKind::Setup);
+        assert_eq!(rules().kind("/home/a.yaml"), PathKind::OutsideWorkTree);
+    }
+
+    #[test]
+    fn a_workflow_cannot_lift_the_configs_protection() {
+        assert_eq!(rules().kind("app/LICENSE"), PathKind::Protected);
+    }
+
+    #[test]
+    fn a_protected_record_counts_as_protected() {
+        assert_eq!(rules().kind("app/TODO.md"), PathKind::Record);
+        assert_eq!(rules().kind("app/golden/TODO.md"), PathKind::Protected);
+    }
+
+    #[test]
+    fn a_note_is_never_a_record() {
+        let note = format!("app/{VAULT_FOLDER}/notes/a.md");
+        assert_eq!(rules().kind(&note), PathKind::Vault);
+        assert!(!rules().is_record(&note));
+    }
+
+    #[test]
+    fn only_the_vaults_own_state_file_is_the_handoff() {
+        let kind = |name: &str| rules().kind(&format!("app/{VAULT_FOLDER}{name}"));
+        assert_eq!(kind("/STATE.md"), PathKind::Handoff);
+        assert_eq!(kind("/notes/STATE.md"), PathKind::Vault);
+        assert_eq!(kind("-old/a.txt"), PathKind::Ordinary);
+    }
+
+    #[test]
+    fn a_note_cannot_pass_for_a_temporary_file() {
+        let temporary = format!("app/{VAULT_FOLDER}/{TEMPORARY_PREFIX}x");
+        assert!(rules().is_temporary_vault_file(&temporary));
+        assert!(!rules().is_temporary_vault_file(&format!("{temporary}.md")));
+    }
+
+    #[test]
+    fn records_and_named_scratch_are_not_work() {
+        assert!(!rules().may_be_work("app/TODO.md"));
+        assert!(!rules().may_be_work("app/tmp/a.txt"));
+        assert!(rules().may_be_work("app/main.py"));
+    }
+
+    #[test]
+    fn built_in_scratch_is_work_if_git_tracks_it() {
+        assert!(rules().is_scratch("app/.env"));
+        assert!(!rules().is_scratch("app/.env.example"));
+        assert!(rules().may_be_work("app/.env"));
+    }
+
+    #[test]
+    fn an_ignored_folder_is_searched_only_if_something_in_it_is_named() {
+        assert!(rules().may_hold_guarded_files("app/out/"));
+        assert!(rules().may_hold_guarded_files("app/golden/"));
+        assert!(rules().may_hold_guarded_files("app/.loop/"));
+        assert!(!rules().may_hold_guarded_files("app/node_modules/"));
     }
 }

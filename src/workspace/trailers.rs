@@ -1,95 +1,74 @@
-//! A commit's message, with the `Loop-*` trailers that only the engine may write.
+//! Writes a commit's message, with the `Loop-*` trailers that only the engine may write.
 
 use crate::machine::CheckDetails;
+use crate::util::ids::TreeId;
 use crate::util::{secrets, text};
 
-pub const TREE: &str = "Loop-Tree";
-pub const PATCH: &str = "Loop-Patch";
 pub const VERIFIED: &str = "Loop-Verified";
-pub const TESTS_CHANGED: &str = "Loop-Tests-Changed";
-pub const RECORDS: &str = "Loop-Records";
-const RUN: &str = "Loop-Run";
+pub(super) const TREE_TRAILER: &str = "Loop-Tree";
+pub(super) const PATCH_TRAILER: &str = "Loop-Patch";
+pub(super) const TESTS_CHANGED_TRAILER: &str = "Loop-Tests-Changed";
+pub(super) const RECORDS_TRAILER: &str = "Loop-Records";
+const UNSCORABLE_TRAILER: &str = "Loop-Unscorable";
+const RUN_TRAILER: &str = "Loop-Run";
 
-/// `n/m` over the required judges' rubrics, or `1/1` where they had none.
-pub fn verified(finding: &CheckDetails) -> String {
-    match finding
-        .scores
-        .values()
-        .fold((0, 0), |(passed, scored), score| {
-            (passed + score.passed, scored + score.scored)
-        }) {
-        (_, 0) => "1/1".into(),
-        (passed, scored) => format!("{passed}/{scored}"),
+/// Returns the value of `Loop-Verified`: the criteria passed out of those scored, over the rubrics
+/// of the required judges. It is `1/1` if nothing was scored.
+pub fn verified(details: &CheckDetails) -> String {
+    let mut passed = 0;
+    let mut scored = 0;
+    for score in details.scores.values() {
+        passed += score.passed;
+        scored += score.scored;
+    }
+    if scored == 0 {
+        "1/1".into()
+    } else {
+        format!("{passed}/{scored}")
     }
 }
 
+/// A commit message whose `Loop-*` trailers cannot be forged by its text or by a hook.
 pub struct CommitMessage {
     body: String,
-    own: Vec<String>,
-    engine: Vec<String>,
-}
-
-fn trailer(key: &str, value: &str) -> String {
-    format!(
-        "{key}: {}",
-        text::one_line(&text::printable(&secrets::mask(value)))
-    )
-}
-
-fn looks_like_ours(line: &str) -> bool {
-    line.split_once(':').is_some_and(|(key, _)| {
-        key.trim().to_lowercase().starts_with("loop-") && !key.trim().contains(' ')
-    })
-}
-
-/// Quotes lines that would pass for our trailers, or end the message early for `git am`.
-fn defused(body: &str) -> String {
-    let line = |line: &str| {
-        if looks_like_ours(line) || line.starts_with("---") {
-            format!("> {line}")
-        } else {
-            line.trim_end().to_owned()
-        }
-    };
-    body.trim().lines().map(line).collect::<Vec<_>>().join("\n")
+    workflow_trailers: Vec<String>,
+    engine_trailers: Vec<String>,
 }
 
 impl CommitMessage {
+    /// `trailers` holds the workflow's keys and values. One whose value is blank is left out.
     pub fn new(body: &str, trailers: &[(String, String)], run_id: &str) -> Self {
-        let own = trailers
+        let workflow_trailers = trailers
             .iter()
             .filter(|(_, value)| !value.trim().is_empty())
-            .map(|(key, value)| trailer(key, value))
+            .map(|(key, value)| format_trailer(key, value))
             .collect();
         Self {
-            body: defused(&text::printable(&secrets::mask(body))),
-            own,
-            engine: vec![trailer(RUN, run_id)],
+            body: quote_special_lines(&text::printable(&secrets::mask(body))),
+            workflow_trailers,
+            engine_trailers: vec![format_trailer(RUN_TRAILER, run_id)],
         }
     }
 
-    pub fn vouch(&mut self, finding: &CheckDetails, tree: &str, patch: &str) {
-        let unscorable = finding.scores.values().flat_map(|score| &score.unscorable);
-        self.engine.extend(
-            unscorable.map(|criterion| trailer("Loop-Unscorable", &text::clip(criterion, 80))),
-        );
-        self.engine.extend(
-            finding
-                .tests_changed
-                .iter()
-                .map(|path| trailer(TESTS_CHANGED, path)),
-        );
-        self.engine.extend([
-            trailer(TREE, tree),
-            trailer(PATCH, patch),
-            trailer(VERIFIED, &verified(finding)),
-        ]);
+    /// Adds the trailers which say that `tree` passed its required checks.
+    pub fn vouch(&mut self, details: &CheckDetails, tree: &TreeId, patch_id: &str) {
+        for criterion in details.scores.values().flat_map(|score| &score.unscorable) {
+            self.add_trailer(UNSCORABLE_TRAILER, &text::clip(criterion, 80));
+        }
+        for path in &details.tests_changed {
+            self.add_trailer(TESTS_CHANGED_TRAILER, path);
+        }
+        self.add_trailer(TREE_TRAILER, tree);
+        self.add_trailer(PATCH_TRAILER, patch_id);
+        self.add_trailer(VERIFIED, &verified(details));
     }
 
-    /// For a commit with no work in it, so that an audit can tell it from an unverified one.
+    /// Names the records in a commit that holds no work, so that an audit can tell it from an
+    /// unverified commit.
     pub fn name_records(&mut self, paths: &[String]) {
-        self.engine
-            .extend(paths.iter().map(|path| trailer(RECORDS, path)));
+        for path in paths {
+            self.add_trailer(RECORDS_TRAILER, path);
+        }
     }
 
     pub fn subject(&self) -> &str {
@@ -97,28 +76,51 @@ impl CommitMessage {
     }
 
     pub fn text(&self) -> String {
-        format!(
-            "{}\n\n{}\n",
-            self.body,
-            [self.own.as_slice(), &self.engine].concat().join("\n")
-        )
+        let trailers = [self.workflow_trailers.as_slice(), &self.engine_trailers].concat();
+        format!("{}\n\n{}\n", self.body, trailers.join("\n"))
     }
 
-    /// Takes a hook's edit of the message, except for what it did to the engine's trailers.
+    /// Returns the text as the hooks `edited` it, but with the engine's trailers as they were.
     pub fn after_hooks(&self, edited: &str) -> String {
-        let kept: Vec<&str> = edited
+        let lines: Vec<&str> = edited
             .trim_end()
             .lines()
-            .filter(|line| !looks_like_ours(line))
+            .filter(|line| !looks_like_engine_trailer(line))
             .collect();
-        let body = defused(&kept.join("\n"));
-        // The end of the message's own text is never made into trailers, whatever it looks like.
-        let has_trailers = body != self.body
+        let body = quote_special_lines(&lines.join("\n"));
+        // The end of the original body never counts as trailers, whatever it looks like.
+        let ends_in_trailers = body != self.body
             && git2::message_trailers_strs(&body).is_ok_and(|trailers| trailers.len() > 0);
-        format!(
-            "{body}\n{}{}\n",
-            if has_trailers { "" } else { "\n" },
-            self.engine.join("\n")
-        )
+        let separator = if ends_in_trailers { "\n" } else { "\n\n" };
+        format!("{body}{separator}{}\n", self.engine_trailers.join("\n"))
     }
+
+    fn add_trailer(&mut self, key: &str, value: &str) {
+        self.engine_trailers.push(format_trailer(key, value));
+    }
+}
+
+fn format_trailer(key: &str, value: &str) -> String {
+    let value = text::one_line(&text::printable(&secrets::mask(value)));
+    format!("{key}: {value}")
+}
+
+fn looks_like_engine_trailer(line: &str) -> bool {
+    line.split_once(':').is_some_and(|(key, _)| {
+        let key = key.trim();
+        key.to_lowercase().starts_with("loop-") && !key.contains(' ')
+    })
+}
+
+/// Quotes the lines that would pass for the engine's trailers, or end the message for `git am`.
+fn quote_special_lines(body: &str) -> String {
+    let quote = |line: &str| {
+        if looks_like_engine_trailer(line) || line.starts_with("---") {
+            format!("> {line}")
+        } else {
+            line.trim_end().to_owned()
+        }
+    };
+    let lines: Vec<String> = body.trim().lines().map(quote).collect();
+    lines.join("\n")
 }

@@ -1,25 +1,33 @@
-//! Guarded files that no snapshot holds: git's own, ignored ones, and a definition kept elsewhere.
-//! They are copied to the run's folder for as long as a step is watched.
+//! Keeps copies of the guarded files that no snapshot holds, for as long as a step is watched.
+//!
+//! These are git's own files, ignored files that are protected or are records or notes, and
+//! workflow files outside the work tree. A path in the work tree is relative, and any other path
+//! is absolute.
 
-use std::collections::BTreeSet;
-use std::fs;
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::rc::Rc;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
-use super::{PathRules, Workspace};
+use super::git_settings::changed_settings;
+use super::ignore_rules::added_rules;
+use super::layout::WorkspaceLayout;
+use super::rules::PathRules;
 use crate::git;
 use crate::util::error::{IoContext, Result};
 use crate::util::files;
 use crate::util::globs::Globs;
 
-/// Settings that decide what is seen, checked, signed or stored.
-const SENSITIVE_SETTINGS: &str = "core.hookspath core.filemode core.symlinks core.worktree core.bare core.attributesfile core.sparsecheckout \
-    core.autocrlf core.ignorecase commit.gpgsign gpg. filter. hook. include";
-const IDENTITY_SETTINGS: &str = "user. author. committer.";
+/// The folder of the copies, in the run's folder.
+const BACKUP_FOLDER: &str = "guard";
+const LIST_FILE: &str = "list.json";
+const INDEX_COPY: &str = "index";
+
 const COMMIT_HOOKS: [&str; 5] = [
     "pre-commit",
     "prepare-commit-msg",
@@ -28,356 +36,338 @@ const COMMIT_HOOKS: [&str; 5] = [
     "reference-transaction",
 ];
 
-/// Each list holds paths as `Workspace::file` takes them; a copy is named by its place in the two together.
-#[derive(Default, Serialize, Deserialize)]
-pub struct UntrackedBackup {
+/// The content of `LIST_FILE`. The name of each copy is the position of its path in `git_files`
+/// followed by `guarded_files`.
+#[derive(Serialize, Deserialize)]
+struct BackupList {
     git_files: Vec<String>,
-    others: Vec<String>,
-    /// What git ignored when the step began.
+    #[serde(rename = "others")]
+    guarded_files: Vec<String>,
+    /// The paths that git ignored when the step began.
     ignored: Vec<String>,
+    /// The text of `.git/info/exclude` when the step began.
     excludes: String,
-    #[serde(skip)]
+}
+
+/// The copies that were made before a step. `create` makes them, and `load` finds them afterwards,
+/// which may be in another process.
+pub(super) struct UntrackedBackup {
+    layout: Rc<WorkspaceLayout>,
+    /// The copies are not synced, so after a power cut there may be no list.
+    list: Option<BackupList>,
     folder: PathBuf,
-    #[serde(skip)]
-    saved: PathBuf,
-    #[serde(skip)]
-    is_recalled: bool,
+    saved_folder: PathBuf,
 }
 
-fn name(path: &Path) -> String {
-    git::from_bytes(path.as_os_str().as_encoded_bytes())
+/// The hooks and settings that changed during a step.
+#[derive(Default)]
+pub(super) struct GitFileChanges {
+    pub undone: Vec<String>,
+    /// The changes that were left as they are, because they may be the user's.
+    pub unattributed: Vec<String>,
 }
 
-/// Of a guarded file that is not in the work tree.
-pub fn is_elsewhere(path: &str) -> bool {
-    path.starts_with('/')
-}
-
-fn git_files(workspace: &Workspace) -> Vec<String> {
-    let Some(repo) = &workspace.place.repo else {
-        return Vec::new();
-    };
-    let mut found = vec![
-        repo.common_dir.join("config"),
-        repo.git_dir.join("config.worktree"),
-        repo.common_dir.join("info/attributes"),
-    ];
-    // Hooks kept in the work tree are files like any other.
-    if repo.hooks.starts_with(&repo.common_dir) {
-        found.extend(COMMIT_HOOKS.map(|hook| repo.hooks.join(hook)));
-    }
-    found
-        .iter()
-        .filter(|file| file.is_file())
-        .map(|file| name(file))
-        .collect()
-}
-
-fn local_excludes(workspace: &Workspace) -> String {
-    let bytes = workspace
-        .place
-        .repo
-        .as_ref()
-        .and_then(|repo| fs::read(repo.common_dir.join("info/exclude")).ok());
-    String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned()
-}
-
-/// Paths in the work tree are relative, and those outside it absolute.
-fn other_files(workspace: &Workspace, rules: &PathRules, ignored: &[String]) -> Vec<String> {
-    let entries = ignored
-        .iter()
-        .filter(|entry| !entry.ends_with('/') || rules.may_guard_inside(entry));
-    let inside = entries
-        .flat_map(|entry| files::walk(&workspace.file(entry)))
-        .filter_map(|file| file.strip_prefix(&workspace.top).ok().map(name));
-    // A cache inside a protected folder is still a cache; a protected `.env` is named for its own sake.
-    let is_cache = |path: &String| {
-        path.rsplit_once('/')
-            .is_some_and(|(folder, _)| rules.is_scratch(&format!("{folder}/")))
-    };
-    let guarded = inside.filter(|path| {
-        (rules.protection(path).is_some() || rules.is_kept(path))
-            && !is_cache(path)
-            && !rules.is_vault_draft(path)
-    });
-    let elsewhere = workspace
-        .place
-        .definition
-        .iter()
-        .filter(|file| !file.starts_with(&workspace.top))
-        .map(|file| name(file));
-    guarded
-        .chain(elsewhere)
-        .filter(|path| workspace.file(path).is_file())
-        .collect()
+/// A file that is not as it was before the step.
+struct ChangedFile {
+    path: String,
+    /// The copy from before the step, or `None` if the file is new.
+    copy: Option<PathBuf>,
 }
 
 impl UntrackedBackup {
-    /// Returns the time by the file system's clock.
-    pub fn copy(workspace: &Workspace, rules: &PathRules, ignored: &[String]) -> Result<Timestamp> {
-        let folder = workspace.own_file("guard");
-        files::remove_if_present(&folder)?;
-        fs::create_dir(&folder).cannot("create", &folder)?;
-        let outside = Self {
-            git_files: git_files(workspace),
-            others: other_files(workspace, rules, ignored),
-            ignored: ignored.to_vec(),
-            excludes: local_excludes(workspace),
-            ..Self::default()
-        };
-        for (number, path) in outside.git_files.iter().chain(&outside.others).enumerate() {
-            fs::copy(workspace.file(path), folder.join(number.to_string())).cannot("copy", path)?;
-        }
-        // Git replaces its index and never edits it, so a link is as good as a copy.
-        if let Some(index) = users_index(workspace).filter(|index| index.exists()) {
-            fs::hard_link(&index, folder.join("index"))
-                .or_else(|_| super::snapshot::copy_index(&index, &folder.join("index")))?;
-        }
-        let list = folder.join("list.json");
-        files::write(&list, serde_json::to_vec(&outside).unwrap_or_default())?;
-        Ok(list
-            .metadata()
-            .and_then(|found| found.modified())
-            .cannot("read", &list)?
-            .try_into()
-            .unwrap_or_default())
-    }
-
-    /// The copies are not synced, so after a power cut there may be nothing to recall.
-    pub fn recall(workspace: &Workspace, step: &str) -> Self {
-        let folder = workspace.own_file("guard");
-        let listed: Option<Self> = fs::read(folder.join("list.json"))
-            .ok()
-            .and_then(|list| serde_json::from_slice(&list).ok());
-        Self {
-            is_recalled: listed.is_some(),
-            folder,
-            saved: workspace.own_file("saved").join(step),
-            ..listed.unwrap_or_default()
-        }
-    }
-
-    pub fn was_ignored(&self, path: &str) -> bool {
-        self.ignored
-            .iter()
-            .any(|entry| entry == path || (entry.ends_with('/') && path.starts_with(entry)))
-    }
-
-    pub fn saved_folder(&self) -> &Path {
-        &self.saved
-    }
-
-    pub fn discard(self) -> Result<()> {
-        files::remove_if_present(&self.folder)
-    }
-
-    /// Rules added to `.git/info/exclude` during the step.
-    pub fn added_excludes(&self, workspace: &Workspace) -> Vec<Globs> {
-        super::hidden::added_rules(
-            &self.excludes,
-            &if self.is_recalled {
-                local_excludes(workspace)
-            } else {
-                String::new()
-            },
-        )
-    }
-
-    /// Puts back git's commit hooks and sensitive settings, and says which had changed. Of a config, nothing else is touched.
-    /// With `is_shared` it only says so: from a linked work tree, the step's changes cannot be told from the user's.
-    pub fn restore_git_files(&self, workspace: &Workspace, is_shared: bool) -> Result<Vec<String>> {
-        let starts = || {
-            SENSITIVE_SETTINGS
-                .split_whitespace()
-                .chain(IDENTITY_SETTINGS.split(' ').filter(|_| !is_shared))
-        };
-        let sensitive = |file: &str| -> Result<Vec<(String, String)>> {
-            Ok(workspace
-                .plain
-                .settings(&["--file", file])?
-                .into_iter()
-                .filter(|(key, _)| starts().any(|start| key.starts_with(start)))
-                .collect())
-        };
-        let mut changed = Vec::new();
-        for (path, copy) in self.differences(workspace, &self.git_files, 0, git_files(workspace)) {
-            let Some(copy) = copy
-                .as_ref()
-                .filter(|_| path.ends_with("/config") && workspace.file(&path).is_file())
-            else {
-                if !is_shared {
-                    self.put_back(workspace, &path, copy.as_deref())?;
-                }
-                changed.push(path);
-                continue;
-            };
-            let (before, now) = (sensitive(&name(copy))?, sensitive(&path)?);
-            let values = |settings: &[(String, String)], key: &str| {
-                settings
-                    .iter()
-                    .filter(|(other, _)| other == key)
-                    .map(|(_, value)| value.clone())
-                    .collect::<Vec<_>>()
-            };
-            let keys: BTreeSet<&String> = before
-                .iter()
-                .chain(&now)
-                .map(|(key, _)| key)
-                .filter(|key| values(&before, key) != values(&now, key))
-                .collect();
-            for key in keys.iter().filter(|_| !is_shared) {
-                self.save(&workspace.file(&path), &path)?;
-                workspace
-                    .plain
-                    .ask(&["config", "--file", &path, "--unset-all", key])?;
-                values(&before, key).iter().try_for_each(|value| {
-                    workspace
-                        .plain
-                        .write(&["config", "--file", &path, "--add", key, value])
-                        .map(drop)
-                })?;
-            }
-            changed.extend(keys.iter().map(|key| format!("git's {key}")));
-        }
-        Ok(changed)
-    }
-
-    pub fn restore_ignored(
-        &self,
-        workspace: &Workspace,
+    /// Makes the copies, and returns the present time by the file system's clock.
+    pub fn create(
+        layout: &WorkspaceLayout,
         rules: &PathRules,
         ignored: &[String],
-        is_guarded: impl Fn(&str) -> bool,
-    ) -> Result<Vec<String>> {
-        let differences = self.differences(
-            workspace,
-            &self.others,
-            self.git_files.len(),
-            other_files(workspace, rules, ignored),
-        );
-        let restore = |(path, copy): (String, Option<PathBuf>)| {
-            self.put_back(workspace, &path, copy.as_deref())
-                .map(|()| path)
+    ) -> Result<Timestamp> {
+        Self::remove(layout)?;
+        let folder = layout.run_file(BACKUP_FOLDER);
+        fs::create_dir(&folder).cannot("create", &folder)?;
+        let list = BackupList {
+            git_files: find_git_files(layout),
+            guarded_files: find_guarded_files(layout, rules, ignored),
+            ignored: ignored.to_vec(),
+            excludes: read_local_excludes(layout),
         };
-        differences
-            .into_iter()
-            .filter(|(path, _)| is_guarded(path))
-            .map(restore)
-            .collect()
-    }
-
-    /// Each file that is not as it was, with its copy unless it is new.
-    fn differences(
-        &self,
-        workspace: &Workspace,
-        before: &[String],
-        first: usize,
-        now: Vec<String>,
-    ) -> Vec<(String, Option<PathBuf>)> {
-        let copies = before
-            .iter()
-            .enumerate()
-            .map(|(number, path)| (path, self.folder.join((first + number).to_string())));
-        let changed = copies
-            .filter(|(path, copy)| copy.exists() && !is_same(copy, &workspace.file(path)))
-            .map(|(path, copy)| (path.clone(), Some(copy)));
-        changed
-            .chain(
-                now.into_iter()
-                    .filter(|path| self.is_recalled && !before.contains(path))
-                    .map(|path| (path, None)),
-            )
-            .collect()
-    }
-
-    fn save(&self, file: &Path, path: &str) -> Result<()> {
-        let saved = self.saved.join(git::to_os(path.trim_start_matches('/')));
-        files::create_parent(&saved)?;
-        fs::copy(file, files::unused_name(&saved))
-            .map(drop)
-            .cannot("save", file)
-    }
-
-    fn put_back(&self, workspace: &Workspace, path: &str, copy: Option<&Path>) -> Result<()> {
-        let file = workspace.file(path);
-        // Moved away first, so that nothing is written through a link that the step may have put there.
-        if file.symlink_metadata().is_ok() {
-            files::move_aside(
-                &file,
-                &self.saved.join(git::to_os(path.trim_start_matches('/'))),
-            )?;
+        for (number, path) in list.git_files.iter().chain(&list.guarded_files).enumerate() {
+            fs::copy(layout.file(path), folder.join(number.to_string())).cannot("copy", path)?;
         }
-        copy.map_or(Ok(()), |copy| {
-            files::create_parent(&file)
-                .and_then(|_| fs::copy(copy, &file).map(drop).cannot("restore", &file))
-        })
+        if let Some(index) = layout.user_index().filter(|index| index.exists()) {
+            // Git replaces its index and never edits it, so a link is as good as a copy.
+            let copy = folder.join(INDEX_COPY);
+            if fs::hard_link(&index, &copy).is_err() {
+                git::copy_index(&index, &copy)?;
+            }
+        }
+        let list_file = folder.join(LIST_FILE);
+        files::write(&list_file, serde_json::to_vec(&list).unwrap_or_default())?;
+        let written = list_file.metadata().and_then(|found| found.modified());
+        let written = written.cannot("read", &list_file)?;
+        Ok(written.try_into().unwrap_or_default())
     }
 
-    /// Whatever the step staged, or hid from the index, the user's index is again as they left it.
-    pub fn restore_index(&self, workspace: &Workspace) -> Result<()> {
-        let copy = self.folder.join("index");
-        let identity = |file: &Path| {
-            file.metadata()
-                .ok()
-                .map(|found| (found.len(), found.modified().ok()))
+    pub fn load(layout: Rc<WorkspaceLayout>, step: &str) -> Self {
+        let folder = layout.run_file(BACKUP_FOLDER);
+        let bytes = fs::read(folder.join(LIST_FILE)).ok();
+        Self {
+            list: bytes.and_then(|bytes| serde_json::from_slice(&bytes).ok()),
+            folder,
+            saved_folder: layout.run_file("saved").join(step),
+            layout,
+        }
+    }
+
+    /// Removes the copies, if there are any.
+    pub fn remove(layout: &WorkspaceLayout) -> Result<()> {
+        files::remove_if_present(&layout.run_file(BACKUP_FOLDER))
+    }
+
+    /// Returns the folder in which the step's version of a file is saved before it is undone.
+    pub fn saved_folder(&self) -> &Path {
+        &self.saved_folder
+    }
+
+    /// Returns whether git ignored `path` when the step began.
+    pub fn was_ignored(&self, path: &str) -> bool {
+        let covers =
+            |entry: &String| entry == path || (entry.ends_with('/') && path.starts_with(entry));
+        self.list
+            .as_ref()
+            .is_some_and(|list| list.ignored.iter().any(covers))
+    }
+
+    /// Returns the rules that were added to `.git/info/exclude` during the step.
+    pub fn added_excludes(&self) -> Vec<Globs> {
+        match &self.list {
+            Some(list) => added_rules(&list.excludes, &read_local_excludes(&self.layout)),
+            None => Vec::new(),
+        }
+    }
+
+    /// Puts back git's commit hooks and sensitive settings. In a linked work tree it only reports
+    /// them, because there the step's changes cannot be told from the user's.
+    pub fn restore_git_files(&self) -> Result<GitFileChanges> {
+        let mut changes = GitFileChanges::default();
+        let Some(list) = &self.list else {
+            return Ok(changes);
         };
-        let Some(index) = users_index(workspace)
-            .filter(|index| copy.exists() && identity(index) != identity(&copy))
-        else {
+        for file in self.changed_files(&list.git_files, 0, find_git_files(&self.layout)) {
+            let is_config =
+                file.path.ends_with("/config") && self.layout.file(&file.path).is_file();
+            if is_config && let Some(copy) = &file.copy {
+                self.restore_settings(&file.path, copy, &mut changes)?;
+            } else if self.layout.is_linked_worktree() {
+                changes.unattributed.push(file.path);
+            } else {
+                self.put_back(&file)?;
+                changes.undone.push(file.path);
+            }
+        }
+        Ok(changes)
+    }
+
+    fn restore_settings(
+        &self,
+        path: &str,
+        copy: &Path,
+        changes: &mut GitFileChanges,
+    ) -> Result<()> {
+        let git = self.layout.git();
+        for setting in changed_settings(git, &git::from_os_path(copy), path)? {
+            let name = format!("git's {}", setting.key);
+            if !self.layout.is_linked_worktree() {
+                self.save_copy(path)?;
+                setting.restore(git, path)?;
+                changes.undone.push(name);
+            } else if !setting.is_identity() {
+                changes.unattributed.push(name);
+            }
+        }
+        Ok(())
+    }
+
+    /// Puts back each changed file, other than git's own, for which `must_undo` holds, and returns
+    /// their paths. `ignored` is what git ignores now.
+    pub fn restore_guarded_files(
+        &self,
+        rules: &PathRules,
+        ignored: &[String],
+        must_undo: impl Fn(&str) -> bool,
+    ) -> Result<Vec<String>> {
+        let mut restored = Vec::new();
+        let Some(list) = &self.list else {
+            return Ok(restored);
+        };
+        let now = find_guarded_files(&self.layout, rules, ignored);
+        for file in self.changed_files(&list.guarded_files, list.git_files.len(), now) {
+            if must_undo(&file.path) {
+                self.put_back(&file)?;
+                restored.push(file.path);
+            }
+        }
+        Ok(restored)
+    }
+
+    /// Makes the user's index again as they left it, whatever the step staged or hid in it.
+    pub fn restore_index(&self) -> Result<()> {
+        let Some(index) = self.layout.user_index() else {
             return Ok(());
         };
+        let copy = self.folder.join(INDEX_COPY);
+        let size_and_time = |file: &Path| {
+            let metadata = file.metadata().ok()?;
+            Some((metadata.len(), metadata.modified().ok()))
+        };
+        if !copy.exists() || size_and_time(&index) == size_and_time(&copy) {
+            return Ok(());
+        }
+        // This locks the index as git does. If someone else holds the lock, the index is theirs.
         let lock = index.with_extension("lock");
-        // As git does it. If someone else holds the lock, the index is theirs.
-        if fs::File::create_new(&lock).is_ok() {
-            let replaced = super::snapshot::copy_index(&copy, &lock)
-                .and_then(|()| fs::rename(&lock, &index).cannot("restore", &index));
-            return replaced.inspect_err(|_| drop(fs::remove_file(&lock)));
+        if File::create_new(&lock).is_err() {
+            return Ok(());
+        }
+        let replaced = git::copy_index(&copy, &lock)
+            .and_then(|()| fs::rename(&lock, &index).cannot("restore", &index));
+        if replaced.is_err() {
+            // The first error is the one to report.
+            let _ = fs::remove_file(&lock);
+        }
+        replaced
+    }
+
+    /// Compares the files `before` the step, whose copies are numbered from `first_copy`, with the
+    /// files that are there `now`.
+    fn changed_files(
+        &self,
+        before: &[String],
+        first_copy: usize,
+        now: Vec<String>,
+    ) -> Vec<ChangedFile> {
+        let mut changed = Vec::new();
+        for (number, path) in (first_copy..).zip(before) {
+            let copy = self.folder.join(number.to_string());
+            if copy.exists() && !has_same_content_and_mode(&copy, &self.layout.file(path)) {
+                changed.push(ChangedFile {
+                    path: path.clone(),
+                    copy: Some(copy),
+                });
+            }
+        }
+        for path in now.into_iter().filter(|path| !before.contains(path)) {
+            changed.push(ChangedFile { path, copy: None });
+        }
+        changed
+    }
+
+    fn saved_file(&self, path: &str) -> PathBuf {
+        let relative = git::to_os(path.trim_start_matches('/'));
+        self.saved_folder.join(relative)
+    }
+
+    fn save_copy(&self, path: &str) -> Result<()> {
+        let file = self.layout.file(path);
+        let saved = self.saved_file(path);
+        files::create_parent(&saved)?;
+        fs::copy(&file, files::unused_name(&saved)).cannot("save", &file)?;
+        Ok(())
+    }
+
+    fn put_back(&self, changed: &ChangedFile) -> Result<()> {
+        let file = self.layout.file(&changed.path);
+        // The step may have put a link here. Moving it away first keeps us from writing through it.
+        if file.symlink_metadata().is_ok() {
+            files::move_aside(&file, &self.saved_file(&changed.path))?;
+        }
+        if let Some(copy) = &changed.copy {
+            files::create_parent(&file)?;
+            fs::copy(copy, &file).cannot("restore", &file)?;
         }
         Ok(())
     }
 }
 
-fn users_index(workspace: &Workspace) -> Option<PathBuf> {
-    workspace
-        .place
-        .repo
-        .as_ref()
-        .map(|repo| repo.git_dir.join("index"))
+/// Returns git's config files, attributes and commit hooks, as far as they exist.
+fn find_git_files(layout: &WorkspaceLayout) -> Vec<String> {
+    let Some(repo) = layout.repo() else {
+        return Vec::new();
+    };
+    let mut candidates = vec![
+        repo.common_dir.join("config"),
+        repo.git_dir.join("config.worktree"),
+        repo.common_dir.join("info/attributes"),
+    ];
+    // Hooks that are kept in the work tree are files like any other.
+    if repo.hooks.starts_with(&repo.common_dir) {
+        candidates.extend(COMMIT_HOOKS.map(|hook| repo.hooks.join(hook)));
+    }
+    candidates
+        .iter()
+        .filter(|file| file.is_file())
+        .map(|file| git::from_os_path(file))
+        .collect()
 }
 
-fn is_same(one: &Path, other: &Path) -> bool {
-    let shape = |file: &Path| {
-        file.metadata()
-            .ok()
-            .map(|found| (found.len(), found.mode()))
-    };
-    let digest = |file: &Path| {
-        use sha2::Digest;
-        let (mut reader, mut hasher) = (
-            std::io::BufReader::new(fs::File::open(file).ok()?),
-            sha2::Sha256::new(),
-        );
-        while let Some(piece) = std::io::BufRead::fill_buf(&mut reader)
-            .ok()
-            .filter(|piece| !piece.is_empty())
-        {
-            let length = piece.len();
-            hasher.update(piece);
-            std::io::BufRead::consume(&mut reader, length);
-        }
-        Some(hasher.finalize())
-    };
-    shape(one) == shape(other) && digest(one) == digest(other)
+/// Returns the guarded files among the `ignored` entries, and the workflow files that are outside
+/// the work tree.
+fn find_guarded_files(
+    layout: &WorkspaceLayout,
+    rules: &PathRules,
+    ignored: &[String],
+) -> Vec<String> {
+    let inside = ignored
+        .iter()
+        .filter(|entry| !entry.ends_with('/') || rules.may_hold_guarded_files(entry))
+        .flat_map(|entry| files::walk(&layout.file(entry)))
+        .filter_map(|file| layout.path_of(&file))
+        .filter(|path| is_guarded(rules, path));
+    let outside = layout
+        .workflow_files()
+        .iter()
+        .filter(|file| !file.starts_with(layout.top()))
+        .map(|file| git::from_os_path(file));
+    inside
+        .chain(outside)
+        .filter(|path| layout.file(path).is_file())
+        .collect()
 }
 
-/// By the inode's change time, which a program cannot set. For a missing file, by the nearest folder that is left.
-pub fn changed_after(file: &Path, moment: SystemTime) -> bool {
-    let found = file
-        .ancestors()
-        .find_map(|path| path.symlink_metadata().ok());
-    found.is_some_and(|found| {
-        SystemTime::UNIX_EPOCH
-            + Duration::new(found.ctime().max(0) as u64, found.ctime_nsec() as u32)
-            >= moment
-    })
+fn is_guarded(rules: &PathRules, path: &str) -> bool {
+    // Only the folder is tested for scratch. A cache inside a protected folder is still a cache,
+    // but a protected `.env` was named for its own sake.
+    let is_in_cache = || {
+        path.rsplit_once('/')
+            .is_some_and(|(folder, _)| rules.is_scratch(&format!("{folder}/")))
+    };
+    (rules.is_protected(path) || rules.is_kept(path))
+        && !is_in_cache()
+        && !rules.is_temporary_vault_file(path)
+}
+
+fn read_local_excludes(layout: &WorkspaceLayout) -> String {
+    let bytes = layout
+        .repo()
+        .and_then(|repo| fs::read(repo.common_dir.join("info/exclude")).ok());
+    String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned()
+}
+
+fn has_same_content_and_mode(one: &Path, other: &Path) -> bool {
+    let size_and_mode = |file: &Path| {
+        let metadata = file.metadata().ok()?;
+        Some((metadata.len(), metadata.mode()))
+    };
+    size_and_mode(one) == size_and_mode(other) && hash_file(one) == hash_file(other)
+}
+
+fn hash_file(file: &Path) -> Option<Vec<u8>> {
+    let mut reader = BufReader::new(File::open(file).ok()?);
+    let mut hasher = Sha256::new();
+    while let Ok(piece) = reader.fill_buf()
+        && !piece.is_empty()
+    {
+        let length = piece.len();
+        hasher.update(piece);
+        reader.consume(length);
+    }
+    Some(hasher.finalize().to_vec())
 }

@@ -1,41 +1,66 @@
-//! Where each ecosystem keeps its tests, and the files that steer its runners.
+//! Tells test files from other files by their paths.
 
 use std::sync::LazyLock;
 
+use super::edit::file_name;
+use crate::util::error::Result;
 use crate::util::globs::Globs;
+use crate::workspace::PathRules;
 
-const TESTS: &str = "
-    test/ tests/ Tests/ testdata/ __tests__/ __mocks__/ __snapshots__/ /spec/ /e2e/ /cypress/ /t/ androidTest/ integrationTest/
-    *.Tests/ *.Test/ *.UnitTests/ *.IntegrationTests/
-    test_* test-*.sh test.* tests.* *_test.* *_tests.* *-test.* *.test.* *_spec.* *.spec.* *.bats *.feature *.snap
-    *Test.java *Tests.java *IT.java *Test.kt *Test.scala *Spec.scala *Test.cs *Tests.cs *Tests.fs *Test.php *Tests.swift
+/// The places and names that the common ecosystems use for tests.
+const TEST_PATTERNS: &str = "
+    test/ tests/ Tests/ testdata/ __tests__/ __mocks__/ __snapshots__/ /spec/ /e2e/ /cypress/ /t/
+    androidTest/ integrationTest/ *.Tests/ *.Test/ *.UnitTests/ *.IntegrationTests/
+    test_* test-*.sh test.* tests.* *_test.* *_tests.* *-test.* *.test.* *_spec.* *.spec.*
+    *.bats *.feature *.snap
+    *Test.java *Tests.java *IT.java *Test.kt *Test.scala *Spec.scala *Test.cs *Tests.cs *Tests.fs
+    *Test.php *Tests.swift
     !**/.github/** !README*
 ";
 
-const RUNNER_SETUP: &str = "
-    conftest.py sitecustomize.py usercustomize.py *.pth pytest.ini .pytest.ini pytest.toml .pytest.toml tox.ini noxfile.py .coveragerc
-    jest.config.* jest.setup.* vitest.config.* vitest.workspace.* vitest.setup.* setupTests.* .mocharc* karma.conf.* ava.config.*
-    playwright.config.* cypress.config.* .nycrc* .c8rc* .npmrc bunfig.toml
-    **/.cargo/config **/.cargo/config.toml **/.config/nextest.toml
-    .rspec phpunit.xml phpunit.xml.dist *.runsettings xunit.runner.json junit-platform.properties testng.xml **/.mvn/maven.config
-";
+/// A file with one of these words in its name supports tests, and is not a test itself.
+const HELPER_WORDS: [&str; 7] = [
+    "helper", "util", "common", "support", "fixture", "conftest", "__init__",
+];
 
-fn globs(patterns: &str) -> Globs {
-    Globs::new(patterns.split_whitespace()).expect("the patterns are valid")
+/// Says which files belong to the tests: first by the config's `tests.paths`, then by convention.
+/// Its methods take paths from the top of the work tree.
+pub struct TestPaths {
+    configured: Globs,
 }
 
-pub fn is_test(path: &str) -> bool {
-    static GLOBS: LazyLock<Globs> = LazyLock::new(|| globs(TESTS));
+impl TestPaths {
+    /// `patterns` is the config's `tests.paths`.
+    pub fn new(patterns: &[String]) -> Result<Self> {
+        let configured = Globs::new(patterns)?;
+        Ok(Self { configured })
+    }
+
+    pub fn is_test(&self, rules: &PathRules, path: &str) -> bool {
+        self.configured_answer(rules, path)
+            .unwrap_or_else(|| is_conventional_test(rules.in_project(path).unwrap_or(path)))
+    }
+
+    /// Returns whether a `!` pattern in the config says that `path` has nothing to do with tests.
+    pub(super) fn is_excluded(&self, rules: &PathRules, path: &str) -> bool {
+        self.configured_answer(rules, path) == Some(false)
+    }
+
+    fn configured_answer(&self, rules: &PathRules, path: &str) -> Option<bool> {
+        self.configured.decide(rules.in_project(path)?)
+    }
+}
+
+pub(super) fn is_conventional_test(path: &str) -> bool {
+    static GLOBS: LazyLock<Globs> = LazyLock::new(|| {
+        Globs::new(TEST_PATTERNS.split_whitespace()).expect("the patterns are valid")
+    });
     GLOBS.matches(path)
 }
 
-/// A runner picks such a file up by its name alone, so even a new one can change how old tests end.
-pub fn is_runner_setup(path: &str) -> bool {
-    static GLOBS: LazyLock<Globs> = LazyLock::new(|| globs(RUNNER_SETUP));
-    GLOBS.matches(path)
-}
-
-/// Of the runners' set-up files, those in which people keep a registry's token.
-pub fn may_hold_login(path: &str) -> bool {
-    matches!(path.rsplit('/').next(), Some(".npmrc" | "bunfig.toml"))
+/// Returns whether a file among the tests is named like a test, and not like a helper or data.
+pub(super) fn is_named_like_a_test(path: &str) -> bool {
+    let name = file_name(path).to_lowercase();
+    !HELPER_WORDS.iter().any(|word| name.contains(word))
+        && (name.contains("test") || name.ends_with(".sh") || name.ends_with(".t"))
 }

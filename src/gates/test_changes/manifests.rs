@@ -1,9 +1,11 @@
-//! Files that hold test settings among other things. Only those settings go back; a new dependency stays.
+//! Puts back the test settings in files that hold other things too, such as `package.json`.
+//!
+//! Only those settings go back, so that a new dependency, for example, stays.
 
 use std::collections::BTreeSet;
 
-use super::Edit;
-use crate::util::json::{self, Json};
+use super::edit::{TextEdit, file_name};
+use crate::util::json::{self, Json, JsonMap};
 
 const PACKAGE_KEYS: [&str; 6] = ["jest", "mocha", "ava", "vitest", "nyc", "c8"];
 const PYPROJECT_KEYS: [&str; 5] = [
@@ -23,96 +25,110 @@ const CARGO_KEYS: [&str; 7] = [
     "workspace.exclude",
 ];
 
-fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
+/// The keys that lead from the top of a manifest to one setting.
+type KeyPath<'a> = Vec<&'a str>;
+
+#[derive(Clone, Copy)]
+enum ManifestFormat {
+    Json,
+    Toml,
 }
 
-pub fn is_manifest(path: &str) -> bool {
+impl ManifestFormat {
+    fn parse(self, text: &str) -> Option<Json> {
+        match self {
+            Self::Json => json::parse(text.trim_start_matches('\u{feff}')).ok(),
+            Self::Toml => toml::from_str(text).ok(),
+        }
+    }
+
+    fn print(self, value: &Json) -> Option<String> {
+        match self {
+            Self::Json => serde_json::to_string_pretty(value).ok(),
+            Self::Toml => toml::to_string(value).ok(),
+        }
+    }
+}
+
+pub(super) fn is_manifest(path: &str) -> bool {
     ["package.json", "pyproject.toml", "Cargo.toml", "setup.cfg"].contains(&file_name(path))
 }
 
-/// Whether a new manifest would steer tests that are already there.
-pub fn configures_tests(edit: &Edit) -> bool {
-    ["pyproject.toml", "setup.cfg"].contains(&file_name(edit.path))
-        && ["[tool.pytest", "[tool:pytest"]
-            .iter()
-            .any(|section| edit.new.contains(section))
+/// Returns whether a new manifest has settings that would apply to tests that are already there.
+pub(super) fn configures_tests(edit: &TextEdit) -> bool {
+    matches!(file_name(edit.path), "pyproject.toml" | "setup.cfg")
+        && (edit.new.contains("[tool.pytest") || edit.new.contains("[tool:pytest"))
 }
 
-/// The new text with the old test settings, or `None` if those did not change.
-pub fn with_original_test_settings(edit: &Edit, scripts_run: &BTreeSet<String>) -> Option<String> {
-    let toml = |text: &str| toml::from_str::<Json>(text).ok();
-    let dotted = |keys: &[&'static str]| {
-        keys.iter()
-            .map(|key| key.split('.').collect())
-            .collect::<Vec<Vec<&str>>>()
-    };
+/// Returns the new text with the old test settings, or `None` if those did not change.
+/// `package_scripts` names the scripts in `package.json` that a gate runs.
+pub(super) fn with_original_test_settings(
+    edit: &TextEdit,
+    package_scripts: &BTreeSet<String>,
+) -> Option<String> {
     match file_name(edit.path) {
         "package.json" => {
-            let scripts = scripts_run.iter().map(|script| vec!["scripts", script]);
-            merge(
-                edit,
-                |text| json::parse(text.trim_start_matches('\u{feff}')).ok(),
-                dotted(&PACKAGE_KEYS).into_iter().chain(scripts),
-                |value| serde_json::to_string_pretty(value).ok(),
-            )
+            let mut keys = split_keys(&PACKAGE_KEYS);
+            keys.extend(package_scripts.iter().map(|name| vec!["scripts", name]));
+            restore_keys(edit, ManifestFormat::Json, &keys)
         }
-        "pyproject.toml" => merge(edit, toml, dotted(&PYPROJECT_KEYS), |value| {
-            toml::to_string(value).ok()
-        }),
-        "Cargo.toml" => merge(edit, toml, dotted(&CARGO_KEYS), |value| {
-            toml::to_string(value).ok()
-        }),
-        _ => {
-            let section = |text: &'_ str| {
-                text.split_once("[tool:pytest]")
-                    .map(|(_, rest)| rest.split("\n[").next().unwrap_or(rest).to_owned())
-            };
-            (section(edit.old) != section(edit.new)).then(|| edit.old.to_owned())
-        }
+        "pyproject.toml" => restore_keys(edit, ManifestFormat::Toml, &split_keys(&PYPROJECT_KEYS)),
+        "Cargo.toml" => restore_keys(edit, ManifestFormat::Toml, &split_keys(&CARGO_KEYS)),
+        // A `setup.cfg` is not parsed, so it goes back whole.
+        _ if pytest_section(edit.old) != pytest_section(edit.new) => Some(edit.old.to_owned()),
+        _ => None,
     }
 }
 
-/// A file that cannot be read or written again goes back whole.
-fn merge<'a>(
-    edit: &Edit,
-    parse: impl Fn(&str) -> Option<Json>,
-    keys: impl IntoIterator<Item = Vec<&'a str>>,
-    print: impl Fn(&Json) -> Option<String>,
-) -> Option<String> {
-    let old = parse(edit.old)?;
-    let Some(new) = parse(edit.new) else {
-        return Some(edit.old.to_owned());
+fn split_keys<'a>(keys: &[&'a str]) -> Vec<KeyPath<'a>> {
+    keys.iter().map(|key| key.split('.').collect()).collect()
+}
+
+fn pytest_section(setup_cfg: &str) -> Option<&str> {
+    let (_, rest) = setup_cfg.split_once("[tool:pytest]")?;
+    rest.split("\n[").next()
+}
+
+/// Returns the new text with the old values of `keys`, or `None` if those did not change. A new
+/// text that cannot be parsed or printed again is replaced by the whole old text.
+fn restore_keys(edit: &TextEdit, format: ManifestFormat, keys: &[KeyPath]) -> Option<String> {
+    let whole_old_text = || Some(edit.old.to_owned());
+    let old = format.parse(edit.old)?;
+    let Some(new) = format.parse(edit.new) else {
+        return whole_old_text();
     };
     let mut merged = new.clone();
     for key in keys {
-        let find = |value: &Json| {
-            key.iter()
-                .try_fold(value, |value, part| value.get(part))
-                .cloned()
-        };
-        if find(&old) != find(&new) && put(&mut merged, &key, find(&old)).is_none() {
-            return Some(edit.old.to_owned());
+        let old_value = value_at(&old, key);
+        if old_value == value_at(&new, key) {
+            continue;
         }
+        let (name, parents) = key.split_last()?;
+        let Some(table) = table_at(&mut merged, parents) else {
+            return whole_old_text();
+        };
+        match old_value {
+            Some(value) => table.insert((*name).to_owned(), value.clone()),
+            None => table.remove(*name),
+        };
     }
-    (merged != new).then(|| print(&merged).unwrap_or_else(|| edit.old.to_owned()))
+    if merged == new {
+        return None;
+    }
+    format.print(&merged).or_else(whole_old_text)
 }
 
-fn put(root: &mut Json, key: &[&str], value: Option<Json>) -> Option<()> {
-    let (last, parents) = key.split_last()?;
-    let parent = parents
-        .iter()
-        .try_fold(root, |at, part| {
-            Some(
-                at.as_object_mut()?
-                    .entry(*part)
-                    .or_insert_with(|| json::JsonMap::new().into()),
-            )
-        })?
-        .as_object_mut()?;
-    match value {
-        Some(value) => parent.insert((*last).to_owned(), value),
-        None => parent.remove(*last),
-    };
-    Some(())
+fn value_at<'a>(root: &'a Json, key: &[&str]) -> Option<&'a Json> {
+    key.iter().try_fold(root, |value, part| value.get(part))
+}
+
+/// Returns the table at `key`, and makes it if it is missing. Returns `None` if something that is
+/// not a table is in the way.
+fn table_at<'a>(root: &'a mut Json, key: &[&str]) -> Option<&'a mut JsonMap> {
+    let mut table = root.as_object_mut()?;
+    for part in key {
+        let inner = table.entry(*part).or_insert_with(|| JsonMap::new().into());
+        table = inner.as_object_mut()?;
+    }
+    Some(table)
 }

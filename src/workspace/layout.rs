@@ -1,0 +1,149 @@
+//! Knows where a workspace's files are: the work tree, its repository and the run's folder.
+
+use std::path::{Path, PathBuf};
+
+use super::rules::PathRules;
+use crate::git::{self, Git, HeadCache, Repo};
+use crate::machine::PathGlobs;
+use crate::util::error::Result;
+use crate::util::ids::RunId;
+
+/// For a project outside git, snapshots go to a repository of this name in the run's folder.
+const PRIVATE_REPOSITORY: &str = "git";
+
+/// What is needed to open a run's workspace.
+#[derive(Clone)]
+pub struct WorkspaceConfig {
+    pub run_id: RunId,
+    pub run_folder: PathBuf,
+    /// The project's root in the work tree. Globs start here.
+    pub root: PathBuf,
+    /// The repository, or `None` if the project is outside git.
+    pub repo: Option<Repo>,
+    /// The files of the workflows that are running.
+    pub definition: Vec<PathBuf>,
+    /// The globs in the config's `protect`.
+    pub protect: Vec<String>,
+}
+
+/// The places that a workspace uses. They do not change while it is open.
+pub(super) struct WorkspaceLayout {
+    config: WorkspaceConfig,
+    top: PathBuf,
+    git: Git,
+}
+
+impl WorkspaceLayout {
+    /// For a project outside git, this creates the private repository if there is none yet.
+    pub fn open(config: WorkspaceConfig) -> Result<Self> {
+        let Some(repo) = &config.repo else {
+            let folder = config.run_folder.join(PRIVATE_REPOSITORY);
+            return Ok(Self {
+                top: config.root.clone(),
+                git: open_private_repository(&config.root, &folder)?,
+                config,
+            });
+        };
+        Ok(Self {
+            top: repo.top.clone(),
+            git: repo.git(),
+            config,
+        })
+    }
+
+    pub fn run_id(&self) -> &RunId {
+        &self.config.run_id
+    }
+
+    /// Returns the top folder of the work tree, where the paths from git start.
+    pub fn top(&self) -> &Path {
+        &self.top
+    }
+
+    pub fn project_root(&self) -> &Path {
+        &self.config.root
+    }
+
+    pub fn run_folder(&self) -> &Path {
+        &self.config.run_folder
+    }
+
+    pub fn repo(&self) -> Option<&Repo> {
+        self.config.repo.as_ref()
+    }
+
+    pub fn workflow_files(&self) -> &[PathBuf] {
+        &self.config.definition
+    }
+
+    /// Returns a `Git` that uses the user's index.
+    pub fn git(&self) -> &Git {
+        &self.git
+    }
+
+    /// Returns the file that git calls `path`. An absolute `path` stays as it is.
+    pub fn file(&self, path: &str) -> PathBuf {
+        self.top.join(git::to_os(path))
+    }
+
+    /// Returns git's path for `file`, or `None` if the file is outside the work tree.
+    pub fn path_of(&self, file: &Path) -> Option<String> {
+        file.strip_prefix(&self.top).ok().map(git::from_os_path)
+    }
+
+    pub fn run_file(&self, name: &str) -> PathBuf {
+        self.config.run_folder.join(name)
+    }
+
+    pub fn user_index(&self) -> Option<PathBuf> {
+        Some(self.repo()?.git_dir.join("index"))
+    }
+
+    /// Returns whether this work tree shares its hooks and settings with a main checkout.
+    pub fn is_linked_worktree(&self) -> bool {
+        self.repo()
+            .is_some_and(|repo| repo.git_dir != repo.common_dir)
+    }
+
+    pub fn head_cache(&self) -> HeadCache {
+        match self.repo() {
+            Some(repo) => HeadCache::new(&repo.git_dir, &repo.common_dir),
+            None => {
+                let folder = self.run_file(PRIVATE_REPOSITORY);
+                HeadCache::new(&folder, &folder)
+            }
+        }
+    }
+
+    pub fn path_rules(&self, paths: &PathGlobs) -> Result<PathRules> {
+        let config = &self.config;
+        PathRules::new(
+            &self.top,
+            &config.root,
+            paths,
+            &config.protect,
+            &config.definition,
+        )
+    }
+}
+
+/// Returns a `Git` that can read the trees that a run's journal names.
+pub fn snapshots_of(run_folder: &Path, checkout: &Path) -> Git {
+    let private = run_folder.join(PRIVATE_REPOSITORY);
+    if private.is_dir() {
+        Git::at(checkout).with_env("GIT_DIR", private)
+    } else {
+        Git::at(checkout)
+    }
+}
+
+fn open_private_repository(root: &Path, folder: &Path) -> Result<Git> {
+    let git = Git::at(root)
+        .with_env("GIT_DIR", folder)
+        .with_env("GIT_WORK_TREE", root)
+        .with_setting("core.autocrlf=false");
+    if !folder.join("objects").is_dir() {
+        git.write(&["init", "--quiet", "--template="])?;
+    }
+    Ok(git)
+}
