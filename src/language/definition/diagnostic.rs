@@ -1,10 +1,10 @@
-//! A problem in a definition, and where it is.
+//! Mistakes in a workflow or another source file, and where they are.
 
 use serde::Serialize;
 
-use super::node::Span;
+use super::span::{Span, line_start};
 
-/// Stable: scripts may match on these.
+/// The kind of a diagnostic. Scripts may match on these names, so they must not change.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, strum::Display, strum::VariantNames)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
@@ -38,6 +38,16 @@ pub enum DiagnosticCode {
     ShellQuoting,
 }
 
+impl DiagnosticCode {
+    fn severity(self) -> Severity {
+        match self {
+            Self::UncheckedDone => Severity::Warning,
+            _ => Severity::Error,
+        }
+    }
+}
+
+/// How serious a diagnostic is. A workflow can run with warnings, but not with errors.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
@@ -46,6 +56,9 @@ pub enum Severity {
     Warning,
 }
 
+/// A mistake in a file, with a hint about how to fix it.
+///
+/// It does not know which file it is about. [`Diagnostic::locate`] adds that, to make it printable.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Diagnostic {
     pub code: DiagnosticCode,
@@ -69,22 +82,19 @@ impl Diagnostic {
         }
     }
 
+    /// Places the diagnostic in `file`, whose text is `source`. Only a span's first line is kept.
     pub fn locate(self, file: &str, source: &str) -> LocatedDiagnostic {
-        let start = source.floor_char_boundary(self.span.start.min(source.trim_end().len()));
-        let line_start = source[..start].rfind('\n').map_or(0, |newline| newline + 1);
+        let start = self.span.visible_start(source);
+        let line_start = line_start(source, start);
         let line_end = source[start..]
             .find('\n')
             .map_or(source.len(), |newline| start + newline);
         let end = source.floor_char_boundary(self.span.end.clamp(start, line_end));
         LocatedDiagnostic {
-            severity: if self.code == DiagnosticCode::UncheckedDone {
-                Severity::Warning
-            } else {
-                Severity::Error
-            },
+            severity: self.code.severity(),
             code: self.code,
             file: file.to_owned(),
-            line: source[..start].matches('\n').count() + 1,
+            line: self.span.line_number(source),
             column: source[line_start..start].chars().count() + 1,
             length: source[start..end].chars().count(),
             message: self.message,
@@ -102,8 +112,10 @@ pub struct LocatedDiagnostic {
     pub file: String,
     pub line: usize,
     pub column: usize,
+    /// The number of characters to underline.
     pub length: usize,
     pub message: String,
     pub hint: String,
+    /// The text of the line.
     pub source: String,
 }

@@ -1,50 +1,20 @@
-//! Where workflows are found: the project, the user's config folder, then the binary itself.
+//! Finds workflows in the project, in the user's config folder, and in the binary itself.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use include_dir::{Dir, include_dir};
 use serde::Serialize;
 
-use super::load::{Bundle, Sources};
+use super::builtin;
+use super::bundle::{Bundle, Sources};
+use super::file_key::{self, TEST_SUFFIX, builtin_key, builtin_path};
 use crate::config::WORKFLOWS_FOLDER;
-use crate::language::template::{self, Templates};
-use crate::util::error::{Error, Result};
-use crate::util::json::Json;
+use crate::util::error::{Error, ErrorKind, IoContext, Result};
 use crate::util::{files, text};
 
-static BUILTINS: Dir = include_dir!("$CARGO_MANIFEST_DIR/workflows");
-pub(super) const BUILTIN_PREFIX: &str = "builtin:";
-const EXTENSIONS: [&str; 3] = ["yaml", "yml", "kdl"];
+const WORKFLOW_EXTENSIONS: [&str; 3] = ["yaml", "yml", "kdl"];
 
-/// Ends the name of the file that holds a workflow's test cases.
-pub const TEST_SUFFIX: &str = ".test.yaml";
-
-/// The key of a workflow's tests, whether or not it has any.
-pub fn tests_of(key: &str) -> String {
-    format!(
-        "{}{TEST_SUFFIX}",
-        key.rsplit_once('.').map_or(key, |(stem, _)| stem)
-    )
-}
-
-/// Its path among the built-ins.
-pub fn builtin_path(key: &str) -> Option<&str> {
-    key.strip_prefix(BUILTIN_PREFIX)
-}
-
-pub fn builtin_file(path: &str) -> Option<&'static str> {
-    BUILTINS.get_file(path)?.contents_utf8()
-}
-
-/// Renders what the engine itself has to say to an agent.
-pub fn engine_prompt(name: &str, values: &Json) -> Result<String> {
-    let path = format!("prompts/engine/{name}.md");
-    let source = builtin_file(&path)
-        .ok_or_else(|| Error::untyped(format!("this loopcraft has no {path}")))?;
-    Templates::default().text(source, &template::scope_of(values))
-}
-
+/// The place where a workflow was found.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, strum::Display)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
@@ -54,102 +24,107 @@ pub enum WorkflowOrigin {
     BuiltIn,
 }
 
-/// A file's key is its absolute path, or `builtin:PATH`.
+/// The workflows that can be run or called by name.
+///
+/// A workflow of the project overrides one of the user's with the same name, and both override a
+/// built-in one. Get a workflow's key with [`Library::find`], and pass it to `load` together with
+/// the library.
 pub struct Library {
-    named: BTreeMap<String, (WorkflowOrigin, String)>,
-    /// The project's and the user's.
+    workflows: BTreeMap<String, LibraryEntry>,
+    /// The workflow folders of the project and of the user.
     folders: Vec<PathBuf>,
 }
 
+struct LibraryEntry {
+    origin: WorkflowOrigin,
+    key: String,
+}
+
 impl Library {
+    /// Returns the workflows that are available in the project at this path.
     pub fn of(project: &Path) -> Self {
-        let user =
-            files::user_folder("XDG_CONFIG_HOME", ".config").map(|folder| folder.join("workflows"));
-        let folders = [
-            (
-                WorkflowOrigin::Project,
-                Some(project.join(WORKFLOWS_FOLDER)),
-            ),
-            (WorkflowOrigin::User, user),
-        ];
-        Self::in_folders(
-            folders
-                .into_iter()
-                .filter_map(|(origin, folder)| Some((origin, folder?)))
-                .collect(),
-        )
+        let mut library = Self::empty();
+        library.add_folder(WorkflowOrigin::Project, project.join(WORKFLOWS_FOLDER));
+        if let Some(config_folder) = files::user_folder("XDG_CONFIG_HOME", ".config") {
+            library.add_folder(WorkflowOrigin::User, config_folder.join("workflows"));
+        }
+        library.add_built_ins();
+        library
     }
 
+    /// Returns a library that has only the built-in workflows.
     pub fn built_in() -> Self {
-        Self::in_folders(Vec::new())
+        let mut library = Self::empty();
+        library.add_built_ins();
+        library
     }
 
-    fn in_folders(folders: Vec<(WorkflowOrigin, PathBuf)>) -> Self {
-        let on_disk = folders.iter().flat_map(|(origin, folder)| {
-            files::entries(folder)
-                .into_iter()
-                .map(|path| (*origin, path))
-        });
-        let built_in = BUILTINS
-            .files()
-            .map(|file| (WorkflowOrigin::BuiltIn, file.path().to_owned()));
-        let mut named = BTreeMap::new();
-        for (origin, path) in on_disk.chain(built_in) {
-            let name = path
-                .file_stem()
-                .unwrap_or_default()
-                .to_string_lossy()
-                .into_owned();
-            if is_workflow_file(&path) && !name.starts_with('.') && !name.ends_with(".test") {
-                let prefix = if origin == WorkflowOrigin::BuiltIn {
-                    BUILTIN_PREFIX
-                } else {
-                    ""
-                };
-                named
-                    .entry(name)
-                    .or_insert_with(|| (origin, format!("{prefix}{}", path.display())));
-            }
-        }
+    fn empty() -> Self {
         Self {
-            named,
-            folders: folders.into_iter().map(|(_, folder)| folder).collect(),
+            workflows: BTreeMap::new(),
+            folders: Vec::new(),
         }
     }
 
-    /// The workflow that a file of tests is beside.
-    pub fn tested_by(&self, tests: &str) -> Result<String> {
-        let stem = tests.strip_suffix(TEST_SUFFIX).unwrap_or(tests);
-        EXTENSIONS
+    fn add_folder(&mut self, origin: WorkflowOrigin, folder: PathBuf) {
+        for path in files::entries(&folder) {
+            self.add_file(origin, &path);
+        }
+        self.folders.push(folder);
+    }
+
+    fn add_built_ins(&mut self) {
+        for path in builtin::top_level_paths() {
+            self.add_file(WorkflowOrigin::BuiltIn, path);
+        }
+    }
+
+    /// Adds a file if it is a workflow and no earlier workflow has its name.
+    fn add_file(&mut self, origin: WorkflowOrigin, path: &Path) {
+        let name = path.file_stem().unwrap_or_default().to_string_lossy();
+        if !has_workflow_extension(path) || name.starts_with('.') || name.ends_with(".test") {
+            return;
+        }
+        let key = match origin {
+            WorkflowOrigin::BuiltIn => builtin_key(path),
+            WorkflowOrigin::Project | WorkflowOrigin::User => path.display().to_string(),
+        };
+        self.workflows
+            .entry(name.into_owned())
+            .or_insert(LibraryEntry { origin, key });
+    }
+
+    /// Returns the key of the workflow that is beside a test file.
+    pub fn tested_by(&self, test_file: &str) -> Result<String> {
+        let stem = test_file.strip_suffix(TEST_SUFFIX).unwrap_or(test_file);
+        WORKFLOW_EXTENSIONS
             .iter()
             .map(|extension| format!("{stem}.{extension}"))
             .find(|key| self.has(key))
             .ok_or_else(|| {
-                Error::untyped(format!("there is no workflow beside {tests}")).hint(format!(
-                    "The tests of NAME.yaml or NAME.kdl go in NAME{TEST_SUFFIX}."
-                ))
+                let message = format!("there is no workflow beside {test_file}");
+                let hint = format!("The tests of NAME.yaml or NAME.kdl go in NAME{TEST_SUFFIX}.");
+                Error::new(ErrorKind::NotFound, message).hint(hint)
             })
     }
 
+    /// Returns whether there is a file with this key.
     pub fn has(&self, key: &str) -> bool {
-        builtin_path(key).map_or_else(
-            || Path::new(key).is_file(),
-            |path| builtin_file(path).is_some(),
-        )
+        match builtin_path(key) {
+            Some(path) => builtin::read(path).is_some(),
+            None => Path::new(key).is_file(),
+        }
     }
 
-    /// A workflow and the files that are its own: not those that it calls by name, nor theirs.
+    /// Returns the keys of the bundle's root and of the files that it reaches by path.
+    ///
+    /// A workflow that is called by name is left out, and so are the files that only it reaches.
     pub fn own_files(bundle: &Bundle) -> Vec<&str> {
-        let (mut own, mut next) = (vec![bundle.root.as_str()], 0);
-        while let Some(key) = own.get(next) {
-            for (_, linked) in bundle
-                .links
-                .get(*key)
-                .into_iter()
-                .flatten()
-                .filter(|(reference, _)| !is_name(reference))
-            {
-                if !own.contains(&linked.as_str()) {
+        let mut own = vec![bundle.root.as_str()];
+        let mut next = 0;
+        while let Some(&key) = own.get(next) {
+            for (reference, linked) in bundle.links.get(key).into_iter().flatten() {
+                if !is_workflow_name(reference) && !own.contains(&linked.as_str()) {
                     own.push(linked);
                 }
             }
@@ -158,103 +133,108 @@ impl Library {
         own
     }
 
-    /// Name, origin and key of each workflow, without those that an earlier place overrides.
+    /// Returns the name, origin and key of each workflow that is not overridden.
     pub fn all(&self) -> impl Iterator<Item = (&str, WorkflowOrigin, &str)> {
-        self.named
+        self.workflows
             .iter()
-            .map(|(name, (origin, key))| (name.as_str(), *origin, key.as_str()))
+            .map(|(name, entry)| (name.as_str(), entry.origin, entry.key.as_str()))
     }
 
-    /// The key for what a user typed: a path or a name.
-    pub fn find(&self, wanted: &str) -> Result<String> {
-        let path = Path::new(wanted);
-        if wanted.contains('/') || is_workflow_file(path) {
-            let absolute = path.canonicalize().map_err(|error| {
-                Error::untyped(format!("cannot read {wanted}: {error}"))
-                    .hint("Check the path; `loopcraft list` shows the workflows that have names.")
-            })?;
-            return Ok(absolute.display().to_string());
+    /// Returns the key for what a user typed, which is a path or the name of a workflow.
+    pub fn find(&self, path_or_name: &str) -> Result<String> {
+        let path = Path::new(path_or_name);
+        if !path_or_name.contains('/') && !has_workflow_extension(path) {
+            return self.by_name(path_or_name);
         }
-        self.by_name(wanted)
+        let absolute = path.canonicalize().cannot("read", path).map_err(|error| {
+            error.hint("Check the path; `loopcraft list` shows the workflows that have names.")
+        })?;
+        Ok(absolute.display().to_string())
     }
 
+    /// Returns the key of the workflow with this name.
     pub fn by_name(&self, name: &str) -> Result<String> {
-        let unknown = || {
-            Error::untyped(format!("there is no workflow named `{name}`"))
-                .hint(text::suggest(name, self.named.keys().map(String::as_str)))
+        let Some(entry) = self.workflows.get(name) else {
+            let message = format!("there is no workflow named `{name}`");
+            let hint = text::suggest(name, self.workflows.keys().map(String::as_str));
+            return Err(Error::new(ErrorKind::NotFound, message).hint(hint));
         };
-        self.named
-            .get(name)
-            .map(|(_, key)| key.clone())
-            .ok_or_else(unknown)
+        Ok(entry.key.clone())
     }
-}
 
-fn is_name(reference: &str) -> bool {
-    !reference.contains(['/', '.'])
-}
-
-fn is_workflow_file(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| {
-        EXTENSIONS
-            .iter()
-            .any(|known| extension.eq_ignore_ascii_case(known))
-    })
+    /// Looks for `relative` in `folder`, and then in the library's folders that contain `folder`.
+    fn find_on_disk(&self, folder: &Path, relative: &str) -> Option<PathBuf> {
+        let contains_folder = |top: &&PathBuf| {
+            folder.starts_with(top) || top.canonicalize().is_ok_and(|top| folder.starts_with(top))
+        };
+        let outer_folders = self.folders.iter().filter(contains_folder);
+        std::iter::once(folder)
+            .chain(outer_folders.map(PathBuf::as_path))
+            .find_map(|folder| folder.join(relative).canonicalize().ok())
+    }
 }
 
 impl Sources for Library {
     fn resolve(&self, from: &str, reference: &str) -> Result<String> {
-        if is_name(reference) {
+        if is_workflow_name(reference) {
             return self.by_name(reference);
         }
         self.resolve_file(from, reference)
     }
 
-    /// Beside the workflow, at the top of its library's folder, or else among the built-ins, so that a copy of one needs no copy of its prompts.
+    /// Looks beside the workflow, then at the top of its workflow folder, and then among the
+    /// built-in files, so that a copy of a built-in workflow needs no copy of its prompts.
     fn resolve_file(&self, from: &str, path: &str) -> Result<String> {
         let relative = path.trim_start_matches("./");
-        let folder = Path::new(from.trim_start_matches(BUILTIN_PREFIX))
-            .parent()
-            .map(PathBuf::from)
-            .unwrap_or_default();
-        let beside = folder.join(relative);
-        let holds_it = |top: &&PathBuf| {
-            folder.starts_with(top) || top.canonicalize().is_ok_and(|top| folder.starts_with(top))
-        };
-        let mut places = [beside.clone()].into_iter().chain(
-            self.folders
-                .iter()
-                .filter(holds_it)
-                .map(|top| top.join(relative)),
-        );
-        if !from.starts_with(BUILTIN_PREFIX)
-            && let Some(found) = places.find_map(|place| place.canonicalize().ok())
+        let folder = file_key::path_of(from).parent().unwrap_or(Path::new(""));
+        if builtin_path(from).is_none()
+            && let Some(found) = self.find_on_disk(folder, relative)
         {
             return Ok(found.display().to_string());
         }
-        let built_in = [beside.to_string_lossy().as_ref(), relative]
-            .into_iter()
-            .find(|path| builtin_file(path).is_some())
-            .map(|path| format!("{BUILTIN_PREFIX}{path}"));
-        built_in.ok_or_else(|| {
-            let siblings: Vec<String> = files::entries(beside.parent().unwrap_or(&folder))
-                .iter()
-                .filter_map(|path| Some(path.strip_prefix(&folder).ok()?.display().to_string()))
-                .collect();
-            let hint = text::nearest(relative, siblings.iter().map(String::as_str)).map_or_else(
-                || "paths start at the workflow's folder".into(),
-                |near| format!("did you mean `{near}`?"),
-            );
-            Error::untyped(format!("there is no file `{path}`")).hint(hint)
-        })
+        [folder.join(relative), PathBuf::from(relative)]
+            .iter()
+            .find(|candidate| builtin::read(candidate).is_some())
+            .map(|found| builtin_key(found))
+            .ok_or_else(|| {
+                Error::new(ErrorKind::NotFound, format!("there is no file `{path}`"))
+                    .hint(missing_file_hint(folder, relative))
+            })
     }
 
     fn read(&self, key: &str) -> Result<String> {
-        match key.strip_prefix(BUILTIN_PREFIX) {
-            Some(path) => builtin_file(path)
-                .map(str::to_owned)
-                .ok_or_else(|| Error::untyped(format!("this loopcraft has no {key}"))),
-            None => files::read_text(Path::new(key)),
-        }
+        let Some(path) = builtin_path(key) else {
+            return files::read_text(Path::new(key));
+        };
+        builtin::read(path)
+            .map(str::to_owned)
+            .ok_or_else(|| Error::new(ErrorKind::NotFound, format!("this loopcraft has no {key}")))
     }
+}
+
+/// Suggests a file with a similar name in the folder where the missing one should be.
+fn missing_file_hint(folder: &Path, relative: &str) -> String {
+    let missing = folder.join(relative);
+    let siblings: Vec<String> = files::entries(missing.parent().unwrap_or(folder))
+        .iter()
+        .filter_map(|sibling| sibling.strip_prefix(folder).ok())
+        .map(|sibling| sibling.display().to_string())
+        .collect();
+    match text::nearest(relative, siblings.iter().map(String::as_str)) {
+        Some(similar) => format!("did you mean `{similar}`?"),
+        None => "paths start at the workflow's folder".into(),
+    }
+}
+
+/// Returns whether a reference is the name of a workflow, as opposed to a path.
+fn is_workflow_name(reference: &str) -> bool {
+    !reference.contains(['/', '.'])
+}
+
+fn has_workflow_extension(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| {
+        WORKFLOW_EXTENSIONS
+            .iter()
+            .any(|known| extension.eq_ignore_ascii_case(known))
+    })
 }

@@ -1,220 +1,226 @@
-//! Gathers a workflow with all that it calls and includes.
+//! Loads a workflow together with every workflow that it calls and every file that it includes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use serde::{Deserialize, Serialize};
-
-use super::{Diagnostic, DiagnosticCode, LocatedDiagnostic, Span, Workflow};
+use super::bundle::{Bundle, Sources};
+use super::diagnostic::{Diagnostic, DiagnosticCode, LocatedDiagnostic};
+use super::model::Workflow;
+use super::parse::parse;
+use super::span::Span;
 use crate::language::template;
-use crate::util::error::{Error, Result};
+use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::limits;
 
-pub trait Sources {
-    /// The key of the workflow that `from` calls as `reference`.
-    fn resolve(&self, from: &str, reference: &str) -> Result<String>;
-    fn resolve_file(&self, from: &str, path: &str) -> Result<String>;
-    fn read(&self, key: &str) -> Result<String>;
-}
-
-/// Everything that loading read, so that a run can load the same again whatever happens to the files.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Bundle {
-    pub root: String,
-    pub files: BTreeMap<String, String>,
-    /// For each workflow, the key that each of its references led to.
-    pub links: BTreeMap<String, BTreeMap<String, String>>,
-}
-
-impl Bundle {
-    /// The key of the file that the workflow `from` calls or includes as `reference`.
-    pub fn linked(&self, from: &str, reference: &str) -> Option<&String> {
-        self.links.get(from)?.get(reference)
-    }
-    pub fn linked_text(&self, from: &str, reference: &str) -> Option<&str> {
-        self.files
-            .get(self.linked(from, reference)?)
-            .map(String::as_str)
-    }
-}
-
-impl Sources for Bundle {
-    fn resolve(&self, from: &str, reference: &str) -> Result<String> {
-        self.linked(from, reference)
-            .cloned()
-            .ok_or_else(|| Error::untyped(format!("`{reference}` was not pinned")))
-    }
-
-    fn resolve_file(&self, from: &str, path: &str) -> Result<String> {
-        self.resolve(from, path)
-    }
-
-    fn read(&self, key: &str) -> Result<String> {
-        self.files
-            .get(key)
-            .cloned()
-            .ok_or_else(|| Error::untyped(format!("{key} was not pinned")))
-    }
-}
-
+/// A workflow that has been parsed but not yet checked.
 pub struct ParsedWorkflow {
     pub workflow: Workflow,
-    /// Include name to key.
+    /// The key of each included file, by the name that the `{% include %}` gives.
     pub includes: BTreeMap<String, String>,
-    /// It had no problem of shape, so nothing is missing from it.
-    pub is_whole: bool,
+    /// Whether parsing found no mistake. If it found one, parts of `workflow` may be missing.
+    pub is_complete: bool,
 }
 
+/// The result of [`load`], and the input of the checker.
 #[derive(Default)]
 pub struct LoadedBundle {
     pub bundle: Bundle,
+    /// The workflows by key. A file with a syntax error is not among them.
     pub workflows: BTreeMap<String, ParsedWorkflow>,
-    pub findings: Vec<LocatedDiagnostic>,
-}
-
-/// Fails only if the root cannot be read; every other problem is a finding.
-pub fn load(root: &str, sources: &dyn Sources) -> Result<LoadedBundle> {
-    let mut loaded = LoadedBundle::default();
-    loaded.bundle.root = root.to_owned();
-    loaded
-        .bundle
-        .files
-        .insert(root.to_owned(), sources.read(root)?);
-    let (mut pending, mut seen) = (vec![root.to_owned()], vec![root.to_owned()]);
-    while let Some(key) = pending.pop() {
-        let (workflow, diagnostics) = super::parse(&key, &loaded.bundle.files[&key]);
-        let is_whole = diagnostics.is_empty();
-        diagnostics
-            .into_iter()
-            .for_each(|diagnostic| loaded.report(&key, diagnostic));
-        let Some(workflow) = workflow else { continue };
-        for call in workflow.calls() {
-            match loaded.link(
-                &key,
-                &call.value,
-                sources.resolve(&key, &call.value),
-                sources,
-            ) {
-                Ok(callee) if seen.contains(&callee) => {}
-                Ok(callee) => {
-                    seen.push(callee.clone());
-                    pending.push(callee);
-                }
-                Err(problem) => loaded.report(
-                    &key,
-                    diagnose(DiagnosticCode::UnknownWorkflow, call.span, problem),
-                ),
-            }
-        }
-        let includes = loaded.includes(&key, &workflow, sources);
-        loaded.workflows.insert(
-            key,
-            ParsedWorkflow {
-                workflow,
-                includes,
-                is_whole,
-            },
-        );
-    }
-    Ok(loaded)
-}
-
-fn diagnose(code: DiagnosticCode, span: Span, problem: Error) -> Diagnostic {
-    Diagnostic::new(
-        code,
-        span,
-        problem.message,
-        problem.hint.unwrap_or_else(|| "check the path".into()),
-    )
+    pub diagnostics: Vec<LocatedDiagnostic>,
 }
 
 impl LoadedBundle {
-    pub fn report(&mut self, file: &str, diagnostic: Diagnostic) {
-        self.findings
-            .push(diagnostic.locate(file, self.bundle.files.get(file).map_or("", String::as_str)));
+    /// Returns the key and the contents of the workflow that `caller` calls as `reference`, or
+    /// `None` if that workflow could not be loaded.
+    pub fn callee(&self, caller: &str, reference: &str) -> Option<(&str, &Workflow)> {
+        let key = self.bundle.linked(caller, reference)?;
+        Some((key, &self.workflows.get(key)?.workflow))
     }
 
-    fn link(
-        &mut self,
-        from: &str,
-        reference: &str,
-        key: Result<String>,
-        sources: &dyn Sources,
-    ) -> Result<String> {
-        let key = key?;
-        if self
-            .bundle
-            .linked(from, reference)
-            .is_some_and(|other| *other != key)
-        {
-            return Err(Error::untyped(format!(
-                "`{reference}` names both a called workflow and an included file"
-            ))
-            .hint(format!("include it as `./{reference}`")));
-        }
-        if !self.bundle.files.contains_key(&key) {
-            if self.bundle.files.len() >= limits::SOURCE_FILES {
-                return Err(Error::untyped(format!(
-                    "a run may load at most {} files",
-                    limits::SOURCE_FILES
-                ))
-                .hint("merge some of them"));
+    /// Returns `start` and the key of every workflow that it calls, directly or not.
+    pub fn reachable_workflows<'a>(&'a self, start: &'a str) -> BTreeSet<&'a str> {
+        let mut reached = BTreeSet::from([start]);
+        let mut pending = vec![start];
+        while let Some(caller) = pending.pop() {
+            for call in self.workflows[caller].workflow.calls() {
+                if let Some((callee, _)) = self.callee(caller, &call.value)
+                    && reached.insert(callee)
+                {
+                    pending.push(callee);
+                }
             }
-            self.bundle.files.insert(key.clone(), sources.read(&key)?);
         }
-        self.bundle
-            .links
-            .entry(from.to_owned())
-            .or_default()
-            .insert(reference.to_owned(), key.clone());
-        Ok(key)
+        reached
     }
 
-    fn includes(
-        &mut self,
-        key: &str,
-        workflow: &Workflow,
-        sources: &dyn Sources,
-    ) -> BTreeMap<String, String> {
+    /// Adds a diagnostic about the file with the key `file`.
+    pub fn report(&mut self, file: &str, diagnostic: Diagnostic) {
+        let source = self.bundle.files.get(file).map_or("", String::as_str);
+        self.diagnostics.push(diagnostic.locate(file, source));
+    }
+}
+
+/// Loads the workflow with the key `root`.
+///
+/// This fails only if `root` cannot be read. Every other mistake becomes a diagnostic.
+pub fn load(root: &str, sources: &dyn Sources) -> Result<LoadedBundle> {
+    let bundle = Bundle {
+        root: root.to_owned(),
+        files: BTreeMap::from([(root.to_owned(), sources.read(root)?)]),
+        links: BTreeMap::new(),
+    };
+    let mut loader = BundleLoader {
+        sources,
+        loaded: LoadedBundle {
+            bundle,
+            ..LoadedBundle::default()
+        },
+    };
+    let mut seen = vec![root.to_owned()];
+    let mut pending = vec![root.to_owned()];
+    while let Some(key) = pending.pop() {
+        for callee in loader.load_workflow(key) {
+            if !seen.contains(&callee) {
+                seen.push(callee.clone());
+                pending.push(callee);
+            }
+        }
+    }
+    Ok(loader.loaded)
+}
+
+struct BundleLoader<'a> {
+    sources: &'a dyn Sources,
+    loaded: LoadedBundle,
+}
+
+/// A template that has yet to be searched for `{% include %}` tags.
+struct PendingTemplate {
+    /// The key of the file that the template is in.
+    file: String,
+    text: String,
+    span: Span,
+}
+
+impl BundleLoader<'_> {
+    /// Parses a workflow that is in the bundle, and adds the files that it refers to. Returns the
+    /// keys of the workflows that it calls.
+    fn load_workflow(&mut self, key: String) -> Vec<String> {
+        let (workflow, diagnostics) = parse(&key, &self.loaded.bundle.files[&key]);
+        let is_complete = diagnostics.is_empty();
+        for diagnostic in diagnostics {
+            self.loaded.report(&key, diagnostic);
+        }
+        let Some(workflow) = workflow else {
+            return Vec::new();
+        };
+        let callees = self.add_callees(&key, &workflow);
+        let parsed = ParsedWorkflow {
+            includes: self.add_includes(&key, &workflow),
+            workflow,
+            is_complete,
+        };
+        self.loaded.workflows.insert(key, parsed);
+        callees
+    }
+
+    fn add_callees(&mut self, key: &str, workflow: &Workflow) -> Vec<String> {
+        let mut callees = Vec::new();
+        for call in workflow.calls() {
+            let resolved = self.sources.resolve(key, &call.value);
+            match resolved.and_then(|callee| self.add_link(key, &call.value, callee)) {
+                Ok(callee) => callees.push(callee),
+                Err(error) => self.report(key, DiagnosticCode::UnknownWorkflow, call.span, error),
+            }
+        }
+        callees
+    }
+
+    /// Adds the files that a workflow includes, directly or through other included files. Returns
+    /// their keys by name.
+    fn add_includes(&mut self, key: &str, workflow: &Workflow) -> BTreeMap<String, String> {
         let mut includes = BTreeMap::new();
-        let texts = workflow
-            .values()
-            .into_iter()
-            .flat_map(|node| node.texts())
-            .filter(|text| text.value.contains("{%"));
-        let mut pending: Vec<(String, String, Span)> = texts
-            .map(|text| (key.to_owned(), text.value.to_owned(), text.span))
-            .collect();
-        while let Some((file, text, span)) = pending.pop() {
+        let mut pending = templates_with_statements(key, workflow);
+        while let Some(PendingTemplate { file, text, span }) = pending.pop() {
             for (name, tag) in template::included_files(&text) {
-                let span = span.narrow(&self.bundle.files[&file], name.unwrap_or(&text[tag]));
+                let source = &self.loaded.bundle.files[&file];
+                let span = span.narrow(source, name.unwrap_or(&text[tag]));
                 let Some(name) = name else {
-                    self.report(
-                        &file,
-                        Diagnostic::new(
-                            DiagnosticCode::Template,
-                            span,
-                            "an included file's name cannot be computed",
-                            "write it in quotes, and choose between files with `{% if %}`",
-                        ),
-                    );
+                    self.loaded.report(&file, computed_include_name(span));
                     continue;
                 };
                 if includes.contains_key(name) {
                     continue;
                 }
-                match self.link(key, name, sources.resolve_file(key, name), sources) {
+                let resolved = self.sources.resolve_file(key, name);
+                match resolved.and_then(|included| self.add_link(key, name, included)) {
                     Ok(included) => {
-                        let source = self.bundle.files[&included].clone();
-                        let whole = Span::new(0, source.len());
-                        pending.push((included.clone(), source, whole));
+                        let text = self.loaded.bundle.files[&included].clone();
+                        pending.push(PendingTemplate {
+                            file: included.clone(),
+                            span: Span::new(0, text.len()),
+                            text,
+                        });
                         includes.insert(name.to_owned(), included);
                     }
-                    Err(problem) => {
-                        self.report(&file, diagnose(DiagnosticCode::MissingFile, span, problem))
-                    }
+                    Err(error) => self.report(&file, DiagnosticCode::MissingFile, span, error),
                 }
             }
         }
         includes
     }
+
+    /// Records that `reference` in the workflow `from` means the file `key`, and reads that file if
+    /// it is new. Returns `key`.
+    fn add_link(&mut self, from: &str, reference: &str, key: String) -> Result<String> {
+        let bundle = &mut self.loaded.bundle;
+        if let Some(other) = bundle.linked(from, reference)
+            && *other != key
+        {
+            let message =
+                format!("`{reference}` names both a called workflow and an included file");
+            let hint = format!("include it as `./{reference}`");
+            return Err(Error::new(ErrorKind::Workflow, message).hint(hint));
+        }
+        if !bundle.files.contains_key(&key) {
+            if bundle.files.len() >= limits::SOURCE_FILES {
+                let message = format!("a run may load at most {} files", limits::SOURCE_FILES);
+                return Err(Error::new(ErrorKind::TooLarge, message).hint("merge some of them"));
+            }
+            bundle.files.insert(key.clone(), self.sources.read(&key)?);
+        }
+        let links = bundle.links.entry(from.to_owned()).or_default();
+        links.insert(reference.to_owned(), key.clone());
+        Ok(key)
+    }
+
+    fn report(&mut self, file: &str, code: DiagnosticCode, span: Span, error: Error) {
+        let hint = error.hint.unwrap_or_else(|| "check the path".into());
+        let diagnostic = Diagnostic::new(code, span, error.message, hint);
+        self.loaded.report(file, diagnostic);
+    }
+}
+
+/// Returns the workflow's templates that have a `{% %}` tag, since only those can include a file.
+fn templates_with_statements(key: &str, workflow: &Workflow) -> Vec<PendingTemplate> {
+    workflow
+        .values()
+        .into_iter()
+        .flat_map(|node| node.texts())
+        .filter(|text| text.value.contains("{%"))
+        .map(|text| PendingTemplate {
+            file: key.to_owned(),
+            text: text.value.to_owned(),
+            span: text.span,
+        })
+        .collect()
+}
+
+fn computed_include_name(span: Span) -> Diagnostic {
+    Diagnostic::new(
+        DiagnosticCode::Template,
+        span,
+        "an included file's name cannot be computed",
+        "write it in quotes, and choose between files with `{% if %}`",
+    )
 }

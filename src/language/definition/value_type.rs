@@ -1,11 +1,14 @@
 //! The types of inputs, arguments and returned fields.
 
+use std::str::FromStr;
+
 use strum::{Display, EnumString, VariantNames};
 
 use crate::util::duration::HumanDuration;
 use crate::util::json::{self, Json, JsonMap};
 use crate::util::text;
 
+/// A type that a workflow can declare. Values of every type are held as JSON.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Display, EnumString, VariantNames)]
 #[strum(serialize_all = "lowercase")]
 pub enum ValueType {
@@ -19,56 +22,38 @@ pub enum ValueType {
 }
 
 impl ValueType {
-    /// Accepts a value of this type, or text that spells one, as flags and templates give.
+    /// Converts a value to this type, or returns a message that says why it cannot.
+    ///
+    /// Flags and templates give text, so text such as `"3"` is accepted for the value it spells.
     pub fn coerce(self, value: Json) -> Result<Json, String> {
-        let spelled = value.as_str().map(str::trim);
         let converted = match (self, &value) {
             (Self::String, Json::Array(_) | Json::Object(_)) => None,
             (Self::String, _) => Some(json::to_text(&value).into()),
-            (Self::Int, _) => value
-                .as_i64()
-                .or_else(|| {
-                    value
-                        .as_f64()
-                        .filter(|number| number.fract() == 0.0)
-                        .map(|number| number as i64)
-                })
-                .or_else(|| spelled?.parse().ok())
-                .map(Json::from),
-            (Self::Float, _) => value
-                .as_f64()
-                .or_else(|| spelled?.parse().ok())
-                .filter(|number| number.is_finite())
-                .map(Json::from),
-            (Self::Bool, _) => value
-                .as_bool()
-                .or_else(|| spelled?.parse().ok())
-                .map(Json::from),
-            (Self::Duration, _) => Some(
-                json::to_text(&value)
-                    .parse::<HumanDuration>()?
-                    .to_string()
-                    .into(),
-            ),
+            (Self::Int, _) => to_int(&value).map(Json::from),
+            (Self::Float, _) => to_float(&value).map(Json::from),
+            (Self::Bool, Json::Bool(_)) => return Ok(value),
+            (Self::Bool, _) => parse_text::<bool>(&value).map(Json::from),
+            (Self::Duration, _) => {
+                let duration: HumanDuration = json::to_text(&value).parse()?;
+                Some(duration.to_string().into())
+            }
             (Self::List, Json::Array(_)) | (Self::Map, Json::Object(_)) => return Ok(value),
             (Self::List | Self::Map, Json::Null) => Some(self.empty()),
-            // KDL writes an empty list and an empty map alike.
+            // KDL writes an empty list and an empty map in the same way.
             (Self::List, Json::Object(map)) if map.is_empty() => Some(self.empty()),
             (Self::List, _) => return Ok(vec![value].into()),
-            (Self::Map, _) => spelled
-                .and_then(|text| json::parse(text).ok())
+            (Self::Map, _) => value
+                .as_str()
+                .and_then(|text| json::parse(text.trim()).ok())
                 .filter(Json::is_object),
         };
         converted.ok_or_else(|| {
-            format!(
-                "expected {}, found {}",
-                self.noun(),
-                text::clip(&value.to_string(), 60)
-            )
+            let found = text::clip(&value.to_string(), 60);
+            format!("expected {}, found {found}", self.noun())
         })
     }
 
-    /// With no conversion: for what an agent returns.
+    /// Returns whether a value has this type with no conversion, as an agent's fields must.
     pub fn holds(self, value: &Json) -> bool {
         match self {
             Self::String => value.is_string(),
@@ -83,7 +68,7 @@ impl ValueType {
         }
     }
 
-    /// What a field of this type holds before its state has run.
+    /// Returns the value that a field of this type has before its state has run.
     pub fn empty(self) -> Json {
         match self {
             Self::String => "".into(),
@@ -94,6 +79,7 @@ impl ValueType {
         }
     }
 
+    /// Returns the words that messages use for a value of this type.
     pub fn noun(self) -> &'static str {
         match self {
             Self::String => "text",
@@ -105,4 +91,23 @@ impl ValueType {
             Self::Map => "a map",
         }
     }
+}
+
+fn to_int(value: &Json) -> Option<i64> {
+    if let Some(number) = value.as_i64() {
+        return Some(number);
+    }
+    match value.as_f64() {
+        Some(number) if number.fract() == 0.0 => Some(number as i64),
+        _ => parse_text(value),
+    }
+}
+
+fn to_float(value: &Json) -> Option<f64> {
+    let number = value.as_f64().or_else(|| parse_text(value))?;
+    number.is_finite().then_some(number)
+}
+
+fn parse_text<T: FromStr>(value: &Json) -> Option<T> {
+    value.as_str()?.trim().parse().ok()
 }

@@ -1,0 +1,253 @@
+//! Reads what a state does, and the keys that only that kind of state has.
+
+use strum::VariantNames;
+
+use super::fields::MapFields;
+use super::reader::NodeReader;
+use crate::language::definition::diagnostic::DiagnosticCode;
+use crate::language::definition::model::{
+    CommitScope, EachOptions, FileAccess, Outcome, StateKind, StateKindName,
+};
+use crate::language::definition::node::{Entries, Name, Node, NodeValue};
+use crate::language::definition::span::{Span, Spanned};
+use crate::language::definition::value_type::ValueType;
+use crate::util::text;
+
+impl NodeReader {
+    /// Takes the key that says what the state does, and the keys that go with it. Returns `None`
+    /// unless there is exactly one such key and it has a value.
+    pub fn take_kind(&mut self, fields: &mut MapFields, state_name: &Name) -> Option<StateKind> {
+        let key = self.find_kind_key(fields, state_name)?;
+        let what = format!("`{}`", key.value);
+        let value = fields.take(key.value.into());
+        let Some(value) = value.filter(|value| value.as_text() != Some("")) else {
+            self.report(
+                DiagnosticCode::BadValue,
+                key.span,
+                format!("{what} is empty"),
+                "give it a value",
+            );
+            return None;
+        };
+        Some(match key.value {
+            StateKindName::Run => StateKind::Run {
+                command: self.read_command(&value),
+                output: self.take_one_of(fields, "output", ["text", "json"]),
+                access: self.take_access(fields),
+            },
+            StateKindName::Agent => StateKind::Agent {
+                prompt: self.read_template(&value, &what),
+                role: self.take_role(fields),
+                returns: self.take_returns(fields),
+                patience: self.take_count(fields, "patience"),
+                is_optional: self.take_keyword(fields, "optional", ["false", "true"])
+                    == Some("true"),
+                access: self.take_access(fields),
+            },
+            StateKindName::Judge => StateKind::Judge {
+                prompt: self.read_template(&value, &what),
+                role: self.take_role(fields),
+                rubric: fields.take("rubric"),
+            },
+            StateKindName::Commit => StateKind::Commit {
+                message: self.read_template(&value, &what),
+                trailers: self.take_trailers(fields),
+                scope: match self.take_keyword(fields, "only", ["work", "vault"]) {
+                    Some("vault") => CommitScope::Vault,
+                    _ => CommitScope::Work,
+                },
+            },
+            StateKindName::Ask => {
+                let answer = self.take_keyword(fields, "answer", ["choice", "text"]);
+                let is_open = answer == Some("text");
+                StateKind::Ask {
+                    question: self.read_template(&value, &what),
+                    choices: if is_open {
+                        Vec::new()
+                    } else {
+                        self.take_choices(fields, key.span)
+                    },
+                    is_open,
+                }
+            }
+            StateKindName::Call => StateKind::Call {
+                workflow: self.read_text(&value, &what),
+                with: self.read_entries(fields.take("with"), "`with`"),
+                each: self.take_each_options(fields),
+            },
+            StateKindName::Use => StateKind::Use {
+                action: self.read_text(&value, &what),
+                with: self.read_entries(fields.take("with"), "`with`"),
+            },
+            StateKindName::Set => StateKind::Set {
+                vars: self.read_entries(Some(value), &what),
+            },
+        })
+    }
+
+    fn find_kind_key(
+        &mut self,
+        fields: &MapFields,
+        state_name: &Name,
+    ) -> Option<Spanned<StateKindName>> {
+        let mut kinds = fields
+            .remaining_keys()
+            .filter_map(|key| Some(Spanned::new(key.value.parse().ok()?, key.span)));
+        let Some(first) = kinds.next() else {
+            self.report_missing_kind(fields, state_name);
+            return None;
+        };
+        if let Some(second) = kinds.next() {
+            let name = &state_name.value;
+            self.report(
+                DiagnosticCode::StateKind,
+                second.span,
+                format!("`{name}` is both `{}` and `{}`", first.value, second.value),
+                "a state does one thing: split it in two",
+            );
+            return None;
+        }
+        Some(first)
+    }
+
+    fn report_missing_kind(&mut self, fields: &MapFields, state_name: &Name) {
+        let message = format!("`{}` does not say what it does", state_name.value);
+        let kinds = StateKindName::VARIANTS;
+        for key in fields.remaining_keys() {
+            if let Some(kind) = text::nearest(&key.value, kinds.iter().copied()) {
+                let hint = format!("did you mean `{kind}`?");
+                self.report(DiagnosticCode::StateKind, key.span, message, hint);
+                return;
+            }
+        }
+        let hint = format!("give it one of: {}", kinds.join(", "));
+        self.report(DiagnosticCode::StateKind, state_name.span, message, hint);
+    }
+
+    /// Reads a shell script, or a list of a program and its arguments.
+    fn read_command(&mut self, node: &Node) -> Node {
+        let NodeValue::List(words) = &node.value else {
+            return self.read_template(node, "`run`");
+        };
+        if words.is_empty() {
+            self.report(
+                DiagnosticCode::BadValue,
+                node.span,
+                "`run` is empty",
+                "name a program",
+            );
+        }
+        let words = words
+            .iter()
+            .map(|word| self.read_template(word, "an argument"))
+            .collect();
+        Node::new(NodeValue::List(words), node.span)
+    }
+
+    fn take_access(&mut self, fields: &mut MapFields) -> FileAccess {
+        FileAccess {
+            protect: self.take_globs(fields, "protect"),
+            readonly: self.take_typed(fields, "readonly", ValueType::Bool),
+        }
+    }
+
+    fn take_role(&mut self, fields: &mut MapFields) -> Option<Name> {
+        let role = self.take_text(fields, "role")?;
+        self.check_identifier(&role, "a role");
+        Some(role)
+    }
+
+    fn take_returns(&mut self, fields: &mut MapFields) -> Vec<(Name, ValueType)> {
+        self.read_entries(fields.take("returns"), "`returns`")
+            .into_iter()
+            .map(|(field, node)| (field, self.read_value_type(&node)))
+            .collect()
+    }
+
+    fn take_trailers(&mut self, fields: &mut MapFields) -> Entries {
+        let trailers = self.read_template_entries(fields.take("trailers"), "`trailers`");
+        let is_allowed = |c: char| c.is_ascii_alphanumeric() || c == '-';
+        for (key, _) in &trailers {
+            if key.value.to_lowercase().starts_with("loop-") {
+                self.report(
+                    DiagnosticCode::BadName,
+                    key.span,
+                    "only the engine writes `Loop-*` trailers",
+                    "remove it; list the checks under `requires` instead",
+                );
+            } else if key.value.is_empty() || !key.value.chars().all(is_allowed) {
+                self.report(
+                    DiagnosticCode::BadName,
+                    key.span,
+                    format!("`{}` cannot name a trailer", key.value),
+                    "use letters, digits and `-`",
+                );
+            }
+        }
+        trailers
+    }
+
+    /// Takes the choices of an `ask`. If it lists none, they are `yes` and `no`, at `ask_span`.
+    fn take_choices(&mut self, fields: &mut MapFields, ask_span: Span) -> Vec<Name> {
+        let choices = self.read_texts(fields.take("choices"), "a choice");
+        if choices.is_empty() {
+            return vec![
+                Name::new("yes".into(), ask_span),
+                Name::new("no".into(), ask_span),
+            ];
+        }
+        for choice in &choices {
+            let outcome = Outcome::from(choice.value.as_str());
+            if !matches!(outcome, Outcome::Choice(_) | Outcome::Ok | Outcome::Fail) {
+                self.report(
+                    DiagnosticCode::BadName,
+                    choice.span,
+                    format!("`{}` is one of the engine's own outcomes", choice.value),
+                    "rename the choice",
+                );
+            }
+        }
+        choices
+    }
+
+    /// Takes `each` and the keys that depend on it. Returns `None` if there is no `each`.
+    fn take_each_options(&mut self, fields: &mut MapFields) -> Option<EachOptions> {
+        let items = fields.take("each");
+        let stop_after = self.take_count(fields, "stop_after");
+        let parallel = self.take_count(fields, "parallel");
+        let from = self.take_typed(fields, "from", ValueType::String);
+        let then = self.take_text(fields, "then");
+        let tries = self.take_count(fields, "tries");
+        if items.is_none() {
+            self.report_if_present(&stop_after, "stop_after", "each");
+            self.report_if_present(&parallel, "parallel", "each");
+            self.report_if_present(&then, "then", "each");
+        }
+        if parallel.is_none() {
+            self.report_if_present(&from, "from", "parallel");
+        }
+        if then.is_none() {
+            self.report_if_present(&tries, "tries", "then");
+        }
+        Some(EachOptions {
+            items: items?,
+            stop_after,
+            parallel,
+            from,
+            then,
+            tries,
+        })
+    }
+
+    /// Reports `key`, if it has a value, because it means nothing without `missing_key`.
+    fn report_if_present<T>(&mut self, value: &Option<Spanned<T>>, key: &str, missing_key: &str) {
+        if let Some(value) = value {
+            self.report(
+                DiagnosticCode::MissingKey,
+                value.span,
+                format!("`{key}` needs `{missing_key}`"),
+                format!("add `{missing_key}`, or remove `{key}`"),
+            );
+        }
+    }
+}

@@ -1,0 +1,210 @@
+//! Reads the top-level keys of a workflow.
+
+use super::fields::MapFields;
+use super::reader::NodeReader;
+use crate::config::AgentChain;
+use crate::language::definition::diagnostic::{Diagnostic, DiagnosticCode};
+use crate::language::definition::model::{InputDefinition, WhenEvent, Workflow, WorkflowDefaults};
+use crate::language::definition::node::{Entries, Name, Node};
+use crate::language::definition::span::Span;
+use crate::language::definition::value_type::ValueType;
+
+const LANGUAGE_VERSION: &str = "1";
+const BUDGET_KEYS: [(&str, ValueType); 4] = [
+    ("time", ValueType::Duration),
+    ("cost", ValueType::Float),
+    ("tokens", ValueType::Int),
+    ("agent_calls", ValueType::Int),
+];
+const AGENT_ERRORS_KEYS: [(&str, ValueType); 2] =
+    [("max", ValueType::Int), ("wait", ValueType::Duration)];
+const WHEN_KEYS: [(&str, WhenEvent); 2] = [
+    ("paused", WhenEvent::Paused),
+    ("agent_error", WhenEvent::AgentError),
+];
+
+/// Reads a workflow from its tree. A workflow with no `name` is named `file_stem`.
+pub fn lower(root: Node, file_stem: &str) -> (Workflow, Vec<Diagnostic>) {
+    let mut reader = NodeReader::default();
+    let workflow = reader.read_workflow(root, file_stem);
+    (workflow, reader.diagnostics)
+}
+
+impl NodeReader {
+    fn read_workflow(&mut self, root: Node, file_stem: &str) -> Workflow {
+        let mut fields = self.read_fields(Some(root), "a workflow");
+        self.check_version(fields.take("version"));
+        let name = self.take_text(&mut fields, "name");
+        let description = self.take_text(&mut fields, "description");
+        let states = self.take_state_list(&mut fields);
+        let workflow = Workflow {
+            name: name.map_or_else(|| file_stem.to_owned(), |name| name.value),
+            description: description.map(|text| text.value).unwrap_or_default(),
+            inputs: self
+                .read_entries(fields.take("inputs"), "`inputs`")
+                .into_iter()
+                .map(|(name, node)| self.read_input(name, node))
+                .collect(),
+            inputs_from: self.take_typed(&mut fields, "inputs_from", ValueType::String),
+            defaults: self.read_defaults(fields.take("defaults")),
+            outputs: self.read_entries(fields.take("outputs"), "`outputs`"),
+            states: states.map_or_else(Vec::new, |node| self.read_states(node)),
+            requires: self.take_requirements(&mut fields),
+            protect: self.take_globs(&mut fields, "protect"),
+            records: self.take_globs(&mut fields, "records"),
+            scratch: self.take_globs(&mut fields, "scratch"),
+            budget: self.read_settings(fields.take("budget"), "`budget`", &BUDGET_KEYS),
+            when: self.read_when(fields.take("when")),
+        };
+        self.report_unknown_keys(fields, "a workflow");
+        workflow
+    }
+
+    fn check_version(&mut self, version: Option<Node>) {
+        if let Some(version) = version
+            && version.as_text() != Some(LANGUAGE_VERSION)
+        {
+            self.report(
+                DiagnosticCode::Version,
+                version.span,
+                "this loopcraft reads language version 1",
+                "write `version: 1`, or upgrade loopcraft",
+            );
+        }
+    }
+
+    /// Takes the value of `states`, and reports it if it is missing or empty.
+    fn take_state_list(&mut self, fields: &mut MapFields) -> Option<Node> {
+        let states = fields.take("states");
+        let is_missing = match &states {
+            Some(states) => states.items().is_empty(),
+            // A misnamed key is reported as unknown, and one mistake should give one diagnostic.
+            None => !fields.has_misnamed("states"),
+        };
+        if is_missing {
+            self.report(
+                DiagnosticCode::MissingKey,
+                Span::default(),
+                "the workflow has no states",
+                "add `states:`, a list of entries such as `- {name: test, run: make test}`",
+            );
+        }
+        states
+    }
+
+    /// Reads an input, which is written as a map or as only its description.
+    fn read_input(&mut self, name: Name, node: Node) -> InputDefinition {
+        self.check_identifier(&name, "an input");
+        if let Some(description) = node.as_text() {
+            return InputDefinition {
+                name,
+                description: description.to_owned(),
+                value_type: ValueType::String,
+                default: None,
+                choices: None,
+                live: false,
+            };
+        }
+        let mut fields = self.read_fields(Some(node), "an input");
+        let description = self.take_text(&mut fields, "description");
+        let value_type = match fields.take("type") {
+            Some(node) => self.read_value_type(&node),
+            None => ValueType::String,
+        };
+        let input = InputDefinition {
+            name,
+            description: description.map(|text| text.value).unwrap_or_default(),
+            value_type,
+            default: self.take_typed(&mut fields, "default", value_type),
+            choices: fields.take("choices"),
+            live: self.take_live(&mut fields, value_type),
+        };
+        self.report_unknown_keys(fields, "an input");
+        input
+    }
+
+    fn take_live(&mut self, fields: &mut MapFields, value_type: ValueType) -> bool {
+        let Some(node) = fields.take("live") else {
+            return false;
+        };
+        let Some(is_live) = node.to_json().as_bool() else {
+            self.report(
+                DiagnosticCode::BadValue,
+                node.span,
+                "`live` must be true or false",
+                "write `live: true`",
+            );
+            return false;
+        };
+        if is_live && value_type != ValueType::String {
+            self.report(
+                DiagnosticCode::BadValue,
+                node.span,
+                "only a string input can be live",
+                "remove `live` or `type`",
+            );
+            return false;
+        }
+        is_live
+    }
+
+    fn read_defaults(&mut self, node: Option<Node>) -> WorkflowDefaults {
+        let mut fields = self.read_fields(node, "`defaults`");
+        let defaults = WorkflowDefaults {
+            agents: self.read_entries(fields.take("agents"), "`agents`"),
+            worktree: fields.take("worktree"),
+            branch: self.take_typed(&mut fields, "branch", ValueType::String),
+            dir: self.take_typed(&mut fields, "dir", ValueType::String),
+            thinking: self.take_typed(&mut fields, "thinking", ValueType::String),
+            agent_errors: self.read_settings(
+                fields.take("agent_errors"),
+                "`agent_errors`",
+                &AGENT_ERRORS_KEYS,
+            ),
+        };
+        for (_, chain) in &defaults.agents {
+            if let Some(value) = chain.literal()
+                && let Err(message) = AgentChain::try_from(value)
+            {
+                self.report(
+                    DiagnosticCode::BadValue,
+                    chain.span,
+                    message,
+                    "name an agent, or a list of agents to fall back through",
+                );
+            }
+        }
+        self.report_unknown_keys(fields, "`defaults`");
+        defaults
+    }
+
+    /// Reads a map that may have any of `keys`, each with a value of its own type.
+    fn read_settings(
+        &mut self,
+        node: Option<Node>,
+        what: &str,
+        keys: &[(&'static str, ValueType)],
+    ) -> Entries {
+        let mut fields = self.read_fields(node, what);
+        let mut settings = Entries::new();
+        for &(key, value_type) in keys {
+            if let Some(value) = self.take_typed(&mut fields, key, value_type) {
+                settings.push((Name::new(key.to_owned(), value.span), value));
+            }
+        }
+        self.report_unknown_keys(fields, what);
+        settings
+    }
+
+    fn read_when(&mut self, node: Option<Node>) -> Vec<(WhenEvent, Node)> {
+        let mut fields = self.read_fields(node, "`when`");
+        let mut commands = Vec::new();
+        for (key, event) in WHEN_KEYS {
+            if let Some(command) = self.take_typed(&mut fields, key, ValueType::String) {
+                commands.push((event, command));
+            }
+        }
+        self.report_unknown_keys(fields, "`when`");
+        commands
+    }
+}

@@ -1,0 +1,307 @@
+//! A state of a workflow, and the kinds of thing that a state can do.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, IntoStaticStr, VariantNames};
+
+use super::route::{Outcome, Route};
+use crate::language::definition::node::{Entries, Name, Node, entry_values};
+use crate::language::definition::span::{Span, Spanned};
+use crate::language::definition::value_type::ValueType;
+
+/// The role of an `agent` state that names none.
+pub const WORKER_ROLE: &str = "worker";
+/// The role of a `judge` state that names none.
+pub const JUDGE_ROLE: &str = "judge";
+
+/// One entry of a workflow's `states`: what it does, when it may be entered, and what follows.
+#[derive(Debug, Clone, PartialEq)]
+pub struct State {
+    pub name: Name,
+    pub kind: StateKind,
+    /// The routes that are written for each outcome. `check::routing` adds the default ones.
+    pub on: Vec<(Spanned<Outcome>, Vec<Route>)>,
+    /// The number of times that the state may be entered in one call of the workflow.
+    pub max: Option<Node>,
+    /// The expression under `if`. The state is skipped when it is false.
+    pub guard: Option<Name>,
+    /// The evidence that is needed to enter the state.
+    pub requires: Vec<Requirement>,
+    /// The longest time that each of the state's processes may run.
+    pub timeout: Option<Node>,
+    /// The longest time that each of the state's processes may print nothing.
+    pub idle: Option<Node>,
+    pub env: Entries,
+    /// Whether a person has to decide before an interrupted step runs again.
+    pub once: Option<Node>,
+    /// The state's name on screen. An empty label hides the step.
+    pub label: Option<Node>,
+    /// The outcome that counts as success. `expect: fail` swaps `ok` and `fail`.
+    pub expect: Option<Node>,
+}
+
+/// What a state does, with the keys that only this kind of state has.
+#[derive(Debug, Clone, PartialEq)]
+pub enum StateKind {
+    /// Runs a command.
+    Run {
+        /// A shell script, or a list of a program and its arguments.
+        command: Node,
+        /// The format of what the command prints: `text` or `json`.
+        output: Option<Node>,
+        access: FileAccess,
+    },
+    /// Gives a prompt to an agent, which may edit files.
+    Agent {
+        prompt: Node,
+        role: Option<Name>,
+        /// The fields that the agent must return, which become the state's `data`.
+        returns: Vec<(Name, ValueType)>,
+        /// The number of visits without progress after which the state is `blocked`.
+        patience: Option<Node>,
+        /// Whether changing nothing is a valid answer, so that a live session is not reminded.
+        is_optional: bool,
+        access: FileAccess,
+    },
+    /// Asks a fresh agent for a verdict on the work.
+    Judge {
+        prompt: Node,
+        role: Option<Name>,
+        rubric: Option<Node>,
+    },
+    /// Makes a git commit.
+    Commit {
+        message: Node,
+        trailers: Entries,
+        scope: CommitScope,
+    },
+    /// Asks a person a question.
+    Ask {
+        question: Node,
+        choices: Vec<Name>,
+        /// Whether any text is an answer. An open question has no choices.
+        is_open: bool,
+    },
+    /// Runs another workflow, either once or for each item of a list.
+    Call {
+        workflow: Name,
+        with: Entries,
+        each: Option<EachOptions>,
+    },
+    /// Performs an action.
+    Use { action: Name, with: Entries },
+    /// Assigns variables.
+    Set { vars: Entries },
+}
+
+/// The key that says what a state does.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Display,
+    EnumString,
+    IntoStaticStr,
+    VariantNames,
+    Serialize,
+    Deserialize,
+)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "KindName"))]
+#[strum(serialize_all = "lowercase")]
+#[serde(rename_all = "lowercase")]
+pub enum StateKindName {
+    Run,
+    Agent,
+    Judge,
+    Commit,
+    Ask,
+    Call,
+    Use,
+    Set,
+}
+
+/// The files that a `commit` state commits.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum CommitScope {
+    /// The commit holds the work and the records.
+    Work,
+    /// The commit holds only the vault.
+    Vault,
+}
+
+/// The limits on which files a command or an agent may change.
+#[derive(Debug, Clone, PartialEq)]
+pub struct FileAccess {
+    /// The globs of files that the state may not change.
+    pub protect: Option<Node>,
+    /// Whether everything that the state changes is undone.
+    pub readonly: Option<Node>,
+}
+
+/// The keys of a `call` that runs a workflow once for each item of a list.
+#[derive(Debug, Clone, PartialEq)]
+pub struct EachOptions {
+    pub items: Node,
+    /// The number of items in a row that may end other than `done` before no more are started.
+    pub stop_after: Option<Node>,
+    /// The number of items that run at once. If it is set, each item has a worktree of its own.
+    pub parallel: Option<Node>,
+    /// The commit that the items' worktrees start from.
+    pub from: Option<Node>,
+    /// The workflow that runs in the caller's work tree after each item.
+    pub then: Option<Name>,
+    /// The number of times that an item may run in all, if `then` keeps failing.
+    pub tries: Option<Node>,
+}
+
+impl EachOptions {
+    /// The inputs that the engine gives to a `then` workflow that declares them.
+    pub const REPORTED: [&str; 9] = [
+        "number", "try", "earlier", "ending", "reason", "outputs", "base", "commit", "saved",
+    ];
+
+    fn template_values(&self) -> impl Iterator<Item = &Node> {
+        [&self.stop_after, &self.parallel, &self.from, &self.tries]
+            .into_iter()
+            .flatten()
+            .chain([&self.items])
+    }
+}
+
+/// One entry of a `requires`. It is met when any of these states has passed on the current work.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Requirement {
+    pub any: Vec<Name>,
+}
+
+impl fmt::Display for Requirement {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let names: Vec<String> = self
+            .any
+            .iter()
+            .map(|name| format!("`{}`", name.value))
+            .collect();
+        formatter.write_str(&names.join(" or "))
+    }
+}
+
+impl State {
+    /// Returns the span that diagnostics about the whole state point at, which is its name.
+    pub fn span(&self) -> Span {
+        self.name.span
+    }
+
+    /// Returns the routes that are written for `outcome`, or `None` if it takes its default route.
+    pub fn routes(&self, outcome: &Outcome) -> Option<&[Route]> {
+        self.on
+            .iter()
+            .find(|(routed, _)| routed.value == *outcome)
+            .map(|(_, routes)| routes.as_slice())
+    }
+
+    /// Returns the routes that are written for any outcome.
+    pub fn written_routes(&self) -> impl Iterator<Item = &Route> {
+        self.on.iter().flat_map(|(_, routes)| routes)
+    }
+
+    /// Returns the state's own guard, followed by the guards of its routes.
+    pub fn guards(&self) -> impl Iterator<Item = &Name> {
+        let of_routes = self.written_routes().flat_map(|route| &route.guard);
+        self.guard.iter().chain(of_routes)
+    }
+
+    /// Returns every value that may hold a template.
+    pub fn values(&self) -> Vec<&Node> {
+        let optional = [
+            &self.max,
+            &self.timeout,
+            &self.idle,
+            &self.once,
+            &self.label,
+            &self.expect,
+        ];
+        let mut nodes: Vec<&Node> = optional.into_iter().flatten().collect();
+        nodes.extend(entry_values(&self.env));
+        self.kind.add_template_values(&mut nodes);
+        nodes
+    }
+}
+
+impl StateKind {
+    pub fn name(&self) -> StateKindName {
+        match self {
+            Self::Run { .. } => StateKindName::Run,
+            Self::Agent { .. } => StateKindName::Agent,
+            Self::Judge { .. } => StateKindName::Judge,
+            Self::Commit { .. } => StateKindName::Commit,
+            Self::Ask { .. } => StateKindName::Ask,
+            Self::Call { .. } => StateKindName::Call,
+            Self::Use { .. } => StateKindName::Use,
+            Self::Set { .. } => StateKindName::Set,
+        }
+    }
+
+    /// Returns the workflow that a `call` names, followed by its `then` workflow if it has one.
+    pub fn calls(&self) -> Vec<&Name> {
+        let Self::Call { workflow, each, .. } = self else {
+            return Vec::new();
+        };
+        let then = each.as_ref().and_then(|each| each.then.as_ref());
+        std::iter::once(workflow).chain(then).collect()
+    }
+
+    /// Returns the role of an `agent` or `judge` state, and `None` for the other kinds.
+    pub fn role(&self) -> Option<&str> {
+        match self {
+            Self::Agent { role, .. } => Some(role.as_ref().map_or(WORKER_ROLE, |role| &role.value)),
+            Self::Judge { role, .. } => Some(role.as_ref().map_or(JUDGE_ROLE, |role| &role.value)),
+            _ => None,
+        }
+    }
+
+    fn add_template_values<'a>(&'a self, nodes: &mut Vec<&'a Node>) {
+        match self {
+            Self::Run {
+                command,
+                output,
+                access,
+            } => {
+                nodes.push(command);
+                nodes.extend(output);
+                nodes.extend(&access.protect);
+                nodes.extend(&access.readonly);
+            }
+            Self::Agent {
+                prompt,
+                patience,
+                access,
+                ..
+            } => {
+                nodes.push(prompt);
+                nodes.extend(patience);
+                nodes.extend(&access.protect);
+                nodes.extend(&access.readonly);
+            }
+            Self::Judge { prompt, rubric, .. } => {
+                nodes.push(prompt);
+                nodes.extend(rubric);
+            }
+            Self::Commit {
+                message, trailers, ..
+            } => {
+                nodes.push(message);
+                nodes.extend(entry_values(trailers));
+            }
+            Self::Ask { question, .. } => nodes.push(question),
+            Self::Call { with, each, .. } => {
+                nodes.extend(entry_values(with));
+                nodes.extend(each.iter().flat_map(EachOptions::template_values));
+            }
+            Self::Use { with, .. } => nodes.extend(entry_values(with)),
+            Self::Set { vars } => nodes.extend(entry_values(vars)),
+        }
+    }
+}
