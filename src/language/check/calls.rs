@@ -1,170 +1,170 @@
-//! Actions exist, arguments fit what they are given to, and no call comes back round.
-
-use std::collections::BTreeSet;
+//! Checks `use` and `call` states: the action exists, the arguments fit, and no call is recursive.
 
 use strum::VariantNames;
 
-use super::{Subject, callee};
+use super::subject::Subject;
 use crate::language::definition::{
-    Action, Diagnostic, DiagnosticCode, EachOptions, Entries, LoadedBundle, Name, StateKind,
-    ValueType,
+    Action, Diagnostic, DiagnosticCode, EachOptions, Entries, Name, Node, StateKind, ValueType,
+    Workflow,
 };
 use crate::util::{json, text};
 
-struct Parameter<'a> {
+/// An argument that an action takes, or an input of a called workflow.
+struct CallParameter<'a> {
     name: &'a str,
     value_type: ValueType,
     is_required: bool,
 }
 
-pub fn check(subject: &Subject) -> Vec<Diagnostic> {
-    let mut found = Vec::new();
+pub(super) fn check(subject: &Subject) -> Vec<Diagnostic> {
+    let mut diagnostics = Vec::new();
     for state in &subject.workflow.states {
         match &state.kind {
-            StateKind::Use { action, with } => match action.value.parse().map(Action::signature) {
-                Ok(signature) => {
-                    let parameter = |pair: &(&'static str, ValueType)| Parameter {
-                        name: pair.0,
-                        value_type: pair.1,
-                        is_required: signature.required.contains(pair),
-                    };
-                    found.extend(arguments(
-                        action,
-                        with,
-                        signature.arguments().map(parameter).collect(),
-                    ));
-                }
-                Err(_) => {
-                    let hint = text::suggest(&action.value, Action::VARIANTS.iter().copied());
-                    found.push(Diagnostic::new(
-                        DiagnosticCode::UnknownAction,
-                        action.span,
-                        format!("there is no action `{}`", action.value),
-                        hint,
-                    ));
-                }
-            },
-            StateKind::Call { with, .. } => found.extend(call(subject, &state.kind.calls(), with)),
+            StateKind::Use { action, with } => diagnostics.extend(check_action(action, with)),
+            StateKind::Call { with, .. } => {
+                diagnostics.extend(check_call(subject, &state.kind.calls(), with));
+            }
             _ => {}
         }
     }
-    found
+    diagnostics
 }
 
-/// `with` serves both the called workflow and its `then`: each takes the inputs that it declares.
-fn call(subject: &Subject, names: &[&Name], with: &Entries) -> Vec<Diagnostic> {
-    let (mut found, mut parameters) = (Vec::new(), Vec::new());
-    for (position, name) in names.iter().enumerate() {
-        let Some((key, called)) = subject.callee(&name.value) else {
-            return found;
+fn check_action(name: &Name, arguments: &Entries) -> Vec<Diagnostic> {
+    let Ok(action) = name.value.parse::<Action>() else {
+        return vec![Diagnostic::new(
+            DiagnosticCode::UnknownAction,
+            name.span,
+            format!("there is no action `{}`", name.value),
+            text::suggest(&name.value, Action::VARIANTS.iter().copied()),
+        )];
+    };
+    let signature = action.signature();
+    let parameters: Vec<CallParameter> = signature
+        .arguments()
+        .map(|&(name, value_type)| CallParameter {
+            name,
+            value_type,
+            is_required: signature.required.contains(&(name, value_type)),
+        })
+        .collect();
+    check_arguments(name, arguments, &parameters)
+}
+
+/// Checks a `call`. `names` holds the called workflow, followed by its `then` if it has one.
+fn check_call(subject: &Subject, names: &[&Name], arguments: &Entries) -> Vec<Diagnostic> {
+    let mut diagnostics = Vec::new();
+    let mut callees = Vec::new();
+    for name in names {
+        // Loading has already reported a workflow that is missing.
+        let Some((key, callee)) = subject.callee(&name.value) else {
+            return diagnostics;
         };
-        let inputs = called.inputs.iter().filter(|input| {
-            position == 0 || !EachOptions::REPORTED.contains(&input.name.value.as_str())
-        });
-        parameters.extend(inputs.map(|input| Parameter {
-            name: &input.name.value,
-            value_type: input.value_type,
-            is_required: input.default.is_none(),
-        }));
-        if called_from(subject.loaded, key).contains(subject.key) {
-            let message = format!("calling `{}` leads back to this workflow", name.value);
-            found.push(Diagnostic::new(
+        callees.push(callee);
+        let reachable = subject.loaded.reachable_workflows(key);
+        if reachable.contains(subject.key) {
+            diagnostics.push(Diagnostic::new(
                 DiagnosticCode::RecursiveCall,
                 name.span,
-                message,
+                format!("calling `{}` leads back to this workflow", name.value),
                 "loop with a route and `max`, or use `each`",
             ));
         }
     }
-    found.extend(arguments(names[0], with, parameters));
-    for (name, node) in with {
-        let input = names
-            .iter()
-            .find_map(|called| subject.callee(&called.value)?.1.input(&name.value));
-        let choices = input
-            .and_then(|input| input.choices.as_ref()?.literal())
-            .map(|choices| json::to_texts(&choices));
-        let given = node
-            .literal()
-            .map(|value| json::to_texts(&value))
-            .unwrap_or_default();
-        if let Some(choices) = choices
-            && let Some(stranger) = given.iter().find(|word| !choices.contains(word))
-        {
-            let hint = text::suggest(stranger, choices.iter().map(String::as_str));
-            found.push(Diagnostic::new(
-                DiagnosticCode::BadValue,
-                node.span,
-                format!("`{}` cannot be `{stranger}`", name.value),
-                hint,
-            ));
+    let parameters = parameters_of(&callees);
+    diagnostics.extend(check_arguments(names[0], arguments, &parameters));
+    for (name, value) in arguments {
+        diagnostics.extend(check_is_a_choice(&callees, name, value));
+    }
+    diagnostics
+}
+
+/// Returns what `with` can give. The called workflow and its `then` share it, and each takes the
+/// inputs that it declares.
+fn parameters_of<'a>(callees: &[&'a Workflow]) -> Vec<CallParameter<'a>> {
+    let mut parameters = Vec::new();
+    for (position, callee) in callees.iter().enumerate() {
+        let is_then = position > 0;
+        for input in &callee.inputs {
+            let name = input.name.value.as_str();
+            if is_then && EachOptions::REPORTED.contains(&name) {
+                continue;
+            }
+            parameters.push(CallParameter {
+                name,
+                value_type: input.value_type,
+                is_required: input.default.is_none(),
+            });
         }
     }
-    found
+    parameters
 }
 
-/// `start` and every workflow it calls, however indirectly.
-pub fn called_from<'a>(loaded: &'a LoadedBundle, start: &'a str) -> BTreeSet<&'a str> {
-    let (mut seen, mut pending) = (BTreeSet::from([start]), vec![start]);
-    while let Some(key) = pending.pop() {
-        let calls = loaded.workflows[key]
-            .workflow
-            .calls()
-            .filter_map(|call| callee(loaded, key, &call.value));
-        pending.extend(calls.map(|(key, _)| key).filter(|key| seen.insert(*key)));
-    }
-    seen
+/// Checks an argument against the `choices` of its input, if neither is a template.
+fn check_is_a_choice(callees: &[&Workflow], name: &Name, value: &Node) -> Option<Diagnostic> {
+    let input = callees
+        .iter()
+        .find_map(|callee| callee.input(&name.value))?;
+    let choices = json::to_texts(&input.choices.as_ref()?.literal()?);
+    let given = json::to_texts(&value.literal()?);
+    let invalid = given.iter().find(|word| !choices.contains(word))?;
+    Some(Diagnostic::new(
+        DiagnosticCode::BadValue,
+        value.span,
+        format!("`{}` cannot be `{invalid}`", name.value),
+        text::suggest(invalid, choices.iter().map(String::as_str)),
+    ))
 }
 
-fn arguments(owner: &Name, given: &Entries, parameters: Vec<Parameter>) -> Vec<Diagnostic> {
-    let mut found = Vec::new();
-    for (name, node) in given {
-        let Some(parameter) = parameters
+/// Checks the arguments that are given to `callee`, which names an action or a workflow.
+fn check_arguments(
+    callee: &Name,
+    arguments: &Entries,
+    parameters: &[CallParameter],
+) -> Vec<Diagnostic> {
+    let parameter_names = || parameters.iter().map(|parameter| parameter.name);
+    let mut diagnostics = Vec::new();
+    for (name, value) in arguments {
+        let parameter = parameters
             .iter()
-            .find(|parameter| parameter.name == name.value)
-        else {
-            let hint = text::suggest(
-                &name.value,
-                parameters.iter().map(|parameter| parameter.name),
-            );
-            found.push(Diagnostic::new(
+            .find(|parameter| parameter.name == name.value);
+        match parameter {
+            Some(parameter) => diagnostics.extend(check_type(parameter, value)),
+            None => diagnostics.push(Diagnostic::new(
                 DiagnosticCode::UnknownArgument,
                 name.span,
-                format!("`{}` takes no `{}`", owner.value, name.value),
-                hint,
-            ));
-            continue;
-        };
-        if let Some(Err(message)) = node
-            .literal()
-            .map(|value| parameter.value_type.coerce(value))
-        {
-            found.push(Diagnostic::new(
-                DiagnosticCode::BadValue,
-                node.span,
-                format!("`{}`: {message}", name.value),
-                format!("write {}", parameter.value_type.noun()),
+                format!("`{}` takes no `{}`", callee.value, name.value),
+                text::suggest(&name.value, parameter_names()),
+            )),
+        }
+    }
+
+    let argument_names = || arguments.iter().map(|(name, _)| name.value.as_str());
+    let is_given = |parameter: &str| argument_names().any(|name| name == parameter);
+    // A misspelt argument has been reported above, so it is not also reported as missing.
+    let is_misspelt = |parameter: &str| {
+        argument_names().any(|name| text::nearest(name, parameter_names()) == Some(parameter))
+    };
+    for parameter in parameters {
+        if parameter.is_required && !is_given(parameter.name) && !is_misspelt(parameter.name) {
+            diagnostics.push(Diagnostic::new(
+                DiagnosticCode::MissingArgument,
+                callee.span,
+                format!("`{}` needs `{}`", callee.value, parameter.name),
+                format!("add `with: {{ {}: … }}`", parameter.name),
             ));
         }
     }
-    // A misspelt argument is one mistake, not two.
-    let is_given = |parameter: &Parameter| {
-        let is_meant = |name: &str| {
-            text::nearest(name, parameters.iter().map(|other| other.name)) == Some(parameter.name)
-        };
-        given.iter().any(|(name, _)| name.value == parameter.name)
-            || given.iter().any(|(name, _)| is_meant(&name.value))
-    };
-    for parameter in parameters
-        .iter()
-        .filter(|parameter| parameter.is_required && !is_given(parameter))
-    {
-        found.push(Diagnostic::new(
-            DiagnosticCode::MissingArgument,
-            owner.span,
-            format!("`{}` needs `{}`", owner.value, parameter.name),
-            format!("add `with: {{ {}: … }}`", parameter.name),
-        ));
-    }
-    found
+    diagnostics
+}
+
+/// Checks the type of an argument that is not a template.
+fn check_type(parameter: &CallParameter, value: &Node) -> Option<Diagnostic> {
+    let message = parameter.value_type.coerce(value.literal()?).err()?;
+    Some(Diagnostic::new(
+        DiagnosticCode::BadValue,
+        value.span,
+        format!("`{}`: {message}", parameter.name),
+        format!("write {}", parameter.value_type.noun()),
+    ))
 }

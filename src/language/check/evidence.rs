@@ -1,109 +1,223 @@
-//! Every path to a `requires` passes the required states after the last state that can edit.
+//! Checks that on every path to a `requires`, the required states pass after the last edit.
 
-use std::collections::hash_map::Entry;
 use std::collections::{HashMap, VecDeque};
 
-use super::Subject;
-use super::calls::called_from;
-use super::graph::{Edge, Graph};
+use super::graph::{START, StateEdge, StateGraph};
+use super::routing::action_of;
+use super::subject::Subject;
 use crate::language::definition::{
-    Action, Diagnostic, DiagnosticCode, Outcome, Requirement, State, StateKind,
+    Diagnostic, DiagnosticCode, Outcome, Requirement, State, StateKind,
 };
+use crate::util::json::Json;
 
-pub fn check(subject: &Subject, graph: &Graph) -> Vec<Diagnostic> {
-    let edits: Vec<bool> = graph
-        .states
-        .iter()
-        .map(|state| can_edit(subject, state))
-        .collect();
-    let own = graph
-        .states
-        .iter()
-        .enumerate()
-        .map(|(node, state)| (node, &state.requires));
-    let mut found = Vec::new();
-    for (node, requirements) in own.chain([(graph.done(), &subject.workflow.requires)]) {
-        for requirement in requirements {
-            found.extend(path_without(subject, graph, &edits, node, requirement).map(|path| {
-                let message = format!(
-                    "`{}` can be reached without {requirement} having passed on the latest work",
-                    graph.name(node)
-                );
-                let hint = format!("on the path {}; route it through the check", graph.describe(&path, node));
-                Diagnostic::new(DiagnosticCode::MissingEvidence, requirement.any[0].span, message, hint)
-            }));
+pub(super) fn check(subject: &Subject, graph: &StateGraph) -> Vec<Diagnostic> {
+    let checker = RequirementChecker {
+        subject,
+        graph,
+        can_edit: graph
+            .states
+            .iter()
+            .map(|state| can_edit(subject, state))
+            .collect(),
+    };
+    let mut diagnostics = Vec::new();
+    for (node, state) in graph.states.iter().enumerate() {
+        for requirement in &state.requires {
+            diagnostics.extend(checker.check(node, requirement));
         }
     }
-    if subject.workflow.requires.is_empty() {
-        found.extend(unchecked_done(subject, graph));
+    for requirement in &subject.workflow.requires {
+        diagnostics.extend(checker.check(graph.done(), requirement));
     }
-    found
+    if subject.workflow.requires.is_empty() {
+        diagnostics.extend(warn_of_unchecked_done(subject, graph));
+    }
+    diagnostics
 }
 
+struct RequirementChecker<'a> {
+    subject: &'a Subject<'a>,
+    graph: &'a StateGraph<'a>,
+    /// For each state, whether it can change the work.
+    can_edit: Vec<bool>,
+}
+
+impl RequirementChecker<'_> {
+    /// Reports a path on which `goal` is reached while `requirement` is not met.
+    fn check(&self, goal: usize, requirement: &Requirement) -> Option<Diagnostic> {
+        let alternatives: Vec<usize> = requirement
+            .any
+            .iter()
+            .map(|name| self.subject.index[name.value.as_str()])
+            .collect();
+        let classify = |edge: &StateEdge, failed_later: AlternativeSet| {
+            if !may_have_run(edge) {
+                return EdgeEffect::Undecided(failed_later);
+            }
+            let position = alternatives.iter().position(|&node| node == edge.from);
+            let this_state: AlternativeSet = position.map_or(0, |position| 1 << position);
+            // A pass does not count if the same state runs again later and does not pass.
+            if edge.outcome == Outcome::Ok && this_state & !failed_later != 0 {
+                EdgeEffect::Satisfied
+            } else if self.can_edit[edge.from] {
+                EdgeEffect::Violated
+            } else {
+                EdgeEffect::Undecided(failed_later | this_state)
+            }
+        };
+        let path = find_violation(self.graph, goal, AtStart::Violated, classify)?;
+
+        let name = self.graph.name(goal);
+        let path = self.graph.describe_path_from_start(&path, goal);
+        Some(Diagnostic::new(
+            DiagnosticCode::MissingEvidence,
+            requirement.any[0].span,
+            format!(
+                "`{name}` can be reached without {requirement} having passed on the latest work"
+            ),
+            format!("on the path {path}; route it through the check"),
+        ))
+    }
+}
+
+/// Warns if the workflow can end `done` with no check after an agent's last edit.
+fn warn_of_unchecked_done(subject: &Subject, graph: &StateGraph) -> Option<Diagnostic> {
+    let classify = |edge: &StateEdge, _| {
+        let state = &graph.states[edge.from];
+        let has_passed = matches!(edge.outcome, Outcome::Ok | Outcome::Choice(_));
+        if may_have_run(edge) && is_editing_agent(state) {
+            EdgeEffect::Violated
+        } else if has_passed && is_check(subject, state) {
+            EdgeEffect::Satisfied
+        } else {
+            EdgeEffect::Undecided(0)
+        }
+    };
+    let path = find_violation(graph, graph.done(), AtStart::Satisfied, classify)?;
+
+    let agent = &graph.states[path[0].from];
+    let name = &agent.name.value;
+    let path = graph.describe_path_from_start(&path, graph.done());
+    Some(Diagnostic::new(
+        DiagnosticCode::UncheckedDone,
+        agent.span(),
+        format!("the run can end `done` on the word of `{name}` alone"),
+        format!(
+            "on the path {path}; add a `run` or `judge` state, \
+             and name it in a top-level `requires`"
+        ),
+    ))
+}
+
+fn is_check(subject: &Subject, state: &State) -> bool {
+    match &state.kind {
+        StateKind::Run { .. } | StateKind::Judge { .. } | StateKind::Ask { .. } => true,
+        StateKind::Use { .. } => action_of(state).is_some_and(|action| action.signature().can_fail),
+        // A called workflow with an unchecked agent gets a warning of its own.
+        StateKind::Call { workflow, .. } => {
+            let Some((_, callee)) = subject.callee(&workflow.value) else {
+                return false;
+            };
+            callee.states.iter().any(|state| {
+                !matches!(state.kind, StateKind::Commit { .. } | StateKind::Set { .. })
+            })
+        }
+        StateKind::Agent { .. } | StateKind::Commit { .. } | StateKind::Set { .. } => false,
+    }
+}
+
+/// Returns whether the state is an agent that is not certain to be `readonly`.
 fn is_editing_agent(state: &State) -> bool {
-    matches!(&state.kind, StateKind::Agent { access, .. } if access.readonly.as_ref().and_then(|node| node.literal()) != Some(true.into()))
+    let StateKind::Agent { access, .. } = &state.kind else {
+        return false;
+    };
+    let readonly = access.readonly.as_ref().and_then(|node| node.literal());
+    readonly != Some(Json::Bool(true))
 }
 
+/// Returns whether the state is an agent that edits, or calls a workflow that can lead to one.
 fn can_edit(subject: &Subject, state: &State) -> bool {
-    let callees = state
-        .kind
-        .calls()
-        .into_iter()
-        .filter_map(|name| subject.callee(&name.value));
-    let mut reached = callees.flat_map(|(callee, _)| called_from(subject.loaded, callee));
-    is_editing_agent(state)
-        || reached.any(|key| {
-            subject.loaded.workflows[key]
-                .workflow
-                .states
-                .iter()
-                .any(is_editing_agent)
-        })
+    if is_editing_agent(state) {
+        return true;
+    }
+    let loaded = subject.loaded;
+    let calls = state.kind.calls();
+    calls
+        .iter()
+        .filter_map(|name| subject.callee(&name.value))
+        .flat_map(|(key, _)| loaded.reachable_workflows(key))
+        .flat_map(|key| &loaded.workflows[key].workflow.states)
+        .any(is_editing_agent)
 }
 
-/// Whether the state may have been carried out before it left by this edge.
-fn may_have_run(edge: &Edge) -> bool {
+/// Returns whether the state may have been carried out before the run left it by this edge.
+fn may_have_run(edge: &StateEdge) -> bool {
     !matches!(
         edge.outcome,
         Outcome::Skipped | Outcome::Exhausted | Outcome::Stale
     )
 }
 
-enum Back {
-    /// Paths through this edge are fine.
+/// A set of a requirement's states, with one bit for each. An `any` lists at most eight.
+type AlternativeSet = u8;
+
+/// What an edge means for the paths that take it on their way to the goal.
+enum EdgeEffect {
+    /// These paths are fine, whatever came before the edge.
     Satisfied,
+    /// These paths break the rule, whatever came before the edge.
     Violated,
-    /// Look further back, remembering these marks.
-    Undecided(u8),
+    /// It depends on what came before. The set holds the states that have failed from here on.
+    Undecided(AlternativeSet),
 }
 
-/// Searches backwards from `goal` for a violation, and gives the edges from it to the goal.
-fn search(
-    graph: &Graph,
+/// What it means when a path is still undecided at the start of the workflow.
+#[derive(PartialEq)]
+enum AtStart {
+    Satisfied,
+    Violated,
+}
+
+/// A point that the backward search has reached.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct SearchPoint {
+    node: usize,
+    failed_later: AlternativeSet,
+}
+
+/// Searches backwards from `goal`, and returns a shortest path from a violation to the goal.
+fn find_violation<'g>(
+    graph: &'g StateGraph,
     goal: usize,
-    start_violates: bool,
-    judge: impl Fn(&Edge, u8) -> Back,
-) -> Option<Vec<usize>> {
-    type Place = (usize, u8);
-    let mut onward: HashMap<Place, Option<(usize, Place)>> = HashMap::from([((goal, 0), None)]);
-    let mut pending = VecDeque::from([(goal, 0)]);
-    while let Some(place @ (node, marks)) = pending.pop_front() {
-        let rest = |onward: &HashMap<_, _>| {
-            std::iter::successors(onward[&place], |(_, next): &(usize, Place)| onward[next])
-                .map(|(edge, _)| edge)
-                .collect::<Vec<_>>()
-        };
-        if node == 0 && start_violates {
-            return Some(rest(&onward));
+    at_start: AtStart,
+    classify: impl Fn(&StateEdge, AlternativeSet) -> EdgeEffect,
+) -> Option<Vec<&'g StateEdge>> {
+    let goal = SearchPoint {
+        node: goal,
+        failed_later: 0,
+    };
+    let mut next_steps = NextSteps::new();
+    let mut pending = VecDeque::from([goal]);
+    while let Some(point) = pending.pop_front() {
+        if point.node == START && at_start == AtStart::Violated {
+            return Some(path_to_goal(&next_steps, point));
         }
-        for &edge in &graph.incoming[node] {
-            match judge(&graph.edges[edge], marks) {
-                Back::Satisfied => {}
-                Back::Violated => return Some([vec![edge], rest(&onward)].concat()),
-                Back::Undecided(marks) => {
-                    if let Entry::Vacant(entry) = onward.entry((graph.edges[edge].from, marks)) {
-                        pending.push_back(*entry.key());
-                        entry.insert(Some((edge, place)));
+        for edge in graph.edges_into(point.node) {
+            match classify(edge, point.failed_later) {
+                EdgeEffect::Satisfied => {}
+                EdgeEffect::Violated => {
+                    let mut path = vec![edge];
+                    path.extend(path_to_goal(&next_steps, point));
+                    return Some(path);
+                }
+                EdgeEffect::Undecided(failed_later) => {
+                    let earlier = SearchPoint {
+                        node: edge.from,
+                        failed_later,
+                    };
+                    if earlier != goal && !next_steps.contains_key(&earlier) {
+                        next_steps.insert(earlier, (edge, point));
+                        pending.push_back(earlier);
                     }
                 }
             }
@@ -112,73 +226,14 @@ fn search(
     None
 }
 
-fn path_without(
-    subject: &Subject,
-    graph: &Graph,
-    edits: &[bool],
-    goal: usize,
-    requirement: &Requirement,
-) -> Option<Vec<usize>> {
-    let members: Vec<usize> = requirement
-        .any
-        .iter()
-        .map(|name| subject.index[name.value.as_str()])
-        .collect();
-    // A mark says that this alternative fails later on the path, which cancels an earlier pass.
-    search(graph, goal, true, |edge, failed_later| {
-        let mark = members
-            .iter()
-            .position(|member| *member == edge.from)
-            .map_or(0, |position| 1 << position);
-        match () {
-            () if !may_have_run(edge) => Back::Undecided(failed_later),
-            () if edge.outcome == Outcome::Ok && mark & !failed_later != 0 => Back::Satisfied,
-            () if edits[edge.from] => Back::Violated,
-            () => Back::Undecided(failed_later | mark),
-        }
-    })
-}
+/// For each point that was reached except the goal, the next edge and point on its way to the goal.
+type NextSteps<'g> = HashMap<SearchPoint, (&'g StateEdge, SearchPoint)>;
 
-fn unchecked_done(subject: &Subject, graph: &Graph) -> Option<Diagnostic> {
-    let is_check = |state: &State| match &state.kind {
-        StateKind::Run { .. } | StateKind::Judge { .. } | StateKind::Ask { .. } => true,
-        StateKind::Use { action, .. } => action
-            .value
-            .parse()
-            .is_ok_and(|action: Action| action.signature().can_fail),
-        // One with an agent is warned about on its own.
-        StateKind::Call { workflow, .. } => {
-            subject.callee(&workflow.value).is_some_and(|(_, callee)| {
-                callee.states.iter().any(|state| {
-                    !matches!(state.kind, StateKind::Commit { .. } | StateKind::Set { .. })
-                })
-            })
-        }
-        StateKind::Agent { .. } | StateKind::Commit { .. } | StateKind::Set { .. } => false,
-    };
-    let path = search(graph, graph.done(), false, |edge, _| {
-        match &graph.states[edge.from] {
-            state if may_have_run(edge) && is_editing_agent(state) => Back::Violated,
-            state
-                if matches!(edge.outcome, Outcome::Ok | Outcome::Choice(_)) && is_check(state) =>
-            {
-                Back::Satisfied
-            }
-            _ => Back::Undecided(0),
-        }
-    })?;
-    let agent = &graph.states[graph.edges[path[0]].from];
-    let hint = format!(
-        "on the path {}; add a `run` or `judge` state, and name it in a top-level `requires`",
-        graph.describe(&path, graph.done())
-    );
-    Some(Diagnostic::new(
-        DiagnosticCode::UncheckedDone,
-        agent.span(),
-        format!(
-            "the run can end `done` on the word of `{}` alone",
-            agent.name.value
-        ),
-        hint,
-    ))
+fn path_to_goal<'g>(next_steps: &NextSteps<'g>, mut point: SearchPoint) -> Vec<&'g StateEdge> {
+    let mut path = Vec::new();
+    while let Some(&(edge, next)) = next_steps.get(&point) {
+        path.push(edge);
+        point = next;
+    }
+    path
 }

@@ -1,87 +1,71 @@
-//! Every transition that could happen, whatever the guards say.
+//! A workflow as a directed graph, for the checks that follow paths through it.
 
 use std::collections::{HashMap, VecDeque};
 
-use super::routing::{Routing, possible_outcomes, routing};
-use crate::language::definition::{
-    Diagnostic, DiagnosticCode, Ending, Outcome, RouteTarget, State, Workflow,
-};
+use super::routing::{OutcomeRoute, routes_from};
+use crate::language::definition::{Ending, Outcome, RouteTarget, State, Workflow};
 
-pub struct Edge {
+/// The node of the state that a workflow starts in.
+pub(super) const START: usize = 0;
+
+/// A route between two nodes of a [`StateGraph`].
+pub(super) struct StateEdge {
     pub from: usize,
     pub outcome: Outcome,
-    /// A state's index, or `Graph::done`.
     pub to: usize,
 }
 
-/// The other endings need no evidence, so no edge leads to them.
-pub struct Graph<'a> {
+/// Every route that a run could take from the start, whatever the guards say.
+///
+/// A state's node is its position in the workflow. One more node, [`StateGraph::done`], stands for
+/// the ending `done`. The other endings need no evidence, so the routes to them are left out.
+pub(super) struct StateGraph<'a> {
     pub states: &'a [State],
-    pub edges: Vec<Edge>,
-    /// For each node, the edges into it from states that can be reached.
-    pub incoming: Vec<Vec<usize>>,
-    /// For each node, the last edge of a shortest path from the start.
-    arrival: Vec<Option<usize>>,
+    /// The edges out of the states that can be reached.
+    pub edges: Vec<StateEdge>,
+    /// For each node, the indexes of the edges into it.
+    incoming: Vec<Vec<usize>>,
+    /// For each node, the index of the last edge of a shortest path to it from the start.
+    reached_by: Vec<Option<usize>>,
 }
 
-impl<'a> Graph<'a> {
-    pub fn of(workflow: &'a Workflow) -> Self {
-        let states = &workflow.states;
-        let index: HashMap<&str, usize> = states
-            .iter()
-            .enumerate()
-            .map(|(index, state)| (state.name.value.as_str(), index))
-            .collect();
-        let nodes = states.len() + 1;
+impl<'a> StateGraph<'a> {
+    /// Builds the graph by a breadth-first search. Every route must name a state that exists.
+    pub fn new(workflow: &'a Workflow) -> Self {
+        let positions: HashMap<&str, usize> = workflow.state_names().zip(0..).collect();
+        let node_count = workflow.states.len() + 1;
         let mut graph = Self {
-            states,
+            states: &workflow.states,
             edges: Vec::new(),
-            incoming: vec![Vec::new(); nodes],
-            arrival: vec![None; nodes],
+            incoming: vec![Vec::new(); node_count],
+            reached_by: vec![None; node_count],
         };
-        let mut pending = VecDeque::from([0]);
+        let mut pending = VecDeque::from([START]);
         while let Some(from) = pending.pop_front() {
-            for outcome in states.get(from).map(possible_outcomes).unwrap_or_default() {
-                let targets = match routing(workflow, from, &outcome) {
-                    Routing::Written(routes) => {
-                        routes.iter().map(|route| route.to.value.clone()).collect()
-                    }
-                    Routing::Default(target) => vec![target],
-                    Routing::None => Vec::new(),
+            if from == graph.done() {
+                continue;
+            }
+            for OutcomeRoute { outcome, to, .. } in routes_from(workflow, from) {
+                let to = match to {
+                    RouteTarget::State(name) => positions[name.as_str()],
+                    RouteTarget::End(Ending::Done) => graph.done(),
+                    RouteTarget::End(_) => continue,
                 };
-                for target in targets {
-                    let to = match target {
-                        RouteTarget::State(name) => index[name.as_str()],
-                        RouteTarget::End(Ending::Done) => graph.done(),
-                        RouteTarget::End(_) => continue,
-                    };
-                    if !graph.is_reachable(to) {
-                        graph.arrival[to] = Some(graph.edges.len());
-                        pending.push_back(to);
-                    }
-                    graph.incoming[to].push(graph.edges.len());
-                    graph.edges.push(Edge {
-                        from,
-                        outcome: outcome.clone(),
-                        to,
-                    });
+                let edge_index = graph.edges.len();
+                if !graph.is_reachable(to) {
+                    graph.reached_by[to] = Some(edge_index);
+                    pending.push_back(to);
                 }
+                graph.incoming[to].push(edge_index);
+                graph.edges.push(StateEdge { from, outcome, to });
             }
         }
         graph
     }
 
-    /// A `max` bounds every way out of its state except the one taken once it is used up.
-    pub fn is_bounded(&self, edge: &Edge) -> bool {
-        self.states[edge.from].max.is_some() && edge.outcome != Outcome::Exhausted
-    }
-
+    /// Returns the node of the ending `done`.
     pub fn done(&self) -> usize {
         self.states.len()
-    }
-
-    fn is_reachable(&self, node: usize) -> bool {
-        node == 0 || self.arrival[node].is_some()
     }
 
     pub fn name(&self, node: usize) -> &str {
@@ -90,46 +74,46 @@ impl<'a> Graph<'a> {
             .map_or("done", |state| &state.name.value)
     }
 
-    /// `edges` in words, after a shortest way from the start to where they begin.
-    pub fn describe(&self, edges: &[usize], end: usize) -> String {
-        let begin = edges.first().map_or(end, |edge| self.edges[*edge].from);
-        let mut path: Vec<usize> = std::iter::successors(self.arrival[begin], |edge| {
-            self.arrival[self.edges[*edge].from]
-        })
-        .collect();
-        path.reverse();
-        self.spell(path.iter().chain(edges).map(|edge| &self.edges[*edge]), end)
+    pub fn is_reachable(&self, node: usize) -> bool {
+        node == START || self.reached_by[node].is_some()
     }
 
-    pub fn spell<'e>(&self, edges: impl Iterator<Item = &'e Edge>, end: usize) -> String {
-        let step = |edge: &Edge| match edge {
-            Edge {
-                from,
-                outcome: Outcome::Ok,
-                ..
-            } => self.name(*from).to_owned(),
-            Edge { from, outcome, .. } => format!("{} ({outcome})", self.name(*from)),
-        };
-        edges
-            .map(step)
-            .chain([self.name(end).to_owned()])
-            .collect::<Vec<_>>()
-            .join(" → ")
+    pub fn edges_into(&self, node: usize) -> impl Iterator<Item = &StateEdge> {
+        self.incoming[node].iter().map(|&index| &self.edges[index])
     }
 
-    pub fn unreachable(&self) -> Vec<Diagnostic> {
-        let report = |index: usize| {
-            let state = &self.states[index];
-            Diagnostic::new(
-                DiagnosticCode::Unreachable,
-                state.span(),
-                format!("nothing leads to `{}`", state.name.value),
-                "route an outcome to it, or remove it",
-            )
-        };
-        (0..self.states.len())
-            .filter(|index| !self.is_reachable(*index))
-            .map(report)
-            .collect()
+    /// Returns whether a `max` limits how often this edge is taken.
+    ///
+    /// A state's `max` bounds every edge out of it, except the one taken once the `max` is used up.
+    pub fn is_bounded(&self, edge: &StateEdge) -> bool {
+        self.states[edge.from].max.is_some() && edge.outcome != Outcome::Exhausted
+    }
+
+    /// Describes a path that ends at `end`, as in `work → test (fail) → work`.
+    pub fn describe_path(&self, path: &[&StateEdge], end: usize) -> String {
+        let mut parts = Vec::new();
+        for edge in path {
+            let name = self.name(edge.from);
+            parts.push(match &edge.outcome {
+                Outcome::Ok => name.to_owned(),
+                outcome => format!("{name} ({outcome})"),
+            });
+        }
+        parts.push(self.name(end).to_owned());
+        parts.join(" → ")
+    }
+
+    /// Describes a shortest path from the start to where `path` begins, followed by `path`.
+    pub fn describe_path_from_start(&self, path: &[&StateEdge], end: usize) -> String {
+        let mut whole_path = Vec::new();
+        let mut node = path.first().map_or(end, |edge| edge.from);
+        while let Some(index) = self.reached_by[node] {
+            let edge = &self.edges[index];
+            whole_path.push(edge);
+            node = edge.from;
+        }
+        whole_path.reverse();
+        whole_path.extend(path);
+        self.describe_path(&whole_path, end)
     }
 }

@@ -1,73 +1,87 @@
-//! Workflows that have passed the checker: every name in them exists.
+//! Workflows that have passed the checker, so that every name in them is known to exist.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
+use super::routing::action_of;
 use crate::language::definition::{
-    Action, Bundle, LoadedBundle, ParsedWorkflow, State, StateKind, ValueType, Workflow,
+    Bundle, LoadedBundle, ParsedWorkflow, State, StateKind, ValueType, Workflow,
 };
 use crate::language::template::Templates;
 use crate::util::json::{Json, JsonMap};
 
+const JUDGE_DATA: [(&str, ValueType); 4] = [
+    ("criteria_met", ValueType::Bool),
+    ("reason", ValueType::String),
+    ("criteria", ValueType::List),
+    ("score", ValueType::String),
+];
+const COMMIT_DATA: [(&str, ValueType); 3] = [
+    ("sha", ValueType::String),
+    ("verified", ValueType::String),
+    ("refused", ValueType::String),
+];
+const ASK_DATA: [(&str, ValueType); 1] = [("choice", ValueType::String)];
+const EACH_DATA: [(&str, ValueType); 1] = [("items", ValueType::List)];
+
+/// A workflow and all that it calls, checked and ready to run.
+///
+/// The only way to get one is from `check`, so the machine can rely on what the checker proved:
+/// every route leads somewhere, every call has a workflow, and every run ends. Start from
+/// [`Program::root`], and follow calls with [`Program::callee`].
 pub struct Program {
     bundle: Bundle,
     workflows: BTreeMap<String, Arc<CheckedWorkflow>>,
 }
 
+/// One workflow of a [`Program`], with the tables that the machine looks things up in.
 pub struct CheckedWorkflow {
+    /// The key of the workflow's file.
     pub key: String,
     pub workflow: Workflow,
+    /// The renderer for the workflow's templates, which knows the files that they include.
     pub templates: Templates,
-    index: HashMap<String, usize>,
-    required: HashSet<String>,
-    /// For each state, its `data` before it has run.
-    blank_data: Vec<Json>,
+    /// The position of each state, by name.
+    positions: HashMap<String, usize>,
+    /// The names of the states that some `requires` lists.
+    required_states: HashSet<String>,
+    /// For each state, the `data` that it has before it has run.
+    initial_data: Vec<Json>,
 }
 
 impl Program {
     pub(super) fn new(loaded: LoadedBundle) -> Self {
-        let blank_data = |(key, parsed): (&String, &ParsedWorkflow)| {
-            let fields = |state| {
-                data_fields(state, |reference| {
-                    Some(super::callee(&loaded, key, reference)?.1)
-                })
-            };
-            parsed
-                .workflow
-                .states
-                .iter()
-                .map(|state| fields(state).unwrap_or_default().into())
-                .collect()
-        };
-        let blank_data: Vec<Vec<Json>> = loaded.workflows.iter().map(blank_data).collect();
-        let LoadedBundle {
-            bundle, workflows, ..
-        } = loaded;
-        let check = |((key, parsed), blank_data): ((String, ParsedWorkflow), _)| {
-            (
-                key.clone(),
-                Arc::new(CheckedWorkflow::new(key, parsed, &bundle, blank_data)),
-            )
-        };
-        Self {
-            workflows: workflows.into_iter().zip(blank_data).map(check).collect(),
-            bundle,
+        // This looks at called workflows, so it is done before any workflow is moved.
+        let initial_data: Vec<Vec<Json>> = loaded
+            .workflows
+            .iter()
+            .map(|(key, parsed)| initial_data_of(&loaded, key, &parsed.workflow))
+            .collect();
+        let bundle = loaded.bundle;
+        let mut workflows = BTreeMap::new();
+        for ((key, parsed), initial_data) in loaded.workflows.into_iter().zip(initial_data) {
+            let checked = CheckedWorkflow::new(key.clone(), parsed, &bundle, initial_data);
+            workflows.insert(key, Arc::new(checked));
         }
+        Self { bundle, workflows }
     }
 
+    /// Returns the source files that the program was made from.
     pub fn bundle(&self) -> &Bundle {
         &self.bundle
     }
 
+    /// Returns the workflow that the program starts with.
     pub fn root(&self) -> &Arc<CheckedWorkflow> {
         &self.workflows[&self.bundle.root]
     }
 
-    /// A journal may name a workflow that a reloaded program no longer has.
+    /// Returns the workflow with this key. A journal may name one that a reload has removed.
     pub fn get(&self, key: &str) -> Option<&Arc<CheckedWorkflow>> {
         self.workflows.get(key)
     }
 
+    /// Returns the workflow that `caller` names as `reference` in a `call` or a `then`.
     pub fn callee(&self, caller: &CheckedWorkflow, reference: &str) -> &Arc<CheckedWorkflow> {
         &self.workflows[&self.bundle.links[&caller.key][reference]]
     }
@@ -76,6 +90,7 @@ impl Program {
         self.workflows.values()
     }
 
+    /// Returns the states of all the workflows.
     pub fn states(&self) -> impl Iterator<Item = &State> {
         self.workflows()
             .flat_map(|checked| &checked.workflow.states)
@@ -83,97 +98,82 @@ impl Program {
 }
 
 impl CheckedWorkflow {
-    fn new(
-        key: String,
-        ParsedWorkflow {
-            workflow, includes, ..
-        }: ParsedWorkflow,
-        bundle: &Bundle,
-        blank_data: Vec<Json>,
-    ) -> Self {
-        let requirements = workflow
-            .requires
-            .iter()
-            .chain(workflow.states.iter().flat_map(|state| &state.requires));
+    fn new(key: String, parsed: ParsedWorkflow, bundle: &Bundle, initial_data: Vec<Json>) -> Self {
+        let workflow = parsed.workflow;
+        let included_texts = parsed
+            .includes
+            .into_iter()
+            .map(|(name, key)| (name, bundle.files[&key].clone()))
+            .collect();
         Self {
             key,
-            templates: Templates::new(
-                includes
-                    .into_iter()
-                    .map(|(name, key)| (name, bundle.files[&key].clone()))
-                    .collect(),
-            ),
-            index: workflow
-                .states
-                .iter()
-                .enumerate()
-                .map(|(index, state)| (state.name.value.clone(), index))
-                .collect(),
-            required: requirements
-                .flat_map(|requirement| &requirement.any)
+            templates: Templates::new(included_texts),
+            positions: workflow.state_names().map(str::to_owned).zip(0..).collect(),
+            required_states: workflow
+                .required_states()
                 .map(|name| name.value.clone())
                 .collect(),
-            blank_data,
+            initial_data,
             workflow,
         }
     }
+
+    /// Returns the position in `workflow.states` of the state with this name.
     pub fn position(&self, state: &str) -> Option<usize> {
-        self.index.get(state).copied()
+        self.positions.get(state).copied()
     }
 
-    /// Some `requires` names this state, so its result is bound to a tree.
+    /// Returns whether some `requires` names this state, so that its result is bound to a tree.
     pub fn is_required(&self, state: &str) -> bool {
-        self.required.contains(state)
+        self.required_states.contains(state)
     }
 
+    /// Returns the `data` that the state at `position` has before it has run.
     pub fn blank_data(&self, position: usize) -> &Json {
-        &self.blank_data[position]
+        &self.initial_data[position]
     }
 }
 
-/// The fields of a state's `data` with their empty values, or `None` where only the run can tell.
+fn initial_data_of(loaded: &LoadedBundle, key: &str, workflow: &Workflow) -> Vec<Json> {
+    let find_callee = |reference: &str| loaded.callee(key, reference).map(|(_, callee)| callee);
+    workflow
+        .states
+        .iter()
+        .map(|state| data_fields(state, find_callee).unwrap_or_default().into())
+        .collect()
+}
+
+/// Returns the fields of a state's `data`, each with its empty value, or `None` if they are not
+/// known before the run.
 pub fn data_fields<'a>(
     state: &State,
-    callee: impl Fn(&str) -> Option<&'a Workflow>,
+    find_callee: impl Fn(&str) -> Option<&'a Workflow>,
 ) -> Option<JsonMap> {
-    use ValueType::{Bool, List, String as Text};
-    let fields = |fields: &[(&str, ValueType)]| {
-        Some(
-            fields
-                .iter()
-                .map(|(name, value_type)| (name.to_string(), value_type.empty()))
-                .collect(),
-        )
-    };
-    match &state.kind {
+    Some(match &state.kind {
         StateKind::Run {
             output: Some(_), ..
-        } => None,
-        StateKind::Run { .. } | StateKind::Set { .. } => fields(&[]),
-        StateKind::Agent { returns, .. } => Some(
-            returns
-                .iter()
-                .map(|(name, value_type)| (name.value.clone(), value_type.empty()))
-                .collect(),
-        ),
-        StateKind::Judge { .. } => fields(&[
-            ("criteria_met", Bool),
-            ("reason", Text),
-            ("criteria", List),
-            ("score", Text),
-        ]),
-        StateKind::Commit { .. } => fields(&[("sha", Text), ("verified", Text), ("refused", Text)]),
-        StateKind::Ask { .. } => fields(&[("choice", Text)]),
-        StateKind::Call { each: Some(_), .. } => fields(&[("items", List)]),
-        StateKind::Call { workflow, .. } => Some(
-            callee(&workflow.value)?
-                .outputs
-                .iter()
-                .map(|(name, _)| (name.value.clone(), Json::Null))
-                .collect(),
-        ),
-        StateKind::Use { action, .. } => {
-            fields(action.value.parse::<Action>().ok()?.signature().data)
-        }
-    }
+        } => return None,
+        StateKind::Run { .. } | StateKind::Set { .. } => JsonMap::new(),
+        StateKind::Agent { returns, .. } => returns
+            .iter()
+            .map(|(name, value_type)| (name.value.clone(), value_type.empty()))
+            .collect(),
+        StateKind::Judge { .. } => empty_fields(&JUDGE_DATA),
+        StateKind::Commit { .. } => empty_fields(&COMMIT_DATA),
+        StateKind::Ask { .. } => empty_fields(&ASK_DATA),
+        StateKind::Call { each: Some(_), .. } => empty_fields(&EACH_DATA),
+        StateKind::Call { workflow, .. } => find_callee(&workflow.value)?
+            .outputs
+            .iter()
+            .map(|(name, _)| (name.value.clone(), Json::Null))
+            .collect(),
+        StateKind::Use { .. } => empty_fields(action_of(state)?.signature().data),
+    })
+}
+
+fn empty_fields(fields: &[(&str, ValueType)]) -> JsonMap {
+    fields
+        .iter()
+        .map(|(name, value_type)| (name.to_string(), value_type.empty()))
+        .collect()
 }

@@ -1,132 +1,172 @@
-//! Which outcomes a state can have, and where each leads. The checker and the machine share this one reading.
+//! Says which outcomes a state can have, and where each of them leads.
+//!
+//! The checker and the machine both use these functions, so they cannot disagree.
 
 use crate::language::definition::{
     Action, Ending, Outcome, Route, RouteTarget, State, StateKind, Workflow,
 };
+use crate::util::text;
 
+/// Where one outcome of a state leads.
 pub enum Routing<'a> {
-    /// Tried in order; the last has no guard.
+    /// The workflow gives these routes. They are tried in order, and the last has no guard.
     Written(&'a [Route]),
+    /// The workflow gives no route, so the language's default applies.
     Default(RouteTarget),
-    /// An `error` that is left to a caller, or a choice that the checker will refuse.
+    /// There is no route. An `error` is then left to a caller, and a choice fails the check.
     None,
 }
 
-pub fn routing<'a>(workflow: &'a Workflow, index: usize, outcome: &Outcome) -> Routing<'a> {
-    let state = &workflow.states[index];
+/// Returns where `outcome` leads from the state at `position`.
+pub fn routing<'a>(workflow: &'a Workflow, position: usize, outcome: &Outcome) -> Routing<'a> {
+    let state = &workflow.states[position];
     if let Some(routes) = state.routes(outcome) {
         return Routing::Written(routes);
     }
-    let enter = |state: &State| RouteTarget::State(state.name.value.clone());
-    Routing::Default(match outcome {
-        Outcome::Ok => workflow
-            .states
-            .get(index + 1)
-            .map_or(RouteTarget::End(Ending::Done), enter),
-        Outcome::Fail if matches!(state.kind, StateKind::Agent { .. }) && state.max.is_some() => {
-            enter(state)
-        }
-        Outcome::Fail => RouteTarget::End(Ending::Failed),
-        Outcome::Skipped => return routing(workflow, index, &Outcome::Ok),
-        Outcome::Stale => return routing(workflow, index, &Outcome::Fail),
-        Outcome::Exhausted | Outcome::Blocked => RouteTarget::End(Ending::Blocked),
-        Outcome::Error | Outcome::Choice(_) => return Routing::None,
-    })
+    let enter = |state: &State| Routing::Default(RouteTarget::State(state.name.value.clone()));
+    let end = |ending| Routing::Default(RouteTarget::End(ending));
+    let is_retried = matches!(state.kind, StateKind::Agent { .. }) && state.max.is_some();
+    match outcome {
+        Outcome::Ok => match workflow.states.get(position + 1) {
+            Some(next) => enter(next),
+            None => end(Ending::Done),
+        },
+        Outcome::Fail if is_retried => enter(state),
+        Outcome::Fail => end(Ending::Failed),
+        Outcome::Skipped => routing(workflow, position, &Outcome::Ok),
+        Outcome::Stale => routing(workflow, position, &Outcome::Fail),
+        Outcome::Exhausted | Outcome::Blocked => end(Ending::Blocked),
+        Outcome::Error | Outcome::Choice(_) => Routing::None,
+    }
 }
 
-/// One way out of a state.
-pub struct Transition<'a> {
-    pub from: usize,
-    /// Several, where the others only follow the first by default.
-    pub outcomes: Vec<Outcome>,
+/// One route that one outcome of a state can take.
+pub(super) struct OutcomeRoute<'a> {
+    pub outcome: Outcome,
     pub guard: Option<&'a str>,
     pub to: RouteTarget,
 }
 
-/// Every way out of every state, whatever the guards say.
-pub fn transitions(workflow: &Workflow) -> Vec<Transition<'_>> {
-    let mut all: Vec<Transition> = Vec::new();
-    for (from, state) in workflow.states.iter().enumerate() {
-        let first = all.len();
-        for outcome in possible_outcomes(state) {
-            let ways = match routing(workflow, from, &outcome) {
-                Routing::Written(routes) => routes
-                    .iter()
-                    .map(|route| {
-                        (
-                            route.guard.as_ref().map(|guard| guard.value.as_str()),
-                            route.to.value.clone(),
-                        )
-                    })
-                    .collect(),
-                Routing::Default(to) => vec![(None, to)],
-                Routing::None => Vec::new(),
-            };
-            for (guard, to) in ways {
-                match all[first..].iter_mut().find(|known| {
-                    state.routes(&outcome).is_none() && (known.guard, &known.to) == (guard, &to)
-                }) {
-                    Some(known) => known.outcomes.push(outcome.clone()),
-                    None => all.push(Transition {
-                        from,
-                        outcomes: vec![outcome.clone()],
-                        guard,
-                        to,
-                    }),
-                }
-            }
+/// Returns every route out of the state at `position`, written or default, whatever the guards say.
+pub(super) fn routes_from(workflow: &Workflow, position: usize) -> Vec<OutcomeRoute<'_>> {
+    let mut all = Vec::new();
+    for outcome in possible_outcomes(&workflow.states[position]) {
+        match routing(workflow, position, &outcome) {
+            Routing::Written(routes) => all.extend(routes.iter().map(|route| OutcomeRoute {
+                outcome: outcome.clone(),
+                guard: route.guard.as_ref().map(|guard| guard.value.as_str()),
+                to: route.to.value.clone(),
+            })),
+            Routing::Default(to) => all.push(OutcomeRoute {
+                outcome,
+                guard: None,
+                to,
+            }),
+            Routing::None => {}
         }
     }
     all
 }
 
+/// One way out of a state, as `loopcraft graph` draws it and `loopcraft test` counts it.
+pub struct Transition<'a> {
+    /// The position of the state in the workflow.
+    pub from: usize,
+    /// The outcomes that go this way. All but the first do so by default.
+    pub outcomes: Vec<Outcome>,
+    pub guard: Option<&'a str>,
+    pub to: RouteTarget,
+}
+
 impl Transition<'_> {
+    /// Returns the outcomes as one text.
     pub fn label(&self) -> String {
-        crate::util::text::list(self.outcomes.iter().map(Outcome::to_string), 8)
+        text::list(self.outcomes.iter().map(Outcome::to_string), 8)
     }
 }
 
+/// Returns every way out of every state, whatever the guards say.
+///
+/// An outcome that has no written route shares the transition of an earlier outcome that goes the
+/// same way.
+pub fn transitions(workflow: &Workflow) -> Vec<Transition<'_>> {
+    let mut all = Vec::new();
+    for (from, state) in workflow.states.iter().enumerate() {
+        let mut of_state: Vec<Transition> = Vec::new();
+        for OutcomeRoute { outcome, guard, to } in routes_from(workflow, from) {
+            if state.routes(&outcome).is_none()
+                && let Some(shared) = of_state
+                    .iter_mut()
+                    .find(|earlier| earlier.guard == guard && earlier.to == to)
+            {
+                shared.outcomes.push(outcome);
+                continue;
+            }
+            of_state.push(Transition {
+                from,
+                outcomes: vec![outcome],
+                guard,
+                to,
+            });
+        }
+        all.extend(of_state);
+    }
+    all
+}
+
+/// Returns every outcome that a visit to `state` can have.
 pub fn possible_outcomes(state: &State) -> Vec<Outcome> {
-    let mut outcomes = match &state.kind {
-        StateKind::Ask {
-            choices,
-            is_open: false,
-            ..
-        } => choices
-            .iter()
-            .map(|choice| Outcome::of_choice(&choice.value))
-            .collect(),
-        StateKind::Use { action, .. } if action.value.parse() == Ok(Action::Refuse) => Vec::new(),
-        StateKind::Ask { is_open: true, .. } | StateKind::Set { .. } => vec![Outcome::Ok],
-        StateKind::Use { action, .. }
-            if action
-                .value
-                .parse()
-                .is_ok_and(|action: Action| !action.signature().can_fail) =>
-        {
-            vec![Outcome::Ok]
-        }
-        StateKind::Agent { .. } | StateKind::Call { .. } => {
-            vec![Outcome::Ok, Outcome::Fail, Outcome::Blocked]
-        }
-        _ => vec![Outcome::Ok, Outcome::Fail],
-    };
-    let can_skip = matches!(&state.kind, StateKind::Use { action, .. } if action.value.parse().is_ok_and(|action: Action| action.signature().can_skip));
-    let conditional = [
-        (state.expect.is_some(), Outcome::Ok),
-        (state.expect.is_some(), Outcome::Fail),
-        (state.guard.is_some() || can_skip, Outcome::Skipped),
-        (
-            !state.requires.is_empty() || matches!(state.kind, StateKind::Commit { .. }),
-            Outcome::Stale,
-        ),
-        (state.max.is_some(), Outcome::Exhausted),
-        (true, Outcome::Error),
-    ];
-    for (_, outcome) in conditional.into_iter().filter(|(applies, _)| *applies) {
+    let mut outcomes = outcomes_of_kind(state);
+    let mut add = |outcome| {
         if !outcomes.contains(&outcome) {
             outcomes.push(outcome);
         }
+    };
+    if state.expect.is_some() {
+        add(Outcome::Ok);
+        add(Outcome::Fail);
     }
+    let can_skip = action_of(state).is_some_and(|action| action.signature().can_skip);
+    if state.guard.is_some() || can_skip {
+        add(Outcome::Skipped);
+    }
+    if !state.requires.is_empty() || matches!(state.kind, StateKind::Commit { .. }) {
+        add(Outcome::Stale);
+    }
+    if state.max.is_some() {
+        add(Outcome::Exhausted);
+    }
+    add(Outcome::Error);
     outcomes
+}
+
+/// Returns the outcomes that follow from what the state does, apart from its other keys.
+fn outcomes_of_kind(state: &State) -> Vec<Outcome> {
+    match &state.kind {
+        StateKind::Ask { is_open: true, .. } | StateKind::Set { .. } => vec![Outcome::Ok],
+        StateKind::Ask { choices, .. } => choices
+            .iter()
+            .map(|choice| Outcome::of_choice(&choice.value))
+            .collect(),
+        StateKind::Use { .. } => match action_of(state) {
+            // This action ends the run, so no route is taken after it.
+            Some(Action::Refuse) => Vec::new(),
+            Some(action) if !action.signature().can_fail => vec![Outcome::Ok],
+            _ => vec![Outcome::Ok, Outcome::Fail],
+        },
+        StateKind::Agent { .. } | StateKind::Call { .. } => {
+            vec![Outcome::Ok, Outcome::Fail, Outcome::Blocked]
+        }
+        StateKind::Run { .. } | StateKind::Judge { .. } | StateKind::Commit { .. } => {
+            vec![Outcome::Ok, Outcome::Fail]
+        }
+    }
+}
+
+/// Returns the action of a `use` state, or `None` for another kind of state or an unknown action.
+pub(super) fn action_of(state: &State) -> Option<Action> {
+    match &state.kind {
+        StateKind::Use { action, .. } => action.value.parse().ok(),
+        _ => None,
+    }
 }

@@ -1,195 +1,173 @@
-//! Routes and requirements name states that exist, and outcomes that can happen.
+//! Checks that routes and requirements name states that exist, and outcomes that can happen.
 
 use strum::VariantNames;
 
-use super::routing::possible_outcomes;
-use super::{RESERVED_FLAGS, Subject};
+use super::routing::{action_of, possible_outcomes};
+use super::subject::Subject;
 use crate::language::definition::{
-    Action, Diagnostic, DiagnosticCode, Ending, Name, Outcome, RouteTarget, State, StateKind,
+    Diagnostic, DiagnosticCode, Ending, Name, Outcome, ParsedWorkflow, RouteTarget, Span, State,
+    StateKind,
 };
 use crate::util::text;
 
-/// In a workflow that is not whole, a state's kind may be unknown, so only names are checked.
-pub fn check(subject: &Subject, is_whole: bool) -> Vec<Diagnostic> {
+/// In a workflow that is not complete, a state's kind may be unknown, so only names are checked.
+pub(super) fn check(subject: &Subject, parsed: &ParsedWorkflow) -> Vec<Diagnostic> {
     let workflow = subject.workflow;
-    let mut found = reserved_inputs(subject);
+    let mut diagnostics = Vec::new();
     for state in &workflow.states {
-        for route in state.on.iter().flat_map(|(_, routes)| routes) {
-            if let RouteTarget::State(name) = &route.to.value
-                && !subject.index.contains_key(name.as_str())
-            {
-                let hint = text::suggest(
-                    name,
-                    subject
-                        .state_names()
-                        .chain(Ending::VARIANTS.iter().copied()),
-                );
-                found.push(Diagnostic::new(
-                    DiagnosticCode::UnknownState,
-                    route.to.span,
-                    format!("there is no state `{name}`"),
-                    hint,
-                ));
-            }
-        }
-        if is_whole {
-            found.extend(outcomes(state));
+        diagnostics.extend(check_route_targets(subject, state));
+        if parsed.is_complete {
+            diagnostics.extend(check_outcomes(state));
         }
     }
-    let requirements = workflow
-        .requires
-        .iter()
-        .chain(workflow.states.iter().flat_map(|state| &state.requires));
-    for name in requirements.flat_map(|requirement| &requirement.any) {
-        match subject.index.get(name.value.as_str()) {
-            None => found.push(Diagnostic::new(
-                DiagnosticCode::UnknownState,
-                name.span,
-                format!("there is no state `{}`", name.value),
-                if name.value.contains([',', ' ']) {
-                    format!("write a list: [{}]", name.value)
-                } else {
-                    text::suggest(&name.value, subject.state_names())
-                },
-            )),
-            Some(index) if is_whole => {
-                found.extend(not_evidence(subject, name, &workflow.states[*index]))
-            }
-            Some(_) => {}
+    for name in workflow.required_states() {
+        let Some(&position) = subject.index.get(name.value.as_str()) else {
+            diagnostics.push(unknown_required_state(subject, name));
+            continue;
+        };
+        if parsed.is_complete {
+            diagnostics.extend(check_is_evidence(subject, name, &workflow.states[position]));
         }
     }
-    found
+    diagnostics
 }
 
-fn reserved_inputs(subject: &Subject) -> Vec<Diagnostic> {
-    let roles = subject
-        .workflow
-        .states
-        .iter()
-        .filter_map(|state| state.kind.role())
-        .chain(["worker", "judge"]);
-    let role_flags: Vec<String> = roles
-        .flat_map(|role| [format!("{role}_provider"), format!("{role}_model")])
-        .collect();
-    let is_reserved = |name: &&Name| {
-        RESERVED_FLAGS.contains(&name.value.replace('_', "-").as_str())
-            || role_flags.contains(&name.value)
-    };
-    let report = |name: &Name| {
-        Diagnostic::new(
-            DiagnosticCode::BadName,
-            name.span,
-            format!(
-                "`--{}` is a flag of `loopcraft run`",
-                name.value.replace('_', "-")
-            ),
-            "rename the input",
-        )
-    };
-    subject
-        .workflow
-        .inputs
-        .iter()
-        .map(|input| &input.name)
-        .filter(is_reserved)
-        .map(report)
-        .collect()
-}
-
-fn outcomes(state: &State) -> Vec<Diagnostic> {
-    let possible = possible_outcomes(state);
-    let names: Vec<String> = possible.iter().map(Outcome::to_string).collect();
-    // `ok` and `fail` also carry `skipped` and `stale`.
-    let can_happen = |outcome: &Outcome| {
-        possible.contains(outcome)
-            || matches!(outcome, Outcome::Ok if possible.contains(&Outcome::Skipped))
-            || matches!(outcome, Outcome::Fail if possible.contains(&Outcome::Stale))
-    };
-    let mut found = Vec::new();
-    for (position, (outcome, _)) in state.on.iter().enumerate() {
-        if state.on[..position]
-            .iter()
-            .any(|(earlier, _)| earlier.value == outcome.value)
+fn check_route_targets(subject: &Subject, state: &State) -> Vec<Diagnostic> {
+    let mut diagnostics = Vec::new();
+    for route in state.written_routes() {
+        if let RouteTarget::State(name) = &route.to.value
+            && !subject.index.contains_key(name.as_str())
         {
-            found.push(Diagnostic::new(
+            let endings = Ending::VARIANTS.iter().copied();
+            let hint = text::suggest(name, subject.state_names().chain(endings));
+            diagnostics.push(unknown_state(name, route.to.span, hint));
+        }
+    }
+    diagnostics
+}
+
+fn unknown_required_state(subject: &Subject, name: &Name) -> Diagnostic {
+    let hint = if name.value.contains([',', ' ']) {
+        format!("write a list: [{}]", name.value)
+    } else {
+        text::suggest(&name.value, subject.state_names())
+    };
+    unknown_state(&name.value, name.span, hint)
+}
+
+fn unknown_state(name: &str, span: Span, hint: String) -> Diagnostic {
+    let message = format!("there is no state `{name}`");
+    Diagnostic::new(DiagnosticCode::UnknownState, span, message, hint)
+}
+
+/// Checks that each outcome under `on` can happen and is there once, and that no choice is missing.
+fn check_outcomes(state: &State) -> Vec<Diagnostic> {
+    let possible = possible_outcomes(state);
+    let mut routed = Vec::new();
+    let mut diagnostics = Vec::new();
+    for (key, _) in &state.on {
+        let outcome = &key.value;
+        if routed.contains(&outcome) {
+            diagnostics.push(Diagnostic::new(
                 DiagnosticCode::RepeatedKey,
-                outcome.span,
-                format!("`{}` is routed twice", outcome.value),
+                key.span,
+                format!("`{outcome}` is routed twice"),
                 "`yes` is `ok` and `no` is `fail`: keep one",
             ));
-        } else if !can_happen(&outcome.value) {
-            let hint = match outcome.value {
-                Outcome::Exhausted => "give the state a `max`, or remove this route".into(),
-                Outcome::Skipped => "give the state an `if`, or remove this route".into(),
-                Outcome::Stale => "give the state `requires`, or remove this route".into(),
-                _ => text::suggest(&outcome.value.to_string(), names.iter().map(String::as_str)),
-            };
-            found.push(Diagnostic::new(
+        } else if !can_take_route_of(outcome, &possible) {
+            diagnostics.push(Diagnostic::new(
                 DiagnosticCode::UnknownOutcome,
-                outcome.span,
-                format!(
-                    "`{}` never has the outcome `{}`",
-                    state.name.value, outcome.value
-                ),
-                hint,
+                key.span,
+                format!("`{}` never has the outcome `{outcome}`", state.name.value),
+                impossible_outcome_hint(outcome, &possible),
             ));
         }
+        routed.push(outcome);
     }
-    if let StateKind::Ask { choices, .. } = &state.kind
-        && found.is_empty()
-    {
-        let is_unrouted = |choice: &&Name| matches!(Outcome::of_choice(&choice.value), outcome @ Outcome::Choice(_) if state.routes(&outcome).is_none());
-        found.extend(choices.iter().filter(is_unrouted).map(|choice| {
-            Diagnostic::new(
+    // A misspelt choice under `on` also leaves that choice with no route. It is one mistake.
+    if diagnostics.is_empty() {
+        return check_choices_are_routed(state);
+    }
+    diagnostics
+}
+
+/// By default `skipped` takes the route of `ok`, and `stale` takes the route of `fail`.
+fn can_take_route_of(outcome: &Outcome, possible: &[Outcome]) -> bool {
+    possible.contains(outcome)
+        || (*outcome == Outcome::Ok && possible.contains(&Outcome::Skipped))
+        || (*outcome == Outcome::Fail && possible.contains(&Outcome::Stale))
+}
+
+fn impossible_outcome_hint(outcome: &Outcome, possible: &[Outcome]) -> String {
+    match outcome {
+        Outcome::Exhausted => "give the state a `max`, or remove this route".into(),
+        Outcome::Skipped => "give the state an `if`, or remove this route".into(),
+        Outcome::Stale => "give the state `requires`, or remove this route".into(),
+        _ => {
+            let names: Vec<String> = possible.iter().map(Outcome::to_string).collect();
+            text::suggest(&outcome.to_string(), names.iter().map(String::as_str))
+        }
+    }
+}
+
+/// Checks the choices of an `ask` that have no default route.
+fn check_choices_are_routed(state: &State) -> Vec<Diagnostic> {
+    let StateKind::Ask { choices, .. } = &state.kind else {
+        return Vec::new();
+    };
+    let mut diagnostics = Vec::new();
+    for choice in choices {
+        let outcome = Outcome::of_choice(&choice.value);
+        if matches!(outcome, Outcome::Choice(_)) && state.routes(&outcome).is_none() {
+            diagnostics.push(Diagnostic::new(
                 DiagnosticCode::MissingRoute,
                 choice.span,
                 format!("the choice `{}` leads nowhere", choice.value),
                 format!("add `on: {{ {}: STATE }}`", choice.value),
-            )
-        }));
+            ));
+        }
     }
-    found
+    diagnostics
 }
 
-fn not_evidence(subject: &Subject, name: &Name, state: &State) -> Option<Diagnostic> {
-    let checks = "require a `run`, `judge`, `ask` or `use: gates` state";
-    let (why, hint) = match &state.kind {
-        StateKind::Agent { .. } => ("an agent's word proves nothing", checks),
-        StateKind::Set { .. } | StateKind::Commit { .. } => ("it checks nothing", checks),
-        StateKind::Use { action, .. }
-            if action
-                .value
-                .parse()
-                .is_ok_and(|action: Action| !action.signature().can_fail) =>
-        {
-            ("its action cannot fail", checks)
+/// Checks that `state`, which a `requires` names, proves something about the work by passing.
+fn check_is_evidence(subject: &Subject, name: &Name, state: &State) -> Option<Diagnostic> {
+    const REQUIRE_A_CHECK: &str = "require a `run`, `judge`, `ask` or `use: gates` state";
+    let not_evidence = |reason: &str, hint: &str| {
+        let message = format!("`{}` cannot be evidence: {reason}", name.value);
+        let code = DiagnosticCode::NotEvidence;
+        Some(Diagnostic::new(code, name.span, message, hint))
+    };
+    match &state.kind {
+        StateKind::Agent { .. } => not_evidence("an agent's word proves nothing", REQUIRE_A_CHECK),
+        StateKind::Set { .. } | StateKind::Commit { .. } => {
+            not_evidence("it checks nothing", REQUIRE_A_CHECK)
         }
-        StateKind::Ask { .. } if !possible_outcomes(state).contains(&Outcome::Ok) => (
+        StateKind::Use { .. } if !action_of(state)?.signature().can_fail => {
+            not_evidence("its action cannot fail", REQUIRE_A_CHECK)
+        }
+        StateKind::Ask { .. } if !possible_outcomes(state).contains(&Outcome::Ok) => not_evidence(
             "none of its choices is an approval",
             "name the approving choice `yes`",
         ),
-        StateKind::Call { .. } if state.expect.is_some() => (
-            "a workflow that failed vouches for nothing",
+        StateKind::Call { .. } if state.expect.is_some() => not_evidence(
+            "a workflow that failed proves nothing",
             "put `expect` on the check inside it",
         ),
-        StateKind::Call { each: Some(_), .. } => (
+        StateKind::Call { each: Some(_), .. } => not_evidence(
             "each item checks its own work",
             "check the combined work in a later state",
         ),
-        StateKind::Call { workflow, .. }
-            if subject.callee(&workflow.value)?.1.requires.is_empty() =>
-        {
-            (
-                "the called workflow promises nothing",
+        StateKind::Call { workflow, .. } => {
+            let (_, callee) = subject.callee(&workflow.value)?;
+            if !callee.requires.is_empty() {
+                return None;
+            }
+            not_evidence(
+                "the called workflow requires no check",
                 "give that workflow a top-level `requires`",
             )
         }
-        _ => return None,
-    };
-    Some(Diagnostic::new(
-        DiagnosticCode::NotEvidence,
-        name.span,
-        format!("`{}` cannot be evidence: {why}", name.value),
-        hint,
-    ))
+        _ => None,
+    }
 }
