@@ -1,53 +1,68 @@
-//! Text to a checked `Config`.
+//! Reads the text of the config file into a valid `Config`.
+
+use serde_path_to_error::{Path, Segment};
 
 use super::{CONFIG_FILE, Config};
 use crate::language::template::{Names, Templates};
-use crate::util::error::{Error, Result};
+use crate::util::decode::{self, DecodeError, DecodeMismatch};
+use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::globs::Globs;
 use crate::util::json::{self, Json};
 use crate::util::text;
 
+/// The reason why a JSON value is not a config. The error's message does not name a file.
+enum ConfigMistake {
+    /// The value seems to be the config of another tool.
+    OtherTool(Error),
+    /// The key or value at this path is unknown, or has the wrong type.
+    Mismatch(Path, Error),
+    /// A value has the right type, but cannot be used.
+    Invalid(Error),
+}
+
 impl Config {
+    /// Parses the text of the config file. An error names the file, and the line where it can.
     pub fn parse(source: &str) -> Result<Self> {
-        if source.trim().is_empty() {
-            return Err(Error::untyped(format!("{CONFIG_FILE} is empty"))
-                .hint("Restore it, or delete it and run `loopcraft init`."));
-        }
-        let mut value = json::parse(source).map_err(|error| {
-            Error::untyped(format!(
-                "{CONFIG_FILE}:{}:{}: {error}",
-                error.line(),
-                error.column()
-            ))
-            .hint(
-                "Fix the JSON there. It allows no comments and no comma before a closing bracket.",
-            )
-        })?;
-        drop_inert_keys(&mut value, "");
-        refuse_foreign(&value)?;
-        let config: Self =
-            serde_path_to_error::deserialize(value).map_err(|error| misfit(source, &error))?;
+        Self::decode(parse_json(source)?).map_err(|mistake| match mistake {
+            ConfigMistake::OtherTool(error) => {
+                error.in_context(format!("{CONFIG_FILE} seems to belong to another tool"))
+            }
+            ConfigMistake::Mismatch(path, error) => {
+                error.in_context(format!("{CONFIG_FILE}:{}", line_number(source, &path)))
+            }
+            ConfigMistake::Invalid(error) => error.in_context(CONFIG_FILE),
+        })
+    }
+
+    /// Reads a config that is written inside another file. An error names no file.
+    pub fn from_json(value: Json) -> Result<Self> {
+        Self::decode(value).map_err(|mistake| match mistake {
+            ConfigMistake::OtherTool(error)
+            | ConfigMistake::Mismatch(_, error)
+            | ConfigMistake::Invalid(error) => error,
+        })
+    }
+
+    fn decode(mut value: Json) -> Result<Self, ConfigMistake> {
+        remove_ignored_keys(&mut value, None);
+        refuse_other_tools_config(&value).map_err(ConfigMistake::OtherTool)?;
+        let config: Self = decode::from_json(value).map_err(describe_mismatch)?;
         config
             .validate()
-            .map_err(|problem| problem.in_context(CONFIG_FILE))?;
+            .map_err(|error| ConfigMistake::Invalid(error.with_kind(ErrorKind::Config)))?;
         Ok(config)
     }
 
     fn validate(&self) -> Result<()> {
         for rule in &self.rubrics {
             rule.matcher()
-                .map_err(|error| Error::untyped(format!("`rubrics`: {error}")))?;
+                .map_err(|error| Error::new(ErrorKind::Config, format!("`rubrics`: {error}")))?;
         }
-        for (key, globs) in [
-            ("protect", &self.protect),
-            ("tests.paths", &self.tests.paths),
-        ] {
-            crate::util::globs::Globs::new(globs)
-                .map_err(|problem| problem.in_context(format!("`{key}`")))?;
-        }
+        Globs::new(&self.protect).map_err(|error| error.in_context("`protect`"))?;
+        Globs::new(&self.tests.paths).map_err(|error| error.in_context("`tests.paths`"))?;
         if self.budget.cost.is_some_and(|cost| cost < 0.0) {
-            return Err(
-                Error::untyped("`budget.cost` is negative").hint("Give an amount in US dollars.")
-            );
+            return Err(Error::new(ErrorKind::Config, "`budget.cost` is negative")
+                .hint("Give an amount in US dollars."));
         }
         let names = Templates::default()
             .names_in_template(&self.commit.message, Names::All)
@@ -66,78 +81,95 @@ impl Config {
     }
 }
 
-/// Comment keys, nulls, and `select`, which old files may hold though nothing ever read it.
-fn drop_inert_keys(value: &mut Json, parent: &str) {
-    // There the keys are the user's own names for roles.
-    let is_old_key = |key: &str| key == "select" && parent != "agents";
+fn parse_json(source: &str) -> Result<Json> {
+    if source.trim().is_empty() {
+        let message = format!("{CONFIG_FILE} is empty");
+        let hint = "Restore it, or delete it and run `loopcraft init`.";
+        return Err(Error::new(ErrorKind::Config, message).hint(hint));
+    }
+    json::parse(source).map_err(|error| {
+        let message = format!("{CONFIG_FILE}:{}:{}: {error}", error.line(), error.column());
+        let hint =
+            "Fix the JSON there. It allows no comments and no comma before a closing bracket.";
+        Error::new(ErrorKind::Config, message).hint(hint)
+    })
+}
+
+/// Removes comment keys, nulls, and `select`, which old files may have though nothing ever read it.
+fn remove_ignored_keys(value: &mut Json, parent_key: Option<&str>) {
     match value {
         Json::Object(map) => {
             map.retain(|key, value| {
-                !(key.starts_with(['_', '$', '/']) || is_old_key(key) || value.is_null())
+                let is_comment = key.starts_with(['_', '$', '/']);
+                // Under `agents`, the keys are the user's own names for roles.
+                let is_obsolete = key == "select" && parent_key != Some("agents");
+                !(is_comment || is_obsolete || value.is_null())
             });
-            map.iter_mut()
-                .for_each(|(key, value)| drop_inert_keys(value, key));
+            for (key, value) in map {
+                remove_ignored_keys(value, Some(key));
+            }
         }
-        Json::Array(items) => items.iter_mut().for_each(|item| drop_inert_keys(item, "")),
+        Json::Array(items) => {
+            for item in items {
+                remove_ignored_keys(item, None);
+            }
+        }
         _ => {}
     }
 }
 
-fn refuse_foreign(value: &Json) -> Result<()> {
+/// Fails if most top-level keys are not even similar to ours. Other tools use the same path.
+fn refuse_other_tools_config(value: &Json) -> Result<()> {
+    let refuse = |reason: String| {
+        let hint =
+            "loopcraft leaves that file as it is. Move it elsewhere, then run `loopcraft init`.";
+        Err(Error::new(ErrorKind::Config, reason).hint(hint))
+    };
+    let Json::Object(map) = value else {
+        return refuse("it is not a JSON object".into());
+    };
     let defaults = serde_json::to_value(Config::default()).unwrap_or_default();
-    let ours: Vec<&str> = defaults
+    let our_keys: Vec<&str> = defaults
         .as_object()
         .into_iter()
         .flatten()
         .map(|(key, _)| key.as_str())
         .collect();
-    let found = match value.as_object() {
-        None => "it is not a JSON object".to_owned(),
-        Some(map) => {
-            let strange: Vec<&String> = map
-                .keys()
-                .filter(|key| text::nearest(key, ours.iter().copied()).is_none())
-                .collect();
-            if strange.len() * 2 <= map.len() {
-                return Ok(());
-            }
-            format!("loopcraft knows nothing of {}", text::list(strange, 5))
-        }
-    };
-    Err(Error::untyped(format!(
-        "{CONFIG_FILE} seems to belong to another tool: {found}"
-    ))
-    .hint("loopcraft leaves that file as it is. Move it elsewhere, then run `loopcraft init`."))
+    let foreign_keys: Vec<&String> = map
+        .keys()
+        .filter(|key| text::nearest(key, our_keys.iter().copied()).is_none())
+        .collect();
+    if foreign_keys.len() * 2 > map.len() {
+        let keys = text::list(foreign_keys, 5);
+        return refuse(format!("loopcraft knows nothing of {keys}"));
+    }
+    Ok(())
 }
 
-fn misfit(source: &str, error: &serde_path_to_error::Error<serde_json::Error>) -> Error {
-    let (path, message) = (error.path().to_string(), error.inner().to_string());
+fn describe_mismatch(DecodeError { path, mismatch }: DecodeError) -> ConfigMistake {
+    let error = match mismatch {
+        DecodeMismatch::UnknownKey { key, known } => {
+            Error::new(ErrorKind::Config, format!("unknown key `{key}`"))
+                .hint(text::suggest(&key, known.iter().copied()))
+        }
+        DecodeMismatch::UnknownValue { value, known } => {
+            Error::new(ErrorKind::Config, format!("`{path}` cannot be `{value}`"))
+                .hint(text::suggest(&value, known.iter().copied()))
+        }
+        DecodeMismatch::Other(message) => {
+            Error::new(ErrorKind::Config, format!("`{path}`: {message}"))
+        }
+    };
+    ConfigMistake::Mismatch(path, error)
+}
+
+/// Estimates the line of the value at `path`, by searching `source` for each key in turn.
+fn line_number(source: &str, path: &Path) -> usize {
     let mut offset = 0;
-    for key in path.split(['.', '[']) {
-        offset += source[offset..].find(&format!("\"{key}\"")).unwrap_or(0);
-    }
-    let place = format!(
-        "{CONFIG_FILE}:{}",
-        source[..offset].matches('\n').count() + 1
-    );
-    // serde quotes the name it met, then each name it knows.
-    let mut quoted = message.split('`').skip(1).step_by(2);
-    match quoted.next() {
-        Some(name) if message.starts_with("unknown field") => {
-            Error::untyped(format!("{place}: unknown key `{name}`"))
-                .hint(text::suggest(name, quoted))
-        }
-        Some(name) if message.starts_with("unknown variant") => {
-            Error::untyped(format!("{place}: `{path}` cannot be `{name}`"))
-                .hint(text::suggest(name, quoted))
-        }
-        _ => {
-            let plain = message
-                .replace("a sequence", "a list, in [ ]")
-                .replace("u32", "a whole number")
-                .replace("u64", "a whole number")
-                .replace("f64", "a number");
-            Error::untyped(format!("{place}: `{path}`: {plain}"))
+    for segment in path {
+        if let Segment::Map { key } | Segment::Enum { variant: key } = segment {
+            offset += source[offset..].find(&format!("\"{key}\"")).unwrap_or(0);
         }
     }
+    source[..offset].matches('\n').count() + 1
 }
