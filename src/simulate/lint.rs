@@ -1,403 +1,259 @@
-//! Reading a file of tests, and refusing a case that names what the workflow does not have.
+//! Checks that a test case names only what its workflow has, and scripts only what can happen.
 
-use serde_path_to_error::Segment;
-
-use super::case::{Case, Cases};
+use super::case::{ANY_STATES, ScriptedVisit, TestCase, split_visit_number};
+use super::position::FilePosition;
 use crate::config::Config;
 use crate::language::check::{CheckedWorkflow, Program, data_fields, possible_outcomes};
-use crate::language::definition::{
-    self, Diagnostic, DiagnosticCode, Node, NodeValue, Outcome, Span, State, StateKind,
-};
+use crate::language::definition::{Diagnostic, DiagnosticCode, Outcome, Span, State, StateKind};
+use crate::util::json::JsonMap;
 use crate::util::text;
 
-pub const ANY_STATES: &str = "...";
-
-/// Each case over the defaults, with its place in the file.
-pub fn read(source: &str, program: &Program) -> Result<Vec<(Case, Span)>, Vec<Diagnostic>> {
-    let root = definition::parse_yaml(source).map_err(|diagnostic| vec![diagnostic])?;
-    let root = if root.is_null() {
-        Node::new(NodeValue::Map(Vec::new()), root.span)
-    } else {
-        root
-    };
-    let Cases { defaults, cases } = serde_path_to_error::deserialize(root.to_json())
-        .map_err(|error| vec![misfit(&root, source, &error)])?;
-    let mut lint = Lint {
-        program,
-        root: &root,
-        source,
-        found: Vec::new(),
-    };
-    lint.case(&defaults, &["defaults"]);
-    if cases.is_empty() {
-        lint.report(
-            DiagnosticCode::MissingKey,
-            &["cases"],
-            "there is no case".into(),
-            "add one, such as `- { ending: done }`".into(),
-        );
-    }
-    let mut read = Vec::new();
-    for (position, case) in cases.into_iter().enumerate() {
-        let at = ["cases", &position.to_string()];
-        lint.case(&case, &at);
-        let case = case.over(&defaults);
-        if !case.expects_something() {
-            lint.report(
-                DiagnosticCode::MissingKey,
-                &at,
-                "this case expects nothing, so it cannot fail".into(),
-                "add `ending`, `path`, `prompts` or `outputs`".into(),
-            );
-        }
-        read.push((case, span_at(&root, &at)));
-    }
-    if lint.found.is_empty() {
-        Ok(read)
-    } else {
-        Err(lint.found)
-    }
-}
-
-/// The last key or item on this path that is there.
-fn span_at(root: &Node, path: &[&str]) -> Span {
-    let (mut node, mut span) = (root, root.span);
-    for step in path {
-        let found = match &node.value {
-            NodeValue::Map(entries) => entries
-                .iter()
-                .find(|(key, _)| key.value == *step)
-                .map(|(key, value)| (key.span, value)),
-            NodeValue::List(items) => step
-                .parse()
-                .ok()
-                .and_then(|index: usize| items.get(index))
-                .map(|item| (item.span, item)),
-            _ => None,
-        };
-        let Some(found) = found else { break };
-        (span, node) = found;
-    }
-    span
-}
-
-fn misfit(
-    root: &Node,
-    source: &str,
-    error: &serde_path_to_error::Error<serde_json::Error>,
-) -> Diagnostic {
-    let path: Vec<String> = error
-        .path()
-        .iter()
-        .map(|step| {
-            if let Segment::Seq { index } = step {
-                index.to_string()
-            } else {
-                step.to_string()
-            }
-        })
-        .collect();
-    let (span, message) = (
-        span_at(root, &path.iter().map(String::as_str).collect::<Vec<_>>()),
-        error.inner().to_string(),
-    );
-    // serde quotes the name it met, then each name it knows.
-    let mut quoted = message.split('`').skip(1).step_by(2);
-    match quoted.next() {
-        Some(name) if message.starts_with("unknown ") => {
-            let (code, what) = if message.starts_with("unknown field") {
-                (DiagnosticCode::UnknownKey, "key")
-            } else {
-                (DiagnosticCode::BadValue, "value")
-            };
-            let span = Span {
-                end: source.len(),
-                ..span
-            }
-            .narrow(source, name);
-            Diagnostic::new(
-                code,
-                span,
-                format!("there is no {what} `{name}` here"),
-                text::suggest(name, quoted),
-            )
-        }
-        _ => Diagnostic::new(
-            DiagnosticCode::BadValue,
-            span,
-            message
-                .replace("a sequence", "a list")
-                .replace("struct ", "a map: "),
-            "`loopcraft schema test` gives the format, which starts with `cases:`",
-        ),
-    }
-}
-
-struct Lint<'a> {
+/// Checks cases against the root workflow of a program, and collects their mistakes.
+///
+/// A parameter called `at` is the position in the test file of what is being checked.
+pub(super) struct CaseLinter<'a> {
     program: &'a Program,
-    root: &'a Node,
-    source: &'a str,
-    found: Vec<Diagnostic>,
+    pub diagnostics: Vec<Diagnostic>,
 }
 
-impl<'a> Lint<'a> {
-    fn report(&mut self, code: DiagnosticCode, at: &[&str], message: String, hint: String) {
-        self.found
-            .push(Diagnostic::new(code, span_at(self.root, at), message, hint));
+impl<'a> CaseLinter<'a> {
+    pub fn new(program: &'a Program) -> Self {
+        Self {
+            program,
+            diagnostics: Vec::new(),
+        }
     }
 
-    fn unknown(
+    pub fn report(
         &mut self,
         code: DiagnosticCode,
-        at: &[&str],
-        what: &str,
-        name: &str,
-        known: Vec<&str>,
+        span: Span,
+        message: impl Into<String>,
+        hint: impl Into<String>,
     ) {
+        self.diagnostics
+            .push(Diagnostic::new(code, span, message, hint));
+    }
+
+    /// Checks one case, or the file's defaults.
+    pub fn check_case(&mut self, case: &TestCase, at: FilePosition) {
+        self.check_inputs_outputs_and_max(case, at);
+        self.check_config(&case.config, at.key("config"));
+        for (index, name) in case.path.iter().flatten().enumerate() {
+            if name != ANY_STATES {
+                self.find_state(self.program.root(), name, at.key("path").item(index));
+            }
+        }
+        for (section, texts) in [
+            ("prompts", &case.prompts),
+            ("prompts_lack", &case.prompts_lack),
+        ] {
+            for key in texts.keys() {
+                let (state_path, _) = split_visit_number(key);
+                self.follow_state_path(state_path, at.key(section).key(key));
+            }
+        }
+        for (state_path, visits) in &case.outcomes {
+            let visits = visits.0.iter().map(|visit| &visit.0);
+            self.check_visits(state_path, visits, at.key("outcomes").key(state_path));
+        }
+    }
+
+    fn check_inputs_outputs_and_max(&mut self, case: &TestCase, at: FilePosition) {
+        let workflow = &self.program.root().workflow;
+        for name in case.inputs.keys() {
+            let inputs = workflow.inputs.iter().map(|input| &input.name.value);
+            let at = at.key("inputs").key(name);
+            self.check_name(name, inputs, "there is no input", at);
+        }
+        for name in case.outputs.keys() {
+            let outputs = workflow.outputs.iter().map(|(name, _)| &name.value);
+            let at = at.key("outputs").key(name);
+            self.check_name(name, outputs, "there is no output", at);
+        }
+        for name in case.max.keys() {
+            let with_max = workflow.states.iter().filter(|state| state.max.is_some());
+            let states = with_max.map(|state| &state.name.value);
+            let at = at.key("max").key(name);
+            self.check_name(name, states, "there is no state with a `max` named", at);
+        }
+    }
+
+    /// Reports `name` unless it is known. The message is `message_start` followed by the name.
+    fn check_name<'n>(
+        &mut self,
+        name: &str,
+        known: impl Iterator<Item = &'n String>,
+        message_start: &str,
+        at: FilePosition,
+    ) {
+        let known: Vec<&str> = known.map(String::as_str).collect();
         if !known.contains(&name) {
             self.report(
-                code,
-                at,
-                format!("{what} `{name}`"),
+                DiagnosticCode::UnknownName,
+                at.span,
+                format!("{message_start} `{name}`"),
                 text::suggest(name, known),
             );
         }
     }
 
-    fn state(&mut self, at: &[&str], place: &str) -> Option<(&'a CheckedWorkflow, &'a State)> {
-        let (mut checked, mut found): (&CheckedWorkflow, _) = (self.program.root(), None);
-        for name in place.split('.') {
-            checked = match found {
-                None => checked,
-                Some(&State {
-                    kind:
-                        StateKind::Call {
-                            ref workflow,
-                            each: None,
-                            ..
-                        },
-                    ..
-                }) => self.program.callee(checked, &workflow.value),
-                Some(State { name, .. }) => {
-                    self.report(
-                        DiagnosticCode::UnknownState,
-                        at,
-                        format!(
-                            "`{}` is no plain `call`, so a test sees no states in it",
-                            name.value
-                        ),
-                        "give the called workflow tests of its own".into(),
-                    );
-                    return None;
-                }
-            };
-            self.unknown(
-                DiagnosticCode::UnknownState,
-                at,
-                "there is no state",
-                name,
-                checked
-                    .workflow
-                    .states
-                    .iter()
-                    .map(|state| state.name.value.as_str())
-                    .collect(),
-            );
-            found = Some(&checked.workflow.states[checked.position(name)?]);
+    fn check_config(&mut self, config: &JsonMap, at: FilePosition) {
+        if let Err(error) = Config::from_json(config.clone().into()) {
+            let hint = error
+                .hint
+                .unwrap_or_else(|| "`loopcraft schema config` has its keys".into());
+            self.report(DiagnosticCode::BadValue, at.span, error.message, hint);
         }
-        Some((checked, found?))
     }
 
-    fn case(&mut self, case: &Case, within: &[&str]) {
-        let workflow = &self.program.root().workflow;
-        let at = |key: &'static str, name: &'_ str| {
-            within
-                .iter()
-                .map(|step| step.to_string())
-                .chain([key.into(), name.into()])
-                .collect::<Vec<String>>()
-        };
-        let own = || {
-            workflow
-                .states
-                .iter()
-                .map(|state| state.name.value.as_str())
-        };
-        let named: [(&str, Vec<&String>, &str, Vec<&str>); 3] = [
-            (
-                "inputs",
-                case.inputs.keys().collect(),
-                "there is no input",
-                workflow
-                    .inputs
-                    .iter()
-                    .map(|input| input.name.value.as_str())
-                    .collect(),
-            ),
-            (
-                "outputs",
-                case.outputs.keys().collect(),
-                "there is no output",
-                workflow
-                    .outputs
-                    .iter()
-                    .map(|(name, _)| name.value.as_str())
-                    .collect(),
-            ),
-            (
-                "max",
-                case.max.keys().collect(),
-                "there is no state with a `max` named",
-                workflow
-                    .states
-                    .iter()
-                    .filter(|state| state.max.is_some())
-                    .map(|state| state.name.value.as_str())
-                    .collect(),
-            ),
-        ];
-        for (key, names, what, known) in named {
-            names.into_iter().for_each(|name| {
-                self.unknown(
-                    DiagnosticCode::UnknownName,
-                    &strs(&at(key, name)),
-                    what,
-                    name,
-                    known.clone(),
-                )
-            });
-        }
-        if let Err(problem) = Config::parse(&serde_json::json!(case.config).to_string()) {
-            let message = problem
-                .message
-                .split_once(": ")
-                .map_or(problem.message.as_str(), |(_, message)| message);
+    /// Returns the state with this name, or reports that there is none.
+    fn find_state(
+        &mut self,
+        checked: &'a CheckedWorkflow,
+        name: &str,
+        at: FilePosition,
+    ) -> Option<&'a State> {
+        let Some(position) = checked.position(name) else {
             self.report(
-                DiagnosticCode::BadValue,
-                &strs(&at("config", "")),
-                message.to_owned(),
-                problem
-                    .hint
-                    .clone()
-                    .unwrap_or_else(|| "`loopcraft schema config` has its keys".into()),
-            );
-        }
-        for (position, name) in case
-            .path
-            .iter()
-            .flatten()
-            .enumerate()
-            .filter(|(_, name)| *name != ANY_STATES)
-        {
-            self.unknown(
                 DiagnosticCode::UnknownState,
-                &strs(&at("path", &position.to_string())),
-                "there is no state",
-                name,
-                own().collect(),
+                at.span,
+                format!("there is no state `{name}`"),
+                text::suggest(name, checked.workflow.state_names()),
             );
-        }
-        for (key, texts) in [
-            ("prompts", &case.prompts),
-            ("prompts_lack", &case.prompts_lack),
-        ] {
-            for place in texts.keys() {
-                self.state(&strs(&at(key, place)), super::suite::split_visit(place).0);
-            }
-        }
-        for (place, visits) in &case.outcomes {
-            let at = at("outcomes", place);
-            let Some((checked, state)) = self.state(&strs(&at), place) else {
-                continue;
+            return None;
+        };
+        Some(&checked.workflow.states[position])
+    }
+
+    /// Returns the state at a path such as `CALL.STATE`, with the workflow that it is in, or
+    /// reports why there is none.
+    fn follow_state_path(
+        &mut self,
+        state_path: &str,
+        at: FilePosition,
+    ) -> Option<(&'a CheckedWorkflow, &'a State)> {
+        let mut checked: &CheckedWorkflow = self.program.root();
+        let mut rest = state_path;
+        while let Some((call, inside_call)) = rest.split_once('.') {
+            let StateKind::Call {
+                workflow,
+                each: None,
+                ..
+            } = &self.find_state(checked, call, at)?.kind
+            else {
+                self.report(
+                    DiagnosticCode::UnknownState,
+                    at.span,
+                    format!(
+                        "a test cannot name states inside `{call}`, \
+                         only inside a `call` that has no `each`"
+                    ),
+                    "give the called workflow tests of its own",
+                );
+                return None;
             };
-            let fields = data_fields(state, |reference| {
-                Some(&self.program.callee(checked, reference).workflow)
-            });
-            for visit in visits.0.iter().map(|scripted| &scripted.0) {
-                if visit.has_failed().is_some_and(|has_failed| {
-                    visit.outcome.as_ref().is_some_and(|word| {
-                        word.0 == if has_failed { "ok" } else { "fail" }
-                            && (has_failed || visit.exit.is_none())
-                    })
-                }) {
-                    self.report(
-                        DiagnosticCode::BadValue,
-                        &strs(&at),
-                        format!(
-                            "no real `{place}` has this outcome with this exit code or verdict"
-                        ),
-                        "leave out `outcome`".into(),
-                    );
-                }
-                visit
-                    .outcome
-                    .iter()
-                    .for_each(|outcome| self.outcome(&strs(&at), state, &outcome.0));
-                for (field, known) in visit
-                    .data
-                    .as_object()
-                    .into_iter()
-                    .flatten()
-                    .filter_map(|(field, _)| Some((field, fields.as_ref()?)))
-                {
-                    self.unknown(
-                        DiagnosticCode::UnknownName,
-                        &strs(&at),
-                        &format!("the `data` of `{place}` has no"),
-                        field,
-                        known.keys().map(String::as_str).collect(),
-                    );
+            checked = self.program.callee(checked, &workflow.value);
+            rest = inside_call;
+        }
+        Some((checked, self.find_state(checked, rest, at)?))
+    }
+
+    /// Checks the visits that are scripted for the state at `state_path`.
+    fn check_visits<'v>(
+        &mut self,
+        state_path: &str,
+        visits: impl Iterator<Item = &'v ScriptedVisit>,
+        at: FilePosition,
+    ) {
+        let Some((checked, state)) = self.follow_state_path(state_path, at) else {
+            return;
+        };
+        let known_fields = data_fields(state, |reference| {
+            Some(&self.program.callee(checked, reference).workflow)
+        });
+        for visit in visits {
+            if contradicts_itself(visit) {
+                self.report(
+                    DiagnosticCode::BadValue,
+                    at.span,
+                    format!(
+                        "no real `{state_path}` has this outcome with this exit code or verdict"
+                    ),
+                    "leave out `outcome`",
+                );
+            }
+            if let Some(outcome) = visit.written_outcome() {
+                self.check_outcome(state, outcome, at);
+            }
+            if let Some(known_fields) = &known_fields
+                && let Some(data) = visit.data.as_object()
+            {
+                let message_start = format!("the `data` of `{state_path}` has no");
+                for field in data.keys() {
+                    self.check_name(field, known_fields.keys(), &message_start, at);
                 }
             }
         }
     }
 
-    /// Only what a step can give: the machine works out the rest.
-    fn outcome(&mut self, at: &[&str], state: &State, word: &str) {
-        let bare = State {
-            guard: None,
-            max: None,
-            requires: Vec::new(),
-            expect: None,
-            ..state.clone()
-        };
-        let known: Vec<String> = match &state.kind {
-            StateKind::Ask { is_open: true, .. } => return,
-            StateKind::Ask { choices, .. } => choices
-                .iter()
-                .map(|choice| choice.value.clone())
-                .chain(possible_outcomes(&bare).iter().map(Outcome::to_string))
-                .collect(),
-            StateKind::Set { .. } => Vec::new(),
-            _ => possible_outcomes(&bare)
-                .iter()
-                .map(Outcome::to_string)
-                .collect(),
-        };
-        let hint = match Outcome::from(word) {
-            _ if known.iter().any(|name| name == word) => return,
+    fn check_outcome(&mut self, state: &State, outcome: &str, at: FilePosition) {
+        // Any text is an answer to an open question.
+        if matches!(state.kind, StateKind::Ask { is_open: true, .. }) {
+            return;
+        }
+        let scriptable = scriptable_outcomes(state);
+        if scriptable.iter().any(|known| known == outcome) {
+            return;
+        }
+        let hint = match Outcome::from(outcome) {
             Outcome::Exhausted => {
                 "script the failures that use up its `max`, or lower that with the case's `max`"
                     .into()
             }
             Outcome::Skipped => "give inputs or data that make its `if` false".into(),
             Outcome::Stale => "give a step after the check `changes: true`".into(),
-            _ => text::suggest(word, known.iter().map(String::as_str)),
+            _ => text::suggest(outcome, scriptable.iter().map(String::as_str)),
         };
-        let span = Span {
-            end: self.source.len(),
-            ..span_at(self.root, at)
-        }
-        .narrow(self.source, word);
-        self.found.push(Diagnostic::new(
+        let name = &state.name.value;
+        self.report(
             DiagnosticCode::UnknownOutcome,
-            span,
-            format!("`{}` cannot be scripted to give `{word}`", state.name.value),
+            at.span_of_next(outcome),
+            format!("`{name}` cannot be scripted to give `{outcome}`"),
             hint,
-        ));
+        );
     }
 }
 
-fn strs(steps: &[String]) -> Vec<&str> {
-    steps.iter().map(String::as_str).collect()
+/// Returns whether no real step could have the visit's outcome with its exit code or verdict.
+fn contradicts_itself(visit: &ScriptedVisit) -> bool {
+    match (visit.written_outcome(), visit.implies_failure()) {
+        (Some("ok"), Some(true)) => true,
+        // A command can exit with 0 and still fail, for example by touching a protected file.
+        (Some("fail"), Some(false)) => visit.exit.is_none(),
+        _ => false,
+    }
+}
+
+/// Returns the outcomes and answers that the state's step itself can give. The machine works out
+/// the others from the state's `if`, `max`, `requires` and `expect`.
+fn scriptable_outcomes(state: &State) -> Vec<String> {
+    let mut scriptable = match &state.kind {
+        // The machine assigns variables itself, so there is no step to script.
+        StateKind::Set { .. } => return Vec::new(),
+        StateKind::Ask { choices, .. } => {
+            choices.iter().map(|choice| choice.value.clone()).collect()
+        }
+        _ => Vec::new(),
+    };
+    let only_the_step = State {
+        guard: None,
+        max: None,
+        requires: Vec::new(),
+        expect: None,
+        ..state.clone()
+    };
+    let outcomes = possible_outcomes(&only_the_step);
+    scriptable.extend(outcomes.iter().map(Outcome::to_string));
+    scriptable
 }
