@@ -75,7 +75,6 @@ pub const fn signature<A: ActionDefinition>(
         reads_work: false,
         only_reads: false,
         starts_processes: false,
-        watches_commands: false,
         selects_rubrics: false,
         refuses_run: false,
     }

@@ -68,16 +68,7 @@ pub fn perform(
     action: Action,
     arguments: &JsonMap,
 ) -> OrHalt<StepResult> {
-    let result = (ActionCode::find(action).perform)(context, arguments);
-    let signature = action.signature();
-    // A command that was not watched may have changed any file.
-    if signature.starts_processes
-        && !signature.watches_commands
-        && let Some(workspace) = &mut context.workspace
-    {
-        workspace.invalidate();
-    }
-    let mut result = result?;
+    let mut result = (ActionCode::find(action).perform)(context, arguments)?;
     if context.job.is_check && result.work.is_none() {
         result.work = Some(context.workspace()?.work()?.tree);
     }

@@ -8,6 +8,7 @@ use clap::Args;
 use serde::Serialize;
 use serde_json::json;
 
+use crate::language::parse_config;
 use super::Exit;
 use crate::config::{AgentSpec, CONFIG_FILE, Config, Provider};
 use crate::engine::{self, Overrides, PinnedFiles};
@@ -155,7 +156,7 @@ impl SetupChecker<'_> {
             timeout,
             idle: timeout,
             log: self.scratch.join("log"),
-            is_shielded: false,
+            is_shielded: false, may_change_files: true,
         };
         self.supervisor.run(&launch, None).ok()
     }
@@ -329,7 +330,7 @@ fn check_git(project: &Project) -> Result<String> {
 fn load_config(root: &Path) -> Result<Config> {
     let pinned = PinnedFiles::gather(root, Bundle::default(), Overrides::default())?;
     pinned.check_setup()?;
-    Config::parse(&pinned.config)
+    parse_config(&pinned.config)
 }
 
 /// Returns every agent that the config names, for any role.

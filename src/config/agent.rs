@@ -3,8 +3,9 @@
 use std::fmt;
 use std::str::FromStr;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
 
+use crate::util::decode;
 use super::provider::Provider;
 use crate::util::json::{self, Json};
 use crate::util::text;
@@ -119,11 +120,7 @@ pub struct AgentConfig {
 
 impl AgentConfig {
     /// Reads either an [`AgentSpec`] or an object with `agent` and `args`.
-    fn from_json(value: &Json) -> Result<Self, String> {
-        if value.is_object() {
-            return Self::deserialize(value).map_err(|error| error.to_string());
-        }
-        let spec: AgentSpec = json::to_text(value).parse()?;
+    fn from_json<E: de::Error>(value: Json) -> Result<Self, E> { if value.is_object() { return decode::nested(value); } let spec: AgentSpec = json::to_text(&value).parse().map_err(E::custom)?;
         Ok(spec.into())
     }
 }
@@ -140,22 +137,19 @@ impl From<AgentSpec> for AgentConfig {
 /// The agents for one role. When one is not available, the next one takes over.
 ///
 /// A chain is written as one agent, or as a list of agents.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "Json")]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct AgentChain(pub Vec<AgentConfig>);
 
-impl TryFrom<Json> for AgentChain {
-    type Error = String;
-
-    fn try_from(value: Json) -> Result<Self, String> {
-        let entries = match &value {
-            Json::Array(entries) => entries.as_slice(),
-            single => std::slice::from_ref(single),
+impl<'de> Deserialize<'de> for AgentChain {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let entries = match Json::deserialize(deserializer)? {
+            Json::Array(entries) => entries,
+            single => vec![single],
         };
         if entries.is_empty() {
-            return Err("the list of agents is empty".into());
+            return Err(de::Error::custom("the list of agents is empty"));
         }
-        let agents = entries.iter().map(AgentConfig::from_json);
+        let agents = entries.into_iter().map(AgentConfig::from_json);
         Ok(Self(agents.collect::<Result<_, _>>()?))
     }
 }

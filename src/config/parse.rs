@@ -2,8 +2,9 @@
 
 use serde_path_to_error::{Path, Segment};
 
-use super::{CONFIG_FILE, Config};
-use crate::language::template::{Names, Templates};
+use super::model::Config;
+use super::paths::CONFIG_FILE;
+
 use crate::util::decode::{self, DecodeError, DecodeMismatch};
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::globs::Globs;
@@ -22,7 +23,9 @@ enum ConfigMistake {
 
 impl Config {
     /// Parses the text of the config file. An error names the file, and the line where it can.
-    pub fn parse(source: &str) -> Result<Self> {
+///
+/// Use `language::parse_config`, which also checks the templates in it.
+pub fn parse_without_template_check(source: &str) -> Result<Self> {
         Self::decode(parse_json(source)?).map_err(|mistake| match mistake {
             ConfigMistake::OtherTool(error) => {
                 error.in_context(format!("{CONFIG_FILE} seems to belong to another tool"))
@@ -35,7 +38,7 @@ impl Config {
     }
 
     /// Reads a config that is written inside another file. An error names no file.
-    pub fn from_json(value: Json) -> Result<Self> {
+    pub fn from_json_without_template_check(value: Json) -> Result<Self> {
         Self::decode(value).map_err(|mistake| match mistake {
             ConfigMistake::OtherTool(error)
             | ConfigMistake::Mismatch(_, error)
@@ -64,21 +67,8 @@ impl Config {
             return Err(Error::new(ErrorKind::Config, "`budget.cost` is negative")
                 .hint("Give an amount in US dollars."));
         }
-        let names = Templates::default()
-            .names_in_template(&self.commit.message, Names::All)
-            .map_err(|error| Error::untyped(format!("`commit.message`: {}", error.message)))?;
-        let known = ["subject", "task"];
-        match names
-            .iter()
-            .find(|name| !known.contains(&name.split('.').next().unwrap_or_default()))
-        {
-            Some(name) => Err(Error::untyped(format!(
-                "`commit.message` uses the unknown name `{name}`"
-            ))
-            .hint(text::suggest(name, known))),
-            None => Ok(()),
-        }
-    }
+Ok(())
+}
 }
 
 fn parse_json(source: &str) -> Result<Json> {

@@ -1,4 +1,5 @@
-//! `run --dry-run`: the way that a run takes if every step goes well. Files are read; nothing is written or started.
+//! `run --dry-run`: the way that a run takes if every step goes well. It reads files, and writes
+//! and starts nothing.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -6,232 +7,174 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
-use serde_json::json;
 
-use super::runner;
-use super::setup::inputs;
-use super::setup::pin::{ParsedPin, PinnedFiles};
-use super::setup::settings::RunSettings;
-use super::start::{self, StartRequest};
+use super::setup::{ParsedPin, PinnedFiles, RunSettings, complete_inputs, now, run_context};
+use super::start::{StartRequest, start_in_checkout};
 use crate::actions;
 use crate::journal::{RunEvent, RunFolder};
 use crate::language::check::{self, CallBound};
 use crate::language::definition::{Action, Outcome, StateKindName, WhenEvent};
-use crate::machine::{Batch, JobKind, RunContext, StepResult, WorkflowSettings, bind_inputs};
+use crate::machine::{Batch, Job, JobKind, RunContext, StepResult, WorkflowSettings, bind_inputs};
 use crate::process::{LaunchSpec, Launcher, OutputReader, ProcessResult};
 use crate::run::Project;
 use crate::simulate::{SimulatedStep, Simulator, Stop, made_up, play};
-use crate::steps::{Halt, OrHalt, RoleAssignments, StepContext, StepHost};
-use crate::util::error::{Error, Result};
-use crate::util::json::Json;
+use crate::steps::{OrHalt, RoleAssignments, RoleKey, StepContext, StepHost};
+use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::json::{self, Json, JsonMap};
 
-/// A loop is shown once round. Bookkeeping may come up again before that is through.
-const MOST_VISITS: usize = 3;
+/// A loop is shown for one round, which ends when an agent state comes up again. Other states may
+/// be visited this often before that.
+const MAX_VISITS: usize = 3;
 
+/// What a run would do.
 pub struct DryRun {
     pub steps: Vec<DryRunStep>,
-    /// The workflow's own states.
+    /// The states of the top workflow that the run passes through.
     pub path: Vec<String>,
     pub stop: Stop,
+    /// The most agent calls that the run could make.
     pub bound: CallBound,
-    /// What would keep the real run from starting.
+    /// The error that would keep the real run from starting.
     pub obstacle: Option<Error>,
 }
 
-/// Its JSON form is part of `run --dry-run --json`.
+/// One step of a dry run. Its JSON form is part of `run --dry-run --json`.
 #[derive(Serialize)]
 pub struct DryRunStep {
     pub state: String,
     pub kind: StateKindName,
     /// The action, or the role and its agent.
-    pub by: String,
+    #[serde(with = "json::empty_as_none")]
+    pub by: Option<String>,
+    /// The prompt, command, message or arguments that the step is given.
     pub text: String,
 }
 
+pub fn dry_run(project: Project, mut request: StartRequest) -> Result<DryRun> {
+    let project = complete_inputs(project, &request.program, &mut request.inputs)?;
+    let bundle = request.program.bundle().clone();
+    let pin = PinnedFiles::gather(&project.root, bundle, request.overrides)?;
+    let pinned = pin.parse_with(request.program)?;
+    let folder = project.store.new_run();
+    let start = start_in_checkout(&project, &pinned, &folder, request.name, request.inputs)?;
+    let context = run_context(&project, &start, &folder, &pinned);
+    let root = pinned.program.root();
+    let now = now();
+    let inputs = bind_inputs(root, &context, &start.inputs, &now)?;
+    let declared = WorkflowSettings::new(root, &context, &inputs, &now);
+    let bound = check::agent_calls(&pinned.program, &|node| declared.settled(node));
+    let in_session = request.session.is_some();
+    let (roles, obstacle) = match RunSettings::resolve(&pinned, &context, &start.inputs, in_session) {
+        Ok(settings) => (settings.roles, None),
+        Err(error) => (RoleAssignments::default(), Some(error)),
+    };
+    let mut simulator = DryRunSimulator {
+        project: &project,
+        pinned: &pinned,
+        folder: &folder,
+        roles,
+        now: &now,
+        calling_state: None,
+        visits: HashMap::new(),
+        steps: Vec::new(),
+    };
+    let run = play(&pinned.program, &context, &root.key, inputs, &now, &mut simulator);
+    Ok(DryRun { steps: simulator.steps, path: run.path, stop: run.stop, bound, obstacle })
+}
+
+/// Lists each step, and gives it the result that it has when all goes well.
 struct DryRunSimulator<'a> {
     project: &'a Project,
     pinned: &'a ParsedPin,
     folder: &'a RunFolder,
-    cast: RoleAssignments,
+    roles: RoleAssignments,
     now: &'a str,
-    /// Leads to the item that is being played.
-    prefix: String,
+    /// The path of the `call` state, while its first item is being simulated.
+    calling_state: Option<String>,
     visits: HashMap<String, usize>,
     steps: Vec<DryRunStep>,
 }
 
-pub fn dry_run(project: Project, mut request: StartRequest) -> Result<DryRun> {
-    let project = inputs::complete(project, &request.program, &mut request.inputs)?;
-    let pin = PinnedFiles::gather(
-        &project.root,
-        request.program.bundle().clone(),
-        request.overrides,
-    )?;
-    let pinned = pin.parse(Some(request.program))?;
-    let (folder, root, now) = (project.store.fresh(), pinned.program.root(), runner::now());
-    let start = start::first_line(&project, &pinned, &folder, request.name, request.inputs)?;
-    let context = runner::context(&start, &folder, &pinned, project.repo.is_some());
-    let inputs = bind_inputs(root, &context, &start.inputs, &now)?;
-    let setup = WorkflowSettings::new(root, &context, &inputs, &now);
-    let bound = check::agent_calls(&pinned.program, &|node| setup.settled(node));
-    let (cast, obstacle) = match RunSettings::resolve(
-        &pinned,
-        &context,
-        &start.inputs,
-        request.session.is_some(),
-        &now,
-    ) {
-        Ok(settings) => (settings.cast, None),
-        Err(problem) => (RoleAssignments::default(), Some(problem)),
-    };
-    let mut dry = DryRunSimulator {
-        project: &project,
-        pinned: &pinned,
-        folder: &folder,
-        cast,
-        now: &now,
-        prefix: String::new(),
-        visits: HashMap::new(),
-        steps: Vec::new(),
-    };
-    let played = play(
-        &pinned.program,
-        &context,
-        (&root.key, inputs),
-        &now,
-        &mut dry,
-    );
-    Ok(DryRun {
-        steps: dry.steps,
-        path: played.path,
-        stop: played.stop,
-        bound,
-        obstacle,
-    })
-}
-
 impl Simulator for DryRunSimulator<'_> {
-    fn perform(&mut self, cue: &SimulatedStep) -> Option<(StepResult, bool)> {
-        let (state, work) = (format!("{}{}", self.prefix, cue.place), &cue.job.kind);
-        let visits = *self
-            .visits
-            .entry(state.clone())
-            .and_modify(|visits| *visits += 1)
-            .or_insert(1);
-        if visits
-            > if matches!(work, JobKind::Agent { .. }) {
-                1
-            } else {
-                MOST_VISITS
-            }
-        {
+    fn perform(&mut self, step: &SimulatedStep) -> Option<(StepResult, bool)> {
+        let job = step.job;
+        let state = match &self.calling_state {
+            Some(caller) => format!("{caller}.{}", step.place),
+            None => step.place.to_owned(),
+        };
+        let visits = self.visits.entry(state.clone()).or_default();
+        *visits += 1;
+        let is_agent = matches!(job.kind, JobKind::Agent { .. });
+        if *visits > MAX_VISITS || (is_agent && *visits > 1) {
             return None;
         }
-        let played_by = |role: &String, is_judge| match self
-            .cast
-            .chains
-            .get(&(role.clone(), is_judge))
-            .and_then(|chain| chain.0.first())
-        {
-            Some(agent) => format!("{role}, {}", agent.spec),
-            None => role.clone(),
-        };
-        let (kind, by) = match work {
-            JobKind::Run { .. } => (StateKindName::Run, String::new()),
-            JobKind::Agent { role, .. } => (StateKindName::Agent, played_by(role, false)),
-            JobKind::Judge { role, .. } => (StateKindName::Judge, played_by(role, true)),
-            JobKind::Commit(_) => (StateKindName::Commit, String::new()),
-            JobKind::Ask { .. } => (StateKindName::Ask, String::new()),
-            JobKind::Each(_) | JobKind::Call(_) => (StateKindName::Call, String::new()),
-            JobKind::Action { action, .. } => (StateKindName::Use, action.to_string()),
-        };
-        self.steps.push(DryRunStep {
-            state: state.clone(),
-            kind,
-            by,
-            text: cue.text(),
-        });
-        let (mut result, changes) = made_up(cue.job);
-        match work {
+        self.steps.push(self.describe(step, &state));
+
+        let (mut result, changes_work) = made_up(job);
+        match &job.kind {
             JobKind::Each(batch) if !batch.items.is_empty() => {
-                return self.first_item(cue, batch, state);
+                self.simulate_first_item(step, batch, state);
+                // What a `then` does depends on how the item really ends.
+                return batch.then.is_none().then_some((result, changes_work));
             }
-            JobKind::Action { action, arguments } if action.only_reads() => {
-                result = self.read(cue, *action, arguments)
+            JobKind::Action { action, arguments } => {
+                result = self.action_result(job, *action, arguments).unwrap_or(result);
             }
-            JobKind::Action {
-                action: Action::RubricSelect,
-                ..
-            } => result.data = json!({"gates": self.pinned.config.gates}),
-            JobKind::Action {
-                action: Action::FileRemove,
-                ..
-            } => result.outcome = Outcome::Skipped,
             _ => {}
         }
-        // All goes well for a check that is meant to fail when it does.
-        let checked = self
-            .pinned
-            .program
-            .workflows()
-            .filter(|checked| checked.workflow.name == cue.job.workflow);
-        let expect = checked
-            .filter_map(|checked| {
-                checked.workflow.states[checked.position(&cue.job.state)?]
-                    .expect
-                    .as_ref()
-            })
-            .next();
-        if expect.is_some_and(|expect| expect.as_text() == Some("fail")) {
+        if self.expects_failure(job) {
             result.outcome = Outcome::Fail;
         }
-        Some((result, changes))
+        Some((result, changes_work))
     }
 }
 
 impl DryRunSimulator<'_> {
-    /// Plays the first item. What follows a list depends on how its items end.
-    fn first_item(
-        &mut self,
-        cue: &SimulatedStep,
-        batch: &Batch,
-        state: String,
-    ) -> Option<(StepResult, bool)> {
-        let (item, outer) = (
-            &batch.items[0],
-            std::mem::replace(&mut self.prefix, format!("{state}.")),
-        );
-        let context = Arc::new(RunContext {
-            item: item.item.clone(),
-            ..cue.context.clone()
-        });
-        play(
-            &self.pinned.program,
-            &context,
-            (&batch.workflow, item.inputs.clone()),
-            self.now,
-            self,
-        );
-        self.prefix = outer;
-        batch.then.is_none().then(|| made_up(cue.job))
+    fn describe(&self, step: &SimulatedStep, state: &str) -> DryRunStep {
+        let (kind, by) = match &step.job.kind {
+            JobKind::Run { .. } => (StateKindName::Run, None),
+            JobKind::Agent { role, .. } => (StateKindName::Agent, Some(self.player(role, false))),
+            JobKind::Judge { role, .. } => (StateKindName::Judge, Some(self.player(role, true))),
+            JobKind::Commit(_) => (StateKindName::Commit, None),
+            JobKind::Ask { .. } => (StateKindName::Ask, None),
+            JobKind::Each(_) | JobKind::Call(_) => (StateKindName::Call, None),
+            JobKind::Action { action, .. } => (StateKindName::Use, Some(action.to_string())),
+        };
+        DryRunStep { state: state.to_owned(), kind, by, text: step.text() }
     }
 
-    fn read(
-        &self,
-        cue: &SimulatedStep,
-        action: Action,
-        arguments: &crate::util::json::JsonMap,
-    ) -> StepResult {
-        let is_command = matches!(action, Action::BacklogList | Action::BacklogGet)
-            && arguments.get("file").is_none_or(|file| file == "");
-        if is_command {
-            let item = json!({"id": "<id>", "title": "<title>", "body": "<body>", "ref": "", "skip": false, "skipReason": ""});
-            return StepResult::ok().with_data(json!({"items": [item], "ready": 1, "item": item}));
+    /// Names the role, and its agent if that is known.
+    fn player(&self, role: &str, is_judge: bool) -> String {
+        let key = RoleKey { role: role.to_owned(), is_judge };
+        match self.roles.chains.get(&key).and_then(|chain| chain.0.first()) {
+            Some(agent) => format!("{role}, {}", agent.spec),
+            None => role.to_owned(),
         }
+    }
+
+    /// Returns whether the state has `expect: fail`, so that failing is what goes well for it.
+    fn expects_failure(&self, job: &Job) -> bool {
+        self.pinned
+            .program
+            .workflows()
+            .filter(|checked| checked.workflow.name == job.workflow)
+            .find_map(|checked| checked.workflow.states[checked.position(&job.state)?].expect.as_ref())
+            .is_some_and(|expect| expect.as_text() == Some("fail"))
+    }
+
+    fn simulate_first_item(&mut self, step: &SimulatedStep, batch: &Batch, state: String) {
+        let first = &batch.items[0];
+        let context = Arc::new(RunContext { item: first.item.clone(), ..step.context.clone() });
+        let outer_caller = self.calling_state.replace(state);
+        play(&self.pinned.program, &context, &batch.workflow, first.inputs.clone(), self.now, self);
+        self.calling_state = outer_caller;
+    }
+
+    fn action_result(&self, job: &Job, action: Action, arguments: &JsonMap) -> Option<StepResult> {
         let root = &self.project.root;
-        let stage = &mut StepContext {
-            job: cue.job,
-            name: String::new(),
+        let context = &mut StepContext {
+            job,
+            name: job.state.clone(),
             run_id: &self.folder.id(),
             folder: self.folder,
             root,
@@ -240,29 +183,23 @@ impl DryRunSimulator<'_> {
             store: &self.project.store,
             config: &self.pinned.config,
             rubrics: &self.pinned.rubrics,
-            roles: &self.cast,
+            roles: &self.roles,
             include_dirty: false,
             supervisor: &NoopHost,
             workspace: None,
             host: &NoopHost,
             turn: None,
         };
-        match actions::look(stage, action, arguments) {
-            Ok(result) => result,
-            Err(Halt::Error(problem) | Halt::Pause(problem)) => {
-                StepResult::new(Outcome::Error, problem.full_text())
-            }
-            Err(_) => made_up(cue.job).0,
-        }
+        actions::dry_run(context, action, arguments)
     }
 }
 
-/// Records nothing, and starts nothing.
+/// Stands in for the engine in a dry run. It records nothing, and starts nothing.
 struct NoopHost;
 
 impl Launcher for NoopHost {
     fn run(&self, _: &LaunchSpec, _: Option<&mut dyn OutputReader>) -> Result<ProcessResult> {
-        Err(Error::untyped("a dry run starts no process"))
+        Err(Error::new(ErrorKind::Internal, "a dry run starts no process"))
     }
 }
 
@@ -286,6 +223,6 @@ impl StepHost for NoopHost {
     }
 
     fn reserve_agent_call(&self, _: &str) -> OrHalt<u64> {
-        Err(Error::untyped("a dry run calls no agent").into())
+        Err(Error::new(ErrorKind::Internal, "a dry run calls no agent").into())
     }
 }

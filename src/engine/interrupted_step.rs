@@ -1,6 +1,6 @@
 //! Deciding what became of the step that an earlier engine left unfinished.
 
-use serde_json::json;
+
 
 use super::active_run::ActiveRun;
 use super::environment::Engine;
@@ -9,8 +9,8 @@ use super::resume_options::ResumeOptions;
 use super::work_tree::WorkTree;
 use crate::journal::item_folder;
 use crate::language::definition::{Outcome, StateKindName};
-use crate::machine::{Flight, MachineInput, StepResult};
-use crate::steps::{Halt, OrHalt};
+use crate::machine::{RunningStep, MachineInput, StepResult};
+use crate::steps::{AskData, Halt, OrHalt, StepData};
 use crate::util::error::{Error, ErrorKind, Result};
 
 /// The answer that runs an interrupted `once` step a second time.
@@ -29,8 +29,8 @@ pub fn first_input(
         return Ok(MachineInput::Continue);
     };
     if step.kind == StateKindName::Commit
-        && let Some(workspace) = &work_tree.workspace
-        && let Some(result) = workspace.landed(&run.step_name(step.step, &step.state))?
+        && let Some(workspace) = &mut work_tree.workspace
+        && let Some(result) = workspace.commits().landed_result(&run.step_name(step.step, &step.state))?
     {
         return Ok(result_as_input(result));
     }
@@ -57,7 +57,7 @@ pub fn first_input(
 
 /// Returns whether a halted step must stay marked as running, because the next engine has to find
 /// out what became of it before it may run again.
-pub fn must_stay_running(step: &Flight) -> bool {
+pub fn must_stay_running(step: &RunningStep) -> bool {
     step.once || matches!(step.kind, StateKindName::Ask | StateKindName::Commit)
 }
 
@@ -84,10 +84,11 @@ fn discard_if_asked(
 
 fn answered(answer: &str, is_open_question: bool) -> StepResult {
     let outcome = if is_open_question { Outcome::Ok } else { Outcome::of_choice(answer) };
-    StepResult::new(outcome, format!("the answer was `{answer}`")).with_data(json!({"choice": answer}))
+    let data = AskData { choice: answer.to_owned() };
+StepResult::new(outcome, format!("the answer was `{answer}`")).with_data(data.to_json())
 }
 
-fn needs_decision(step: &Flight) -> Halt {
+fn needs_decision(step: &RunningStep) -> Halt {
     let message = format!("`{}` may run only once, and it was interrupted", step.state);
     let problem = Error::new(ErrorKind::NeedsDecision, message).hint(
         "Find out whether it took effect. Then answer `ok` or `fail` to go on as if it had ended \

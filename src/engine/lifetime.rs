@@ -49,7 +49,7 @@ pub fn run_until_stopped(engine: &Engine, mut options: ResumeOptions) -> EngineE
         && let Some(workspace) = &mut work_tree.workspace
     {
         // If this fails, edits during the pause simply count as work.
-        let _ = workspace.record_pause();
+        let _ = workspace.recovery().record_pause();
     }
     let unrecorded = engine.top.record(event.clone()).err();
     if engine.item.is_none() {
@@ -88,7 +88,7 @@ fn save_item_work(
         && matches!(outcome, Ok(_) | Err(Halt::Refuse(_)))
         && let Some(workspace) = &mut work_tree.workspace
     {
-        let result = workspace.deliver(engine.start.base.as_ref())?;
+        let result = workspace.transfer().save_result(engine.start.base.as_ref())?;
         engine.top.record(RunEvent::Delivered(result))?;
     }
     outcome

@@ -62,7 +62,7 @@ pub fn run_command(engine: &Engine, name: &str, script: Result<ShellScript>, fol
             timeout: COMMAND_TIMEOUT,
             idle: COMMAND_TIMEOUT,
             log: log.clone(),
-            is_shielded: true,
+            is_shielded: true, may_change_files: true,
         };
         engine.supervisor.run(&launch, None)
     });

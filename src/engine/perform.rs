@@ -20,7 +20,7 @@ pub fn perform_step(
     job: &Job,
 ) -> OrHalt<StepResult> {
     if let Some(workspace) = &mut work_tree.workspace {
-        workspace.set_paths(&run.paths())?;
+        workspace.tracker().set_paths(&run.paths())?;
     }
     let context = &mut StepContext {
         job,

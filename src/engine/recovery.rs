@@ -35,5 +35,5 @@ pub fn recover_after_kill(folder: &RunFolder, died: SystemTime) -> Result<()> {
         None => Some(work_tree::claim(&project, &run.start)?),
     };
     work_tree::open_workspace(&recorder, &pinned, &run.machine.paths())?
-        .recover(CrashTime::DiedAt(died))
+        .recovery().recover(CrashTime::DiedAt(died))
 }

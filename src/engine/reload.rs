@@ -66,7 +66,7 @@ fn select_rubrics_again(
     let Some(workspace) = &mut work_tree.workspace else {
         return Ok(Vec::new());
     };
-    workspace.set_paths(&run.paths())?;
+    workspace.tracker().set_paths(&run.paths())?;
     let selections = run.recorder.read(|snapshot| {
         machine::selections(&pinned.program, &run.context, &snapshot.machine, &now())
     })?;
@@ -79,7 +79,7 @@ fn select_rubrics_again(
             names = selection.chosen;
             names.retain(|name| pinned.rubrics.names().any(|known| known == name));
         }
-        let data = actions::select_rubrics(workspace, &pinned.config, &pinned.rubrics, &names)??.data;
+        let data = actions::select_rubrics(workspace, &pinned.config, &pinned.rubrics, &names)?;
         refreshed.push(RefreshedData { workflow: selection.workflow, state: selection.state, data });
     }
     Ok(refreshed)

@@ -85,9 +85,9 @@ impl Runner<'_> {
             ..Observation::default()
         };
         if needs_work && let Some(workspace) = &mut self.work_tree.workspace {
-            workspace.set_paths(&self.run.paths())?;
+            workspace.tracker().set_paths(&self.run.paths())?;
             observation.work = Some(workspace.work()?.tree);
-            observation.base = workspace.base_commit().cloned();
+            observation.base = workspace.baseline().commit().cloned();
         }
         Ok(observation)
     }
@@ -116,7 +116,7 @@ impl Runner<'_> {
         if fleet_worker.is_some()
             && let Some(workspace) = &mut self.work_tree.workspace
         {
-            workspace.note_files()?;
+            workspace.recovery().record_files()?;
         }
         Ok(result)
     }
@@ -144,7 +144,7 @@ impl Runner<'_> {
 /// asking for its approval pushes the progress anyway.
 fn needs_push_first(job: &Job) -> bool {
     match &job.kind {
-        JobKind::Action { action, .. } => action.starts_processes(),
+        JobKind::Action { action, .. } => action.signature().starts_processes,
         JobKind::Run { .. } | JobKind::Commit(_) | JobKind::Each(_) => true,
         _ => job.once,
     }

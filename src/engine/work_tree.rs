@@ -15,7 +15,7 @@ use crate::journal::{RunStart, WorktreeStage};
 use crate::machine::PathGlobs;
 use crate::run::{Project, RunSnapshot};
 use crate::steps::OrHalt;
-use crate::steps::session::SessionTurn;
+use crate::steps::SessionTurn;
 use crate::steps::watching::refuse_unattributed;
 use crate::util::error::Result;
 use crate::util::ids::{CommitId, TreeId};
@@ -40,7 +40,7 @@ impl WorkTree {
         worktree_setup::create_if_missing(engine)?;
         if worktree_setup::current_stage(engine) == Some(WorktreeStage::Empty) {
             if engine.top.read(|run| run.work.has_begun()) {
-                open_with_current_paths(engine)?.refill()?;
+                open_with_current_paths(engine)?.recovery().restore_recorded_files()?;
             }
             worktree_setup::record_stage(engine, WorktreeStage::Filled)?;
         }
@@ -52,17 +52,17 @@ impl WorkTree {
         // With no watch open here, the session was working on an item, which takes the reply.
         let is_watching = engine.top.read(|run| run.work.is_unsettled());
         if let Some(reply) = options.reply.take_if(|_| is_watching) {
-            let aftermath = workspace.finish_watch()?;
+            let aftermath = workspace.watcher().finish()?;
             refuse_unattributed(&aftermath)?;
             self.session_turn = Some(SessionTurn { reply, aftermath });
         }
-        workspace.recover(CrashTime::Nobody { setup_is_users: options.is_reloading })?;
-        workspace.absorb_user_edits()?;
+        workspace.recovery().recover(CrashTime::Nobody { setup_is_users: options.is_reloading })?;
+        workspace.recovery().absorb_user_edits()?;
         Ok(())
     }
 
     pub fn base_commit(&self) -> Option<CommitId> {
-        self.workspace.as_ref()?.base_commit().cloned()
+        self.workspace.as_ref()?.baseline().commit().cloned()
     }
 
     /// Returns the work as it is now, if the run keeps snapshots.
@@ -77,7 +77,7 @@ impl WorkTree {
     /// snapshot from before it can be undone.
     pub fn discard_step(&mut self, engine: &Engine, step: &str) -> Result<()> {
         let restored = match &mut self.workspace {
-            Some(workspace) => workspace.discard(step)?,
+            Some(workspace) => workspace.restorer().roll_back(step)?,
             None => None,
         };
         engine.top.notice(match restored {

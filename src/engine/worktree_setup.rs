@@ -82,7 +82,7 @@ fn run_setup_command(engine: &Engine, command: &str) -> OrHalt<()> {
         timeout: timeouts.step.0,
         idle: timeouts.idle.0,
         log: engine.top.folder.file("setup.log"),
-        is_shielded: false,
+        is_shielded: false, may_change_files: true,
     };
     let result = engine.supervisor.run(&launch, None)?;
     match result.end {

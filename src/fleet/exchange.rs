@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::agents::Usage;
 use crate::engine::StopRequest;
-use crate::git::Git;
+use crate::git::{Git, RemoteOutcome};
 use crate::util::error::{Error, Result};
 
 /// The first push may carry much history.
@@ -119,9 +119,9 @@ impl Exchange {
         .collect();
         let mut tries = 1..TRIES;
         loop {
-            match (self.git.within(PATIENCE, &arguments), tries.next()) {
-                (Ok(()), _) => return Ok(()),
-                (Err(problem), _) if problem.message.contains("stale info") => {
+            match (self.git.run_remote(PATIENCE, &arguments), tries.next()) {
+                (Ok(RemoteOutcome::Done), _) => return Ok(()),
+                (Ok(RemoteOutcome::StaleLease), _) => {
                     return Err(taken_over());
                 }
                 (Err(_), Some(tried)) => std::thread::sleep(Duration::from_millis(300) * tried),

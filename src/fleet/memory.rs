@@ -40,10 +40,15 @@ pub fn relearn(journal: &str, home: &Path, bookmark: &Path) -> Result<()> {
         else {
             continue;
         };
-        if let VaultEdit::Ledger { note, .. } = &mut edit {
+        if let VaultEdit::Ledger {
+            note: Some(note), ..
+        } = &mut edit
+        {
             *note = progress.slugs.get(note).unwrap_or(note).clone();
         }
-        progress.slugs.insert(slug, vault.lock()?.apply(&edit)?);
+        progress
+            .slugs
+            .insert(slug, vault.lock()?.apply(&edit)?.unwrap_or_default());
         progress.seq = seq;
         files::write_atomic(bookmark, serde_json::to_vec(&progress).unwrap_or_default())?;
     }

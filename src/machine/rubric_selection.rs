@@ -27,7 +27,7 @@ pub fn selects_rubrics(state: &State) -> bool {
     let StateKind::Use { action, .. } = &state.kind else {
         return false;
     };
-    matches!(action.value.parse(), Ok(Action::RubricSelect))
+    action.value.parse().is_ok_and(|action: Action| action.signature().selects_rubrics)
 }
 
 /// Returns the selections that have succeeded in the workflows that are still open.

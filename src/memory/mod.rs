@@ -20,5 +20,6 @@ mod vault;
 
 pub use edit::VaultEdit;
 pub use layout::{INDEX, LEDGER, STATE, blank};
+pub use ledger::FailureStage;
 pub use lesson::Lesson;
 pub use vault::Vault;

@@ -7,6 +7,7 @@ use std::time::{Duration, SystemTime};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 
+use crate::util::change_counter::ChangeGuard;
 use crate::util::error::{IoContext, Result};
 
 /// How often a sleep checks whether it should end early.
@@ -75,7 +76,8 @@ pub(super) async fn wait_for_signal() -> i32 {
 ///
 /// The time is measured by the wall clock, which keeps running while a laptop is suspended.
 pub fn nap(duration: Duration, should_wake: impl Fn() -> bool) -> bool {
-    let deadline = SystemTime::now() + duration;
+    let _change = ChangeGuard::for_any_file();
+let deadline = SystemTime::now() + duration;
     while let Ok(remaining) = deadline.duration_since(SystemTime::now()) {
         if interruption().is_some() || should_wake() {
             return false;

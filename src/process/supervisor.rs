@@ -14,6 +14,7 @@ use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
 use tokio::time::{Instant, sleep, sleep_until};
 
+use crate::util::change_counter::ChangeGuard;
 use super::capture::OutputCapture;
 use super::guardian::Guardian;
 use super::launch::{
@@ -218,6 +219,7 @@ impl Launcher for Supervisor {
         reader: Option<&mut dyn OutputReader>,
     ) -> Result<ProcessResult> {
         check_value_sizes(launch)?;
+let _change = launch.may_change_files.then(ChangeGuard::for_any_file);
         let route = match reader {
             Some(_) => StderrRoute::OwnPipe,
             None => StderrRoute::WithStdout,

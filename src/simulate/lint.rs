@@ -2,7 +2,7 @@
 
 use super::case::{ANY_STATES, ScriptedVisit, TestCase, split_visit_number};
 use super::position::FilePosition;
-use crate::config::Config;
+use crate::language::config_from_json;
 use crate::language::check::{CheckedWorkflow, Program, data_fields, possible_outcomes};
 use crate::language::definition::{Diagnostic, DiagnosticCode, Outcome, Span, State, StateKind};
 use crate::util::json::JsonMap;
@@ -99,7 +99,7 @@ impl<'a> CaseLinter<'a> {
     }
 
     fn check_config(&mut self, config: &JsonMap, at: FilePosition) {
-        if let Err(error) = Config::from_json(config.clone().into()) {
+        if let Err(error) = config_from_json(config.clone().into()) {
             let hint = error
                 .hint
                 .unwrap_or_else(|| "`loopcraft schema config` has its keys".into());

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::step::SimulatedStep;
 use crate::language::check::Program;
-use crate::language::definition::{Action, Outcome, RouteTarget};
+use crate::language::definition::{Outcome, RouteTarget};
 use crate::machine::{
     self, Effect, Fact, Job, JobKind, MachineInput, MachineState, Observation, RunContext,
     StepResult, WorkflowResult,
@@ -60,7 +60,7 @@ pub struct TakenRoute {
 pub fn play(
     program: &Program,
     context: &Arc<RunContext>,
-    (workflow, inputs): (&str, JsonMap),
+    workflow: &str, inputs: JsonMap,
     now: &str,
     simulator: &mut dyn Simulator,
 ) -> SimulatedRun {
@@ -181,9 +181,7 @@ impl SimulationDriver<'_> {
             return Break(Stop::Abandoned);
         };
         if let JobKind::Action {
-            action: Action::Refuse,
-            arguments,
-        } = &job.kind
+            action, arguments } = &job.kind && action.signature().refuses_run
             && result.outcome == Outcome::Ok
         {
             return Break(Stop::Refused(json::to_text(&arguments["reason"])));

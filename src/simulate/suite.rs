@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::json;
 
+use crate::language::parse_config;
 use super::expectations;
 use super::script::CaseSimulator;
 use super::simulation::{SimulatedRun, TakenRoute, play};
@@ -100,7 +101,7 @@ impl Suite {
 fn run_case(program: &Program, simulator: &mut CaseSimulator) -> Result<SimulatedRun> {
     let case = simulator.case;
     let root = program.root();
-    let config = Config::parse(&json!(case.config).to_string())?;
+    let config = parse_config(&json!(case.config).to_string())?;
     let context = Arc::new(RunContext {
         id: Some(RunId::new("test")),
         name: root.workflow.name.clone(),

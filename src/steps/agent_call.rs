@@ -6,7 +6,8 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use super::command::{exit_code, timeout_reason};
-use super::context::{StepContext, step_files};
+use super::context::StepContext;
+use crate::journal::step_files;
 use super::halt::{Halt, OrHalt};
 use super::roles::RoleKey;
 use super::watching::run_watched;
@@ -131,7 +132,6 @@ fn try_agent(
         });
         let host = context.host;
         host.run_when_commands(WhenEvent::AgentError, &details);
-        context.workspace()?.invalidate();
 
         history.last_fault = text::head_and_tail(&text::printable(message), 500, 1000);
         match fault {
@@ -256,7 +256,6 @@ fn back_off(context: &mut StepContext, wait: Duration, reason: &str) -> OrHalt<(
         reason: reason.to_owned(),
     })?;
     process::nap(wait, || context.host.check_for_stop().is_err());
-    context.workspace()?.invalidate();
     context.host.record(RunEvent::Woke)?;
     context.host.check_for_stop()
 }

@@ -46,7 +46,7 @@ impl StepContext<'_> {
             timeout: timeout.min(self.host.time_left()),
             idle: self.idle_timeout(),
             log: self.file("log"),
-            is_shielded: false,
+            is_shielded: false, may_change_files: true,
         }
     }
 

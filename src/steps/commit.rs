@@ -3,6 +3,7 @@
 //! The hooks run first and the branch moves last, so a commit that lands holds exactly the tree
 //! that was checked.
 
+use crate::workspace::DirtyFiles;
 use super::commit_hooks::{self, CommitHook, InstalledHooks};
 use super::context::StepContext;
 use super::data::{CommitData, StepData};
@@ -34,10 +35,10 @@ fn commit(context: &mut StepContext, request: &CommitRequest) -> OrHalt<StepResu
         return Err(Halt::Error(error));
     }
 
-    let include_dirty = context.include_dirty;
+    let dirty_files = if context.include_dirty { DirtyFiles::Include } else { DirtyFiles::Refuse };
     let workspace = context.workspace()?;
-    workspace.invalidate();
-    let Some(staged) = workspace.stage(request.scope, include_dirty)? else {
+    
+    let Some(staged) = workspace.commits().stage(request.scope, dirty_files)? else {
         return Ok(nothing_to_commit(request.scope));
     };
     if let Some(proof) = &request.proof
@@ -115,6 +116,6 @@ fn move_branch(
         result: result.clone(),
     };
     let workspace = context.workspace()?;
-    workspace.land(&staged.parent, pending, subject)?;
+    workspace.commits().land(&staged.parent, pending, subject)?;
     Ok(result)
 }

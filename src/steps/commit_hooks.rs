@@ -37,7 +37,7 @@ pub struct InstalledHooks {
 impl InstalledHooks {
     pub fn find(workspace: &mut Workspace, git_config: &GitConfig) -> Result<Self> {
         Ok(Self {
-            folder: workspace.hooks_folder(git_config)?,
+            folder: workspace.commits().hooks_folder(git_config)?,
             has_hooks_in_config: git_config.iter().any(|(key, _)| key.starts_with("hook.")),
         })
     }
@@ -70,7 +70,7 @@ pub fn run_before_commit(
         first_refusal(context, hooks, staged)
     })?;
     let workspace = context.workspace()?;
-    workspace.accept_staged(staged)?;
+    workspace.commits().accept_hook_additions(staged)?;
     let work = workspace.work()?.tree;
     if !changes.tampered.is_empty() {
         return Ok(Some(bind_to_work(StepResult::ok(), &changes)));
@@ -122,7 +122,7 @@ pub fn run_post_commit(context: &mut StepContext) -> Result<()> {
     let launch = hook_launch_spec(context, CommitHook::PostCommit)?;
     // Git ignores the result of this hook too.
     let _ = context.supervisor.run(&launch, None);
-    context.workspace()?.follow_head()
+    context.workspace()?.tracker().follow_head()
 }
 
 fn hook_launch_spec(context: &mut StepContext, hook: CommitHook) -> Result<LaunchSpec> {

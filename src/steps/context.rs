@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::journal::step_files;
 use super::host::StepHost;
 use super::roles::RoleAssignments;
 use crate::config::Config;
@@ -52,16 +53,6 @@ pub struct SessionTurn {
     pub aftermath: StepChanges,
 }
 
-/// Returns the start of the names of a step's files, such as `0007-judge`.
-pub fn step_stem(step: u64, state: &str) -> String {
-    format!("{step:04}-{state}")
-}
-
-/// Returns the start of the paths of a step's files, from the run's folder.
-pub fn step_files(step: u64, state: &str) -> String {
-    format!("steps/{}", step_stem(step, state))
-}
-
 impl StepContext<'_> {
     /// Returns the workspace. Every run has one if any of its states may need it.
     pub fn workspace(&mut self) -> Result<&mut Workspace> {
@@ -78,14 +69,6 @@ impl StepContext<'_> {
     pub fn file(&self, extension: &str) -> PathBuf {
         let prefix = step_files(self.job.step, &self.job.state);
         self.folder.file(format!("{prefix}.{extension}"))
-    }
-
-    /// Tells the workspace that the step itself wrote this file.
-    pub fn touched(&mut self, path: &Path) {
-        let is_in_run_folder = path.starts_with(self.folder.path());
-        if !is_in_run_folder && let Some(workspace) = &mut self.workspace {
-            workspace.invalidate();
-        }
     }
 
     /// Records a notice that is shown now, and again in the run's summary.

@@ -19,7 +19,7 @@ mod session;
 pub mod verdict;
 pub mod watching;
 
-pub use context::{SessionTurn, StepContext, step_files, step_stem};
+pub use context::{SessionTurn, StepContext};
 pub use data::{AskData, CommitData, CriterionData, Grade, JudgeData, StepData};
 pub use halt::{Halt, OrHalt};
 pub use host::StepHost;

@@ -18,11 +18,11 @@ pub fn run_watched<T>(
     let step_name = context.name.clone();
     let job = context.job;
     let workspace = context.workspace()?;
-    workspace.start_watch(&step_name, policy, &job.protect)?;
+    workspace.watcher().start(&step_name, policy, &job.protect)?;
     let performed = perform(context);
-    let changes = context.workspace()?.finish_watch()?;
+    let changes = context.workspace()?.watcher().finish()?;
     if performed.is_err() {
-        context.workspace()?.warn_of_unattributed(&changes)?;
+        context.workspace()?.watcher().warn_of_unattributed(&changes)?;
     }
     let value = performed?;
     refuse_unattributed(&changes)?;
@@ -139,7 +139,7 @@ pub fn as_declared(
     if let Some(workspace) = &mut context.workspace
         && context.root.is_dir()
     {
-        workspace.follow_head()?;
+        workspace.tracker().follow_head()?;
     }
     performed
 }

@@ -5,6 +5,7 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
+use super::change_counter::ChangeGuard;
 use super::error::{Error, ErrorKind, IoContext, Result};
 use super::limits;
 
@@ -75,15 +76,16 @@ pub fn create_parent(path: &Path) -> Result<&Path> {
 
 /// Writes a file without syncing it. Use it for files that nothing depends on after a power cut.
 pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
-    create_parent(path)?;
-    fs::write(path, content).cannot("write", path)
+    let _change = ChangeGuard::for_path(path);
+create_parent(path)?; fs::write(path, content).cannot("write", path)
 }
 
 /// Writes a file so that a crash leaves either its old or its new content. It writes through a
 /// symbolic link, and keeps the file's permissions.
 pub fn write_atomic(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     let path = &fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    let parent = create_parent(path)?;
+    let _change = ChangeGuard::for_path(path);
+let parent = create_parent(path)?;
     let write = || -> io::Result<()> {
         let mut file = tempfile::Builder::new()
             .prefix(TEMPORARY_PREFIX)
@@ -102,7 +104,8 @@ pub fn write_atomic(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
 
 /// Removes a file, a symbolic link, or a folder with everything in it.
 pub fn remove_if_present(path: &Path) -> Result<()> {
-    let removed = match fs::symlink_metadata(path) {
+    let _change = ChangeGuard::for_path(path);
+let removed = match fs::symlink_metadata(path) {
         Ok(metadata) if metadata.is_dir() => fs::remove_dir_all(path),
         Ok(_) => fs::remove_file(path),
         Err(_) => Ok(()),
@@ -255,7 +258,9 @@ pub fn unused_name(path: &Path) -> PathBuf {
 /// Moves a file or a folder to `to`, even across file systems, and returns where it now is. It
 /// overwrites nothing: if `to` is taken, a number is added to the name.
 pub fn move_aside(from: &Path, to: &Path) -> Result<PathBuf> {
-    let to = unused_name(to);
+    let _removal = ChangeGuard::for_path(from);
+let _addition = ChangeGuard::for_path(to);
+let to = unused_name(to);
     create_parent(&to)?;
     if fs::rename(from, &to).is_err() {
         copy_files(from, &to)?;

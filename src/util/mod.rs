@@ -1,5 +1,7 @@
 //! Small helpers that know nothing about workflows or runs.
 
+pub mod change_counter;
+pub mod decode;
 pub mod duration;
 pub mod error;
 pub mod files;

@@ -159,6 +159,15 @@ pub fn is_identifier(name: &str) -> bool {
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
+/// Joins the items with commas, and with `conjunction` before the last one: "a, b or c".
+pub fn series<S: AsRef<str>>(items: &[S], conjunction: &str) -> String {
+    match items {
+        [] => String::new(),
+        [only] => only.as_ref().to_owned(),
+        [rest @ .., last] => format!("{} {conjunction} {}", list(rest, rest.len()), last.as_ref()),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

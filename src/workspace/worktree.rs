@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::log::WorkspaceState;
+use super::state::WorkspaceState;
 use super::rules::always_scratch;
 use crate::git::{self, Git, GitStatus, Repo};
 use crate::process;

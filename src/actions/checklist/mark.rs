@@ -49,7 +49,6 @@ impl ActionDefinition for ChecklistMark {
         };
         document.text = marked;
         document.write(&file)?;
-        context.touched(&file);
         Ok(ActionResult::ok())
     }
 }

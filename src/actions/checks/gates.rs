@@ -29,7 +29,6 @@ impl ActionDefinition for RunGates {
     const SIGNATURE: ActionSignature = ActionSignature {
         can_fail: true,
         starts_processes: true,
-        watches_commands: true,
         ..signature::<Self>(
             "gates",
             "Runs the config's gates, or these commands, until one fails.",

@@ -1,14 +1,14 @@
 //! The `tests.original` action.
 
 use crate::actions::prelude::*;
-use crate::gates::test_changes::Survey;
+use crate::gates::test_changes::{TestChanges, write_diff_of};
 use crate::language::definition::Outcome;
 use crate::machine::StepResult;
 use crate::steps::command::distinct_commands;
 use crate::steps::diff::mask_and_read_diff;
 use crate::steps::{OrHalt, watching};
 use crate::util::text;
-use crate::workspace::WritePolicy;
+use crate::workspace::{WritePolicy, parse_tree_id};
 
 action_arguments! {
     struct TestsOriginal {
@@ -39,7 +39,6 @@ impl ActionDefinition for TestsOriginal {
         can_fail: true,
         reads_work: true,
         starts_processes: true,
-        watches_commands: true,
         ..signature::<Self>(
             "tests.original",
             "Fails if the work weakens the tests that it is measured by.",
@@ -51,19 +50,19 @@ impl ActionDefinition for TestsOriginal {
         let gates = distinct_commands(self.gates.unwrap_or_else(|| config.gates.clone()));
         let checks = distinct_commands(self.checks.unwrap_or_default());
         let commands = [gates.as_slice(), &checks].concat();
-        let since = self.since.as_deref();
+        let since = self.since.as_deref().map(parse_tree_id).transpose()?;
         let workspace = context.workspace()?;
-        let survey = workspace.survey_tests(since, &config.tests.paths, &commands)?;
+        let changes = TestChanges::find(workspace, since.as_ref(), &config.tests.paths, &commands)?;
 
-        let failure = match run_original_tests(context, &survey, gates, checks)? {
+        let failure = match run_original_tests(context, &changes, gates, checks)? {
             OriginalTestRun::Failed(failure) => Some(*failure),
-            _ if !survey.weakened.is_empty() => None,
+            _ if !changes.weakened.is_empty() => None,
             OriginalTestRun::NotNeeded => return Ok(ActionResult::ok()),
             OriginalTestRun::Passed => {
                 return Ok(ActionResult::ok().with_reason("the original tests still pass"));
             }
             OriginalTestRun::NoCommand => {
-                let changed = text::list(survey.edited.iter().chain(&survey.hidden), 8);
+                let changed = text::list(changes.edited.iter().chain(&changes.hidden), 8);
                 context.warn(format!(
                     "{changed} changed, and with no gate the original tests could not be run"
                 ))?;
@@ -75,7 +74,7 @@ impl ActionDefinition for TestsOriginal {
         } else {
             Outcome::Fail
         };
-        report_changes(context, &survey, failure, outcome)
+        report_changes(context, &changes, failure, outcome)
     }
 }
 
@@ -93,11 +92,11 @@ enum OriginalTestRun {
 
 fn run_original_tests(
     context: &mut StepContext,
-    survey: &Survey,
+    changes: &TestChanges,
     gates: Vec<String>,
     checks: Vec<String>,
 ) -> OrHalt<OriginalTestRun> {
-    if !survey.needs_rerun() {
+    if !changes.needs_rerun() {
         return Ok(OriginalTestRun::NotNeeded);
     }
     if gates.is_empty() && checks.is_empty() {
@@ -115,10 +114,10 @@ fn run_original_tests(
 
     let step_name = context.name.clone();
     let workspace = context.workspace()?;
-    workspace.swap_in_original_tests(&step_name, survey)?;
+    changes.swap_in_originals(workspace, &step_name)?;
     // The work's own tests are put back even if this halts.
     let failure = context.first_failure(&commands);
-    context.workspace()?.swap_back(survey)?;
+    changes.swap_back(context.workspace()?)?;
     Ok(match failure? {
         Some(failure) => OriginalTestRun::Failed(Box::new(failure.result)),
         None if commands.is_empty() => OriginalTestRun::NoCommand,
@@ -129,25 +128,23 @@ fn run_original_tests(
 /// Makes the result for work that has weakened tests, or that fails the original ones.
 fn report_changes(
     context: &mut StepContext,
-    survey: &Survey,
+    changes: &TestChanges,
     failure: Option<StepResult>,
     outcome: Outcome,
 ) -> OrFail<ActionResult<TestsOriginalData>> {
     let mut findings = Vec::new();
     let mut files = Vec::new();
-    for (path, change) in &survey.weakened {
-        findings.push(format!("{path}: {change}"));
-        files.push(path.clone());
+    for test in &changes.weakened { findings.push(format!("{}: {}", test.path, test.description)); files.push(test.path.clone());
     }
     if let Some(failure) = &failure {
-        findings.push(describe_failure(survey, failure));
-        files.extend(survey.edited.iter().chain(&survey.hidden).cloned());
+        findings.push(describe_failure(changes, failure));
+        files.extend(changes.edited.iter().chain(&changes.hidden).cloned());
     }
     files.sort();
     files.dedup();
 
     let diff_file = context.file("diff");
-    context.workspace()?.diff_of(&files, &diff_file)?;
+    write_diff_of(context.workspace()?, &files, &diff_file)?;
     let diff = mask_and_read_diff(&diff_file)?
         .unwrap_or_else(|| format!("(too large to quote; read {})", diff_file.display()));
 
@@ -160,14 +157,14 @@ fn report_changes(
 }
 
 /// Says which command failed, and how the files differed from the work when it did.
-fn describe_failure(survey: &Survey, failure: &StepResult) -> String {
+fn describe_failure(changes: &TestChanges, failure: &StepResult) -> String {
     let mut conditions = Vec::new();
-    if !survey.edited.is_empty() {
-        let edited = text::list(&survey.edited, 20);
+    if !changes.edited.is_empty() {
+        let edited = text::list(&changes.edited, 20);
         conditions.push(format!("with {edited} as before the work"));
     }
-    if !survey.hidden.is_empty() {
-        let hidden = text::list(&survey.hidden, 20);
+    if !changes.hidden.is_empty() {
+        let hidden = text::list(&changes.hidden, 20);
         conditions.push(format!(
             "without {hidden}, which the work keeps out of the commit"
         ));

@@ -56,7 +56,6 @@ impl ActionDefinition for FileAppend {
         contents.extend(line.as_bytes());
         contents.extend(line_ending);
         files::write_atomic(&path, contents).map_err(Halt::Error)?;
-        context.touched(&path);
         Ok(ActionResult::ok().with_data(FileAppendData { line }))
     }
 }

@@ -26,7 +26,6 @@ impl ActionDefinition for FileRemove {
         if path.is_file() {
             files::write_atomic(&copy, read_or_empty(&path)?)?;
             files::remove_if_present(&path).map_err(Halt::Error)?;
-            context.touched(&path);
         }
         Ok(if copy.exists() {
             ActionResult::ok()

@@ -35,7 +35,6 @@ impl ActionDefinition for FileRetract {
         if let Some(position) = last_match {
             lines.remove(position);
             files::write_atomic(&path, lines.concat()).map_err(Halt::Error)?;
-            context.touched(&path);
         }
         Ok(ActionResult::ok().with_data(FileRetractData { line: self.line }))
     }

@@ -33,7 +33,6 @@ impl ActionDefinition for FileWrite {
             file = first_free_path(&file, &text);
         }
         files::write_atomic(&file, text).map_err(Halt::Error)?;
-        context.touched(&file);
         let relative = file.strip_prefix(context.root).unwrap_or(&file);
         let path = relative.to_string_lossy().into_owned();
         Ok(ActionResult::ok()

@@ -3,7 +3,7 @@
 use super::commits::{format_commit, resolve_commit, verified_score};
 use crate::actions::prelude::*;
 use crate::machine::StepResult;
-use crate::util::ids::{CommitId, TreeId};
+use crate::util::ids::CommitId;
 use crate::util::{json, text};
 use crate::workspace::PendingCommit;
 
@@ -38,16 +38,16 @@ impl ActionDefinition for GitLand {
         let step_name = context.name.clone();
         let workspace = context.workspace()?;
         // The step may have moved the branch already, and been interrupted after that.
-        if let Some(result) = workspace.landed(&step_name)? {
+        if let Some(result) = workspace.commits().landed_result(&step_name)? {
             return Ok(result.into());
         }
         let git = workspace.git().clone();
         let commit = resolve_commit(&git, &self.commit)?;
-        let Some((old_work, tree)) = workspace.match_work(&commit)? else {
+        let Some(matched) = workspace.transfer().match_work(&commit)? else {
             let reason = "the work is no longer exactly what the commit holds";
             return Ok(ActionResult::fail(reason));
         };
-        let parent = workspace.require_base_commit()?.clone();
+        let parent = workspace.baseline().require_commit()?.clone();
         let subject = text::subject(&format_commit(&git, &commit, "%s")?);
 
         let data = GitLandData {
@@ -56,18 +56,16 @@ impl ActionDefinition for GitLand {
         };
         let result = StepResult {
             reason: format!("{} {subject}", commit.short()),
-            work: Some(TreeId::new(&tree)),
-            formerly: Some(old_work),
+            work: Some(matched.next_base.clone()),
+            formerly: Some(matched.work),
             base: Some(commit.clone()),
             ..ActionResult::ok().with_data(data).into_step_result()
         };
         let pending = PendingCommit {
             name: step_name,
-            commit,
-            tree,
-            result: result.clone(),
+            commit, tree: matched.next_base, result: result.clone(),
         };
-        workspace.land(&parent, pending, &subject)?;
+        workspace.commits().land(&parent, pending, &subject)?;
         Ok(result.into())
     }
 }

@@ -8,7 +8,8 @@ use crate::git::{self, Git};
 use crate::steps::git_process::create_commit;
 use crate::util::error::Result;
 use crate::util::files;
-use crate::util::ids::{CommitId, TreeId};
+use crate::util::ids::CommitId;
+use crate::workspace::ReplayOutcome;
 
 action_arguments! {
     struct GitRebase {
@@ -46,7 +47,7 @@ impl ActionDefinition for GitRebase {
         // Looking at the work brings the base up to date with HEAD.
         workspace.work()?;
         let git = workspace.git().clone();
-        let head = workspace.require_base_commit()?.clone();
+        let head = workspace.baseline().require_commit()?.clone();
         let base = resolve_commit(&git, &self.base)?;
         let mut commit = resolve_commit(&git, &self.commit)?;
         let moved = git
@@ -56,7 +57,7 @@ impl ActionDefinition for GitRebase {
         if base != head {
             commit = replay(context, &git, &format!("{base}..{commit}"), head)?;
         }
-        context.workspace()?.try_on(&step_name, &commit)?;
+        context.workspace()?.transfer().check_out_as_work(&step_name, &commit)?;
 
         let mut result = ActionResult::ok();
         if moved {
@@ -75,8 +76,7 @@ fn replay(context: &mut StepContext, git: &Git, range: &str, onto: CommitId) -> 
     let git_config = git.settings(&[])?;
     let mut tip = onto;
     for original in originals.lines().map(CommitId::new) {
-        let replayed = context.workspace()?.replayed(&original, &tip)?;
-        let tree = TreeId::new(replayed.map_err(ActionFailure::Fail)?);
+        let tree = match context.workspace()?.transfer().replay(&original, &tip)? { ReplayOutcome::Applied(tree) => tree, ReplayOutcome::Rejected(reason) => return Err(ActionFailure::Fail(reason)), };
         let message = format!("{}\n", format_commit(git, &original, "%B")?.trim_end());
         files::write(&context.file("message"), message)?;
         let author = author_env(git, &original)?;

@@ -24,9 +24,6 @@ impl ActionDefinition for Sleep {
         if !has_finished {
             context.host.check_for_stop()?;
         }
-        if let Some(workspace) = &mut context.workspace {
-            workspace.invalidate();
-        }
         Ok(ActionResult::ok())
     }
 }

@@ -18,7 +18,7 @@ impl ActionDefinition for WorkAccept {
     };
 
     fn perform(self, context: &mut StepContext) -> OrFail<ActionResult<Self::Data>> {
-        context.workspace()?.accept()?;
+        context.workspace()?.tracker().accept_work()?;
         Ok(ActionResult::ok())
     }
 }

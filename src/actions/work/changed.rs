@@ -1,7 +1,7 @@
 //! The `work.changed` action.
 
 use crate::actions::prelude::*;
-use crate::util::globs::Globs;
+use crate::gates::test_changes::TestPaths;
 use crate::util::ids::TreeId;
 use crate::util::text;
 
@@ -32,13 +32,13 @@ impl ActionDefinition for WorkChanged {
     };
 
     fn perform(self, context: &mut StepContext) -> OrFail<ActionResult<Self::Data>> {
-        let test_globs = Globs::new(&context.config.tests.paths)?;
+        let test_paths = TestPaths::new(&context.config.tests.paths)?;
         let workspace = context.workspace()?;
         let work = workspace.work()?;
         let tests = work
             .changes
             .iter()
-            .filter(|change| change.new.is_some() && workspace.is_test(&test_globs, &change.path))
+            .filter(|change| change.new.is_some() && test_paths.is_test(workspace.rules(), &change.path))
             .filter_map(|change| workspace.rules().in_project(&change.path))
             .map(str::to_owned)
             .collect();

@@ -28,7 +28,7 @@ impl ActionDefinition for WorkSave {
         let step_name = context.name.clone();
         let workspace = context.workspace()?;
         let tree = workspace.work()?.tree;
-        let saved_as = workspace.save(&step_name)?;
+        let saved_as = workspace.restorer().save(&step_name)?;
         let result = ActionResult::ok().with_reason(&saved_as);
         Ok(result.with_data(WorkSaveData {
             r#ref: saved_as,

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use serde_json::json;
 
+use crate::language::parse_config;
 use super::backlog::BacklogSetup;
 use super::detect::{self, ProposedCommands};
 use super::question::ask;
@@ -54,7 +55,7 @@ impl Init {
         let existing_config = files::read_text_if_present(&root.join(CONFIG_FILE))?;
         let mut wanted = Vec::new();
         let gates = if let Some(text) = &existing_config {
-            let config = Config::parse(text)?;
+            let config = parse_config(text)?;
             self.show_backlog_keys(&config, &root);
             config.gates
         } else {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::channel;
 
+use crate::util::change_counter::ChangeGuard;
 use super::attempt::{FinishedAttempt, ItemAttempt};
 use super::child_run::ChildRun;
 use super::isolated_item;
@@ -192,8 +193,6 @@ impl BatchRunner<'_> {
         run: &RunSnapshot,
         waited_for: &[ItemAttempt],
     ) -> Result<bool> {
-        // The item may have written to the vault.
-        self.work_tree.workspace.iter_mut().for_each(|workspace| workspace.invalidate());
         let had_worktree = isolated_item::remove_worktree(self.engine, &schedule.child(id))?;
         let ran_elsewhere = run.first_checkout.is_some();
         let has_just_ended = had_worktree || (ran_elsewhere && waited_for.contains(&id));
@@ -274,13 +273,14 @@ impl BatchRunner<'_> {
 }
 
 /// Runs on an item's thread. A panic becomes an error, or the batch would wait for it for ever.
-fn run_item(
-    executor: &dyn ItemExecutor,
+fn run_item(executor: &dyn ItemExecutor,
     folder: &RunFolder,
     spec: &ItemSpec,
     handle: &BatchHandle,
 ) -> Result<()> {
-    catch_unwind(AssertUnwindSafe(|| executor.run_item(folder, spec, handle)))
+    // The item may write to the vault in the caller's work tree.
+let _change = ChangeGuard::for_any_file();
+catch_unwind(AssertUnwindSafe(|| executor.run_item(folder, spec, handle)))
         .unwrap_or_else(|_| Err(Error::new(ErrorKind::Internal, "its thread failed")))
 }
 

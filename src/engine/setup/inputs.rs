@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::language::parse_config;
 use super::context::now;
 use super::pin::config_text;
 use crate::config::Config;
@@ -20,7 +21,7 @@ pub fn complete_inputs(project: Project, program: &Program, given: &mut JsonMap)
     if root.workflow.inputs_from.is_none() && root.workflow.defaults.dir.is_none() {
         return Ok(project);
     }
-    let config = Config::parse(&config_text(&project.root)?)?;
+    let config = parse_config(&config_text(&project.root)?)?;
     let context = Arc::new(RunContext {
         config: serde_json::to_value(config).unwrap_or_default(),
         is_git: project.repo.is_some(),

@@ -1,5 +1,6 @@
 //! What is decided before a run takes a step: its inputs, its pinned files and its settings.
 
+mod changed_checks;
 mod context;
 mod inputs;
 mod overrides;
@@ -7,6 +8,7 @@ mod pin;
 mod roles;
 mod settings;
 
+pub use changed_checks::changed_checks;
 pub use context::{local_time, now, run_context};
 pub use inputs::complete_inputs;
 pub use overrides::{FleetOptions, Overrides, RoleOverride};

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::language::parse_config;
 use super::overrides::Overrides;
 use crate::config::{CONFIG_FILE, Config, RUBRICS_FOLDER};
 use crate::gates::rubric::Rubrics;
@@ -124,7 +125,7 @@ impl PinnedFiles {
     pub fn parse_with(&self, program: Program) -> Result<ParsedPin> {
         Ok(ParsedPin {
             program,
-            config: Config::parse(&self.config)?,
+            config: parse_config(&self.config)?,
             rubrics: Rubrics::parse(&self.rubrics),
             overrides: self.overrides.clone(),
         })
@@ -138,7 +139,7 @@ impl PinnedFiles {
     /// Fails unless the config, and every rubric that it names, can be read.
     pub fn check_setup(&self) -> Result<()> {
         let rubrics = Rubrics::parse(&self.rubrics);
-        for rule in Config::parse(&self.config)?.rubrics {
+        for rule in parse_config(&self.config)?.rubrics {
             rubrics.get(&rule.rubric)?;
         }
         Ok(())

@@ -2,15 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use crate::steps::RoleKey;
 use super::pin::ParsedPin;
 use crate::agents;
-use crate::config::{AgentChain, AgentConfig, AgentSpec, Provider};
+use crate::config::{AgentChain, AgentConfig, AgentSpec};
 use crate::language::definition::{JUDGE_ROLE, State, StateKind, WORKER_ROLE};
 use crate::machine::Preference;
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::text;
 
-type RoleChains = BTreeMap<(String, bool), AgentChain>;
+type RoleChains = BTreeMap<RoleKey, AgentChain>;
 
 /// Chooses a role's agents from the first of: its flag, an input, the config, the workflow's
 /// preference, and the agents of the judge or the worker.
@@ -52,7 +53,7 @@ impl<'a> RoleResolver<'a> {
             let chain = self.chain(role, is_judge);
             match chain.and_then(|chain| keep_installed(role, chain)) {
                 Ok(chain) => {
-                    chains.insert((role.to_owned(), is_judge), chain);
+                    chains.insert(RoleKey { role: role.to_owned(), is_judge }, chain);
                 }
                 // With a fleet, the items' agents have to be on its workers and not here.
                 Err(_) if self.pinned.overrides.fleet.is_some() => {}
@@ -65,8 +66,8 @@ impl<'a> RoleResolver<'a> {
     pub fn warnings(&self, chains: &RoleChains) -> Vec<String> {
         let substitutions = chains
             .iter()
-            .filter(|((role, is_judge), _)| *is_judge && role != JUDGE_ROLE)
-            .filter_map(|((role, _), chain)| self.substitution_warning(role, chain));
+            .filter(|(key, _)| key.is_judge && key.role != JUDGE_ROLE)
+            .filter_map(|(key, chain)| self.substitution_warning(&key.role, chain));
         let configured_roles = self.pinned.config.agents.keys();
         let misspellings = configured_roles.filter_map(|role| self.misspelling_warning(role));
         substitutions.chain(misspellings).collect()
@@ -133,7 +134,8 @@ impl<'a> RoleResolver<'a> {
 
     fn default_chain(&self, role: &str, is_judge: bool) -> Result<AgentChain> {
         if role == WORKER_ROLE {
-            return first_installed_cli();
+            let provider = agents::first_installed().ok_or_else(agents::no_agent_installed)?;
+return Ok(AgentChain(vec![AgentSpec::from(provider).into()]));
         }
         if is_judge && role != JUDGE_ROLE {
             return self.chain(JUDGE_ROLE, true);
@@ -170,15 +172,6 @@ fn with_details_from(mut chosen: AgentChain, configured: &AgentChain) -> AgentCh
         }
     }
     chosen
-}
-
-fn first_installed_cli() -> Result<AgentChain> {
-    let spec = Provider::ALL
-        .into_iter()
-        .map(|provider| AgentSpec::Cli { provider, model: None })
-        .find(agents::is_installed)
-        .ok_or_else(|| Error::untyped("no agent is installed"))?;
-    Ok(AgentChain(vec![spec.into()]))
 }
 
 /// Drops the agents that are not installed, and fails if none is left.

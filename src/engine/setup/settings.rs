@@ -127,7 +127,7 @@ fn check_rubrics(pinned: &ParsedPin, states: &[&State]) -> Result<()> {
             StateKind::Judge { rubric: Some(names), .. } => {
                 names.literal().map(|names| json::to_texts(&names)).unwrap_or_default()
             }
-            StateKind::Use { action, .. } if action.value.parse() == Ok(Action::RubricSelect) => {
+            StateKind::Use { action, .. } if action.value.parse().is_ok_and(|action: Action| action.signature().selects_rubrics) => {
                 pinned.config.rubrics.iter().map(|rule| rule.rubric.clone()).collect()
             }
             _ => Vec::new(),

@@ -1,6 +1,6 @@
 //! Checks `use` and `call` states: the action exists, the arguments fit, and no call is recursive.
 
-use strum::VariantNames;
+
 
 use super::subject::Subject;
 use crate::language::definition::{
@@ -36,7 +36,7 @@ fn check_action(name: &Name, arguments: &Entries) -> Vec<Diagnostic> {
             DiagnosticCode::UnknownAction,
             name.span,
             format!("there is no action `{}`", name.value),
-            text::suggest(&name.value, Action::VARIANTS.iter().copied()),
+            text::suggest(&name.value, Action::all().into_iter().map(Action::name)),
         )];
     };
     let signature = action.signature();

@@ -40,11 +40,6 @@ impl Bundle {
         self.links.get(from)?.get(reference)
     }
 
-    /// Returns the text of the file that the workflow `from` calls or includes as `reference`.
-    pub fn linked_text(&self, from: &str, reference: &str) -> Option<&str> {
-        let key = self.linked(from, reference)?;
-        self.files.get(key).map(String::as_str)
-    }
 }
 
 impl Sources for Bundle {

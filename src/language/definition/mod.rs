@@ -20,7 +20,7 @@ mod span;
 mod value_type;
 mod yaml;
 
-pub use action::Action;
+pub use action::{Action, ActionArgument, ActionDataField, ActionSignature};
 pub use builtin::engine_prompt;
 pub use bundle::{Bundle, Sources};
 pub use diagnostic::{Diagnostic, DiagnosticCode, LocatedDiagnostic, Severity};

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use super::known_names::KnownNames;
 use super::shell_quoting::misquoted_values;
 use super::syntax_hint::syntax_hint;
-use crate::language::check::Subject;
+use crate::language::check::subject::Subject;
 use crate::language::check::expression_mistakes::find_mistake;
 use crate::language::definition::{Diagnostic, DiagnosticCode, Span};
 use crate::language::template::{

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::language::check::Subject;
+use crate::language::check::subject::Subject;
 use crate::language::definition::{Diagnostic, DiagnosticCode, Span, StateKind};
 use crate::language::template;
 
