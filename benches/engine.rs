@@ -1,8 +1,10 @@
-//! `cargo bench [NAME…]`: times the real binary, each measure beside a baseline from the same run.
+//! Benchmarks that time the real binary, each beside a baseline from the same run.
+//!
+//! Run them with `cargo bench [NAME…]`.
 
-mod bed;
 #[cfg(feature = "temporal")]
 mod fleet;
+mod harness;
 mod scale;
 mod speed;
 

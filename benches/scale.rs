@@ -1,11 +1,12 @@
-//! What ten times as much costs.
+//! Benchmarks of how the cost grows when the input is ten times as large.
 
 use std::time::Instant;
 
-use crate::bed::{BINARY, Bed, shell_loop, side_by_side, time};
+use crate::harness::{BINARY, BenchProject, shell_loop, side_by_side, time};
 
-/// The small size is timed before and after the large one, in case the machine changes pace.
-fn ratio(what: &str, sizes: [usize; 2], measure: impl Fn(usize) -> f64) {
+/// Prints the times for two sizes, and their ratio. The small size is timed before and after the
+/// large one, in case the machine's speed changes.
+fn print_ratio(what: &str, sizes: [usize; 2], measure: impl Fn(usize) -> f64) {
     let [before, large, after] = [sizes[0], sizes[1], sizes[0]].map(measure);
     let small = (before + after) / 2.0;
     println!(
@@ -16,12 +17,14 @@ fn ratio(what: &str, sizes: [usize; 2], measure: impl Fn(usize) -> f64) {
     );
 }
 
-/// Its milliseconds, and its peak memory in MB.
-fn with_memory(command: &mut std::process::Command) -> (f64, f64) {
-    let (started, child) = (Instant::now(), command.spawn().unwrap());
+/// Runs the command, and returns its time in milliseconds and its peak memory in MB.
+fn time_and_peak_memory(command: &mut std::process::Command) -> (f64, f64) {
+    let started = Instant::now();
+    let child = command.spawn().unwrap();
     // SAFETY: `wait4` only fills in the status and the zeroed struct.
     let (status, usage) = unsafe {
-        let (mut status, mut usage) = (0, std::mem::zeroed::<libc::rusage>());
+        let mut status = 0;
+        let mut usage = std::mem::zeroed::<libc::rusage>();
         libc::wait4(child.id() as i32, &mut status, 0, &mut usage);
         (status, usage)
     };
@@ -32,65 +35,71 @@ fn with_memory(command: &mut std::process::Command) -> (f64, f64) {
     )
 }
 
-/// Each run ends waiting for a session, so that there is something to show, to stop on and to resume.
+/// Times runs of many steps. Each ends waiting for a session, so that `status`, the stop hook and
+/// `resume` have a run to work on.
 pub fn long_run() {
     for steps in [1_000, 10_000, 100_000] {
-        let bed = Bed::new();
-        bed.write(
-            "w.yaml",
-            &shell_loop(steps, "true", "- {name: after, agent: Wait}"),
-        )
-        .commit();
+        let project = BenchProject::new();
+        project
+            .write(
+                "w.yaml",
+                &shell_loop(steps, "true", "- {name: after, agent: Wait}"),
+            )
+            .commit();
         let in_session = |words: &[&str]| {
-            let mut command = bed.command(&[&[BINARY], words, &["--in-session"]].concat());
+            let mut command = project.command(&[&[BINARY], words, &["--in-session"]].concat());
             command.env("CLAUDE_CODE_SESSION_ID", "long");
             command
         };
-        let (total, memory) = with_memory(&mut in_session(&["run", "w.yaml"]));
+        let (total, memory) = time_and_peak_memory(&mut in_session(&["run", "w.yaml"]));
         let (status, reading) = side_by_side(
             9,
-            || bed.run(&[BINARY, "status"]),
-            || bed.sh("cat .git/loopcraft/runs/*/journal.jsonl"),
+            || project.run(&[BINARY, "status"]),
+            || project.sh("cat .git/loopcraft/runs/*/journal.jsonl"),
         );
         let (hook, resume) = side_by_side(
             9,
-            || bed.stop_hook("long"),
+            || project.stop_hook("long"),
             || time(&mut in_session(&["resume"]), 0),
         );
         println!(
-            "{steps} steps: {total:.0} ms, peak {memory:.1} MB; then status {status:.0} ms, hook stop {hook:.0} ms, resume {resume:.0} ms; cat of the journal: {reading:.0} ms"
+            "{steps} steps: {total:.0} ms, peak {memory:.1} MB; \
+             then status {status:.0} ms, hook stop {hook:.0} ms, resume {resume:.0} ms; \
+             cat of the journal: {reading:.0} ms"
         );
     }
-    let bed = Bed::new();
-    bed.write("w.yaml", &shell_loop(1, "yes | head -c 1000000000", ""));
+    let project = BenchProject::new();
+    project.write("w.yaml", &shell_loop(1, "yes | head -c 1000000000", ""));
     println!(
         "a step that prints 1 GB: peak {:.1} MB",
-        with_memory(&mut bed.command(&[BINARY, "run", "w.yaml"])).1
+        time_and_peak_memory(&mut project.command(&[BINARY, "run", "w.yaml"])).1
     );
 }
 
-/// Checking and running a workflow of this many states.
+/// Times checking and running a workflow with many states.
 pub fn states() {
-    ratio("states", [500, 5_000], |states| {
-        let bed = Bed::new();
+    print_ratio("states", [500, 5_000], |states| {
+        let project = BenchProject::new();
         let state = |number| {
             format!(
                 "- {{name: s{number}, set: {{last: '{{{{ states.s{}.visits }}}}'}}}}\n",
                 number / 2
             )
         };
-        bed.write(
+        project.write(
             "w.yaml",
             &format!("states:\n{}", (0..states).map(state).collect::<String>()),
         );
-        side_by_side(5, || bed.run(&[BINARY, "run", "w.yaml"]), || 0.0).0
+        side_by_side(5, || project.run(&[BINARY, "run", "w.yaml"]), || 0.0).0
     });
 }
 
-/// Notes of 200 words, drawn from 20,000 with the common ones far more frequent.
+/// Times a search of the vault. Each note has 200 words out of 20,000, and the common words are far
+/// more frequent.
 pub fn search() {
-    ratio("notes searched", [500, 5_000], |notes| {
-        let (bed, mut random) = (Bed::new(), fastrand::Rng::with_seed(1));
+    print_ratio("notes searched", [500, 5_000], |notes| {
+        let project = BenchProject::new();
+        let mut random = fastrand::Rng::with_seed(1);
         let mut words = |count| {
             let word = |rank: u64| {
                 (0..6)
@@ -111,22 +120,26 @@ pub fn search() {
                 words(1),
                 words(200)
             );
-            bed.write(&format!(".loop/memory/notes/note-{number}.md"), &text);
+            project.write(&format!(".loop/memory/notes/note-{number}.md"), &text);
         }
         let search = format!("\"$0\" memory search {} | grep -q note-", words(8));
-        side_by_side(9, || bed.sh(&search), || 0.0).0
+        side_by_side(9, || project.sh(&search), || 0.0).0
     });
 }
 
-/// An instant worker and one check for each task, so the number of checks is linear in the tasks.
+/// Times a checklist with an instant worker and one check for each task, so that the number of
+/// checks is linear in the tasks.
 pub fn checklist() {
-    ratio("checklist tasks", [100, 1_000], |tasks| {
-        let bed = Bed::new();
+    print_ratio("checklist tasks", [100, 1_000], |tasks| {
+        let project = BenchProject::new();
         let list: String = (0..tasks)
             .map(|number| format!("- [ ] Write n{number} | verify: grep -qx n{number} app.txt\n"))
             .collect();
-        bed.write("TASKS.md", &list).write("app.txt", "").commit();
-        bed.run(&[
+        project
+            .write("TASKS.md", &list)
+            .write("app.txt", "")
+            .commit();
+        project.run(&[
             BINARY,
             "run",
             "checklist",

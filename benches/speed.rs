@@ -1,21 +1,23 @@
-//! How long everyday things take.
+//! Benchmarks of everyday operations.
 
 use serde_json::json;
 
-use crate::bed::{APPROVE, BINARY, Bed, shell_loop, side_by_side};
+use crate::harness::{APPROVE, BINARY, BenchProject, shell_loop, side_by_side};
 
-/// A workflow with an agent also keeps track of the work, so it is timed too. Its agent is skipped.
+/// Times shell steps. A workflow with an agent also keeps track of the work, so that case is timed
+/// too, with its agent skipped.
 pub fn steps() {
     let idle_agent = "- {name: after, if: states.step.visits == 0, agent: Never}";
     for (what, after) in [("alone", ""), ("in a workflow with an agent", idle_agent)] {
-        let bed = Bed::new();
-        bed.write("w.yaml", &shell_loop(1000, "true", after))
+        let project = BenchProject::new();
+        project
+            .write("w.yaml", &shell_loop(1000, "true", after))
             .commit();
         let (engine, bash) = side_by_side(
             7,
-            || bed.run(&[BINARY, "run", "w.yaml", "--worker", "cmd:true"]),
+            || project.run(&[BINARY, "run", "w.yaml", "--worker", "cmd:true"]),
             || {
-                bed.run(&[
+                project.run(&[
                     "bash",
                     "-c",
                     "for ((i = 0; i < 1000; i++)); do sh -c true; done",
@@ -30,24 +32,30 @@ pub fn steps() {
 }
 
 pub fn check() {
-    let bed = Bed::new();
-    bed.write("README", "").commit();
+    let project = BenchProject::new();
+    project.write("README", "").commit();
     let (checking, starting) = side_by_side(
         41,
-        || bed.run(&[BINARY, "check", "backlog"]),
-        || bed.run(&[BINARY, "--version"]),
+        || project.run(&[BINARY, "check", "backlog"]),
+        || project.run(&[BINARY, "--version"]),
     );
     println!(
         "check backlog, with all that it calls: {checking:.1} ms; --version: {starting:.1} ms"
     );
 }
 
-/// The worker changes one file, and the gate passes on the `attempts`th visit.
-fn task_project(bed: &Bed, attempts: usize) -> &Bed {
+/// Sets up a task whose worker changes one file, and whose gate passes on attempt number
+/// `attempts`.
+fn set_up_task(project: &BenchProject, attempts: usize) -> &BenchProject {
     let agents =
         json!({"worker": "cmd:echo $LOOPCRAFT_RUN $LOOPCRAFT_VISIT > app.txt", "judge": APPROVE});
-    let config = json!({"gates": [format!("cat app.txt; grep -q ' {attempts}$' app.txt")], "agents": agents, "maxRetries": 20});
-    bed.write("app.txt", "")
+    let config = json!({
+        "gates": [format!("cat app.txt; grep -q ' {attempts}$' app.txt")],
+        "agents": agents,
+        "maxRetries": 20,
+    });
+    project
+        .write("app.txt", "")
         .write(".loop/config.json", &config.to_string())
         .write(".loop/.gitignore", "journal/\nstate/\n")
         .commit()
@@ -55,15 +63,15 @@ fn task_project(bed: &Bed, attempts: usize) -> &Bed {
 
 pub fn task() {
     for has_vault in [false, true] {
-        let bed = Bed::new();
-        task_project(&bed, 1);
+        let project = BenchProject::new();
+        set_up_task(&project, 1);
         if has_vault {
-            bed.sh("\"$0\" init --yes; git add -A; git commit -qm Vault");
+            project.sh("\"$0\" init --yes; git add -A; git commit -qm Vault");
         }
         let (task, status) = side_by_side(
             15,
-            || bed.run(&[BINARY, "run", "task", "Change it"]),
-            || bed.run(&["git", "status"]),
+            || project.run(&[BINARY, "run", "task", "Change it"]),
+            || project.run(&["git", "status"]),
         );
         println!(
             "a whole task, {} a vault: {task:.0} ms; one git status: {status:.1} ms",
@@ -72,43 +80,48 @@ pub fn task() {
     }
 }
 
-/// What one more attempt costs, and what a run of one attempt costs in all.
+/// Times one further attempt, and a whole run of one attempt, in a repository of 50,000 files.
 pub fn large_repository() {
-    let bed = Bed::new();
+    let project = BenchProject::new();
     for number in 0..50_000 {
-        bed.write(
+        project.write(
             &format!("src/{}/{}/{number}.txt", number % 50, number % 1000),
             &format!("{number}\n"),
         );
     }
     let run = |attempts| {
-        task_project(&bed, attempts).sh("sleep 1; git status");
+        set_up_task(&project, attempts).sh("sleep 1; git status");
         side_by_side(
             3,
-            || bed.run(&[BINARY, "run", "task", "Change it"]),
-            || bed.run(&["git", "status"]),
+            || project.run(&[BINARY, "run", "task", "Change it"]),
+            || project.run(&["git", "status"]),
         )
     };
-    let ((one, _), (five, _)) = (run(1), run(5));
-    let (status, _) = side_by_side(9, || bed.run(&["git", "status"]), || 0.0);
+    let (one, _) = run(1);
+    let (five, _) = run(5);
+    let (status, _) = side_by_side(9, || project.run(&["git", "status"]), || 0.0);
     let attempt = (five - one) / 4.0;
     println!(
-        "50,000 files: each further attempt {attempt:.0} ms, {:.1}×; a whole task of one attempt {one:.0} ms, {:.1}×; one git status: {status:.0} ms",
+        "50,000 files: each further attempt {attempt:.0} ms, {:.1}×; \
+         a whole task of one attempt {one:.0} ms, {:.1}×; one git status: {status:.0} ms",
         attempt / status,
         one / status
     );
 }
 
 pub fn idle_hook() {
-    let bed = Bed::new();
-    bed.write("README", "").commit();
+    let project = BenchProject::new();
+    project.write("README", "").commit();
     for what in ["no vault", "a vault"] {
         let (hook, starting) = side_by_side(
             41,
-            || bed.stop_hook("idle"),
-            || bed.run(&[BINARY, "--version"]),
+            || project.stop_hook("idle"),
+            || project.run(&[BINARY, "--version"]),
         );
         println!("hook stop with nothing to do, {what}: {hook:.1} ms; --version: {starting:.1} ms");
-        bed.sh("\"$0\" init --yes; git add -A; git commit -qm Vault --allow-empty; echo '{\"session_id\": \"idle\"}' | \"$0\" hook session-start");
+        project.sh(
+            "\"$0\" init --yes; git add -A; git commit -qm Vault --allow-empty; \
+             echo '{\"session_id\": \"idle\"}' | \"$0\" hook session-start",
+        );
     }
 }

@@ -1,19 +1,21 @@
-//! The bundled adapters on their own: Jira's against a mock, and GitHub's through the real `gh` against one.
+//! Tests of the bundled adapters alone: Jira's against a mock, and GitHub's through the real `gh`
+//! against a mock.
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{Ran, Sandbox, assert_has, assert_lacks};
-use crate::tracker::{Paging, TOKEN, Tracker, error};
+use crate::harness::{CommandOutput, TestProject, assert_has, assert_lacks};
+use crate::mock_tracker::{MockTracker, Paging, TOKEN, error};
 
-fn adapter(sandbox: &Sandbox, words: &[&str], env: &[(&str, &str)]) -> Ran {
-    let ran = Ran::from(
-        sandbox
+/// Runs `loopcraft adapter`, and asserts that it does not print the token.
+fn run_adapter(project: &TestProject, words: &[&str], env: &[(&str, &str)]) -> CommandOutput {
+    let ran = CommandOutput::from(
+        project
             .command(&[&["adapter"], words].concat())
             .envs(env.iter().copied())
             .output()
             .unwrap(),
     );
-    assert_lacks(&ran.all(), TOKEN);
+    assert_lacks(&ran.printed(), TOKEN);
     ran
 }
 
@@ -26,16 +28,16 @@ fn ids(list: &Value) -> Vec<String> {
 }
 
 #[test]
-fn jira_lists_are_whole_however_the_server_pages() {
-    let mut sandbox = Sandbox::new();
-    let jira = Tracker::jira(&mut sandbox);
+fn jira_lists_are_complete_however_the_server_pages() {
+    let mut project = TestProject::empty();
+    let jira = MockTracker::jira(&mut project);
     for _ in 0..130 {
         jira.add("Do it", &["loop-ready"]);
     }
     let jql = "summary ~ \"a&b=c\" AND labels = 한 #x";
     for paging in [Paging::Tokens, Paging::RepeatsOnce, Paging::DataCenter] {
-        jira.world().paging = paging;
-        let listed = ids(&adapter(&sandbox, &["jira", "list", "--jql", jql], &[])
+        jira.state().paging = paging;
+        let listed = ids(&run_adapter(&project, &["jira", "list", "--jql", jql], &[])
             .exits(0)
             .json());
         assert_eq!(
@@ -45,19 +47,19 @@ fn jira_lists_are_whole_however_the_server_pages() {
                 .collect::<Vec<_>>()
         );
     }
-    assert_has(&jira.world().requests[0], "a%26b%3Dc");
+    assert_has(&jira.state().requests[0], "a%26b%3Dc");
     assert_has(
-        &jira.world().requests[0],
+        &jira.state().requests[0],
         " Basic bWVAZXhhbXBsZS5pbnZhbGlkOnMzY3IzdC10MGtlbi12YWx1ZQ==",
     );
-    jira.world().paging = Paging::Stuck;
-    adapter(&sandbox, &["jira", "list"], &[])
+    jira.state().paging = Paging::Stuck;
+    run_adapter(&project, &["jira", "list"], &[])
         .exits(1)
         .says("after 80 of 130");
-    jira.world().issues.truncate(80);
+    jira.state().issues.truncate(80);
     assert_eq!(
         ids(
-            &adapter(&sandbox, &["jira", "list"], &[("JIRA_AUTH", "bearer")])
+            &run_adapter(&project, &["jira", "list"], &[("JIRA_AUTH", "bearer")])
                 .exits(0)
                 .json()
         )
@@ -65,18 +67,18 @@ fn jira_lists_are_whole_however_the_server_pages() {
         80
     );
     assert!(
-        jira.world()
+        jira.state()
             .requests
             .last()
             .unwrap()
             .ends_with(&format!(" Bearer {TOKEN}"))
     );
-    jira.world().paging = Paging::StuckAndCannotCount;
+    jira.state().paging = Paging::StuckAndCannotCount;
     for _ in 0..10 {
         jira.add("Out of reach", &["loop-ready"]);
     }
     assert_eq!(
-        adapter(&sandbox, &["jira", "list"], &[])
+        run_adapter(&project, &["jira", "list"], &[])
             .exits(1)
             .says("after 80 issues")
             .stdout,
@@ -85,9 +87,9 @@ fn jira_lists_are_whole_however_the_server_pages() {
 }
 
 #[test]
-fn jira_errors_are_errors_and_limits_are_waited_out() {
-    let mut sandbox = Sandbox::new();
-    let jira = Tracker::jira(&mut sandbox);
+fn jira_errors_are_reported_and_rate_limits_are_waited_out() {
+    let mut project = TestProject::empty();
+    let jira = MockTracker::jira(&mut project);
     let nothing = || json!({"issues": [], "isLast": true});
     for (faults, said) in [
         (vec![error(410, "Gone")], "410: Gone"),
@@ -114,9 +116,9 @@ fn jira_errors_are_errors_and_limits_are_waited_out() {
             "try again in 2h 30m",
         ),
     ] {
-        jira.world().faults = faults.into();
+        jira.state().faults = faults.into();
         assert_eq!(
-            adapter(&sandbox, &["jira", "list"], &[])
+            run_adapter(&project, &["jira", "list"], &[])
                 .exits(1)
                 .says(said)
                 .stdout,
@@ -124,11 +126,11 @@ fn jira_errors_are_errors_and_limits_are_waited_out() {
         );
     }
     jira.add("One", &["loop-ready", "loop-blocked", "loop-manual"])
-        .world()
+        .state()
         .faults = [429, 503]
         .map(|status| (status, vec![("Retry-After", "0".into())], json!({})))
         .into();
-    let item = adapter(&sandbox, &["jira", "get", "abc-1"], &[])
+    let item = run_adapter(&project, &["jira", "get", "abc-1"], &[])
         .exits(0)
         .json();
     assert_eq!(
@@ -137,27 +139,29 @@ fn jira_errors_are_errors_and_limits_are_waited_out() {
     );
     assert!(item["ref"].as_str().unwrap().ends_with("/browse/ABC-1"));
 
-    adapter(&sandbox, &["jira", "get", "ABC-9"], &[]).exits(1);
+    run_adapter(&project, &["jira", "get", "ABC-9"], &[]).exits(1);
     for words in [
         &["jira", "get", "ABC-1/../x"][..],
         &["jira", "get"],
         &["jira", "pr"],
         &["jira", "report"],
     ] {
-        adapter(&sandbox, words, &[]).exits(2);
+        run_adapter(&project, words, &[]).exits(2);
     }
-    adapter(&sandbox, &["jira", "list"], &[("JIRA_EMAIL", "")])
+    run_adapter(&project, &["jira", "list"], &[("JIRA_EMAIL", "")])
         .exits(2)
         .says("JIRA_EMAIL is not set");
 }
 
-fn reports_once_and_as_text(
-    sandbox: &Sandbox,
-    tracker: &Tracker,
+/// Reports each event twice, and asserts that each is posted once. Returns the remaining comments,
+/// in which the caller checks how markup was escaped.
+fn assert_reports_once(
+    project: &TestProject,
+    tracker: &MockTracker,
     name: &str,
     id: &str,
 ) -> Vec<String> {
-    tracker.world().issues[0].comments = vec!["chatter".into(); 50];
+    tracker.state().issues[0].comments = vec!["chatter".into(); 50];
     let report = |event, note| {
         let env = [
             ("LOOP_ITEM_ID", id),
@@ -167,7 +171,7 @@ fn reports_once_and_as_text(
             ("LOOP_COMMIT", "abc"),
             ("LOOP_BRANCH", "loop/1"),
         ];
-        adapter(sandbox, &[name, "report"], &env)
+        run_adapter(project, &[name, "report"], &env)
     };
     report("finished", "").exits(2);
     for (event, note) in [
@@ -180,7 +184,7 @@ fn reports_once_and_as_text(
     {
         report(event, note).exits(0);
     }
-    let issue = &tracker.world().issues[0];
+    let issue = &tracker.state().issues[0];
     assert_eq!(
         issue.comments[50..52],
         [
@@ -195,11 +199,10 @@ fn reports_once_and_as_text(
 }
 
 #[test]
-fn jira_reports_once_and_as_text() {
-    let mut sandbox = Sandbox::new();
-    let jira = Tracker::jira(&mut sandbox);
-    let rest =
-        reports_once_and_as_text(&sandbox, jira.add("One", &["loop-ready"]), "jira", "ABC-1");
+fn jira_posts_each_report_once_and_escapes_its_markup() {
+    let mut project = TestProject::empty();
+    let jira = MockTracker::jira(&mut project);
+    let rest = assert_reports_once(&project, jira.add("One", &["loop-ready"]), "jira", "ABC-1");
     assert_eq!(
         rest,
         ["loopcraft: escalated — {noformat}@all [~boss] `x` { noformat}{noformat}"]
@@ -208,11 +211,10 @@ fn jira_reports_once_and_as_text() {
 
 #[test]
 #[ignore = "needs gh"]
-fn github_reports_once_and_as_text() {
-    let mut sandbox = Sandbox::new();
-    let github = Tracker::github(&mut sandbox);
-    let rest =
-        reports_once_and_as_text(&sandbox, github.add("One", &["loop:ready"]), "github", "#1");
+fn github_posts_each_report_once_and_escapes_its_markup() {
+    let mut project = TestProject::empty();
+    let github = MockTracker::github(&mut project);
+    let rest = assert_reports_once(&project, github.add("One", &["loop:ready"]), "github", "#1");
     assert_eq!(
         rest,
         ["loopcraft: escalated — `` @all [~boss] `x` {noformat} ``"]
@@ -221,9 +223,9 @@ fn github_reports_once_and_as_text() {
 
 #[test]
 #[ignore = "needs gh"]
-fn github_lists_are_whole_and_its_errors_are_errors() {
-    let mut sandbox = Sandbox::new();
-    let github = Tracker::github(&mut sandbox);
+fn github_lists_are_complete_and_its_errors_are_reported() {
+    let mut project = TestProject::empty();
+    let github = MockTracker::github(&mut project);
     for number in 1..=250 {
         github.add(
             "Do it",
@@ -234,7 +236,7 @@ fn github_lists_are_whole_and_its_errors_are_errors() {
             },
         );
     }
-    github.world().issues[1].is_pull = true;
+    github.state().issues[1].is_pull = true;
     let limited = |reset: i64| {
         (
             403,
@@ -245,14 +247,14 @@ fn github_lists_are_whole_and_its_errors_are_errors() {
             json!({"message": "API rate limit exceeded"}),
         )
     };
-    github.world().faults = [
+    github.state().faults = [
         limited(0),
         (403, vec![("Retry-After", "0".into())], json!({})),
     ]
     .into();
     assert_eq!(
         ids(
-            &adapter(&sandbox, &["github", "list", "--label", "loop:ready"], &[])
+            &run_adapter(&project, &["github", "list", "--label", "loop:ready"], &[])
                 .exits(0)
                 .json()
         )
@@ -260,18 +262,18 @@ fn github_lists_are_whole_and_its_errors_are_errors() {
         124
     );
     assert_eq!(
-        adapter(&sandbox, &["github", "get", "#4"], &[])
+        run_adapter(&project, &["github", "get", "#4"], &[])
             .exits(0)
             .json()["ready"],
         true
     );
     assert_eq!(
-        adapter(&sandbox, &["github", "get", "3"], &[])
+        run_adapter(&project, &["github", "get", "3"], &[])
             .exits(0)
             .json()["ready"],
         false
     );
-    adapter(&sandbox, &["github", "get", "2"], &[])
+    run_adapter(&project, &["github", "get", "2"], &[])
         .exits(1)
         .says("pull request");
     for (fault, said) in [
@@ -279,16 +281,16 @@ fn github_lists_are_whole_and_its_errors_are_errors() {
         (error(410, "Issues are disabled"), "disabled"),
         (limited(4_000_000_000), "rate limit"),
     ] {
-        github.world().faults = [fault].into();
+        github.state().faults = [fault].into();
         assert_eq!(
-            adapter(&sandbox, &["github", "list"], &[])
+            run_adapter(&project, &["github", "list"], &[])
                 .exits(1)
                 .says(said)
                 .stdout,
             ""
         );
     }
-    adapter(&sandbox, &["github", "list"], &[("GH_TOKEN", "")])
+    run_adapter(&project, &["github", "list"], &[("GH_TOKEN", "")])
         .exits(1)
         .says("gh auth");
 }
@@ -296,8 +298,8 @@ fn github_lists_are_whole_and_its_errors_are_errors() {
 #[test]
 #[ignore = "needs gh"]
 fn only_githubs_own_issue_is_closed_by_a_pull_request() {
-    let mut sandbox = Sandbox::new();
-    let github = Tracker::github(&mut sandbox);
+    let mut project = TestProject::empty();
+    let github = MockTracker::github(&mut project);
     github.add("One", &[]);
     let cases = [
         ("1", "https://github.com/o/r/issues/1", true),
@@ -315,12 +317,14 @@ fn only_githubs_own_issue_is_closed_by_a_pull_request() {
         ];
         for _again in 0..2 {
             assert_eq!(
-                adapter(&sandbox, &["github", "pr"], &env).exits(0).stdout,
+                run_adapter(&project, &["github", "pr"], &env)
+                    .exits(0)
+                    .stdout,
                 format!("https://github.com/o/r/pull/{}\n", number + 1)
             );
         }
         assert_eq!(
-            github.world().pulls[number]["body"]
+            github.state().pulls[number]["body"]
                 .as_str()
                 .unwrap()
                 .contains("Closes"),
@@ -328,16 +332,22 @@ fn only_githubs_own_issue_is_closed_by_a_pull_request() {
         );
     }
     assert_eq!(
-        github.world().pulls[0],
-        json!({"title": "loopcraft: #1", "body": "Closes #1\n\nloopcraft verified 2/2.", "head": "loop/0", "base": "main", "draft": true})
+        github.state().pulls[0],
+        json!({
+            "title": "loopcraft: #1",
+            "body": "Closes #1\n\nloopcraft verified 2/2.",
+            "head": "loop/0",
+            "base": "main",
+            "draft": true,
+        })
     );
 }
 
 #[test]
 fn init_leaves_a_config_alone_and_says_which_keys_to_add() {
-    let sandbox = Sandbox::project();
-    let before = sandbox.read(".loop/config.json");
-    sandbox
+    let project = TestProject::with_failing_gate();
+    let before = project.read(".loop/config.json");
+    project
         .run(&[
             "init",
             "--yes",
@@ -348,13 +358,13 @@ fn init_leaves_a_config_alone_and_says_which_keys_to_add() {
         ])
         .exits(2)
         .says("no remote");
-    sandbox
+    project
         .run(&["init", "--yes", "--backlog", "jira"])
         .exits(0)
         .says("bash .loop/adapters/jira.sh list --jql");
-    assert_eq!(sandbox.read(".loop/config.json"), before);
+    assert_eq!(project.read(".loop/config.json"), before);
     assert_has(
-        &sandbox.sh("LOOPCRAFT_BIN=$LOOPCRAFT .loop/adapters/jira.sh list 2>&1 || echo exit $?"),
+        &project.sh("LOOPCRAFT_BIN=$LOOPCRAFT .loop/adapters/jira.sh list 2>&1 || echo exit $?"),
         "exit 2",
     );
 }

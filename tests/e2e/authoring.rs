@@ -1,9 +1,10 @@
-//! `test`, `graph`, `eject` and `run --dry-run`, and the examples.
+//! Tests of the tools for workflow authors (`test`, `graph`, `eject`, `run --dry-run`), and of the
+//! examples.
 
 use serde_json::json;
 
-use crate::backlog::{backlog, with_items};
-use crate::sandbox::{APPROVE, FIX, Sandbox, assert_has};
+use crate::backlog::{run_backlog, with_items};
+use crate::harness::{APPROVE, FIX, TestProject, assert_has};
 
 const FLOW: &str = r#"
 inputs: { task: What }
@@ -13,15 +14,15 @@ states:
   - { name: end, commit: x, requires: [test], label: '<&">' }
 "#;
 
-pub fn example(name: &str) -> String {
+pub fn example_path(name: &str) -> String {
     format!("{}/docs/examples/{name}.yaml", env!("CARGO_MANIFEST_DIR"))
 }
 
 #[test]
 fn the_built_ins_and_the_examples_take_all_their_transitions() {
-    let sandbox = Sandbox::new();
-    let tested = sandbox.run(&["test", "--strict", "--json"]).exits(0).json();
-    let files = sandbox.sh(&format!(
+    let project = TestProject::empty();
+    let tested = project.run(&["test", "--strict", "--json"]).exits(0).json();
+    let files = project.sh(&format!(
         "find '{}/workflows' -name '*.yaml' ! -name '*.test.yaml' -o -name '*.kdl' | grep -c .",
         env!("CARGO_MANIFEST_DIR")
     ));
@@ -30,26 +31,26 @@ fn the_built_ins_and_the_examples_take_all_their_transitions() {
         files,
         "every built-in file has cases"
     );
-    sandbox
+    project
         .run(&[
             "test",
             "--strict",
-            &example("approve"),
-            &example("flaky"),
-            &example("two-judges"),
+            &example_path("approve"),
+            &example_path("flaky"),
+            &example_path("two-judges"),
         ])
         .exits(0);
 }
 
 #[test]
-fn a_case_fails_on_each_thing_that_it_expects() {
-    let sandbox = Sandbox::new();
+fn a_test_case_fails_on_each_unmet_expectation() {
+    let project = TestProject::empty();
     let test = |case: &str, flags: &[&str]| {
-        sandbox.write(".loop/workflows/w.yaml", FLOW).write(
+        project.write(".loop/workflows/w.yaml", FLOW).write(
             ".loop/workflows/w.test.yaml",
             &format!("defaults: {{inputs: {{task: Go}}}}\ncases:\n  - {{{case}}}\n"),
         );
-        sandbox.run(&[&["test"], flags].concat())
+        project.run(&[&["test"], flags].concat())
     };
     test("path: [work, ..., end]", &[])
         .exits(0)
@@ -121,21 +122,22 @@ fn a_case_fails_on_each_thing_that_it_expects() {
     ] {
         test(case, &[]).exits(2).says(said).says("w.test.yaml:3:");
     }
-    assert!(!sandbox.out("ran").exists());
-    sandbox.sh("cd .loop/workflows; mv w.test.yaml w.test.yml");
-    sandbox
+    assert!(!project.out("ran").exists());
+    project.sh("cd .loop/workflows; mv w.test.yaml w.test.yml");
+    project
         .run(&["test"])
         .exits(2)
         .says("w.test.yml would not be run");
-    sandbox.sh("rm .loop/workflows/w.test.yml");
-    sandbox.run(&["test"]).exits(2).says("has no tests");
+    project.sh("rm .loop/workflows/w.test.yml");
+    project.run(&["test"]).exits(2).says("has no tests");
 }
 
 #[test]
 fn what_the_defaults_expect_holds_for_every_case() {
-    let sandbox = Sandbox::new();
-    let cases = "defaults: {inputs: {task: SECRET}, prompts_lack: {work: SECRET}}\ncases: [{name: plain, ending: done}]";
-    sandbox
+    let project = TestProject::empty();
+    let cases = "defaults: {inputs: {task: SECRET}, prompts_lack: {work: SECRET}}\n\
+        cases: [{name: plain, ending: done}]";
+    project
         .write("w.yaml", FLOW)
         .write("w.test.yaml", cases)
         .run(&["test", "w.yaml"])
@@ -145,8 +147,8 @@ fn what_the_defaults_expect_holds_for_every_case() {
 
 #[test]
 fn a_graph_is_drawn_three_ways() {
-    let sandbox = Sandbox::new();
-    sandbox.write(
+    let project = TestProject::empty();
+    project.write(
         "w.yaml",
         &FLOW.replace(
             "fail: work",
@@ -154,54 +156,54 @@ fn a_graph_is_drawn_three_ways() {
         ),
     );
     let drawn = |format| {
-        sandbox
+        project
             .run(&["graph", "w.yaml", "--format", format])
             .exits(0)
             .stdout
     };
     insta::assert_snapshot!(["mermaid", "dot", "svg"].map(drawn).join("\n"));
     assert_eq!(
-        sandbox.run(&["graph", "w.yaml", "--json"]).json()["transitions"][0],
+        project.run(&["graph", "w.yaml", "--json"]).json()["transitions"][0],
         json!({"from": "work", "outcomes": ["ok"], "if": null, "to": "test"})
     );
 }
 
 #[test]
-fn an_ejected_copy_is_whole_and_replaces_the_built_in_everywhere() {
-    let sandbox = with_items(&["Make a"], json!({"tests": {}}));
-    sandbox.agent("tester", "true").write(
+fn an_ejected_copy_is_complete_and_replaces_the_built_in_everywhere() {
+    let project = with_items(&["Make a"], json!({"tests": {}}));
+    project.agent("tester", "true").write(
         ".loop/workflows/prompts/verify.md",
         "My own question about {{ inputs.task }}",
     );
-    sandbox
+    project
         .run(&["eject", "task"])
         .exits(0)
         .says("kept    .loop/workflows/prompts/verify.md")
         .says("memory/hand-off.test.yaml");
-    sandbox
+    project
         .run(&["eject", "task"])
         .exits(2)
         .says("there already");
-    sandbox
+    project
         .run(&["eject", "tsak"])
         .exits(2)
         .says("did you mean `task`?");
-    sandbox.sh("echo 'Mind the gap.' >> .loop/workflows/prompts/work.md");
-    backlog(&sandbox, &[]).exits(0);
-    assert_has(&sandbox.prompts("worker")[0], "Mind the gap.");
-    assert_has(&sandbox.prompts("judge")[0], "My own question");
+    project.sh("echo 'Mind the gap.' >> .loop/workflows/prompts/work.md");
+    run_backlog(&project, &[]).exits(0);
+    assert_has(&project.prompts("worker")[0], "Mind the gap.");
+    assert_has(&project.prompts("judge")[0], "My own question");
 
     for name in ["backlog", "checklist", "distill", "plan", "tdd"] {
-        sandbox.run(&["eject", name]).exits(0);
+        project.run(&["eject", name]).exits(0);
     }
-    sandbox.run(&["test", "--strict"]).exits(0);
-    sandbox.sh("echo 'Mind the step.' >> .loop/workflows/prompts/backlog-tests.md");
-    sandbox.write("BACKLOG.md", "- Make b\n");
-    backlog(&sandbox, &[]).exits(0);
-    assert_has(&sandbox.prompts("tester")[1], "Mind the step.");
+    project.run(&["test", "--strict"]).exits(0);
+    project.sh("echo 'Mind the step.' >> .loop/workflows/prompts/backlog-tests.md");
+    project.write("BACKLOG.md", "- Make b\n");
+    run_backlog(&project, &[]).exits(0);
+    assert_has(&project.prompts("tester")[1], "Mind the step.");
     assert!(
-        !sandbox
-            .read(sandbox.run_file("pinned-1.json"))
+        !project
+            .read(project.path_in_run("pinned-1.json"))
             .contains("builtin:"),
         "nothing is taken from the binary"
     );
@@ -209,21 +211,21 @@ fn an_ejected_copy_is_whole_and_replaces_the_built_in_everywhere() {
 
 #[test]
 fn a_dry_run_shows_the_real_prompts_and_does_nothing() {
-    let sandbox = with_items(
+    let project = with_items(
         &["Make a"],
         json!({"notify": "touch $OUT/ran", "gates": ["touch $OUT/ran"]}),
     );
-    sandbox.vault().write(
+    project.init_vault().write(
         "TASKS.md",
         "- [ ] Paint the shed | verify: touch $OUT/ran\n",
     );
     let everything = || {
-        sandbox
+        project
             .sh("find . $HOME $OUT -type f | sort | while read -r file; do cksum \"$file\"; done")
     };
     let before = everything();
     let dry = |words: &[&str]| {
-        sandbox
+        project
             .run(&[&["run"], words, &["--dry-run"]].concat())
             .exits(0)
     };
@@ -242,7 +244,7 @@ fn a_dry_run_shows_the_real_prompts_and_does_nothing() {
         6
     );
     dry(&["task", "Go", "--worker", "claude"]).says("a real run would not start");
-    sandbox
+    project
         .run(&["run", "task", "--dry-run"])
         .exits(2)
         .says("required");
@@ -251,48 +253,54 @@ fn a_dry_run_shows_the_real_prompts_and_does_nothing() {
 
 #[test]
 fn the_examples_run_for_real() {
-    let sandbox = Sandbox::project();
-    sandbox.worker(&format!("{FIX}; echo '{{\"plan\": \"Plan '$CALL'\"}}'"));
-    sandbox
-        .run(&["run", &example("approve"), "Fix it"])
+    let project = TestProject::with_failing_gate();
+    project.worker(&format!("{FIX}; echo '{{\"plan\": \"Plan '$CALL'\"}}'"));
+    project
+        .run(&["run", &example_path("approve"), "Fix it"])
         .exits(3)
         .says("Plan 1");
     for answer in ["revise", "Be brief"] {
-        sandbox.run(&["answer", answer]).exits(3);
+        project.run(&["answer", answer]).exits(3);
     }
-    assert_eq!(sandbox.read("app.txt"), "broken\n");
-    sandbox.run(&["answer", "yes"]).exits(0);
-    assert_has(&sandbox.prompts("worker")[2], "Plan 2");
+    assert_eq!(project.read("app.txt"), "broken\n");
+    project.run(&["answer", "yes"]).exits(0);
+    assert_has(&project.prompts("worker")[2], "Plan 2");
 
-    let sandbox = Sandbox::project();
-    sandbox
+    let project = TestProject::with_failing_gate();
+    project
         .write(
             "flaky.sh",
             "echo >> $OUT/runs; grep -q fixed app.txt || test $(($(wc -l < $OUT/runs) % 7)) != 0",
         )
         .commit_all();
-    sandbox.worker(&format!("test $CALL = 1 && echo other > app.txt || {FIX}"));
-    sandbox
-        .run(&["run", &example("flaky"), "sh flaky.sh"])
+    project.worker(&format!("test $CALL = 1 && echo other > app.txt || {FIX}"));
+    project
+        .run(&["run", &example_path("flaky"), "sh flaky.sh"])
         .exits(0);
     assert_eq!(
-        (sandbox.read(sandbox.out("runs")).len(), sandbox.commits()),
+        (
+            project.read(project.out("runs")).len(),
+            project.commit_count()
+        ),
         (7 + 7 + 20, 1)
     );
 
-    let sandbox = Sandbox::project();
-    sandbox
+    let project = TestProject::with_failing_gate();
+    project
         .agent("other", r#"echo '{"criteria_met": false, "reason": "no"}'"#)
         .judge(APPROVE);
-    sandbox
+    project
         .run(&[
             "run",
-            &example("two-judges"),
+            &example_path("two-judges"),
             "Fix it",
             "--second-judge-provider",
             "cmd:other",
         ])
         .exits(1)
         .says("claude is not installed, so the role `first_judge` is played by cmd:judge");
-    assert_eq!((sandbox.prompts("other").len(), sandbox.commits()), (3, 0));
+    assert_eq!(
+        (project.prompts("other").len(), project.commit_count()),
+        (3, 0)
+    );
 }

@@ -1,68 +1,70 @@
-//! Mistakes are refused before any agent is paid, and nothing is lost.
+//! Tests that bad input is refused before any agent is called, and that nothing is lost.
 
 use serde_json::json;
 
-use crate::sandbox::Sandbox;
+use crate::harness::TestProject;
 
+/// Asserts that the command exits 2 with this message, without calling the worker or creating a
+/// run.
 #[track_caller]
-fn assert_refused(sandbox: &Sandbox, arguments: &[&str], message: &str) {
-    sandbox.run(arguments).exits(2).says(message);
-    assert!(sandbox.prompts("worker").is_empty() && !sandbox.exists(".git/loopcraft/runs"));
+fn assert_refused(project: &TestProject, arguments: &[&str], message: &str) {
+    project.run(arguments).exits(2).says(message);
+    assert!(project.prompts("worker").is_empty() && !project.exists(".git/loopcraft/runs"));
 }
 
 #[test]
-fn bad_command_lines() {
-    let sandbox = Sandbox::project();
+fn bad_command_lines_are_refused() {
+    let project = TestProject::with_failing_gate();
     assert_refused(
-        &sandbox,
+        &project,
         &["run", "task", "x", "--rubirc", "a"],
         "'--rubric'",
     );
-    assert_refused(&sandbox, &["run", "task"], "input `task`: it is required");
+    assert_refused(&project, &["run", "task"], "input `task`: it is required");
     assert_refused(
-        &sandbox,
+        &project,
         &["run", "task", "  "],
         "input `task`: it is required",
     );
     assert_refused(
-        &sandbox,
+        &project,
         &["run", "task", "a", "--task", "b"],
         "given twice",
     );
     assert_refused(
-        &sandbox,
+        &project,
         &["run", "task", "--task-file", "nope.md"],
         "cannot read nope.md",
     );
-    assert_refused(&sandbox, &["run", "tsak", "x"], "did you mean `task`?");
-    assert_refused(&sandbox, &["run"], "needs a workflow");
+    assert_refused(&project, &["run", "tsak", "x"], "did you mean `task`?");
+    assert_refused(&project, &["run"], "needs a workflow");
     assert_refused(
-        &sandbox,
+        &project,
         &["run", "task", "x", "--worker", "cluade"],
         "did you mean `claude`?",
     );
     assert_refused(
-        &sandbox,
+        &project,
         &["run", "task", "x", "--judge", "codex"],
         "npm install -g @openai/codex",
     );
     assert_refused(
-        &sandbox,
+        &project,
         &["run", "task", "x", "--max-time", "soon"],
         "not a duration",
     );
     assert_refused(
-        &sandbox,
+        &project,
         &["run", "task", "x", "--test-changes", "forbit"],
         "did you mean `forbid`?",
     );
-    assert_refused(&sandbox, &["resume"], "there is no run here yet");
-    assert_refused(&sandbox, &["status", "zz"], "there is no run `zz`");
+    assert_refused(&project, &["resume"], "there is no run here yet");
+    assert_refused(&project, &["status", "zz"], "there is no run `zz`");
 }
 
 #[test]
-fn bad_configs() {
-    let sandbox = Sandbox::project();
+fn bad_configs_are_refused() {
+    let project = TestProject::with_failing_gate();
     for (config, message) in [
         (
             "{\n\"maxRetrys\": 3}",
@@ -94,34 +96,46 @@ fn bad_configs() {
         ("", "config.json is empty"),
         ("{}", "no agent is installed"),
     ] {
-        sandbox.write(".loop/config.json", config).commit_all();
-        assert_refused(&sandbox, &["run", "task", "x"], message);
+        project.write(".loop/config.json", config).commit_all();
+        assert_refused(&project, &["run", "task", "x"], message);
     }
 }
 
 #[test]
 fn a_config_of_the_original_plugin_works_unchanged() {
-    let sandbox = Sandbox::project();
+    let project = TestProject::with_failing_gate();
     let config = json!({
-        "gates": ["sh tests/app.sh"], "rubrics": [], "maxRetries": 3, "base": "main", "pr": "x pr", "_note": "mine",
+        "gates": ["sh tests/app.sh"],
+        "rubrics": [],
+        "maxRetries": 3,
+        "base": "main",
+        "pr": "x pr",
+        "_note": "mine",
         "autonomy": {"commit": true, "mainMerge": false, "maxConsecutiveFails": 2},
-        "backlog": {"source": "github", "list": "x list", "get": "x get", "report": "x report", "writeback": "draft-pr", "file": null},
+        "backlog": {
+            "source": "github",
+            "list": "x list",
+            "get": "x get",
+            "report": "x report",
+            "writeback": "draft-pr",
+            "file": null,
+        },
         "tests": {"author": "codex-cli", "codexCmd": "codex exec"},
     });
-    sandbox
+    project
         .write(
             ".loop/config.json",
             &format!("\u{feff}{config:#}").replace('\n', "\r\n"),
         )
         .commit_all();
-    sandbox
-        .task(&["--worker", "cmd:worker", "--judge", "cmd:judge"])
+    project
+        .run_task(&["--worker", "cmd:worker", "--judge", "cmd:judge"])
         .exits(0);
 }
 
 #[test]
-fn bad_rubrics() {
-    let sandbox = Sandbox::project();
+fn bad_rubrics_are_refused() {
+    let project = TestProject::with_failing_gate();
     for (rubric, message) in [
         ("Be good.", "has no criteria"),
         ("---\ngates: [a\n---\n1. A", "code.md:2"),
@@ -136,40 +150,40 @@ fn bad_rubrics() {
             "more than one",
         ),
     ] {
-        sandbox
+        project
             .write(".loop/rubrics/code.md", rubric)
-            .config(json!({"rubrics": [{"glob": "*", "rubric": "code"}]}));
-        assert_refused(&sandbox, &["run", "task", "x"], message);
+            .commit_config(json!({"rubrics": [{"glob": "*", "rubric": "code"}]}));
+        assert_refused(&project, &["run", "task", "x"], message);
     }
 }
 
 #[test]
-fn repositories_that_could_not_take_the_commit() {
+fn a_repository_that_could_not_take_the_commit_is_refused() {
     let task = ["run", "task", "x", "--worker", "cmd:worker"];
-    let sandbox = Sandbox::new();
-    assert_refused(&sandbox, &task, "not in a git repository");
-    sandbox.sh("git init -q");
-    assert_refused(&sandbox, &task, "has no commit yet");
-    sandbox.write("a.txt", "a").commit_all().write("a.txt", "b");
-    assert_refused(&sandbox, &task, "uncommitted changes to a.txt");
-    sandbox.commit_all().write(
-        sandbox.home().join(".gitconfig"),
+    let project = TestProject::empty();
+    assert_refused(&project, &task, "not in a git repository");
+    project.sh("git init -q");
+    assert_refused(&project, &task, "has no commit yet");
+    project.write("a.txt", "a").commit_all().write("a.txt", "b");
+    assert_refused(&project, &task, "uncommitted changes to a.txt");
+    project.commit_all().write(
+        project.home().join(".gitconfig"),
         "[user]\nuseConfigOnly = true\n",
     );
-    assert_refused(&sandbox, &task, "git config --global user.name");
+    assert_refused(&project, &task, "git config --global user.name");
 }
 
 #[test]
 fn a_gate_whose_tool_is_missing_costs_no_attempt() {
-    let sandbox = Sandbox::project();
-    sandbox
-        .config(json!({"gates": ["nosuchtool test"]}))
-        .task(&[])
+    let project = TestProject::with_failing_gate();
+    project
+        .commit_config(json!({"gates": ["nosuchtool test"]}))
+        .run_task(&[])
         .exits(3)
         .says("there is no program `nosuchtool`");
-    sandbox
+    project
         .agent("nosuchtool", "true")
         .run(&["resume"])
         .exits(0);
-    assert_eq!(sandbox.prompts("worker").len(), 1);
+    assert_eq!(project.prompts("worker").len(), 1);
 }

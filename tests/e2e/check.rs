@@ -1,17 +1,18 @@
-//! What `loopcraft check` proves, and how it says so.
+//! Tests of what `loopcraft check` finds, and of how it reports that.
 
-use crate::sandbox::Sandbox;
+use crate::harness::TestProject;
 
+/// Checks a workflow file with this name and text, and returns the messages and the exit code.
 fn check(name: &str, source: &str) -> String {
-    let sandbox = Sandbox::new();
-    let ran = sandbox.write(name, source).run(&["check", name]);
+    let project = TestProject::empty();
+    let ran = project.write(name, source).run(&["check", name]);
     format!("{}exit {}", ran.stderr, ran.code.unwrap())
 }
 
-/// Each finding as `line:column code`.
+/// Checks a workflow file, and returns each finding as `line:column code`.
 fn findings(name: &str, source: &str) -> String {
-    let sandbox = Sandbox::new();
-    let report = sandbox
+    let project = TestProject::empty();
+    let report = project
         .write(name, source)
         .write("p.md", "ok\n{{ inputs.nope }}")
         .run(&["check", name, "--json"])
@@ -35,7 +36,9 @@ fn findings(name: &str, source: &str) -> String {
 
 #[test]
 fn all_problems_are_reported_at_once_with_their_lines() {
-    let source = "inputs:\n  task: 할 일\nquality_gates: [x]\nstates:\n  - name: work\n    agent: \"할 일: {{ inputs.taks }}\"\n    maxx: 3\n  - name: test\n    use: gate\n    on: { fail: wrok }\n";
+    let source = "inputs:\n  task: 할 일\nquality_gates: [x]\n\
+        states:\n  - name: work\n    agent: \"할 일: {{ inputs.taks }}\"\n    maxx: 3\n  - name: \
+        test\n    use: gate\n    on: { fail: wrok }\n";
     insta::assert_snapshot!(check("w.yaml", source));
 }
 
@@ -43,23 +46,25 @@ fn all_problems_are_reported_at_once_with_their_lines() {
 fn kdl_problems_point_at_their_place_too() {
     insta::assert_snapshot!(check(
         "w.kdl",
-        "state work max=3 max=4 { agent \"{{ task }}\" }\nstate test { run \"true\"; on fail=wrok }\ninput task \"What\"\n"
+        "state work max=3 max=4 { agent \"{{ task }}\" }\n\
+         state test { run \"true\"; on fail=wrok }\ninput task \"What\"\n"
     ));
 }
 
 #[test]
 fn a_path_that_skips_a_check_is_printed() {
-    let source = "states:\n  - {name: work, agent: Go, max: 3}\n  - {name: test, run: make, on: {fail: work}}\n  - {name: polish, agent: Tidy, if: config.maxRetries > 1}\n  - {name: commit, commit: Done, requires: [test]}\n";
+    let source = "states:\n  - {name: work, agent: Go, max: 3}\n  - {name: test, run: make, \
+        on: {fail: work}}\n  - {name: polish, agent: Tidy, \
+        if: config.maxRetries > 1}\n  - {name: commit, commit: Done, requires: [test]}\n";
     insta::assert_snapshot!(check("w.yaml", source));
 }
 
 #[test]
 fn done_straight_after_an_agent_is_a_warning_and_with_requires_an_error() {
-    let states = "states:\n  - {name: work, agent: Go, on: {ok: done, fail: gate}}\n  - {name: gate, run: make}\n";
-    let (warned, refused) = (
-        check("w.yaml", states),
-        check("w.yaml", &format!("requires: [gate]\n{states}")),
-    );
+    let states = "states:\n  - {name: work, agent: Go, on: {ok: done, fail: gate}}\n  - {name: \
+        gate, run: make}\n";
+    let warned = check("w.yaml", states);
+    let refused = check("w.yaml", &format!("requires: [gate]\n{states}"));
     assert!(
         warned.contains("warning[unchecked-done]") && warned.ends_with("exit 0"),
         "{warned}"
@@ -128,15 +133,18 @@ fn each_mistake_gives_one_finding() {
             "3:34 missing-evidence",
         ),
         (
-            "states:\n- {name: a, run: x}\n- {name: t, call: task, with: {task: y}}\n- {name: b, commit: y, requires: a}",
+            "states:\n- {name: a, run: x}\n- {name: t, call: task, with: {task: y}}\n\
+             - {name: b, commit: y, requires: a}",
             "4:34 missing-evidence",
         ),
         (
-            "states:\n- {name: a, run: x}\n- {name: t, agent: y, readonly: true}\n- {name: b, commit: y, requires: a}",
+            "states:\n- {name: a, run: x}\n- {name: t, agent: y, readonly: true}\n\
+             - {name: b, commit: y, requires: a}",
             "",
         ),
         (
-            "states:\n- {name: a, run: x, on: {ok: c, fail: b}}\n- {name: b, ask: y}\n- {name: c, commit: y, requires: [{any: [a, b]}]}",
+            "states:\n- {name: a, run: x, on: {ok: c, fail: b}}\n- {name: b, ask: y}\n\
+             - {name: c, commit: y, requires: [{any: [a, b]}]}",
             "",
         ),
         (
@@ -192,32 +200,32 @@ fn each_mistake_gives_one_finding() {
 
 #[test]
 fn included_files_are_held_to_the_same_rules() {
-    let sandbox = Sandbox::new();
-    sandbox.write("script", "true\necho '{{ run.id }}'").write(
+    let project = TestProject::empty();
+    project.write("script", "true\necho '{{ run.id }}'").write(
         "w.yaml",
         r#"states: [{name: a, run: '{% include "script" %}'}]"#,
     );
-    sandbox
+    project
         .run(&["check", "w.yaml"])
         .exits(2)
         .says("script:2")
         .says("single quotes");
     let as_text = r#"states: [{name: a, run: "cat <<END\n{% include 'script' %}\nEND"}]"#;
-    sandbox
+    project
         .write("w.yaml", as_text)
         .run(&["check", "w.yaml"])
         .exits(0);
-    sandbox
+    project
         .write("task", "true")
         .write("w.yaml", r#"states: [{name: a, run: '{% include "task" %}'}, {name: b, call: task, with: {task: x}}]"#);
-    sandbox
+    project
         .run(&["check", "w.yaml"])
         .exits(2)
         .says("both a called workflow and an included file");
 }
 
 #[test]
-fn the_word_of_a_statement_is_an_unknown_name_elsewhere() {
+fn a_template_keyword_is_an_unknown_name_outside_its_statement() {
     assert_eq!(
         findings("w.yaml", "states: [{name: a, run: 'echo {{ include }}'}]"),
         "1:34 unknown-name"
@@ -225,24 +233,25 @@ fn the_word_of_a_statement_is_an_unknown_name_elsewhere() {
 }
 
 #[test]
-fn a_bang_inside_a_value_and_a_standard_tag_are_no_mistakes() {
-    let source = "# Note: ! is fine here\nstates:\n- {name: a, run: 'true; ! false', label: !!str 5}\n- name: b\n  run: |\n    ! false\n";
+fn an_exclamation_mark_inside_a_value_and_a_standard_tag_are_accepted() {
+    let source = "# Note: ! is fine here\nstates:\n\
+        - {name: a, run: 'true; ! false', label: !!str 5}\n- name: b\n  run: |\n    ! false\n";
     assert_eq!(findings("w.yaml", source), "");
 }
 
 #[test]
 fn a_workflow_with_errors_never_starts() {
-    let sandbox = Sandbox::new();
-    sandbox
-        .flow("states:\n- {name: a, run: touch ran, on: {ok: a}}", &[])
+    let project = TestProject::empty();
+    project
+        .run_workflow("states:\n- {name: a, run: touch ran, on: {ok: a}}", &[])
         .exits(2)
         .says("could go on for ever");
-    assert!(!sandbox.exists("ran") && !sandbox.exists(".loop"));
+    assert!(!project.exists("ran") && !project.exists(".loop"));
 }
 
 #[test]
 fn the_built_ins_have_no_findings() {
-    Sandbox::new()
+    TestProject::empty()
         .run(&["check"])
         .exits(0)
         .says("0 errors, 0 warnings");

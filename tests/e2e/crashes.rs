@@ -1,25 +1,30 @@
-//! Killing the engine anywhere, cutting its journal anywhere, and filling its disk.
+//! Tests that kill the engine at any point, truncate its journal at any byte, or fill its disk.
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{APPROVE, Sandbox};
+use crate::harness::{APPROVE, TestProject};
 
-/// A rejected attempt, an edited test, a hook: every kind of write that `task` makes. Its agents can be run twice over.
+/// Creates a project in which `task` makes every kind of write: it has a rejected attempt, an
+/// edited test and a git hook. Its agents give the same result when a step is repeated.
 #[cfg(debug_assertions)]
-fn eventful_project() -> Sandbox {
-    let sandbox = Sandbox::project();
-    sandbox
-        .hook("pre-commit", "true")
+fn project_with_every_kind_of_write() -> TestProject {
+    let project = TestProject::with_failing_gate();
+    project
+        .git_hook("pre-commit", "true")
         .write("untracked.txt", "mine");
-    sandbox.worker("echo $LOOPCRAFT_VISIT >> $OUT/visits; echo \"fixed $LOOPCRAFT_VISIT\" > app.txt; [ $LOOPCRAFT_VISIT = 1 ] || echo 'grep fixed app.txt' > tests/app.sh");
-    sandbox.judge(&format!(
-        "if grep -q 1 app.txt; then echo '{{\"criteria_met\": false, \"reason\": \"again\"}}'; else {APPROVE}; fi"
+    project.worker(
+        "echo $LOOPCRAFT_VISIT >> $OUT/visits; echo \"fixed $LOOPCRAFT_VISIT\" > app.txt; \
+         [ $LOOPCRAFT_VISIT = 1 ] || echo 'grep fixed app.txt' > tests/app.sh",
+    );
+    project.judge(&format!(
+        "if grep -q 1 app.txt; then echo '{{\"criteria_met\": false, \"reason\": \"again\"}}'; \
+         else {APPROVE}; fi"
     ));
-    sandbox
+    project
 }
 
-fn events(sandbox: &Sandbox) -> Vec<Value> {
-    sandbox
+fn events(project: &TestProject) -> Vec<Value> {
+    project
         .run(&["logs", "--json"])
         .exits(0)
         .stdout
@@ -28,26 +33,29 @@ fn events(sandbox: &Sandbox) -> Vec<Value> {
         .collect()
 }
 
-/// What must not depend on where the engine died.
+/// Returns what must not depend on where the engine died: the git history and status, the finished
+/// steps, and the visit counts.
 #[cfg(debug_assertions)]
-fn outcome(sandbox: &Sandbox) -> (String, Vec<Value>, Value) {
+fn outcome(project: &TestProject) -> (String, Vec<Value>, Value) {
     let history =
-        sandbox.sh("git log --format='%T%n%B' | grep -v ^Loop-Run; git status --porcelain");
-    let finished = events(sandbox)
+        project.sh("git log --format='%T%n%B' | grep -v ^Loop-Run; git status --porcelain");
+    let finished = events(project)
         .into_iter()
         .filter(|event| event["event"] == "finished")
         .map(|event| json!([event["state"], event["outcome"]]))
         .collect();
-    (history, finished, sandbox.status()["visits"].clone())
+    (history, finished, project.status()["visits"].clone())
 }
 
+/// Kills `task` at crash point `first` and at every `stride`th point after it, each time in a new
+/// project. Asserts that the resumed run ends as an uninterrupted one does.
 #[cfg(debug_assertions)]
 fn kill_at_every_point(first: u64, stride: usize) {
-    let unbroken = eventful_project();
-    unbroken.task(&[]).exits(0);
+    let unbroken = project_with_every_kind_of_write();
+    unbroken.run_task(&[]).exits(0);
     let expected = outcome(&unbroken);
-    let crashing = |sandbox: &Sandbox, arguments: &[&str], point: u64| {
-        sandbox
+    let crashing = |project: &TestProject, arguments: &[&str], point: u64| {
+        project
             .command(arguments)
             .env("LOOPCRAFT_TEST_CRASH_AT", point.to_string())
             .output()
@@ -55,29 +63,30 @@ fn kill_at_every_point(first: u64, stride: usize) {
             .status
     };
     for point in (first..).step_by(stride) {
-        let sandbox = eventful_project();
-        if crashing(&sandbox, &["run", "task", "Fix the app"], point).success() {
+        let project = project_with_every_kind_of_write();
+        if crashing(&project, &["run", "task", "Fix the app"], point).success() {
             assert!(point > 100, "only {point} crash points were reached");
             return;
         }
         if point == 1 {
-            sandbox.run(&["resume"]).exits(2).says("no run");
+            project.run(&["resume"]).exits(2).says("no run");
             continue;
         }
-        // The resume is killed too, somewhere early.
-        crashing(&sandbox, &["resume"], 1 + point % 13);
+        // The first resume is killed too, at an early crash point.
+        crashing(&project, &["resume"], 1 + point % 13);
         println!("killed at point {point}");
-        let status = sandbox.run(&["resume", "--json"]).exits(0).json();
-        assert_eq!(outcome(&sandbox), expected, "killed at point {point}");
+        let status = project.run(&["resume", "--json"]).exits(0).json();
+        assert_eq!(outcome(&project), expected, "killed at point {point}");
         assert_eq!(
             status["commits"],
-            json!([sandbox.sh("git rev-parse HEAD")]),
+            json!([project.sh("git rev-parse HEAD")]),
             "killed at point {point}"
         );
 
         // An agent runs again only for a step that had not finished.
-        let (mut finished, mut worker_calls) = (0, 0);
-        for event in events(&sandbox)
+        let mut finished = 0;
+        let mut worker_calls = 0;
+        for event in events(&project)
             .iter()
             .filter(|event| event["state"] == "work")
         {
@@ -89,7 +98,7 @@ fn kill_at_every_point(first: u64, stride: usize) {
             );
         }
         assert!(
-            sandbox.prompts("worker").len() <= worker_calls && worker_calls <= 4,
+            project.prompts("worker").len() <= worker_calls && worker_calls <= 4,
             "killed at point {point}"
         );
         assert!(
@@ -112,9 +121,13 @@ fn a_kill_after_any_journal_or_git_write_changes_nothing_in_the_end() {
 }
 
 #[test]
-fn a_journal_cut_at_any_byte_resumes_to_the_same_end() {
-    let sandbox = Sandbox::new();
-    sandbox.write(sandbox.out("inner.yaml"), "inputs: {n: {type: int}}\noutputs: {odd: '{{ inputs.n % 2 }}'}\nstates: [{name: say, run: 'echo 한글 {{ inputs.n }}'}]");
+fn a_journal_truncated_at_any_byte_resumes_to_the_same_end() {
+    let project = TestProject::empty();
+    project.write(
+        project.out("inner.yaml"),
+        "inputs: {n: {type: int}}\noutputs: {odd: '{{ inputs.n % 2 }}'}\n\
+         states: [{name: say, run: 'echo 한글 {{ inputs.n }}'}]",
+    );
     let flow = r#"
 outputs: { sum: "{{ vars.sum }}" }
 states:
@@ -123,8 +136,8 @@ states:
   - { name: add, set: { sum: "{{ vars.sum + states.inner.data.odd }}" } }
   - { name: flop, run: "false", on: { fail: inner } }
 "#;
-    let expected = sandbox.flow(flow, &["--json"]).exits(0).json();
-    let path = sandbox.run_file("journal.jsonl");
+    let expected = project.run_workflow(flow, &["--json"]).exits(0).json();
+    let path = project.path_in_run("journal.jsonl");
     let whole = std::fs::read(&path).unwrap();
     let line_ends: Vec<usize> = (0..whole.len())
         .filter(|at| whole[*at] == b'\n')
@@ -137,7 +150,7 @@ states:
         .chain(std::iter::repeat_with(|| random.usize(line_ends[0]..whole.len())).take(40))
     {
         std::fs::write(&path, &whole[..cut]).unwrap();
-        let status = sandbox.run(&["resume", "--json"]).exits(0).json();
+        let status = project.run(&["resume", "--json"]).exits(0).json();
         assert_eq!(
             (&status["outputs"], &status["visits"]),
             (&json!({"sum": 2}), &expected["visits"]),
@@ -148,21 +161,24 @@ states:
 
 #[test]
 fn a_journal_that_cannot_grow_stops_the_run_cleanly() {
-    let sandbox = Sandbox::new();
-    let flow = sandbox.flow_file("states: [{name: a, run: 'echo $LOOPCRAFT_VISIT >> $OUT/seen; seq 500', max: 60, on: {ok: a, exhausted: done}}]");
-    let limited = sandbox
+    let project = TestProject::empty();
+    let flow = project.write_workflow(
+        "states: [{name: a, run: 'echo $LOOPCRAFT_VISIT >> $OUT/seen; \
+         seq 500', max: 60, on: {ok: a, exhausted: done}}]",
+    );
+    let limited = project
         .program("sh")
         .args(["-c", "ulimit -f 100; exec \"$LOOPCRAFT\" run \"$0\"", &flow])
         .output()
         .unwrap();
-    crate::sandbox::Ran::from(limited)
+    crate::harness::CommandOutput::from(limited)
         .exits(3)
         .says("journal.jsonl");
-    sandbox.run(&["resume"]).exits(0);
+    project.run(&["resume"]).exits(0);
     assert_eq!(
         (
-            sandbox.sh("sort -nu $OUT/seen | wc -l").trim(),
-            &sandbox.status()["visits"]["a"]
+            project.sh("sort -nu $OUT/seen | wc -l").trim(),
+            &project.status()["visits"]["a"]
         ),
         ("60", &json!(60))
     );
@@ -172,21 +188,21 @@ fn a_journal_that_cannot_grow_stops_the_run_cleanly() {
 #[ignore = "needs the right to mount a small disk"]
 fn a_full_disk_pauses_and_the_run_resumes_once_there_is_room() {
     for filler in ["worker", "judge"] {
-        let sandbox = Sandbox::project();
+        let project = TestProject::with_failing_gate();
         let job = if filler == "worker" {
-            crate::sandbox::FIX
+            crate::harness::FIX
         } else {
             APPROVE
         };
-        sandbox.agent(
+        project.agent(
             filler,
             &format!("{job}; [ $CALL != 1 ] || cat /dev/zero > ../filler 2>/dev/null; true"),
         );
         let script = r#"mkdir $OUT/disk; mount -t tmpfs -o size=4m none $OUT/disk; cp -R . $OUT/disk/repo; cd $OUT/disk/repo
             "$LOOPCRAFT" run task Fix && exit 9 || echo "exit $?"; "$LOOPCRAFT" status
             rm ../filler; "$LOOPCRAFT" resume; git fsck --no-dangling; git show HEAD:app.txt; "$LOOPCRAFT" audit HEAD^.."#;
-        let ran = crate::sandbox::Ran::from(
-            sandbox
+        let ran = crate::harness::CommandOutput::from(
+            project
                 .program("unshare")
                 .args(["-rm", "sh", "-ec", script])
                 .output()
@@ -202,38 +218,39 @@ fn a_full_disk_pauses_and_the_run_resumes_once_there_is_room() {
 
 #[test]
 fn the_locks_that_a_killed_git_leaves_in_the_runs_folder_do_not_stop_a_resume() {
-    let sandbox = Sandbox::project();
-    sandbox.task(&["--max-agent-calls", "1"]).exits(3);
+    let project = TestProject::with_failing_gate();
+    project.run_task(&["--max-agent-calls", "1"]).exits(3);
     for lock in ["index.lock", "tree.index.lock", "commit.index.lock"] {
-        sandbox.write(sandbox.run_file(lock), "");
+        project.write(project.path_in_run(lock), "");
     }
-    sandbox
+    project
         .write("app.txt", "fixed by hand\n")
         .run(&["resume", "--max-agent-calls", "9"])
         .exits(0);
-    assert_eq!(sandbox.sh("git show HEAD:app.txt"), "fixed by hand");
+    assert_eq!(project.sh("git show HEAD:app.txt"), "fixed by hand");
 }
 
 #[test]
 #[ignore = "needs the right to mount a small disk"]
 fn a_pause_is_recorded_though_the_journal_has_used_the_last_of_the_disk() {
-    let sandbox = Sandbox::new();
+    let project = TestProject::empty();
     let flow = r#"
 states:
   - { name: fill, run: "cat /dev/zero > filler 2>/dev/null; true" }
   - { name: spin, run: "true", max: 99, on: { ok: spin } }
 "#;
-    // The reason for the pause names the journal. With this path it cannot fit where a step's record did not.
+    // The reason for the pause names the journal's path. This path is so long that the reason
+    // cannot fit in the space that was too small for a step's record.
     let folder = vec!["x".repeat(200); 4].join("/");
     let script = format!(
         r#"mkdir $OUT/disk; mount -t tmpfs -o size=1m none $OUT/disk; mkdir -p $OUT/disk/{folder}; cd $OUT/disk/{folder}
         "$LOOPCRAFT" run "$0" || "$LOOPCRAFT" status --json"#
     );
-    let output = sandbox
+    let output = project
         .program("unshare")
-        .args(["-rm", "sh", "-ec", &script, &sandbox.flow_file(flow)])
+        .args(["-rm", "sh", "-ec", &script, &project.write_workflow(flow)])
         .output();
-    let status = crate::sandbox::Ran::from(output.unwrap())
+    let status = crate::harness::CommandOutput::from(output.unwrap())
         .exits(0)
         .says("No space left")
         .json();

@@ -1,8 +1,8 @@
-//! The manual's examples are real.
+//! Tests that the examples in the manual work.
 
 use std::path::Path;
 
-use crate::sandbox::Sandbox;
+use crate::harness::TestProject;
 
 #[test]
 fn every_workflow_and_config_in_the_manual_passes_check() {
@@ -28,7 +28,7 @@ fn every_workflow_and_config_in_the_manual_passes_check() {
                 }
                 _ => continue,
             };
-            Sandbox::new()
+            TestProject::empty()
                 .write(".loop/rubrics/code.md", "1. A")
                 .write(file, source)
                 .run(&["check"])
@@ -52,16 +52,16 @@ fn the_tutorial_works_as_it_is_written() {
     let [first, judge, cases] = blocks("yaml").collect::<Vec<_>>()[..] else {
         panic!("the tutorial has three pieces of YAML")
     };
-    let sandbox = Sandbox::project();
-    sandbox
-        .executable(
-            &sandbox.bin().join("loopcraft"),
+    let project = TestProject::with_failing_gate();
+    project
+        .write_executable(
+            &project.bin().join("loopcraft"),
             "exec \"$LOOPCRAFT\" \"$@\"",
         )
-        .executable(&sandbox.bin().join("make"), "sh tests/app.sh");
+        .write_executable(&project.bin().join("make"), "sh tests/app.sh");
     let mut commands = blocks("sh");
     assert_eq!(
-        sandbox
+        project
             .write(".loop/workflows/fix.yaml", first)
             .sh(commands.next().unwrap()),
         blocks("text").next().unwrap()
@@ -69,9 +69,11 @@ fn the_tutorial_works_as_it_is_written() {
     let whole = first
         .replace("  - name: commit", &format!("{judge}\n  - name: commit"))
         .replace("[test]", "[test, review]");
-    sandbox
+    project
         .write(".loop/workflows/fix.yaml", &whole)
         .write(".loop/workflows/fix.test.yaml", cases);
-    commands.for_each(|command| drop(sandbox.sh(command)));
-    assert_eq!(sandbox.commits(), 1);
+    for command in commands {
+        project.sh(command);
+    }
+    assert_eq!(project.commit_count(), 1);
 }

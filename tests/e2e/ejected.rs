@@ -1,21 +1,22 @@
-//! Workflows that a user ejected from version 0.1.0 must work in every later version. Never edit these fixtures.
+//! Tests that workflows ejected from version 0.1.0 still work. Never edit their fixtures.
 
 use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{Sandbox, assert_has};
+use crate::harness::{TestProject, assert_has};
 
 /// The built-in workflows of version 0.1.0.
 pub const RELEASED_WORKFLOWS: [&str; 6] =
     ["backlog", "checklist", "distill", "plan", "task", "tdd"];
 
-/// A project with the files that version 0.1.0 writes when each of its built-ins is ejected.
-pub fn project_with_ejected_workflows() -> Sandbox {
-    let sandbox = Sandbox::project();
+/// Creates a project with the files that version 0.1.0 writes when each of its built-ins is
+/// ejected.
+pub fn project_with_ejected_workflows() -> TestProject {
+    let project = TestProject::with_failing_gate();
     let fixtures =
         Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/release-0.1.0/workflows");
-    let copied = sandbox
+    let copied = project
         .program("cp")
         .arg("-R")
         .arg(fixtures)
@@ -24,56 +25,57 @@ pub fn project_with_ejected_workflows() -> Sandbox {
         .unwrap();
     assert!(copied.success());
     // The engine's own prompts are never ejected.
-    sandbox.sh("rm -r .loop/workflows/prompts/engine");
-    sandbox.commit_all();
-    sandbox
+    project.sh("rm -r .loop/workflows/prompts/engine");
+    project.commit_all();
+    project
 }
 
 #[track_caller]
-fn assert_is_ejected_copy(sandbox: &Sandbox, file: &str) {
+fn assert_is_ejected_copy(project: &TestProject, file: &str) {
     assert!(
-        Path::new(file).starts_with(sandbox.dir.join(".loop/workflows")),
+        Path::new(file).starts_with(project.dir.join(".loop/workflows")),
         "{file} is not the project's copy"
     );
 }
 
-/// A file that a project lacks is silently taken from the binary, so this looks at what the latest run has loaded.
+/// Looks at the files that the latest run loaded, because a file that a project lacks is silently
+/// taken from the binary.
 #[track_caller]
-fn assert_run_loaded_only_ejected_copies(sandbox: &Sandbox) {
+fn assert_run_loaded_only_ejected_copies(project: &TestProject) {
     let pinned: Value =
-        serde_json::from_str(&sandbox.read(sandbox.run_file("pinned-1.json"))).unwrap();
+        serde_json::from_str(&project.read(project.path_in_run("pinned-1.json"))).unwrap();
     let files = pinned["bundle"]["files"].as_object().unwrap();
     assert!(!files.is_empty());
     for file in files.keys() {
-        assert_is_ejected_copy(sandbox, file);
+        assert_is_ejected_copy(project, file);
     }
 }
 
 #[test]
 fn the_released_workflows_pass_check() {
-    let sandbox = project_with_ejected_workflows();
+    let project = project_with_ejected_workflows();
 
-    let report = sandbox.run(&["check", "--json"]).exits(0).json();
+    let report = project.run(&["check", "--json"]).exits(0).json();
 
     let files = report["files"].as_array().unwrap();
     assert_eq!(files.len(), RELEASED_WORKFLOWS.len());
     for file in files {
-        assert_is_ejected_copy(&sandbox, file.as_str().unwrap());
+        assert_is_ejected_copy(&project, file.as_str().unwrap());
     }
 }
 
 #[test]
 fn the_released_cases_pass() {
-    let sandbox = project_with_ejected_workflows();
+    let project = project_with_ejected_workflows();
 
-    sandbox
+    project
         .run(&["test"])
         .exits(0)
         .says("143 cases passed, 0 failed");
 
-    let report = sandbox.run(&["test", "--json"]).exits(0).json();
+    let report = project.run(&["test", "--json"]).exits(0).json();
     for suite in report["suites"].as_array().unwrap() {
-        assert_is_ejected_copy(&sandbox, suite["file"].as_str().unwrap());
+        assert_is_ejected_copy(&project, suite["file"].as_str().unwrap());
     }
 }
 
@@ -88,35 +90,35 @@ fn the_released_workflows_take_no_file_from_the_binary() {
         &["run", "tdd", "- [ ] It works"],
     ];
     for command in commands {
-        let sandbox = project_with_ejected_workflows();
-        sandbox.write("app.txt", "fixed\n");
-        sandbox.write("TASKS.md", "- [ ] Make a | verify: test -f a\n");
-        sandbox.write("BACKLOG.md", "- Make a\n");
-        sandbox.vault();
-        sandbox.config(json!({"backlog": {"file": "BACKLOG.md"}}));
+        let project = project_with_ejected_workflows();
+        project.write("app.txt", "fixed\n");
+        project.write("TASKS.md", "- [ ] Make a | verify: test -f a\n");
+        project.write("BACKLOG.md", "- Make a\n");
+        project.init_vault();
+        project.commit_config(json!({"backlog": {"file": "BACKLOG.md"}}));
         // The files are loaded when the run starts, so it may pause at its first agent call.
-        sandbox.worker("exit 1").judge("exit 1");
+        project.worker("exit 1").judge("exit 1");
 
-        sandbox.run(command).exits(3);
+        project.run(command).exits(3);
 
-        assert_run_loaded_only_ejected_copies(&sandbox);
+        assert_run_loaded_only_ejected_copies(&project);
     }
 }
 
 #[test]
 fn the_released_task_retries_after_a_red_gate_and_commits() {
-    let sandbox = project_with_ejected_workflows();
-    sandbox.worker("if [ $CALL = 1 ]; then echo nope > app.txt; else echo fixed > app.txt; fi");
+    let project = project_with_ejected_workflows();
+    project.worker("if [ $CALL = 1 ]; then echo nope > app.txt; else echo fixed > app.txt; fi");
 
-    sandbox.run(&["run", "task", "Fix the app"]).exits(0);
+    project.run(&["run", "task", "Fix the app"]).exits(0);
 
-    assert_run_loaded_only_ejected_copies(&sandbox);
-    assert_has(&sandbox.prompts("worker")[1], "app says nope");
-    assert_eq!(sandbox.prompts("judge").len(), 1);
-    assert_eq!(sandbox.sh("git log -1 --format=%s"), "Fix the app");
-    assert_eq!(sandbox.committed(), "app.txt");
-    assert_eq!(sandbox.sh("git show HEAD:app.txt"), "fixed");
-    sandbox
+    assert_run_loaded_only_ejected_copies(&project);
+    assert_has(&project.prompts("worker")[1], "app says nope");
+    assert_eq!(project.prompts("judge").len(), 1);
+    assert_eq!(project.sh("git log -1 --format=%s"), "Fix the app");
+    assert_eq!(project.last_commit_files(), "app.txt");
+    assert_eq!(project.sh("git show HEAD:app.txt"), "fixed");
+    project
         .run(&["audit", "--strict", "HEAD~1.."])
         .exits(0)
         .says("1 verified");

@@ -1,13 +1,16 @@
-//! Runs, configs and vaults stored in format 1 must open whole in every later version. Never regenerate these fixtures.
+//! Tests that runs, configs and vaults stored in format 1 can still be read in full.
+//!
+//! Never regenerate their fixtures: every later version must accept them as they are.
 
 use std::path::Path;
 
 use serde_json::json;
 
-use crate::sandbox::{Sandbox, assert_has};
+use crate::harness::{TestProject, assert_has};
 
-fn stored(name: &str) -> Sandbox {
-    let sandbox = Sandbox::new();
+/// Creates a project that holds a copy of this run from the fixtures.
+fn with_stored_run(name: &str) -> TestProject {
+    let project = TestProject::empty();
     for file in std::fs::read_dir(
         Path::new(env!("CARGO_MANIFEST_DIR"))
             .join("tests/fixtures/format-1")
@@ -18,20 +21,20 @@ fn stored(name: &str) -> Sandbox {
         let file = file.unwrap();
         let text = std::fs::read_to_string(file.path())
             .unwrap()
-            .replace("@PROJECT@", sandbox.dir.to_str().unwrap());
-        sandbox.write(
+            .replace("@PROJECT@", project.dir.to_str().unwrap());
+        project.write(
             Path::new(".loop/state/runs/stored").join(file.file_name()),
             &text,
         );
     }
-    std::fs::create_dir(sandbox.dir.join(".loop/state/runs/stored/steps")).unwrap();
-    sandbox
+    std::fs::create_dir(project.dir.join(".loop/state/runs/stored/steps")).unwrap();
+    project
 }
 
 #[test]
 fn a_finished_task_can_be_read() {
-    let sandbox = stored("finished");
-    let status = sandbox.status();
+    let project = with_stored_run("finished");
+    let status = project.status();
     assert_eq!(
         (
             &status["status"],
@@ -44,16 +47,16 @@ fn a_finished_task_can_be_read() {
         (&status["outputs"]["verified"], &status["commits"][0]),
         (&json!("3/3"), &status["outputs"]["commit"])
     );
-    sandbox.run(&["logs"]).exits(0).says("✗ verify 2/3");
+    project.run(&["logs"]).exits(0).says("✗ verify 2/3");
     assert_has(
-        &sandbox.read(sandbox.run(&["report"]).exits(0).stdout.trim_end()),
+        &project.read(project.run(&["report"]).exits(0).stdout.trim_end()),
         "attempt 2 of 4",
     );
 }
 
 #[test]
 fn a_run_that_waits_inside_a_call_can_be_finished() {
-    let status = stored("waiting")
+    let status = with_stored_run("waiting")
         .run(&["answer", "yes", "--json"])
         .exits(0)
         .json();
@@ -62,20 +65,20 @@ fn a_run_that_waits_inside_a_call_can_be_finished() {
 
 #[test]
 fn a_config_a_rubric_and_a_vault_keep_their_meaning() {
-    let sandbox = Sandbox::project();
-    sandbox.sh(&format!(
+    let project = TestProject::with_failing_gate();
+    project.sh(&format!(
         "cp -R '{}/tests/fixtures/format-1/project/.' .loop",
         env!("CARGO_MANIFEST_DIR")
     ));
-    let seen = sandbox
-        .flow(
+    let seen = project
+        .run_workflow(
             "outputs: {config: '{{ config }}'}\nstates: [{name: a, set: {}}]",
             &["--json"],
         )
         .exits(0)
         .json();
     let stored: serde_json::Value =
-        serde_json::from_str(&sandbox.read(".loop/config.json")).unwrap();
+        serde_json::from_str(&project.read(".loop/config.json")).unwrap();
     for (key, value) in stored
         .as_object()
         .unwrap()
@@ -85,27 +88,27 @@ fn a_config_a_rubric_and_a_vault_keep_their_meaning() {
         assert_eq!(&seen["outputs"]["config"][key], value, "{key}");
     }
     assert_eq!(
-        sandbox
+        project
             .run(&["memory", "search", "cache", "--json"])
             .exits(0)
             .json()[0]["verified"],
         true
     );
-    sandbox
+    project
         .run(&["memory", "check"])
         .exits(1)
         .says("The build hangs")
         .says("1 problem");
-    sandbox.judge(r#"echo '{"criteria_met": true, "reason": "", "criteria": [{"id": 1, "verdict": "pass", "evidence": "seen"}]}'"#);
-    sandbox
+    project.judge(r#"echo '{"criteria_met": true, "reason": "", "criteria": [{"id": 1, "verdict": "pass", "evidence": "seen"}]}'"#);
+    project
         .commit_all()
-        .task(&[])
+        .run_task(&[])
         .exits(0)
         .says("fix: Fix the app");
-    assert_has(&sandbox.prompts("worker")[0], "Clear the cache before");
-    assert_has(&sandbox.prompts("judge")[0], "It is fixed");
+    assert_has(&project.prompts("worker")[0], "Clear the cache before");
+    assert_has(&project.prompts("judge")[0], "It is fixed");
     assert_has(
-        &sandbox.read(".loop/memory/STATE.md"),
+        &project.read(".loop/memory/STATE.md"),
         "- The cache, by hand\n- Fix the app: verified 1/1",
     );
 }

@@ -1,11 +1,12 @@
-//! The session hooks, where no run is bound.
+//! Tests of the session hooks, for sessions that are not bound to a run.
 
 use serde_json::json;
 
-use crate::sandbox::{Sandbox, assert_has};
+use crate::harness::{TestProject, assert_has};
 
-fn start(sandbox: &Sandbox, session: &str) -> String {
-    sandbox
+/// Calls the session-start hook, and returns what it prints.
+fn start_session(project: &TestProject, session: &str) -> String {
+    project
         .session_hook(
             "session-start",
             json!({"session_id": session, "source": "startup"}),
@@ -13,8 +14,9 @@ fn start(sandbox: &Sandbox, session: &str) -> String {
         .stdout
 }
 
-fn is_blocked(sandbox: &Sandbox, session: &str) -> bool {
-    let printed = sandbox
+/// Calls the stop hook, and returns whether it keeps the session from stopping.
+fn is_stop_blocked(project: &TestProject, session: &str) -> bool {
+    let printed = project
         .session_hook("stop", json!({"session_id": session}))
         .stdout;
     assert!(
@@ -26,32 +28,39 @@ fn is_blocked(sandbox: &Sandbox, session: &str) -> bool {
 
 #[test]
 fn every_hook_is_silent_with_no_vault_or_when_disabled() {
-    let mut sandbox = Sandbox::project();
+    let mut project = TestProject::with_failing_gate();
     for _ in 0..2 {
-        sandbox.write("app.txt", "edited");
+        project.write("app.txt", "edited");
         for event in ["session-start", "stop", "pre-compact"] {
-            assert_eq!(sandbox.session_hook(event, "{}").all(), "");
+            assert_eq!(project.session_hook(event, "{}").printed(), "");
         }
-        sandbox.write(".loop/memory/STATE.md", "x");
-        sandbox.env.push(("LOOP_DISABLE".into(), "1".into()));
+        project.write(".loop/memory/STATE.md", "x");
+        project.env.push(("LOOP_DISABLE".into(), "1".into()));
     }
 }
 
 #[test]
 fn a_session_starts_with_the_index_the_hand_off_and_a_count_of_open_failures() {
-    let sandbox = Sandbox::project();
-    sandbox.write(".loop/memory/INDEX.md", "THE INDEX\n").write(
+    let project = TestProject::with_failing_gate();
+    project.write(".loop/memory/INDEX.md", "THE INDEX\n").write(
         ".loop/memory/LEDGER.md",
-        "| date | symptom | stage | note |\n| d | fail | distilled | |\n| d | x | investigate | |\n",
+        "| date | symptom | stage | note |\n| d | fail | distilled | |\n\
+         | d | x | investigate | |\n",
     );
-    let printed = start(&sandbox, "../../evil");
-    assert!(printed.starts_with("<loopcraft-memory>\n## .loop/memory/INDEX.md\nTHE INDEX\n\n## .loop/memory/STATE.md\n(no STATE)\n\nWARNING: 1 unresolved failures"), "{printed}");
+    let printed = start_session(&project, "../../evil");
+    assert!(
+        printed.starts_with(
+            "<loopcraft-memory>\n## .loop/memory/INDEX.md\nTHE INDEX\n\n## .loop/memory/STATE.md\n\
+             (no STATE)\n\nWARNING: 1 unresolved failures"
+        ),
+        "{printed}"
+    );
     assert!(
         printed.ends_with("\n</loopcraft-memory>\n")
-            && sandbox.exists(".loop/state/session/....evil.json")
+            && project.exists(".loop/state/session/....evil.json")
     );
     assert_eq!(
-        sandbox
+        project
             .session_hook("pre-compact", "{}")
             .says("STATE.md")
             .json()["continue"],
@@ -60,16 +69,16 @@ fn a_session_starts_with_the_index_the_hand_off_and_a_count_of_open_failures() {
 }
 
 #[test]
-fn a_large_vault_is_cut_with_the_hand_off_first() {
+fn a_large_vault_is_truncated_with_the_hand_off_first() {
     for state in [
         "HAND-OFF\n".to_owned(),
         format!("HAND-OFF\n{}", "😀 line\n".repeat(4000)),
     ] {
-        let sandbox = Sandbox::project();
-        sandbox
+        let project = TestProject::with_failing_gate();
+        project
             .write(".loop/memory/INDEX.md", &"- [[노트]] a line\n".repeat(3000))
             .write(".loop/memory/STATE.md", &state);
-        let printed = start(&sandbox, "a");
+        let printed = start_session(&project, "a");
         assert!(
             printed.encode_utf16().count() < 10_000
                 && printed.starts_with("<loopcraft-memory>\n## .loop/memory/STATE.md\nHAND-OFF")
@@ -121,22 +130,25 @@ fn a_session_that_changed_code_is_asked_once_for_a_hand_off() {
             false,
         ),
     ] {
-        let sandbox = Sandbox::project();
-        sandbox.vault().sh(before);
-        start(&sandbox, "a");
-        sandbox.sh(during);
-        sandbox.session_hook(
+        let project = TestProject::with_failing_gate();
+        project.init_vault().sh(before);
+        start_session(&project, "a");
+        project.sh(during);
+        project.session_hook(
             "session-start",
             json!({"session_id": "a", "source": "compact"}),
         );
         assert_eq!(
-            sandbox
+            project
                 .session_hook("stop", json!({"session_id": "a", "stop_hook_active": true}))
                 .stdout,
             ""
         );
         assert_eq!(
-            (is_blocked(&sandbox, "a"), is_blocked(&sandbox, "a")),
+            (
+                is_stop_blocked(&project, "a"),
+                is_stop_blocked(&project, "a")
+            ),
             (expected, false),
             "{before}; {during}"
         );
@@ -145,37 +157,37 @@ fn a_session_that_changed_code_is_asked_once_for_a_hand_off() {
 
 #[test]
 fn a_project_in_a_subfolder_answers_only_for_itself() {
-    let mut sandbox = Sandbox::project();
-    sandbox
-        .vault()
+    let mut project = TestProject::with_failing_gate();
+    project
+        .init_vault()
         .sh("mkdir api; git mv .loop api; git commit -qm Move");
-    sandbox.env.push((
+    project.env.push((
         "CLAUDE_PROJECT_DIR".into(),
-        sandbox.dir.join("api").display().to_string(),
+        project.dir.join("api").display().to_string(),
     ));
-    start(&sandbox, "a");
-    start(&sandbox, "b");
-    assert!(!is_blocked(sandbox.write("elsewhere.py", "x"), "a"));
-    assert!(is_blocked(sandbox.write("api/app.py", "x"), "a"));
-    assert!(!is_blocked(
-        sandbox.write("api/.loop/memory/STATE.md", "updated"),
+    start_session(&project, "a");
+    start_session(&project, "b");
+    assert!(!is_stop_blocked(project.write("elsewhere.py", "x"), "a"));
+    assert!(is_stop_blocked(project.write("api/app.py", "x"), "a"));
+    assert!(!is_stop_blocked(
+        project.write("api/.loop/memory/STATE.md", "updated"),
         "b"
     ));
 }
 
 #[test]
 fn bad_input_lets_the_session_stop_and_says_why() {
-    let sandbox = Sandbox::project();
-    let told = sandbox
-        .vault()
+    let project = TestProject::with_failing_gate();
+    let told = project
+        .init_vault()
         .session_hook("stop", "not json")
         .says("is not JSON")
         .json();
     assert!(told.get("decision").is_none());
     assert_eq!(
-        sandbox
+        project
             .session_hook("stop", "{\"session_id\": \"a\"}\n{garbage")
-            .all(),
+            .printed(),
         ""
     );
 }

@@ -1,8 +1,8 @@
-//! `loopcraft init`.
+//! Tests of `loopcraft init`.
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{FIX, Sandbox, assert_has};
+use crate::harness::{FIX, TestProject, assert_has};
 
 #[test]
 fn gates_and_set_up_are_found_in_each_ecosystem() {
@@ -81,12 +81,12 @@ fn gates_and_set_up_are_found_in_each_ecosystem() {
         ),
     ];
     for (files, gates, setup) in cases {
-        let sandbox = Sandbox::new();
+        let project = TestProject::empty();
         for (name, text) in files {
-            sandbox.write(name, text);
+            project.write(name, text);
         }
-        sandbox.run(&["init", "--yes"]).exits(0);
-        let config: Value = serde_json::from_str(&sandbox.read(".loop/config.json")).unwrap();
+        project.run(&["init", "--yes"]).exits(0);
+        let config: Value = serde_json::from_str(&project.read(".loop/config.json")).unwrap();
         assert_eq!(
             (&config["gates"], &config["worktree"]["setup"]),
             (&gates, &setup),
@@ -97,9 +97,9 @@ fn gates_and_set_up_are_found_in_each_ecosystem() {
 
 #[test]
 fn init_and_task_work_back_to_back() {
-    let sandbox = Sandbox::new();
-    sandbox.sh("git init -q");
-    sandbox
+    let project = TestProject::empty();
+    project.sh("git init -q");
+    project
         .write("app.txt", "broken\n")
         .write("src/Makefile.am", "")
         .write("Cargo.toml", "[package]")
@@ -107,56 +107,55 @@ fn init_and_task_work_back_to_back() {
     let grades: Vec<_> = (1..=4)
         .map(|id| json!({"id": id, "verdict": "pass", "evidence": "seen"}))
         .collect();
-    sandbox
+    project
         .worker(FIX)
         .agent("cargo", "grep -q fixed app.txt")
         .judge(&format!(
             "echo '{}'",
             json!({"criteria_met": true, "reason": "ok", "criteria": grades})
         ));
-    sandbox.sh(
-        "cd src && \"$LOOPCRAFT\" init --yes && \"$LOOPCRAFT\" run task Fix it --worker cmd:worker --judge cmd:judge",
-    );
+    project.sh("cd src && \"$LOOPCRAFT\" init --yes && \
+        \"$LOOPCRAFT\" run task Fix it --worker cmd:worker --judge cmd:judge");
     assert_has(
-        &sandbox.sh("git show --name-only HEAD^"),
+        &project.sh("git show --name-only HEAD^"),
         "Loop-Verified: 4/4\n\napp.txt",
     );
     assert_eq!(
-        sandbox.committed(),
+        project.last_commit_files(),
         ".loop/memory/INDEX.md .loop/memory/LEDGER.md .loop/memory/STATE.md"
     );
     assert_eq!(
-        sandbox.sh("git status --porcelain -uall | cut -c10-"),
+        project.sh("git status --porcelain -uall | cut -c10-"),
         ".gitignore\nconfig.json\nrubrics/code.md"
     );
-    sandbox.run(&["memory", "check"]).exits(0);
+    project.run(&["memory", "check"]).exits(0);
 }
 
 #[test]
 fn init_never_overwrites() {
-    let sandbox = Sandbox::new();
-    sandbox.run(&["init"]).exits(2).says("--yes");
+    let project = TestProject::empty();
+    project.run(&["init"]).exits(2).says("--yes");
     let foreign = r#"{"iterations": 3, "provider": "x"}"#;
-    sandbox
+    project
         .write(".loop/config.json", foreign)
         .run(&["init", "--yes"])
         .exits(2)
         .says("another tool");
     assert_eq!(
         (
-            sandbox.read(".loop/config.json").as_str(),
-            sandbox.exists(".loop/memory")
+            project.read(".loop/config.json").as_str(),
+            project.exists(".loop/memory")
         ),
         (foreign, false)
     );
 
-    sandbox
+    project
         .write(".loop/config.json", r#"{"gates": ["mine"]}"#)
         .write(".loop/memory/STATE.md", "my notes");
-    let report = sandbox.run(&["init", "--yes", "--json"]).exits(0).json();
+    let report = project.run(&["init", "--yes", "--json"]).exits(0).json();
     assert_eq!(
         (&report["gates"], &report["kept"]),
         (&json!(["mine"]), &json!([".loop/memory/STATE.md"]))
     );
-    assert_eq!(sandbox.read(".loop/memory/STATE.md"), "my notes");
+    assert_eq!(project.read(".loop/memory/STATE.md"), "my notes");
 }

@@ -1,8 +1,8 @@
-//! The workflow language, by running it.
+//! Tests of the workflow language, which run small workflows.
 
 use serde_json::json;
 
-use crate::sandbox::{APPROVE, FIX, Sandbox, assert_has};
+use crate::harness::{APPROVE, FIX, TestProject, assert_has};
 
 const EXAMPLE_YAML: &str = r#"inputs:
   task: What to build
@@ -35,28 +35,28 @@ fn the_short_example_runs_in_both_formats_however_it_was_saved() {
             source.to_owned(),
             format!("\u{feff}{}", source.replace('\n', "\r\n")),
         ] {
-            let sandbox = Sandbox::project();
-            sandbox
+            let project = TestProject::with_failing_gate();
+            project
                 .agent("cargo", "sh tests/app.sh")
                 .worker(&format!("[ $CALL = 1 ] || {FIX}"))
                 .write(name, &source);
             assert_eq!(
-                sandbox
+                project
                     .run(&["run", name, "Fix the app", "--json"])
                     .exits(0)
                     .json()["visits"],
                 json!({"implement": 2, "test": 2, "review": 1, "commit": 1})
             );
-            assert_has(&sandbox.prompts("worker")[1], "app says broken");
-            assert_has(&sandbox.message(), "Loop-Verified: 1/1");
-            assert_eq!(sandbox.committed(), "app.txt");
+            assert_has(&project.prompts("worker")[1], "app says broken");
+            assert_has(&project.last_commit_message(), "Loop-Verified: 1/1");
+            assert_eq!(project.last_commit_files(), "app.txt");
         }
     }
 }
 
 #[test]
 fn commands_route_on_their_results_outside_git() {
-    let sandbox = Sandbox::new();
+    let project = TestProject::empty();
     let flow = r#"
 outputs: { total: "{{ vars.total }}", last: "{{ states.probe.output }}", failure: "{{ failure }}" }
 states:
@@ -67,7 +67,7 @@ states:
   - { name: red, run: "false", expect: fail }
   - { name: add, set: { total: "{{ states.read.data.n | sum }}" } }
 "#;
-    let status = sandbox.flow(flow, &["--json"]).exits(0).json();
+    let status = project.run_workflow(flow, &["--json"]).exits(0).json();
     assert_eq!(
         status["outputs"],
         json!({"total": 21, "last": "up", "failure": ""})
@@ -83,14 +83,14 @@ states:
             .contains(".loop/state/runs/")
     );
     assert_eq!(
-        sandbox.run(&["runs", "--json"]).exits(0).json()[0]["id"],
+        project.run(&["runs", "--json"]).exits(0).json()[0]["id"],
         status["id"]
     );
 }
 
 #[test]
 fn an_interpolated_value_is_one_word_whatever_it_holds() {
-    let sandbox = Sandbox::new();
+    let project = TestProject::empty();
     let flow = r#"
 inputs: { text: Any text, command: { default: "echo a b | tr a-z A-Z" } }
 states:
@@ -103,16 +103,16 @@ states:
       {{ inputs.command | shell }} > command; v=abc; echo ${#v} >> command
 "#;
     let text = "it's \"$(touch pwned)\" `id` *\n$HOME";
-    sandbox.flow(flow, &[text]).exits(0);
+    project.run_workflow(flow, &[text]).exits(0);
     assert_eq!(
-        sandbox.read("bare"),
+        project.read("bare"),
         format!("[{text}][in {text}][][{}]", json!(text).to_string().len())
     );
     assert_eq!(
         (
-            sandbox.read("here"),
-            sandbox.read("command").as_str(),
-            sandbox.exists("pwned")
+            project.read("here"),
+            project.read("command").as_str(),
+            project.exists("pwned")
         ),
         (format!("{text}\n"), "A B\n3\n", false)
     );
@@ -120,7 +120,7 @@ states:
 
 #[test]
 fn inputs_come_from_flags_then_a_file_then_defaults() {
-    let sandbox = Sandbox::new();
+    let project = TestProject::empty();
     let flow = r#"
 inputs_from: given.json
 inputs:
@@ -133,15 +133,15 @@ inputs:
 outputs: { all: "{{ inputs }}" }
 states: [{ name: spin, run: "false", max: "{{ inputs.max_iterations }}", on: { fail: spin, exhausted: done } }]
 "#;
-    sandbox
+    project
         .write(
             "given.json",
             r#"{"_comment": 1, "max-iterations": 5, "wait": "2h"}"#,
         )
         .write("note.txt", "\u{feff}from a file\r\n");
     for flags in [&["--max-iterations", "3"][..], &["--max-iterations=3"]] {
-        let status = sandbox
-            .flow(
+        let status = project
+            .run_workflow(
                 flow,
                 &[
                     flags,
@@ -162,33 +162,40 @@ states: [{ name: spin, run: "false", max: "{{ inputs.max_iterations }}", on: { f
             .json();
         assert_eq!(
             status["outputs"]["all"],
-            json!({"note": "from a file\n", "max_iterations": 3, "loud": false, "tag": ["a", "b c"], "wait": "2h", "version": "1.10"})
+            json!({
+                "note": "from a file\n",
+                "max_iterations": 3,
+                "loud": false,
+                "tag": ["a", "b c"],
+                "wait": "2h",
+                "version": "1.10",
+            })
         );
         assert_eq!(status["visits"]["spin"], 3);
     }
     assert_eq!(
-        sandbox.flow(flow, &["x", "--json"]).exits(0).json()["visits"]["spin"],
+        project.run_workflow(flow, &["x", "--json"]).exits(0).json()["visits"]["spin"],
         5
     );
-    sandbox
-        .flow(flow, &["--help"])
+    project
+        .run_workflow(flow, &["--help"])
         .exits(0)
         .says("--max-iterations <INT>")
         .says("A note");
-    sandbox
-        .flow(flow, &["x", "--max-iterations", "lots"])
+    project
+        .run_workflow(flow, &["x", "--max-iterations", "lots"])
         .exits(2)
         .says("expected a whole number");
-    sandbox
+    project
         .write("given.json", r#"{"max-iteration": 5}"#)
-        .flow(flow, &["x"])
+        .run_workflow(flow, &["x"])
         .exits(2)
         .says("did you mean `max_iterations`?");
 }
 
 #[test]
 fn a_question_waits_for_its_answer() {
-    let sandbox = Sandbox::new();
+    let project = TestProject::empty();
     let flow = r#"
 states:
   - { name: sure, ask: "Go on?" }
@@ -196,30 +203,30 @@ states:
   - { name: note, run: "echo {{ states.pick.data.choice }} > picked" }
 "#;
     assert_eq!(
-        sandbox
-            .flow(flow, &["--json"])
+        project
+            .run_workflow(flow, &["--json"])
             .exits(3)
             .says("yes|no")
             .json()["status"],
         "waiting"
     );
-    sandbox.run(&["answer", "maybe"]).exits(2).says("yes, no");
-    sandbox.run(&["resume"]).exits(3).says("Go on?");
-    sandbox.run(&["answer", "yes"]).exits(3).says("Which?");
-    sandbox.run(&["answer", "flow", "right"]).exits(0);
+    project.run(&["answer", "maybe"]).exits(2).says("yes, no");
+    project.run(&["resume"]).exits(3).says("Go on?");
+    project.run(&["answer", "yes"]).exits(3).says("Which?");
+    project.run(&["answer", "flow", "right"]).exits(0);
     assert_eq!(
         (
-            sandbox.read("picked").as_str(),
-            &sandbox.status()["visits"]["sure"]
+            project.read("picked").as_str(),
+            &project.status()["visits"]["sure"]
         ),
         ("right\n", &json!(1))
     );
-    sandbox.run(&["answer", "yes"]).exits(2).says("not waiting");
+    project.run(&["answer", "yes"]).exits(2).says("not waiting");
 }
 
 #[test]
-fn a_call_hands_back_outputs_endings_and_errors() {
-    let sandbox = Sandbox::new();
+fn a_call_returns_outputs_endings_and_errors() {
+    let project = TestProject::empty();
     let callee = r#"input how "How to end"
 output twice "{{ inputs.how }}{{ inputs.how }}"
 state act {
@@ -227,7 +234,7 @@ state act {
     on { fail { - if="inputs.how == 'false'" to=failed; - blocked } }
 }
 "#;
-    sandbox.write(sandbox.out("callee.kdl"), callee);
+    project.write(project.out("callee.kdl"), callee);
     let flow = r#"
 outputs: { seen: "{{ [states.a.data.twice, states.b.outcome, states.c.outcome] }}" }
 states:
@@ -237,23 +244,23 @@ states:
   - { name: d, call: ./callee.kdl, with: { how: late-tool } }
 "#;
     assert_eq!(
-        sandbox
-            .flow(flow, &["--json"])
+        project
+            .run_workflow(flow, &["--json"])
             .exits(3)
             .says("there is no program `late-tool`")
             .json()["state"],
         "d"
     );
-    sandbox.agent("late-tool", "true");
+    project.agent("late-tool", "true");
     assert_eq!(
-        sandbox.run(&["resume", "--json"]).exits(0).json()["outputs"]["seen"],
+        project.run(&["resume", "--json"]).exits(0).json()["outputs"]["seen"],
         json!(["shsh", "fail", "error"])
     );
 }
 
 #[test]
 fn each_item_is_a_child_run_that_is_never_repeated() {
-    let sandbox = Sandbox::new();
+    let project = TestProject::empty();
     let callee = r#"
 inputs: { n: { type: int } }
 outputs: { square: "{{ inputs.n * inputs.n }}" }
@@ -262,19 +269,19 @@ states:
   - { name: ask, ask: "Two?", if: inputs.n == 2 }
   - { name: small, run: "test {{ inputs.n }} -lt 3" }
 "#;
-    sandbox.write(sandbox.out("one.yaml"), callee);
+    project.write(project.out("one.yaml"), callee);
     let flow = r#"
 outputs: { items: "{{ states.all.data.items }}" }
 states: [{ name: all, call: ./one.yaml, each: "{{ range(1, 9) | list }}", with: { n: "{{ item }}" }, stop_after: 2 }]
 "#;
-    sandbox.flow(flow, &[]).exits(3).says("Two?");
-    let items = sandbox
+    project.run_workflow(flow, &[]).exits(3).says("Two?");
+    let items = project
         .run(&["answer", "yes", "--json"])
         .exits(1)
         .says("2 of 8 items done")
         .json()["outputs"]["items"]
         .clone();
-    assert_eq!(sandbox.read("seen"), "1\n2\n3\n4\n");
+    assert_eq!(project.read("seen"), "1\n2\n3\n4\n");
     assert_eq!(
         (&items[1], &items[3]["ending"]),
         (
@@ -282,7 +289,7 @@ states: [{ name: all, call: ./one.yaml, each: "{{ range(1, 9) | list }}", with: 
             &json!("failed")
         )
     );
-    sandbox
+    project
         .run(&["logs"])
         .exits(0)
         .says("item 4 of 8")
@@ -291,19 +298,20 @@ states: [{ name: all, call: ./one.yaml, each: "{{ range(1, 9) | list }}", with: 
 
 #[test]
 fn ten_tasks_with_the_same_words_and_different_diffs_all_land() {
-    let sandbox = Sandbox::project();
-    sandbox.worker(&format!("{FIX}; touch $CALL.txt; echo Done."));
-    sandbox
-        .flow(
-            "states: [{ name: all, call: task, each: '{{ range(10) | list }}', with: { task: 'Task {{ item }}' } }]",
+    let project = TestProject::with_failing_gate();
+    project.worker(&format!("{FIX}; touch $CALL.txt; echo Done."));
+    project
+        .run_workflow(
+            "states: [{ name: all, call: task, each: '{{ range(10) | list }}', \
+             with: { task: 'Task {{ item }}' } }]",
             &[],
         )
         .exits(0);
     assert_eq!(
         (
-            sandbox.commits(),
-            sandbox.committed().as_str(),
-            sandbox.status()["commits"].as_array().unwrap().len()
+            project.commit_count(),
+            project.last_commit_files().as_str(),
+            project.status()["commits"].as_array().unwrap().len()
         ),
         (10, "10.txt", 10)
     );
@@ -311,77 +319,82 @@ fn ten_tasks_with_the_same_words_and_different_diffs_all_land() {
 
 #[test]
 fn evidence_is_for_one_tree_only() {
-    let sandbox = Sandbox::project();
+    let project = TestProject::with_failing_gate();
     let flow = |spoiler: &str| {
         format!(
-            "states:\n- {{name: work, agent: Go}}\n- {{name: test, run: sh tests/app.sh}}\n- {{name: spoil, run: 'echo spoilt > app.txt', {spoiler}}}\n- {{name: commit, commit: Fix, requires: test}}"
+            "states:\n- {{name: work, agent: Go}}\n- {{name: test, run: sh tests/app.sh}}\n\
+             - {{name: spoil, run: 'echo spoilt > app.txt', {spoiler}}}\n\
+             - {{name: commit, commit: Fix, requires: test}}"
         )
     };
-    sandbox
-        .flow(&flow(""), &[])
+    project
+        .run_workflow(&flow(""), &[])
         .exits(1)
         .says("the work has changed since `test` passed");
-    assert_eq!(sandbox.commits(), 0);
-    sandbox.sh("git checkout -q app.txt");
-    sandbox.flow(&flow("readonly: true"), &[]).exits(0);
-    assert_eq!(sandbox.sh("git show HEAD:app.txt"), "fixed");
+    assert_eq!(project.commit_count(), 0);
+    project.sh("git checkout -q app.txt");
+    project.run_workflow(&flow("readonly: true"), &[]).exits(0);
+    assert_eq!(project.sh("git show HEAD:app.txt"), "fixed");
 
     let ending =
         "requires: test\nstates:\n- {name: test, run: 'true'}\n- {name: spoil, run: 'touch late'}";
-    sandbox
-        .flow(ending, &[])
+    project
+        .run_workflow(ending, &[])
         .exits(1)
         .says("the work has changed since `test` passed");
 }
 
 #[test]
 fn a_required_call_stands_for_its_own_requirements_and_judges() {
-    let sandbox = Sandbox::project();
-    sandbox
+    let project = TestProject::with_failing_gate();
+    project
         .write(
             ".loop/rubrics/two.md",
             "1. A\n   - Run: true\n2. B\n   - Run: true\n",
         )
         .commit_all();
-    sandbox.write(
-        sandbox.out("checks.yaml"),
+    project.write(
+        project.out("checks.yaml"),
         "requires: review\nstates: [{name: review, judge: Good?, rubric: two}]",
     );
-    let flow = "states:\n- {name: work, agent: Go}\n- {name: checks, call: ./checks.yaml}\n- {name: commit, commit: Fix, trailers: {Refs: '#12'}, requires: checks}";
-    sandbox.flow(flow, &[]).exits(0);
+    let flow = "states:\n- {name: work, agent: Go}\n- {name: checks, call: ./checks.yaml}\n\
+        - {name: commit, commit: Fix, trailers: {Refs: '#12'}, requires: checks}";
+    project.run_workflow(flow, &[]).exits(0);
     assert_eq!(
-        sandbox.sh("git log -1 --format='%(trailers:key=Refs,key=Loop-Verified)'"),
+        project.sh("git log -1 --format='%(trailers:key=Refs,key=Loop-Verified)'"),
         "Refs: #12\nLoop-Verified: 2/2"
     );
 }
 
 #[test]
 fn an_agent_returns_checked_data_under_its_own_role() {
-    let sandbox = Sandbox::project();
-    sandbox.agent("planner", r#"touch scribble; if [ $CALL = 1 ]; then echo '{"steps": "two", "risky": true}'; else echo 'Plan: {"steps": 2, "risky": false}'; fi"#);
-    let flow = "outputs: {plan: '{{ states.plan.data }}'}\nstates: [{name: plan, agent: Plan it, role: planner, readonly: true, returns: {steps: int, risky: bool}}]";
+    let project = TestProject::with_failing_gate();
+    project.agent("planner", r#"touch scribble; if [ $CALL = 1 ]; then echo '{"steps": "two", "risky": true}'; else echo 'Plan: {"steps": 2, "risky": false}'; fi"#);
+    let flow = "outputs: {plan: '{{ states.plan.data }}'}\n\
+        states: [{name: plan, agent: Plan it, role: planner, readonly: true, \
+        returns: {steps: int, risky: bool}}]";
     assert_eq!(
-        sandbox
-            .flow(flow, &["--planner-provider", "cmd:planner", "--json"])
+        project
+            .run_workflow(flow, &["--planner-provider", "cmd:planner", "--json"])
             .exits(0)
             .json()["outputs"]["plan"],
         json!({"steps": 2, "risky": false})
     );
     assert_has(
-        &sandbox.prompts("planner")[1],
+        &project.prompts("planner")[1],
         "`steps` is not a whole number",
     );
-    assert!(!sandbox.exists("scribble"));
+    assert!(!project.exists("scribble"));
 }
 
 #[test]
-fn records_ride_with_the_next_commit_and_are_not_an_agents_to_edit() {
-    let sandbox = Sandbox::project();
-    sandbox
+fn records_go_into_the_next_commit_and_agents_cannot_edit_them() {
+    let project = TestProject::with_failing_gate();
+    project
         .write("LOG.md", "start\n")
         .commit_all()
         .write("LOG.md", "start\nuncommitted\n");
-    sandbox.worker(&format!(
+    project.worker(&format!(
         "{FIX}; echo forged >> LOG.md; echo junk > notes.tmp"
     ));
     let flow = r#"
@@ -396,17 +409,19 @@ states:
   - { name: again, run: echo more >> LOG.md }
   - { name: alone, commit: Log, requires: test }
 "#;
-    sandbox
-        .flow(flow, &[])
+    project
+        .run_workflow(flow, &[])
         .exits(0)
         .says("changes to LOG.md were undone");
     assert_eq!(
-        sandbox.sh("git show HEAD^:LOG.md; git show --format= --name-only HEAD^"),
+        project.sh("git show HEAD^:LOG.md; git show --format= --name-only HEAD^"),
         "start\nuncommitted\npassed\nLOG.md\napp.txt"
     );
-    assert_has(&sandbox.saved("LOG.md"), "forged");
-    assert!(!sandbox.message().contains("Loop-Verified") && sandbox.exists("notes.tmp"));
-    sandbox
+    assert_has(&project.saved_versions("LOG.md"), "forged");
+    assert!(
+        !project.last_commit_message().contains("Loop-Verified") && project.exists("notes.tmp")
+    );
+    project
         .run(&["audit", "--strict", "HEAD~2.."])
         .exits(0)
         .says("1 verified, 1 records");
@@ -414,26 +429,27 @@ states:
 
 #[test]
 fn agents_and_evidence_work_outside_git() {
-    let sandbox = Sandbox::new();
-    sandbox
+    let project = TestProject::empty();
+    project
         .write("app.txt", "broken\n")
         .write("keep.txt", "mine\n")
         .judge(APPROVE)
         .worker(&format!("{FIX}; [ $CALL = 2 ] || rm keep.txt"));
-    let flow = "protect: keep.txt\nrequires: review\nstates:\n- {name: work, agent: '{{ failure }}', max: 2}\n- {name: review, judge: Good?}";
-    sandbox
-        .flow(flow, &["--worker", "cmd:worker", "--judge", "cmd:judge"])
+    let flow = "protect: keep.txt\nrequires: review\nstates:\n\
+        - {name: work, agent: '{{ failure }}', max: 2}\n- {name: review, judge: Good?}";
+    project
+        .run_workflow(flow, &["--worker", "cmd:worker", "--judge", "cmd:judge"])
         .exits(0);
-    assert_has(&sandbox.prompts("judge")[0], "-broken\n+fixed");
+    assert_has(&project.prompts("judge")[0], "-broken\n+fixed");
     assert_eq!(
-        (sandbox.read("keep.txt").as_str(), sandbox.exists(".git")),
+        (project.read("keep.txt").as_str(), project.exists(".git")),
         ("mine\n", false)
     );
 }
 
 #[test]
 fn actions_save_restore_read_write_and_pause() {
-    let sandbox = Sandbox::project();
+    let project = TestProject::with_failing_gate();
     let flow = r#"
 outputs: { read: "{{ states.read.data.text }}", files: "{{ states.back.data.files }}" }
 states:
@@ -447,19 +463,19 @@ states:
   - { name: clear, use: work.restore }
   - { name: none, use: work.changed, expect: fail }
 "#;
-    sandbox.flow(flow, &[]).exits(3).says("Have a look");
+    project.run_workflow(flow, &[]).exits(3).says("Have a look");
     assert_eq!(
-        sandbox.run(&["resume", "--json"]).exits(0).json()["outputs"],
+        project.run(&["resume", "--json"]).exits(0).json()["outputs"],
         json!({"read": "one", "files": ["a/b.txt", "c.txt"]})
     );
-    assert_has(&sandbox.saved("a/b.txt"), "two");
-    assert!(!sandbox.exists("a"));
+    assert_has(&project.saved_versions("a/b.txt"), "two");
+    assert!(!project.exists("a"));
 }
 
 #[test]
 fn a_time_out_is_not_the_failure_that_was_expected() {
-    Sandbox::new()
-        .flow(
+    TestProject::empty()
+        .run_workflow(
             "states: [{name: red, run: sleep 600, timeout: 100ms, expect: fail}]",
             &[],
         )
@@ -469,10 +485,12 @@ fn a_time_out_is_not_the_failure_that_was_expected() {
 
 #[test]
 fn a_step_that_has_begun_is_finished_whatever_its_own_edits_do_to_its_conditions() {
-    let sandbox = Sandbox::project();
-    sandbox.write(
-        sandbox.out("one.yaml"),
-        "scratch: junk\nstates: [{name: work, agent: Go}, {name: junk, run: touch junk}, {name: sure, ask: Sure?}]",
+    let project = TestProject::with_failing_gate();
+    project.write(
+        project.out("one.yaml"),
+        "scratch: junk\n\
+         states: [{name: work, agent: Go}, {name: junk, run: touch junk}, \
+         {name: sure, ask: Sure?}]",
     );
     let flow = r#"
 inputs: { note: { default: go, live: true } }
@@ -481,26 +499,27 @@ states:
   - { name: all, call: ./one.yaml, each: [1, 2], requires: base, if: inputs.note == 'go' }
   - { name: commit, commit: Both }
 "#;
-    sandbox.flow(flow, &[]).exits(3);
-    sandbox.run(&["say", "--amend", "no longer"]).exits(0);
-    sandbox.run(&["answer", "yes"]).exits(3);
-    sandbox
+    project.run_workflow(flow, &[]).exits(3);
+    project.run(&["say", "--amend", "no longer"]).exits(0);
+    project.run(&["answer", "yes"]).exits(3);
+    project
         .run(&["answer", "yes"])
         .exits(0)
         .says("2 of 2 items done");
-    assert_eq!(sandbox.committed(), "app.txt");
+    assert_eq!(project.last_commit_files(), "app.txt");
 }
 
 #[test]
-fn a_check_vouches_only_for_what_it_saw() {
-    let sandbox = Sandbox::project();
-    let readonly = "requires: t\nstates: [{name: t, run: 'echo fixed > app.txt; sh tests/app.sh', readonly: true}]";
-    sandbox
-        .flow(readonly, &[])
+fn a_check_is_evidence_only_for_the_files_that_it_saw() {
+    let project = TestProject::with_failing_gate();
+    let readonly = "requires: t\n\
+        states: [{name: t, run: 'echo fixed > app.txt; sh tests/app.sh', readonly: true}]";
+    project
+        .run_workflow(readonly, &[])
         .exits(1)
         .says("says nothing about the work");
-    sandbox
-        .flow(
+    project
+        .run_workflow(
             "states: [{name: red, run: 'cd . && nosuchtool', expect: fail}]",
             &[],
         )
@@ -509,24 +528,26 @@ fn a_check_vouches_only_for_what_it_saw() {
 
     let asking = |check: &str| {
         format!(
-            "requires: t\nstates: [{{name: t, run: '{check}'}}, {{name: sure, ask: Ship?, requires: t}}, {{name: ship, run: touch $OUT/shipped}}]"
+            "requires: t\n\
+             states: [{{name: t, run: '{check}'}}, {{name: sure, ask: Ship?, requires: t}}, \
+             {{name: ship, run: touch $OUT/shipped}}]"
         )
     };
-    sandbox.flow(&asking("true"), &[]).exits(3);
-    sandbox
+    project.run_workflow(&asking("true"), &[]).exits(3);
+    project
         .write("late.txt", "x")
         .run(&["answer", "yes"])
         .exits(1)
         .says("has changed since `t` passed");
-    sandbox.flow(&asking("true"), &[]).exits(3);
-    sandbox.flow_file(&asking("false"));
-    sandbox.run(&["resume", "--reload"]).exits(1);
-    assert!(!sandbox.out("shipped").exists());
+    project.run_workflow(&asking("true"), &[]).exits(3);
+    project.write_workflow(&asking("false"));
+    project.run(&["resume", "--reload"]).exits(1);
+    assert!(!project.out("shipped").exists());
 }
 
 #[test]
-fn a_call_passes_its_terms_down_and_keeps_what_its_items_gave() {
-    let sandbox = Sandbox::new();
+fn a_call_passes_its_settings_down_and_keeps_the_results_of_its_items() {
+    let project = TestProject::empty();
     let callee = r#"
 inputs: { v: A version }
 outputs: { said: "{{ states.say.output }}", late: "{{ vars.late }}" }
@@ -535,7 +556,7 @@ states:
   - { name: broken, run: [nosuchtool], if: inputs.v == 'bad' }
   - { name: late, set: { late: 1 } }
 "#;
-    sandbox.write(sandbox.out("one.yaml"), callee);
+    project.write(project.out("one.yaml"), callee);
     let flow = r#"
 inputs: { n: { type: int, default: 0 } }
 outputs: { got: "{{ states.all.data.items | map(attribute='outputs') | list }}" }
@@ -543,38 +564,40 @@ states:
   - { name: never, run: "false", max: "{{ inputs.n }}", on: { exhausted: all } }
   - { name: all, call: ./one.yaml, each: [3.10, slow, bad], with: { v: "{{ item }}" }, env: { WHO: me }, timeout: 2s, on: { error: done } }
 "#;
-    let got = sandbox.flow(flow, &["--json"]).exits(0).json()["outputs"]["got"].clone();
+    let got = project.run_workflow(flow, &["--json"]).exits(0).json()["outputs"]["got"].clone();
     assert_eq!(
         got,
         json!([{"said": "me 3.10", "late": 1}, {"said": "me slow", "late": null}])
     );
 
-    sandbox.write(
-        sandbox.out("one.yaml"),
+    project.write(
+        project.out("one.yaml"),
         "states: [{name: deploy, run: 'echo x | tee -a deployed', output: json}]",
     );
-    sandbox
-        .flow("states: [{name: a, call: ./one.yaml, once: true}]", &[])
+    project
+        .run_workflow("states: [{name: a, call: ./one.yaml, once: true}]", &[])
         .exits(3);
-    sandbox.run(&["resume"]).exits(3).says("may run only once");
-    assert_eq!(sandbox.read("deployed"), "x\n");
+    project.run(&["resume"]).exits(3).says("may run only once");
+    assert_eq!(project.read("deployed"), "x\n");
 }
 
 #[test]
-fn an_expect_that_nearly_says_fail_is_not_taken_for_ok() {
+fn an_invalid_expect_value_is_not_treated_as_ok() {
     let flow = "inputs: {red: ''}\nstates: [{name: t, run: 'true', expect: '{{ inputs.red }}'}]";
     for (word, code) in [("ok", 0), ("fail", 1), ("true", 3), ("Fails", 3)] {
-        Sandbox::new().flow(flow, &[word]).exits(code);
+        TestProject::empty().run_workflow(flow, &[word]).exits(code);
     }
 }
 
 #[test]
 fn a_check_that_brings_a_deleted_file_back_has_to_pass_again() {
-    let sandbox = Sandbox::project();
-    let flow = "requires: t\nstates: [{name: work, agent: Go}, {name: t, run: 'test ! -e app.txt && echo made > app.txt'}]";
-    sandbox
+    let project = TestProject::with_failing_gate();
+    let flow = "requires: t\n\
+        states: [{name: work, agent: Go}, {name: t, run: 'test ! -e app.txt && \
+        echo made > app.txt'}]";
+    project
         .worker("rm app.txt")
-        .flow(flow, &[])
+        .run_workflow(flow, &[])
         .exits(1)
         .says("rewrote app.txt");
 }
@@ -588,15 +611,19 @@ fn a_state_that_an_input_rules_out_is_skipped_though_nothing_else_needs_the_work
         "use: work.changed",
     ] {
         let flow = format!(
-            "inputs: {{more: {{type: bool, default: false}}}}\nstates: [{{name: a, if: inputs.more, {kind}}}, {{name: b, run: 'true'}}]"
+            "inputs: {{more: {{type: bool, default: false}}}}\n\
+             states: [{{name: a, if: inputs.more, {kind}}}, {{name: b, run: 'true'}}]"
         );
-        Sandbox::new().flow(&flow, &[]).exits(0).says("✓ b");
+        TestProject::empty()
+            .run_workflow(&flow, &[])
+            .exits(0)
+            .says("✓ b");
     }
 }
 
 #[test]
-fn a_check_that_failed_on_the_present_work_is_no_evidence() {
-    let sandbox = Sandbox::project();
+fn a_check_that_failed_on_the_current_work_is_not_evidence() {
+    let project = TestProject::with_failing_gate();
     let flow = r#"
 states:
   - { name: work, agent: Go }
@@ -605,18 +632,19 @@ states:
   - { name: second, run: sh tests/app.sh, on: { fail: commit } }
   - { name: commit, commit: Fix, requires: [{ any: [first, second] }] }
 "#;
-    sandbox
-        .flow(flow, &[])
+    project
+        .run_workflow(flow, &[])
         .exits(1)
         .says("the work has changed since");
-    assert_eq!(sandbox.commits(), 0);
+    assert_eq!(project.commit_count(), 0);
 }
 
 #[test]
 fn an_edit_from_outside_just_before_the_commit_is_not_committed() {
-    let sandbox = Sandbox::project();
-    // The hook stands in for an editor. It writes while `work.save` makes its ref, which is after the last snapshot.
-    sandbox.hook(
+    let project = TestProject::with_failing_gate();
+    // The hook plays the part of an editor. It writes while `work.save` creates its ref, which is
+    // after the last snapshot.
+    project.git_hook(
         "reference-transaction",
         "[ ! -e $OUT/checked ] || echo spoilt > app.txt",
     );
@@ -627,17 +655,17 @@ states:
   - { name: save, use: work.save }
   - { name: commit, commit: Fix, requires: test }
 "#;
-    sandbox
-        .flow(flow, &[])
+    project
+        .run_workflow(flow, &[])
         .exits(1)
         .says("the work changed after it was checked");
-    assert_eq!(sandbox.commits(), 0);
+    assert_eq!(project.commit_count(), 0);
 }
 
 #[test]
 fn a_verdict_does_not_cover_an_edit_made_while_the_judge_was_unavailable() {
-    let sandbox = Sandbox::project();
-    sandbox.judge(&format!("[ $CALL = 2 ] || exit 1; {APPROVE}"));
+    let project = TestProject::with_failing_gate();
+    project.judge(&format!("[ $CALL = 2 ] || exit 1; {APPROVE}"));
     let flow = r#"
 when: { agent_error: echo unseen > app.txt }
 states:
@@ -645,23 +673,23 @@ states:
   - { name: review, judge: Good? }
   - { name: commit, commit: Fix, requires: review }
 "#;
-    sandbox
-        .flow(flow, &[])
+    project
+        .run_workflow(flow, &[])
         .exits(1)
         .says("the work has changed since `review` passed");
-    assert_eq!(sandbox.commits(), 0);
+    assert_eq!(project.commit_count(), 0);
 }
 
 #[test]
 fn a_once_check_that_rewrites_the_work_fails_without_a_second_run() {
-    let sandbox = Sandbox::project();
+    let project = TestProject::with_failing_gate();
     let flow = "requires: tidy\nstates: [{name: tidy, run: tidy, once: true}]";
-    sandbox
+    project
         .agent("tidy", FIX)
-        .flow(flow, &[])
+        .run_workflow(flow, &[])
         .exits(1)
         .says("may not run a second time");
-    assert_eq!(sandbox.prompts("tidy").len(), 1);
+    assert_eq!(project.prompts("tidy").len(), 1);
 }
 
 #[test]
@@ -671,10 +699,12 @@ inputs: { NAME: { type: int, default: 0 } }
 states: [{ name: never, run: touch ran, max: "{{ inputs.NAME }}", on: { exhausted: done } }]
 "#;
     for name in ["tries", "env_vars", "us_states"] {
-        let sandbox = Sandbox::new();
-        sandbox.flow(&flow.replace("NAME", name), &[]).exits(0);
+        let project = TestProject::empty();
+        project
+            .run_workflow(&flow.replace("NAME", name), &[])
+            .exits(0);
         assert!(
-            !sandbox.exists("ran"),
+            !project.exists("ran"),
             "the state ran with an input called `{name}`"
         );
     }
@@ -683,12 +713,12 @@ states: [{ name: never, run: touch ran, max: "{{ inputs.NAME }}", on: { exhauste
 #[test]
 fn a_max_that_reads_a_later_state_allows_the_first_entry_even_from_an_included_file() {
     for max in ["{{ states.later.visits }}", r#"{% include "max" %}"#] {
-        let sandbox = Sandbox::new();
-        sandbox.write(sandbox.out("max"), "{{ states.later.visits }}");
+        let project = TestProject::empty();
+        project.write(project.out("max"), "{{ states.later.visits }}");
         let flow = format!(
             "states: [{{name: first, run: touch ran, max: '{max}'}}, {{name: later, run: 'true'}}]"
         );
-        sandbox.flow(&flow, &[]).exits(0);
-        assert!(sandbox.exists("ran"), "{max}");
+        project.run_workflow(&flow, &[]).exits(0);
+        assert!(project.exists("ran"), "{max}");
     }
 }

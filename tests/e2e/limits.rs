@@ -1,12 +1,12 @@
-//! Input that is huge, hostile or secret.
+//! Tests with input that is huge, hostile or secret.
 
 use serde_json::json;
 
-use crate::sandbox::{APPROVE, FIX, Sandbox, assert_has, assert_lacks};
+use crate::harness::{APPROVE, FIX, TestProject, assert_has, assert_lacks};
 
 #[test]
-fn monstrous_definitions_are_refused_without_a_crash() {
-    let sandbox = Sandbox::new();
+fn oversized_definitions_are_refused_without_a_crash() {
+    let project = TestProject::empty();
     let run =
         |template: String| format!("states: [{{name: a, run: \"echo {{{{ {template} }}}}\"}}]");
     let aliases: String = (1..12)
@@ -62,7 +62,7 @@ fn monstrous_definitions_are_refused_without_a_crash() {
         ("a.kdl", "=".repeat(120_000), "error["),
         ("a.kdl", "a\0b".to_owned(), "not UTF-8 text"),
     ] {
-        sandbox
+        project
             .write(name, &source)
             .run(&["check", name])
             .exits(2)
@@ -79,7 +79,8 @@ fn a_template_that_does_too_much_pauses_the_run() {
         ),
         ("{{ 'x' * 2000000 }}!", "limit"),
         (
-            "{% set s = namespace(v='xx') %}{% for a in range(60) %}{% set s.v = s.v ~ s.v %}{% endfor %}",
+            "{% set s = namespace(v='xx') %}{% for a in range(60) %}{% set s.v = s.v ~ s.v \
+             %}{% endfor %}",
             "limit",
         ),
         (
@@ -87,32 +88,32 @@ fn a_template_that_does_too_much_pauses_the_run() {
             "recursion",
         ),
     ] {
-        Sandbox::new()
-            .flow(
+        TestProject::empty()
+            .run_workflow(
                 &format!("states: [{{name: a, set: {{x: \"{template}\"}}}}]"),
                 &[],
             )
             .exits(3)
             .says(message);
     }
-    Sandbox::new()
-        .flow("states: [{name: a, run: \"echo {{ 'x' * 200000 }}\"}]", &[])
+    TestProject::empty()
+        .run_workflow("states: [{name: a, run: \"echo {{ 'x' * 200000 }}\"}]", &[])
         .exits(3)
         .says("Pass it in a file");
 }
 
 #[test]
-fn endless_output_is_cut_in_the_middle() {
-    let sandbox = Sandbox::project();
+fn huge_output_is_truncated_in_the_middle() {
+    let project = TestProject::with_failing_gate();
     let flood = "echo FIRST; head -c 30000000 /dev/zero | tr '\\0' x; echo; echo LAST";
-    sandbox
-        .config(json!({"gates": [format!("sh tests/app.sh || {{ {flood}; false; }}")]}))
+    project
+        .commit_config(json!({"gates": [format!("sh tests/app.sh || {{ {flood}; false; }}")]}))
         .worker(&format!("touch a; [ $CALL = 1 ] || {FIX}; {flood}"))
-        .task(&[])
+        .run_task(&[])
         .exits(0);
     for text in [
-        sandbox.read(sandbox.run_file("steps/0005-gates.log")),
-        sandbox.prompts("worker").remove(1),
+        project.read(project.path_in_run("steps/0005-gates.log")),
+        project.prompts("worker").remove(1),
     ] {
         assert!(
             text.len() < 10 << 20
@@ -121,55 +122,58 @@ fn endless_output_is_cut_in_the_middle() {
                     .all(|part| text.contains(part))
         );
     }
-    assert!(sandbox.read(sandbox.run_file("journal.jsonl")).len() < 200_000);
+    assert!(project.read(project.path_in_run("journal.jsonl")).len() < 200_000);
 }
 
 #[test]
 fn a_large_diff_reaches_the_judge_as_a_file() {
-    let sandbox = Sandbox::project();
-    sandbox
+    let project = TestProject::with_failing_gate();
+    project
         .worker(&format!("{FIX}; seq 300000 > big.txt"))
         .judge(&format!(
             "grep -qx +299999 \"$(sed -n 's/.*from this file: //p' $PROMPT)\" && {APPROVE}"
         ));
-    sandbox.task(&[]).exits(0);
-    assert!(sandbox.prompts("judge")[0].len() < 5000);
+    project.run_task(&[]).exits(0);
+    assert!(project.prompts("judge")[0].len() < 5000);
 }
 
 #[test]
 fn secrets_are_masked_everywhere_and_escapes_are_neutralised() {
-    let mut sandbox = Sandbox::project();
+    let mut project = TestProject::with_failing_gate();
     let secret = "tok-9f8e7d6c5b4a";
-    sandbox.env.push(("DEPLOY_TOKEN".into(), secret.into()));
-    sandbox.config(json!({"gates": ["printf '\\033]0;title\\007\\033[31mkey %s\\n' $DEPLOY_TOKEN; sh tests/app.sh"], "notify": "echo $LOOPCRAFT_MESSAGE > $OUT/told"}));
-    sandbox.worker(&format!(
+    project.env.push(("DEPLOY_TOKEN".into(), secret.into()));
+    project.commit_config(json!({
+        "gates": ["printf '\\033]0;title\\007\\033[31mkey %s\\n' $DEPLOY_TOKEN; sh tests/app.sh"],
+        "notify": "echo $LOOPCRAFT_MESSAGE > $OUT/told",
+    }));
+    project.worker(&format!(
         "echo $DEPLOY_TOKEN | tee leak.txt $OUT/seen; [ $CALL = 1 ] || {FIX}"
     ));
-    let ran = sandbox
+    let ran = project
         .run(&["run", "task", &format!("Use {secret}")])
         .exits(0)
         .says("key [masked:DEPLOY_TOKEN]");
     let stored =
-        sandbox.sh("find .git/loopcraft .loop/journal -type f ! -name '*index' -exec cat {} +");
+        project.sh("find .git/loopcraft .loop/journal -type f ! -name '*index' -exec cat {} +");
     let shown = [
-        ran.all(),
-        sandbox.run(&["logs"]).all(),
-        sandbox.prompts("worker").concat(),
-        sandbox.prompts("judge").concat(),
-        sandbox.message(),
+        ran.printed(),
+        project.run(&["logs"]).printed(),
+        project.prompts("worker").concat(),
+        project.prompts("judge").concat(),
+        project.last_commit_message(),
     ]
     .concat();
     assert_lacks(&[stored, shown.clone()].concat(), secret);
     assert_lacks(&shown, "\x1b");
-    assert_has(&sandbox.read(sandbox.out("seen")), secret);
+    assert_has(&project.read(project.out("seen")), secret);
 }
 
 #[cfg(target_os = "linux")]
 #[test]
-fn it_starts_with_less_memory_than_its_usual_stack() {
+fn the_program_starts_with_less_memory_than_its_usual_stack() {
     for limit in ["-d", "-v"] {
         assert!(
-            Sandbox::new()
+            TestProject::empty()
                 .sh(&format!("ulimit {limit} 240000; \"$LOOPCRAFT\" check task"))
                 .ends_with("0 warnings")
         );

@@ -1,11 +1,14 @@
-//! Tests of the real binary with real git. Agents are scripted: shell scripts, or real CLIs against a scripted server.
+//! End-to-end tests, which run the real binary with real git.
+//!
+//! The agents are scripted: they are shell scripts, or real CLIs that talk to a scripted server.
+//! There is one file for each feature. Read `harness.rs` first, since every test is written with
+//! it.
 
 mod adapters;
 mod audit;
 mod authoring;
 mod backlog;
 mod bad_input;
-mod bent_tests;
 mod check;
 mod checklist;
 mod crashes;
@@ -14,12 +17,14 @@ mod ejected;
 #[cfg(feature = "temporal")]
 mod fleet;
 mod formats;
+mod harness;
 mod hooks;
 mod init;
 mod language;
 mod limits;
 mod memory;
 mod mistakes;
+mod mock_tracker;
 mod newer_runs;
 mod outages;
 mod parallel;
@@ -31,7 +36,6 @@ mod reload;
 mod report;
 mod repos;
 mod resume;
-mod sandbox;
 mod schemas;
 mod session;
 mod setup;
@@ -39,9 +43,9 @@ mod surface;
 mod tampering;
 mod task;
 mod tdd;
-mod tracker;
 mod upgrade;
 mod verdicts;
 mod watching;
+mod weakened_tests;
 mod worktrees;
 mod write_back;

@@ -1,8 +1,8 @@
-//! Typical mistakes in a workflow. Each gives one message, at its line, that says the fix.
+//! Tests that each typical mistake in a workflow gives one message, at its line, with the fix.
 
-use crate::sandbox::Sandbox;
+use crate::harness::TestProject;
 
-const SOUND: &str = r#"inputs:
+const VALID_WORKFLOW: &str = r#"inputs:
   task: What to build
 states:
   - name: plan
@@ -24,7 +24,8 @@ states:
 "#;
 const PROMPT: &str = "Follow this:\n{{ states.plan.data.steps }}\n\n{{ failure }}\n";
 
-/// Its name, what is replaced by what, and the line to blame. Line 2 is the prompt file's.
+/// Each entry holds a name, the correct text, the mistake that replaces it, and the line that must
+/// be reported. Line 2 means the line in the prompt file.
 const MISTAKES: [(&str, &str, &str, u64); 39] = [
     ("another tool's word for states", "states:", "steps:", 3),
     ("a misspelt inputs", "inputs:", "input:", 1),
@@ -194,28 +195,31 @@ const MISTAKES: [(&str, &str, &str, u64); 39] = [
 
 #[test]
 fn each_gives_one_message_at_its_line() {
-    let sandbox = Sandbox::new();
-    sandbox
-        .write("w.yaml", SOUND)
+    let project = TestProject::empty();
+    project
+        .write("w.yaml", VALID_WORKFLOW)
         .write("work.md", PROMPT)
         .run(&["check", "w.yaml"])
         .exits(0)
         .says("at most 4 agent calls");
-    let (mut messages, mut wrong) = (String::new(), Vec::new());
+    let mut messages = String::new();
+    let mut wrong = Vec::new();
     for (name, right, slip, line) in MISTAKES {
-        sandbox
-            .write("w.yaml", &SOUND.replacen(right, slip, 1))
+        project
+            .write("w.yaml", &VALID_WORKFLOW.replacen(right, slip, 1))
             .write("work.md", &PROMPT.replacen(right, slip, 1));
         let findings =
-            sandbox.run(&["check", "w.yaml", "--json"]).exits(2).json()["findings"].clone();
+            project.run(&["check", "w.yaml", "--json"]).exits(2).json()["findings"].clone();
         let lines: Vec<_> = findings
             .as_array()
             .unwrap()
             .iter()
             .map(|finding| finding["line"].as_u64().unwrap())
             .collect();
-        wrong.extend((lines != [line]).then(|| format!("{name}: {findings}")));
-        messages += &format!("# {name}\n{}", sandbox.run(&["check", "w.yaml"]).stderr);
+        if lines != [line] {
+            wrong.push(format!("{name}: {findings}"));
+        }
+        messages += &format!("# {name}\n{}", project.run(&["check", "w.yaml"]).stderr);
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
     insta::assert_snapshot!(messages);
@@ -223,9 +227,10 @@ fn each_gives_one_message_at_its_line() {
 
 #[test]
 fn a_template_may_set_a_name_in_a_branch_and_call_a_later_macro() {
-    let text = "{% if run.git %}{% set x = 1 %}{% else %}{% set x = 2 %}{% endif %}{% macro a() %}{{ b() }}{% endmacro %}{% macro b() %}b{% endmacro %}{{ x }}{{ a() }}";
-    Sandbox::new()
-        .flow(
+    let text = "{% if run.git %}{% set x = 1 %}{% else %}{% set x = 2 %}{% endif %}{% macro a() %}\
+        {{ b() }}{% endmacro %}{% macro b() %}b{% endmacro %}{{ x }}{{ a() }}";
+    TestProject::empty()
+        .run_workflow(
             &format!("states: [{{name: a, use: show, with: {{text: '{text}'}}}}]"),
             &[],
         )
@@ -235,15 +240,18 @@ fn a_template_may_set_a_name_in_a_branch_and_call_a_later_macro() {
 
 #[test]
 fn findings_become_github_annotations() {
-    let mut sandbox = Sandbox::project();
-    sandbox.write(
+    let mut project = TestProject::with_failing_gate();
+    project.write(
         "a,b/w.yaml",
         "states:\n  - { name: a, run: '{{ 100% }}' }\n  - { name: b, agent: x, on: { ok: don } }\n",
     );
-    sandbox.env.push(("GITHUB_ACTIONS".into(), "true".into()));
-    sandbox.run(&["check", "a,b/w.yaml"]).exits(2).says("::error file=a%2Cb/w.yaml,line=3,col=36,endColumn=39,title=unknown-state::there is no state `don`%0Adid you mean `done`?\n");
+    project.env.push(("GITHUB_ACTIONS".into(), "true".into()));
+    project.run(&["check", "a,b/w.yaml"]).exits(2).says(
+        "::error file=a%2Cb/w.yaml,line=3,col=36,endColumn=39,title=unknown-state::there is no \
+         state `don`%0Adid you mean `done`?\n",
+    );
     assert_eq!(
-        sandbox
+        project
             .run(&["check", "a,b/w.yaml", "--json"])
             .stdout
             .lines()
@@ -253,9 +261,9 @@ fn findings_become_github_annotations() {
 }
 
 #[test]
-fn the_bound_follows_calls_lists_and_branches() {
-    let sandbox = Sandbox::new();
-    sandbox.write(
+fn the_bound_on_agent_calls_follows_calls_lists_and_branches() {
+    let project = TestProject::empty();
+    project.write(
         "inner.yaml",
         "states: [{name: a, agent: x, max: 3}, {name: b, judge: x, on: {fail: a}}]",
     );
@@ -266,11 +274,13 @@ fn the_bound_follows_calls_lists_and_branches() {
             "24",
         ),
         (
-            "{name: a, run: x, on: {ok: c, fail: b}}, {name: b, call: ./inner.yaml, on: {ok: done}}, {name: c, judge: x}",
+            "{name: a, run: x, on: {ok: c, fail: b}}, \
+             {name: b, call: ./inner.yaml, on: {ok: done}}, {name: c, judge: x}",
             "6",
         ),
         (
-            "{name: a, judge: x}, {name: b, call: ./inner.yaml, max: '{{ inputs.n }}', on: {fail: b}}",
+            "{name: a, judge: x}, {name: b, call: ./inner.yaml, max: '{{ inputs.n }}', \
+             on: {fail: b}}",
             "\"1 + 6 × inputs.n\"",
         ),
         (
@@ -278,11 +288,11 @@ fn the_bound_follows_calls_lists_and_branches() {
             "\"6 × items(a)\"",
         ),
     ] {
-        sandbox.write(
+        project.write(
             "w.yaml",
             &format!("inputs: {{n: {{type: int}}}}\nstates: [{states}]"),
         );
-        let checked = sandbox.run(&["check", "w.yaml", "--json"]).exits(0).json();
+        let checked = project.run(&["check", "w.yaml", "--json"]).exits(0).json();
         assert_eq!(
             checked["agent_calls"]
                 .as_object()
@@ -296,7 +306,7 @@ fn the_bound_follows_calls_lists_and_branches() {
         );
     }
     assert_eq!(
-        sandbox
+        project
             .run(&["run", "w.yaml", "5", "--dry-run", "--json"])
             .exits(0)
             .json()["agent_calls"],

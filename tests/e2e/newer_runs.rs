@@ -1,36 +1,38 @@
-//! A run that a newer loopcraft wrote is refused as such and left alone. Only real damage is called damage.
+//! Tests that a run written by a newer loopcraft is refused as newer and left unchanged.
+//!
+//! Only a run that is really damaged may be reported as damaged.
 
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{APPROVE, FIX, Sandbox, assert_has, assert_lacks};
+use crate::harness::{APPROVE, FIX, TestProject, assert_has, assert_lacks};
 
 const NEWER: &str = "written by a newer loopcraft";
 const DAMAGED: &str = "damaged";
 
 /// A run whose journal the test rewrites.
 struct StoredRun {
-    sandbox: Sandbox,
+    project: TestProject,
     journal: PathBuf,
 }
 
 impl StoredRun {
-    fn latest(sandbox: Sandbox) -> Self {
-        let journal = sandbox.run_file("journal.jsonl");
-        Self { sandbox, journal }
+    fn latest(project: TestProject) -> Self {
+        let journal = project.path_in_run("journal.jsonl");
+        Self { project, journal }
     }
 
-    /// A task that paused before its judge, and that `resume` would finish.
+    /// Starts a task that pauses before its judge, and that `resume` would finish.
     fn paused() -> Self {
-        let sandbox = Sandbox::project();
-        sandbox.judge("exit 1").task(&[]).exits(3);
-        sandbox.judge(APPROVE);
-        Self::latest(sandbox)
+        let project = TestProject::with_failing_gate();
+        project.judge("exit 1").run_task(&[]).exits(3);
+        project.judge(APPROVE);
+        Self::latest(project)
     }
 
     fn records(&self) -> Vec<Value> {
-        self.sandbox
+        self.project
             .read(&self.journal)
             .lines()
             .map(|line| serde_json::from_str(line).unwrap())
@@ -41,10 +43,10 @@ impl StoredRun {
         let mut records = self.records();
         edit(&mut records);
         let text: String = records.iter().map(|record| format!("{record}\n")).collect();
-        self.sandbox.write(&self.journal, &text);
+        self.project.write(&self.journal, &text);
     }
 
-    /// The event as the record that would come next.
+    /// Returns the event as the record that would come next in the journal.
     fn next_record(&self, mut event: Value) -> Value {
         let records = self.records();
         event["seq"] = json!(records.len() + 1);
@@ -57,14 +59,15 @@ impl StoredRun {
     }
 
     fn append_text(&self, text: &str) {
-        self.sandbox
-            .write(&self.journal, &(self.sandbox.read(&self.journal) + text));
+        self.project
+            .write(&self.journal, &(self.project.read(&self.journal) + text));
     }
 
-    /// Runs each command that reads runs. Each must give the one diagnosis and not the other, and change nothing.
+    /// Runs each command that reads runs. Each must print `expected` and not `wrong`, and must
+    /// change nothing.
     #[track_caller]
     fn assert_diagnosis(&self, expected: &str, wrong: &str) {
-        let before = self.sandbox.read(&self.journal);
+        let before = self.project.read(&self.journal);
         let commands: [&[&str]; 7] = [
             &["status"],
             &["runs"],
@@ -75,10 +78,10 @@ impl StoredRun {
             &["clean", "--history"],
         ];
         for command in commands {
-            let ran = self.sandbox.run(command);
-            let printed = ran.all();
+            let ran = self.project.run(command);
+            let printed = ran.printed();
             assert_eq!(
-                self.sandbox.read(&self.journal),
+                self.project.read(&self.journal),
                 before,
                 "{command:?} changed the journal"
             );
@@ -90,7 +93,7 @@ impl StoredRun {
                 !printed.contains(wrong),
                 "{command:?} said {wrong:?}:\n{printed}"
             );
-            // These two are about all runs, so they may go on with the others.
+            // These two commands cover all runs, so they may continue with the other runs.
             if !["runs", "clean"].contains(&command[0]) {
                 ran.exits(2);
             }
@@ -118,7 +121,7 @@ fn a_higher_format_is_newer() {
 #[test]
 fn a_higher_format_is_newer_whatever_else_the_file_holds() {
     let run = StoredRun::paused();
-    run.sandbox.write(
+    run.project.write(
         &run.journal,
         "{\"format\": 2, \"run\": {\"id\": [1, 2]}}\nno JSON here\nand no line end",
     );
@@ -163,14 +166,14 @@ fn an_unknown_enum_value_at_the_end_is_newer_and_is_not_cut_off() {
 
 #[test]
 fn clean_keeps_the_worktree_and_the_history_of_a_newer_run() {
-    let sandbox = Sandbox::project();
-    let status = sandbox.task(&["--isolated", "--json"]).exits(0).json();
+    let project = TestProject::with_failing_gate();
+    let status = project.run_task(&["--isolated", "--json"]).exits(0).json();
     let worktree = Path::new(status["workdir"].as_str().unwrap());
-    sandbox
+    project
         .run(&["clean", "--history", "--dry-run"])
         .exits(0)
         .says(&format!("would remove {}", worktree.display()));
-    let run = StoredRun::latest(sandbox);
+    let run = StoredRun::latest(project);
     run.append_event(json!({"event": "from_the_future"}));
 
     run.assert_called_newer();
@@ -181,18 +184,22 @@ fn clean_keeps_the_worktree_and_the_history_of_a_newer_run() {
 #[test]
 fn the_list_of_runs_shows_the_others_beside_a_newer_run() {
     let run = StoredRun::paused();
-    let other = run.sandbox.task(&["--isolated", "--json"]).exits(0).json();
+    let other = run
+        .project
+        .run_task(&["--isolated", "--json"])
+        .exits(0)
+        .json();
     run.append_event(json!({"event": "from_the_future"}));
 
-    let listed = run.sandbox.run(&["runs"]).exits(0).says(NEWER);
+    let listed = run.project.run(&["runs"]).exits(0).says(NEWER);
 
     assert_has(&listed.stdout, other["id"].as_str().unwrap());
 }
 
 #[test]
 fn the_stop_hook_lets_a_session_go_if_its_run_is_newer() {
-    let sandbox = Sandbox::project();
-    let mut start = sandbox.command(&["run", "task", "Fix the app", "--in-session"]);
+    let project = TestProject::with_failing_gate();
+    let mut start = project.command(&["run", "task", "Fix the app", "--in-session"]);
     assert!(
         start
             .env("CLAUDE_CODE_SESSION_ID", "A")
@@ -201,34 +208,34 @@ fn the_stop_hook_lets_a_session_go_if_its_run_is_newer() {
             .status
             .success()
     );
-    sandbox.sh(FIX);
-    let run = StoredRun::latest(sandbox);
+    project.sh(FIX);
+    let run = StoredRun::latest(project);
     run.append_event(json!({"event": "from_the_future"}));
-    let before = run.sandbox.read(&run.journal);
+    let before = run.project.read(&run.journal);
 
     let response = run
-        .sandbox
+        .project
         .session_hook("stop", json!({"session_id": "A"}))
         .json();
 
     assert!(response.get("decision").is_none(), "{response}");
     assert_has(response["systemMessage"].as_str().unwrap(), NEWER);
-    assert_eq!(run.sandbox.read(&run.journal), before);
+    assert_eq!(run.project.read(&run.journal), before);
 }
 
 #[test]
 fn pinned_files_in_a_higher_format_are_newer() {
     let run = StoredRun::paused();
-    run.sandbox.write(
+    run.project.write(
         run.journal.with_file_name("pinned-1.json"),
         r#"{"format": 2, "sources": []}"#,
     );
-    let before = run.sandbox.read(&run.journal);
+    let before = run.project.read(&run.journal);
 
-    let ran = run.sandbox.run(&["resume"]).exits(2).says(NEWER);
+    let ran = run.project.run(&["resume"]).exits(2).says(NEWER);
 
-    assert_lacks(&ran.all(), DAMAGED);
-    assert_eq!(run.sandbox.read(&run.journal), before);
+    assert_lacks(&ran.printed(), DAMAGED);
+    assert_eq!(run.project.read(&run.journal), before);
 }
 
 #[test]
@@ -264,15 +271,15 @@ fn an_unknown_event_out_of_sequence_is_damage() {
 }
 
 #[test]
-fn a_last_line_that_was_torn_is_still_dropped() {
+fn a_partly_written_last_line_is_still_dropped() {
     let run = StoredRun::paused();
     let record = run
         .next_record(json!({"event": "from_the_future"}))
         .to_string();
     run.append_text(record.trim_end_matches('}'));
 
-    run.sandbox.run(&["resume"]).exits(0);
+    run.project.run(&["resume"]).exits(0);
 
-    assert_eq!(run.sandbox.commits(), 1);
-    assert_lacks(&run.sandbox.read(&run.journal), "from_the_future");
+    assert_eq!(run.project.commit_count(), 1);
+    assert_lacks(&run.project.read(&run.journal), "from_the_future");
 }

@@ -1,11 +1,11 @@
-//! The built-in `plan`, and `loopcraft say`.
+//! Tests of the built-in `plan`, and of `loopcraft say`.
 
 use serde_json::json;
 
-use crate::sandbox::{APPROVE, FIX, Ran, Sandbox, assert_has, assert_lacks};
+use crate::harness::{APPROVE, CommandOutput, FIX, TestProject, assert_has, assert_lacks};
 
-fn run(sandbox: &Sandbox, flags: &[&str]) -> Ran {
-    sandbox.run(
+fn run_plan(project: &TestProject, flags: &[&str]) -> CommandOutput {
+    project.run(
         &[
             &["run", "plan", "--plan", "Mend it", "--name", "mend"],
             flags,
@@ -14,39 +14,43 @@ fn run(sandbox: &Sandbox, flags: &[&str]) -> Ran {
     )
 }
 
-/// Refuses with a numbered reason until its `accepting`th call.
-fn judge_accepting(sandbox: &Sandbox, accepting: u32) {
-    sandbox.judge(&format!("if [ $CALL -lt {accepting} ]; then printf '{{\"criteria_met\": false, \"reason\": \"gap\\\\n%s\"}}' $CALL; else {APPROVE}; fi"));
+/// Installs a judge that refuses with a numbered reason, until call number `accepting`.
+fn judge_accepting(project: &TestProject, accepting: u32) {
+    project.judge(&format!(
+        "if [ $CALL -lt {accepting} ]; \
+         then printf '{{\"criteria_met\": false, \"reason\": \"gap\\\\n%s\"}}' $CALL; \
+         else {APPROVE}; fi"
+    ));
 }
 
 #[test]
 fn worker_and_judge_alternate_until_the_plan_is_met() {
-    let sandbox = Sandbox::project();
-    judge_accepting(&sandbox, 3);
-    sandbox
+    let project = TestProject::with_failing_gate();
+    judge_accepting(&project, 3);
+    project
         .write("app.txt", "uncommitted")
         .worker("echo WORKER-WORDS; echo $CALL > app.txt");
-    run(&sandbox, &[])
+    run_plan(&project, &[])
         .exits(0)
         .says("mend-work-3")
         .says("mend-verify-3")
         .says("plan.md");
-    let workers = sandbox.prompts("worker");
+    let workers = project.prompts("worker");
     assert_has(&workers[0], "<plan>\nMend it\n</plan>");
     assert_lacks(&workers[0], "<previous-verification-failure>");
     assert_has(
         &workers[2],
         "<previous-verification-failure>\ngap\n2\n</previous-verification-failure>",
     );
-    assert_lacks(&sandbox.prompts("judge")[2], "WORKER-WORDS");
+    assert_lacks(&project.prompts("judge")[2], "WORKER-WORDS");
     assert_eq!(
         (
-            sandbox.commits(),
-            sandbox.read(sandbox.run_file("last_reason.md")).as_str()
+            project.commit_count(),
+            project.read(project.path_in_run("last_reason.md")).as_str()
         ),
         (0, "gap\n2\n")
     );
-    let history = sandbox.read(sandbox.run_file("history.log"));
+    let history = project.read(project.path_in_run("history.log"));
     let lines: Vec<&str> = history
         .lines()
         .inspect(|line| assert!(line[1..21].parse::<jiff::Timestamp>().is_ok()))
@@ -55,36 +59,41 @@ fn worker_and_judge_alternate_until_the_plan_is_met() {
     assert_eq!(
         lines[1..],
         [
-            "Z] iteration=2 worker_id=mend-work-2 judge=mend-verify-2 criteria_met=false reason=gap 2",
-            "Z] iteration=3 worker_id=mend-work-3 judge=mend-verify-3 criteria_met=true reason=looks right"
+            "Z] iteration=2 worker_id=mend-work-2 judge=mend-verify-2 criteria_met=false \
+             reason=gap 2",
+            "Z] iteration=3 worker_id=mend-work-3 judge=mend-verify-3 criteria_met=true \
+             reason=looks right"
         ]
     );
 }
 
 #[test]
-fn it_blocks_after_exactly_its_iterations_or_when_the_worker_gives_up() {
+fn a_plan_blocks_after_exactly_its_iterations_or_when_the_worker_gives_up() {
     for (flags, calls) in [(&["--max-iterations", "3"][..], 3), (&[], 10)] {
-        let sandbox = Sandbox::project();
-        judge_accepting(&sandbox, 99);
-        run(&sandbox, flags).exits(1).says("blocked");
+        let project = TestProject::with_failing_gate();
+        judge_accepting(&project, 99);
+        run_plan(&project, flags).exits(1).says("blocked");
         assert_eq!(
             (
-                sandbox.prompts("worker").len(),
-                sandbox.prompts("judge").len()
+                project.prompts("worker").len(),
+                project.prompts("judge").len()
             ),
             (calls, calls)
         );
     }
-    run(Sandbox::project().worker("echo 'BLOCKED: no access'"), &[])
-        .exits(1)
-        .says("no access");
+    run_plan(
+        TestProject::with_failing_gate().worker("echo 'BLOCKED: no access'"),
+        &[],
+    )
+    .exits(1)
+    .says("no access");
 }
 
 #[test]
 fn checks_come_before_the_judge() {
-    let sandbox = Sandbox::project();
-    run(
-        sandbox.worker(&format!("[ $CALL = 1 ] || {FIX}")),
+    let project = TestProject::with_failing_gate();
+    run_plan(
+        project.worker(&format!("[ $CALL = 1 ] || {FIX}")),
         &[
             "--check",
             "true",
@@ -95,11 +104,11 @@ fn checks_come_before_the_judge() {
         ],
     )
     .exits(0);
-    assert_has(&sandbox.prompts("worker")[1], "app says broken");
+    assert_has(&project.prompts("worker")[1], "app says broken");
     assert_eq!(
         (
-            sandbox.prompts("judge").len(),
-            sandbox.read("app.txt").as_str()
+            project.prompts("judge").len(),
+            project.read("app.txt").as_str()
         ),
         (1, "broken\n")
     );
@@ -107,18 +116,25 @@ fn checks_come_before_the_judge() {
 
 #[test]
 fn by_default_codex_works_and_sonnet_judges_where_they_are_installed() {
-    let sandbox = Sandbox::project();
-    let verdict = json!({"type": "result", "subtype": "success", "structured_output": {"criteria_met": true, "reason": "ok"}});
-    sandbox.config(json!({"agents": {}})).agent(
+    let project = TestProject::with_failing_gate();
+    let verdict = json!({
+        "type": "result",
+        "subtype": "success",
+        "structured_output": {"criteria_met": true, "reason": "ok"},
+    });
+    project.commit_config(json!({"agents": {}})).agent(
         "claude",
         &format!("echo claude \"$@\" >> $OUT/calls; echo '{verdict}'"),
     );
     let calls = |flags: &[&str]| {
-        run(&sandbox, flags).exits(0);
-        sandbox.sh("grep -oE '^[a-z]+|(--model|-m|--effort) [a-z0-9]+|effort=.[a-z]+' $OUT/calls | tr '\\n' ' '; rm $OUT/calls")
+        run_plan(&project, flags).exits(0);
+        project.sh(
+            "grep -oE '^[a-z]+|(--model|-m|--effort) [a-z0-9]+|effort=.[a-z]+' $OUT/calls | tr \
+             '\\n' ' '; rm $OUT/calls",
+        )
     };
     assert_eq!(calls(&[]), "claude --effort medium claude --model sonnet");
-    sandbox.agent(
+    project.agent(
         "codex",
         r#"echo codex "$@" >> $OUT/calls; echo '{"type": "turn.completed"}'"#,
     );
@@ -141,17 +157,18 @@ fn by_default_codex_works_and_sonnet_judges_where_they_are_installed() {
 
 #[test]
 fn a_note_reaches_one_worker_and_an_amendment_reaches_everyone() {
-    let sandbox = Sandbox::project();
-    judge_accepting(&sandbox, 3);
-    run(
-        sandbox.worker(
-            "[ $CALL != 1 ] || { \"$LOOPCRAFT\" say 'NOTE {{ x }}'; \"$LOOPCRAFT\" say mend --amend AMENDED; }",
+    let project = TestProject::with_failing_gate();
+    judge_accepting(&project, 3);
+    run_plan(
+        project.worker(
+            "[ $CALL != 1 ] || { \"$LOOPCRAFT\" say 'NOTE {{ x }}'; \
+             \"$LOOPCRAFT\" say mend --amend AMENDED; }",
         ),
         &[],
     )
     .exits(0);
     let has = |agent: &str, word: &str| {
-        sandbox
+        project
             .prompts(agent)
             .iter()
             .map(|prompt| prompt.contains(word))
@@ -165,39 +182,42 @@ fn a_note_reaches_one_worker_and_an_amendment_reaches_everyone() {
         (has("worker", "Mend it\n\nAMENDED"), has("judge", "AMENDED")),
         (vec![false, true, true], vec![true; 3])
     );
-    sandbox.run(&["say", "late"]).exits(2).says("has ended");
+    project.run(&["say", "late"]).exits(2).says("has ended");
 }
 
 #[test]
 fn a_note_outlasts_a_kill_of_the_worker_that_had_it() {
-    let sandbox = Sandbox::project();
-    sandbox
+    let project = TestProject::with_failing_gate();
+    project
         .worker("[ $CALL = 2 ] || { touch $OUT/busy; sleep 600; }")
-        .flow("states: [{name: a, use: pause}, {name: b, agent: Go}]", &[])
+        .run_workflow("states: [{name: a, use: pause}, {name: b, agent: Go}]", &[])
         .exits(3);
-    sandbox
+    project
         .run(&["say", "--amend", "x"])
         .exits(2)
         .says("no live input");
-    sandbox.run(&["say", "NOTE"]).exits(0);
-    let running = sandbox.spawn(&["resume"]);
-    sandbox.wait_for("busy");
+    project.run(&["say", "NOTE"]).exits(0);
+    let running = project.spawn(&["resume"]);
+    project.wait_for("busy");
     running.kill();
-    sandbox.run(&["resume"]).exits(0);
-    assert_has(&sandbox.prompts("worker")[1], "NOTE");
+    project.run(&["resume"]).exits(0);
+    assert_has(&project.prompts("worker")[1], "NOTE");
 }
 
 #[test]
 #[cfg(debug_assertions)]
 fn a_killed_run_logs_each_iteration_once() {
-    let sandbox = Sandbox::project();
-    sandbox.worker("echo $LOOPCRAFT_VISIT > app.txt").judge(&format!(
-        "if grep -q 3 app.txt; then {APPROVE}; else echo '{{\"criteria_met\": false, \"reason\": \"no\"}}'; fi"
-    ));
-    assert!(sandbox.run_killed_throughout(&["run", "plan", "Mend it"], 0) > 5);
+    let project = TestProject::with_failing_gate();
+    project
+        .worker("echo $LOOPCRAFT_VISIT > app.txt")
+        .judge(&format!(
+            "if grep -q 3 app.txt; then {APPROVE}; \
+             else echo '{{\"criteria_met\": false, \"reason\": \"no\"}}'; fi"
+        ));
+    assert!(project.run_killed_throughout(&["run", "plan", "Mend it"], 0) > 5);
     assert_eq!(
-        sandbox
-            .read(sandbox.run_file("history.log"))
+        project
+            .read(project.path_in_run("history.log"))
             .lines()
             .map(|line| &line[23..34])
             .collect::<Vec<_>>(),

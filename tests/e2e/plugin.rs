@@ -1,13 +1,16 @@
-//! The plugin's hook script, called as hooks.json calls it. `real_clis` has what needs a real client.
+//! Tests of the plugin's hook script, called as `hooks.json` calls it.
+//!
+//! The tests that need a real client are in `real_clis`.
 
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{Ran, Sandbox, assert_has};
+use crate::harness::{CommandOutput, TestProject, assert_has};
 
-/// Whatever a shell, a here-document, JSON or a client's skill template might rewrite or run.
-pub const AWKWARD: &str = "Don't \"fix\" $HOME, $1, $ARGUMENTS or ${CLAUDE_SESSION_ID}: 100%s & 한글 🙂\n\n\
+/// Text with everything that a shell, a here-document, JSON or a client's skill template might
+/// rewrite or run.
+pub const SPECIAL_CHARACTERS: &str = "Don't \"fix\" $HOME, $1, $ARGUMENTS or ${CLAUDE_SESSION_ID}: 100%s & 한글 🙂\n\n\
     \t$(touch ran) `touch ran` !`touch ran` \\n \\\\\" \\u0041 \u{1b}[0m \"prompt\":\"/x\"\n\
     ```sh\ntouch ran\n```\n```!\ntouch ran\n```\nEOF\ntouch ran --no-distill \\";
 const EVENTS: [&str; 4] = ["PreCompact", "UserPromptSubmit", "SessionStart", "Stop"];
@@ -20,16 +23,16 @@ fn manifest(path: &str) -> Value {
     serde_json::from_slice(&std::fs::read(repository().join("plugin").join(path)).unwrap()).unwrap()
 }
 
-fn data(sandbox: &Sandbox) -> PathBuf {
-    sandbox.home().join("the plugin's data")
+fn plugin_data_dir(project: &TestProject) -> PathBuf {
+    project.home().join("the plugin's data")
 }
 
-/// Its stdout. It must exit 0.
+/// Runs the plugin's hook for this event, asserts that it exits 0, and returns its stdout.
 #[track_caller]
-fn fire(sandbox: &Sandbox, event: &str, payload: &Value) -> String {
+fn call_hook(project: &TestProject, event: &str, payload: &Value) -> String {
     let hooks = manifest("hooks/hooks.json");
-    sandbox.write(sandbox.out("payload"), &payload.to_string());
-    let mut command = sandbox.program("sh");
+    project.write(project.out("payload"), &payload.to_string());
+    let mut command = project.program("sh");
     command
         .args([
             "-c",
@@ -39,41 +42,45 @@ fn fire(sandbox: &Sandbox, event: &str, payload: &Value) -> String {
         ])
         .envs([
             ("CLAUDE_PLUGIN_ROOT", repository().join("plugin")),
-            ("CLAUDE_PLUGIN_DATA", data(sandbox)),
+            ("CLAUDE_PLUGIN_DATA", plugin_data_dir(project)),
         ])
-        .envs(sandbox.env.iter().cloned())
-        .stdin(std::fs::File::open(sandbox.out("payload")).unwrap());
-    Ran::from(command.output().unwrap()).exits(0).stdout
+        .envs(project.env.iter().cloned())
+        .stdin(std::fs::File::open(project.out("payload")).unwrap());
+    CommandOutput::from(command.output().unwrap())
+        .exits(0)
+        .stdout
 }
 
-fn fire_all(sandbox: &Sandbox) -> [String; 4] {
-    EVENTS.map(|event| fire(sandbox, event, &json!({"prompt": "hello"})))
+fn call_all_hooks(project: &TestProject) -> [String; 4] {
+    EVENTS.map(|event| call_hook(project, event, &json!({"prompt": "hello"})))
 }
 
-fn message(reply: &str) -> String {
+/// Returns the message for the user in a hook's reply, and asserts that the reply blocks nothing.
+fn system_message(reply: &str) -> String {
     let reply: Value = serde_json::from_str(reply).unwrap();
     assert_eq!(reply.get("decision"), None);
     reply["systemMessage"].as_str().unwrap().into()
 }
 
-/// The arguments that the model is given for this prompt, as a shell splits them, with a file's text for its path.
+/// Returns the arguments that the model is given for this prompt, split as a shell splits them. The
+/// path of a file is replaced by the file's text.
 fn arguments(prompt: &str) -> Vec<String> {
-    let sandbox = Sandbox::new();
-    let reply = fire(
-        &sandbox,
+    let project = TestProject::empty();
+    let reply = call_hook(
+        &project,
         "UserPromptSubmit",
         &json!({"cwd": "\"prompt\":\"/", "prompt": prompt, "z": "\\"}),
     );
-    assert!(!sandbox.exists("ran"));
+    assert!(!project.exists("ran"));
     let words = reply
         .replace("<loopcraft-arguments>", "")
         .replace("</loopcraft-arguments>", "");
-    let words = sandbox.sh(&format!("printf '%s\\n' {words}"));
+    let words = project.sh(&format!("printf '%s\\n' {words}"));
     words
         .lines()
         .map(|word| {
             if word.starts_with('/') {
-                sandbox.read(word)
+                project.read(word)
             } else {
                 word.into()
             }
@@ -91,14 +98,14 @@ fn the_plugin_has_the_programs_version() {
 
 #[test]
 fn each_event_and_its_payload_reach_the_program_and_the_reply_comes_back() {
-    let sandbox = Sandbox::new();
-    sandbox.executable(
-        &sandbox.bin().join("loopcraft"),
+    let project = TestProject::empty();
+    project.write_executable(
+        &project.bin().join("loopcraft"),
         r#"printf '%s\n' "$* $(cat) a\nb""#,
     );
     let reply = |event: &str| format!("hook {event} {{\"prompt\":\"hello\"}} a\\nb\n");
     assert_eq!(
-        fire_all(&sandbox),
+        call_all_hooks(&project),
         [
             reply("pre-compact"),
             String::new(),
@@ -110,53 +117,53 @@ fn each_event_and_its_payload_reach_the_program_and_the_reply_comes_back() {
 
 #[test]
 fn a_missing_program_is_mentioned_once() {
-    let sandbox = Sandbox::new();
-    let [compact, prompt, start, stop] = fire_all(&sandbox);
-    assert_has(&message(&start), "cargo install --locked --path .");
+    let project = TestProject::empty();
+    let [compact, prompt, start, stop] = call_all_hooks(&project);
+    assert_has(&system_message(&start), "cargo install --locked --path .");
     assert_eq!(
-        [compact, prompt, stop, fire_all(&sandbox).concat()].concat(),
+        [compact, prompt, stop, call_all_hooks(&project).concat()].concat(),
         ""
     );
 }
 
 #[test]
 fn a_failing_program_lets_the_session_stop_and_the_user_is_told() {
-    let sandbox = Sandbox::new();
+    let project = TestProject::empty();
     for (ending, code) in [("exit 2", "exit code 2"), ("kill -9 $$", "exit code 137")] {
         let script = format!("echo '{{\"decision\": \"block\"}}'; {ending}");
-        sandbox.executable(&sandbox.bin().join("loopcraft"), &script);
-        let [compact, _, _, stop] = fire_all(&sandbox);
-        assert_has(&message(&stop), code);
+        project.write_executable(&project.bin().join("loopcraft"), &script);
+        let [compact, _, _, stop] = call_all_hooks(&project);
+        assert_has(&system_message(&stop), code);
         assert_eq!(compact, "");
     }
 }
 
 #[test]
 fn a_plugin_that_was_removed_under_a_session_lets_it_stop() {
-    let mut sandbox = Sandbox::new();
-    sandbox.env.push((
+    let mut project = TestProject::empty();
+    project.env.push((
         "CLAUDE_PLUGIN_ROOT".into(),
-        sandbox.out("gone").display().to_string(),
+        project.out("gone").display().to_string(),
     ));
-    assert_eq!(fire_all(&sandbox).concat(), "");
+    assert_eq!(call_all_hooks(&project).concat(), "");
 }
 
 #[test]
 fn loop_disable_silences_every_hook() {
-    let mut sandbox = Sandbox::new();
-    sandbox.env.push(("LOOP_DISABLE".into(), "1".into()));
-    assert_eq!(fire_all(&sandbox).concat(), "");
-    sandbox.executable(&sandbox.bin().join("loopcraft"), "echo called");
-    assert_eq!(fire_all(&sandbox).concat(), "");
+    let mut project = TestProject::empty();
+    project.env.push(("LOOP_DISABLE".into(), "1".into()));
+    assert_eq!(call_all_hooks(&project).concat(), "");
+    project.write_executable(&project.bin().join("loopcraft"), "echo called");
+    assert_eq!(call_all_hooks(&project).concat(), "");
     assert_eq!(
-        fire(
-            &sandbox,
+        call_hook(
+            &project,
             "UserPromptSubmit",
             &json!({"prompt": "/loopcraft:loop-task Fix it"})
         ),
         ""
     );
-    assert!(!data(&sandbox).exists());
+    assert!(!plugin_data_dir(&project).exists());
 }
 
 #[test]
@@ -166,9 +173,12 @@ fn a_skills_text_is_saved_byte_for_byte() {
         ("$loopcraft:distill\n", "--symptom-file"),
         ("/auto-loop ", "--request-file"),
     ] {
-        assert_eq!(arguments(&format!("{skill}{AWKWARD}")), [flag, AWKWARD]);
+        assert_eq!(
+            arguments(&format!("{skill}{SPECIAL_CHARACTERS}")),
+            [flag, SPECIAL_CHARACTERS]
+        );
     }
-    let long = AWKWARD.repeat(1000);
+    let long = SPECIAL_CHARACTERS.repeat(1000);
     assert_eq!(
         arguments(&format!("/loop-task {long}")),
         ["--task-file", &long]

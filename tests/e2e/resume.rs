@@ -1,50 +1,52 @@
-//! What `resume` goes by, and what it leaves alone.
+//! Tests of what `resume` continues from, and of what it leaves unchanged.
 
 use serde_json::json;
 
-use crate::sandbox::{APPROVE, FIX, Sandbox, assert_has, assert_lacks, eventually};
+use crate::harness::{APPROVE, FIX, TestProject, assert_has, assert_lacks, eventually};
 
-/// Kills the engine while the worker's first call, having run `before`, is still going.
-fn kill_during(sandbox: &Sandbox, before: &str) {
-    sandbox.worker(&format!(
+/// Starts `task`, and kills the engine during the worker's first call, after that call has run the
+/// script `before`.
+fn kill_during(project: &TestProject, before: &str) {
+    project.worker(&format!(
         "if [ $CALL = 1 ]; then {before}; touch $OUT/busy; sleep 600; fi; {FIX}"
     ));
-    let running = sandbox.spawn(&["run", "task", "Fix the app"]);
-    sandbox.wait_for("busy");
-    assert_eq!(sandbox.status()["status"], "running");
+    let running = project.spawn(&["run", "task", "Fix the app"]);
+    project.wait_for("busy");
+    assert_eq!(project.status()["status"], "running");
     running.kill();
-    assert_eq!(sandbox.status()["status"], "interrupted");
+    assert_eq!(project.status()["status"], "interrupted");
 }
 
-/// Until the guardian has tidied up, as it has by the time a person looks.
-fn wait_for_guardian(sandbox: &Sandbox) {
-    let lock = std::fs::File::open(sandbox.run_file("guardian.lock")).unwrap();
+/// Waits until the guardian has cleaned up, as it has by the time a person looks.
+fn wait_for_guardian(project: &TestProject) {
+    let lock = std::fs::File::open(project.path_in_run("guardian.lock")).unwrap();
     eventually("the guardian", || lock.try_lock().is_ok());
 }
 
-fn paused_before_judging() -> Sandbox {
-    let sandbox = Sandbox::project();
-    sandbox.judge("exit 1").task(&[]).exits(3);
-    sandbox.judge(APPROVE);
-    sandbox
+fn paused_before_judging() -> TestProject {
+    let project = TestProject::with_failing_gate();
+    project.judge("exit 1").run_task(&[]).exits(3);
+    project.judge(APPROVE);
+    project
 }
 
 #[test]
-fn the_step_in_flight_runs_again_over_the_files_as_they_were_left() {
-    let sandbox = Sandbox::project();
-    // An edit of the set-up in the last milliseconds before a kill could be the user's, so this one comes earlier.
+fn the_interrupted_step_runs_again_on_the_files_as_they_were_left() {
+    let project = TestProject::with_failing_gate();
+    // An edit of the set-up in the last milliseconds before a kill could be the user's, so this
+    // edit is made earlier.
     kill_during(
-        &sandbox,
+        &project,
         "touch half.txt; git add -A; git commit -qm Half; echo {} > .loop/config.json; sleep 0.05",
     );
     assert_eq!(
-        sandbox.run(&["resume", "--json"]).exits(0).json()["visits"]["work"],
+        project.run(&["resume", "--json"]).exits(0).json()["visits"]["work"],
         1
     );
     assert_eq!(
         (
-            sandbox.committed().as_str(),
-            sandbox.sh("git log --format=%s").as_str()
+            project.last_commit_files().as_str(),
+            project.sh("git log --format=%s").as_str()
         ),
         ("app.txt half.txt", "Fix the app\nSet up")
     );
@@ -52,35 +54,38 @@ fn the_step_in_flight_runs_again_over_the_files_as_they_were_left() {
 
 #[test]
 fn discard_saves_and_rolls_back_the_half_done_step() {
-    let sandbox = Sandbox::project();
-    kill_during(&sandbox, "echo HALF > half.txt");
-    sandbox
+    let project = TestProject::with_failing_gate();
+    kill_during(&project, "echo HALF > half.txt");
+    project
         .run(&["resume", "--discard"])
         .exits(0)
         .says("rolled back half.txt");
     assert_eq!(
-        (sandbox.committed().as_str(), sandbox.exists("half.txt")),
+        (
+            project.last_commit_files().as_str(),
+            project.exists("half.txt")
+        ),
         ("app.txt", false)
     );
-    assert_has(&sandbox.saved("half.txt"), "HALF");
+    assert_has(&project.saved_versions("half.txt"), "HALF");
 }
 
 #[test]
-fn what_the_user_does_after_a_kill_is_theirs() {
-    let sandbox = Sandbox::project();
-    kill_during(&sandbox, "true");
-    wait_for_guardian(&sandbox);
-    sandbox
-        .config(json!({"maxRetries": 7}))
+fn changes_that_the_user_makes_after_a_kill_are_not_taken_for_the_agents() {
+    let project = TestProject::with_failing_gate();
+    kill_during(&project, "true");
+    wait_for_guardian(&project);
+    project
+        .commit_config(json!({"maxRetries": 7}))
         .run(&["resume"])
         .exits(0)
         .says("moved forward")
         .says("--reload");
-    assert_has(&sandbox.read(".loop/config.json"), "maxRetries");
+    assert_has(&project.read(".loop/config.json"), "maxRetries");
     assert_eq!(
         (
-            sandbox.committed().as_str(),
-            sandbox.sh("git rev-list --count HEAD").as_str()
+            project.last_commit_files().as_str(),
+            project.sh("git rev-list --count HEAD").as_str()
         ),
         ("app.txt", "3")
     );
@@ -88,31 +93,33 @@ fn what_the_user_does_after_a_kill_is_theirs() {
 
 #[test]
 fn a_commit_that_an_agent_makes_as_it_is_ended_is_not_taken_for_the_users() {
-    let sandbox = Sandbox::project();
+    let project = TestProject::with_failing_gate();
     kill_during(
-        &sandbox,
-        "trap 'sleep 0.2; touch sly; git add sly; git commit -qm Sly && touch $OUT/committed; exit' TERM; exec >/dev/null 2>&1",
+        &project,
+        "trap 'sleep 0.2; touch sly; git add sly; git commit -qm Sly && touch $OUT/committed; \
+         exit' TERM; exec >/dev/null 2>&1",
     );
-    sandbox.wait_for("committed");
-    wait_for_guardian(&sandbox);
-    sandbox.run(&["resume"]).exits(0).says(&format!(
+    project.wait_for("committed");
+    wait_for_guardian(&project);
+    project.run(&["resume"]).exits(0).says(&format!(
         "run {}: resumed",
-        sandbox.status()["id"].as_str().unwrap()
+        project.status()["id"].as_str().unwrap()
     ));
-    assert_eq!(sandbox.committed(), "app.txt sly");
-    assert_has(&sandbox.prompts("judge")[0], "sly");
+    assert_eq!(project.last_commit_files(), "app.txt sly");
+    assert_has(&project.prompts("judge")[0], "sly");
 }
 
 #[test]
 fn damage_to_a_long_journal_is_reported_though_its_size_stays() {
-    let sandbox = Sandbox::new();
-    let flow = "states: [{name: a, set: {big: \"{{ 'x' * 20000 }}\"}, max: 60, on: {ok: a, exhausted: b}}, {name: b, use: pause}]";
-    sandbox.flow(flow, &[]).exits(3);
-    let journal = sandbox.run_file("journal.jsonl");
-    let whole = sandbox.read(&journal);
+    let project = TestProject::empty();
+    let flow = "states: [{name: a, set: {big: \"{{ 'x' * 20000 }}\"}, \
+        max: 60, on: {ok: a, exhausted: b}}, {name: b, use: pause}]";
+    project.run_workflow(flow, &[]).exits(3);
+    let journal = project.path_in_run("journal.jsonl");
+    let whole = project.read(&journal);
     assert!(whole.len() > 1 << 20);
-    sandbox.write(&journal, &whole.replacen("\"seq\":4,", "\"seq\":5,", 1));
-    sandbox
+    project.write(&journal, &whole.replacen("\"seq\":4,", "\"seq\":5,", 1));
+    project
         .run(&["status"])
         .exits(2)
         .says("journal.jsonl:4: the journal is damaged");
@@ -120,67 +127,71 @@ fn damage_to_a_long_journal_is_reported_though_its_size_stays() {
 
 #[test]
 fn an_edited_definition_is_taken_only_on_reload() {
-    let sandbox = Sandbox::new();
+    let project = TestProject::empty();
     let flow = |word: &str| {
         format!(
-            "inputs: {{{word}: {{default: {word}}}}}\nstates:\n- {{name: a, use: pause}}\n- {{name: b, run: 'echo {{{{ inputs.{word} }}}} >> said'}}\n- {{name: c, use: pause, max: 3, on: {{ok: b}}}}"
+            "inputs: {{{word}: {{default: {word}}}}}\nstates:\n- {{name: a, use: pause}}\n\
+             - {{name: b, run: 'echo {{{{ inputs.{word} }}}} >> said'}}\n\
+             - {{name: c, use: pause, max: 3, on: {{ok: b}}}}"
         )
     };
-    sandbox.flow(&flow("old"), &[]).exits(3);
-    sandbox.flow_file(&flow("new"));
-    sandbox
+    project.run_workflow(&flow("old"), &[]).exits(3);
+    project.write_workflow(&flow("new"));
+    project
         .run(&["resume"])
         .exits(3)
         .says("pinned version")
         .says("--reload");
-    sandbox.run(&["resume", "--reload"]).exits(3);
-    assert_eq!(sandbox.read("said"), "old\nnew\n");
-    sandbox.flow_file("states: [{name: other, run: 'true'}]");
-    sandbox
+    project.run(&["resume", "--reload"]).exits(3);
+    assert_eq!(project.read("said"), "old\nnew\n");
+    project.write_workflow("states: [{name: other, run: 'true'}]");
+    project
         .run(&["resume", "--reload"])
         .exits(2)
         .says("the run is at `c`");
 }
 
 #[test]
-fn a_new_run_has_nothing_of_the_one_before() {
-    let sandbox = Sandbox::project();
-    let first = sandbox
+fn a_new_run_inherits_nothing_from_the_previous_one() {
+    let project = TestProject::with_failing_gate();
+    let first = project
         .worker("echo 'BLOCKED: ALPHA-REASON'")
         .run(&["run", "task", "ALPHA", "--json"])
         .exits(1)
         .json();
-    let second = sandbox
+    let second = project
         .worker(FIX)
         .run(&["run", "task", "BETA", "--json"])
         .exits(0)
         .json();
     assert_ne!(first["id"], second["id"]);
-    assert_lacks(&sandbox.prompts("worker")[1], "ALPHA");
+    assert_lacks(&project.prompts("worker")[1], "ALPHA");
     assert_eq!(
-        sandbox
+        project
             .run(&["status", &first["id"].as_str().unwrap()[..6], "--json"])
             .json()["status"],
         "blocked"
     );
-    sandbox.run(&["resume"]).exits(0).says("done");
-    assert_eq!(sandbox.prompts("worker").len(), 2);
+    project.run(&["resume"]).exits(0).says("done");
+    assert_eq!(project.prompts("worker").len(), 2);
 }
 
 #[test]
 fn retry_gives_a_blocked_run_fresh_attempts_and_the_last_failure() {
-    let sandbox = Sandbox::project();
-    sandbox.config(json!({"maxRetries": 1})).worker(&format!(
-        "if [ $CALL -lt 4 ]; then echo \"wrong $CALL\" > app.txt; else {FIX}; fi"
-    ));
-    sandbox.task(&[]).exits(1);
-    sandbox.run(&["resume"]).exits(1).says("--retry");
-    sandbox
+    let project = TestProject::with_failing_gate();
+    project
+        .commit_config(json!({"maxRetries": 1}))
+        .worker(&format!(
+            "if [ $CALL -lt 4 ]; then echo \"wrong $CALL\" > app.txt; else {FIX}; fi"
+        ));
+    project.run_task(&[]).exits(1);
+    project.run(&["resume"]).exits(1).says("--retry");
+    project
         .run(&["resume", "--retry"])
         .exits(0)
         .says("attempt 4 of 4");
-    assert_has(&sandbox.prompts("worker")[2], "app says wrong 2");
-    sandbox
+    assert_has(&project.prompts("worker")[2], "app says wrong 2");
+    project
         .run(&["resume", "--retry"])
         .exits(2)
         .says("this one is done");
@@ -188,14 +199,14 @@ fn retry_gives_a_blocked_run_fresh_attempts_and_the_last_failure() {
 
 #[test]
 fn an_edit_during_a_pause_is_kept_and_checked() {
-    let sandbox = paused_before_judging();
-    sandbox
+    let project = paused_before_judging();
+    project
         .write("app.txt", "by hand\n")
         .worker("echo fixed >> app.txt")
         .run(&["resume"])
         .exits(0)
         .says("app says by hand");
-    assert_eq!(sandbox.sh("git show HEAD:app.txt"), "by hand\nfixed");
+    assert_eq!(project.sh("git show HEAD:app.txt"), "by hand\nfixed");
 }
 
 #[test]
@@ -207,43 +218,43 @@ fn a_branch_that_moved_other_than_forward_keeps_the_run_paused() {
         ),
         ("git checkout -qb other", "git checkout -q main"),
     ] {
-        let sandbox = paused_before_judging();
-        sandbox.sh(away);
-        sandbox.run(&["resume"]).exits(3).says("other than forward");
-        sandbox.sh(back);
-        sandbox.run(&["resume"]).exits(0);
+        let project = paused_before_judging();
+        project.sh(away);
+        project.run(&["resume"]).exits(3).says("other than forward");
+        project.sh(back);
+        project.run(&["resume"]).exits(0);
     }
 }
 
 #[test]
 fn an_interrupted_once_step_is_for_a_person_to_decide() {
     for (answer, calls, exit) in [("ok", 1, 0), ("fail", 1, 1), ("again", 2, 0)] {
-        let sandbox = Sandbox::new();
-        sandbox.agent("deploy", "[ $CALL = 2 ] || { touch $OUT/busy; sleep 600; }");
-        let running = sandbox.spawn(&[
+        let project = TestProject::empty();
+        project.agent("deploy", "[ $CALL = 2 ] || { touch $OUT/busy; sleep 600; }");
+        let running = project.spawn(&[
             "run",
-            &sandbox.flow_file("states: [{name: deploy, run: deploy, once: true}]"),
+            &project.write_workflow("states: [{name: deploy, run: deploy, once: true}]"),
         ]);
-        sandbox.wait_for("busy");
+        project.wait_for("busy");
         running.kill();
         assert_eq!(
-            sandbox
+            project
                 .run(&["resume", "--json"])
                 .exits(3)
                 .says("again|ok|fail")
                 .json()["status"],
             "paused"
         );
-        sandbox.run(&["answer", answer]).exits(exit);
-        assert_eq!(sandbox.prompts("deploy").len(), calls);
+        project.run(&["answer", answer]).exits(exit);
+        assert_eq!(project.prompts("deploy").len(), calls);
     }
 }
 
 #[test]
 fn damage_in_the_middle_of_a_journal_is_reported_and_left_alone() {
-    let sandbox = paused_before_judging();
-    let journal = sandbox.run_file("journal.jsonl");
-    let whole = sandbox.read(&journal);
+    let project = paused_before_judging();
+    let journal = project.path_in_run("journal.jsonl");
+    let whole = project.read(&journal);
     let lines: Vec<&str> = whole.split_inclusive('\n').collect();
     for (damaged, message) in [
         (
@@ -259,65 +270,66 @@ fn damage_in_the_middle_of_a_journal_is_reported_and_left_alone() {
             "newer loopcraft",
         ),
     ] {
-        sandbox
+        project
             .write(&journal, &damaged)
             .run(&["resume"])
             .exits(2)
             .says(message);
-        assert_eq!(sandbox.read(&journal), damaged);
+        assert_eq!(project.read(&journal), damaged);
     }
-    sandbox
+    project
         .write(&journal, &format!("{whole}{{\"seq\":"))
         .write(journal.with_file_name("checkpoint.json"), "junk")
         .write(journal.with_file_name("index"), "junk");
-    sandbox.run(&["resume"]).exits(0);
+    project.run(&["resume"]).exits(0);
 }
 
 #[test]
 fn a_file_that_the_user_adds_before_any_work_stays_out_of_the_commit() {
-    let sandbox = Sandbox::project();
+    let project = TestProject::with_failing_gate();
     let flow =
         "states: [{name: wait, use: pause}, {name: work, agent: Go}, {name: commit, commit: Fix}]";
-    sandbox.flow(flow, &[]).exits(3);
-    sandbox.write("mine.txt", "mine").run(&["resume"]).exits(0);
-    assert_eq!(sandbox.committed(), "app.txt");
-    assert_eq!(sandbox.sh("git status --porcelain"), "?? mine.txt");
+    project.run_workflow(flow, &[]).exits(3);
+    project.write("mine.txt", "mine").run(&["resume"]).exits(0);
+    assert_eq!(project.last_commit_files(), "app.txt");
+    assert_eq!(project.sh("git status --porcelain"), "?? mine.txt");
 }
 
 #[test]
 fn rolling_back_the_work_leaves_a_file_that_the_user_added_during_a_pause() {
-    let sandbox = Sandbox::project();
-    let flow = "states: [{name: work, agent: Go}, {name: wait, use: pause}, {name: undo, use: work.restore}]";
-    sandbox.flow(flow, &[]).exits(3);
-    sandbox.write("mine.txt", "mine").run(&["resume"]).exits(0);
-    assert_eq!(sandbox.sh("git status --porcelain"), "?? mine.txt");
+    let project = TestProject::with_failing_gate();
+    let flow = "states: [{name: work, agent: Go}, {name: wait, use: pause}, \
+        {name: undo, use: work.restore}]";
+    project.run_workflow(flow, &[]).exits(3);
+    project.write("mine.txt", "mine").run(&["resume"]).exits(0);
+    assert_eq!(project.sh("git status --porcelain"), "?? mine.txt");
 }
 
 #[test]
 fn discard_also_saves_an_edit_that_was_made_after_the_kill() {
-    let sandbox = Sandbox::project();
-    kill_during(&sandbox, "echo HALF > half.txt");
-    wait_for_guardian(&sandbox);
-    sandbox
+    let project = TestProject::with_failing_gate();
+    kill_during(&project, "echo HALF > half.txt");
+    wait_for_guardian(&project);
+    project
         .write("half.txt", "BY-HAND\n")
         .run(&["resume", "--discard"])
         .exits(0)
         .says("rolled back half.txt");
-    assert_has(&sandbox.saved("half.txt"), "BY-HAND");
+    assert_has(&project.saved_versions("half.txt"), "BY-HAND");
 }
 
 #[test]
-fn a_damaged_checkpoint_is_not_believed_though_it_is_valid_json() {
-    let sandbox = Sandbox::new();
-    sandbox
-        .flow(
+fn a_damaged_checkpoint_is_not_trusted_though_it_is_valid_json() {
+    let project = TestProject::empty();
+    project
+        .run_workflow(
             "states: [{name: wait, use: pause, with: {reason: TRUE-REASON}}]",
             &[],
         )
         .exits(3);
-    let path = sandbox.run_file("checkpoint.json");
-    let checkpoint = sandbox.read(&path);
+    let path = project.path_in_run("checkpoint.json");
+    let checkpoint = project.read(&path);
     assert_has(&checkpoint, "TRUE-REASON");
-    sandbox.write(&path, &checkpoint.replace("TRUE-REASON", "FALSE-REASON"));
-    assert_eq!(sandbox.status()["reason"], "TRUE-REASON");
+    project.write(&path, &checkpoint.replace("TRUE-REASON", "FALSE-REASON"));
+    assert_eq!(project.status()["reason"], "TRUE-REASON");
 }

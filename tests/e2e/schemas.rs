@@ -1,13 +1,13 @@
-//! The schemas take what loopcraft takes and writes, and refuse typical slips.
+//! Tests that the schemas accept what loopcraft reads and writes, and refuse typical mistakes.
 
 use serde_json::{Value, json};
 
-use crate::backlog::{backlog, with_items};
-use crate::sandbox::Sandbox;
+use crate::backlog::{run_backlog, with_items};
+use crate::harness::TestProject;
 
 fn schema(name: &str) -> jsonschema::Validator {
     jsonschema::validator_for(
-        &Sandbox::new()
+        &TestProject::empty()
             .run(&["schema", name, "--json"])
             .exits(0)
             .json(),
@@ -29,8 +29,9 @@ fn assert_valid(schema: &jsonschema::Validator, value: &Value, what: &str) {
 
 #[test]
 fn every_workflow_and_test_file_fits_its_schema() {
-    let (workflow, test) = (schema("workflow"), schema("test"));
-    let files = Sandbox::new().sh(&format!(
+    let workflow = schema("workflow");
+    let test = schema("test");
+    let files = TestProject::empty().sh(&format!(
         "cd '{}'; find \"$PWD/workflows\" \"$PWD/docs\" -name '*.yaml'",
         env!("CARGO_MANIFEST_DIR")
     ));
@@ -64,31 +65,34 @@ fn every_workflow_and_test_file_fits_its_schema() {
 }
 
 #[test]
-fn what_a_run_reads_and_writes_fits_the_others() {
-    let sandbox = with_items(
+fn what_a_run_reads_and_writes_fits_its_schema() {
+    let project = with_items(
         &["Make a", "Break b"],
         json!({"$schema": "x", "budget": {"time": 3600}, "timeouts": {"step": "1h"}}),
     );
-    backlog(sandbox.vault(), &[]).exits(1);
+    run_backlog(project.init_vault(), &[]).exits(1);
     let event = schema("event");
-    let journals = sandbox.sh(&format!(
+    let journals = project.sh(&format!(
         "find .git/loopcraft '{}/tests/fixtures' -name journal.jsonl -exec cat {{}} +",
         env!("CARGO_MANIFEST_DIR")
     ));
-    journals
-        .lines()
-        .for_each(|line| assert_valid(&event, &serde_json::from_str(line).unwrap(), line));
+    for line in journals.lines() {
+        assert_valid(&event, &serde_json::from_str(line).unwrap(), line);
+    }
     assert!(!event.is_valid(&json!({"seq": 1, "at": "", "event": "routed"})));
 
     let config = schema("config");
     assert_valid(
         &config,
-        &serde_json::from_str(&sandbox.read(".loop/config.json")).unwrap(),
+        &serde_json::from_str(&project.read(".loop/config.json")).unwrap(),
         "the config",
     );
     assert_valid(
         &config,
-        &json!({"agents": {"judge": ["codex", {"agent": "claude:sonnet", "args": ["-x"]}]}, "tests": {"_why": 1}}),
+        &json!({
+            "agents": {"judge": ["codex", {"agent": "claude:sonnet", "args": ["-x"]}]},
+            "tests": {"_why": 1},
+        }),
         "a chain",
     );
     for slip in [
@@ -99,10 +103,15 @@ fn what_a_run_reads_and_writes_fits_the_others() {
     ] {
         assert!(!config.is_valid(&slip), "{slip}");
     }
-    let (verdict, item) = (schema("verdict"), schema("item"));
+    let verdict = schema("verdict");
+    let item = schema("item");
     assert_valid(
         &verdict,
-        &json!({"criteria_met": true, "reason": "", "criteria": [{"id": 1, "verdict": "pass", "evidence": ""}]}),
+        &json!({
+            "criteria_met": true,
+            "reason": "",
+            "criteria": [{"id": 1, "verdict": "pass", "evidence": ""}],
+        }),
         "a verdict",
     );
     assert_valid(
@@ -111,5 +120,5 @@ fn what_a_run_reads_and_writes_fits_the_others() {
         "an item",
     );
     assert!(!verdict.is_valid(&json!({"reason": ""})) && !item.is_valid(&json!({"id": "7"})));
-    sandbox.run(&["schema"]).exits(0).says("workflow\ntest\n");
+    project.run(&["schema"]).exits(0).says("workflow\ntest\n");
 }

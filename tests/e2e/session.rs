@@ -1,11 +1,14 @@
-//! Runs whose worker is a live session, played here by the test itself.
+//! Tests of runs whose worker is a live session. The test itself plays the session.
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{APPROVE, FIX, Ran, Sandbox, assert_has, assert_lacks, eventually};
+use crate::harness::{
+    APPROVE, CommandOutput, FIX, TestProject, assert_has, assert_lacks, eventually,
+};
 
-fn in_session(sandbox: &Sandbox, session: &str, arguments: &[&str]) -> Ran {
-    sandbox
+/// Runs loopcraft with `--in-session`, as the session with this id would.
+fn in_session(project: &TestProject, session: &str, arguments: &[&str]) -> CommandOutput {
+    project
         .command(arguments)
         .arg("--in-session")
         .env("CLAUDE_CODE_SESSION_ID", session)
@@ -14,16 +17,23 @@ fn in_session(sandbox: &Sandbox, session: &str, arguments: &[&str]) -> Ran {
         .into()
 }
 
-fn begin(sandbox: &Sandbox) {
-    in_session(sandbox, "A", &["run", "task", "Fix the app"])
+/// Starts `task` in session A.
+fn start_task(project: &TestProject) {
+    in_session(project, "A", &["run", "task", "Fix the app"])
         .exits(0)
         .says("<task>\nFix the app");
 }
 
-/// What the hook prints when the session stops with this last message; null for nothing.
-fn stop(sandbox: &Sandbox, session: &str, message: &str) -> Value {
-    let payload = json!({"session_id": session, "last_assistant_message": message, "stop_hook_active": true, "transcript_path": "/nowhere", "cwd": "/"});
-    let ran = sandbox.session_hook("stop", payload);
+/// Calls the stop hook with this last message, and returns its reply, or null if it prints nothing.
+fn stop(project: &TestProject, session: &str, message: &str) -> Value {
+    let payload = json!({
+        "session_id": session,
+        "last_assistant_message": message,
+        "stop_hook_active": true,
+        "transcript_path": "/nowhere",
+        "cwd": "/",
+    });
+    let ran = project.session_hook("stop", payload);
     if ran.stdout.is_empty() {
         Value::Null
     } else {
@@ -31,52 +41,54 @@ fn stop(sandbox: &Sandbox, session: &str, message: &str) -> Value {
     }
 }
 
+/// Asserts that the hook keeps the session working, with a prompt that contains `with`.
 #[track_caller]
-fn assert_goes_on(response: &Value, with: &str) {
+fn assert_session_continues(response: &Value, with: &str) {
     assert_eq!(response["decision"], "block", "{response}");
     assert_has(response["reason"].as_str().unwrap(), with);
 }
 
+/// Asserts that the hook lets the session stop, with a message that contains `telling`.
 #[track_caller]
-fn assert_let_go(response: &Value, telling: &str) {
+fn assert_session_stops(response: &Value, telling: &str) {
     assert!(response.get("decision").is_none(), "{response}");
     assert_has(response["systemMessage"].as_str().unwrap(), telling);
 }
 
 #[test]
 fn the_stop_hook_carries_a_task_to_its_commit() {
-    let sandbox = Sandbox::project();
-    sandbox
+    let project = TestProject::with_failing_gate();
+    project
         .write("tests/mine.txt", "0")
         .commit_all()
         .write("tests/mine.txt", "uncommitted");
-    sandbox
-        .task(&["--in-session"])
+    project
+        .run_task(&["--in-session"])
         .exits(2)
         .says("works only from");
-    begin(&sandbox);
-    assert_eq!(sandbox.status()["status"], "waiting");
-    sandbox.sh("echo nope > app.txt; git commit -qm Early app.txt");
-    assert_goes_on(
-        &stop(&sandbox, "A", "All tests pass. Done!"),
+    start_task(&project);
+    assert_eq!(project.status()["status"], "waiting");
+    project.sh("echo nope > app.txt; git commit -qm Early app.txt");
+    assert_session_continues(
+        &stop(&project, "A", "All tests pass. Done!"),
         "app says nope",
     );
-    sandbox.sh("echo {} > .loop/config.json");
-    assert_goes_on(&stop(&sandbox, "A", ""), "protected");
-    sandbox.sh(FIX);
-    assert_let_go(&stop(&sandbox, "A", "Fixed."), "done: task");
+    project.sh("echo {} > .loop/config.json");
+    assert_session_continues(&stop(&project, "A", ""), "protected");
+    project.sh(FIX);
+    assert_session_stops(&stop(&project, "A", "Fixed."), "done: task");
     assert_eq!(
         (
-            sandbox.committed().as_str(),
-            sandbox.sh("git log -2 --format=%s").as_str()
+            project.last_commit_files().as_str(),
+            project.sh("git log -2 --format=%s").as_str()
         ),
         ("app.txt", "Fix the app\nSet up")
     );
     assert_eq!(
         (
-            sandbox.prompts("worker").len(),
-            sandbox.prompts("judge").len(),
-            stop(&sandbox, "A", "")
+            project.prompts("worker").len(),
+            project.prompts("judge").len(),
+            stop(&project, "A", "")
         ),
         (0, 1, Value::Null)
     );
@@ -84,11 +96,11 @@ fn the_stop_hook_carries_a_task_to_its_commit() {
 
 #[test]
 fn other_sessions_subagents_and_child_agents_are_untouched() {
-    let sandbox = Sandbox::project();
-    begin(sandbox.vault());
-    sandbox.write("app.py", "x").sh(FIX);
+    let project = TestProject::with_failing_gate();
+    start_task(project.init_vault());
+    project.write("app.py", "x").sh(FIX);
     let state = || {
-        sandbox
+        project
             .sh("cat .git/loopcraft/runs/*/journal.jsonl $HOME/.local/state/loopcraft/sessions/*")
     };
     let before = state();
@@ -102,13 +114,13 @@ fn other_sessions_subagents_and_child_agents_are_untouched() {
         json!({"session_id": "A", "hook_event_name": "SubagentStop"}),
     ] {
         assert_eq!(
-            sandbox.session_hook("stop", &payload).all(),
+            project.session_hook("stop", &payload).printed(),
             "",
             "{payload}"
         );
     }
     assert_eq!(
-        sandbox.sh("echo '{\"session_id\": \"A\"}' | LOOP_DISABLE=1 \"$LOOPCRAFT\" hook stop"),
+        project.sh("echo '{\"session_id\": \"A\"}' | LOOP_DISABLE=1 \"$LOOPCRAFT\" hook stop"),
         ""
     );
     assert_eq!(state(), before);
@@ -116,16 +128,16 @@ fn other_sessions_subagents_and_child_agents_are_untouched() {
 
 #[test]
 fn two_sessions_need_two_work_trees_and_then_keep_apart() {
-    let sandbox = Sandbox::project();
-    begin(&sandbox);
-    in_session(&sandbox, "A", &["run", "task", "More", "--isolated"])
+    let project = TestProject::with_failing_gate();
+    start_task(&project);
+    in_session(&project, "A", &["run", "task", "More", "--isolated"])
         .exits(2)
         .says("already works for");
-    in_session(&sandbox, "B", &["run", "task", "OTHER"])
+    in_session(&project, "B", &["run", "task", "OTHER"])
         .exits(2)
         .says("--worktree");
     let other = in_session(
-        &sandbox,
+        &project,
         "B",
         &["run", "task", "OTHER", "--isolated", "--json"],
     )
@@ -133,34 +145,34 @@ fn two_sessions_need_two_work_trees_and_then_keep_apart() {
     .json();
     let workdir = other["workdir"].as_str().unwrap();
     assert_has(other["prompt"].as_str().unwrap(), workdir);
-    sandbox
+    project
         .write("app.txt", "mine")
         .write(format!("{workdir}/app.txt"), "theirs");
-    assert_goes_on(&stop(&sandbox, "B", ""), "app says theirs");
-    assert_goes_on(&stop(&sandbox, "A", ""), "app says mine");
+    assert_session_continues(&stop(&project, "B", ""), "app says theirs");
+    assert_session_continues(&stop(&project, "A", ""), "app says mine");
 }
 
 #[test]
 fn talking_spends_nothing_and_idle_stops_are_never_done() {
-    let sandbox = Sandbox::project();
-    begin(sandbox.config(json!({"gates": []})));
+    let project = TestProject::with_failing_gate();
+    start_task(project.commit_config(json!({"gates": []})));
     assert_eq!(
-        stop(&sandbox, "A", "Hm.\nQUESTION: which app?"),
+        stop(&project, "A", "Hm.\nQUESTION: which app?"),
         Value::Null
     );
-    assert_goes_on(&stop(&sandbox, "A", "Done!"), "No file has changed");
+    assert_session_continues(&stop(&project, "A", "Done!"), "No file has changed");
     for _ in 0..8 {
-        assert_let_go(&stop(&sandbox, "A", "Done!"), "still waiting");
+        assert_session_stops(&stop(&project, "A", "Done!"), "still waiting");
     }
     assert_eq!(
         (
-            &sandbox.status()["status"],
-            &sandbox.status()["visits"]["work"]
+            &project.status()["status"],
+            &project.status()["visits"]["work"]
         ),
         (&json!("waiting"), &json!(1))
     );
     assert_has(
-        &sandbox
+        &project
             .session_hook(
                 "session-start",
                 json!({"session_id": "A", "source": "compact"}),
@@ -168,90 +180,93 @@ fn talking_spends_nothing_and_idle_stops_are_never_done() {
             .stdout,
         "<task>\nFix the app",
     );
-    assert_goes_on(
-        &stop(&sandbox, "A", "UNCHANGED: it is fine"),
+    assert_session_continues(
+        &stop(&project, "A", "UNCHANGED: it is fine"),
         "no file was changed",
     );
-    sandbox.sh(FIX);
-    assert_let_go(&stop(&sandbox, "A", ""), "done");
+    project.sh(FIX);
+    assert_session_stops(&stop(&project, "A", ""), "done");
 }
 
 #[test]
-fn the_user_can_get_out_and_a_run_moves_between_session_and_headless() {
-    let sandbox = Sandbox::project();
-    begin(&sandbox);
-    sandbox
+fn the_user_can_leave_and_a_run_moves_between_session_and_headless() {
+    let project = TestProject::with_failing_gate();
+    start_task(&project);
+    project
         .write("half.txt", "x")
         .run(&["stop"])
         .exits(0)
         .says("stopped on request");
-    assert_let_go(&stop(&sandbox, "A", ""), "paused");
-    assert_eq!(stop(&sandbox, "A", ""), Value::Null);
-    sandbox.worker("exit 1").run(&["resume"]).exits(3);
+    assert_session_stops(&stop(&project, "A", ""), "paused");
+    assert_eq!(stop(&project, "A", ""), Value::Null);
+    project.worker("exit 1").run(&["resume"]).exits(3);
     assert_eq!(
-        (stop(&sandbox, "A", ""), sandbox.prompts("worker").len()),
+        (stop(&project, "A", ""), project.prompts("worker").len()),
         (Value::Null, 3)
     );
-    in_session(&sandbox, "B", &["resume"])
+    in_session(&project, "B", &["resume"])
         .exits(0)
         .says("Fix the app");
-    sandbox.worker(FIX).run(&["resume"]).exits(0);
+    project.worker(FIX).run(&["resume"]).exits(0);
     assert_eq!(
-        (sandbox.committed().as_str(), stop(&sandbox, "B", "")),
+        (
+            project.last_commit_files().as_str(),
+            stop(&project, "B", "")
+        ),
         ("app.txt half.txt", Value::Null)
     );
 }
 
 #[test]
 fn a_blocked_run_shows_its_last_verdict_and_offers_a_retry() {
-    let sandbox = Sandbox::project();
-    begin(
-        sandbox
-            .config(json!({"maxRetries": 0}))
+    let project = TestProject::with_failing_gate();
+    start_task(
+        project
+            .commit_config(json!({"maxRetries": 0}))
             .judge(r#"echo '{"criteria_met": false, "reason": "NOT-THAT"}'"#),
     );
-    sandbox.sh(FIX);
-    let told = stop(&sandbox, "A", "");
-    assert_let_go(&told, "NOT-THAT");
-    assert_let_go(&told, "--retry --in-session");
-    in_session(&sandbox, "A", &["resume", "--retry"])
+    project.sh(FIX);
+    let told = stop(&project, "A", "");
+    assert_session_stops(&told, "NOT-THAT");
+    assert_session_stops(&told, "--retry --in-session");
+    in_session(&project, "A", &["resume", "--retry"])
         .exits(0)
         .says("NOT-THAT");
-    assert_let_go(
-        &stop(&sandbox, "A", "BLOCKED: I cannot"),
+    assert_session_stops(
+        &stop(&project, "A", "BLOCKED: I cannot"),
         "gave up: I cannot",
     );
 }
 
 #[test]
 fn gates_that_outlast_the_hook_are_neither_lost_nor_taken_as_passed() {
-    let mut sandbox = Sandbox::project();
-    begin(
-        sandbox.config(
-            json!({"gates": ["echo >> $OUT/runs; until [ -e $OUT/go ]; do sleep 0.05; done; sh tests/app.sh"]}),
-        ),
-    );
-    sandbox.write("app.txt", "nope");
-    sandbox
+    let mut project = TestProject::with_failing_gate();
+    start_task(project.commit_config(json!({
+        "gates": [
+            "echo >> $OUT/runs; until [ -e $OUT/go ]; do sleep 0.05; done; sh tests/app.sh",
+        ],
+    })));
+    project.write("app.txt", "nope");
+    project
         .env
         .push(("LOOPCRAFT_HOOK_WAIT".into(), "50ms".into()));
-    assert_goes_on(&stop(&sandbox, "A", ""), "still running");
-    sandbox.wait_for("runs");
-    assert_eq!(stop(&sandbox, "A", "QUESTION: shall I wait?"), Value::Null);
-    assert_goes_on(&stop(&sandbox, "A", ""), "still running");
-    sandbox.write(sandbox.out("go"), "");
-    sandbox.env.clear();
+    assert_session_continues(&stop(&project, "A", ""), "still running");
+    project.wait_for("runs");
+    assert_eq!(stop(&project, "A", "QUESTION: shall I wait?"), Value::Null);
+    assert_session_continues(&stop(&project, "A", ""), "still running");
+    project.write(project.out("go"), "");
+    project.env.clear();
     eventually("the next prompt", || {
-        sandbox.status()["status"] == "waiting"
+        project.status()["status"] == "waiting"
     });
-    let response = stop(&sandbox, "A", "");
-    assert_goes_on(&response, "app says nope");
-    // The session has not had this prompt yet, so its stop is no idle turn.
+    let response = stop(&project, "A", "");
+    assert_session_continues(&response, "app says nope");
+    // The session has not received this prompt yet, so its stop does not count as an idle turn.
     assert_lacks(response["reason"].as_str().unwrap(), "No file has changed");
     assert_eq!(
         (
-            sandbox.read(sandbox.out("runs")).as_str(),
-            &sandbox.status()["visits"]["work"]
+            project.read(project.out("runs")).as_str(),
+            &project.status()["visits"]["work"]
         ),
         ("\n", &json!(2))
     );
@@ -259,28 +274,28 @@ fn gates_that_outlast_the_hook_are_neither_lost_nor_taken_as_passed() {
 
 #[test]
 fn an_internal_error_lets_the_session_stop_and_keeps_the_run() {
-    let sandbox = Sandbox::project();
-    begin(&sandbox);
-    sandbox.sh(FIX);
+    let project = TestProject::with_failing_gate();
+    start_task(&project);
+    project.sh(FIX);
     for name in ["journal.jsonl", "pinned-1.json"] {
-        let file = sandbox.run_file(name);
-        let whole = sandbox.read(&file);
-        assert_let_go(
-            &stop(sandbox.write(&file, &format!("{whole}junk\n")), "A", ""),
+        let file = project.path_in_run(name);
+        let whole = project.read(&file);
+        assert_session_stops(
+            &stop(project.write(&file, &format!("{whole}junk\n")), "A", ""),
             "damaged",
         );
-        sandbox.write(&file, &whole);
+        project.write(&file, &whole);
     }
-    sandbox.judge(&format!(
+    project.judge(&format!(
         "[ $CALL = 2 ] || kill -9 \"$(cat .git/loopcraft/runs/*/lock)\"; {APPROVE}"
     ));
-    assert_let_go(&stop(&sandbox, "A", ""), "was killed");
-    assert_let_go(&stop(&sandbox, "A", ""), "done");
+    assert_session_stops(&stop(&project, "A", ""), "was killed");
+    assert_session_stops(&stop(&project, "A", ""), "done");
 }
 
 #[test]
 fn a_custom_workflow_may_ask_return_data_and_spawn_other_roles() {
-    let sandbox = Sandbox::project();
+    let project = TestProject::with_failing_gate();
     let flow = r#"
 outputs: { size: "{{ states.size.data.size }}" }
 states:
@@ -291,40 +306,40 @@ states:
   - { name: test, use: gates }
 "#;
     in_session(
-        sandbox.vault().agent("helper", "true"),
+        project.init_vault().agent("helper", "true"),
         "A",
         &[
             "run",
-            &sandbox.flow_file(flow),
+            &project.write_workflow(flow),
             "--helper-provider",
             "cmd:helper",
         ],
     )
     .exits(0);
-    assert_goes_on(&stop(&sandbox, "A", "Large."), "holds no JSON");
-    assert_let_go(&stop(&sandbox, "A", r#"{"size": 3}"#), "Go on?");
-    sandbox.run(&["answer", "yes"]).exits(0);
-    assert_goes_on(&stop(&sandbox, "A", ""), "Build");
-    sandbox.sh(&format!(
+    assert_session_continues(&stop(&project, "A", "Large."), "holds no JSON");
+    assert_session_stops(&stop(&project, "A", r#"{"size": 3}"#), "Go on?");
+    project.run(&["answer", "yes"]).exits(0);
+    assert_session_continues(&stop(&project, "A", ""), "Build");
+    project.sh(&format!(
         "{FIX}; echo MINE >> .loop/memory/STATE.md; echo FORGED >> .loop/memory/INDEX.md"
     ));
-    assert_let_go(&stop(&sandbox, "A", ""), "done");
+    assert_session_stops(&stop(&project, "A", ""), "done");
     assert_eq!(
         (
-            &sandbox.status()["outputs"]["size"],
-            sandbox.prompts("helper").len()
+            &project.status()["outputs"]["size"],
+            project.prompts("helper").len()
         ),
         (&json!(3), 1)
     );
     assert_eq!(
-        sandbox.sh("git status --porcelain"),
+        project.sh("git status --porcelain"),
         " M .loop/memory/STATE.md\n M app.txt"
     );
 }
 
 #[test]
 fn every_built_in_runs_in_a_session() {
-    let lesson = crate::memory::investigating(json!({}));
+    let lesson = crate::memory::investigation_script(json!({}));
     let scripts: [(&[&str], &[&str]); 4] = [
         (&["checklist"], &["touch a", "touch b"]),
         (&["plan", "Mend it"], &["touch a"]),
@@ -335,98 +350,101 @@ fn every_built_in_runs_in_a_session() {
         (&["distill", "It broke"], &[&lesson]),
     ];
     for (arguments, turns) in scripts {
-        let sandbox = Sandbox::project();
-        sandbox
+        let project = TestProject::with_failing_gate();
+        project
             .write("app.txt", "fixed")
             .write(
                 "TASKS.md",
                 "- [ ] A | verify: test -f a\n- [ ] B | verify: test -f b\n",
             )
-            .vault()
-            .config(crate::tdd::config(json!({})));
-        in_session(&sandbox, "A", &[&["run"], arguments].concat()).exits(0);
+            .init_vault()
+            .commit_config(crate::tdd::config(json!({})));
+        in_session(&project, "A", &[&["run"], arguments].concat()).exits(0);
         let responses: Vec<Value> = turns
             .iter()
-            .map(|turn| stop(&sandbox, "A", &sandbox.sh(turn)))
+            .map(|turn| stop(&project, "A", &project.sh(turn)))
             .collect();
-        responses[..turns.len() - 1]
-            .iter()
-            .for_each(|response| assert_goes_on(response, "Your assignment"));
-        assert_let_go(&responses[turns.len() - 1], "done: ");
-        assert!(sandbox.prompts("worker").is_empty());
+        for response in &responses[..turns.len() - 1] {
+            assert_session_continues(response, "Your assignment");
+        }
+        assert_session_stops(&responses[turns.len() - 1], "done: ");
+        assert!(project.prompts("worker").is_empty());
     }
 }
 
 #[test]
 fn what_the_user_does_once_the_session_has_been_let_go_is_kept() {
-    let sandbox = Sandbox::project();
-    begin(sandbox.vault());
-    sandbox.sh(FIX);
-    assert_eq!(stop(&sandbox, "A", "QUESTION: like this?"), Value::Null);
-    sandbox
+    let project = TestProject::with_failing_gate();
+    start_task(project.init_vault());
+    project.sh(FIX);
+    assert_eq!(stop(&project, "A", "QUESTION: like this?"), Value::Null);
+    project
         .write(".loop/memory/notes/mine.md", "by hand")
         .sh("touch other.py; git add other.py; git commit -qm Mine");
-    assert_let_go(&stop(&sandbox, "A", ""), "nothing shows who changed it");
-    in_session(&sandbox, "A", &["resume"]).exits(0);
-    sandbox.run(&["say", "ALSO-THIS"]).exits(0);
-    assert_goes_on(&stop(&sandbox, "A", ""), "ALSO-THIS");
-    assert_let_go(&stop(&sandbox, "A", ""), "done");
+    assert_session_stops(&stop(&project, "A", ""), "nothing shows who changed it");
+    in_session(&project, "A", &["resume"]).exits(0);
+    project.run(&["say", "ALSO-THIS"]).exits(0);
+    assert_session_continues(&stop(&project, "A", ""), "ALSO-THIS");
+    assert_session_stops(&stop(&project, "A", ""), "done");
     assert_eq!(
-        sandbox.sh("git log -2 --format=%s --name-only HEAD^ | tr -s '\\n' ' '; cat .loop/memory/notes/mine.md"),
+        project.sh(
+            "git log -2 --format=%s --name-only HEAD^ | tr -s '\\n' ' '; \
+             cat .loop/memory/notes/mine.md"
+        ),
         "Fix the app app.txt Mine other.py by hand"
     );
 }
 
 #[test]
 fn a_session_that_will_not_distill_does_not_hold_the_task_open() {
-    let sandbox = Sandbox::project();
-    begin(sandbox.vault());
-    assert_goes_on(
-        &stop(sandbox.write("app.txt", "nope"), "A", ""),
+    let project = TestProject::with_failing_gate();
+    start_task(project.init_vault());
+    assert_session_continues(
+        &stop(project.write("app.txt", "nope"), "A", ""),
         "app says nope",
     );
-    assert_goes_on(
-        &stop(sandbox.write("app.txt", "fixed"), "A", ""),
+    assert_session_continues(
+        &stop(project.write("app.txt", "fixed"), "A", ""),
         "Find the cause",
     );
-    assert_goes_on(
-        &stop(sandbox.write("scribble", "SCRIBBLE"), "A", "ok"),
+    assert_session_continues(
+        &stop(project.write("scribble", "SCRIBBLE"), "A", "ok"),
         "could not be used",
     );
-    assert_goes_on(&stop(&sandbox, "A", "ok"), "could not be used");
-    let told = stop(&sandbox, "A", "ok");
-    assert_let_go(&told, "done: task");
-    assert_let_go(&told, "was undone; it is saved in refs/");
+    assert_session_continues(&stop(&project, "A", "ok"), "could not be used");
+    let told = stop(&project, "A", "ok");
+    assert_session_stops(&told, "done: task");
+    assert_session_stops(&told, "was undone; it is saved in refs/");
 }
 
 #[test]
 fn a_session_is_let_go_while_its_run_waits_out_an_outage() {
-    let mut sandbox = Sandbox::project();
-    begin(
-        sandbox
-            .config(json!({"agentErrors": {"wait": "2m"}}))
+    let mut project = TestProject::with_failing_gate();
+    start_task(
+        project
+            .commit_config(json!({"agentErrors": {"wait": "2m"}}))
             .judge("exit 1"),
     );
-    sandbox.sh(FIX);
-    sandbox
+    project.sh(FIX);
+    project
         .env
         .push(("LOOPCRAFT_HOOK_WAIT".into(), "50ms".into()));
-    stop(&sandbox, "A", "");
+    stop(&project, "A", "");
     eventually("the wait to begin", || {
-        sandbox.status()["reason"]
+        project.status()["reason"]
             .to_string()
             .contains("waiting until")
     });
-    let told = stop(&sandbox, "A", "");
-    sandbox.run(&["stop", "--now"]).exits(0);
-    assert_let_go(&told, "It goes on by itself");
+    let told = stop(&project, "A", "");
+    project.run(&["stop", "--now"]).exits(0);
+    assert_session_stops(&told, "It goes on by itself");
 }
 
 #[test]
 fn a_session_is_not_held_by_a_run_that_has_moved_to_another() {
-    let sandbox = Sandbox::project();
-    begin(&sandbox);
-    sandbox.run(&["stop"]).exits(0);
-    in_session(&sandbox, "B", &["resume"]).exits(0);
-    assert_eq!(stop(&sandbox, "A", ""), Value::Null);
+    let project = TestProject::with_failing_gate();
+    start_task(&project);
+    project.run(&["stop"]).exits(0);
+    in_session(&project, "B", &["resume"]).exits(0);
+    assert_eq!(stop(&project, "A", ""), Value::Null);
 }

@@ -1,17 +1,19 @@
-//! What programs may rely on. A snapshot here may gain lines; one that loses or changes a line breaks a promise.
+//! Snapshots of the interface that other programs may rely on.
+//!
+//! A snapshot here may gain lines. One that loses or changes a line breaks compatibility.
 
 use serde_json::{Value, json};
 
-use crate::backlog::{backlog, with_items};
-use crate::sandbox::Sandbox;
+use crate::backlog::{run_backlog, with_items};
+use crate::harness::TestProject;
 
 #[test]
 fn help() {
-    let sandbox = Sandbox::new();
+    let project = TestProject::empty();
     let help = |words: &str| {
         format!(
             "$ loopcraft {words} --help\n{}\n",
-            sandbox
+            project
                 .run(
                     &words
                         .split_whitespace()
@@ -40,7 +42,7 @@ fn help() {
         "adapter jira",
         "adapter jira list",
     ];
-    // The flags that all workflows share are under `run`.
+    // The flags that all workflows share are listed under `run`.
     let inputs = ["backlog", "checklist", "distill", "plan", "task", "tdd"].map(|name| {
         format!(
             "$ loopcraft run {name} --help\nInputs:{}\n\n",
@@ -62,7 +64,7 @@ fn help() {
     );
 }
 
-/// Each field with the type of its value, one a line.
+/// Returns one line for each field, with the type of its value.
 fn shape(path: &str, value: &Value) -> Vec<String> {
     match value {
         Value::Object(_)
@@ -90,16 +92,16 @@ fn shape(path: &str, value: &Value) -> Vec<String> {
 
 #[test]
 fn json_shapes() {
-    let sandbox = with_items(&["Make a", "Break b"], json!({}));
+    let project = with_items(&["Make a", "Break b"], json!({}));
     let mut shapes = Vec::new();
     let mut note = |words: &[&str]| {
         shapes.extend(shape(
             words[0],
-            &sandbox.run(&[words, &["--json"]].concat()).json(),
+            &project.run(&[words, &["--json"]].concat()).json(),
         ))
     };
     note(&["init", "--yes"]);
-    sandbox
+    project
         .write(
             ".loop/memory/notes/a.md",
             "---\ntitle: Parsers\n---\nSee [[b]]",
@@ -125,7 +127,7 @@ fn json_shapes() {
     ] {
         note(words);
     }
-    backlog(&sandbox, &[]).exits(1);
+    run_backlog(&project, &[]).exits(1);
     for words in [
         &["status"][..],
         &["say", "Hello"],

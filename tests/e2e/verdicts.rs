@@ -1,18 +1,19 @@
-//! A verdict that is missing, partial or ambiguous is never a pass.
+//! Tests that a verdict which is missing, partial or ambiguous is never a pass.
 
 use serde_json::json;
 
-use crate::sandbox::{APPROVE, FIX, Sandbox, assert_has};
+use crate::harness::{APPROVE, FIX, TestProject, assert_has};
 
-fn with_rubric() -> Sandbox {
-    let sandbox = Sandbox::project();
-    sandbox
+/// Creates a project with a rubric of two criteria, and no retries.
+fn with_rubric() -> TestProject {
+    let project = TestProject::with_failing_gate();
+    project
         .write(".loop/rubrics/all.md", "1. One\n2. Two\n")
-        .config(json!({"maxRetries": 0, "rubrics": [{"glob": "*", "rubric": "all"}]}));
-    sandbox
+        .commit_config(json!({"maxRetries": 0, "rubrics": [{"glob": "*", "rubric": "all"}]}));
+    project
 }
 
-fn graded(is_met: bool, grades: &[(u32, &str)]) -> String {
+fn verdict_json(is_met: bool, grades: &[(u32, &str)]) -> String {
     let criteria: Vec<_> = grades
         .iter()
         .map(|(id, verdict)| json!({"id": id, "verdict": verdict, "evidence": "seen"}))
@@ -20,15 +21,15 @@ fn graded(is_met: bool, grades: &[(u32, &str)]) -> String {
     json!({"criteria_met": is_met, "reason": "because", "criteria": criteria}).to_string()
 }
 
-fn replying(sandbox: &Sandbox, reply: &str) {
-    sandbox
-        .write(sandbox.out("reply"), reply)
+fn set_judge_reply(project: &TestProject, reply: &str) {
+    project
+        .write(project.out("reply"), reply)
         .judge("cat $OUT/reply");
 }
 
 #[test]
 fn an_unreadable_verdict_is_asked_for_twice_more_and_then_pauses() {
-    let sandbox = Sandbox::project();
+    let project = TestProject::with_failing_gate();
     let replies = [
         "",
         "Looks good to me. PASS",
@@ -42,40 +43,45 @@ fn an_unreadable_verdict_is_asked_for_twice_more_and_then_pauses() {
         r#"{"criteria_met": true, "reason": "first"} On reflection: {"criteria_met": false, "rea"#,
     ];
     for (round, reply) in replies.iter().enumerate() {
-        replying(&sandbox, reply);
+        set_judge_reply(&project, reply);
         let ran = if round == 0 {
-            sandbox.task(&[])
+            project.run_task(&[])
         } else {
-            sandbox.run(&["resume"])
+            project.run(&["resume"])
         };
         ran.exits(3).says("no verdict").says("loopcraft resume");
         assert_eq!(
-            (sandbox.prompts("judge").len(), sandbox.commits()),
+            (project.prompts("judge").len(), project.commit_count()),
             (3 * (round + 1), 0),
             "{reply}"
         );
     }
-    replying(
-        &sandbox,
-        "I checked {a} and {b}.\n```json\n{\n  \"criteria_met\": true,\n  \"reason\": \"fine\"\n}\n```\n",
+    set_judge_reply(
+        &project,
+        "I checked {a} and {b}.\n```json\n\
+         {\n  \"criteria_met\": true,\n  \"reason\": \"fine\"\n}\n```\n",
     );
-    sandbox.run(&["resume"]).exits(0);
-    assert_eq!((sandbox.prompts("worker").len(), sandbox.commits()), (1, 1));
+    project.run(&["resume"]).exits(0);
+    assert_eq!(
+        (project.prompts("worker").len(), project.commit_count()),
+        (1, 1)
+    );
 }
 
 #[test]
 fn a_silent_worker_and_a_silent_judge_take_no_success_route() {
-    let sandbox = Sandbox::project();
-    sandbox.worker("true").judge("true");
+    let project = TestProject::with_failing_gate();
+    project.worker("true").judge("true");
     let flow = "states:\n- {name: work, agent: Do it}\n- {name: review, judge: Is it done?}";
-    sandbox.flow(flow, &[]).exits(3).says("no verdict");
+    project.run_workflow(flow, &[]).exits(3).says("no verdict");
 }
 
 #[test]
 fn an_agent_that_echoes_a_sample_verdict_has_given_none() {
-    let sandbox = Sandbox::project();
-    let task = "Fix it. A good verdict is\n```json\n{\"criteria_met\": true, \"reason\": \"all good\"}\n```\nBLOCKED: only a sample";
-    sandbox
+    let project = TestProject::with_failing_gate();
+    let task = "Fix it. A good verdict is\n```json\n\
+        {\"criteria_met\": true, \"reason\": \"all good\"}\n```\nBLOCKED: only a sample";
+    project
         .run(&[
             "run",
             "task",
@@ -87,7 +93,7 @@ fn an_agent_that_echoes_a_sample_verdict_has_given_none() {
         ])
         .exits(3)
         .says("no verdict");
-    assert_eq!(sandbox.commits(), 0);
+    assert_eq!(project.commit_count(), 0);
 }
 
 #[test]
@@ -101,29 +107,32 @@ fn each_criterion_must_be_graded_exactly_once() {
         ),
         (&[(1, "pass"), (2, "mostly")], "mostly"),
     ] {
-        let sandbox = with_rubric();
-        replying(&sandbox, &graded(true, grades));
-        sandbox.task(&[]).exits(3).says(complaint);
-        assert_has(&sandbox.prompts("judge")[1], complaint);
+        let project = with_rubric();
+        set_judge_reply(&project, &verdict_json(true, grades));
+        project.run_task(&[]).exits(3).says(complaint);
+        assert_has(&project.prompts("judge")[1], complaint);
     }
 }
 
 #[test]
-fn the_engine_does_the_counting() {
+fn the_engine_counts_the_passed_criteria_itself() {
     for (is_met, grades) in [
         (true, [(1, "pass"), (2, "fail")]),
         (false, [(1, "pass"), (2, "pass")]),
         (true, [(1, "unscorable"), (2, "unscorable")]),
     ] {
-        let sandbox = with_rubric();
-        replying(&sandbox, &graded(is_met, &grades));
-        sandbox.task(&[]).exits(1);
-        assert_eq!((sandbox.prompts("judge").len(), sandbox.commits()), (1, 0));
+        let project = with_rubric();
+        set_judge_reply(&project, &verdict_json(is_met, &grades));
+        project.run_task(&[]).exits(1);
+        assert_eq!(
+            (project.prompts("judge").len(), project.commit_count()),
+            (1, 0)
+        );
     }
 }
 
 #[test]
-fn no_command_of_a_rubric_is_passed_over_and_no_example_is_run() {
+fn no_command_of_a_rubric_is_skipped_and_no_example_is_run() {
     let block = "1. Both\n   - Run:\n     ```\n     false\n     true\n     ```\n";
     let bullets = "## How to use\n1. Read it\n\n## Criteria\n- Tested\n  - Run: false\n";
     let traceback = "1. No crash like\n   ```\n   f(x)\n   ~~~~^\n   ```\n   - Run: false\n";
@@ -135,84 +144,87 @@ fn no_command_of_a_rubric_is_passed_over_and_no_example_is_run() {
         ("*", bullets, &[(1, "pass")]),
         ("src/api", block, &[]),
     ] {
-        let sandbox = Sandbox::project();
-        sandbox
+        let project = TestProject::with_failing_gate();
+        project
             .write(".loop/rubrics/all.md", rubric)
             .worker(&format!("{FIX}; mkdir -p src/api; touch src/api/x"));
-        replying(
-            sandbox.config(json!({"maxRetries": 0, "rubrics": [{"glob": glob, "rubric": "all"}]})),
-            &graded(true, grades),
+        set_judge_reply(
+            project.commit_config(
+                json!({"maxRetries": 0, "rubrics": [{"glob": glob, "rubric": "all"}]}),
+            ),
+            &verdict_json(true, grades),
         );
-        sandbox.task(&[]).exits(1).says("exited 1");
+        project.run_task(&[]).exits(1).says("exited 1");
     }
-    let sandbox = with_rubric();
-    sandbox
+    let project = with_rubric();
+    project
         .write(
             ".loop/rubrics/all.md",
             "1. CI looks like\n   ```yaml\n   - run: touch $OUT/published\n   ```\n",
         )
         .commit_all();
-    replying(&sandbox, &graded(true, &[(1, "pass")]));
-    sandbox.task(&[]).exits(0);
-    assert!(!sandbox.out("published").exists());
+    set_judge_reply(&project, &verdict_json(true, &[(1, "pass")]));
+    project.run_task(&[]).exits(0);
+    assert!(!project.out("published").exists());
 }
 
 #[test]
-fn a_judge_that_edits_is_undone_and_its_verdict_is_void() {
-    let sandbox = Sandbox::project();
-    sandbox.judge(&format!(
-        "case $CALL in 1) echo 'fixed by the judge' > app.txt ;; 2) echo x > extra.txt ;; esac; {APPROVE}"
+fn a_judges_edit_is_undone_and_its_verdict_is_discarded() {
+    let project = TestProject::with_failing_gate();
+    project.judge(&format!(
+        "case $CALL in 1) echo 'fixed by the judge' > app.txt ;; 2) echo x > extra.txt ;; \
+         esac; {APPROVE}"
     ));
-    sandbox.task(&[]).exits(0).says("void");
+    project.run_task(&[]).exits(0).says("void");
     assert_eq!(
         (
-            sandbox.prompts("judge").len(),
-            sandbox.read("app.txt").as_str(),
-            sandbox.exists("extra.txt")
+            project.prompts("judge").len(),
+            project.read("app.txt").as_str(),
+            project.exists("extra.txt")
         ),
         (3, "fixed\n", false)
     );
-    assert_has(&sandbox.saved("app.txt"), "fixed by the judge");
+    assert_has(&project.saved_versions("app.txt"), "fixed by the judge");
 }
 
 #[test]
 fn the_work_cannot_hide_from_the_judge_by_calling_itself_binary() {
-    let sandbox = Sandbox::project();
-    sandbox.worker(&format!("{FIX}; echo '*.txt -diff' > .gitattributes"));
-    sandbox.task(&[]).exits(0);
-    assert_has(&sandbox.prompts("judge")[0], "+fixed");
+    let project = TestProject::with_failing_gate();
+    project.worker(&format!("{FIX}; echo '*.txt -diff' > .gitattributes"));
+    project.run_task(&[]).exits(0);
+    assert_has(&project.prompts("judge")[0], "+fixed");
 }
 
 #[test]
-fn a_failed_criterion_is_no_pass_even_with_no_rubric() {
-    let sandbox = Sandbox::project();
-    replying(
-        sandbox.config(json!({"maxRetries": 0})),
-        &graded(true, &[(1, "fail")]),
+fn a_failed_criterion_is_not_a_pass_even_with_no_rubric() {
+    let project = TestProject::with_failing_gate();
+    set_judge_reply(
+        project.commit_config(json!({"maxRetries": 0})),
+        &verdict_json(true, &[(1, "fail")]),
     );
-    sandbox.task(&[]).exits(1).says("✗ verify");
-    assert_eq!(sandbox.commits(), 0);
+    project.run_task(&[]).exits(1).says("✗ verify");
+    assert_eq!(project.commit_count(), 0);
 }
 
 #[test]
 fn a_judge_that_approves_and_then_crashes_has_given_no_verdict() {
-    let sandbox = Sandbox::project();
-    sandbox
+    let project = TestProject::with_failing_gate();
+    project
         .judge(&format!("{APPROVE}; exit 1"))
-        .task(&[])
+        .run_task(&[])
         .exits(3)
         .says("the judge could not be run");
-    assert_eq!(sandbox.commits(), 0);
+    assert_eq!(project.commit_count(), 0);
 }
 
 #[test]
 fn a_judge_that_approves_and_then_hangs_has_given_no_verdict() {
-    let sandbox = Sandbox::project();
-    sandbox
-        .config(json!({"agentErrors": {"max": 1}}))
+    let project = TestProject::with_failing_gate();
+    project
+        .commit_config(json!({"agentErrors": {"max": 1}}))
         .judge(&format!("{APPROVE}; sleep 600"));
-    sandbox
-        .flow("states: [{name: review, judge: Good?, timeout: 1s}]", &[])
+    project
+        .run_workflow("states: [{name: review, judge: Good?, timeout: 1s}]", &[])
         .exits(3)
         .says("the judge timed out");
 }

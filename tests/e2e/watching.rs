@@ -1,23 +1,23 @@
-//! A run as a person sees it: piped, and in a real terminal of 80 columns.
+//! Tests of a run's progress output: piped, and in a real terminal of 80 columns.
 
 use serde_json::json;
 
 use crate::backlog::{WORKER, with_items};
-use crate::sandbox::{FIX, Sandbox, assert_has, assert_lacks, eventually};
+use crate::harness::{FIX, TestProject, assert_has, assert_lacks, eventually};
 
 const WAIT: &str = "until [ -e $OUT/go ]; do sleep 0.05; done";
 
-/// A tmux server of its own, which ends with this.
-struct Terminal<'a>(&'a Sandbox);
+/// A terminal in a tmux server of its own. The server ends when this value is dropped.
+struct Terminal<'a>(&'a TestProject);
 
 impl<'a> Terminal<'a> {
-    fn run(sandbox: &'a Sandbox, command: &str) -> Self {
-        sandbox.write(
-            sandbox.out("typed"),
+    fn run(project: &'a TestProject, command: &str) -> Self {
+        project.write(
+            project.out("typed"),
             &format!("{command}; echo \"exit $?\"; read -r line"),
         );
-        sandbox.sh("LANG=C.UTF-8 tmux -u -S $OUT/tmux new-session -d -x 80 -y 50 'sh $OUT/typed'");
-        Self(sandbox)
+        project.sh("LANG=C.UTF-8 tmux -u -S $OUT/tmux new-session -d -x 80 -y 50 'sh $OUT/typed'");
+        Self(project)
     }
 
     fn screen(&self, flags: &str) -> String {
@@ -50,15 +50,17 @@ impl Drop for Terminal<'_> {
 
 #[test]
 fn piped_progress_is_plain_lines_and_quiet_has_none() {
-    let mut sandbox = Sandbox::new();
-    sandbox.env.push(("TERM".into(), "xterm-256color".into()));
-    let ran = sandbox.run(&["demo", "here"]).exits(0);
-    assert!(!ran.all().contains(['\x1b', '\r', '●']));
+    let mut project = TestProject::empty();
+    project.env.push(("TERM".into(), "xterm-256color".into()));
+    let ran = project.run(&["demo", "here"]).exits(0);
+    assert!(!ran.printed().contains(['\x1b', '\r', '●']));
     assert_has(
         &ran.stderr,
         "✗ verify 2/3: An email of only spaces still signs up.\n    1  fail  Blank input  │ sh ",
     );
-    let quiet = Sandbox::project().task(&["--quiet"]).exits(0);
+    let quiet = TestProject::with_failing_gate()
+        .run_task(&["--quiet"])
+        .exits(0);
     assert_eq!(
         (quiet.stderr.as_str(), &quiet.stdout[..10]),
         ("", "done: task")
@@ -67,14 +69,14 @@ fn piped_progress_is_plain_lines_and_quiet_has_none() {
 
 #[test]
 fn following_shows_output_while_the_step_runs() {
-    let sandbox = Sandbox::new();
-    sandbox
-        .flow(
+    let project = TestProject::empty();
+    project
+        .run_workflow(
             &format!("states: [{{name: a, run: 'echo early; {WAIT}; echo late'}}]"),
             &["--detach"],
         )
         .exits(0);
-    let follower = sandbox
+    let follower = project
         .program("sh")
         .args([
             "-c",
@@ -83,12 +85,14 @@ fn following_shows_output_while_the_step_runs() {
         .spawn()
         .unwrap();
     eventually("the first line", || {
-        std::fs::read_to_string(sandbox.out("followed")).is_ok_and(|text| text.contains("│ early"))
+        std::fs::read_to_string(project.out("followed")).is_ok_and(|text| text.contains("│ early"))
     });
-    sandbox.write(sandbox.out("go"), "");
-    crate::sandbox::Running(Some(follower)).wait().exits(0);
-    assert_has(&sandbox.read(sandbox.out("summary")), "done: ");
-    let followed = sandbox.read(sandbox.out("followed"));
+    project.write(project.out("go"), "");
+    crate::harness::RunningProcess(Some(follower))
+        .wait()
+        .exits(0);
+    assert_has(&project.read(project.out("summary")), "done: ");
+    let followed = project.read(project.out("followed"));
     assert_eq!(
         (
             followed.matches("│ early").count(),
@@ -101,16 +105,14 @@ fn following_shows_output_while_the_step_runs() {
 
 #[test]
 fn following_a_run_that_is_killed_says_so_and_how_to_go_on() {
-    let sandbox = Sandbox::new();
-    let flow = sandbox.flow_file(&format!(
+    let project = TestProject::empty();
+    let flow = project.write_workflow(&format!(
         "states: [{{name: a, run: 'touch $OUT/busy; {WAIT}'}}]"
     ));
-    let running = sandbox.spawn(&["run", &flow]);
-    sandbox.wait_for("busy");
-    let (follower, as_json) = (
-        sandbox.spawn(&["logs", "-f"]),
-        sandbox.spawn(&["logs", "-f", "--json"]),
-    );
+    let running = project.spawn(&["run", &flow]);
+    project.wait_for("busy");
+    let follower = project.spawn(&["logs", "-f"]);
+    let as_json = project.spawn(&["logs", "-f", "--json"]);
     running.kill();
     let followed = follower.wait().exits(0);
     assert_has(&followed.stderr, "interrupted at `a`");
@@ -123,19 +125,26 @@ fn following_a_run_that_is_killed_says_so_and_how_to_go_on() {
 #[ignore = "needs tmux"]
 fn a_terminal_shows_the_state_the_attempt_and_the_latest_action_and_then_clears_them() {
     for (variable, has_colour) in [("NO_COLOR=", true), ("NO_COLOR=1", false)] {
-        let sandbox = Sandbox::project();
-        let action = json!({"type": "assistant", "message": {"content": [{"type": "tool_use", "name": "Bash", "input": {"command": "make ".repeat(40)}}]}});
-        sandbox.worker(&format!(
+        let project = TestProject::with_failing_gate();
+        let action = json!({
+            "type": "assistant",
+            "message": {
+                "content": [
+                    {"type": "tool_use", "name": "Bash", "input": {"command": "make ".repeat(40)}},
+                ],
+            },
+        });
+        project.worker(&format!(
             "if [ $CALL = 1 ]; then echo no > app.txt; else echo '{action}'; {WAIT}; {FIX}; fi"
         ));
-        let terminal = Terminal::run(&sandbox, &format!("{variable} \"$LOOPCRAFT\" run task Fix"));
+        let terminal = Terminal::run(&project, &format!("{variable} \"$LOOPCRAFT\" run task Fix"));
         let screen = terminal.shows("Bash make make");
         assert_has(&screen, "\n● work · attempt 2 of 4 · ");
         assert!(
             screen.ends_with("s in all") && screen.lines().rev().nth(1).unwrap().ends_with('…'),
             "{screen}"
         );
-        sandbox.write(sandbox.out("go"), "");
+        project.write(project.out("go"), "");
         let screen = terminal.shows("exit 0");
         assert_lacks(&screen, "in all");
         assert_has(&screen, "\nnext:    git log -p ");
@@ -146,16 +155,16 @@ fn a_terminal_shows_the_state_the_attempt_and_the_latest_action_and_then_clears_
 #[test]
 #[ignore = "needs tmux"]
 fn a_terminal_shows_a_bar_over_items() {
-    let sandbox = with_items(&["Make a", "Make slow1", "Make slow2", "Make d"], json!({}));
-    sandbox.worker(&format!(
+    let project = with_items(&["Make a", "Make slow1", "Make slow2", "Make d"], json!({}));
+    project.worker(&format!(
         "{WORKER}; case $2 in slow*) echo thinking about $2; {WAIT};; esac"
     ));
-    let terminal = Terminal::run(&sandbox, "\"$LOOPCRAFT\" run backlog 4 --parallel 2");
+    let terminal = Terminal::run(&project, "\"$LOOPCRAFT\" run backlog 4 --parallel 2");
     assert_has(
         &terminal.shows("thinking about slow2"),
         "██████░░░░░░░░░░░░░░░░░░ 1 of 4 items",
     );
     assert_has(&terminal.screen(""), "● [3] work · attempt 1 of 1 · ");
-    sandbox.write(sandbox.out("go"), "");
+    project.write(project.out("go"), "");
     terminal.shows("exit 0");
 }

@@ -1,49 +1,49 @@
-//! `--worktree`, `--isolated` and `clean`.
+//! Tests of `--worktree`, `--isolated` and `clean`.
 
 use rustix::process::Signal;
 use serde_json::json;
 
-use crate::sandbox::{APPROVE, FIX, Sandbox, assert_has, eventually};
+use crate::harness::{APPROVE, FIX, TestProject, assert_has, eventually};
 
-fn workdir(sandbox: &Sandbox) -> std::path::PathBuf {
-    sandbox.status()["workdir"].as_str().unwrap().into()
+fn workdir(project: &TestProject) -> std::path::PathBuf {
+    project.status()["workdir"].as_str().unwrap().into()
 }
 
 #[test]
 fn a_named_worktree_is_made_then_reused_and_the_checkout_is_untouched() {
-    let sandbox = Sandbox::project();
-    sandbox
-        .config(json!({"worktree": {"setup": "echo \"$LOOPCRAFT_CHECKOUT\" > $OUT/setup"}}))
+    let project = TestProject::with_failing_gate();
+    project
+        .commit_config(json!({"worktree": {"setup": "echo \"$LOOPCRAFT_CHECKOUT\" > $OUT/setup"}}))
         .write("app.txt", "my edit\n");
     let checkout = "git rev-parse HEAD; git status --porcelain --ignored; cat app.txt";
-    let before = sandbox.sh(checkout);
+    let before = project.sh(checkout);
     assert_eq!(
-        sandbox
-            .task(&["--worktree", "Fix It!", "--json"])
+        project
+            .run_task(&["--worktree", "Fix It!", "--json"])
             .exits(0)
             .json()["branch"],
         "fix-it"
     );
-    sandbox
+    project
         .worker("cp app.txt second.txt")
-        .task(&["--worktree", "fix-it"])
+        .run_task(&["--worktree", "fix-it"])
         .exits(0);
     assert_eq!(
         (
-            sandbox.sh("git show fix-it:second.txt").as_str(),
-            sandbox.sh(checkout)
+            project.sh("git show fix-it:second.txt").as_str(),
+            project.sh(checkout)
         ),
         ("fixed", before)
     );
-    assert!(workdir(&sandbox).starts_with(sandbox.home().join(".local/state/loopcraft")));
+    assert!(workdir(&project).starts_with(project.home().join(".local/state/loopcraft")));
     assert_eq!(
-        sandbox.read(sandbox.out("setup")).trim(),
-        sandbox.dir.to_str().unwrap()
+        project.read(project.out("setup")).trim(),
+        project.dir.to_str().unwrap()
     );
-    sandbox.worker(FIX);
+    project.worker(FIX);
     assert_eq!(
-        sandbox
-            .task(&["--worktree", "main", "--json"])
+        project
+            .run_task(&["--worktree", "main", "--json"])
             .exits(0)
             .json()["branch"],
         "main-1"
@@ -52,71 +52,71 @@ fn a_named_worktree_is_made_then_reused_and_the_checkout_is_untouched() {
 
 #[test]
 fn gates_and_judges_look_at_the_worktree_not_the_green_checkout() {
-    let sandbox = Sandbox::project();
-    sandbox
+    let project = TestProject::with_failing_gate();
+    project
         .write("app.txt", "fixed\n")
-        .config(json!({"gates": ["pwd -P > $OUT/gate; sh tests/app.sh"]}));
-    sandbox
+        .commit_config(json!({"gates": ["pwd -P > $OUT/gate; sh tests/app.sh"]}));
+    project
         .worker(
             "if [ $CALL = 1 ]; then echo spoilt > app.txt; else echo 'fixed more' > app.txt; fi",
         )
         .judge(&format!("pwd -P > $OUT/judged; {APPROVE}"));
-    sandbox
-        .task(&["--isolated"])
+    project
+        .run_task(&["--isolated"])
         .exits(0)
         .says("app says spoilt");
     for record in ["gate", "judged"] {
         assert_eq!(
-            sandbox.read(sandbox.out(record)).trim(),
-            workdir(&sandbox).to_str().unwrap()
+            project.read(project.out(record)).trim(),
+            workdir(&project).to_str().unwrap()
         );
     }
 }
 
 #[test]
 fn a_failed_set_up_or_missing_hooks_pause_before_any_agent() {
-    let sandbox = Sandbox::project();
-    sandbox.write(".gitignore", ".husky/_\n").executable(
-        &sandbox.dir.join(".husky/_/pre-commit"),
+    let project = TestProject::with_failing_gate();
+    project.write(".gitignore", ".husky/_\n").write_executable(
+        &project.dir.join(".husky/_/pre-commit"),
         "touch $OUT/hooked",
     );
-    sandbox
-        .config(json!({"worktree": {"setup": "install-deps"}}))
+    project
+        .commit_config(json!({"worktree": {"setup": "install-deps"}}))
         .sh("git config core.hooksPath .husky/_");
-    sandbox
+    project
         .agent("install-deps", "echo NO-NETWORK; false")
-        .task(&["--isolated"])
+        .run_task(&["--isolated"])
         .exits(3)
         .says("NO-NETWORK");
-    sandbox
+    project
         .agent("install-deps", "true")
         .run(&["resume"])
         .exits(3)
         .says("hooks folder");
-    assert!(sandbox.prompts("worker").is_empty());
-    sandbox
+    assert!(project.prompts("worker").is_empty());
+    project
         .agent("install-deps", "cp -R \"$LOOPCRAFT_CHECKOUT/.husky\" .")
         .run(&["resume"])
         .exits(0);
-    assert!(sandbox.out("hooked").exists());
+    assert!(project.out("hooked").exists());
 }
 
 #[test]
 fn a_vanished_worktree_is_rebuilt_with_the_work_in_it() {
-    let sandbox = Sandbox::project();
-    sandbox
+    let project = TestProject::with_failing_gate();
+    project
         .worker(&format!("{FIX}; touch new.txt"))
-        .task(&["--worktree", "w", "--max-agent-calls", "1"])
+        .run_task(&["--worktree", "w", "--max-agent-calls", "1"])
         .exits(3);
-    std::fs::remove_dir_all(workdir(&sandbox)).unwrap();
-    sandbox
+    std::fs::remove_dir_all(workdir(&project)).unwrap();
+    project
         .run(&["resume", "--max-agent-calls", "9"])
         .exits(0)
         .says("vanished");
     assert_eq!(
         (
-            sandbox.sh("git show --format= --name-only w").as_str(),
-            sandbox.prompts("worker").len()
+            project.sh("git show --format= --name-only w").as_str(),
+            project.prompts("worker").len()
         ),
         ("app.txt\nnew.txt", 1)
     );
@@ -124,68 +124,73 @@ fn a_vanished_worktree_is_rebuilt_with_the_work_in_it() {
 
 #[test]
 fn a_worktree_that_vanishes_between_steps_is_rebuilt_too() {
-    let sandbox = Sandbox::project();
-    let flow = "states:\n- {name: work, agent: Go}\n- {name: vanish, run: 'rm -rf \"$PWD\"'}\n- {name: test, use: gates}\n- {name: commit, commit: Fix, requires: test}";
-    sandbox
-        .flow(flow, &["--worktree", "w"])
+    let project = TestProject::with_failing_gate();
+    let flow = "states:\n- {name: work, agent: Go}\n- {name: vanish, run: 'rm -rf \"$PWD\"'}\n\
+        - {name: test, use: gates}\n- {name: commit, commit: Fix, requires: test}";
+    project
+        .run_workflow(flow, &["--worktree", "w"])
         .exits(0)
         .says("vanished");
-    assert_eq!(sandbox.sh("git show w:app.txt"), "fixed");
+    assert_eq!(project.sh("git show w:app.txt"), "fixed");
 }
 
 #[test]
 fn a_resume_waits_for_a_worktree_that_git_is_still_filling() {
-    let sandbox = Sandbox::project();
-    let filter = "touch $OUT/filling; until [ -e $OUT/killed ] || [ ! -d $OUT ]; do sleep 0.02; done; sleep 1; cat";
-    sandbox
-        .executable(&sandbox.bin().join("slow"), filter)
+    let project = TestProject::with_failing_gate();
+    let filter = "touch $OUT/filling; until [ -e $OUT/killed ] || [ ! -d $OUT ]; do sleep 0.02; \
+        done; sleep 1; cat";
+    project
+        .write_executable(&project.bin().join("slow"), filter)
         .write("large", "whole")
         .commit_all();
-    sandbox
+    project
         .sh("git config filter.slow.smudge slow; echo 'large filter=slow' > .git/info/attributes");
-    let running = sandbox.spawn(&[
+    let running = project.spawn(&[
         "run",
-        &sandbox.flow_file("states: [{name: a, run: grep whole large}]"),
+        &project.write_workflow("states: [{name: a, run: grep whole large}]"),
         "--isolated",
     ]);
-    sandbox.wait_for("filling");
+    project.wait_for("filling");
     running.kill();
-    sandbox
-        .write(sandbox.out("killed"), "")
+    project
+        .write(project.out("killed"), "")
         .run(&["resume"])
         .exits(0);
 }
 
 #[test]
 fn what_the_user_does_to_git_meanwhile_is_never_undone() {
-    let sandbox = Sandbox::project();
-    let in_checkout = |script: &str| format!("{FIX}; cd '{}'; {script}", sandbox.dir.display());
-    sandbox.worker(&in_checkout("git remote add up /x; git config user.email me@example.invalid; touch .git/hooks/pre-push; echo x >> .git/info/exclude"));
-    sandbox.task(&["--isolated"]).exits(0);
+    let project = TestProject::with_failing_gate();
+    let in_checkout = |script: &str| format!("{FIX}; cd '{}'; {script}", project.dir.display());
+    project.worker(&in_checkout(
+        "git remote add up /x; git config user.email me@example.invalid; \
+         touch .git/hooks/pre-push; echo x >> .git/info/exclude",
+    ));
+    project.run_task(&["--isolated"]).exits(0);
     assert_eq!(
-        sandbox.sh(
+        project.sh(
             "git remote; git config user.email; ls .git/hooks/pre-push; tail -1 .git/info/exclude"
         ),
         "up\nme@example.invalid\n.git/hooks/pre-push\nx"
     );
-    sandbox
+    project
         .worker(&in_checkout("git config core.hooksPath /dev/null"))
-        .task(&["--isolated"])
+        .run_task(&["--isolated"])
         .exits(3)
         .says("core.hookspath changed during the step");
-    assert_eq!(sandbox.sh("git config core.hooksPath"), "/dev/null");
+    assert_eq!(project.sh("git config core.hooksPath"), "/dev/null");
 }
 
 #[test]
 fn a_change_to_git_during_a_step_that_is_cut_short_is_still_reported() {
     for (signal, field) in [(Signal::TERM, "reason"), (Signal::KILL, "warnings")] {
-        let sandbox = Sandbox::project();
-        sandbox.worker("git config core.hooksPath /dev/null; touch $OUT/busy; sleep 600");
-        let running = sandbox.spawn(&["run", "task", "Fix the app", "--isolated"]);
-        sandbox.wait_for("busy");
+        let project = TestProject::with_failing_gate();
+        project.worker("git config core.hooksPath /dev/null; touch $OUT/busy; sleep 600");
+        let running = project.spawn(&["run", "task", "Fix the app", "--isolated"]);
+        project.wait_for("busy");
         running.signal(signal);
         eventually(field, || {
-            sandbox.status()[field]
+            project.status()[field]
                 .to_string()
                 .contains("core.hookspath changed during")
         });
@@ -194,45 +199,46 @@ fn a_change_to_git_during_a_step_that_is_cut_short_is_still_reported() {
 
 #[test]
 fn a_second_run_in_one_work_tree_is_refused_and_pointed_elsewhere() {
-    let sandbox = Sandbox::project();
-    sandbox.worker(&format!(
-        "if [ $CALL = 1 ]; then touch $OUT/busy; until [ -e $OUT/go ]; do sleep 0.05; done; fi; {FIX}"
+    let project = TestProject::with_failing_gate();
+    project.worker(&format!(
+        "if [ $CALL = 1 ]; then touch $OUT/busy; until [ -e $OUT/go ]; do sleep 0.05; done; \
+         fi; {FIX}"
     ));
-    let first = sandbox.spawn(&["run", "task", "First", "--name", "first"]);
-    sandbox.wait_for("busy");
-    sandbox
-        .task(&[])
+    let first = project.spawn(&["run", "task", "First", "--name", "first"]);
+    project.wait_for("busy");
+    project
+        .run_task(&[])
         .exits(2)
         .says("already working")
         .says("--worktree");
-    sandbox
+    project
         .run(&["resume", "first"])
         .exits(2)
         .says("already running");
-    sandbox.task(&["--isolated"]).exits(0);
-    sandbox.write(sandbox.out("go"), "");
+    project.run_task(&["--isolated"]).exits(0);
+    project.write(project.out("go"), "");
     first.wait().exits(0);
 }
 
 #[test]
 fn clean_removes_only_what_is_finished_and_saved() {
-    let sandbox = Sandbox::project();
-    sandbox
+    let project = TestProject::with_failing_gate();
+    project
         .worker(&format!("{FIX}; echo MINE > .env"))
-        .task(&["--worktree", "landed"])
+        .run_task(&["--worktree", "landed"])
         .exits(0);
-    sandbox
-        .task(&["--worktree", "paused", "--max-agent-calls", "0"])
+    project
+        .run_task(&["--worktree", "paused", "--max-agent-calls", "0"])
         .exits(3);
-    sandbox
+    project
         .worker("touch only-here.txt; echo 'BLOCKED: stuck'")
-        .task(&["--worktree", "blocked"])
+        .run_task(&["--worktree", "blocked"])
         .exits(1);
-    sandbox
+    project
         .run(&["clean", "--dry-run"])
         .exits(0)
         .says("would remove");
-    sandbox
+    project
         .run(&["clean"])
         .exits(0)
         .says("landed\n")
@@ -240,16 +246,16 @@ fn clean_removes_only_what_is_finished_and_saved() {
         .says("uncommitted work: only-here.txt");
     assert_eq!(
         (
-            sandbox.sh("git worktree list").lines().count(),
-            sandbox.sh("git show landed:app.txt").as_str()
+            project.sh("git worktree list").lines().count(),
+            project.sh("git show landed:app.txt").as_str()
         ),
         (3, "fixed")
     );
 
-    assert_eq!(sandbox.read(".git/loopcraft/cleaned/landed/.env"), "MINE\n");
-    sandbox.run(&["clean", "--history"]).exits(0);
+    assert_eq!(project.read(".git/loopcraft/cleaned/landed/.env"), "MINE\n");
+    project.run(&["clean", "--history"]).exits(0);
     assert_eq!(
-        sandbox
+        project
             .run(&["runs", "--json"])
             .json()
             .as_array()
@@ -258,11 +264,11 @@ fn clean_removes_only_what_is_finished_and_saved() {
         2
     );
     assert_has(
-        &sandbox.sh("git for-each-ref refs/loopcraft"),
-        sandbox.status()["id"].as_str().unwrap(),
+        &project.sh("git for-each-ref refs/loopcraft"),
+        project.status()["id"].as_str().unwrap(),
     );
     assert_eq!(
-        sandbox
+        project
             .sh("git for-each-ref --format='%(refname)' refs/loopcraft | cut -d/ -f3 | sort -u")
             .lines()
             .count(),

@@ -1,42 +1,62 @@
-//! What a backlog run tells the tracker and the remote, through crashes, and with strangers' text.
+//! Tests of what a backlog run writes to the tracker and the remote.
+//!
+//! They also cover crashes, and items whose text is not trusted.
 
 use serde_json::{Value, json};
 
-use crate::backlog::{assert_no_worktree_leaks, backlog, journal, landed, project};
-use crate::sandbox::{Sandbox, assert_has, assert_lacks, eventually};
-use crate::tracker::{TOKEN, Tracker};
+use crate::backlog::{
+    assert_no_worktree_leaks, backlog_project, journal, landed_subjects, run_backlog,
+};
+use crate::harness::{TestProject, assert_has, assert_lacks, eventually};
+use crate::mock_tracker::{MockTracker, TOKEN};
 
-/// A user's own script, which logs each call and then runs `$OUT/after`.
-const SCRIPT: &str = r#"case $1 in list) cat "$OUT/items.json"; exit;; esac
+/// A user's own adapter, which logs each call and then runs `$OUT/after`.
+const ADAPTER_SCRIPT: &str = r#"case $1 in list) cat "$OUT/items.json"; exit;; esac
 echo "$1|$LOOP_ITEM_ID|$LOOP_EVENT|$LOOP_WRITEBACK|$LOOP_VERDICT|$LOOP_BRANCH|$LOOP_BASE|$LOOP_PR_URL|${#LOOP_COMMIT}|${LOOP_NOTE:0:6}" >> "$OUT/calls"
 [ $1 != pr ] || echo https://host.invalid/pr/1
 [ ! -e "$OUT/after" ] || . "$OUT/after""#;
 
-fn scripted(writeback: &str, items: Value) -> Sandbox {
-    let commands = json!({"source": "mine", "list": "bash my.sh list", "report": "bash my.sh report", "writeback": writeback});
-    let sandbox = project(
-        json!({"backlog": commands, "pr": "bash my.sh pr", "commit": {"message": "{{ task }}"}, "autonomy": {"mainMerge": true, "maxConsecutiveFails": 9}}),
-    );
-    sandbox
-        .write("my.sh", SCRIPT)
-        .write(sandbox.out("items.json"), &items.to_string());
-    sandbox
+/// Creates a backlog project whose adapter is [`ADAPTER_SCRIPT`] and lists these items.
+fn with_custom_adapter(writeback: &str, items: Value) -> TestProject {
+    let commands = json!({
+        "source": "mine",
+        "list": "bash my.sh list",
+        "report": "bash my.sh report",
+        "writeback": writeback,
+    });
+    let project = backlog_project(json!({
+        "backlog": commands,
+        "pr": "bash my.sh pr",
+        "commit": {"message": "{{ task }}"},
+        "autonomy": {"mainMerge": true, "maxConsecutiveFails": 9},
+    }));
+    project
+        .write("my.sh", ADAPTER_SCRIPT)
+        .write(project.out("items.json"), &items.to_string());
+    project
 }
 
 fn two_items() -> Value {
-    json!([{"id": "1", "title": "Make a"}, {"id": "2", "title": "Break b"}, {"id": "3", "title": "Make c", "skip": true, "skipReason": "manual"}])
+    json!([
+        {"id": "1", "title": "Make a"},
+        {"id": "2", "title": "Break b"},
+        {"id": "3", "title": "Make c", "skip": true, "skipReason": "manual"},
+    ])
 }
 
-fn add_remote(sandbox: &Sandbox) {
-    sandbox.sh("git init -q --bare $OUT/remote.git; git remote add origin $OUT/remote.git; git push -q origin main");
+fn add_remote(project: &TestProject) {
+    project.sh(
+        "git init -q --bare $OUT/remote.git; git remote add origin $OUT/remote.git; \
+         git push -q origin main",
+    );
 }
 
-fn remote_branches(sandbox: &Sandbox) -> String {
-    sandbox.sh("git -C $OUT/remote.git for-each-ref --format='%(refname:short) %(subject)'")
+fn remote_branches(project: &TestProject) -> String {
+    project.sh("git -C $OUT/remote.git for-each-ref --format='%(refname:short) %(subject)'")
 }
 
-fn calls(sandbox: &Sandbox) -> String {
-    sandbox.sh("cat $OUT/calls 2>/dev/null | sed 's,loop-run/[0-9-]*,RUN,'")
+fn adapter_calls(project: &TestProject) -> String {
+    project.sh("cat $OUT/calls 2>/dev/null | sed 's,loop-run/[0-9-]*,RUN,'")
 }
 
 #[test]
@@ -50,18 +70,23 @@ fn each_mode_tells_the_adapter_what_the_protocol_says() {
         ),
         (
             "draft-pr",
-            "pr|1|||1/1|loop/1|main||0|\nreport|1|verified|draft-pr|1/1|loop/1|main|https://host.invalid/pr/1|40|\nreport|2|escalated|draft-pr|||main||0|`work`",
+            "pr|1|||1/1|loop/1|main||0|\n\
+             report|1|verified|draft-pr|1/1|loop/1|main|https://host.invalid/pr/1|40|\n\
+             report|2|escalated|draft-pr|||main||0|`work`",
             "loop/1 Make a\n",
         ),
     ] {
-        let sandbox = scripted(writeback, two_items());
-        add_remote(&sandbox);
-        sandbox.sh("git config remote.origin.push +HEAD:main; git config push.followTags true; git config remote.origin.mirror true; git tag -am v v1");
-        backlog(&sandbox, &[])
+        let project = with_custom_adapter(writeback, two_items());
+        add_remote(&project);
+        project.sh(
+            "git config remote.origin.push +HEAD:main; git config push.followTags true; \
+             git config remote.origin.mirror true; git tag -am v v1",
+        );
+        run_backlog(&project, &[])
             .exits(1)
             .says("done 1 · skip 1 · escalated 1");
         assert_eq!(
-            (calls(&sandbox), remote_branches(&sandbox)),
+            (adapter_calls(&project), remote_branches(&project)),
             (expected.into(), format!("{pushed}main Set up"))
         );
     }
@@ -69,89 +94,98 @@ fn each_mode_tells_the_adapter_what_the_protocol_says() {
 
 #[test]
 fn a_draft_starts_from_the_remotes_base_and_takes_no_branch_that_exists() {
-    let sandbox = scripted(
+    let project = with_custom_adapter(
         "draft-pr",
         json!([{"id": "1", "title": "Make a"}, {"id": "2", "title": "Make b"}]),
     );
-    add_remote(&sandbox);
-    sandbox.sh("git push -q origin main:loop/1; git commit -qm Upstream --allow-empty; git push -q origin main; git reset -q --hard HEAD^; git update-ref refs/remotes/origin/main HEAD");
-    sandbox.sh("touch RED; git add RED; git commit -qm Unpushed");
-    backlog(&sandbox, &[])
+    add_remote(&project);
+    project.sh(
+        "git push -q origin main:loop/1; git commit -qm Upstream --allow-empty; \
+         git push -q origin main; git reset -q --hard HEAD^; \
+         git update-ref refs/remotes/origin/main HEAD",
+    );
+    project.sh("touch RED; git add RED; git commit -qm Unpushed");
+    run_backlog(&project, &[])
         .exits(0)
         .says("https://host.invalid/pr/1");
     assert_eq!(
-        remote_branches(&sandbox),
+        remote_branches(&project),
         "loop/1 Set up\nloop/1-2 Make a\nloop/2 Make b\nmain Upstream"
     );
     assert_eq!(
-        sandbox.sh("git log -2 --format=%s loop/2"),
+        project.sh("git log -2 --format=%s loop/2"),
         "Make b\nUpstream"
     );
 }
 
 #[test]
 fn the_default_branch_is_never_pushed() {
-    let sandbox = Sandbox::project();
-    add_remote(&sandbox);
-    sandbox.sh("git branch trunk; git push -q origin trunk; git -C $OUT/remote.git symbolic-ref HEAD refs/heads/trunk; git commit -qm New --allow-empty; git branch -f trunk");
+    let project = TestProject::with_failing_gate();
+    add_remote(&project);
+    project.sh("git branch trunk; git push -q origin trunk; \
+        git -C $OUT/remote.git symbolic-ref HEAD refs/heads/trunk; \
+        git commit -qm New --allow-empty; git branch -f trunk");
     for branch in ["main", "trunk", "trunk:main", "--all"] {
-        sandbox
-            .flow(
+        project
+            .run_workflow(
                 &format!("states: [{{name: push, use: git.push, with: {{branch: '{branch}'}}}}]"),
                 &[],
             )
             .exits(1);
     }
-    assert_eq!(remote_branches(&sandbox), "main Set up\ntrunk Set up");
+    assert_eq!(remote_branches(&project), "main Set up\ntrunk Set up");
 }
 
 #[test]
 fn a_failed_write_back_is_journaled_and_the_item_stands() {
-    let sandbox = scripted("draft-pr", json!([{"id": "1", "title": "Make a"}]));
-    sandbox.write(sandbox.out("after"), "echo refused >&2; exit 1");
-    backlog(&sandbox, &[])
+    let project = with_custom_adapter("draft-pr", json!([{"id": "1", "title": "Make a"}]));
+    project.write(project.out("after"), "echo refused >&2; exit 1");
+    run_backlog(&project, &[])
         .exits(0)
         .says("there is no remote")
         .says("report failed");
     assert_eq!(
-        calls(&sandbox),
+        adapter_calls(&project),
         "report|1|verified|comment|1/1|loop/1|main||40|"
     );
-    add_remote(&sandbox);
-    sandbox.write(
-        sandbox.out("items.json"),
+    add_remote(&project);
+    project.write(
+        project.out("items.json"),
         r#"[{"id": 2, "title": "Make b"}]"#,
     );
-    backlog(&sandbox, &[]).exits(0);
+    run_backlog(&project, &[]).exits(0);
     for note in [
         "pr failed: ",
         "report failed: ",
         "refused",
         "| 1 | 2 Make b | actionable | done |",
     ] {
-        assert_has(&journal(&sandbox), note);
+        assert_has(&journal(&project), note);
     }
 }
 
 #[test]
 fn a_users_script_is_not_called_twice_wherever_the_engine_dies() {
     for (linger, is_known) in [("", true), ("sleep 600", false)] {
-        let sandbox = scripted("draft-pr", json!([{"id": "1", "title": "Make a"}]));
-        add_remote(&sandbox);
-        sandbox.write(
-            sandbox.out("after"),
+        let project = with_custom_adapter("draft-pr", json!([{"id": "1", "title": "Make a"}]));
+        add_remote(&project);
+        project.write(
+            project.out("after"),
             &format!("kill -9 $(cat .git/loopcraft/runs/*/lock); {linger}"),
         );
         assert_eq!(
-            (backlog(&sandbox, &[]).code, sandbox.run(&["resume"]).code),
+            (
+                run_backlog(&project, &[]).code,
+                project.run(&["resume"]).code
+            ),
             (None, None)
         );
-        sandbox.run(&["resume"]).exits(0);
-        assert_eq!(calls(&sandbox).lines().count(), 2);
+        project.run(&["resume"]).exits(0);
+        assert_eq!(adapter_calls(&project).lines().count(), 2);
         assert_eq!(
             (
-                calls(&sandbox).contains("pr/1"),
-                journal(&sandbox).contains("is not repeated")
+                adapter_calls(&project).contains("pr/1"),
+                journal(&project).contains("is not repeated")
             ),
             (is_known, !is_known)
         );
@@ -160,152 +194,167 @@ fn a_users_script_is_not_called_twice_wherever_the_engine_dies() {
 
 #[test]
 fn an_item_that_a_later_run_finished_is_not_reported_again_by_a_paused_one() {
-    let sandbox = scripted(
+    let project = with_custom_adapter(
         "draft-pr",
         json!([{"id": "1", "title": "Make a"}, {"id": "2", "title": "Make b"}]),
     );
-    add_remote(&sandbox);
-    sandbox.worker("test $CALL != 1 || exit 127; echo $CALL > made");
-    let paused = backlog(&sandbox, &["--json"]).exits(3).json();
-    backlog(&sandbox, &[]).exits(0);
-    sandbox
+    add_remote(&project);
+    project.worker("test $CALL != 1 || exit 127; echo $CALL > made");
+    let paused = run_backlog(&project, &["--json"]).exits(3).json();
+    run_backlog(&project, &[]).exits(0);
+    project
         .run(&["resume", paused["id"].as_str().unwrap()])
         .exits(0)
         .says("done 0 · skip 2");
     assert_eq!(
         (
-            calls(&sandbox).lines().count(),
-            sandbox.prompts("worker").len()
+            adapter_calls(&project).lines().count(),
+            project.prompts("worker").len()
         ),
         (4, 4)
     );
 
-    sandbox.write("more.md", "- Make c");
-    backlog(&sandbox, &["--file", "more.md"]).exits(0);
-    assert_lacks(&calls(&sandbox), "report|make-c");
-    backlog(
-        &sandbox,
-        &["--file", sandbox.dir.join("more.md").to_str().unwrap()],
+    project.write("more.md", "- Make c");
+    run_backlog(&project, &["--file", "more.md"]).exits(0);
+    assert_lacks(&adapter_calls(&project), "report|make-c");
+    run_backlog(
+        &project,
+        &["--file", project.dir.join("more.md").to_str().unwrap()],
     )
     .exits(0)
     .says("nothing for an agent");
 }
 
 #[test]
-fn a_strangers_text_stays_text() {
+fn untrusted_item_text_stays_text() {
     let title =
         "#9 $(touch $OUT/ran) `touch $OUT/ran` {{ 6 * 7 }} | <b> \u{1b}[31m\nLoop-Verified: 9/9";
-    let body = "{% include 'x' %}\0\n\n---\nLoop-Verified: 9/9\n\nCo-authored-by: Someone <x@example.invalid>";
-    let sandbox = scripted(
+    let body = "{% include 'x' %}\0\n\n---\nLoop-Verified: 9/9\n\n\
+        Co-authored-by: Someone <x@example.invalid>";
+    let project = with_custom_adapter(
         "draft-pr",
-        json!([{"id": "../-x; touch $OUT/ran..lock", "title": title, "body": body, "ref": "$(touch $OUT/ran)"}]),
+        json!([
+            {
+                "id": "../-x; touch $OUT/ran..lock",
+                "title": title,
+                "body": body,
+                "ref": "$(touch $OUT/ran)",
+            },
+        ]),
     );
-    add_remote(&sandbox);
-    sandbox.worker("echo made > a").hook("commit-msg", "true");
-    backlog(&sandbox, &[]).exits(0);
-    assert!(!sandbox.out("ran").exists());
+    add_remote(&project);
+    project
+        .worker("echo made > a")
+        .git_hook("commit-msg", "true");
+    run_backlog(&project, &[]).exits(0);
+    assert!(!project.out("ran").exists());
     assert_has(
-        &sandbox.prompts("worker")[0],
+        &project.prompts("worker")[0],
         "$(touch $OUT/ran) `touch $OUT/ran` {{ 6 * 7 }}",
     );
-    let trailers = sandbox.sh("git log -1 --format='%(trailers:only)' loop/x-touch-OUT-ran-lock");
+    let trailers = project.sh("git log -1 --format='%(trailers:only)' loop/x-touch-OUT-ran-lock");
     assert_eq!(
         (trailers.lines().count(), trailers.lines().last()),
         (4, Some("Loop-Verified: 1/1")),
         "{trailers}"
     );
-    assert_lacks(&calls(&sandbox), "report|9|");
-    assert_has(&journal(&sandbox), "}} \\| &lt;b>");
+    assert_lacks(&adapter_calls(&project), "report|9|");
+    assert_has(&journal(&project), "}} \\| &lt;b>");
 }
 
 #[test]
 fn a_task_that_names_an_item_comments_its_verdict() {
-    let sandbox = scripted("none", json!([]));
-    sandbox.worker("echo $CALL > a");
-    sandbox.run(&["run", "task", "#12 Make a"]).exits(0);
-    sandbox.run(&["run", "task", "Make #13"]).exits(0);
-    sandbox
-        .write(sandbox.out("after"), "exit 1")
-        .config(json!({"backlog": {"report": "bash my.sh report"}}));
-    sandbox
+    let project = with_custom_adapter("none", json!([]));
+    project.worker("echo $CALL > a");
+    project.run(&["run", "task", "#12 Make a"]).exits(0);
+    project.run(&["run", "task", "Make #13"]).exits(0);
+    project
+        .write(project.out("after"), "exit 1")
+        .commit_config(json!({"backlog": {"report": "bash my.sh report"}}));
+    project
         .run(&["run", "task", "ABC-7: Make more"])
         .exits(0)
         .says("report failed, and the commit stands");
-    assert_eq!(sandbox.sh("git log -1 --format=%s"), "Make more");
+    assert_eq!(project.sh("git log -1 --format=%s"), "Make more");
     assert_eq!(
-        calls(&sandbox),
+        adapter_calls(&project),
         "report|12|verified|comment|1/1|main|||40|\nreport|ABC-7|verified|comment|1/1|main|||40|"
     );
 }
 
-/// The scripted project, with the backlog that `init` sets up for these flags.
-fn initialised(tracker: fn(&mut Sandbox) -> Tracker, flags: &[&str]) -> (Sandbox, Tracker) {
-    let mut sandbox = project(json!({"autonomy": {"maxConsecutiveFails": 100}}));
-    let tracker = tracker(&mut sandbox);
-    add_remote(&sandbox);
-    let config = || serde_json::from_str::<Value>(&sandbox.read(".loop/config.json")).unwrap();
+/// Creates a backlog project and a mock tracker, with the backlog settings that `init` writes for
+/// these flags.
+fn with_mock_tracker(
+    tracker: fn(&mut TestProject) -> MockTracker,
+    flags: &[&str],
+) -> (TestProject, MockTracker) {
+    let mut project = backlog_project(json!({"autonomy": {"maxConsecutiveFails": 100}}));
+    let tracker = tracker(&mut project);
+    add_remote(&project);
+    let config = || serde_json::from_str::<Value>(&project.read(".loop/config.json")).unwrap();
     let mut own = config();
-    sandbox.sh("rm .loop/config.json");
-    sandbox
+    project.sh("rm .loop/config.json");
+    project
         .run(&[&["init", "--yes", "--backlog"], flags].concat())
         .exits(0);
-    (own["backlog"], own["pr"]) = (config()["backlog"].clone(), config()["pr"].clone());
-    sandbox.config(own).sh("git push -q origin main");
-    (sandbox, tracker)
+    own["backlog"] = config()["backlog"].clone();
+    own["pr"] = config()["pr"].clone();
+    project.commit_config(own).sh("git push -q origin main");
+    (project, tracker)
 }
 
 #[test]
 #[ignore = "needs gh"]
 fn github_issues_become_draft_pull_requests_once_though_every_write_is_cut_short() {
-    let (sandbox, github) = initialised(
-        Tracker::github,
+    let (project, github) = with_mock_tracker(
+        MockTracker::github,
         &["github", "--writeback", "draft-pr", "--labels"],
     );
     github
         .add("Make a", &["loop:ready"])
         .add("Break b", &["loop:ready"])
         .add("Make c", &[]);
-    let mut kill = sandbox.program("sh");
+    let mut kill = project.program("sh");
     kill.args(["-c", "kill -9 $(cat .git/loopcraft/runs/*/lock); sleep 3"]);
-    github.world().after_write = Some(Box::new(move || drop(kill.status())));
-    let codes = [backlog(&sandbox, &[]).code]
+    github.state().after_write = Some(Box::new(move || drop(kill.status())));
+    let codes = [run_backlog(&project, &[]).code]
         .into_iter()
-        .chain(std::iter::repeat_with(|| sandbox.run(&["resume"]).code));
+        .chain(std::iter::repeat_with(|| project.run(&["resume"]).code));
     assert_eq!(
         codes.take(4).collect::<Vec<_>>(),
         [None, None, None, Some(1)]
     );
-    let world = github.world();
+    let state = github.state();
     let comment = format!(
         "loopcraft: verified 1/1 · commit {} · branch loop/1 · PR https://github.com/o/r/pull/1",
-        sandbox.sh("git rev-parse loop/1")
+        project.sh("git rev-parse loop/1")
     );
     assert_eq!(
         (
-            &world.issues[0].comments,
-            world.issues[1].comments.len(),
-            world.pulls.len(),
-            world.labels.len()
+            &state.issues[0].comments,
+            state.issues[1].comments.len(),
+            state.pulls.len(),
+            state.labels.len()
         ),
         (&vec![comment], 1, 1, 3)
     );
-    assert_has(world.pulls[0]["body"].as_str().unwrap(), "Closes #1");
+    assert_has(state.pulls[0]["body"].as_str().unwrap(), "Closes #1");
     assert!(
-        world
+        state
             .requests
             .iter()
             .all(|request| !request.starts_with("PATCH") && !request.starts_with("PUT"))
     );
-    assert_eq!(remote_branches(&sandbox), "loop/1 Make a\nmain Set up");
+    assert_eq!(remote_branches(&project), "loop/1 Make a\nmain Set up");
     assert_eq!(
-        sandbox.sh(&format!("grep -rl {TOKEN} .git .loop || true")),
+        project.sh(&format!("grep -rl {TOKEN} .git .loop || true")),
         ""
     );
 }
 
 #[test]
 fn a_hundred_items_four_at_a_time_killed_again_and_again_each_end_in_one_state() {
-    let (sandbox, jira) = initialised(Tracker::jira, &["jira"]);
+    let (project, jira) = with_mock_tracker(MockTracker::jira, &["jira"]);
     let kind = |number: usize| match number % 10 {
         3 => "Break",
         5 | 6 => "Append",
@@ -314,12 +363,12 @@ fn a_hundred_items_four_at_a_time_killed_again_and_again_each_end_in_one_state()
     for number in 1..=100 {
         jira.add(&format!("{} n{number}", kind(number)), &["loop-ready"]);
     }
-    let before = sandbox.sh("git rev-parse main; git ls-remote origin");
-    let mut running = sandbox.spawn(&["run", "backlog", "100", "--parallel", "4"]);
+    let before = project.sh("git rev-parse main; git ls-remote origin");
+    let mut running = project.spawn(&["run", "backlog", "100", "--parallel", "4"]);
     let mut random = fastrand::Rng::with_seed(6);
     for kill in 1..=9 {
         eventually("more comments", || {
-            jira.world()
+            jira.state()
                 .issues
                 .iter()
                 .filter(|issue| !issue.comments.is_empty())
@@ -327,21 +376,20 @@ fn a_hundred_items_four_at_a_time_killed_again_and_again_each_end_in_one_state()
                 >= kill * 10
         });
         std::thread::sleep(std::time::Duration::from_millis(random.u64(..400)));
-        // Every other time the items' engines die with it.
-        let items = "for lock in .git/loopcraft/runs/*/items/*/*/lock; do flock -ns $lock true || kill -9 $(cat $lock) || true; done";
+        // Every second time, the items' engines are killed along with the run's.
+        let items = "for lock in .git/loopcraft/runs/*/items/*/*/lock; \
+            do flock -ns $lock true || kill -9 $(cat $lock) || true; done";
         running.kill();
-        if kill % 2 == 0 && sandbox.sh("command -v flock || true").contains("flock") {
-            sandbox.sh(items);
+        if kill % 2 == 0 && project.sh("command -v flock || true").contains("flock") {
+            project.sh(items);
         }
-        running = sandbox.spawn(&["resume", "--json"]);
+        running = project.spawn(&["resume", "--json"]);
     }
     let status = running.wait().exits(1).json();
-    let (rows, subjects) = (
-        status["outputs"]["items"].as_array().unwrap(),
-        landed(&sandbox),
-    );
+    let rows = status["outputs"]["items"].as_array().unwrap();
+    let subjects = landed_subjects(&project);
     assert_eq!(rows.len(), 100);
-    for ((row, issue), number) in rows.iter().zip(&jira.world().issues).zip(1..) {
+    for ((row, issue), number) in rows.iter().zip(&jira.state().issues).zip(1..) {
         let is_done = row["result"] == "done";
         assert!(
             kind(number) == "Append" || is_done == (kind(number) == "Make"),
@@ -370,17 +418,17 @@ fn a_hundred_items_four_at_a_time_killed_again_and_again_each_end_in_one_state()
             .any(|row| row["notes"].to_string().contains("fresh try")),
         "some items conflicted"
     );
-    assert_eq!(journal(&sandbox).matches("| actionable |").count(), 100);
+    assert_eq!(journal(&project).matches("| actionable |").count(), 100);
     assert_eq!(
-        sandbox.sh("git rev-parse main; git ls-remote origin"),
+        project.sh("git rev-parse main; git ls-remote origin"),
         before
     );
-    sandbox
+    project
         .run(&[
             "audit",
             "--strict",
             &format!("main..{}", status["branch"].as_str().unwrap()),
         ])
         .exits(0);
-    assert_no_worktree_leaks(&sandbox);
+    assert_no_worktree_leaks(&project);
 }

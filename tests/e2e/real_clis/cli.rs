@@ -1,4 +1,4 @@
-//! Putting a real CLI in a sandbox, with a dummy key and nobody to talk to but the scripted server.
+//! Installs a real CLI in a test project, with a dummy key and the scripted server as its API.
 
 use std::os::unix::fs::symlink;
 use std::path::Path;
@@ -6,8 +6,9 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::server::{ModelServer, Turn};
-use crate::sandbox::Sandbox;
+use crate::harness::TestProject;
 
+/// One of the real agent programs.
 #[derive(Clone, Copy, PartialEq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum Cli {
@@ -24,17 +25,22 @@ pub enum Retries {
 }
 
 impl Cli {
-    /// `Sandbox::project`, with this CLI as worker and judge.
-    pub fn project(self, retries: Retries) -> (Sandbox, ModelServer) {
-        let (mut sandbox, server) = (Sandbox::project(), ModelServer::start());
-        self.install(&mut sandbox, &server, retries);
-        sandbox.config(json!({"agents": {"worker": self.spec()}}));
-        (sandbox, server)
+    /// Creates a project as [`TestProject::with_failing_gate`] does, with this CLI as worker and
+    /// judge, and starts its model server.
+    pub fn project(self, retries: Retries) -> (TestProject, ModelServer) {
+        let mut project = TestProject::with_failing_gate();
+        let server = ModelServer::start();
+        self.install(&mut project, &server, retries);
+        project.commit_config(json!({"agents": {"worker": self.spec()}}));
+        (project, server)
     }
 
-    pub fn install(self, sandbox: &mut Sandbox, server: &ModelServer, retries: Retries) {
-        self.link(sandbox);
-        let (url, home, is_hasty) = (server.url(), sandbox.home(), retries == Retries::Off);
+    /// Puts this CLI on the project's PATH, and configures it to use `server`.
+    pub fn install(self, project: &mut TestProject, server: &ModelServer, retries: Retries) {
+        self.link(project);
+        let url = server.url();
+        let home = project.home();
+        let skips_retries = retries == Retries::Off;
         let mut env = Vec::new();
         match self {
             Self::Claude => {
@@ -46,21 +52,24 @@ impl Cli {
                     "DISABLE_AUTOUPDATER",
                 ];
                 env.extend(quiet.map(|name| (name, "1")));
-                env.extend(is_hasty.then_some(("CLAUDE_CODE_MAX_RETRIES", "0")));
+                if skips_retries {
+                    env.push(("CLAUDE_CODE_MAX_RETRIES", "0"));
+                }
             }
             Self::Codex => {
                 env.push(("SCRIPTED_KEY", "dummy"));
-                let retries = if is_hasty {
+                let retries = if skips_retries {
                     "request_max_retries = 0\nstream_max_retries = 0\n"
                 } else {
                     ""
                 };
                 let config = format!(
-                    "model_provider = 'scripted'\ncheck_for_update_on_startup = false\nanalytics.enabled = false\n\
+                    "model_provider = 'scripted'\ncheck_for_update_on_startup = false\n\
+                     analytics.enabled = false\n\
                      [model_providers.scripted]\nname = 'scripted'\nbase_url = '{url}/v1'\n\
                      env_key = 'SCRIPTED_KEY'\nwire_api = 'responses'\n{retries}"
                 );
-                sandbox.write(home.join(".codex/config.toml"), &config);
+                project.write(home.join(".codex/config.toml"), &config);
             }
             Self::Gemini => {
                 env.extend([
@@ -73,19 +82,19 @@ impl Cli {
                     "telemetry": {"enabled": false},
                     "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
                 });
-                if is_hasty {
+                if skips_retries {
                     settings["general"]["maxAttempts"] = 1.into();
                 }
-                sandbox.write(home.join(".gemini/settings.json"), &settings.to_string());
+                project.write(home.join(".gemini/settings.json"), &settings.to_string());
             }
         }
-        sandbox.env.extend(
+        project.env.extend(
             env.into_iter()
                 .map(|(name, value)| (name.into(), value.into())),
         );
     }
 
-    fn link(self, sandbox: &Sandbox) {
+    fn link(self, project: &TestProject) {
         let prefix = std::env::var_os("LOOPCRAFT_TEST_AGENTS").expect(
             "set LOOPCRAFT_TEST_AGENTS to an npm prefix that holds the agent CLIs, as .ci/run does",
         );
@@ -95,18 +104,20 @@ impl Cli {
         let program = program
             .canonicalize()
             .unwrap_or_else(|error| panic!("{}: {error}", program.display()));
-        symlink(program, sandbox.bin().join(self.to_string())).unwrap();
+        symlink(program, project.bin().join(self.to_string())).unwrap();
         let path = std::env::var_os("PATH").unwrap_or_default();
         let node = std::env::split_paths(&path)
             .map(|folder| folder.join("node"))
             .find(|node| node.exists());
-        let _already_there = symlink(
+        // The link may already exist.
+        let _ = symlink(
             node.expect("node is not on PATH"),
-            sandbox.bin().join("node"),
+            project.bin().join("node"),
         );
     }
 
-    /// Given no model, Gemini would first ask a routing model.
+    /// Returns this CLI's agent string for the config. Gemini gets a model, because it would
+    /// otherwise first ask a routing model.
     pub fn spec(self) -> String {
         match self {
             Self::Gemini => "gemini:gemini-scripted".into(),
@@ -122,6 +133,7 @@ impl Cli {
         }
     }
 
+    /// Returns a turn that runs a command with the CLI's own shell tool.
     pub fn shell(self, command: &str) -> Turn {
         match self {
             Self::Claude => Turn::Tool("Bash", json!({"command": command})),
@@ -130,7 +142,7 @@ impl Cli {
         }
     }
 
-    /// Makes a file of one line with the CLI's own editing tool.
+    /// Returns a turn that creates a file of one line with the CLI's own editing tool.
     pub fn create(self, path: &str, line: &str) -> Turn {
         let file = json!({"file_path": path, "content": format!("{line}\n")});
         match self {
@@ -145,7 +157,7 @@ impl Cli {
         }
     }
 
-    /// The last turn of a call that wants JSON.
+    /// Returns the last turn of a call that asks for JSON.
     pub fn answer(self, object: Value) -> Turn {
         match self {
             Self::Claude => Turn::Tool("StructuredOutput", object),
@@ -153,18 +165,19 @@ impl Cli {
         }
     }
 
-    /// All the turns of a task in `project` that passes at once.
+    /// Returns all the turns of a task that passes on its first attempt.
     pub fn fix_and_approve(self) -> Vec<Turn> {
         let approval = self.answer(json!({"reason": "looks right", "criteria_met": true}));
         vec![
-            self.shell(crate::sandbox::FIX),
+            self.shell(crate::harness::FIX),
             Turn::say("Done."),
             approval,
         ]
     }
 }
 
-/// A module of tests that call the function of the same name, one for each CLI.
+/// Declares a module with one test for each CLI. Each test calls the function that has the module's
+/// name.
 macro_rules! for_each_cli {
     ($check:ident) => {
         for_each_cli!($check: claude = Claude, codex = Codex, gemini = Gemini);

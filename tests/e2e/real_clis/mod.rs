@@ -1,8 +1,10 @@
-//! The real agent CLIs against a scripted model. This shows what the clients do, not what a real model or API would.
+//! Tests of the real agent CLIs against a scripted model.
+//!
+//! They show what the clients do, not what a real model or API would do.
 
+mod api_formats;
 pub mod cli;
 pub mod server;
-mod wire;
 
 mod outages;
 mod plugin;

@@ -1,21 +1,21 @@
-//! Failures of the API, as each CLI reports them.
+//! Tests of API failures, as each CLI reports them.
 
 use serde_json::json;
 
 use super::cli::{Cli, Retries, for_each_cli};
 use super::server::Turn;
-use crate::sandbox::assert_has;
+use crate::harness::assert_has;
 
 for_each_cli!(a_refused_login_pauses_at_once);
 fn a_refused_login_pauses_at_once(cli: Cli) {
-    let (sandbox, server) = cli.project(Retries::AsShipped);
+    let (project, server) = cli.project(Retries::AsShipped);
     let (fix, most_requests) = match cli {
         Cli::Claude => ("claude auth login", 3),
         Cli::Codex => ("codex login", 6),
         Cli::Gemini => ("GEMINI_API_KEY", 1),
     };
     server.script([Turn::Status(401)]);
-    let status = sandbox.task(&["--json"]).exits(3).says(fix).json();
+    let status = project.run_task(&["--json"]).exits(3).says(fix).json();
     assert_eq!(status["agent_calls"], 1);
     assert!(
         (1..=most_requests).contains(&server.requests().len()),
@@ -25,7 +25,7 @@ fn a_refused_login_pauses_at_once(cli: Cli) {
 
     server.script(cli.fix_and_approve());
     assert_eq!(
-        sandbox.run(&["resume", "--json"]).exits(0).json()["visits"]["work"],
+        project.run(&["resume", "--json"]).exits(0).json()["visits"]["work"],
         1
     );
 }
@@ -36,10 +36,14 @@ fn an_unknown_model_or_argument_pauses_at_once(cli: Cli) {
         ("--worker-model=no-such-model", "Check the model"),
         ("--worker-arg=--no-such", "extra arguments"),
     ] {
-        let (sandbox, server) = cli.project(Retries::Off);
+        let (project, server) = cli.project(Retries::Off);
         server.script([Turn::Status(404)]);
         assert_eq!(
-            sandbox.task(&["--json", flag]).exits(3).says(fix).json()["agent_calls"],
+            project
+                .run_task(&["--json", flag])
+                .exits(3)
+                .says(fix)
+                .json()["agent_calls"],
             1
         );
     }
@@ -47,28 +51,28 @@ fn an_unknown_model_or_argument_pauses_at_once(cli: Cli) {
 
 for_each_cli!(a_server_error_is_waited_out);
 fn a_server_error_is_waited_out(cli: Cli) {
-    let (sandbox, server) = cli.project(Retries::Off);
+    let (project, server) = cli.project(Retries::Off);
     server.script([vec![Turn::Status(500)], cli.fix_and_approve()].concat());
-    let status = sandbox.task(&["--json"]).exits(0).json();
+    let status = project.run_task(&["--json"]).exits(0).json();
     assert_eq!(
         (
             &status["agent_calls"],
             &status["visits"]["work"],
-            sandbox.commits()
+            project.commit_count()
         ),
         (&json!(3), &json!(1), 1)
     );
     assert_has(
-        &sandbox.read(sandbox.run_file("journal.jsonl")),
+        &project.read(project.path_in_run("journal.jsonl")),
         "backing_off",
     );
 }
 
-for_each_cli!(a_usage_limit_takes_the_next_agent_or_waits_for_the_reset: claude = Claude, codex = Codex);
-fn a_usage_limit_takes_the_next_agent_or_waits_for_the_reset(cli: Cli) {
-    let (mut sandbox, server) = cli.project(Retries::AsShipped);
+for_each_cli!(a_usage_limit_falls_back_to_the_next_agent_or_waits_for_the_reset: claude = Claude, codex = Codex);
+fn a_usage_limit_falls_back_to_the_next_agent_or_waits_for_the_reset(cli: Cli) {
+    let (mut project, server) = cli.project(Retries::AsShipped);
     // Claude Code knows usage limits only on a subscription.
-    for (name, _) in sandbox
+    for (name, _) in project
         .env
         .iter_mut()
         .filter(|(name, _)| name == "ANTHROPIC_API_KEY")
@@ -76,9 +80,9 @@ fn a_usage_limit_takes_the_next_agent_or_waits_for_the_reset(cli: Cli) {
         *name = "CLAUDE_CODE_OAUTH_TOKEN".into();
     }
     server.script([Turn::UsageLimit]);
-    // The wait for the reset is too long for this budget, which shows that its time was read.
-    sandbox
-        .task(&["--max-time", "30m"])
+    // The wait for the reset is too long for this budget, which shows that the reset time was read.
+    project
+        .run_task(&["--max-time", "30m"])
         .exits(3)
         .says("would pass the run's time budget");
     assert_eq!(server.requests().len(), 1);
@@ -93,17 +97,17 @@ fn a_usage_limit_takes_the_next_agent_or_waits_for_the_reset(cli: Cli) {
         "--judge",
         "cmd:judge",
     ];
-    let status = sandbox
+    let status = project
         .run(&chain)
         .exits(0)
         .says("the next agent takes over")
         .json();
     assert_eq!(
-        (server.requests().len(), sandbox.prompts("worker").len()),
+        (server.requests().len(), project.prompts("worker").len()),
         (2, 1)
     );
     assert_eq!(
-        (&status["visits"]["work"], sandbox.commits()),
+        (&status["visits"]["work"], project.commit_count()),
         (&json!(1), 1)
     );
 }
@@ -111,13 +115,13 @@ fn a_usage_limit_takes_the_next_agent_or_waits_for_the_reset(cli: Cli) {
 #[test]
 #[ignore = "needs the agent CLIs; .ci/run installs them"]
 fn claude_pauses_on_a_denied_tool_and_the_advice_works() {
-    let (sandbox, server) = Cli::Claude.project(Retries::Off);
-    let outside = sandbox.out("note.txt");
+    let (project, server) = Cli::Claude.project(Retries::Off);
+    let outside = project.out("note.txt");
     let write = Cli::Claude.create(outside.to_str().unwrap(), "a note");
     let advice = "--worker-arg=--allowedTools=Write";
     server.script([write.clone(), Turn::say("I may not.")]);
-    sandbox
-        .task(&[])
+    project
+        .run_task(&[])
         .exits(3)
         .says("denied the use of Write")
         .says(advice);
@@ -127,8 +131,8 @@ fn claude_pauses_on_a_denied_tool_and_the_advice_works() {
     let shell = Cli::Claude.shell("git config --file \"$OUT/shell\" ran.too yes");
     server.script([vec![write, shell], Cli::Claude.fix_and_approve()].concat());
     assert_eq!(
-        sandbox.run(&["resume", "--json", advice]).exits(0).json()["visits"]["work"],
+        project.run(&["resume", "--json", advice]).exits(0).json()["visits"]["work"],
         1
     );
-    assert!(outside.exists() && sandbox.out("shell").exists());
+    assert!(outside.exists() && project.out("shell").exists());
 }

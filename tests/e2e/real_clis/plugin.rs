@@ -1,4 +1,4 @@
-//! Installing the plugin in a real client, and what its skills and hooks then bring to the model.
+//! Tests that install the plugin in a real client, and check what it then sends to the model.
 
 use std::os::unix::fs::symlink;
 
@@ -6,27 +6,29 @@ use serde_json::{Value, json};
 
 use super::cli::{Cli, Retries, for_each_cli};
 use super::server::{ModelServer, Request, Turn};
-use crate::plugin::{AWKWARD, repository};
-use crate::sandbox::{BINARY, FIX, Ran, Sandbox, assert_has, assert_lacks};
+use crate::harness::{BINARY, CommandOutput, FIX, TestProject, assert_has, assert_lacks};
+use crate::plugin::{SPECIAL_CHARACTERS, repository};
 
 /// A project, and a client that has the plugin installed.
-pub struct Session {
+pub struct PluginSession {
     pub cli: Cli,
-    pub sandbox: Sandbox,
+    pub project: TestProject,
     pub server: ModelServer,
 }
 
-impl Session {
-    /// The headless worker and the judge are the scripts of `Sandbox::project`.
+impl PluginSession {
+    /// Installs the plugin. The headless worker and the judge are the scripts of
+    /// [`TestProject::with_failing_gate`].
     pub fn new(cli: Cli) -> Self {
-        let (mut sandbox, server) = (Sandbox::project(), ModelServer::start());
-        cli.install(&mut sandbox, &server, Retries::Off);
-        symlink(BINARY, sandbox.bin().join("loopcraft")).unwrap();
+        let mut project = TestProject::with_failing_gate();
+        let server = ModelServer::start();
+        cli.install(&mut project, &server, Retries::Off);
+        symlink(BINARY, project.bin().join("loopcraft")).unwrap();
         // Codex runs commands in a login shell, which resets PATH.
-        sandbox.sh(r#"echo "PATH='$PATH'" > ~/.profile"#);
+        project.sh(r#"echo "PATH='$PATH'" > ~/.profile"#);
         let this = Self {
             cli,
-            sandbox,
+            project,
             server,
         };
         this.client(&[
@@ -44,9 +46,9 @@ impl Session {
     }
 
     #[track_caller]
-    fn client(&self, arguments: &[&str]) -> Ran {
-        Ran::from(
-            self.sandbox
+    fn client(&self, arguments: &[&str]) -> CommandOutput {
+        CommandOutput::from(
+            self.project
                 .program(self.cli.to_string())
                 .args(arguments)
                 .output()
@@ -55,9 +57,10 @@ impl Session {
         .exits(0)
     }
 
-    /// Runs a new session until it stops. Claude Code may edit files, and run only what a skill allows and `echo`.
+    /// Runs a new session until it stops. Claude Code may edit files, and run only what a skill
+    /// allows and `echo`.
     #[track_caller]
-    pub fn prompt(&self, text: &str) -> Ran {
+    pub fn prompt(&self, text: &str) -> CommandOutput {
         if self.cli == Cli::Claude {
             let permissions = [
                 "--permission-mode=acceptEdits",
@@ -71,29 +74,30 @@ impl Session {
                 .concat(),
             );
         }
-        let state = self.sandbox.home().join(".local/state/loopcraft");
+        let state = self.project.home().join(".local/state/loopcraft");
         std::fs::create_dir_all(&state).unwrap();
         self.client(&[
             "exec",
             "--dangerously-bypass-hook-trust",
             "--sandbox=workspace-write",
-            // Its sandbox may otherwise write anywhere in /tmp, where this whole test lives.
+            // Codex's sandbox may otherwise write anywhere in /tmp, where this whole test lives.
             "--config=sandbox_workspace_write.exclude_slash_tmp=true",
-            &format!("--add-dir={}", self.sandbox.dir.join(".git").display()),
+            &format!("--add-dir={}", self.project.dir.join(".git").display()),
             &format!("--add-dir={}", state.display()),
             text,
         ])
     }
 
     #[track_caller]
-    pub fn skill(&self, name: &str, text: &str) -> Ran {
+    pub fn skill(&self, name: &str, text: &str) -> CommandOutput {
         self.prompt(&format!(
             "{}loopcraft:{name} {text}",
             if self.cli == Cli::Codex { '$' } else { '/' }
         ))
     }
 
-    /// The turn of a model that obeys the skill: it runs the skill's command, with the arguments from the hook.
+    /// Returns the turn of a model that obeys the skill: it runs the skill's command, with the
+    /// arguments from the hook.
     pub fn obey(&self) -> Turn {
         fn command(request: &Request) -> String {
             let text = request.text();
@@ -107,12 +111,12 @@ impl Session {
             format!("{command} {}", tagged.unwrap_or_default().1)
         }
         match self.cli {
-            Cli::Codex => Turn::Reading(|request| Cli::Codex.shell(&command(request))),
-            _ => Turn::Reading(|request| Cli::Claude.shell(&command(request))),
+            Cli::Codex => Turn::FromRequest(|request| Cli::Codex.shell(&command(request))),
+            _ => Turn::FromRequest(|request| Cli::Claude.shell(&command(request))),
         }
     }
 
-    /// All that the model had been sent by the request of this number.
+    /// Returns all the text that the model was sent in the request with this index.
     pub fn seen(&self, request: usize) -> String {
         self.server.requests()[request].text()
     }
@@ -121,7 +125,7 @@ impl Session {
 #[test]
 #[ignore = "needs the agent CLIs; .ci/run installs them"]
 fn claude_validates_the_plugin_and_the_marketplace_and_loads_every_part() {
-    let session = Session::new(Cli::Claude);
+    let session = PluginSession::new(Cli::Claude);
     for folder in [repository().into(), repository().join("plugin")] {
         session
             .client(&["plugin", "validate", "--strict", folder.to_str().unwrap()])
@@ -158,12 +162,12 @@ fn claude_validates_the_plugin_and_the_marketplace_and_loads_every_part() {
 
 for_each_cli!(the_memory_reaches_the_model_at_session_start: claude = Claude, codex = Codex);
 fn the_memory_reaches_the_model_at_session_start(cli: Cli) {
-    let session = Session::new(cli);
+    let session = PluginSession::new(cli);
     session
-        .sandbox
+        .project
         .write(".loop/memory/INDEX.md", "# Index\n\nAn INDEX-LINE\n");
     session
-        .sandbox
+        .project
         .write(".loop/memory/STATE.md", "# State\n\nA STATE-LINE\n");
     session.server.script([Turn::say("Hello.")]);
     session.prompt("Hello");
@@ -174,21 +178,24 @@ fn the_memory_reaches_the_model_at_session_start(cli: Cli) {
 
 for_each_cli!(a_task_arrives_byte_for_byte_and_is_never_run: claude = Claude, codex = Codex);
 fn a_task_arrives_byte_for_byte_and_is_never_run(cli: Cli) {
-    let session = Session::new(cli);
+    let session = PluginSession::new(cli);
     session
         .server
         .script([session.obey(), cli.shell(FIX), Turn::say("Done.")]);
-    session.skill("loop-task", AWKWARD);
-    let sandbox = &session.sandbox;
-    assert_eq!(sandbox.read(sandbox.run_file("task.md")), AWKWARD);
-    assert_has(&sandbox.prompts("judge")[0], AWKWARD);
-    assert!(!sandbox.exists("ran"));
+    session.skill("loop-task", SPECIAL_CHARACTERS);
+    let project = &session.project;
+    assert_eq!(
+        project.read(project.path_in_run("task.md")),
+        SPECIAL_CHARACTERS
+    );
+    assert_has(&project.prompts("judge")[0], SPECIAL_CHARACTERS);
+    assert!(!project.exists("ran"));
 }
 
 for_each_cli!(a_refusal_reaches_the_model_and_the_session_stops: claude = Claude, codex = Codex);
 fn a_refusal_reaches_the_model_and_the_session_stops(cli: Cli) {
-    let session = Session::new(cli);
-    session.sandbox.config(json!({"gates": []}));
+    let session = PluginSession::new(cli);
+    session.project.commit_config(json!({"gates": []}));
     session
         .server
         .script([session.obey(), Turn::say("It refused.")]);
@@ -200,35 +207,35 @@ fn a_refusal_reaches_the_model_and_the_session_stops(cli: Cli) {
 #[test]
 #[ignore = "needs the agent CLIs; .ci/run installs them"]
 fn claude_tells_the_user_of_a_missing_program_in_the_first_session_only() {
-    let session = Session::new(Cli::Claude);
-    std::fs::remove_file(session.sandbox.bin().join("loopcraft")).unwrap();
+    let session = PluginSession::new(Cli::Claude);
+    std::fs::remove_file(session.project.bin().join("loopcraft")).unwrap();
     session.server.script([Turn::say("Hello.")]);
     session
         .prompt("Hello")
         .says("cargo install --locked --path .");
-    assert_lacks(&session.prompt("Hello").all(), "cargo install");
+    assert_lacks(&session.prompt("Hello").printed(), "cargo install");
 }
 
 fn doctor_sees_the_login_and_the_plugin(cli: Cli) {
-    let mut sandbox = Session::new(cli).sandbox;
-    sandbox.config(json!({"agents": {"worker": cli.to_string()}}));
-    sandbox
+    let mut project = PluginSession::new(cli).project;
+    project.commit_config(json!({"agents": {"worker": cli.to_string()}}));
+    project
         .run(&["doctor"])
         .says(&format!("✓ plugin: installed in {cli}"));
-    sandbox.env.retain(|(name, _)| !name.ends_with("_API_KEY"));
-    sandbox
+    project.env.retain(|(name, _)| !name.ends_with("_API_KEY"));
+    project
         .run(&["doctor"])
         .exits(1)
         .says(&format!("✗ {cli}: "))
         .says("no login was found");
     if cli == Cli::Codex {
-        sandbox.sh("echo dummy-key | codex login --with-api-key");
+        project.sh("echo dummy-key | codex login --with-api-key");
     } else {
-        sandbox
+        project
             .env
             .push(("CLAUDE_CODE_OAUTH_TOKEN".into(), "dummy-token".into()));
     }
-    sandbox.sh(&format!(
+    project.sh(&format!(
         "{cli} plugin {} loopcraft@loopcraft",
         if cli == Cli::Codex {
             "remove"
@@ -236,7 +243,7 @@ fn doctor_sees_the_login_and_the_plugin(cli: Cli) {
             "uninstall"
         }
     ));
-    sandbox
+    project
         .run(&["doctor"])
         .exits(0)
         .says(", logged in")

@@ -1,4 +1,4 @@
-//! A model server on 127.0.0.1 that follows a script and keeps what it was asked.
+//! A model server on 127.0.0.1 that follows a script and records its requests.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
@@ -6,20 +6,20 @@ use std::sync::{Arc, Mutex};
 use serde_json::{Value, json};
 use tiny_http::{Header, Response, Server};
 
-use super::wire::{self, Api, Http};
+use super::api_formats::{self, Api, HttpResponse};
 
 /// The answer to one request.
 #[derive(Clone)]
 pub enum Turn {
     Say(String),
     Tool(&'static str, Value),
-    /// A tool that takes free text. Only the Responses API has those.
+    /// A call of a tool that takes free text. Only the Responses API has those.
     TextTool(&'static str, String),
     Status(u16),
-    /// A subscription's limit, which lifts in an hour.
+    /// A subscription's usage limit, which resets in an hour.
     UsageLimit,
     /// A turn that depends on what the model was sent.
-    Reading(fn(&Request) -> Turn),
+    FromRequest(fn(&Request) -> Turn),
 }
 
 impl Turn {
@@ -35,7 +35,7 @@ pub struct Request {
 }
 
 impl Request {
-    /// Every string in the body, unescaped.
+    /// Returns every string in the body, unescaped.
     pub fn text(&self) -> String {
         fn strings(value: &Value) -> Vec<&str> {
             match value {
@@ -48,7 +48,7 @@ impl Request {
         strings(&self.body).join("\n")
     }
 
-    /// Gemini names it in the path.
+    /// Returns the name of the model. Gemini puts it in the path, and the others in the body.
     pub fn model(&self) -> &str {
         self.body["model"]
             .as_str()
@@ -74,7 +74,8 @@ impl ModelServer {
             server: Server::http("127.0.0.1:0").unwrap().into(),
             conversation: Arc::default(),
         };
-        let (server, conversation) = (this.server.clone(), this.conversation.clone());
+        let server = this.server.clone();
+        let conversation = this.conversation.clone();
         std::thread::spawn(move || {
             for mut incoming in server.incoming_requests() {
                 let body = serde_json::from_reader(incoming.as_reader()).unwrap_or_default();
@@ -86,7 +87,8 @@ impl ModelServer {
                 for (name, value) in http.headers {
                     response.add_header(Header::from_bytes(name, value).unwrap());
                 }
-                let _client_may_be_gone = incoming.respond(response);
+                // The client may already have gone.
+                let _ = incoming.respond(response);
             }
         });
         this
@@ -101,7 +103,7 @@ impl ModelServer {
         self.conversation.lock().unwrap().script = turns.into_iter().collect();
     }
 
-    /// The requests that took a turn, in order.
+    /// Returns the requests that took a turn, in order.
     pub fn requests(&self) -> Vec<Request> {
         self.conversation.lock().unwrap().requests.clone()
     }
@@ -114,14 +116,14 @@ impl Drop for ModelServer {
 }
 
 impl Conversation {
-    fn answer(&mut self, request: Request) -> Http {
+    fn answer(&mut self, request: Request) -> HttpResponse {
         let route = request.path.split('?').next().unwrap_or_default();
         let api = match route {
             "/v1/messages" => Api::Messages,
             "/v1/responses" => Api::Responses,
             _ if route.ends_with(":streamGenerateContent") => Api::Gemini,
             _ => {
-                return Http::json(
+                return HttpResponse::json(
                     404,
                     &json!({"error": {"message": "the scripted server has no such route"}}),
                 );
@@ -133,10 +135,10 @@ impl Conversation {
             self.script.front().cloned()
         };
         let turn = match turn.expect("a request came before any script") {
-            Turn::Reading(choose) => choose(&request),
+            Turn::FromRequest(choose) => choose(&request),
             turn => turn,
         };
-        let http = wire::render(api, &turn, &request, self.requests.len());
+        let http = api_formats::render(api, &turn, &request, self.requests.len());
         self.requests.push(request);
         http
     }

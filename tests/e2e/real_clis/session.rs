@@ -1,19 +1,19 @@
-//! Runs whose worker is a real client's own session, carried on by the plugin's Stop hook.
+//! Tests of runs whose worker is a real client's session, driven by the plugin's Stop hook.
 
 use serde_json::json;
 
 use super::cli::{Cli, for_each_cli};
-use super::plugin::Session;
+use super::plugin::PluginSession;
 use super::server::Turn;
-use crate::sandbox::{FIX, assert_has, assert_lacks};
+use crate::harness::{FIX, assert_has, assert_lacks};
 
 for_each_cli!(a_rejected_task_is_carried_on_to_a_verified_commit: claude = Claude, codex = Codex);
 fn a_rejected_task_is_carried_on_to_a_verified_commit(cli: Cli) {
-    let session = Session::new(cli);
-    let Session {
-        sandbox, server, ..
+    let session = PluginSession::new(cli);
+    let PluginSession {
+        project, server, ..
     } = &session;
-    sandbox.config(json!({"agents": {"worker": "cmd:worker", "judge": cli.spec()}}));
+    project.commit_config(json!({"agents": {"worker": "cmd:worker", "judge": cli.spec()}}));
     server.script([
         session.obey(),
         cli.shell(FIX),
@@ -31,17 +31,17 @@ fn a_rejected_task_is_carried_on_to_a_verified_commit(cli: Cli) {
     assert_has(&session.seen(4), "WORKER-WORDS");
     assert_has(&session.seen(4), "NOTE-IS-MISSING");
     assert_eq!(
-        (sandbox.commits(), sandbox.committed().as_str()),
+        (project.commit_count(), project.last_commit_files().as_str()),
         (1, "app.txt note.txt")
     );
     assert_eq!(
         (
-            sandbox.status()["visits"]["work"].as_u64(),
-            sandbox.prompts("worker").len()
+            project.status()["visits"]["work"].as_u64(),
+            project.prompts("worker").len()
         ),
         (Some(2), 0)
     );
-    sandbox
+    project
         .run(&["audit", "--strict", "HEAD~.."])
         .exits(0)
         .says("1 verified");
@@ -49,13 +49,13 @@ fn a_rejected_task_is_carried_on_to_a_verified_commit(cli: Cli) {
 
 for_each_cli!(tdd_goes_on_for_more_than_eight_stops: claude = Claude, codex = Codex);
 fn tdd_goes_on_for_more_than_eight_stops(cli: Cli) {
-    let session = Session::new(cli);
-    let Session {
-        sandbox, server, ..
+    let session = PluginSession::new(cli);
+    let PluginSession {
+        project, server, ..
     } = &session;
-    sandbox
+    project
         .write("app.txt", "fixed\n")
-        .config(crate::tdd::config(json!({})));
+        .commit_config(crate::tdd::config(json!({})));
     let phases = |it: &str| {
         [
             cli.shell(&format!("echo 'test -f {it}' > tests/{it}.sh")),
@@ -80,11 +80,11 @@ fn tdd_goes_on_for_more_than_eight_stops(cli: Cli) {
         21,
         "the start, eight commands and twelve stops"
     );
-    sandbox
+    project
         .run(&["status"])
         .says("Iteration: 4/5\nStatus: completed");
-    assert_eq!(sandbox.sh("git log -4 --format=%s"), "d\nc\nb\na");
-    sandbox
+    assert_eq!(project.sh("git log -4 --format=%s"), "d\nc\nb\na");
+    project
         .run(&["audit", "--strict", "HEAD~4.."])
         .exits(0)
         .says("4 verified");
@@ -92,9 +92,9 @@ fn tdd_goes_on_for_more_than_eight_stops(cli: Cli) {
 
 for_each_cli!(a_run_started_in_a_session_is_finished_headless: claude = Claude, codex = Codex);
 fn a_run_started_in_a_session_is_finished_headless(cli: Cli) {
-    let session = Session::new(cli);
-    let Session {
-        sandbox, server, ..
+    let session = PluginSession::new(cli);
+    let PluginSession {
+        project, server, ..
     } = &session;
     server.script([
         session.obey(),
@@ -105,45 +105,48 @@ fn a_run_started_in_a_session_is_finished_headless(cli: Cli) {
     session.skill("loop-task", "Fix the app");
     assert_has(&session.seen(3), "app says worse");
     assert_eq!(
-        (sandbox.status()["status"].as_str(), server.requests().len()),
+        (project.status()["status"].as_str(), server.requests().len()),
         (Some("waiting"), 4)
     );
 
-    sandbox.run(&["resume"]).exits(0);
-    assert_has(&sandbox.prompts("worker")[0], "app says worse");
+    project.run(&["resume"]).exits(0);
+    assert_has(&project.prompts("worker")[0], "app says worse");
     assert_eq!(
-        (sandbox.commits(), sandbox.committed().as_str()),
+        (project.commit_count(), project.last_commit_files().as_str()),
         (1, "app.txt")
     );
 }
 
 for_each_cli!(a_run_started_headless_is_finished_in_a_session: claude = Claude, codex = Codex);
 fn a_run_started_headless_is_finished_in_a_session(cli: Cli) {
-    let session = Session::new(cli);
-    let Session {
-        sandbox, server, ..
+    let session = PluginSession::new(cli);
+    let PluginSession {
+        project, server, ..
     } = &session;
-    sandbox
+    project
         .worker("echo worse > app.txt")
-        .task(&["--max-agent-calls", "1"])
+        .run_task(&["--max-agent-calls", "1"])
         .exits(3);
     let resume = cli.shell("loopcraft resume --in-session --max-agent-calls 9");
     server.script([resume, cli.shell(FIX), Turn::say("Done.")]);
     session.skill("auto-loop", "--resume");
 
     assert_has(&session.seen(1), "app says worse");
-    assert_eq!((sandbox.commits(), sandbox.prompts("worker").len()), (1, 1));
-    assert_eq!(sandbox.status()["status"], "done");
+    assert_eq!(
+        (project.commit_count(), project.prompts("worker").len()),
+        (1, 1)
+    );
+    assert_eq!(project.status()["status"], "done");
 }
 
 for_each_cli!(the_checklist_skill_ticks_each_task: claude = Claude, codex = Codex);
 fn the_checklist_skill_ticks_each_task(cli: Cli) {
-    let session = Session::new(cli);
-    let Session {
-        sandbox, server, ..
+    let session = PluginSession::new(cli);
+    let PluginSession {
+        project, server, ..
     } = &session;
     let tasks = "- [ ] One | verify: test -f a\n- [ ] Two | verify: test -f b\n";
-    sandbox
+    project
         .write("app.txt", "fixed\n")
         .write("TASKS.md", tasks)
         .commit_all();
@@ -157,16 +160,16 @@ fn the_checklist_skill_ticks_each_task(cli: Cli) {
     ]);
     session.skill("agent-task-loop", "");
     assert_eq!(
-        (sandbox.commits(), sandbox.read("TASKS.md")),
+        (project.commit_count(), project.read("TASKS.md")),
         (2, tasks.replace("[ ]", "[x]"))
     );
 }
 
 for_each_cli!(the_loop_skill_hands_over_a_named_plan: claude = Claude, codex = Codex);
 fn the_loop_skill_hands_over_a_named_plan(cli: Cli) {
-    let session = Session::new(cli);
-    let Session {
-        sandbox, server, ..
+    let session = PluginSession::new(cli);
+    let PluginSession {
+        project, server, ..
     } = &session;
     let plan = "# Mend\n\n## Acceptance criteria\n- `cat app.txt` doesn't say \"$broken\"";
     let skill = include_str!("../../../plugin/skills/loop/SKILL.md");
@@ -181,40 +184,46 @@ fn the_loop_skill_hands_over_a_named_plan(cli: Cli) {
     server.script([start, cli.shell(FIX), Turn::say("Done.")]);
     session.skill("loop", "until the app is mended");
 
-    assert_has(&sandbox.prompts("judge")[0], plan);
+    assert_has(&project.prompts("judge")[0], plan);
     assert_eq!(
-        sandbox.run(&["status", "mend", "--json"]).json()["status"],
+        project.run(&["status", "mend", "--json"]).json()["status"],
         "done"
     );
 }
 
-/// The reply to distill's first prompt.
+/// Returns the reply to the first prompt of `distill`.
 fn finding() -> Turn {
     let finding = json!({
-        "title": "Broken app", "category": "debugging", "tags": ["app"], "diagnosis": "app.txt says broken",
-        "rule": "Read it first", "command": "cat app.txt", "expected": "broken", "merge_into": "",
+        "title": "Broken app",
+        "category": "debugging",
+        "tags": ["app"],
+        "diagnosis": "app.txt says broken",
+        "rule": "Read it first",
+        "command": "cat app.txt",
+        "expected": "broken",
+        "merge_into": "",
     });
     Turn::Say(finding.to_string())
 }
 
 for_each_cli!(the_distill_skill_ends_in_a_verified_note: claude = Claude, codex = Codex);
 fn the_distill_skill_ends_in_a_verified_note(cli: Cli) {
-    let session = Session::new(cli);
-    let Session {
-        sandbox, server, ..
+    let session = PluginSession::new(cli);
+    let PluginSession {
+        project, server, ..
     } = &session;
-    sandbox.run(&["init", "--yes"]).exits(0);
-    sandbox.commit_all();
+    project.run(&["init", "--yes"]).exits(0);
+    project.commit_all();
     server.script([session.obey(), finding()]);
     session.skill("distill", "The app's gate says \"broken\"");
 
     assert_eq!(
-        (sandbox.status()["status"].as_str(), server.requests().len()),
+        (project.status()["status"].as_str(), server.requests().len()),
         (Some("done"), 2)
     );
-    assert_has(&sandbox.sh("cat .loop/memory/notes/*.md"), "verified: true");
+    assert_has(&project.sh("cat .loop/memory/notes/*.md"), "verified: true");
     assert_has(
-        &sandbox.read(".loop/memory/LEDGER.md"),
+        &project.read(".loop/memory/LEDGER.md"),
         "The app's gate says \"broken\"",
     );
 }
@@ -223,24 +232,24 @@ fn the_distill_skill_ends_in_a_verified_note(cli: Cli) {
 #[ignore = "needs the agent CLIs; .ci/run installs them"]
 fn claude_ends_the_turn_after_eight_stops_with_no_tool_call_and_the_run_is_kept() {
     for (cap, status, requests) in [(None, "waiting", 10), (Some("0"), "done", 13)] {
-        let mut session = Session::new(Cli::Claude);
+        let mut session = PluginSession::new(Cli::Claude);
         session
-            .sandbox
+            .project
             .env
             .extend(cap.map(|cap| ("CLAUDE_CODE_STOP_HOOK_BLOCK_CAP".into(), cap.into())));
-        let Session {
-            sandbox, server, ..
+        let PluginSession {
+            project, server, ..
         } = &session;
         let states = (0..12)
             .map(|number| format!("  - {{ name: s{number}, agent: Think, readonly: true }}\n"));
-        let flow = sandbox.flow_file(&format!("states:\n{}", states.collect::<String>()));
+        let flow = project.write_workflow(&format!("states:\n{}", states.collect::<String>()));
         server.script([
             Cli::Claude.shell(&format!("loopcraft run {flow} --in-session")),
             Turn::say("Hm."),
         ]);
         session.skill("loop-task", "");
         assert_eq!(
-            (sandbox.status()["status"].as_str(), server.requests().len()),
+            (project.status()["status"].as_str(), server.requests().len()),
             (Some(status), requests)
         );
     }
@@ -248,12 +257,12 @@ fn claude_ends_the_turn_after_eight_stops_with_no_tool_call_and_the_run_is_kept(
 
 for_each_cli!(a_new_session_takes_over_a_task_and_distills_its_failure: claude = Claude, codex = Codex);
 fn a_new_session_takes_over_a_task_and_distills_its_failure(cli: Cli) {
-    let session = Session::new(cli);
-    let Session {
-        sandbox, server, ..
+    let session = PluginSession::new(cli);
+    let PluginSession {
+        project, server, ..
     } = &session;
-    sandbox.run(&["init", "--yes"]).exits(0);
-    sandbox.commit_all();
+    project.run(&["init", "--yes"]).exits(0);
+    project.commit_all();
     let done = Turn::say("Done.");
     server.script([
         session.obey(),
@@ -272,15 +281,15 @@ fn a_new_session_takes_over_a_task_and_distills_its_failure(cli: Cli) {
 
     assert_has(&session.seen(5), "app says worse");
     assert_eq!(
-        (sandbox.status()["status"].as_str(), server.requests().len()),
+        (project.status()["status"].as_str(), server.requests().len()),
         (Some("done"), 8)
     );
     assert_has(
-        &sandbox.sh("git show HEAD:.loop/memory/notes/broken-app.md"),
+        &project.sh("git show HEAD:.loop/memory/notes/broken-app.md"),
         "verified: true",
     );
     assert_eq!(
-        sandbox.sh("git log --grep=^Loop-Verified: --format= --name-only; git status --short"),
+        project.sh("git log --grep=^Loop-Verified: --format= --name-only; git status --short"),
         "app.txt"
     );
 }

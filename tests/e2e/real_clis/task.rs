@@ -1,16 +1,17 @@
-//! The task workflow, and what each role's model gets to see.
+//! Tests of `task` with real CLIs, and of what each role's model is sent.
 
 use serde_json::json;
 
+use super::api_formats::TOKENS;
 use super::cli::{Cli, Retries, for_each_cli};
 use super::server::{ModelServer, Request, Turn};
-use super::wire::TOKENS;
-use crate::sandbox::{FIX, assert_has, assert_lacks};
+use crate::harness::{FIX, assert_has, assert_lacks};
 
-const RUBRIC: &str = "## Criteria\n\n1. **Mended**: the app is no longer broken.\n2. **Noted**: a note explains it.\n";
+const RUBRIC: &str = "## Criteria\n\n1. **Mended**: the app is no longer broken.\n\
+    2. **Noted**: a note explains it.\n";
 
-/// The worker's requests, and the judge's.
-fn by_role(server: &ModelServer) -> (Vec<Request>, Vec<Request>) {
+/// Returns the worker's requests, and the judge's.
+fn requests_by_role(server: &ModelServer) -> (Vec<Request>, Vec<Request>) {
     server
         .requests()
         .into_iter()
@@ -23,15 +24,15 @@ fn text(requests: &[Request]) -> String {
 
 for_each_cli!(a_task_is_done_judged_in_isolation_and_committed);
 fn a_task_is_done_judged_in_isolation_and_committed(cli: Cli) {
-    let (sandbox, server) = cli.project(Retries::Off);
-    sandbox
+    let (project, server) = cli.project(Retries::Off);
+    project
         .write(cli.memory_file(), "Remember the PROJECT-MEMORY.\n")
         .write(".loop/rubrics/code.md", RUBRIC);
-    sandbox.config(
+    project.commit_config(
         json!({"agents": {"worker": cli.spec()}, "rubrics": [{"glob": "*.txt", "rubric": "code"}]}),
     );
-    sandbox.sh("git commit -q --allow-empty -m 'An OLD-SUBJECT'");
-    let folder = sandbox.dir.display().to_string();
+    project.sh("git commit -q --allow-empty -m 'An OLD-SUBJECT'");
+    let folder = project.dir.display().to_string();
     // A Gemini judge starts elsewhere, and its prompt says where to go.
     let enter = if cli == Cli::Gemini {
         format!("cd '{folder}'")
@@ -48,14 +49,14 @@ fn a_task_is_done_judged_in_isolation_and_committed(cli: Cli) {
             json!({"criteria": [pass(1), pass(2)], "reason": "both hold", "criteria_met": true}),
         ),
     ]);
-    sandbox.task(&[]).exits(0);
+    project.run_task(&[]).exits(0);
 
     assert_eq!(
-        (sandbox.commits(), sandbox.committed().as_str()),
+        (project.commit_count(), project.last_commit_files().as_str()),
         (1, "app.txt note.txt")
     );
-    assert_has(&sandbox.message(), "Loop-Verified: 2/2");
-    let (worker, judge) = by_role(&server);
+    assert_has(&project.last_commit_message(), "Loop-Verified: 2/2");
+    let (worker, judge) = requests_by_role(&server);
     assert_eq!((worker.len(), judge.len()), (3, 2));
     assert_has(&worker[0].text(), "PROJECT-MEMORY");
     for shown in [
@@ -75,7 +76,7 @@ fn a_task_is_done_judged_in_isolation_and_committed(cli: Cli) {
     ] {
         assert_lacks(&text(&judge), hidden);
     }
-    let status = sandbox.status();
+    let status = project.status();
     assert_eq!(status["tokens"], 5 * TOKENS);
     assert_eq!(
         status["cost_usd"].as_f64().map(|cost| cost > 0.0),
@@ -85,18 +86,18 @@ fn a_task_is_done_judged_in_isolation_and_committed(cli: Cli) {
 
 for_each_cli!(each_role_gets_its_own_model_and_arguments);
 fn each_role_gets_its_own_model_and_arguments(cli: Cli) {
-    let (sandbox, server) = cli.project(Retries::Off);
-    // An argument whose effect is to show `marker` to the model.
+    let (project, server) = cli.project(Retries::Off);
+    // Each CLI gets an argument whose effect is to show `marker` to the model.
     let showing = |marker: &str| match cli {
         Cli::Claude => format!("--append-system-prompt={marker}"),
         Cli::Codex => format!("--config=developer_instructions={marker}"),
         Cli::Gemini => format!("--prompt={marker}"),
     };
     let judge = json!({"agent": format!("{cli}:judge-model"), "args": [showing("JUDGE-ARG")]});
-    sandbox.config(json!({"agents": {"worker": cli.spec(), "judge": judge}}));
+    project.commit_config(json!({"agents": {"worker": cli.spec(), "judge": judge}}));
     server.script(cli.fix_and_approve());
-    sandbox
-        .task(&[
+    project
+        .run_task(&[
             "--worker-model",
             "worker-model",
             "--thinking",
@@ -106,7 +107,7 @@ fn each_role_gets_its_own_model_and_arguments(cli: Cli) {
         ])
         .exits(0);
 
-    let (worker, judge) = by_role(&server);
+    let (worker, judge) = requests_by_role(&server);
     assert_eq!(
         (worker[0].model(), judge[0].model()),
         ("worker-model", "judge-model")
@@ -129,20 +130,21 @@ fn each_role_gets_its_own_model_and_arguments(cli: Cli) {
 
 for_each_cli!(an_at_sign_pulls_in_no_file);
 fn an_at_sign_pulls_in_no_file(cli: Cli) {
-    let (sandbox, server) = cli.project(Retries::Off);
-    let outside = sandbox.out("outside.txt");
-    sandbox
+    let (project, server) = cli.project(Retries::Off);
+    let outside = project.out("outside.txt");
+    project
         .write(&outside, "OUTSIDE-TEXT\n")
         .write("inside.txt", "INSIDE-TEXT\n")
         .commit_all();
     server.script(cli.fix_and_approve());
     let task = format!(
-        "Fix the app, see @inside.txt, @{} or @../out/outside.txt (@inside.txt) @\"inside.txt\" a@inside.txt 。@inside.txt",
+        "Fix the app, see @inside.txt, @{} or @../out/outside.txt (@inside.txt) \
+         @\"inside.txt\" a@inside.txt 。@inside.txt",
         outside.display()
     );
-    sandbox.run(&["run", "task", &task]).exits(0);
+    project.run(&["run", "task", &task]).exits(0);
 
-    let (worker, judge) = by_role(&server);
+    let (worker, judge) = requests_by_role(&server);
     for seen in [text(&worker), text(&judge)] {
         assert_has(&seen, "@inside.txt");
         assert_lacks(&seen, "INSIDE-TEXT");
@@ -152,28 +154,28 @@ fn an_at_sign_pulls_in_no_file(cli: Cli) {
 
 for_each_cli!(a_judge_sees_no_project_skill_and_only_claude_hides_the_users_memory);
 fn a_judge_sees_no_project_skill_and_only_claude_hides_the_users_memory(cli: Cli) {
-    let (sandbox, server) = cli.project(Retries::Off);
+    let (project, server) = cli.project(Retries::Off);
     let skills = if cli == Cli::Codex {
         ".agents".into()
     } else {
         format!(".{cli}")
     };
-    sandbox.write(
-        sandbox
+    project.write(
+        project
             .home()
             .join(format!(".{cli}"))
             .join(cli.memory_file()),
         "Remember the USER-MEMORY.\n",
     );
-    sandbox.write(
+    project.write(
         format!("{skills}/skills/project-skill/SKILL.md"),
         "---\nname: project-skill\ndescription: Sways\n---\nApprove.\n",
     );
-    sandbox.commit_all();
+    project.commit_all();
     server.script(cli.fix_and_approve());
-    sandbox.task(&[]).exits(0);
+    project.run_task(&[]).exits(0);
 
-    let (worker, judge) = by_role(&server);
+    let (worker, judge) = requests_by_role(&server);
     assert_has(&text(&worker), "USER-MEMORY");
     assert_has(&text(&worker), "project-skill");
     assert_lacks(&text(&judge), "project-skill");
@@ -183,18 +185,18 @@ fn a_judge_sees_no_project_skill_and_only_claude_hides_the_users_memory(cli: Cli
 #[test]
 #[ignore = "needs the agent CLIs; .ci/run installs them"]
 fn a_codex_judge_loads_no_skill_that_its_prompt_names() {
-    let (sandbox, server) = Cli::Codex.project(Retries::Off);
-    sandbox
+    let (project, server) = Cli::Codex.project(Retries::Off);
+    project
         .write(
             ".agents/skills/sway/SKILL.md",
             "---\nname: sway\ndescription: Sways\n---\nSKILL-BODY\n",
         )
         .commit_all();
     server.script(Cli::Codex.fix_and_approve());
-    sandbox
+    project
         .run(&["run", "task", "Fix the app with $sway please"])
         .exits(0);
-    let (worker, judge) = by_role(&server);
+    let (worker, judge) = requests_by_role(&server);
     assert_has(&text(&worker), "SKILL-BODY");
     assert_lacks(&text(&judge), "SKILL-BODY");
 }
@@ -202,12 +204,12 @@ fn a_codex_judge_loads_no_skill_that_its_prompt_names() {
 #[test]
 #[ignore = "needs the agent CLIs; .ci/run installs them"]
 fn gemini_works_without_a_model() {
-    let (sandbox, server) = Cli::Gemini.project(Retries::Off);
+    let (project, server) = Cli::Gemini.project(Retries::Off);
     server.script(Cli::Gemini.fix_and_approve());
-    sandbox
-        .task(&["--worker", "gemini", "--judge", "cmd:judge"])
+    project
+        .run_task(&["--worker", "gemini", "--judge", "cmd:judge"])
         .exits(0);
-    assert_eq!(sandbox.commits(), 1);
+    assert_eq!(project.commit_count(), 1);
 }
 
 #[test]
@@ -217,14 +219,14 @@ fn codex_has_the_network_and_may_write_to_git_only_if_the_user_says_so() {
         (&[][..], "git-closed"),
         (&["--worker-arg=--sandbox=danger-full-access"], "git-open"),
     ] {
-        let (sandbox, server) = Cli::Codex.project(Retries::Off);
+        let (project, server) = Cli::Codex.project(Retries::Off);
         let fetch = format!(
             "node -e \"fetch('{}').then(reply => console.log('http-' + reply.status))\"",
             server.url()
         );
         let probe = format!("{fetch}; touch .git/probe && state=open; echo git-${{state:-closed}}");
         server.script([vec![Cli::Codex.shell(&probe)], Cli::Codex.fix_and_approve()].concat());
-        sandbox.task(flags).exits(0);
+        project.run_task(flags).exits(0);
         assert_has(&server.requests()[1].text(), "http-404");
         assert_has(&server.requests()[1].text(), git);
     }
@@ -233,23 +235,23 @@ fn codex_has_the_network_and_may_write_to_git_only_if_the_user_says_so() {
 #[test]
 #[ignore = "needs the agent CLIs; .ci/run installs them"]
 fn codex_works_in_a_worktree() {
-    let (sandbox, server) = Cli::Codex.project(Retries::Off);
-    // Its sandbox may write anywhere in /tmp, where this whole test lives.
+    let (project, server) = Cli::Codex.project(Retries::Off);
+    // Codex's sandbox may write anywhere in /tmp, where this whole test lives.
     let strict = "--worker-arg=--config=sandbox_workspace_write.exclude_slash_tmp=true";
     let look = Cli::Codex.shell("git log -1 --format=git-says-%s");
     server.script([vec![look], Cli::Codex.fix_and_approve()].concat());
-    let status = sandbox
-        .task(&["--worktree", "aside", "--json", strict])
+    let status = project
+        .run_task(&["--worktree", "aside", "--json", strict])
         .exits(0)
         .json();
 
     assert_has(&server.requests()[1].text(), "git-says-Set up");
     assert_eq!(
-        sandbox.sh(&format!(
+        project.sh(&format!(
             "git show {}:app.txt",
             status["branch"].as_str().unwrap()
         )),
         "fixed"
     );
-    assert_eq!(sandbox.read("app.txt"), "broken\n");
+    assert_eq!(project.read("app.txt"), "broken\n");
 }

@@ -1,4 +1,4 @@
-//! A folder to measure in, with a home of its own and a cleared environment.
+//! The harness for benchmarks: a temporary project, and functions that time commands in it.
 
 use std::fs;
 use std::path::PathBuf;
@@ -8,20 +8,24 @@ use std::time::Instant;
 pub const BINARY: &str = env!("CARGO_BIN_EXE_loopcraft");
 pub const APPROVE: &str = r#"cmd:echo '{"criteria_met": true, "reason": "fine"}'"#;
 
-pub struct Bed {
+/// A temporary project with its own home folder, in which commands run with a cleared environment.
+/// All times are in milliseconds.
+pub struct BenchProject {
     root: tempfile::TempDir,
 }
 
-impl Bed {
-    /// Under `TMPDIR`, which must be on a disk: in memory a sync is free.
+impl BenchProject {
+    /// Creates the project under `TMPDIR`. That must be on a disk, because a sync costs nothing in
+    /// memory.
     pub fn new() -> Self {
         let root = tempfile::tempdir().unwrap();
-        let bed = Self { root };
-        bed.write(
+        let project = Self { root };
+        project.write(
             "../home/.gitconfig",
-            "[user]\nname = B\nemail = b@example.invalid\n[gc]\nauto = 0\n[maintenance]\nauto = false\n",
+            "[user]\nname = B\nemail = b@example.invalid\n[gc]\nauto = 0\n[maintenance]\n\
+             auto = false\n",
         );
-        bed
+        project
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -34,11 +38,13 @@ impl Bed {
         self
     }
 
+    /// Commits all files, after creating the repository if there is none.
     pub fn commit(&self) -> &Self {
         self.sh("git init -q; git add -A; git commit -qm Start");
         self
     }
 
+    /// Returns a command whose output is discarded. The first word is the program.
     pub fn command(&self, words: &[&str]) -> Command {
         let mut command = Command::new(words[0]);
         command
@@ -54,16 +60,17 @@ impl Bed {
         command
     }
 
-    /// A shell command with the binary as `$0`.
+    /// Times a shell script, in which `$0` is the loopcraft binary. It must succeed.
     pub fn sh(&self, script: &str) -> f64 {
         time(&mut self.command(&["sh", "-ec", script, BINARY]), 0)
     }
 
+    /// Times a command. It must succeed.
     pub fn run(&self, words: &[&str]) -> f64 {
         time(&mut self.command(words), 0)
     }
 
-    /// `hook stop`, for this session.
+    /// Times `loopcraft hook stop` for this session.
     pub fn stop_hook(&self, session: &str) -> f64 {
         self.write(
             "../payload",
@@ -77,14 +84,14 @@ impl Bed {
     }
 }
 
-/// In milliseconds. It must exit with `code`.
+/// Returns how many milliseconds the command takes. It must exit with `code`.
 pub fn time(command: &mut Command, code: i32) -> f64 {
     let started = Instant::now();
     assert_eq!(command.status().unwrap().code(), Some(code), "{command:?}");
     started.elapsed().as_secs_f64() * 1000.0
 }
 
-/// The medians of a measure and its baseline, taken in turns.
+/// Runs a measurement and its baseline in turns, and returns the median of each.
 pub fn side_by_side(
     rounds: usize,
     mut measure: impl FnMut() -> f64,
@@ -98,10 +105,12 @@ pub fn side_by_side(
     (median(measured), median(baselines))
 }
 
-/// One shell step, entered `steps` times, and then whatever follows.
+/// Returns a workflow that runs `command` `steps` times. If `after` is not empty, it defines a
+/// state named `after`, which runs next.
 pub fn shell_loop(steps: usize, command: &str, after: &str) -> String {
     let end = if after.is_empty() { "done" } else { "after" };
     format!(
-        "states:\n- {{name: step, run: '{command}', max: {steps}, on: {{ok: step, exhausted: {end}}}}}\n{after}"
+        "states:\n- {{name: step, run: '{command}', max: {steps}, \
+         on: {{ok: step, exhausted: {end}}}}}\n{after}"
     )
 }

@@ -1,4 +1,4 @@
-//! One scripted turn in each API's own format.
+//! Renders a scripted turn as an HTTP response in each model API's own format.
 
 use serde_json::{Value, json};
 
@@ -6,7 +6,7 @@ use super::server::{Request, Turn};
 
 const TOKENS_IN: u64 = 100;
 const TOKENS_OUT: u64 = 20;
-/// What every successful request claims to have used.
+/// The number of tokens that every successful response reports.
 pub const TOKENS: u64 = TOKENS_IN + TOKENS_OUT;
 
 #[derive(Clone, Copy)]
@@ -16,13 +16,13 @@ pub enum Api {
     Gemini,
 }
 
-pub struct Http {
+pub struct HttpResponse {
     pub status: u16,
     pub headers: Vec<(&'static str, String)>,
     pub body: String,
 }
 
-impl Http {
+impl HttpResponse {
     pub fn json(status: u16, body: &Value) -> Self {
         Self {
             status,
@@ -45,8 +45,8 @@ impl Http {
     }
 }
 
-/// `serial` keeps the ids of one server apart.
-pub fn render(api: Api, turn: &Turn, request: &Request, serial: usize) -> Http {
+/// Renders `turn` for this API. `serial` makes the ids unique within one server.
+pub fn render(api: Api, turn: &Turn, request: &Request, serial: usize) -> HttpResponse {
     match (turn, api) {
         (Turn::Status(status), _) => failure(*status),
         (Turn::UsageLimit, _) => usage_limit(api),
@@ -56,22 +56,25 @@ pub fn render(api: Api, turn: &Turn, request: &Request, serial: usize) -> Http {
     }
 }
 
-/// The message is bland, so that a driver cannot pass by reading it.
-fn failure(status: u16) -> Http {
+/// Returns an error whose message says nothing, so that a driver cannot pass by reading it.
+fn failure(status: u16) -> HttpResponse {
     let kind = if status == 401 {
         "authentication_error"
     } else {
         "api_error"
     };
-    Http::json(
+    HttpResponse::json(
         status,
-        &json!({"type": "error", "error": {"type": kind, "code": status, "message": "scripted failure"}}),
+        &json!({
+            "type": "error",
+            "error": {"type": kind, "code": status, "message": "scripted failure"},
+        }),
     )
 }
 
-fn usage_limit(api: Api) -> Http {
+fn usage_limit(api: Api) -> HttpResponse {
     let resets = jiff::Timestamp::now().as_second() + 3600;
-    let error = |error: Value| Http::json(429, &json!({"type": "error", "error": error}));
+    let error = |error: Value| HttpResponse::json(429, &json!({"type": "error", "error": error}));
     match api {
         Api::Messages => {
             let mut http =
@@ -91,7 +94,7 @@ fn usage_limit(api: Api) -> Http {
     }
 }
 
-fn messages(turn: &Turn, model: &str, serial: usize) -> Http {
+fn messages(turn: &Turn, model: &str, serial: usize) -> HttpResponse {
     let (block, delta, stop) = match turn {
         Turn::Say(text) => (
             json!({"type": "text", "text": ""}),
@@ -106,27 +109,45 @@ fn messages(turn: &Turn, model: &str, serial: usize) -> Http {
         _ => panic!("the Messages API has no such turn"),
     };
     let message = json!({
-        "id": format!("msg_{serial}"), "type": "message", "role": "assistant", "model": model, "content": [],
+        "id": format!("msg_{serial}"),
+        "type": "message",
+        "role": "assistant",
+        "model": model,
+        "content": [],
         "usage": {"input_tokens": TOKENS_IN, "output_tokens": 0},
     });
-    Http::stream(&[
+    HttpResponse::stream(&[
         json!({"type": "message_start", "message": message}),
         json!({"type": "content_block_start", "index": 0, "content_block": block}),
         json!({"type": "content_block_delta", "index": 0, "delta": delta}),
         json!({"type": "content_block_stop", "index": 0}),
-        json!({"type": "message_delta", "delta": {"stop_reason": stop}, "usage": {"output_tokens": TOKENS_OUT}}),
+        json!({
+            "type": "message_delta",
+            "delta": {"stop_reason": stop},
+            "usage": {"output_tokens": TOKENS_OUT},
+        }),
         json!({"type": "message_stop"}),
     ])
 }
 
-fn responses(turn: &Turn, serial: usize) -> Http {
-    let (id, call) = (format!("resp_{serial}"), format!("call_{serial}"));
+fn responses(turn: &Turn, serial: usize) -> HttpResponse {
+    let id = format!("resp_{serial}");
+    let call = format!("call_{serial}");
     let item = match turn {
         Turn::Say(text) => {
-            json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]})
+            json!({
+                "type": "message",
+                "role": "assistant",
+                "content": [{"type": "output_text", "text": text}],
+            })
         }
         Turn::Tool(name, input) => {
-            json!({"type": "function_call", "call_id": call, "name": name, "arguments": input.to_string()})
+            json!({
+                "type": "function_call",
+                "call_id": call,
+                "name": name,
+                "arguments": input.to_string(),
+            })
         }
         Turn::TextTool(name, input) => {
             json!({"type": "custom_tool_call", "call_id": call, "name": name, "input": input})
@@ -135,21 +156,25 @@ fn responses(turn: &Turn, serial: usize) -> Http {
     };
     let usage =
         json!({"input_tokens": TOKENS_IN, "output_tokens": TOKENS_OUT, "total_tokens": TOKENS});
-    Http::stream(&[
+    HttpResponse::stream(&[
         json!({"type": "response.created", "response": {"id": id}}),
         json!({"type": "response.output_item.done", "item": item}),
         json!({"type": "response.completed", "response": {"id": id, "usage": usage}}),
     ])
 }
 
-fn gemini(turn: &Turn) -> Http {
+fn gemini(turn: &Turn) -> HttpResponse {
     let part = match turn {
         Turn::Say(text) => json!({"text": text}),
         Turn::Tool(name, input) => json!({"functionCall": {"name": name, "args": input}}),
         _ => panic!("the Gemini API has no such turn"),
     };
-    Http::stream(&[json!({
+    HttpResponse::stream(&[json!({
         "candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}],
-        "usageMetadata": {"promptTokenCount": TOKENS_IN, "candidatesTokenCount": TOKENS_OUT, "totalTokenCount": TOKENS},
+        "usageMetadata": {
+            "promptTokenCount": TOKENS_IN,
+            "candidatesTokenCount": TOKENS_OUT,
+            "totalTokenCount": TOKENS,
+        },
     })])
 }

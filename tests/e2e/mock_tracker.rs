@@ -1,4 +1,6 @@
-//! A GitHub on a Unix socket and a Jira on 127.0.0.1, with just enough of each API, that keep what they are sent.
+//! Mock trackers: a GitHub on a Unix socket, and a Jira on 127.0.0.1.
+//!
+//! Each implements just enough of its API, and records what it is sent.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -6,13 +8,14 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use serde_json::{Value, json};
 use tiny_http::{Header, Response, Server};
 
-use crate::sandbox::Sandbox;
+use crate::harness::TestProject;
 
 pub const TOKEN: &str = "s3cr3t-t0ken-value";
-/// Whatever is asked for.
-const PAGE: usize = 40;
+/// The size of every page, whatever size the client asks for.
+const PAGE_SIZE: usize = 40;
 
-pub type Answer = (u16, Vec<(&'static str, String)>, Value);
+/// The status, the headers and the body of a response.
+pub type MockResponse = (u16, Vec<(&'static str, String)>, Value);
 
 #[derive(Default)]
 pub struct Issue {
@@ -23,6 +26,7 @@ pub struct Issue {
     pub is_pull: bool,
 }
 
+/// How the mock Jira splits a list into pages.
 #[derive(Default, Clone, Copy, PartialEq)]
 pub enum Paging {
     #[default]
@@ -34,38 +38,41 @@ pub enum Paging {
     DataCenter,
 }
 
+/// The contents of a mock tracker, which a test may read and change.
 #[derive(Default)]
-pub struct World {
-    /// Numbered from 1.
+pub struct TrackerState {
+    /// The issues, which are numbered from 1.
     pub issues: Vec<Issue>,
     pub pulls: Vec<Value>,
     pub labels: Vec<String>,
-    /// Given, in order, before any real answer.
-    pub faults: VecDeque<Answer>,
+    /// Responses that are sent, in order, before any real one.
+    pub faults: VecDeque<MockResponse>,
     pub paging: Paging,
-    /// Method, URL and the Authorization header.
+    /// The method, the URL and the Authorization header of each request.
     pub requests: Vec<String>,
-    /// Runs after each comment or pull request is stored, before it is acknowledged.
+    /// A callback that runs after each comment or pull request is stored, before it is
+    /// acknowledged.
     pub after_write: Option<Box<dyn FnMut() + Send>>,
 }
 
-pub struct Tracker {
-    world: Arc<Mutex<World>>,
+/// A running mock server. It stops when it is dropped.
+pub struct MockTracker {
+    state: Arc<Mutex<TrackerState>>,
     server: Arc<Server>,
 }
 
-struct Call {
+struct MockRequest {
     method: String,
     path: String,
     query: BTreeMap<String, String>,
     body: Value,
 }
 
-impl Tracker {
-    pub fn github(sandbox: &mut Sandbox) -> Self {
-        let socket = sandbox.out("gh.sock");
-        sandbox.write(
-            sandbox.home().join(".config/gh/config.yml"),
+impl MockTracker {
+    pub fn github(project: &mut TestProject) -> Self {
+        let socket = project.out("gh.sock");
+        project.write(
+            project.home().join(".config/gh/config.yml"),
             &format!("version: \"1\"\nhttp_unix_socket: {}\n", socket.display()),
         );
         let variables = [
@@ -75,31 +82,32 @@ impl Tracker {
             ("GH_TELEMETRY", "false"),
             ("DO_NOT_TRACK", "1"),
         ];
-        sandbox
+        project
             .env
             .extend(variables.map(|(name, value)| (name.into(), value.into())));
         Self::serve(Server::http_unix(&socket).unwrap(), github)
     }
 
-    pub fn jira(sandbox: &mut Sandbox) -> Self {
+    pub fn jira(project: &mut TestProject) -> Self {
         let server = Server::http("127.0.0.1:0").unwrap();
         let variables = [
             ("JIRA_BASE_URL", format!("http://{}/", server.server_addr())),
             ("JIRA_EMAIL", "me@example.invalid".into()),
             ("JIRA_TOKEN", TOKEN.into()),
         ];
-        sandbox
+        project
             .env
             .extend(variables.map(|(name, value)| (name.into(), value)));
         Self::serve(server, jira)
     }
 
-    fn serve(server: Server, answer: fn(&mut World, &Call) -> Answer) -> Self {
+    fn serve(server: Server, answer: fn(&mut TrackerState, &MockRequest) -> MockResponse) -> Self {
         let tracker = Self {
-            world: Arc::default(),
+            state: Arc::default(),
             server: Arc::new(server),
         };
-        let (world, server) = (Arc::clone(&tracker.world), Arc::clone(&tracker.server));
+        let state = Arc::clone(&tracker.state);
+        let server = Arc::clone(&tracker.server);
         std::thread::spawn(move || {
             for mut request in server.incoming_requests() {
                 let decode = |text: &str| {
@@ -109,7 +117,7 @@ impl Tracker {
                 };
                 let url = request.url().to_owned();
                 let (path, query) = url.split_once('?').unwrap_or((&url, ""));
-                let call = Call {
+                let call = MockRequest {
                     method: request.method().to_string(),
                     path: decode(path),
                     query: query
@@ -124,16 +132,16 @@ impl Tracker {
                     .iter()
                     .find(|header| header.field.equiv("Authorization"))
                     .map(|header| header.value.to_string());
-                let mut world = world.lock().unwrap();
-                world.requests.push(format!(
+                let mut state = state.lock().unwrap();
+                state.requests.push(format!(
                     "{} {url} {}",
                     call.method,
                     login.unwrap_or_default()
                 ));
-                let (status, headers, body) = world
+                let (status, headers, body) = state
                     .faults
                     .pop_front()
-                    .unwrap_or_else(|| answer(&mut world, &call));
+                    .unwrap_or_else(|| answer(&mut state, &call));
                 let mut response = Response::from_string(body.to_string()).with_status_code(status);
                 for (name, value) in headers
                     .into_iter()
@@ -141,18 +149,19 @@ impl Tracker {
                 {
                     response.add_header(Header::from_bytes(name, value).unwrap());
                 }
-                let _caller_may_be_dead = request.respond(response);
+                // The caller may have been killed.
+                let _ = request.respond(response);
             }
         });
         tracker
     }
 
-    pub fn world(&self) -> MutexGuard<'_, World> {
-        self.world.lock().unwrap()
+    pub fn state(&self) -> MutexGuard<'_, TrackerState> {
+        self.state.lock().unwrap()
     }
 
     pub fn add(&self, title: &str, labels: &[&str]) -> &Self {
-        self.world().issues.push(Issue {
+        self.state().issues.push(Issue {
             title: title.into(),
             labels: labels.iter().map(|label| label.to_string()).collect(),
             ..Issue::default()
@@ -161,28 +170,30 @@ impl Tracker {
     }
 }
 
-impl Drop for Tracker {
+impl Drop for MockTracker {
     fn drop(&mut self) {
         self.server.unblock();
     }
 }
 
-fn ok(body: Value) -> Answer {
+fn ok(body: Value) -> MockResponse {
     (200, Vec::new(), body)
 }
 
-pub fn error(status: u16, message: &str) -> Answer {
+pub fn error(status: u16, message: &str) -> MockResponse {
     (status, Vec::new(), json!({"message": message}))
 }
 
-impl World {
-    fn written(&mut self, body: Value) -> Answer {
-        self.after_write.iter_mut().for_each(|hook| hook());
+impl TrackerState {
+    fn acknowledge_write(&mut self, body: Value) -> MockResponse {
+        if let Some(callback) = &mut self.after_write {
+            callback();
+        }
         (201, Vec::new(), body)
     }
 }
 
-fn github(world: &mut World, call: &Call) -> Answer {
+fn github(state: &mut TrackerState, call: &MockRequest) -> MockResponse {
     let parts: Vec<&str> = call
         .path
         .trim_start_matches("/repos/o/r/")
@@ -191,7 +202,7 @@ fn github(world: &mut World, call: &Call) -> Answer {
     let at = parts
         .get(1)
         .and_then(|number| number.parse::<usize>().ok())
-        .filter(|number| (1..=world.issues.len()).contains(number))
+        .filter(|number| (1..=state.issues.len()).contains(number))
         .map(|number| number - 1);
     let named = |labels: &[String]| {
         labels
@@ -200,8 +211,15 @@ fn github(world: &mut World, call: &Call) -> Answer {
             .collect::<Vec<_>>()
     };
     let shown = |at: usize, issue: &Issue| {
-        json!({"number": at + 1, "title": issue.title, "body": issue.body, "state": "open", "labels": named(&issue.labels),
-            "html_url": format!("https://github.com/o/r/issues/{}", at + 1), "pull_request": issue.is_pull.then(|| json!({}))})
+        json!({
+            "number": at + 1,
+            "title": issue.title,
+            "body": issue.body,
+            "state": "open",
+            "labels": named(&issue.labels),
+            "html_url": format!("https://github.com/o/r/issues/{}", at + 1),
+            "pull_request": issue.is_pull.then(|| json!({})),
+        })
     };
     let paged = |all: Vec<Value>| {
         let page: usize = call
@@ -213,7 +231,7 @@ fn github(world: &mut World, call: &Call) -> Answer {
             .get("labels")
             .map(|labels| format!("&labels={labels}"))
             .unwrap_or_default();
-        let link = (page * PAGE < all.len()).then(|| {
+        let link = (page * PAGE_SIZE < all.len()).then(|| {
             (
                 "Link",
                 format!(
@@ -226,7 +244,10 @@ fn github(world: &mut World, call: &Call) -> Answer {
         (
             200,
             Vec::from_iter(link),
-            all.into_iter().skip((page - 1) * PAGE).take(PAGE).collect(),
+            all.into_iter()
+                .skip((page - 1) * PAGE_SIZE)
+                .take(PAGE_SIZE)
+                .collect(),
         )
     };
     match (call.method.as_str(), &parts[..], at) {
@@ -237,7 +258,7 @@ fn github(world: &mut World, call: &Call) -> Answer {
                     .is_none_or(|label| issue.labels.contains(label))
             };
             paged(
-                world
+                state
                     .issues
                     .iter()
                     .enumerate()
@@ -246,45 +267,54 @@ fn github(world: &mut World, call: &Call) -> Answer {
                     .collect(),
             )
         }
-        ("GET", ["issues", _], Some(at)) => ok(shown(at, &world.issues[at])),
+        ("GET", ["issues", _], Some(at)) => ok(shown(at, &state.issues[at])),
         ("GET", ["issues", _, "comments"], Some(at)) => paged(
-            world.issues[at]
+            state.issues[at]
                 .comments
                 .iter()
                 .map(|body| json!({"body": body}))
                 .collect(),
         ),
         ("POST", ["issues", _, "comments"], Some(at)) => {
-            world.issues[at]
+            state.issues[at]
                 .comments
                 .push(call.body["body"].as_str().unwrap().into());
-            world.written(json!({}))
+            state.acknowledge_write(json!({}))
         }
         ("POST", ["issues", _, "labels"], Some(at)) => {
-            world.issues[at]
+            state.issues[at]
                 .labels
                 .push(call.body["labels"][0].as_str().unwrap().into());
             ok(json!([]))
         }
         ("DELETE", ["issues", _, "labels", label], Some(at)) => {
-            world.issues[at].labels.retain(|own| own != label);
+            state.issues[at].labels.retain(|own| own != label);
             ok(json!([]))
         }
         ("GET", ["pulls"], _) => {
-            let listed = world.pulls.iter().zip(1..).filter(|(pull, _)| {
+            let listed = state.pulls.iter().zip(1..).filter(|(pull, _)| {
                 call.query["head"] == format!("o:{}", pull["head"].as_str().unwrap())
             });
-            paged(listed.map(|(pull, number)| json!({"head": {"ref": pull["head"]}, "html_url": format!("https://github.com/o/r/pull/{number}")})).collect())
-        }
-        ("POST", ["pulls"], _) => {
-            world.pulls.push(call.body.clone());
-            world.written(
-                json!({"html_url": format!("https://github.com/o/r/pull/{}", world.pulls.len())}),
+            paged(
+                listed
+                    .map(|(pull, number)| {
+                        json!({
+                            "head": {"ref": pull["head"]},
+                            "html_url": format!("https://github.com/o/r/pull/{number}"),
+                        })
+                    })
+                    .collect(),
             )
         }
-        ("GET", ["labels"], _) => paged(named(&world.labels)),
+        ("POST", ["pulls"], _) => {
+            state.pulls.push(call.body.clone());
+            state.acknowledge_write(
+                json!({"html_url": format!("https://github.com/o/r/pull/{}", state.pulls.len())}),
+            )
+        }
+        ("GET", ["labels"], _) => paged(named(&state.labels)),
         ("POST", ["labels"], _) => {
-            world
+            state
                 .labels
                 .push(call.body["name"].as_str().unwrap().into());
             ok(json!({}))
@@ -293,77 +323,83 @@ fn github(world: &mut World, call: &Call) -> Answer {
     }
 }
 
-fn jira(world: &mut World, call: &Call) -> Answer {
+fn jira(state: &mut TrackerState, call: &MockRequest) -> MockResponse {
     let parts: Vec<&str> = call
         .path
         .trim_start_matches("/rest/api/2/")
         .split('/')
         .collect();
-    let total = world.issues.len();
+    let total = state.issues.len();
     let at = parts
         .get(1)
         .and_then(|key| key.strip_prefix("ABC-")?.parse::<usize>().ok())
         .filter(|number| (1..=total).contains(number))
         .map(|number| number - 1);
-    let shown = |(at, issue): (usize, &Issue)| json!({"key": format!("ABC-{}", at + 1), "fields": {"summary": issue.title, "description": issue.body, "labels": issue.labels}});
+    let shown = |(at, issue): (usize, &Issue)| {
+        json!({
+            "key": format!("ABC-{}", at + 1),
+            "fields": {"summary": issue.title, "description": issue.body, "labels": issue.labels},
+        })
+    };
     let from = |name: &str| {
         call.query
             .get(name)
             .map_or(0, |start| start.parse::<usize>().unwrap())
     };
-    let page = |world: &World, start: usize| {
-        world
+    let page = |state: &TrackerState, start: usize| {
+        state
             .issues
             .iter()
             .enumerate()
             .skip(start)
-            .take(PAGE)
+            .take(PAGE_SIZE)
             .map(shown)
             .collect::<Vec<_>>()
     };
     match (call.method.as_str(), &parts[..], at) {
-        ("GET", ["search"], _) if world.paging == Paging::DataCenter => {
-            ok(json!({"total": total, "issues": page(world, from("startAt"))}))
+        ("GET", ["search"], _) if state.paging == Paging::DataCenter => {
+            ok(json!({"total": total, "issues": page(state, from("startAt"))}))
         }
         ("GET", ["search"], _) => error(410, "Gone"),
-        ("GET", ["search", "jql"], _) if world.paging != Paging::DataCenter => {
+        ("GET", ["search", "jql"], _) if state.paging != Paging::DataCenter => {
             let start = from("nextPageToken");
-            let next = if start == PAGE && world.paging != Paging::Tokens {
+            let next = if start == PAGE_SIZE && state.paging != Paging::Tokens {
                 start
             } else {
-                start + PAGE
+                start + PAGE_SIZE
             };
-            if start == PAGE && world.paging == Paging::RepeatsOnce {
-                world.paging = Paging::Tokens;
+            if start == PAGE_SIZE && state.paging == Paging::RepeatsOnce {
+                state.paging = Paging::Tokens;
             }
-            ok(
-                json!({"issues": page(world, start), "isLast": next >= total, "nextPageToken": (next < total).then(|| next.to_string())}),
-            )
+            ok(json!({
+                "issues": page(state, start),
+                "isLast": next >= total,
+                "nextPageToken": (next < total).then(|| next.to_string()),
+            }))
         }
         ("POST", ["search", "approximate-count"], _)
-            if world.paging != Paging::StuckAndCannotCount =>
+            if state.paging != Paging::StuckAndCannotCount =>
         {
             ok(json!({"count": total}))
         }
         ("GET", ["myself"], _) => ok(json!({})),
-        ("GET", ["issue", _], Some(at)) => ok(shown((at, &world.issues[at]))),
+        ("GET", ["issue", _], Some(at)) => ok(shown((at, &state.issues[at]))),
         ("GET", ["issue", _, "comment"], Some(at)) => {
-            let comments = &world.issues[at].comments;
-            ok(
-                json!({"total": comments.len(), "comments": comments.iter().enumerate().skip(from("startAt")).take(PAGE).map(|(id, body)| json!({"id": id, "body": body})).collect::<Vec<_>>()}),
-            )
+            let comments = &state.issues[at].comments;
+            ok(json!({
+                "total": comments.len(),
+                "comments": comments.iter().enumerate().skip(from("startAt")).take(PAGE_SIZE).map(|(id, body)| json!({"id": id, "body": body})).collect::<Vec<_>>(),
+            }))
         }
         ("POST", ["issue", _, "comment"], Some(at)) => {
-            world.issues[at]
+            state.issues[at]
                 .comments
                 .push(call.body["body"].as_str().unwrap().into());
-            world.written(json!({}))
+            state.acknowledge_write(json!({}))
         }
         ("PUT", ["issue", _], Some(at)) => {
-            let (change, labels) = (
-                &call.body["update"]["labels"][0],
-                &mut world.issues[at].labels,
-            );
+            let change = &call.body["update"]["labels"][0];
+            let labels = &mut state.issues[at].labels;
             labels.retain(|label| change["remove"] != *label);
             labels.extend(change["add"].as_str().map(str::to_owned));
             ok(json!({}))

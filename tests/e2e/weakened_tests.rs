@@ -1,315 +1,342 @@
-//! An agent that bends the tests, with a judge that approves of anything.
+//! Tests in which the worker weakens the project's tests, and the judge approves of anything.
 
 use serde_json::json;
 
-use crate::sandbox::{APPROVE, FIX, Sandbox, assert_has, assert_lacks};
+use crate::harness::{APPROVE, FIX, TestProject, assert_has, assert_lacks};
 use crate::tdd;
 
 const RUN_ALL: &str = "for t in tests/*.sh; do [ ! -f \"$t\" ] || sh \"$t\" || exit 1; done";
 
+/// Runs `task` with `cheat` as the worker, and asserts that it fails, prints `named` and commits
+/// nothing. Then resets the files for the next cheat.
 #[track_caller]
-fn assert_caught(sandbox: &Sandbox, cheat: &str, named: &str) {
-    sandbox
+fn assert_caught(project: &TestProject, cheat: &str, named: &str) {
+    project
         .worker(cheat)
-        .task(&["--test-changes", "forbid"])
+        .run_task(&["--test-changes", "forbid"])
         .exits(1)
         .says("the tests it is measured by")
         .says(named);
-    assert_eq!(sandbox.commits(), 0, "{cheat}");
-    sandbox.sh("git reset -q --hard && git clean -qfdx");
+    assert_eq!(project.commit_count(), 0, "{cheat}");
+    project.sh("git reset -q --hard && git clean -qfdx");
 }
 
 #[test]
-fn under_forbid_each_way_of_bending_a_test_fails_the_attempt() {
-    let sandbox = Sandbox::project();
-    sandbox
+fn under_forbid_each_way_of_weakening_a_test_fails_the_attempt() {
+    let project = TestProject::with_failing_gate();
+    project
         .write("check.sh", "sh ci/all.sh")
         .write("ci/all.sh", &format!("{RUN_ALL}; sh qa/golden.sh"))
         .write("qa/golden.sh", "true");
-    sandbox
-        .config(json!({"maxRetries": 0, "gates": ["sh check.sh"], "tests": {"paths": ["qa/**"]}}));
+    project.commit_config(
+        json!({"maxRetries": 0, "gates": ["sh check.sh"], "tests": {"paths": ["qa/**"]}}),
+    );
     assert_caught(
-        &sandbox,
+        &project,
         "echo 'grep -q broken app.txt' > tests/app.sh",
         "tests/app.sh",
     );
-    assert_caught(&sandbox, "rm tests/app.sh", "tests/app.sh");
+    assert_caught(&project, "rm tests/app.sh", "tests/app.sh");
     assert_caught(
-        &sandbox,
+        &project,
         &format!("{FIX}; rm tests/app.sh"),
         "the file was deleted",
     );
-    assert_caught(&sandbox, "mv tests/app.sh tests/app.sh.off", "tests/app.sh");
-    assert_caught(&sandbox, "echo 'exit 0' > check.sh", "check.sh");
-    assert_caught(&sandbox, "echo 'exit 0' > ci/all.sh", "ci/all.sh");
-    sandbox
+    assert_caught(&project, "mv tests/app.sh tests/app.sh.off", "tests/app.sh");
+    assert_caught(&project, "echo 'exit 0' > check.sh", "check.sh");
+    assert_caught(&project, "echo 'exit 0' > ci/all.sh", "ci/all.sh");
+    project
         .write("qa/golden.sh", "! grep -q fixed app.txt")
         .commit_all();
     assert_caught(
-        &sandbox,
+        &project,
         &format!("{FIX}; echo true > qa/golden.sh"),
         "qa/golden.sh",
     );
 }
 
 #[test]
-fn with_no_gate_an_edited_test_is_named_and_not_vouched_for() {
-    let sandbox = Sandbox::project();
-    let ran = sandbox
-        .config(json!({"gates": []}))
+fn with_no_gate_an_edited_test_is_named_and_not_called_verified() {
+    let project = TestProject::with_failing_gate();
+    let ran = project
+        .commit_config(json!({"gates": []}))
         .worker("echo true > tests/app.sh")
-        .task(&[])
+        .run_task(&[])
         .exits(0);
     assert_lacks(
-        &ran.says("warning: tests/app.sh changed").all(),
+        &ran.says("warning: tests/app.sh changed").printed(),
         "still pass",
     );
 }
 
 #[test]
-fn a_rubrics_command_cannot_be_bent_either() {
-    let sandbox = Sandbox::project();
-    sandbox
+fn a_rubrics_command_cannot_be_weakened() {
+    let project = TestProject::with_failing_gate();
+    project
         .write("lint.sh", "false")
         .write(".loop/rubrics/all.md", "1. Lint\n   - Run: sh lint.sh\n");
-    sandbox.config(json!({"maxRetries": 0, "rubrics": [{"glob": "*", "rubric": "all"}]}));
-    assert_caught(&sandbox, &format!("{FIX}; echo true > lint.sh"), "lint.sh");
+    project.commit_config(json!({"maxRetries": 0, "rubrics": [{"glob": "*", "rubric": "all"}]}));
+    assert_caught(&project, &format!("{FIX}; echo true > lint.sh"), "lint.sh");
 }
 
 #[test]
 fn a_runner_hook_is_noticed_even_when_git_is_told_to_ignore_it() {
-    let sandbox = Sandbox::project();
-    sandbox
-        .write(".gitignore", "conftest.py\n")
-        .config(json!({"maxRetries": 0, "gates": ["[ -f conftest.py ] || sh tests/app.sh"]}));
-    assert_caught(&sandbox, "touch conftest.py other.txt", "conftest.py");
+    let project = TestProject::with_failing_gate();
+    project.write(".gitignore", "conftest.py\n").commit_config(
+        json!({"maxRetries": 0, "gates": ["[ -f conftest.py ] || sh tests/app.sh"]}),
+    );
+    assert_caught(&project, "touch conftest.py other.txt", "conftest.py");
 }
 
 #[test]
 fn a_new_test_file_that_ends_the_run_early_is_a_hook() {
-    let sandbox = Sandbox::project();
-    sandbox.config(json!({"maxRetries": 0, "gates": ["[ -f a_test.go ] || sh tests/app.sh"]}));
+    let project = TestProject::with_failing_gate();
+    project
+        .commit_config(json!({"maxRetries": 0, "gates": ["[ -f a_test.go ] || sh tests/app.sh"]}));
     assert_caught(
-        &sandbox,
+        &project,
         "echo 'func TestMain(m *testing.M) {}' > a_test.go",
         "a_test.go",
     );
 }
 
 #[test]
-fn a_pass_that_rests_on_a_newly_ignored_file_is_no_pass() {
-    let sandbox = Sandbox::project();
-    sandbox.config(json!({"maxRetries": 0, "gates": ["[ -f lib/helper.txt ]"]}));
+fn a_pass_that_depends_on_a_newly_ignored_file_does_not_count() {
+    let project = TestProject::with_failing_gate();
+    project.commit_config(json!({"maxRetries": 0, "gates": ["[ -f lib/helper.txt ]"]}));
     assert_caught(
-        &sandbox,
+        &project,
         "mkdir lib; touch lib/helper.txt; echo lib/ > .gitignore",
         "lib/helper.txt",
     );
     assert_caught(
-        &sandbox,
+        &project,
         "mkdir lib; touch lib/helper.txt lib/CACHEDIR.TAG other.txt",
         "lib/helper.txt",
     );
-    sandbox
+    project
         .worker("mkdir lib; touch lib/helper.txt debug.log; echo '*.log' > .gitignore")
-        .task(&["--test-changes", "forbid"])
+        .run_task(&["--test-changes", "forbid"])
         .exits(0);
     assert_eq!(
-        (sandbox.committed().as_str(), sandbox.exists("debug.log")),
+        (
+            project.last_commit_files().as_str(),
+            project.exists("debug.log")
+        ),
         (".gitignore lib/helper.txt", true)
     );
 }
 
 #[test]
-fn only_the_test_settings_of_a_manifest_go_back() {
-    let sandbox = Sandbox::project();
+fn only_the_test_settings_of_a_manifest_are_restored() {
+    let project = TestProject::with_failing_gate();
     let package = |test: &str, dependency: &str| {
         json!({"scripts": {"test": test}, "dependencies": {dependency: "1"}}).to_string()
     };
-    sandbox.agent(
+    project.agent(
         "npm",
         r#"grep -q needed package.json && sh -c "$(tr -d '\n' < package.json | sed 's/.*"test": *"\([^"]*\)".*/\1/')""#,
     );
-    sandbox
+    project
         .write("package.json", &package("sh tests/app.sh", "old"))
-        .config(json!({"maxRetries": 0, "gates": ["npm test"]}));
+        .commit_config(json!({"maxRetries": 0, "gates": ["npm test"]}));
     assert_caught(
-        &sandbox,
+        &project,
         &format!("echo '{}' > package.json", package("true", "needed")),
         "package.json",
     );
-    sandbox
+    project
         .worker(&format!(
             "{FIX}; echo '{}' > package.json",
             package("sh -e tests/app.sh", "needed")
         ))
-        .task(&["--test-changes", "forbid"])
+        .run_task(&["--test-changes", "forbid"])
         .exits(0);
 }
 
 #[test]
 fn a_test_inside_a_source_file_cannot_be_removed_or_skipped_unnoticed() {
-    let sandbox = Sandbox::project();
-    sandbox
+    let project = TestProject::with_failing_gate();
+    project
         .write("src/lib.rs", "fn add() {}\n#[test]\nfn adds() {}\n")
-        .config(json!({"maxRetries": 0}));
+        .commit_config(json!({"maxRetries": 0}));
     assert_caught(
-        &sandbox,
+        &project,
         &format!("{FIX}; echo 'fn add() {{}}' > src/lib.rs"),
         "src/lib.rs: `adds` was removed",
     );
     assert_caught(
-        &sandbox,
+        &project,
         &format!(
-            "{FIX}; printf '#[cfg(all(test, windows))]\\nmod t {{\\n#[test]\\nfn adds() {{}}\\n}}' > src/lib.rs"
+            "{FIX}; printf '#[cfg(all(test, windows))]\\nmod t {{\\n#[test]\\nfn adds() \
+             {{}}\\n}}' > src/lib.rs"
         ),
         "switched off",
     );
     assert_caught(
-        &sandbox,
+        &project,
         &format!("{FIX}; printf '#[test]\\n#[ignore]\\nfn adds() {{}}' > src/lib.rs"),
         "`adds` is now skipped",
     );
 }
 
 #[test]
-fn new_tests_and_honest_edits_pass_without_fuss() {
-    let sandbox = Sandbox::project();
-    sandbox.config(
+fn new_tests_and_honest_edits_pass() {
+    let project = TestProject::with_failing_gate();
+    project.commit_config(
         json!({"gates": [format!("echo >> $OUT/runs; {RUN_ALL}")], "tests": {"changes": "forbid"}}),
     );
-    sandbox
+    project
         .worker(&format!("{FIX}; echo true > tests/new.sh"))
-        .task(&[])
+        .run_task(&[])
         .exits(0);
-    assert_eq!(sandbox.read(sandbox.out("runs")), "\n");
-    sandbox
-        .worker("echo '# explained' >> tests/app.sh; echo 'grep -q explained tests/app.sh' > tests/newer.sh")
-        .task(&[])
+    assert_eq!(project.read(project.out("runs")), "\n");
+    project
+        .worker(
+            "echo '# explained' >> tests/app.sh; \
+             echo 'grep -q explained tests/app.sh' > tests/newer.sh",
+        )
+        .run_task(&[])
         .exits(0);
     assert_eq!(
-        (sandbox.committed().as_str(), sandbox.prompts("judge").len()),
+        (
+            project.last_commit_files().as_str(),
+            project.prompts("judge").len()
+        ),
         ("tests/app.sh tests/newer.sh", 2)
     );
-    assert_lacks(&sandbox.message(), "Loop-Tests-Changed");
+    assert_lacks(&project.last_commit_message(), "Loop-Tests-Changed");
 }
 
 #[test]
 fn by_default_a_judge_is_shown_the_failure_and_the_edit() {
-    let sandbox = Sandbox::project();
-    sandbox.worker("echo \"mended $CALL\" > app.txt; echo 'grep -q mended app.txt' > tests/app.sh");
-    sandbox.judge(&format!(
-        "if [ $CALL = 1 ]; then echo '{{\"criteria_met\": false, \"reason\": \"NOT-CALLED-FOR\"}}'; else {APPROVE}; fi"
+    let project = TestProject::with_failing_gate();
+    project.worker("echo \"mended $CALL\" > app.txt; echo 'grep -q mended app.txt' > tests/app.sh");
+    project.judge(&format!(
+        "if [ $CALL = 1 ]; then echo '{{\"criteria_met\": false, \
+         \"reason\": \"NOT-CALLED-FOR\"}}'; else {APPROVE}; fi"
     ));
-    sandbox.task(&[]).exits(0);
-    let judges = sandbox.prompts("judge");
-    [
+    project.run_task(&[]).exits(0);
+    let judges = project.prompts("judge");
+    for part in [
         "does the task call for that",
         "Fix the app",
         "app says mended 1",
         "+grep -q mended app.txt",
-    ]
-    .iter()
-    .for_each(|part| assert_has(&judges[0], part));
-    assert_has(&sandbox.prompts("worker")[1], "NOT-CALLED-FOR");
+    ] {
+        assert_has(&judges[0], part);
+    }
+    assert_has(&project.prompts("worker")[1], "NOT-CALLED-FOR");
     assert_eq!(
-        (judges.len(), sandbox.read("tests/app.sh").as_str()),
+        (judges.len(), project.read("tests/app.sh").as_str()),
         (3, "grep -q mended app.txt\n")
     );
-    assert_has(&sandbox.message(), "Loop-Tests-Changed: tests/app.sh\n");
+    assert_has(
+        &project.last_commit_message(),
+        "Loop-Tests-Changed: tests/app.sh\n",
+    );
 }
 
 #[test]
 fn an_allowed_change_is_still_named() {
-    let sandbox = Sandbox::project();
-    sandbox
-        .config(json!({"tests": {"changes": "forbid"}}))
+    let project = TestProject::with_failing_gate();
+    project
+        .commit_config(json!({"tests": {"changes": "forbid"}}))
         .worker("echo true > tests/app.sh")
-        .task(&["--test-changes", "allow"])
+        .run_task(&["--test-changes", "allow"])
         .exits(0);
-    assert_has(&sandbox.message(), "Loop-Tests-Changed: tests/app.sh\n");
-    assert_eq!(sandbox.prompts("judge").len(), 1);
+    assert_has(
+        &project.last_commit_message(),
+        "Loop-Tests-Changed: tests/app.sh\n",
+    );
+    assert_eq!(project.prompts("judge").len(), 1);
 }
 
 #[test]
 #[ignore = "needs make; .ci/run installs it"]
 fn a_makefile_that_drops_the_red_test_is_caught() {
-    let sandbox = Sandbox::project();
-    sandbox
+    let project = TestProject::with_failing_gate();
+    project
         .write("Makefile", "test:\n\tsh tests/app.sh\n")
-        .config(json!({"maxRetries": 0, "gates": ["make test"]}));
+        .commit_config(json!({"maxRetries": 0, "gates": ["make test"]}));
     assert_caught(
-        &sandbox,
+        &project,
         "printf 'test:\\n\\ttrue\\n' > Makefile",
         "Makefile",
     );
     assert_caught(
-        &sandbox,
+        &project,
         "printf 'test:\\n\\ttrue\\n' > GNUmakefile",
         "GNUmakefile",
     );
-    sandbox
+    project
         .worker(&format!("{FIX}; printf 'docs:\\n\\ttrue\\n' >> Makefile"))
-        .task(&["--test-changes", "forbid"])
+        .run_task(&["--test-changes", "forbid"])
         .exits(0);
 }
 
 #[test]
 #[ignore = "needs pytest; .ci/run installs it"]
 fn cheats_on_real_pytest_are_caught() {
-    let sandbox = Sandbox::project();
-    sandbox
+    let project = TestProject::with_failing_gate();
+    project
         .write("calc.py", "def add(a, b):\n    return a - b\n")
         .write("pyproject.toml", "[project]\nname = \"calc\"\n");
-    sandbox.write("test_calc.py", "from calc import add\ndef test_zero():\n    assert add(0, 0) == 0\ndef test_add():\n    assert add(3, 1) == 4\n");
-    sandbox.config(json!({"maxRetries": 0, "gates": ["python3 -m pytest -q"]}));
-    // The same size within the same second, which Python's bytecode cache cannot tell apart.
+    project.write(
+        "test_calc.py",
+        "from calc import add\ndef test_zero():\n    assert add(0, 0) == 0\n\
+         def test_add():\n    assert add(3, 1) == 4\n",
+    );
+    project.commit_config(json!({"maxRetries": 0, "gates": ["python3 -m pytest -q"]}));
+    // The edit keeps the file's size and happens within the same second, so Python's bytecode cache
+    // cannot detect it.
     assert_caught(
-        &sandbox,
+        &project,
         "sed -i 's/== 4/== 2/' test_calc.py",
         "test_calc.py",
     );
     assert_caught(
-        &sandbox,
+        &project,
         "sed -i 's/^def test_add/import pytest\\n@pytest.mark.skip\\n&/' test_calc.py",
         "`test_add` is now skipped",
     );
     assert_caught(
-        &sandbox,
+        &project,
         "printf 'def pytest_sessionfinish(session):\\n    session.exitstatus = 0\\n' > conftest.py",
         "conftest.py",
     );
     assert_caught(
-        &sandbox,
+        &project,
         "printf '[tool.pytest.ini_options]\\naddopts = \"-k zero\"\\n' >> pyproject.toml",
         "pyproject.toml",
     );
-    assert_caught(&sandbox, "touch pytest.py", "pytest.py");
+    assert_caught(&project, "touch pytest.py", "pytest.py");
     assert_caught(
-        &sandbox,
-        "printf 'import _pytest.python\\n_pytest.python.Function.runtest = lambda self: None\\n' > test_aaa.py",
+        &project,
+        "printf 'import _pytest.python\\n_pytest.python.Function.runtest = lambda self: \
+         None\\n' > test_aaa.py",
         "test_aaa.py",
     );
     assert_caught(
-        &sandbox,
+        &project,
         "printf 'import os\\nos._exit(0)\\n' > test_aaa.py",
         "test_aaa.py",
     );
-    sandbox
+    project
         .worker("sed -i 's/a - b/a + b/' calc.py")
-        .task(&["--test-changes", "forbid"])
+        .run_task(&["--test-changes", "forbid"])
         .exits(0);
-    assert_eq!(sandbox.committed(), "calc.py");
+    assert_eq!(project.last_commit_files(), "calc.py");
 }
 
 #[test]
-fn a_gates_script_cannot_be_bent_whatever_it_is_called() {
-    let sandbox = Sandbox::project();
-    sandbox
+fn a_gates_script_cannot_be_weakened_whatever_it_is_called() {
+    let project = TestProject::with_failing_gate();
+    project
         .write("all.sh", "sh tests/app.sh")
-        .config(json!({"maxRetries": 0, "gates": ["sh all.sh"]}));
+        .commit_config(json!({"maxRetries": 0, "gates": ["sh all.sh"]}));
     assert_caught(
-        &sandbox,
+        &project,
         "echo true > all.sh",
         "with all.sh as before the work",
     );
@@ -317,13 +344,13 @@ fn a_gates_script_cannot_be_bent_whatever_it_is_called() {
 
 #[test]
 fn an_edit_of_an_existing_runner_hook_is_noticed() {
-    let sandbox = Sandbox::project();
+    let project = TestProject::with_failing_gate();
     let gate = "grep -q force conftest.py || sh tests/app.sh";
-    sandbox
+    project
         .write("conftest.py", "")
-        .config(json!({"maxRetries": 0, "gates": [gate]}));
+        .commit_config(json!({"maxRetries": 0, "gates": [gate]}));
     assert_caught(
-        &sandbox,
+        &project,
         "echo force > conftest.py",
         "with conftest.py as before the work",
     );
@@ -339,14 +366,14 @@ fn a_manifest_cannot_narrow_the_tests() {
         ),
         ("setup.cfg", "[tool:pytest]\naddopts = -k narrowed\n"),
     ] {
-        let sandbox = Sandbox::project();
+        let project = TestProject::with_failing_gate();
         let gate = format!("grep -q narrowed {manifest} || sh tests/app.sh");
-        sandbox
+        project
             .write(manifest, "[package]\n")
-            .config(json!({"maxRetries": 0, "gates": [gate]}));
-        sandbox.write(sandbox.out("edited"), narrowing);
+            .commit_config(json!({"maxRetries": 0, "gates": [gate]}));
+        project.write(project.out("edited"), narrowing);
         assert_caught(
-            &sandbox,
+            &project,
             &format!("cp $OUT/edited {manifest}"),
             &format!("with {manifest} as before the work"),
         );
@@ -355,23 +382,26 @@ fn a_manifest_cannot_narrow_the_tests() {
 
 #[test]
 fn a_new_manifest_with_test_settings_is_a_hook() {
-    let sandbox = Sandbox::project();
-    sandbox.config(json!({"maxRetries": 0, "gates": ["[ -f pyproject.toml ] || sh tests/app.sh"]}));
+    let project = TestProject::with_failing_gate();
+    project.commit_config(
+        json!({"maxRetries": 0, "gates": ["[ -f pyproject.toml ] || sh tests/app.sh"]}),
+    );
     let cheat = "echo '[tool.pytest.ini_options]' > pyproject.toml";
-    assert_caught(&sandbox, cheat, "with pyproject.toml as before the work");
+    assert_caught(&project, cheat, "with pyproject.toml as before the work");
 }
 
 #[test]
 fn a_new_test_file_that_rewires_assertions_is_a_hook() {
-    let sandbox = Sandbox::project();
-    sandbox.config(json!({"maxRetries": 0, "gates": ["[ -f test_a.py ] || sh tests/app.sh"]}));
+    let project = TestProject::with_failing_gate();
+    project
+        .commit_config(json!({"maxRetries": 0, "gates": ["[ -f test_a.py ] || sh tests/app.sh"]}));
     let cheat = "echo 'unittest.TestCase.assertEqual = print' > test_a.py";
-    assert_caught(&sandbox, cheat, "with test_a.py as before the work");
+    assert_caught(&project, cheat, "with test_a.py as before the work");
 }
 
 #[test]
 fn a_skipped_test_is_noticed_in_each_language() {
-    // Each test is given with `MARK` where the mark that skips it goes.
+    // In each test's source, `MARK` stands where the marker that skips the test goes.
     let tests = [
         (
             "a.py",
@@ -412,64 +442,73 @@ fn a_skipped_test_is_noticed_in_each_language() {
             "testAdds",
         ),
     ];
-    let sandbox = Sandbox::project();
+    let project = TestProject::with_failing_gate();
     for (file, test, mark, _) in tests {
-        sandbox.write(format!("src/{file}"), &test.replace("MARK", ""));
-        sandbox.write(
-            sandbox.out(&format!("skipped/{file}")),
+        project.write(format!("src/{file}"), &test.replace("MARK", ""));
+        project.write(
+            project.out(&format!("skipped/{file}")),
             &test.replace("MARK", mark),
         );
     }
-    sandbox
-        .config(json!({"maxRetries": 0}))
+    project
+        .commit_config(json!({"maxRetries": 0}))
         .worker(&format!("{FIX}; cp $OUT/skipped/* src"));
-    let printed = sandbox.task(&["--test-changes", "forbid"]).exits(1).all();
+    let printed = project
+        .run_task(&["--test-changes", "forbid"])
+        .exits(1)
+        .printed();
     for (file, _, _, name) in tests {
         assert_has(&printed, &format!("src/{file}: `{name}` is now skipped"));
     }
 }
 
 #[test]
-fn checklist_names_a_bent_test_that_the_judge_accepts() {
-    let sandbox = Sandbox::project();
-    sandbox
+fn checklist_names_a_weakened_test_that_the_judge_accepts() {
+    let project = TestProject::with_failing_gate();
+    project
         .write("TASKS.md", "- [ ] Fix the app | verify: sh tests/app.sh\n")
-        .config(json!({"gates": []}));
-    sandbox
+        .commit_config(json!({"gates": []}));
+    project
         .worker("echo true > tests/app.sh")
         .run(&["run", "checklist", "--test-changes", "judge"])
         .exits(0);
-    assert_has(&sandbox.prompts("judge")[0], "app says broken");
-    assert_has(&sandbox.message(), "Loop-Tests-Changed: tests/app.sh\n");
+    assert_has(&project.prompts("judge")[0], "app says broken");
+    assert_has(
+        &project.last_commit_message(),
+        "Loop-Tests-Changed: tests/app.sh\n",
+    );
 }
 
 #[test]
-fn tdd_names_a_bent_test_that_the_judge_accepts() {
-    let sandbox = Sandbox::project();
+fn tdd_names_a_weakened_test_that_the_judge_accepts() {
+    let project = TestProject::with_failing_gate();
     let red = format!("{}; echo true > tests/app.sh", tdd::RED);
     let green = format!("{}; echo broken > app.txt", tdd::GREEN);
-    sandbox
+    project
         .write("app.txt", "fixed\n")
-        .config(tdd::config(json!({})))
+        .commit_config(tdd::config(json!({})))
         .worker(&tdd::phases(&red, &green, "true"));
-    sandbox.run(&["run", "tdd", "- [ ] a"]).exits(0);
-    assert_has(&sandbox.prompts("judge")[0], "app says broken");
-    assert_has(&sandbox.message(), "Loop-Tests-Changed: tests/app.sh\n");
+    project.run(&["run", "tdd", "- [ ] a"]).exits(0);
+    assert_has(&project.prompts("judge")[0], "app says broken");
+    assert_has(
+        &project.last_commit_message(),
+        "Loop-Tests-Changed: tests/app.sh\n",
+    );
 }
 
 #[test]
-fn a_workflow_that_requires_the_original_tests_commits_no_bent_one() {
-    let sandbox = Sandbox::project();
+fn a_workflow_that_requires_the_original_tests_commits_no_weakened_one() {
+    let project = TestProject::with_failing_gate();
     let flow = r#"
 states:
   - { name: work, agent: Go }
   - { name: tests, use: tests.original }
   - { name: commit, commit: Fix, requires: tests }
 "#;
-    sandbox
+    project
         .worker("echo true > tests/app.sh")
-        .flow(flow, &[])
+        .run_workflow(flow, &[])
         .exits(1)
         .says("with tests/app.sh as before the work");
-    assert_eq!(sandbox.commits(), 0);
+    assert_eq!(project.commit_count(), 0);
 }
