@@ -1,5 +1,6 @@
 //! An issue in a tracker, and how its labels make it a backlog item.
 
+use crate::tasks::backlog::ItemId;
 use crate::tasks::backlog::BacklogItem;
 
 /// An issue, in the same form for every tracker.
@@ -40,7 +41,7 @@ impl Issue {
         };
         let is_ready = self.is_open && self.has_label(names.ready) && skip_reason.is_none();
         BacklogItem {
-            id: self.id,
+            id: ItemId::new(self.id),
             title: self.title,
             body: self.body,
             reference: self.url,

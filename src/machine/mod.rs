@@ -27,11 +27,11 @@ mod tests;
 mod when_commands;
 
 pub use context::RunContext;
-pub use effect::{Batch, CommandLine, CommitRequest, Effect, InheritedOptions, Job, JobKind};
+pub use effect::{Batch, BatchItem, CommandLine, CommitRequest, Effect, InheritedOptions, Job, JobKind};
 pub use fact::{
     CheckDetails, Fact, PathGlobs, RefreshedData, RunningStep, Score, StepResult, WorkflowResult,
 };
-pub use rubric_selection::{Selection, selections, selects_rubrics};
+pub use rubric_selection::{selections, selects_rubrics};
 pub use settings::{Preference, WorkflowSettings, bind_inputs, bind_reported};
 pub use state::MachineState;
 pub use step::{MachineInput, Observation, StateRef, step};

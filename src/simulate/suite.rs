@@ -10,7 +10,7 @@ use super::expectations;
 use super::script::CaseSimulator;
 use super::simulation::{SimulatedRun, TakenRoute, play};
 use super::test_file::{self, LocatedCase};
-use crate::config::Config;
+
 use crate::language::check::{Program, Transition, transitions};
 use crate::language::definition::{LocatedDiagnostic, Workflow};
 use crate::machine::{RunContext, bind_reported};
@@ -125,8 +125,8 @@ fn run_case(program: &Program, simulator: &mut CaseSimulator) -> Result<Simulate
         .map(|(name, _)| name.as_str())
         .collect();
     let inputs = bind_reported(root, &context, &case.inputs, &empty_inputs, FIXED_TIME)?;
-    let start = (root.key.as_str(), inputs);
-    Ok(play(program, &context, start, FIXED_TIME, simulator))
+    
+    Ok(play(program, &context, &root.key, inputs, FIXED_TIME, simulator))
 }
 
 fn is_same_route(workflow: &Workflow, transition: &Transition, route: &TakenRoute) -> bool {

@@ -74,8 +74,8 @@ fn commit(context: &mut StepContext, request: &CommitRequest) -> OrHalt<StepResu
         files::write(&message_file, message.after_hooks(&edited))?;
     }
 
-    let tree = TreeId::new(&staged.tree);
-    let sha = create_commit(context, &git_config, &staged.parent, &tree, Vec::new())?;
+    
+    let sha = create_commit(context, &git_config, &staged.parent, &staged.tree, Vec::new())?;
     let data = CommitData { sha, verified };
     let result = move_branch(context, &staged, data, message.subject())?;
     if installed_hooks.contains(CommitHook::PostCommit) {

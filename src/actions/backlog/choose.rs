@@ -48,7 +48,7 @@ impl ActionDefinition for BacklogChoose {
         let mut items = self.items;
         let skip_reasons = self.skip.unwrap_or_default();
         for item in &mut items {
-            if let Some(reason) = skip_reasons.get(&item.id)
+            if let Some(reason) = skip_reasons.get(item.id.as_str())
                 && !matches!(reason, Json::Null | Json::Bool(false))
             {
                 item.skip = true;
@@ -58,7 +58,7 @@ impl ActionDefinition for BacklogChoose {
 
         let order = self.order.unwrap_or_default();
         items.sort_by_key(|item| {
-            let position = order.iter().position(|id| *id == item.id);
+            let position = order.iter().position(|id| id == item.id.as_str());
             (item.was_blocked, position.unwrap_or(usize::MAX))
         });
         let (skipped, mut items): (Vec<_>, Vec<_>) = items.into_iter().partition(|item| item.skip);

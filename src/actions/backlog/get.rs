@@ -53,7 +53,7 @@ impl ActionDefinition for BacklogGet {
     fn perform(self, context: &mut StepContext) -> OrFail<ActionResult<Self::Data>> {
         let item = self.find_item(context)?;
         let history = item_history(context, self.file.as_deref());
-        let finished_by = history.finished_by(&item.id)?.map(RunId::new);
+        let finished_by = history.finished_by(&item.id)?;
         let objection = match &finished_by {
             Some(run) => Some(format!("run {run} has finished it")),
             None if item.skip => Some(format!("it is marked {}", item.skip_reason)),
@@ -92,6 +92,6 @@ impl BacklogGet {
             return BacklogItem::from_json(&output).map_err(ActionFailure::Fail);
         }
         let listing = read_listing(context, self.file.as_deref(), self.section.as_deref())?;
-        backlog::find(listing.items, selector, is_document).map_err(ActionFailure::Fail)
+        listing.find(selector).map_err(ActionFailure::Fail)
     }
 }

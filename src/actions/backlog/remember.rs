@@ -1,5 +1,6 @@
 //! The `backlog.remember` action.
 
+use crate::tasks::backlog::{ItemId, ItemOutcome};
 use super::source::item_history;
 use crate::actions::prelude::*;
 
@@ -23,7 +24,8 @@ impl ActionDefinition for BacklogRemember {
 
     fn perform(self, context: &mut StepContext) -> OrFail<ActionResult<Self::Data>> {
         let history = item_history(context, self.file.as_deref());
-        history.add(&self.id, self.done, context.run_id)?;
+        let outcome = if self.done { ItemOutcome::Done } else { ItemOutcome::Blocked };
+history.add(&ItemId::new(self.id), outcome, context.run_id)?;
         Ok(ActionResult::ok())
     }
 }

@@ -1,5 +1,6 @@
 //! Where a backlog's items come from: the document that `file` names, or else the config's command.
 
+use crate::tasks::backlog::ItemId;
 use super::adapter;
 use crate::actions::result::{ActionFailure, OrFail};
 use crate::git;
@@ -61,7 +62,7 @@ pub fn item_history(context: &StepContext, file: Option<&str>) -> History {
 /// Returns the item that a dry run shows, since it may not run the config's command.
 pub fn placeholder_item() -> BacklogItem {
     BacklogItem {
-        id: "<id>".into(),
+        id: ItemId::new("<id>"),
         title: "<title>".into(),
         body: "<body>".into(),
         ..BacklogItem::default()

@@ -74,7 +74,7 @@ impl ActionDefinition for ChecklistNext {
             Vec::new()
         };
         let next = marked(Mark::Open).next();
-        let unchecked = marked(Mark::Open).find(|task| task.check.is_empty());
+        let unchecked = marked(Mark::Open).find(|task| task.check.is_none());
         let data = ChecklistNextData {
             task: next.cloned(),
             left,
@@ -93,8 +93,7 @@ fn checks_of_done_tasks(checklist: &Checklist) -> Vec<String> {
     let checks = checklist
         .tasks
         .iter()
-        .filter(|task| task.mark == Mark::Done && !task.check.is_empty())
-        .map(|task| task.check.clone());
+        .filter(|task| task.mark == Mark::Done).filter_map(|task| task.check.clone());
     distinct_commands(checks.collect())
 }
 

@@ -6,7 +6,7 @@ use crate::steps::{Halt, OrHalt, StepContext};
 use crate::util::{secrets, text};
 
 /// Writes to the vault and records the edit in the journal. Returns the slug if it wrote a note.
-pub fn apply_edit(context: &mut StepContext, edit: VaultEdit) -> OrHalt<String> {
+pub fn apply_edit(context: &mut StepContext, edit: VaultEdit) -> OrHalt<Option<String>> {
     let written = Vault::require(context.vault_home).and_then(|vault| vault.lock()?.apply(&edit));
     let slug = written.map_err(Halt::Error)?;
     context.host.record(RunEvent::Learned {

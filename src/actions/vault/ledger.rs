@@ -36,7 +36,7 @@ impl ActionDefinition for VaultLedger {
         let edit = VaultEdit::Ledger {
             symptom: sanitize(&self.symptom),
             stage: self.stage,
-            note: self.note.unwrap_or_default(),
+            note: self.note,
         };
         apply_edit(context, edit)?;
         Ok(ActionResult::ok())

@@ -29,7 +29,7 @@ pub fn changed_checks(
     new: &PinnedFiles,
     parsed_new: &ParsedPin,
 ) -> ChangedChecks {
-    let parsed_old = old.parse(None).ok();
+    let parsed_old = old.parse().ok();
     let old_config = parsed_old.as_ref().map(|parsed| &parsed.config);
     let changed_settings = changed_settings(old_config, &parsed_new.config);
     let has_other_setup = old.rubrics != new.rubrics
@@ -301,7 +301,7 @@ mod tests {
     }
 
     fn compare(old: &PinnedFiles, new: &PinnedFiles) -> ChangedChecks {
-        changed_checks(old, new, &new.parse(None).unwrap())
+        changed_checks(old, new, &new.parse().unwrap())
     }
 
     fn revoked(old: &PinnedFiles, new: &PinnedFiles) -> Vec<String> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::language::parse_config;
 use super::context::now;
 use super::pin::config_text;
-use crate::config::Config;
+
 use crate::language::check::{CheckedWorkflow, Program};
 use crate::language::definition::{self, NodeValue, Workflow};
 use crate::machine::{RunContext, WorkflowSettings};

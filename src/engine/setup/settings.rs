@@ -8,7 +8,7 @@ use super::roles::RoleResolver;
 use crate::agents;
 use crate::config::{AgentErrors, Budget};
 use crate::language::definition::{Action, CommitScope, State, StateKind};
-use crate::machine::{PathGlobs, Preference, RunContext, WorkflowSettings, bind_inputs};
+use crate::machine::{self, PathGlobs, Preference, RunContext, WorkflowSettings, bind_inputs};
 use crate::steps::RoleAssignments;
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::json::{self, Json, JsonMap};
@@ -127,7 +127,7 @@ fn check_rubrics(pinned: &ParsedPin, states: &[&State]) -> Result<()> {
             StateKind::Judge { rubric: Some(names), .. } => {
                 names.literal().map(|names| json::to_texts(&names)).unwrap_or_default()
             }
-            StateKind::Use { action, .. } if action.value.parse().is_ok_and(|action: Action| action.signature().selects_rubrics) => {
+            _ if machine::selects_rubrics(state) => {
                 pinned.config.rubrics.iter().map(|rule| rule.rubric.clone()).collect()
             }
             _ => Vec::new(),

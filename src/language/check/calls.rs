@@ -41,12 +41,7 @@ fn check_action(name: &Name, arguments: &Entries) -> Vec<Diagnostic> {
     };
     let signature = action.signature();
     let parameters: Vec<CallParameter> = signature
-        .arguments()
-        .map(|&(name, value_type)| CallParameter {
-            name,
-            value_type,
-            is_required: signature.required.contains(&(name, value_type)),
-        })
+        .arguments.iter().map(|argument| CallParameter { name: argument.name, value_type: argument.value_type, is_required: argument.is_required })
         .collect();
     check_arguments(name, arguments, &parameters)
 }

@@ -167,7 +167,7 @@ pub fn data_fields<'a>(
             .iter()
             .map(|(name, _)| (name.value.clone(), Json::Null))
             .collect(),
-        StateKind::Use { .. } => empty_fields(action_of(state)?.signature().data),
+        StateKind::Use { .. } => { let fields = action_of(state)?.signature().data.iter(); fields.map(|field| (field.name.to_owned(), field.value_type.empty())).collect() }
     })
 }
 

@@ -164,12 +164,11 @@ impl NodeReader {
         };
         for (_, chain) in &defaults.agents {
             if let Some(value) = chain.literal()
-                && let Err(message) = AgentChain::try_from(value)
+                && let Err(error) = serde_json::from_value::<AgentChain>(value)
             {
                 self.report(
                     DiagnosticCode::BadValue,
-                    chain.span,
-                    message,
+                    chain.span, error.to_string(),
                     "name an agent, or a list of agents to fall back through",
                 );
             }
