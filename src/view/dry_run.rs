@@ -1,107 +1,93 @@
-//! What a run would do.
+//! The view of `run --dry-run`: what a run would do.
 
 use serde_json::json;
 
-use super::{out, out_json};
+use super::call_bound;
+use super::output::{OutputFormat, err, out, out_json};
 use crate::engine::DryRun;
-use crate::language::check::CallBound;
-use crate::language::definition::StateKindName;
+use crate::language::definition::{Ending, StateKindName};
 use crate::simulate::Stop;
-use crate::util::json::Json;
 use crate::util::text;
 
-pub fn bound_in_words(bound: &CallBound) -> String {
-    match bound.as_number() {
-        Some(0) => "no agent call".into(),
-        Some(1) => "at most 1 agent call".into(),
-        _ => format!("at most {bound} agent calls"),
+const MAX_ARGUMENTS_SHOWN: usize = 3;
+const MAX_ARGUMENT_LENGTH: usize = 100;
+
+pub fn print(dry_run: &DryRun, format: OutputFormat) {
+    if let Some(error) = &dry_run.obstacle {
+        let error = error.full_text();
+        err(format!("warning: a real run would not start: {error}"));
+    }
+    match format {
+        OutputFormat::Text => print_text(dry_run),
+        OutputFormat::Json => out_json(&json!({
+            "path": dry_run.path,
+            "steps": dry_run.steps,
+            "ending": ending(&dry_run.stop),
+            "reason": reason(&dry_run.stop),
+            "agent_calls": call_bound::to_json(&dry_run.bound),
+        })),
     }
 }
 
-/// A number, or else the formula.
-pub fn bound_as_json(bound: &CallBound) -> Json {
-    bound
-        .as_number()
-        .map_or_else(|| bound.to_string().into(), Json::from)
-}
-
-pub fn print(
-    DryRun {
-        steps,
-        path,
-        stop,
-        bound,
-        obstacle,
-    }: &DryRun,
-    as_json: bool,
-) {
-    let (ending, reason) = match stop {
-        Stop::Ended(conclusion) => (
-            conclusion.ending.map(|ending| ending.to_string()),
-            conclusion.reason.clone(),
-        ),
-        Stop::Refused(reason) => (Some("failed".into()), reason.clone()),
-        Stop::Paused(problem) => (
-            None,
-            format!(
-                "the run pauses here, unless real results differ: {}",
-                problem.message
-            ),
-        ),
-        Stop::Abandoned => (
-            None,
-            "it goes on like this, as the real results decide".into(),
-        ),
-    };
-    if let Some(problem) = obstacle {
-        super::err(format!(
-            "warning: a real run would not start: {}",
-            problem.full_text()
-        ));
-    }
-    if as_json {
-        return out_json(
-            &json!({"path": path, "steps": steps, "ending": ending, "reason": reason, "agent_calls": bound_as_json(bound)}),
-        );
-    }
-    for step in steps {
-        out(format!(
-            "→ {} ({}{}{})",
-            step.state,
-            step.kind,
-            if step.by.is_empty() { "" } else { ": " },
-            step.by
-        ));
-        let shown = match step.kind {
-            StateKindName::Use => {
-                let lines: Vec<&str> = step
-                    .text
-                    .lines()
-                    .filter(|line| !line.ends_with(": ") && !line.ends_with(": []"))
-                    .collect();
-                lines
-                    .iter()
-                    .take(3)
-                    .chain((lines.len() > 3).then_some(&"…"))
-                    .map(|line| text::clip(line, 100) + "\n")
-                    .collect()
-            }
+fn print_text(dry_run: &DryRun) {
+    for step in &dry_run.steps {
+        if step.by.is_empty() {
+            out(format!("→ {} ({})", step.state, step.kind));
+        } else {
+            out(format!("→ {} ({}: {})", step.state, step.kind, step.by));
+        }
+        let details = match step.kind {
+            StateKindName::Use => first_arguments(&step.text),
             _ => step.text.clone(),
         };
-        if !shown.trim().is_empty() {
-            out(text::indent(shown.trim_end(), "    │ "));
+        if !details.trim().is_empty() {
+            out(text::indent(details.trim_end(), "    │ "));
         }
     }
-    out(format!(
-        "\npath:    {} → {}",
-        path.join(" → "),
-        ending.as_deref().unwrap_or("…")
-    ));
+    let path = dry_run.path.join(" → ");
+    let ending = ending(&dry_run.stop).unwrap_or_else(|| "…".into());
+    out(format!("\npath:    {path} → {ending}"));
+    let reason = reason(&dry_run.stop);
     if !reason.is_empty() {
         out(text::indent(&reason, "         "));
     }
-    out(format!(
-        "bound:   {}\nThat is the way if every step goes well. Nothing was run or written.",
-        bound_in_words(bound)
-    ));
+    out(format!("bound:   {}", call_bound::to_words(&dry_run.bound)));
+    out("That is the path if every step goes well. Nothing was run or written.");
+}
+
+/// Shortens an action's arguments, which are one to a line, to the first few that have a value.
+fn first_arguments(arguments: &str) -> String {
+    let mut with_value = arguments
+        .lines()
+        .filter(|line| !line.ends_with(": ") && !line.ends_with(": []"));
+    let mut shown: Vec<String> = with_value
+        .by_ref()
+        .take(MAX_ARGUMENTS_SHOWN)
+        .map(|line| text::clip(line, MAX_ARGUMENT_LENGTH))
+        .collect();
+    if with_value.next().is_some() {
+        shown.push("…".into());
+    }
+    shown.join("\n")
+}
+
+fn ending(stop: &Stop) -> Option<String> {
+    let ending = match stop {
+        Stop::Ended(result) => result.ending?,
+        Stop::Refused(_) => Ending::Failed,
+        Stop::Paused(_) | Stop::Abandoned => return None,
+    };
+    Some(ending.to_string())
+}
+
+fn reason(stop: &Stop) -> String {
+    match stop {
+        Stop::Ended(result) => result.reason.clone(),
+        Stop::Refused(reason) => reason.clone(),
+        Stop::Paused(error) => format!(
+            "the run pauses here, unless real results differ: {}",
+            error.message
+        ),
+        Stop::Abandoned => "it goes on like this, as the real results decide".into(),
+    }
 }

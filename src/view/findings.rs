@@ -1,87 +1,92 @@
-//! The checker's findings, each under its source line.
+//! The checker's findings, for a terminal and for GitHub Actions.
+
+use std::path::Path;
 
 use unicode_width::UnicodeWidthStr;
 
+use super::formatting::near;
+use super::output::err;
 use crate::language::definition::LocatedDiagnostic;
 
-/// How much of a long line is shown on either side of the place.
-const MARGIN: usize = 60;
+/// Of a long source line, this many characters are shown before the mistake, of it, and after it.
+const EXCERPT_LENGTH: usize = 60;
 
-pub fn render(finding: &LocatedDiagnostic) -> String {
-    let LocatedDiagnostic {
-        severity,
-        code,
-        file,
-        line,
-        column,
-        length,
-        message,
-        hint,
-        source,
-    } = finding;
-    let characters: Vec<char> = source
-        .chars()
-        .map(|character| {
-            if character.is_control() {
-                ' '
-            } else {
-                character
-            }
-        })
-        .collect();
-    let part = |from: usize, to: usize| characters.iter().take(to).skip(from).collect::<String>();
-    let (start, end) = (column - 1, column - 1 + (*length).min(MARGIN));
-    let before = format!(
-        "{}{}",
-        if start > MARGIN { "…" } else { "" },
-        part(start.saturating_sub(MARGIN), start)
-    );
-    let after = format!(
-        "{}{}",
-        part(end, end + MARGIN),
-        if characters.len() > end + MARGIN {
-            "…"
-        } else {
-            ""
-        }
-    );
-    let (place, gutter) = (part(start, end), " ".repeat(line.to_string().len()));
-    let marker = format!(
-        "{}{}",
-        " ".repeat(before.width()),
-        "^".repeat(place.width().max(1))
-    );
-    format!(
-        "{}:{line}:{column}: {severity}[{code}]: {message}\n {line} | {before}{place}{after}\n {gutter} | {marker}\n {gutter} = {hint}\n",
-        super::near(file)
-    )
+/// Prints each finding on stderr, with its source line and its hint.
+pub fn print(findings: &[LocatedDiagnostic]) {
+    for finding in findings {
+        err(render(finding));
+    }
 }
 
-/// The line from which GitHub Actions puts a finding beside its source. Paths start at `top`.
-pub fn annotation(finding: &LocatedDiagnostic, top: &std::path::Path) -> String {
+/// Returns `FILE:LINE:COLUMN`.
+pub fn location(finding: &LocatedDiagnostic) -> String {
+    let file = near(&finding.file);
+    format!("{file}:{}:{}", finding.line, finding.column)
+}
+
+fn render(finding: &LocatedDiagnostic) -> String {
     let LocatedDiagnostic {
         severity,
         code,
-        file,
         line,
-        column,
-        length,
         message,
         hint,
         ..
     } = finding;
-    let data = |text: &str| {
-        text.replace('%', "%25")
-            .replace('\r', "%0D")
-            .replace('\n', "%0A")
-    };
-    let file = std::path::Path::new(file)
-        .strip_prefix(top)
-        .map_or(file.into(), |path| path.to_string_lossy());
-    let file = data(&file).replace(':', "%3A").replace(',', "%2C");
+    let characters: Vec<char> = finding
+        .source
+        .replace(char::is_control, " ")
+        .chars()
+        .collect();
+    let slice = |from: usize, to: usize| characters.iter().take(to).skip(from).collect::<String>();
+    let start = finding.column - 1;
+    let end = start + finding.length.min(EXCERPT_LENGTH);
+
+    let mut before = slice(start.saturating_sub(EXCERPT_LENGTH), start);
+    if start > EXCERPT_LENGTH {
+        before.insert(0, '…');
+    }
+    let mistake = slice(start, end);
+    let mut after = slice(end, end + EXCERPT_LENGTH);
+    if characters.len() > end + EXCERPT_LENGTH {
+        after.push('…');
+    }
+    let underline = " ".repeat(before.width()) + &"^".repeat(mistake.width().max(1));
+    let gutter = " ".repeat(line.to_string().len());
+    [
+        format!("{}: {severity}[{code}]: {message}\n", location(finding)),
+        format!(" {line} | {before}{mistake}{after}\n"),
+        format!(" {gutter} | {underline}\n"),
+        format!(" {gutter} = {hint}\n"),
+    ]
+    .concat()
+}
+
+/// Returns the workflow command that makes GitHub Actions show a finding beside its source.
+pub fn github_annotation(finding: &LocatedDiagnostic, repository_root: &Path) -> String {
+    let LocatedDiagnostic {
+        severity,
+        code,
+        line,
+        column,
+        ..
+    } = finding;
+    let file = Path::new(&finding.file);
+    let file = file.strip_prefix(repository_root).unwrap_or(file);
+    let file = escape_property(&file.to_string_lossy());
+    let end = column + finding.length;
+    let text = escape_data(&format!("{}\n{}", finding.message, finding.hint));
     format!(
-        "::{severity} file={file},line={line},col={column},endColumn={},title={code}::{}",
-        column + length,
-        data(&format!("{message}\n{hint}"))
+        "::{severity} file={file},line={line},col={column},endColumn={end},title={code}::{text}"
     )
+}
+
+fn escape_data(text: &str) -> String {
+    text.replace('%', "%25")
+        .replace('\r', "%0D")
+        .replace('\n', "%0A")
+}
+
+fn escape_property(text: &str) -> String {
+    escape_data(text).replace(':', "%3A").replace(',', "%2C")
 }

@@ -1,178 +1,242 @@
-//! The lines at the foot of a terminal that show where a run is right now.
+//! The footer: the lines at the bottom of a terminal that show where a run is right now.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::progress::{self, title};
 use crate::agents;
 use crate::engine::RecordSource;
 use crate::journal::{Event, JournalRecord, RunEvent, RunFolder};
 use crate::language::definition::StateKindName;
 use crate::machine::Fact;
 use crate::run::RunSnapshot;
-use crate::steps::step_files;
+use crate::run::timeline::{Timeline, TimelineStep};
 use crate::util::duration::HumanDuration;
+use crate::util::ids::ItemPath;
 use crate::util::text;
 
-const MOST_ROWS: usize = 8;
-const BAR: usize = 24;
-/// Enough of a log's end to hold an agent's latest event.
-const TAIL_BYTES: u64 = 64 * 1024;
+const MAX_STEPS_SHOWN: usize = 8;
+const BAR_WIDTH: usize = 24;
+/// This much of a log's end is enough to hold an agent's latest event.
+const LOG_TAIL_BYTES: u64 = 64 * 1024;
 
-struct Doing {
-    what: String,
-    since: Instant,
-    log: PathBuf,
+/// What the footer shows. Give it every record with [`Self::apply`], and draw [`Self::lines`].
+pub struct LiveStatus {
+    started_at: Instant,
+    has_read_earlier_spend: bool,
+    /// The running time under earlier engines of this run.
+    earlier_time: Duration,
+    cost_usd: f64,
+    /// The engines that have something to show, by item. The run's own engine has no item.
+    engines: BTreeMap<Option<ItemPath>, EngineActivity>,
+    items: ItemCounter,
 }
 
-pub struct Live {
-    since: Instant,
-    /// By earlier engines of this run.
-    time_before: Duration,
-    cost: f64,
-    /// By item; the run's own step has no name.
-    doing: BTreeMap<String, Doing>,
-    /// The latest attempt, which the checks after it are part of.
-    attempts: BTreeMap<String, String>,
-    done_of: Option<(usize, usize)>,
+/// What one engine is doing: the run's own, or an item's.
+struct EngineActivity {
+    timeline: Timeline,
+    /// When the latest step was entered.
+    entered_at: Instant,
+    /// The folder of the run or child run that entered the latest step.
+    folder: PathBuf,
+    /// The latest agent step's attempt. The checks after it are shown as part of that attempt.
+    attempt: Option<String>,
+}
+
+/// Counts the run's own items, for the progress bar.
+#[derive(Default)]
+struct ItemCounter {
+    done: usize,
+    total: usize,
+    /// The highest number among the items that have started.
     started: usize,
-    open_items: BTreeSet<PathBuf>,
-    has_seen_a_record: bool,
+    /// The folders of the items that have started and not ended.
+    running: BTreeSet<PathBuf>,
 }
 
-impl Live {
+impl LiveStatus {
     pub fn new() -> Self {
         Self {
-            since: Instant::now(),
-            time_before: Duration::ZERO,
-            cost: 0.0,
-            doing: BTreeMap::new(),
-            attempts: BTreeMap::new(),
-            done_of: None,
-            started: 0,
-            open_items: BTreeSet::new(),
-            has_seen_a_record: false,
+            started_at: Instant::now(),
+            has_read_earlier_spend: false,
+            earlier_time: Duration::ZERO,
+            cost_usd: 0.0,
+            engines: BTreeMap::new(),
+            items: ItemCounter::default(),
         }
     }
 
-    pub fn see(&mut self, RecordSource { item, folder }: RecordSource, record: &JournalRecord) {
-        if !std::mem::replace(&mut self.has_seen_a_record, true)
-            && let Ok(ledger) = RunSnapshot::read(&RunFolder::at(folder.to_owned()))
-        {
-            (self.time_before, self.cost) = (ledger.spent.time, ledger.spent.cost_usd.known);
+    pub fn apply(&mut self, source: RecordSource, record: &JournalRecord) {
+        if !self.has_read_earlier_spend {
+            self.read_earlier_spend(source.folder);
         }
-        match &record.event {
-            Event::Fact(Fact::Entered(entry))
-                if entry.begun && entry.kind != StateKindName::Call =>
-            {
-                let attempt = self.attempts.entry(item.to_owned()).or_default();
-                if entry.kind == StateKindName::Agent {
-                    *attempt = progress::attempt(entry)
-                        .map(|attempt| format!(" · {attempt}"))
-                        .unwrap_or_default();
-                }
-                let log = folder.join(format!("{}.log", step_files(entry.step, &entry.state)));
-                self.doing.insert(
-                    item.to_owned(),
-                    Doing {
-                        what: format!("{}{attempt}", title(entry)),
-                        since: Instant::now(),
-                        log,
-                    },
-                );
+        let item = source.item.cloned();
+        let engine = self.engines.entry(item.clone());
+        let engine = engine.or_insert_with(EngineActivity::new);
+        engine.apply(source.folder, record);
+        if engine.is_empty() {
+            self.engines.remove(&item);
+        }
+
+        let Event::Run(event) = &record.event else {
+            return;
+        };
+        match event {
+            RunEvent::AgentReturned(usage) => self.cost_usd += usage.cost_usd.unwrap_or(0.0),
+            RunEvent::Counted { done, of } if item.is_none() => {
+                self.items.done = *done;
+                self.items.total = *of;
             }
-            Event::Fact(Fact::Finished { .. } | Fact::Suspended) => drop(self.doing.remove(item)),
-            Event::Fact(Fact::Closed(_)) => drop(self.attempts.remove(item)),
-            Event::Run(RunEvent::AgentCalled { files, .. }) => self
-                .doing
-                .get_mut(item)
-                .into_iter()
-                .for_each(|doing| doing.log = folder.join(format!("{files}.log"))),
-            Event::Run(RunEvent::AgentReturned(usage)) => {
-                self.cost += usage.cost_usd.unwrap_or(0.0)
+            RunEvent::Item { folder, number, of } if item.is_none() => {
+                self.items.total = *of;
+                self.items.start(source.folder.join(folder), *number);
             }
-            Event::Run(RunEvent::Counted { done, of }) if item.is_empty() => {
-                self.done_of = Some((*done, *of))
-            }
-            Event::Run(RunEvent::Item {
-                folder: own,
-                number,
-                of,
-            }) if item.is_empty() => {
-                self.started = if self.open_items.is_empty() && *number == 1 && own.ends_with("/1")
-                {
-                    1
-                } else {
-                    self.started.max(*number)
-                };
-                self.open_items.insert(folder.join(own));
-                self.done_of = Some((self.started.saturating_sub(self.open_items.len()), *of));
-            }
-            Event::Run(RunEvent::Ended { .. }) if self.open_items.remove(folder) => {
-                self.done_of = self
-                    .done_of
-                    .map(|(_, of)| (self.started.saturating_sub(self.open_items.len()), of));
-            }
+            RunEvent::Ended { .. } => self.items.end(source.folder),
             _ => {}
         }
     }
 
+    fn read_earlier_spend(&mut self, folder: &Path) {
+        self.has_read_earlier_spend = true;
+        if let Ok(run) = RunSnapshot::read(&RunFolder::at(folder.to_owned())) {
+            self.earlier_time = run.spent.time;
+            self.cost_usd = run.spent.cost_usd.known;
+        }
+    }
+
     pub fn lines(&self) -> Vec<String> {
-        let clock = |time: Duration| HumanDuration::seconds(time.as_secs()).to_string();
+        let mut working = self
+            .engines
+            .iter()
+            .filter_map(|(item, engine)| Some((item, engine, engine.working_step()?)));
         let mut lines = Vec::new();
-        for (item, doing) in self.doing.iter().take(MOST_ROWS) {
-            let head = format!("{} · {}", doing.what, clock(doing.since.elapsed()));
-            match (item.as_str(), latest_activity(&doing.log)) {
-                ("", activity) => lines.extend(
-                    [format!("● {head}")]
-                        .into_iter()
-                        .chain(activity.map(|activity| format!("  {activity}"))),
-                ),
-                (_, activity) => lines.push(format!(
-                    "● [{item}] {head}{}",
-                    activity
-                        .map(|activity| format!(" · {activity}"))
-                        .unwrap_or_default()
-                )),
+        for (item, engine, step) in working.by_ref().take(MAX_STEPS_SHOWN) {
+            let heading = engine.heading(step);
+            let activity = latest_activity(&engine.folder.join(step.latest_log()));
+            match (item, activity) {
+                (None, None) => lines.push(format!("● {heading}")),
+                (None, Some(activity)) => {
+                    lines.extend([format!("● {heading}"), format!("  {activity}")]);
+                }
+                (Some(item), None) => lines.push(format!("● [{item}] {heading}")),
+                (Some(item), Some(activity)) => {
+                    lines.push(format!("● [{item}] {heading} · {activity}"));
+                }
             }
         }
-        lines.extend(
-            (self.doing.len() > MOST_ROWS)
-                .then(|| format!("  and {} more", self.doing.len() - MOST_ROWS)),
-        );
-        let bar = self.done_of.filter(|(_, of)| *of > 0).map(|(done, of)| {
-            let filled = BAR * done.min(of) / of;
-            format!(
-                "{}{} {done} of {}",
-                "█".repeat(filled),
-                "░".repeat(BAR - filled),
-                text::count(of, "item")
-            )
-        });
-        let cost = (self.cost > 0.0).then(|| format!("${:.2}", self.cost));
-        let elapsed = format!("{} in all", clock(self.time_before + self.since.elapsed()));
-        lines.push(format!(
-            "  {}",
-            bar.into_iter()
-                .chain([elapsed])
-                .chain(cost)
-                .collect::<Vec<_>>()
-                .join(" · ")
-        ));
+        let not_shown = working.count();
+        if not_shown > 0 {
+            lines.push(format!("  and {not_shown} more"));
+        }
+        lines.push(self.totals_line());
         lines
+    }
+
+    fn totals_line(&self) -> String {
+        let mut parts = Vec::from_iter(self.items.bar());
+        let time = self.earlier_time + self.started_at.elapsed();
+        parts.push(format!("{} in all", whole_seconds(time)));
+        if self.cost_usd > 0.0 {
+            parts.push(format!("${:.2}", self.cost_usd));
+        }
+        format!("  {}", parts.join(" · "))
     }
 }
 
-fn latest_activity(log: &Path) -> Option<String> {
-    let (mut file, mut tail) = (std::fs::File::open(log).ok()?, Vec::new());
-    let start = file
-        .seek(SeekFrom::Start(
-            file.metadata().ok()?.len().saturating_sub(TAIL_BYTES),
+impl EngineActivity {
+    fn new() -> Self {
+        Self {
+            timeline: Timeline::default(),
+            entered_at: Instant::now(),
+            folder: PathBuf::new(),
+            attempt: None,
+        }
+    }
+
+    fn apply(&mut self, folder: &Path, record: &JournalRecord) {
+        self.timeline.apply(record);
+        match &record.event {
+            Event::Fact(Fact::Entered(_)) => {
+                self.entered_at = Instant::now();
+                folder.clone_into(&mut self.folder);
+                if let Some(step) = self.working_step()
+                    && step.entry.kind == StateKindName::Agent
+                {
+                    self.attempt = step.attempt();
+                }
+            }
+            Event::Fact(Fact::Closed(_)) => self.attempt = None,
+            _ => {}
+        }
+    }
+
+    fn is_empty(&self) -> bool {
+        self.timeline.current_step().is_none() && self.attempt.is_none()
+    }
+
+    /// Returns the current step, unless it is being skipped or only waits for the steps it calls.
+    fn working_step(&self) -> Option<&TimelineStep> {
+        let step = self.timeline.current_step()?;
+        (step.entry.begun && step.entry.kind != StateKindName::Call).then_some(step)
+    }
+
+    fn heading(&self, step: &TimelineStep) -> String {
+        let time = whole_seconds(self.entered_at.elapsed());
+        match &self.attempt {
+            Some(attempt) => format!("{} · {attempt} · {time}", step.title()),
+            None => format!("{} · {time}", step.title()),
+        }
+    }
+}
+
+impl ItemCounter {
+    fn start(&mut self, folder: PathBuf, number: usize) {
+        // A second attempt at item 1, or its follow-up, has another folder name and begins no list.
+        let begins_new_list = self.running.is_empty() && number == 1 && folder.ends_with("1");
+        self.started = if begins_new_list {
+            1
+        } else {
+            self.started.max(number)
+        };
+        self.running.insert(folder);
+        self.count_done();
+    }
+
+    fn end(&mut self, folder: &Path) {
+        if self.running.remove(folder) {
+            self.count_done();
+        }
+    }
+
+    fn count_done(&mut self) {
+        self.done = self.started.saturating_sub(self.running.len());
+    }
+
+    fn bar(&self) -> Option<String> {
+        let filled = (BAR_WIDTH * self.done.min(self.total)).checked_div(self.total)?;
+        Some(format!(
+            "{}{} {} of {}",
+            "█".repeat(filled),
+            "░".repeat(BAR_WIDTH - filled),
+            self.done,
+            text::count(self.total, "item")
         ))
-        .ok()?;
-    file.take(TAIL_BYTES).read_to_end(&mut tail).ok()?;
+    }
+}
+
+fn whole_seconds(time: Duration) -> HumanDuration {
+    HumanDuration::seconds(time.as_secs())
+}
+
+/// Returns the last thing that a log shows an agent or a command doing.
+fn latest_activity(log: &Path) -> Option<String> {
+    let mut file = File::open(log).ok()?;
+    let start = file.metadata().ok()?.len().saturating_sub(LOG_TAIL_BYTES);
+    file.seek(SeekFrom::Start(start)).ok()?;
+    let mut tail = Vec::new();
+    file.take(LOG_TAIL_BYTES).read_to_end(&mut tail).ok()?;
     let tail = String::from_utf8_lossy(&tail);
     let whole_lines = if start > 0 {
         tail.split_once('\n')?.1

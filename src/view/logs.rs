@@ -1,171 +1,148 @@
-//! What was sent and what came back, in order.
+//! The view of `loopcraft logs`: a run's progress, with each prompt, reply and output in its place.
 
 use std::collections::HashMap;
+use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 
-use super::progress::{Progress, followed_up_in, of_item};
-use super::{out, out_json};
+use super::formatting::{ending_name, local_time, with_item_prefix};
+use super::output::{OutputFormat, out, print_json_line};
+use super::progress::ProgressLines;
+use crate::agents;
 use crate::journal::{self, Event, JournalPosition, JournalRecord, RunEvent, RunFolder};
 use crate::machine::Fact;
-use crate::steps::step_files;
+use crate::run::timeline::{AgentCallFiles, TimelineStep, followed_up_item, is_isolated_item};
 use crate::util::error::Result;
+use crate::util::ids::ItemPath;
+use crate::util::text;
 
-/// Prints a journal piece by piece, with the journals of its items in their places.
-pub struct Printer {
+/// A longer line of a log is printed in pieces, so that it never has to fit in memory.
+const MAX_LINE_BYTES: u64 = 64 * 1024;
+
+/// Prints a run's journal, with the journals of its child runs in their places.
+///
+/// Call [`Self::print_new_records`] and then [`Self::finish`]. To follow a run that is still going,
+/// first call `print_new_records` and [`Self::print_new_output`] repeatedly. Files are read in
+/// pieces, so memory does not grow with the run.
+pub struct LogPrinter {
     folder: RunFolder,
+    format: OutputFormat,
+    /// The end of the records that have been printed.
     position: JournalPosition,
-    as_json: bool,
-    progress: Progress,
-    /// The stem of the files of the step, and of the agent call, that are open.
-    step: Option<String>,
-    call: Option<String>,
-    /// The items at work, whose own journals tell of their agent calls.
-    children: Vec<Printer>,
-    /// How much of each log has been shown while it grew.
-    shown: HashMap<String, u64>,
-    /// The growing log whose lines have been given their heading.
-    titled: Option<String>,
+    progress: ProgressLines,
     has_ended: bool,
-    /// Set for an item that has a worktree of its own, since its lines mix with others'.
-    name: String,
+    /// The prefix for the lines of an item that has its own worktree, since they mix with others.
+    item: Option<ItemPath>,
+    /// The printers of the current step's child runs.
+    children: Vec<LogPrinter>,
+
+    // The next two outlast a step that is suspended, so that what it printed is still shown.
+    /// The log of the latest step, until it has been printed to its end.
+    pending_step_log: Option<String>,
+    /// The files of the latest agent call, until its reply or its log has been printed.
+    pending_call: Option<AgentCallFiles>,
+
+    /// The number of bytes that have been printed of each log that is still growing.
+    printed_bytes: HashMap<String, u64>,
+    /// The growing log whose heading has been printed.
+    log_with_heading: Option<String>,
 }
 
-impl Printer {
-    pub fn new(folder: RunFolder, as_json: bool) -> Self {
+#[derive(Clone, Copy, PartialEq)]
+enum LogFileState {
+    /// More may be written, so a last line that has no line break is left for later.
+    Growing,
+    Complete,
+}
+
+impl LogPrinter {
+    pub fn new(folder: RunFolder, format: OutputFormat) -> Self {
         Self {
             folder,
+            format,
             position: JournalPosition::default(),
-            as_json,
-            progress: Progress::default(),
-            step: None,
-            call: None,
-            children: Vec::new(),
-            shown: HashMap::new(),
-            titled: None,
+            progress: ProgressLines::default(),
             has_ended: false,
-            name: String::new(),
+            item: None,
+            children: Vec::new(),
+            pending_step_log: None,
+            pending_call: None,
+            printed_bytes: HashMap::new(),
+            log_with_heading: None,
         }
     }
 
-    /// Prints whatever has been added since the last time.
-    pub fn catch_up(&mut self) -> Result<()> {
-        if !self.folder.journal().exists() {
+    /// Prints the records that have been added since the last call.
+    pub fn print_new_records(&mut self) -> Result<()> {
+        let journal = self.folder.journal();
+        if !journal.exists() {
             return Ok(());
         }
-        self.position = journal::replay(&self.folder.journal(), self.position, |record| {
-            self.show(&record).map(|()| true)
+        self.position = journal::replay(&journal, self.position, |record| {
+            self.print_record(&record)?;
+            Ok(true)
         })?;
-        self.catch_up_child()
+        self.print_new_records_of_children()
     }
 
-    /// Shows the whole lines that the step in flight has printed since; of an agent, what it is doing.
-    pub fn follow(&mut self) {
-        self.children
-            .iter_mut()
-            .filter(|child| !child.has_ended)
-            .for_each(Self::follow);
-        let Some(log) = self
-            .call
-            .as_ref()
-            .or(self.step.as_ref())
-            .map(|stem| format!("{stem}.log"))
-        else {
-            return;
-        };
-        let is_call = self.call.is_some();
-        let mut title = (self.titled.as_ref() != Some(&log)).then_some("    ┌ output\n");
-        self.read_on(&log, false, |line| {
-            let line = if is_call {
-                crate::agents::activity(line)
-            } else {
-                Some(line.to_owned())
-            };
-            line.map(|line| format!("{}    │ {line}", title.take().unwrap_or_default()))
-        });
-        self.titled = title.is_none().then_some(log);
-    }
-
-    /// Prints the rest of a file, line by line.
-    fn read_on(
-        &mut self,
-        file: &str,
-        is_finished: bool,
-        mut shown: impl FnMut(&str) -> Option<String>,
-    ) {
-        const LONGEST: u64 = 1 << 16;
-        let Ok(mut opened) = std::fs::File::open(self.folder.file(file)) else {
-            return;
-        };
-        let mut offset = opened
-            .seek(SeekFrom::Start(self.shown.remove(file).unwrap_or(0)))
-            .unwrap_or(0);
-        let (mut reader, mut line) = (BufReader::new(opened), Vec::new());
-        while let Ok(length @ 1..) = reader.by_ref().take(LONGEST).read_until(b'\n', &mut line)
-            && (is_finished || line.ends_with(b"\n") || length as u64 == LONGEST)
-        {
-            shown(String::from_utf8_lossy(&line).trim_end())
-                .into_iter()
-                .for_each(|line| out(of_item(&self.name, &line).trim_end()));
-            offset += length as u64;
-            line.clear();
+    /// Prints the whole lines that the current step has written since the last call. For an agent,
+    /// it prints what the agent is doing.
+    pub fn print_new_output(&mut self) {
+        for child in self.running_children() {
+            child.print_new_output();
         }
-        self.shown
-            .extend((!is_finished).then(|| (file.to_owned(), offset)));
+        let is_agent = self.pending_call.is_some();
+        let log = match (&self.pending_call, &self.pending_step_log) {
+            (Some(call), _) => call.log(),
+            (None, Some(log)) => log.clone(),
+            (None, None) => return,
+        };
+        let mut has_heading = self.log_with_heading.as_ref() == Some(&log);
+        self.print_rest_of_file(&log, LogFileState::Growing, |line| {
+            let line = if is_agent {
+                agents::activity(line)?
+            } else {
+                line.to_owned()
+            };
+            let heading = if has_heading { "" } else { "    ┌ output\n" };
+            has_heading = true;
+            Some(format!("{heading}    │ {line}"))
+        });
+        self.log_with_heading = has_heading.then_some(log);
     }
 
-    /// Also shows what the step in flight has printed.
+    /// Prints what the steps that have not finished have written.
     pub fn finish(&mut self) {
-        self.children.iter_mut().for_each(Self::finish);
-        self.show_open_logs();
+        for child in &mut self.children {
+            child.finish();
+        }
+        self.print_pending_logs();
     }
 
-    fn catch_up_child(&mut self) -> Result<()> {
-        self.children
-            .iter_mut()
-            .filter(|child| !child.has_ended)
-            .try_for_each(Self::catch_up)
+    fn running_children(&mut self) -> impl Iterator<Item = &mut Self> {
+        self.children.iter_mut().filter(|child| !child.has_ended)
     }
 
-    fn show(&mut self, record: &JournalRecord) -> Result<()> {
-        self.catch_up_child()?;
-        let is_childs = !self.children.is_empty()
-            && matches!(
-                record.event,
-                Event::Run(
-                    RunEvent::AgentCalled { .. }
-                        | RunEvent::AgentReturned(_)
-                        | RunEvent::BackingOff { .. }
-                        | RunEvent::Woke
-                )
-            );
-        match () {
-            () if is_childs => {}
-            () if self.as_json => out_json(record),
-            () => self.narrate(record),
+    fn print_new_records_of_children(&mut self) -> Result<()> {
+        for child in self.running_children() {
+            child.print_new_records()?;
+        }
+        Ok(())
+    }
+
+    fn print_record(&mut self, record: &JournalRecord) -> Result<()> {
+        self.print_new_records_of_children()?;
+        if !self.is_copy_from_child(&record.event) {
+            match self.format {
+                OutputFormat::Json => print_json_line(record),
+                OutputFormat::Text => self.print_as_text(record),
+            }
         }
         match &record.event {
-            Event::Run(RunEvent::Item { folder, .. }) => {
-                let folder = RunFolder::at(self.folder.file(folder));
-                if self.children.iter().all(|child| child.folder != folder) {
-                    let is_named =
-                        |item: &&str| self.children.iter().any(|child| child.name == *item);
-                    let name = followed_up_in(folder.path())
-                        .filter(is_named)
-                        .unwrap_or_default()
-                        .to_owned();
-                    self.children.push(Self {
-                        name,
-                        ..Self::new(folder, self.as_json)
-                    });
-                }
+            Event::Run(RunEvent::Started(start)) if is_isolated_item(start) => {
+                self.item = Some(ItemPath::new(self.folder.id().as_str()));
             }
-            Event::Run(RunEvent::Started(start))
-                if start
-                    .worktree
-                    .as_ref()
-                    .is_some_and(|worktree| worktree.branch.is_none()) =>
-            {
-                self.name = self.folder.id().to_string()
+            Event::Run(RunEvent::Item { folder, .. }) => {
+                self.add_child(RunFolder::at(self.folder.file(folder)));
             }
             Event::Run(RunEvent::Ended { .. }) => self.has_ended = true,
             Event::Fact(Fact::Finished { .. }) => self.children.clear(),
@@ -174,75 +151,145 @@ impl Printer {
         Ok(())
     }
 
-    fn narrate(&mut self, record: &JournalRecord) {
+    /// A child run's agent calls and waits are in its parent's journal too, but are printed once.
+    fn is_copy_from_child(&self, event: &Event) -> bool {
+        !self.children.is_empty()
+            && matches!(
+                event,
+                Event::Run(
+                    RunEvent::AgentCalled { .. }
+                        | RunEvent::AgentReturned(_)
+                        | RunEvent::BackingOff { .. }
+                        | RunEvent::Woke
+                )
+            )
+    }
+
+    fn add_child(&mut self, folder: RunFolder) {
+        // A child run that is resumed is announced again.
+        if self.children.iter().any(|child| child.folder == folder) {
+            return;
+        }
+        // A follow-up takes the prefix of its item, if that has one.
+        let followed_up = followed_up_item(folder.path());
+        let mut printer = Self::new(folder, self.format);
+        if self.children.iter().any(|child| child.item == followed_up) {
+            printer.item = followed_up;
+        }
+        self.children.push(printer);
+    }
+
+    fn print_as_text(&mut self, record: &JournalRecord) {
+        let description = self.progress.describe(record);
         match &record.event {
-            Event::Fact(Fact::Entered(entry)) => {
-                self.step = Some(step_files(entry.step, &entry.state))
+            Event::Fact(Fact::Entered(_)) => {
+                let step = self.progress.timeline().current_step();
+                self.pending_step_log = step.map(TimelineStep::log);
             }
-            Event::Fact(Fact::Finished { .. }) => self.show_open_logs(),
+            Event::Fact(Fact::Finished { .. }) => self.print_pending_logs(),
             Event::Run(RunEvent::AgentCalled {
                 role, agent, files, ..
             }) => {
-                self.quote(
-                    &format!("prompt for the {role}, {agent}"),
-                    &format!("{files}.prompt.md"),
-                );
-                self.call = Some(files.clone());
+                let call = AgentCallFiles::new(files);
+                self.print_file(&format!("prompt for the {role}, {agent}"), &call.prompt());
+                self.pending_call = Some(call);
             }
-            Event::Run(RunEvent::AgentReturned(_)) => {
-                let files = self.call.take().unwrap_or_default();
-                if !self.quote(
-                    &format!("reply (all it printed is in {files}.log)"),
-                    &format!("{files}.reply.md"),
-                ) {
-                    self.quote("output", &format!("{files}.log"));
-                }
-            }
+            Event::Run(RunEvent::AgentReturned(_)) => self.print_reply(),
             _ => {}
         }
-        let stop = match &record.event {
-            Event::Run(RunEvent::Ended { ending, .. }) => {
-                Some(ending.map_or("error".into(), |ending| ending.to_string()))
-            }
-            Event::Run(RunEvent::Paused { reason, .. }) => Some(format!("paused: {reason}")),
-            Event::Run(RunEvent::HandedOver(handover)) => handover.say.as_ref().map(|say| {
-                format!(
-                    "to the session:\n{}",
-                    crate::util::text::indent(say, "    │ ")
-                )
-            }),
-            Event::Run(RunEvent::Waiting { question, .. }) => Some(format!("waiting: {question}")),
-            _ => None,
+        if let Some(text) = description.or_else(|| describe_stop(&record.event)) {
+            let time = local_time(record.at, "%H:%M:%S");
+            out(format!("{time} {}", self.with_prefix(&text)));
+        }
+    }
+
+    /// Prints the reply to the latest agent call, or the agent's whole output if it gave none.
+    fn print_reply(&mut self) {
+        let Some(call) = self.pending_call.take() else {
+            return;
         };
-        if let Some(line) = self.progress.describe(record).or(stop) {
-            let line = of_item(&self.name, &line);
-            out(format!(
-                "{} {line}",
-                record
-                    .at
-                    .to_zoned_datetime(jiff::tz::TimeZone::system())
-                    .strftime("%H:%M:%S")
-            ));
+        if self.has_content(&call.reply()) {
+            let heading = format!("reply (all it printed is in {})", call.log());
+            self.print_file(&heading, &call.reply());
+        } else {
+            self.print_file("output", &call.log());
         }
     }
 
-    fn show_open_logs(&mut self) {
-        for stem in [self.call.take(), self.step.take()].into_iter().flatten() {
-            self.quote("output", &format!("{stem}.log"));
+    fn print_pending_logs(&mut self) {
+        if let Some(call) = self.pending_call.take() {
+            self.print_file("output", &call.log());
+        }
+        if let Some(log) = self.pending_step_log.take() {
+            self.print_file("output", &log);
         }
     }
 
-    /// Returns whether there was anything to show.
-    fn quote(&mut self, title: &str, file: &str) -> bool {
-        let has_content = self
-            .folder
-            .file(file)
-            .metadata()
-            .is_ok_and(|found| found.len() > 0);
-        if has_content && self.shown.get(file).is_none_or(|offset| *offset == 0) {
-            out(of_item(&self.name, &format!("    ┌ {title}")));
+    /// Prints a complete file under a heading, or only its rest if it was printed as it grew.
+    fn print_file(&mut self, heading: &str, file: &str) {
+        let has_begun = self.printed_bytes.get(file).is_some_and(|bytes| *bytes > 0);
+        if !has_begun && self.has_content(file) {
+            out(self.with_prefix(&format!("    ┌ {heading}")));
         }
-        self.read_on(file, true, |line| Some(format!("    │ {line}")));
-        has_content
+        let quote = |line: &str| Some(format!("    │ {line}"));
+        self.print_rest_of_file(file, LogFileState::Complete, quote);
+    }
+
+    /// Prints what `render` makes of each line of `file` that has not been printed yet.
+    fn print_rest_of_file(
+        &mut self,
+        file: &str,
+        state: LogFileState,
+        mut render: impl FnMut(&str) -> Option<String>,
+    ) {
+        let Ok(opened) = File::open(self.folder.file(file)) else {
+            return;
+        };
+        let mut reader = BufReader::new(opened);
+        let printed = self.printed_bytes.remove(file).unwrap_or(0);
+        let mut offset = reader.seek(SeekFrom::Start(printed)).unwrap_or(0);
+        let mut line = Vec::new();
+        loop {
+            line.clear();
+            let mut limited = reader.by_ref().take(MAX_LINE_BYTES);
+            let length = limited.read_until(b'\n', &mut line).unwrap_or(0) as u64;
+            let is_partial = !line.ends_with(b"\n") && length < MAX_LINE_BYTES;
+            if length == 0 || (is_partial && state == LogFileState::Growing) {
+                break;
+            }
+            if let Some(text) = render(String::from_utf8_lossy(&line).trim_end()) {
+                out(self.with_prefix(&text).trim_end());
+            }
+            offset += length;
+        }
+        if state == LogFileState::Growing {
+            self.printed_bytes.insert(file.to_owned(), offset);
+        }
+    }
+
+    fn has_content(&self, file: &str) -> bool {
+        let metadata = self.folder.file(file).metadata();
+        metadata.is_ok_and(|metadata| metadata.len() > 0)
+    }
+
+    fn with_prefix(&self, text: &str) -> String {
+        with_item_prefix(self.item.as_ref(), text)
+    }
+}
+
+/// Describes an event that stops the run. Live progress leaves these to the summary.
+fn describe_stop(event: &Event) -> Option<String> {
+    let Event::Run(event) = event else {
+        return None;
+    };
+    match event {
+        RunEvent::Ended { ending, .. } => Some(ending_name(*ending)),
+        RunEvent::Paused { reason, .. } => Some(format!("paused: {reason}")),
+        RunEvent::Waiting { question, .. } => Some(format!("waiting: {question}")),
+        RunEvent::HandedOver(handover) => {
+            let prompt = text::indent(handover.say.as_ref()?, "    │ ");
+            Some(format!("to the session:\n{prompt}"))
+        }
+        _ => None,
     }
 }

@@ -1,12 +1,15 @@
-//! Text for HTML and SVG.
+//! Escaping text for HTML and SVG.
 
-/// Safe between tags and in a quoted attribute, with no secret and no control character left in it.
+use super::output::sanitize;
+
+/// Makes text safe between tags and in a quoted attribute, with no secret or control code left.
 pub fn escape(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
-    for character in super::safe(text).chars() {
+    for character in sanitize(text).chars() {
         match character {
             '<' | '>' | '&' | '"' | '\'' => escaped += &format!("&#{};", u32::from(character)),
-            '\u{fffe}' | '\u{ffff}' => escaped.push('\u{fffd}'),
+            // XML does not allow these two characters.
+            '\u{fffe}' | '\u{ffff}' => escaped.push(char::REPLACEMENT_CHARACTER),
             other => escaped.push(other),
         }
     }

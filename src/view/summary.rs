@@ -1,4 +1,4 @@
-//! Where a run stands, for people and as JSON.
+//! Where a run stands, as text for people and as JSON.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -7,228 +7,234 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::formatting::near;
+use super::output::{OutputFormat, out, out_json};
 use crate::journal::RunFolder;
-use crate::run::{RunSnapshot, RunStatus, flag_to_raise};
+use crate::run::{RunSnapshot, RunStatus};
 use crate::util::duration::HumanDuration;
-use crate::util::error::Result;
-use crate::util::ids::{CommitId, RunId};
-use crate::util::json::JsonMap;
+use crate::util::error::{ErrorKind, Result};
+use crate::util::ids::{CommitId, RunId, SessionId};
+use crate::util::json::{self, JsonMap};
 use crate::util::text;
 
-/// Its JSON form is `status --json`: fields may be added, never changed.
+/// Of a long reason or hint, this many bytes are shown from each end.
+const REASON_END_BYTES: usize = 1500;
+const MAX_COMMITS_SHOWN: usize = 8;
+
+/// What `status` shows of a run, and what ends the output of `run` and `resume`.
+///
+/// Its JSON form is the output of `status --json`, so fields may be added but never changed.
 #[derive(Serialize)]
-pub struct Summary {
+pub struct RunSummary {
     pub id: RunId,
     pub name: String,
-    pub workflow: String,
+    workflow: String,
     pub status: RunStatus,
-    pub state: String,
+    /// The state that the run's own workflow is at.
+    #[serde(with = "json::empty_as_none")]
+    pub state: Option<String>,
+    /// Why the run has stopped, or the question that it asks.
     pub reason: String,
-    pub hint: Option<String>,
+    hint: Option<String>,
+    /// The kind of the pause. It is `None` unless the run is paused.
+    pause_kind: Option<ErrorKind>,
+    /// The answers that would let the run go on.
     pub choices: Vec<String>,
-    /// The workflow's own account of where it stands.
-    pub shown: String,
-    pub warnings: Vec<String>,
-    /// The live session that is its worker, and the prompt that waits for that.
-    pub session: Option<String>,
+    /// The workflow's own account of where it stands, from the `show` action.
+    shown: String,
+    warnings: Vec<String>,
+    /// The live session that is the run's worker.
+    session: Option<SessionId>,
+    /// The prompt that waits for that session.
     pub prompt: Option<String>,
+    /// Whether the workflow refused its inputs.
     #[serde(skip)]
     pub was_declined: bool,
-    pub dir: PathBuf,
-    pub workdir: PathBuf,
-    /// Of the run's own worktree.
-    pub branch: Option<String>,
-    pub visits: BTreeMap<String, u64>,
-    pub commits: Vec<CommitId>,
-    pub outputs: JsonMap,
-    /// Null unless every call reported its cost. The same goes for `tokens`.
-    pub cost_usd: Option<f64>,
-    pub known_cost_usd: f64,
-    pub tokens: Option<u64>,
-    pub agent_calls: u64,
+    #[serde(rename = "dir")]
+    folder: PathBuf,
+    workdir: PathBuf,
+    /// The branch of the run's own worktree.
+    branch: Option<String>,
+    visits: BTreeMap<String, u64>,
+    commits: Vec<CommitId>,
+    outputs: JsonMap,
+    /// The total cost, if every agent call reported its cost.
+    cost_usd: Option<f64>,
+    /// The sum of the costs that were reported.
+    known_cost_usd: f64,
+    /// The total of tokens, if every agent call reported its tokens.
+    tokens: Option<u64>,
+    agent_calls: u64,
     pub started: Timestamp,
-    pub seconds: f64,
+    /// The running time, across resumes.
+    seconds: f64,
 }
 
-impl Summary {
+impl RunSummary {
     pub fn read(folder: &RunFolder) -> Result<Self> {
-        RunSnapshot::with_status(folder).map(|(ledger, status)| Self::of(folder, &ledger, status))
+        let (run, status) = RunSnapshot::with_status(folder)?;
+        Ok(Self::of(folder, &run, status))
     }
 
-    pub fn of(folder: &RunFolder, ledger: &RunSnapshot, status: RunStatus) -> Self {
+    pub fn of(folder: &RunFolder, run: &RunSnapshot, status: RunStatus) -> Self {
         let RunSnapshot {
             start,
             machine,
             spent,
             ..
-        } = ledger;
-        let time = if status == RunStatus::Running {
-            ledger.time_spent(Timestamp::now())
-        } else {
-            spent.time
+        } = run;
+        let time = match status {
+            RunStatus::Running => run.time_spent(Timestamp::now()),
+            _ => spent.time,
         };
+        let reason = match status {
+            RunStatus::Interrupted => "its process is gone".into(),
+            _ => run.reason.clone(),
+        };
+        let position = machine.positions().next();
+        let handover = run.handover.as_ref();
+        let worktree = start.worktree.as_ref();
+        let visits = machine.visits().into_iter();
+        let outputs = machine.conclusion().map(|result| result.outputs.clone());
         Self {
             id: start.id.clone(),
             name: start.name.clone(),
             workflow: start.workflow.clone(),
             status,
-            state: machine
-                .positions()
-                .next()
-                .map(|(_, state)| state.to_owned())
-                .unwrap_or_default(),
-            reason: if status == RunStatus::Interrupted {
-                "its process is gone".into()
-            } else {
-                ledger.reason.clone()
-            },
-            hint: ledger.hint.clone(),
-            choices: ledger.choices.clone(),
-            shown: ledger.shown.clone(),
-            session: ledger.session.as_ref().map(ToString::to_string),
-            prompt: ledger
-                .handover
-                .as_ref()
-                .map(|handover| handover.prompt.clone()),
-            warnings: ledger.warnings.clone(),
-            was_declined: ledger.was_declined,
-            dir: folder.path().to_owned(),
+            state: position.map(|(_workflow, state)| state.to_owned()),
+            reason,
+            hint: run.hint.clone(),
+            pause_kind: run.pause_kind(),
+            choices: run.choices.clone(),
+            shown: run.shown.clone(),
+            warnings: run.warnings.clone(),
+            session: run.session.clone(),
+            prompt: handover.map(|handover| handover.prompt.clone()),
+            was_declined: run.was_declined,
+            folder: folder.path().to_owned(),
             workdir: start.workdir.clone(),
-            branch: start
-                .worktree
-                .as_ref()
-                .and_then(|worktree| worktree.branch.clone()),
-            visits: machine
-                .visits()
-                .into_iter()
-                .map(|(state, visits)| (state.to_owned(), visits))
-                .collect(),
-            commits: ledger.work.commits.clone(),
-            outputs: machine
-                .conclusion()
-                .map(|conclusion| conclusion.outputs.clone())
-                .unwrap_or_default(),
+            branch: worktree.and_then(|worktree| worktree.branch.clone()),
+            visits: visits.map(|(state, count)| (state.into(), count)).collect(),
+            commits: run.work.commits.clone(),
+            outputs: outputs.unwrap_or_default(),
             cost_usd: spent.cost_usd.total(spent.agent_calls),
             known_cost_usd: spent.cost_usd.known,
             tokens: spent.tokens.total(spent.agent_calls),
             agent_calls: spent.agent_calls,
-            started: ledger.started,
+            started: run.started,
             seconds: time.as_millis() as f64 / 1000.0,
         }
     }
 
-    pub fn cost(&self) -> String {
-        match self.cost_usd {
-            Some(cost) => format!("${cost:.2}"),
-            None if self.known_cost_usd > 0.0 => format!("at least ${:.2}", self.known_cost_usd),
-            None if self.agent_calls > 0 => "cost unknown".into(),
-            None => String::new(),
+    /// Prints the summary on stdout.
+    pub fn print(&self, format: OutputFormat) {
+        match format {
+            OutputFormat::Text => out(self.render()),
+            OutputFormat::Json => out_json(self),
         }
     }
 
-    pub fn next_command(&self) -> Option<String> {
-        let id = &self.id;
-        let mode = if self.session.is_some() {
-            " --in-session"
-        } else {
-            ""
-        };
-        match self.status {
-            RunStatus::Running => Some(format!("loopcraft logs {id} -f")),
-            _ if !self.choices.is_empty() => {
-                Some(format!("loopcraft answer {id} {}", self.choices.join("|")))
+    /// Returns the cost in words, or `None` if no agent was called.
+    pub fn cost(&self) -> Option<String> {
+        match self.cost_usd {
+            Some(cost) => Some(format!("${cost:.2}")),
+            None if self.known_cost_usd > 0.0 => {
+                Some(format!("at least ${:.2}", self.known_cost_usd))
             }
-            _ if self.was_declined || self.prompt.is_some() => None,
-            RunStatus::Waiting => Some(format!("loopcraft answer {id} 'TEXT'")),
-            RunStatus::Paused | RunStatus::Interrupted => {
-                let raise = self
-                    .hint
-                    .as_deref()
-                    .and_then(flag_to_raise)
-                    .map(|flag| format!(" {flag} MORE"));
-                Some(format!(
-                    "loopcraft resume {id}{mode}{}",
-                    raise.unwrap_or_default()
-                ))
-            }
-            RunStatus::Blocked => Some(format!("loopcraft resume {id} --retry{mode}")),
-            RunStatus::Failed => Some(format!("loopcraft logs {id}")),
-            RunStatus::Done => self.commits.first().map(|first| {
-                format!(
-                    "git log -p {}^..{}",
-                    short(first),
-                    short(self.commits.last().unwrap_or(first))
-                )
-            }),
+            None if self.agent_calls > 0 => Some("cost unknown".into()),
+            None => None,
         }
+    }
+
+    /// Returns the command that the user most likely wants next.
+    pub(super) fn next_command(&self) -> Option<String> {
+        let id = &self.id;
+        let in_session = match self.session {
+            Some(_) => " --in-session",
+            None => "",
+        };
+        let command = match self.status {
+            RunStatus::Running => format!("loopcraft logs {id} -f"),
+            _ if !self.choices.is_empty() => {
+                format!("loopcraft answer {id} {}", self.choices.join("|"))
+            }
+            _ if self.was_declined || self.prompt.is_some() => return None,
+            RunStatus::Waiting => format!("loopcraft answer {id} 'TEXT'"),
+            RunStatus::Paused | RunStatus::Interrupted => {
+                match self.pause_kind.and_then(budget_flag) {
+                    Some(flag) => format!("loopcraft resume {id}{in_session} {flag} MORE"),
+                    None => format!("loopcraft resume {id}{in_session}"),
+                }
+            }
+            RunStatus::Blocked => format!("loopcraft resume {id} --retry{in_session}"),
+            RunStatus::Failed => format!("loopcraft logs {id}"),
+            RunStatus::Done => {
+                let first = self.commits.first()?.short();
+                let last = self.commits.last()?.short();
+                format!("git log -p {first}^..{last}")
+            }
+        };
+        Some(command)
     }
 
     pub fn render(&self) -> String {
-        let at = if self.status.is_finished() || self.state.is_empty() {
-            String::new()
-        } else {
-            format!(" at `{}`", self.state)
-        };
-        let calls = if self.agent_calls > 0 {
-            text::count(self.agent_calls as usize, "agent call")
-        } else {
-            String::new()
-        };
-        let spent = [
-            HumanDuration::rounded(Duration::from_secs_f64(self.seconds)).to_string(),
-            calls,
-            self.cost(),
-        ];
-        let spent = text::list(spent.iter().filter(|part| !part.is_empty()), 3);
-        let mut lines = vec![format!(
-            "{}{at}: {} (run {}; {spent})",
-            self.status, self.name, self.id
-        )];
-        lines.extend(
-            [&self.reason]
-                .into_iter()
-                .chain(&self.hint)
-                .filter(|text| !text.is_empty())
-                .map(|text| text::indent(&text::head_and_tail(text, 1500, 1500), "  ")),
-        );
+        let mut lines = vec![self.headline()];
+        for text in std::iter::once(&self.reason).chain(&self.hint) {
+            if !text.is_empty() {
+                let text = text::head_and_tail(text, REASON_END_BYTES, REASON_END_BYTES);
+                lines.push(text::indent(&text, "  "));
+            }
+        }
         lines.extend(self.shown.lines().map(str::to_owned));
-        lines.extend(
-            self.warnings
-                .iter()
-                .map(|warning| format!("warning: {warning}")),
-        );
-        let rows = [
-            (
-                "commits",
-                Some(text::list(
-                    self.commits.iter().map(|commit| short(commit)),
-                    8,
-                ))
-                .filter(|commits| !commits.is_empty()),
-            ),
-            (
-                "branch",
-                self.branch
-                    .as_ref()
-                    .filter(|_| !self.status.is_finished() || self.workdir.exists())
-                    .map(|branch| format!("{branch}, in {}", self.workdir.display())),
-            ),
-            ("files", Some(super::near(&self.dir.to_string_lossy()))),
-            ("next", self.next_command()),
-        ];
-        lines.extend(
-            rows.into_iter()
-                .filter_map(|(name, value)| Some(format!("{:<9}{}", format!("{name}:"), value?))),
-        );
-        lines.extend(
-            self.prompt
-                .iter()
-                .map(|prompt| format!("\n{}", prompt.trim_end())),
-        );
+        for warning in &self.warnings {
+            lines.push(format!("warning: {warning}"));
+        }
+        if !self.commits.is_empty() {
+            let commits = text::list(self.commits.iter().map(CommitId::short), MAX_COMMITS_SHOWN);
+            lines.push(format!("commits: {commits}"));
+        }
+        // The worktree of a finished run may have been removed.
+        if let Some(branch) = &self.branch
+            && (!self.status.is_finished() || self.workdir.exists())
+        {
+            lines.push(format!("branch:  {branch}, in {}", self.workdir.display()));
+        }
+        lines.push(format!("files:   {}", near(&self.folder.to_string_lossy())));
+        if let Some(command) = self.next_command() {
+            lines.push(format!("next:    {command}"));
+        }
+        if let Some(prompt) = &self.prompt {
+            lines.push(format!("\n{}", prompt.trim_end()));
+        }
         lines.join("\n")
+    }
+
+    /// Returns a line such as "paused at `gates`: task (run k3m9x2ab; 2m, 3 agent calls, $0.40)".
+    fn headline(&self) -> String {
+        let mut status = self.status.to_string();
+        if let Some(state) = &self.state
+            && !self.status.is_finished()
+        {
+            status += &format!(" at `{state}`");
+        }
+        let time = HumanDuration::rounded(Duration::from_secs_f64(self.seconds));
+        let mut spent = vec![time.to_string()];
+        if self.agent_calls > 0 {
+            spent.push(text::count(self.agent_calls as usize, "agent call"));
+        }
+        spent.extend(self.cost());
+        let spent = text::list(&spent, spent.len());
+        format!("{status}: {} (run {}; {spent})", self.name, self.id)
     }
 }
 
-fn short(commit: &str) -> &str {
-    commit.get(..10).unwrap_or(commit)
+/// Returns the flag that raises the budget which a pause of this kind has used up.
+fn budget_flag(pause_kind: ErrorKind) -> Option<&'static str> {
+    match pause_kind {
+        ErrorKind::TimeBudget => Some("--max-time"),
+        ErrorKind::CostBudget => Some("--max-cost"),
+        ErrorKind::TokenBudget => Some("--max-tokens"),
+        ErrorKind::CallBudget => Some("--max-agent-calls"),
+        _ => None,
+    }
 }

@@ -1,0 +1,38 @@
+//! The words on a graph's states and transitions, which are the same in every format.
+
+use crate::language::check::Transition;
+use crate::language::definition::{Outcome, State, StateKind};
+use crate::util::{json, text};
+
+/// Returns the line under a state's name: what the state does, and its `max`.
+pub fn state_caption(state: &State) -> String {
+    let what = match &state.kind {
+        StateKind::Use { action, .. } => action.value.clone(),
+        StateKind::Call { workflow, each, .. } => match each {
+            Some(_) => format!("call {}, each", workflow.value),
+            None => format!("call {}", workflow.value),
+        },
+        kind => kind.name().to_string(),
+    };
+    let what = text::clip(&text::one_line(&what), 34);
+    let Some(max) = &state.max else {
+        return what;
+    };
+    match max.literal() {
+        Some(max) => format!("{what}, max {}", json::to_text(&max)),
+        None => format!("{what}, max …"),
+    }
+}
+
+/// Returns a transition's label. The usual transition, on `ok` with no guard, has none.
+pub fn transition_label(transition: &Transition) -> Option<String> {
+    let outcome = &transition.outcomes[0];
+    match transition.guard {
+        Some(guard) => {
+            let guard = text::clip(&text::one_line(guard), 40);
+            Some(format!("{outcome} if {guard}"))
+        }
+        None if *outcome == Outcome::Ok => None,
+        None => Some(transition.label()),
+    }
+}

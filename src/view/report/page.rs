@@ -1,0 +1,94 @@
+//! Renders the report from the template `page.html`.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use minijinja::{AutoEscape, Environment, Value};
+use serde_json::json;
+
+use super::builder::{self, ReportContents};
+use super::model::{SpendByState, StateSpend};
+use crate::engine::PinnedFiles;
+use crate::journal::RunFolder;
+use crate::language::template;
+use crate::run::RunSnapshot;
+use crate::util::duration::HumanDuration;
+use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::json;
+use crate::view::graph::{self, PathTaken};
+use crate::view::markup::escape;
+use crate::view::summary::RunSummary;
+
+const MAX_SPEND_ROWS: usize = 30;
+
+/// Returns the report of the run in `folder`, as HTML.
+pub fn render(folder: &RunFolder) -> Result<String> {
+    let (run, status) = RunSnapshot::with_status(folder)?;
+    let summary = RunSummary::of(folder, &run, status);
+    let ReportContents { history, spend } = builder::build(folder, &run)?;
+    let inputs = run.start.inputs.iter();
+    let inputs: BTreeMap<&String, String> = inputs
+        .map(|(name, value)| (name, json::to_text(value)))
+        .collect();
+    let values = json!({
+        "run": summary,
+        "cost": summary.cost(),
+        "next": summary.next_command(),
+        "inputs": inputs,
+        "history": history,
+        "spending": costliest_states(spend),
+    });
+
+    // Only the style and the picture, which escapes its own text, are marked as safe.
+    let picture = picture(folder, &run, &history.path_taken);
+    let style = [include_str!("page.css"), graph::SVG_STYLE].concat();
+    let mut environment = environment();
+    environment.add_global("picture", picture.map(Value::from_safe_string));
+    environment.add_global("style", Value::from_safe_string(style));
+    environment
+        .render_str(include_str!("page.html"), template::scope_of(&values))
+        .map_err(|error| {
+            let message = format!("cannot write the report: {error}");
+            Error::new(ErrorKind::Internal, message)
+        })
+}
+
+/// Draws the run's workflow. Returns `None` if the pinned files can no longer be read.
+fn picture(folder: &RunFolder, run: &RunSnapshot, path_taken: &PathTaken) -> Option<String> {
+    let pinned = PinnedFiles::read(folder, run.pin).ok()?.parse(None).ok()?;
+    let workflow = &pinned.program.root().workflow;
+    Some(graph::svg_of_run(workflow, path_taken))
+}
+
+/// Returns the states that took the most, by cost and then by time.
+fn costliest_states(spend: SpendByState) -> Vec<(String, StateSpend)> {
+    let mut states: Vec<(String, StateSpend)> = spend
+        .into_iter()
+        .filter(|(_, spend)| spend.calls > 0 || spend.seconds >= 0.01)
+        .collect();
+    states.sort_by(|(_, left), (_, right)| {
+        let by_cost = right.cost.total_cmp(&left.cost);
+        by_cost.then(right.seconds.total_cmp(&left.seconds))
+    });
+    states.truncate(MAX_SPEND_ROWS);
+    states
+}
+
+/// Makes a template environment that masks and escapes every value that is not marked as safe.
+fn environment() -> Environment<'static> {
+    let mut environment = Environment::new();
+    environment.set_auto_escape_callback(|_| AutoEscape::Html);
+    environment.set_formatter(|output, _, value| {
+        if value.is_safe() {
+            output.write_str(&value.to_string())?;
+        } else if !value.is_undefined() && !value.is_none() {
+            output.write_str(&escape(&value.to_string()))?;
+        }
+        Ok(())
+    });
+    environment.add_filter("duration", |seconds: f64| {
+        HumanDuration::rounded(Duration::from_secs_f64(seconds.max(0.0))).to_string()
+    });
+    environment.add_filter("dollars", |amount: f64| format!("${amount:.2}"));
+    environment
+}
