@@ -1,106 +1,106 @@
-//! What a session is told when it starts: the vault's index and hand-off, and any prompt that still waits for it.
+//! What a session is told when it starts: any prompt that still waits for it, and the vault's index
+//! and hand-off. All lengths here are in UTF-16 units, as Claude Code counts them.
 
 use serde_json::json;
 
-use super::{Payload, Response, handoff_gate};
+use super::protocol::HookPayload;
 use crate::config::VAULT_FOLDER;
 use crate::language::definition::engine_prompt;
 use crate::memory::{INDEX, STATE, Vault};
 use crate::run::RunSnapshot;
-use crate::util::error::Result;
+use crate::util::secrets;
 
-/// Claude Code passes on 10,000 UTF-16 units; of more, the model sees only a preview.
-const ROOM: usize = 9_800;
-const PROMPT_ROOM: usize = 6_000;
-/// For the tags, the headings, the warning and the words on what was cut.
-const FRAME_ROOM: usize = 700;
+/// Claude Code passes on 10,000 units. Of a longer text, the model sees only a preview.
+const MAX_BRIEFING_LENGTH: usize = 9_800;
+const MAX_PROMPT_LENGTH: usize = 6_000;
+/// The length that is set aside for the tags, the headings, the warning and the notes on cuts.
+const RESERVED_LENGTH: usize = 700;
 
-pub fn session_start(payload: &Payload) -> Result<Response> {
-    let mut parts = Vec::from_iter(waiting_prompt(payload));
-    if let Some((root, vault)) = payload.project() {
-        parts.push(memory(
-            &vault,
-            ROOM - parts.iter().map(|part| size(part)).sum::<usize>(),
-        ));
-        // Without it the Stop hook knows less, which is no reason to withhold the memory.
-        let _ = handoff_gate::remember_start(payload, &root, &vault);
+/// Returns the prompt of a run that waits for this session's work.
+pub fn waiting_prompt(payload: &HookPayload) -> Option<String> {
+    let session = payload.session()?;
+    let run = RunSnapshot::read(&session.run()?).ok()?;
+    if run.session != Some(session) {
+        return None;
     }
-    Ok(if parts.is_empty() {
-        Response::Nothing
-    } else {
-        Response::Context(parts.join("\n"))
-    })
+    let prompt = run.handover?.prompt;
+    let prompt = truncate(&prompt, MAX_PROMPT_LENGTH, "`loopcraft status`");
+    engine_prompt("waiting", &json!({"run": run.start.id, "prompt": prompt})).ok()
 }
 
-fn size(text: &str) -> usize {
+/// Returns the waiting prompt, followed by as much of the vault as still fits.
+pub fn with_memory(waiting_prompt: Option<String>, vault: &Vault) -> String {
+    match waiting_prompt {
+        Some(prompt) => {
+            let memory = memory(vault, MAX_BRIEFING_LENGTH - length(&prompt));
+            format!("{prompt}\n{memory}")
+        }
+        None => memory(vault, MAX_BRIEFING_LENGTH),
+    }
+}
+
+fn memory(vault: &Vault, max_length: usize) -> String {
+    let index = read_page(vault, INDEX);
+    let state = read_page(vault, STATE);
+    let available = max_length.saturating_sub(RESERVED_LENGTH);
+    let mut sections = if length(&index) + length(&state) <= available {
+        vec![
+            section(INDEX, &index, available),
+            section(STATE, &state, available),
+        ]
+    } else {
+        // The hand-off matters most, so it comes first. The index keeps at least a quarter.
+        let kept_for_index = length(&index).min(available / 4);
+        let for_state = length(&state).min(available - kept_for_index);
+        vec![
+            section(STATE, &state, for_state),
+            section(INDEX, &index, available - for_state),
+            "`loopcraft memory search WORDS` finds any note.".into(),
+        ]
+    };
+    let open_failures = vault.open_failures().len();
+    if open_failures > 0 {
+        sections.push(format!(
+            "WARNING: {open_failures} unresolved failures in {VAULT_FOLDER}/LEDGER.md. \
+             /loopcraft:distill turns one into a note."
+        ));
+    }
+    let sections = sections.join("\n\n");
+    format!("<loopcraft-memory>\n{sections}\n</loopcraft-memory>")
+}
+
+fn read_page(vault: &Vault, name: &str) -> String {
+    match vault.text(name) {
+        Some(text) => secrets::mask(text.trim_end()),
+        None => format!("(no {})", name.trim_end_matches(".md")),
+    }
+}
+
+fn section(name: &str, text: &str, max_length: usize) -> String {
+    let path = format!("{VAULT_FOLDER}/{name}");
+    format!("## {path}\n{}", truncate(text, max_length, &path))
+}
+
+fn length(text: &str) -> usize {
     text.encode_utf16().count()
 }
 
-/// The start of `text` that fits, with a line on what is left out and where it is.
-fn fitted(text: &str, room: usize, source: &str) -> String {
-    if size(text) <= room {
+/// Returns the start of `text` that fits, with a line that says to read the rest in `source`.
+fn truncate(text: &str, max_length: usize, source: &str) -> String {
+    if length(text) <= max_length {
         return text.to_owned();
     }
     let mut used = 0;
     let fits = |character: &char| {
         used += character.len_utf16();
-        used <= room
+        used <= max_length
     };
     let start: String = text.chars().take_while(fits).collect();
-    let kept = start
-        .rfind('\n')
-        .filter(|end| *end > start.len() / 2)
-        .map_or(start.as_str(), |end| &start[..end]);
-    format!(
-        "{kept}\n[{} more characters are left out; read {source}]",
-        text[kept.len()..].chars().count()
-    )
-}
-
-fn waiting_prompt(payload: &Payload) -> Option<String> {
-    let ledger = RunSnapshot::read(&payload.session()?.run()?)
-        .ok()
-        .filter(|ledger| ledger.session == payload.session())?;
-    let prompt = fitted(&ledger.handover?.prompt, PROMPT_ROOM, "`loopcraft status`");
-    engine_prompt(
-        "waiting",
-        &json!({"run": ledger.start.id, "prompt": prompt}),
-    )
-    .ok()
-}
-
-fn memory(vault: &Vault, room: usize) -> String {
-    let read = |name: &str| {
-        let text = vault
-            .text(name)
-            .map(|text| crate::util::secrets::mask(text.trim_end()));
-        text.unwrap_or_else(|| format!("(no {})", name.trim_end_matches(".md")))
+    // The cut is at the end of a line, unless that would lose half of what fits.
+    let kept = match start.rfind('\n') {
+        Some(end) if end > start.len() / 2 => &start[..end],
+        _ => &start,
     };
-    let page = |name: &str, text: &str, room| {
-        format!(
-            "## {VAULT_FOLDER}/{name}\n{}",
-            fitted(text, room, &format!("{VAULT_FOLDER}/{name}"))
-        )
-    };
-    let (index, state, room) = (read(INDEX), read(STATE), room.saturating_sub(FRAME_ROOM));
-    let mut pages = if size(&index) + size(&state) <= room {
-        vec![page(INDEX, &index, room), page(STATE, &state, room)]
-    } else {
-        let for_state = size(&state).min(room - size(&index).min(room / 4));
-        vec![
-            page(STATE, &state, for_state),
-            page(INDEX, &index, room - for_state),
-            "`loopcraft memory search WORDS` finds any note.".into(),
-        ]
-    };
-    let open = vault.open_failures().len();
-    pages.extend((open > 0).then(|| {
-        format!(
-            "WARNING: {open} unresolved failures in {VAULT_FOLDER}/LEDGER.md. /loopcraft:distill turns one into a note."
-        )
-    }));
-    format!(
-        "<loopcraft-memory>\n{}\n</loopcraft-memory>",
-        pages.join("\n\n")
-    )
+    let left_out = text[kept.len()..].chars().count();
+    format!("{kept}\n[{left_out} more characters are left out; read {source}]")
 }

@@ -1,119 +1,144 @@
-//! The Stop hook of a session that is a run's worker: it ends the worker's step, and brings back what comes next.
+//! The Stop hook of a session that is a run's worker. It ends the worker's step, and tells the
+//! session what comes next.
 //!
-//! The checks run in an engine of their own, which outlives this hook if it is timed out.
+//! The checks run in an engine with a process of its own, which goes on if the hook is timed out.
 
 use std::path::Path;
-use std::time::Duration;
+use std::process::Child;
+use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use super::Response;
+use super::protocol::HookResponse;
 use crate::journal::RunFolder;
 use crate::language::definition::engine_prompt;
 use crate::run::{RunSnapshot, RunStatus};
 use crate::util::duration::HumanDuration;
-use crate::util::error::{Error, IoContext, Result};
-use crate::util::files;
+use crate::util::error::{Error, ErrorKind, IoContext, Result};
 use crate::util::ids::SessionId;
-use crate::view::summary::Summary;
+use crate::util::{files, secrets};
+use crate::view::summary::RunSummary;
 use crate::{agents, process};
 
-/// The hidden subcommand that takes a session's reply and drives its run on.
+/// The hidden command that takes a session's reply, and resumes its run.
 pub const TURN_COMMAND: &str = "__turn";
-/// Under the ten minutes that the plugin gives the hook.
-const WAIT: Duration = Duration::from_secs(540);
+/// How long the hook waits for the engine. It is less than the ten minutes that the plugin allows.
+const ENGINE_TIMEOUT: Duration = Duration::from_secs(540);
+const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
-/// `None` if the session has no run that is its concern.
-pub fn end(session: &SessionId, reply: &str) -> Result<Option<Response>> {
+/// Hands the session's `reply` to its run, and waits for the result. Returns `None` if the session
+/// has no run, or if there is nothing new to tell it about its run.
+pub fn end_turn(session: &SessionId, reply: &str) -> Result<Option<HookResponse>> {
     let Some(folder) = session.run() else {
         return Ok(None);
     };
-    let (ledger, status) = RunSnapshot::with_status(&folder)?;
-    if ledger.session.as_ref() != Some(session) {
-        return session.release().map(|()| None);
+    let (before, status) = RunSnapshot::with_status(&folder)?;
+    if before.session.as_ref() != Some(session) {
+        session.release()?;
+        return Ok(None);
     }
-    let has_heard = session.has_heard(&ledger);
-    let is_question = agents::marked(agents::QUESTION, reply, "").is_some();
-    let mut engine = match (status, &ledger.handover) {
-        (RunStatus::Running, _) if is_question => return Ok(Some(Response::Nothing)),
-        (RunStatus::Waiting, Some(_)) if has_heard => Some(launch(&folder, Some(reply))?),
-        (RunStatus::Interrupted, _) => Some(launch(&folder, None)?),
-        (RunStatus::Running, _) => None,
-        _ if has_heard => return Ok(None),
+    let is_up_to_date = session.has_heard(&before);
+    let asks_user = agents::marked(agents::QUESTION, reply, "").is_some();
+    let mut own_engine = match status {
+        RunStatus::Running if asks_user => return Ok(Some(HookResponse::Nothing)),
+        RunStatus::Running => None,
+        RunStatus::Waiting if before.handover.is_some() && is_up_to_date => {
+            Some(start_engine(&folder, Some(reply))?)
+        }
+        RunStatus::Interrupted => Some(start_engine(&folder, None)?),
+        _ if is_up_to_date => return Ok(None),
         _ => None,
     };
-
-    let wait = std::env::var("LOOPCRAFT_HOOK_WAIT")
-        .ok()
-        .and_then(|wait| wait.parse().ok())
-        .map_or(WAIT, |HumanDuration(wait)| wait);
-    let started = std::time::Instant::now();
-    while engine
-        .as_mut()
-        .is_some_and(|engine| engine.try_wait().is_ok_and(|exit| exit.is_none()))
-        || folder.engine().is_some()
-    {
-        if engine.is_none() && folder.stop_request().exists() {
-            return Ok(Some(Response::Tell(format!(
-                "run {} will pause after its current step.",
-                folder.id()
-            ))));
-        }
-        if started.elapsed() >= wait {
-            return still_running(&folder).map(Some);
-        }
-        std::thread::sleep(Duration::from_millis(10));
+    if let Some(response) = wait_for_engine(&folder, own_engine.as_mut())? {
+        return Ok(Some(response));
     }
+
     let after = RunSnapshot::read(&folder)?;
-    if after.status(false) == RunStatus::Interrupted
-        || (engine.is_some() && after.updated == ledger.updated)
-    {
-        return Err(Error::untyped(format!(
-            "run {} could not go on: {}",
-            folder.id(),
-            folder.why_engine_failed()
-        )));
+    let engine_did_nothing = own_engine.is_some() && after.updated == before.updated;
+    if after.status(false) == RunStatus::Interrupted || engine_did_nothing {
+        return Err(engine_failure(&folder));
     }
     session.hear(&folder, &after)?;
-    Ok(Some(match after.handover.map(|handover| handover.say) {
-        Some(Some(prompt)) => Response::Block(prompt),
-        Some(None) if is_question => Response::Nothing,
-        Some(None) => Response::Tell(format!(
-            "run {0} is still waiting for this session's work; `loopcraft stop {0}` leaves it.",
-            folder.id()
+    let Some(handover) = after.handover else {
+        let summary = RunSummary::read(&folder)?.render();
+        return Ok(Some(HookResponse::TellUser(summary)));
+    };
+    let id = folder.id();
+    Ok(Some(match handover.say {
+        Some(prompt) => HookResponse::BlockStop(prompt),
+        None if asks_user => HookResponse::Nothing,
+        None => HookResponse::TellUser(format!(
+            "run {id} is still waiting for this session's work; `loopcraft stop {id}` leaves it."
         )),
-        None => Response::Tell(Summary::read(&folder)?.render()),
     }))
 }
 
-fn launch(folder: &RunFolder, reply: Option<&str>) -> Result<std::process::Child> {
+fn start_engine(folder: &RunFolder, reply: Option<&str>) -> Result<Child> {
     let mut arguments = vec![TURN_COMMAND.into(), folder.path().as_os_str().to_owned()];
     if let Some(reply) = reply {
         let file = folder.file("reply.md");
-        files::write(&file, crate::util::secrets::mask(reply))?;
+        files::write(&file, secrets::mask(reply))?;
         arguments.push(file.into());
     }
-    // What the log says of a failure must be about this turn.
+    // The log and the saved error must be about this turn, so those of earlier turns are discarded.
     files::remove_if_present(&folder.engine_log())?;
+    folder.engine_error();
     process::start_self_detached(&arguments, Path::new("."), &folder.engine_log())
         .cannot("start", "the engine")
 }
 
-/// A wait for a usage limit to lift may take hours, and is not worth a model's turns.
-fn still_running(folder: &RunFolder) -> Result<Response> {
-    Ok(
-        match RunSnapshot::read(folder)
-            .ok()
-            .filter(RunSnapshot::is_backing_off)
-        {
-            None => Response::Block(engine_prompt(
-                "still-checking",
-                &json!({"run": folder.id()}),
-            )?),
-            Some(RunSnapshot { reason, .. }) => Response::Tell(format!(
-                "run {} is {reason}. It goes on by itself; send any message later to pick it up.",
-                folder.id()
-            )),
-        },
-    )
+/// Waits until the run has no engine. `own_engine` is the one that this hook started, which may not
+/// hold the run's lock yet. Returns a response if the hook has to answer before that.
+fn wait_for_engine(
+    folder: &RunFolder,
+    mut own_engine: Option<&mut Child>,
+) -> Result<Option<HookResponse>> {
+    let timeout = engine_timeout();
+    let started = Instant::now();
+    while own_engine.as_deref_mut().is_some_and(is_running) || folder.engine().is_some() {
+        if own_engine.is_none() && folder.stop_request().exists() {
+            let text = format!("run {} will pause after its current step.", folder.id());
+            return Ok(Some(HookResponse::TellUser(text)));
+        }
+        if started.elapsed() >= timeout {
+            return Ok(Some(timeout_response(folder)?));
+        }
+        std::thread::sleep(POLL_INTERVAL);
+    }
+    Ok(None)
+}
+
+fn is_running(process: &mut Child) -> bool {
+    matches!(process.try_wait(), Ok(None))
+}
+
+fn engine_timeout() -> Duration {
+    match std::env::var("LOOPCRAFT_HOOK_WAIT").map(|text| text.parse()) {
+        Ok(Ok(HumanDuration(timeout))) => timeout,
+        _ => ENGINE_TIMEOUT,
+    }
+}
+
+/// Has the model end another turn, so that the hook can wait again. A run that waits for a usage
+/// limit to lift may take hours, which is not worth a model's turns, so then the user is told.
+fn timeout_response(folder: &RunFolder) -> Result<HookResponse> {
+    let id = folder.id();
+    if let Ok(run) = RunSnapshot::read(folder)
+        && run.is_backing_off()
+    {
+        return Ok(HookResponse::TellUser(format!(
+            "run {id} is {}. It goes on by itself; send any message later to pick it up.",
+            run.reason
+        )));
+    }
+    let prompt = engine_prompt("still-checking", &json!({ "run": id }))?;
+    Ok(HookResponse::BlockStop(prompt))
+}
+
+/// Returns the error that the engine saved. An engine that saved none was killed.
+fn engine_failure(folder: &RunFolder) -> Error {
+    folder
+        .engine_error()
+        .unwrap_or_else(|| Error::new(ErrorKind::Signal, "its engine was killed"))
+        .in_context(format!("run {} could not go on", folder.id()))
 }
