@@ -1,16 +1,25 @@
-//! `loopcraft audit`.
+//! `loopcraft audit` shows which commits are still as they were verified.
 
 use clap::Args;
 
-use super::Exit;
+use super::exit::Exit;
 use crate::run::Project;
 use crate::util::error::Result;
 use crate::util::text;
 use crate::view;
 use crate::workspace::{self, AuditStatus};
 
+/// The statuses, in the order in which the last line counts them.
+const STATUSES: [AuditStatus; 5] = [
+    AuditStatus::Verified,
+    AuditStatus::Rebased,
+    AuditStatus::Changed,
+    AuditStatus::Records,
+    AuditStatus::Unverified,
+];
+
 #[derive(Args)]
-pub struct Audit {
+pub struct AuditCommand {
     /// Commits, as for `git log`, such as main..HEAD
     #[arg(default_value = "HEAD")]
     range: String,
@@ -22,63 +31,45 @@ pub struct Audit {
     json: bool,
 }
 
-impl Audit {
+impl AuditCommand {
     pub fn execute(self) -> Result<Exit> {
-        let git = Project::here()?
-            .require_repo("`audit` reads history")?
-            .git();
+        let project = Project::here()?;
+        let git = project.require_repo("`audit` reads history")?.git();
         let commits = workspace::audit(&git, &self.range)
-            .map_err(|problem| problem.hint("Give a range of commits, such as main..HEAD."))?;
-        let count = |standing: AuditStatus| {
-            commits
-                .iter()
-                .filter(|commit| commit.status == standing)
-                .count()
+            .map_err(|error| error.hint("Give a range of commits, such as main..HEAD."))?;
+        let count = |status: AuditStatus| {
+            let with_status = commits.iter().filter(|commit| commit.status == status);
+            with_status.count()
         };
+
         if self.json {
             view::out_json(&commits);
+        } else if commits.is_empty() {
+            view::out("no commits in that range");
         } else {
-            let rows = commits.iter().map(|commit| {
-                let note = if commit.tests_changed.is_empty() {
-                    ""
-                } else {
-                    " (tests changed)"
-                };
-                vec![
+            let mut rows = Vec::new();
+            for commit in &commits {
+                let mut subject = commit.subject.clone();
+                if !commit.tests_changed.is_empty() {
+                    subject += " (tests changed)";
+                }
+                rows.push(vec![
                     commit.commit.chars().take(10).collect(),
                     commit.status.to_string(),
                     commit.verified.clone().unwrap_or_default(),
-                    format!("{}{note}", commit.subject),
-                ]
-            });
-            let standings = [
-                AuditStatus::Verified,
-                AuditStatus::Rebased,
-                AuditStatus::Changed,
-                AuditStatus::Records,
-                AuditStatus::Unverified,
-            ];
-            let tally = standings
+                    subject,
+                ]);
+            }
+            let totals = STATUSES
                 .into_iter()
-                .filter(|standing| count(*standing) > 0)
-                .map(|standing| format!("{} {standing}", count(standing)));
-            view::out(if commits.is_empty() {
-                "no commits in that range".into()
-            } else {
-                text::paragraphs([
-                    view::table(&rows.collect::<Vec<_>>()).as_str(),
-                    &text::list(tally, 5),
-                ])
-            });
+                .filter(|status| count(*status) > 0)
+                .map(|status| format!("{} {status}", count(status)));
+            let totals = text::list(totals, STATUSES.len());
+            view::out(text::paragraphs([view::table(&rows).as_str(), &totals]));
         }
-        Ok(
-            if count(AuditStatus::Changed) > 0
-                || (self.strict && count(AuditStatus::Unverified) > 0)
-            {
-                Exit::Failed
-            } else {
-                Exit::Done
-            },
-        )
+
+        let has_failed =
+            count(AuditStatus::Changed) > 0 || (self.strict && count(AuditStatus::Unverified) > 0);
+        Ok(if has_failed { Exit::Failed } else { Exit::Done })
     }
 }

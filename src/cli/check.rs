@@ -1,23 +1,25 @@
-//! `loopcraft check`.
+//! `loopcraft check` finds the mistakes in workflows without running them.
+
+use std::path::Path;
 
 use clap::Args;
 use serde_json::json;
 
-use super::Exit;
+use super::exit::Exit;
+use super::json_error;
 use crate::engine::{self, Overrides, PinnedFiles};
-use crate::language::check::{self, CheckReport, Program};
+use crate::language::check::{self, CallBound, Program};
 use crate::language::definition::{
     Bundle, Library, LocatedDiagnostic, Severity, TEST_SUFFIX, WorkflowOrigin,
 };
 use crate::run::Project;
-use crate::util::error::Result;
+use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::json::JsonMap;
 use crate::util::text;
-use crate::view;
-use crate::view::dry_run::{bound_as_json, bound_in_words};
+use crate::view::{self, call_bound};
 
 #[derive(Args)]
-pub struct Check {
+pub struct CheckCommand {
     /// Paths or names [default: the project's workflows, config and rubrics]
     files: Vec<String>,
     /// Print the findings as JSON
@@ -28,90 +30,149 @@ pub struct Check {
     github: bool,
 }
 
-impl Check {
+/// What the checker found in a list of workflows.
+struct CheckedFiles {
+    keys: Vec<String>,
+    findings: Vec<LocatedDiagnostic>,
+    /// The key of each workflow that has no error, and the most agent calls that it can make.
+    call_bounds: Vec<(String, CallBound)>,
+}
+
+impl CheckCommand {
     pub fn execute(self) -> Result<Exit> {
         let root = Project::root_here()?;
         let library = Library::of(&root);
-        let mut keys: Vec<String> = self
-            .files
-            .iter()
-            .map(|file| library.find(file))
-            .collect::<Result<_>>()?;
-        for key in keys.iter_mut().filter(|key| key.ends_with(TEST_SUFFIX)) {
-            *key = library.tested_by(key)?;
-        }
-        keys.dedup();
-        if keys.is_empty() {
-            PinnedFiles::gather(&root, Bundle::default(), Overrides::default())?.check_setup()?;
-            let has_own = library
-                .all()
-                .any(|(_, origin, _)| origin != WorkflowOrigin::BuiltIn);
-            keys.extend(
-                library
-                    .all()
-                    .filter(|(_, origin, _)| *origin != WorkflowOrigin::BuiltIn || !has_own)
-                    .map(|(_, _, key)| key.to_owned()),
-            );
-        }
-        let (mut findings, mut bounds) = (Vec::<LocatedDiagnostic>::new(), Vec::new());
-        for key in &keys {
-            let report = engine::compile(key, &library)?;
-            bounds.extend(
-                report
-                    .program
-                    .map(|program| (key, check::agent_calls(&program, &|_| None))),
-            );
-            // A workflow that several others call is reported once.
-            let new: Vec<LocatedDiagnostic> = report
-                .findings
-                .into_iter()
-                .filter(|finding| !findings.contains(finding))
-                .collect();
-            findings.extend(new);
-        }
-        let errors = findings
-            .iter()
-            .filter(|finding| finding.severity == Severity::Error)
-            .count();
-        if self.json {
-            let bounds: JsonMap = bounds
-                .iter()
-                .map(|(key, bound)| (key.to_string(), bound_as_json(bound)))
-                .collect();
-            view::out_json(
-                &json!({"ok": errors == 0, "files": keys, "findings": findings, "agent_calls": bounds}),
-            );
+        let keys = if self.files.is_empty() {
+            check_config_and_rubrics(&root)?;
+            default_workflows(&library)
         } else {
-            if self.github
-                || std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true")
-            {
-                let project = Project::here()?;
-                findings.iter().for_each(|finding| {
-                    view::out(view::findings::annotation(finding, project.top()))
-                });
+            named_workflows(&self.files, &library)?
+        };
+        let checked = CheckedFiles::check(keys, &library)?;
+
+        if self.json {
+            checked.print_json();
+        } else {
+            if self.github || is_in_github_actions() {
+                checked.print_annotations(Project::here()?.top());
             }
-            findings
-                .iter()
-                .for_each(|finding| view::err(view::findings::render(finding)));
-            bounds.iter().for_each(|(key, bound)| {
-                view::out(format!("{}: {}", view::near(key), bound_in_words(bound)))
-            });
-            view::out(format!(
-                "checked {}: {}, {}",
-                text::count(keys.len(), "workflow"),
-                text::count(errors, "error"),
-                text::count(findings.len() - errors, "warning")
-            ));
+            checked.print_text();
         }
-        Ok(if errors == 0 { Exit::Done } else { Exit::Usage })
+        Ok(if checked.error_count() == 0 {
+            Exit::Done
+        } else {
+            Exit::Usage
+        })
     }
 }
 
-/// Prints the findings, and gives the program unless one of them is an error.
-pub fn show(report: CheckReport) -> Option<Program> {
-    report
-        .findings
-        .iter()
-        .for_each(|finding| view::err(view::findings::render(finding)));
-    report.program
+impl CheckedFiles {
+    fn check(keys: Vec<String>, library: &Library) -> Result<Self> {
+        let mut findings = Vec::new();
+        let mut call_bounds = Vec::new();
+        for key in &keys {
+            let mut report = engine::compile(key, library)?;
+            if let Some(program) = &report.program {
+                call_bounds.push((key.clone(), check::agent_calls(program, &|_| None)));
+            }
+            // A workflow that several others call is reported only once.
+            report.findings.retain(|new| !findings.contains(new));
+            findings.extend(report.findings);
+        }
+        Ok(Self {
+            keys,
+            findings,
+            call_bounds,
+        })
+    }
+
+    fn error_count(&self) -> usize {
+        self.findings.iter().filter(|found| is_error(found)).count()
+    }
+
+    fn print_json(&self) {
+        let call_bounds: JsonMap = self
+            .call_bounds
+            .iter()
+            .map(|(key, bound)| (key.clone(), call_bound::to_json(bound)))
+            .collect();
+        view::out_json(&json!({
+            "ok": self.error_count() == 0,
+            "files": self.keys,
+            "findings": self.findings,
+            "agent_calls": call_bounds,
+        }));
+    }
+
+    fn print_annotations(&self, repository_root: &Path) {
+        for finding in &self.findings {
+            view::out(view::findings::github_annotation(finding, repository_root));
+        }
+    }
+
+    fn print_text(&self) {
+        view::findings::print(&self.findings);
+        for (key, bound) in &self.call_bounds {
+            let bound = call_bound::to_words(bound);
+            view::out(format!("{}: {bound}", view::near(key)));
+        }
+        let errors = self.error_count();
+        view::out(format!(
+            "checked {}: {}, {}",
+            text::count(self.keys.len(), "workflow"),
+            text::count(errors, "error"),
+            text::count(self.findings.len() - errors, "warning")
+        ));
+    }
+}
+
+fn is_error(finding: &LocatedDiagnostic) -> bool {
+    finding.severity == Severity::Error
+}
+
+fn is_in_github_actions() -> bool {
+    std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true")
+}
+
+fn check_config_and_rubrics(root: &Path) -> Result<()> {
+    PinnedFiles::gather(root, Bundle::default(), Overrides::default())?.check_setup()?;
+    Ok(())
+}
+
+/// Returns the keys of the user's own workflows, or of the built-in ones if the user has none.
+fn default_workflows(library: &Library) -> Vec<String> {
+    let is_own = |origin: WorkflowOrigin| origin != WorkflowOrigin::BuiltIn;
+    let has_own = library.all().any(|(_, origin, _)| is_own(origin));
+    library
+        .all()
+        .filter(|(_, origin, _)| is_own(*origin) || !has_own)
+        .map(|(_, _, key)| key.to_owned())
+        .collect()
+}
+
+/// Returns the keys of the named workflows. A test file stands for the workflow that it tests.
+fn named_workflows(names: &[String], library: &Library) -> Result<Vec<String>> {
+    let keys = names.iter().map(|name| library.find(name));
+    let mut keys = keys.collect::<Result<Vec<String>>>()?;
+    for key in &mut keys {
+        if key.ends_with(TEST_SUFFIX) {
+            *key = library.tested_by(key)?;
+        }
+    }
+    keys.dedup();
+    Ok(keys)
+}
+
+/// Compiles a workflow for a command that needs its program, and prints the checker's findings.
+///
+/// Returns `None` if a finding is an error. With `--json`, the first such is the command's error.
+pub fn compile_and_print_findings(key: &str, library: &Library) -> Result<Option<Program>> {
+    let report = engine::compile(key, library)?;
+    view::findings::print(&report.findings);
+    if let Some(finding) = report.findings.iter().find(|found| is_error(found)) {
+        let message = format!("{}: {}", view::findings::location(finding), finding.message);
+        let error = Error::new(ErrorKind::Workflow, message).hint(&finding.hint);
+        json_error::print_if_requested(&error);
+    }
+    Ok(report.program)
 }

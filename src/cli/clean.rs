@@ -1,19 +1,18 @@
-//! `loopcraft clean`.
+//! `loopcraft clean` removes what finished runs have left behind.
 
 use clap::Args;
 use serde::Serialize;
 
-use super::Exit;
-use crate::engine;
+use super::exit::Exit;
 use crate::journal::RunFolder;
 use crate::run::{Project, RunSnapshot, RunStatus};
 use crate::util::error::Result;
 use crate::util::files;
-use crate::view;
 use crate::workspace::saved_refs;
+use crate::{engine, view};
 
 #[derive(Args)]
-pub struct Clean {
+pub struct CleanCommand {
     /// Also delete the journals, logs and saved attempts of runs that ended done
     #[arg(long)]
     history: bool,
@@ -25,115 +24,150 @@ pub struct Clean {
     json: bool,
 }
 
+/// What `clean` did, or would do. This is what `clean --json` prints.
 #[derive(Default, Serialize)]
-struct Cleaned {
+struct CleanReport {
     removed: Vec<String>,
-    kept: Vec<Kept>,
+    kept: Vec<KeptWorktree>,
 }
 
 #[derive(Serialize)]
-struct Kept {
+struct KeptWorktree {
     path: String,
     reason: String,
 }
 
-impl Clean {
+struct StoredRun {
+    folder: RunFolder,
+    snapshot: RunSnapshot,
+    status: RunStatus,
+}
+
+impl CleanCommand {
     pub fn execute(self) -> Result<Exit> {
         let project = Project::here()?;
-        // A damaged run stops everything: nobody can tell which worktree it still needs.
-        let runs: Vec<(RunFolder, (RunSnapshot, RunStatus))> = project
-            .store
-            .list()
-            .into_iter()
-            .map(|run| RunSnapshot::with_status(&run.folder).map(|read| (run.folder, read)))
-            .collect::<Result<_>>()?;
-        let mut worktrees: Vec<_> = runs
-            .iter()
-            .filter_map(|(_, (ledger, _))| Some((ledger.start.worktree.as_ref()?, &ledger.work)))
-            .filter(|(worktree, _)| worktree.path.exists())
-            .collect();
-        worktrees.sort_by_key(|(worktree, _)| &worktree.path);
-        worktrees.dedup_by_key(|(worktree, _)| &worktree.path);
-        let mut cleaned = Cleaned::default();
-        for (worktree, last) in worktrees {
-            let user = runs.iter().find(|(_, (ledger, status))| {
-                !status.is_finished() && ledger.start.workdir.starts_with(&worktree.path)
-            });
-            let reason = match user {
-                Some((folder, (_, status))) => Some(format!("run {} is {status}", folder.id())),
-                None => engine::remove_if_saved(&project, worktree, last, self.dry_run)?,
-            };
-            let path = worktree.path.display().to_string();
-            match reason {
-                Some(reason) => cleaned.kept.push(Kept { path, reason }),
-                None => cleaned.removed.push(path),
-            }
+        let runs = read_runs(&project)?;
+        let mut report = CleanReport::default();
+        self.remove_worktrees(&project, &runs, &mut report)?;
+        if self.history {
+            self.remove_history(&project, &runs, &mut report)?;
         }
-        for (folder, (ledger, _)) in runs
-            .iter()
-            .filter(|(_, (_, status))| self.history && *status == RunStatus::Done)
-        {
-            // Its journal is how a worktree that stays is found again.
-            if cleaned
-                .kept
-                .iter()
-                .all(|kept| !ledger.start.workdir.starts_with(&kept.path))
-            {
-                if !self.dry_run {
-                    forget(&project, folder)?;
-                }
-                cleaned.removed.push(folder.path().display().to_string());
-            }
-        }
-        self.print(&cleaned);
+        self.print(&report);
         Ok(Exit::Done)
     }
 
-    fn print(&self, cleaned: &Cleaned) {
-        if self.json {
-            return view::out_json(cleaned);
-        }
-        cleaned.removed.iter().for_each(|path| {
-            view::out(format!(
-                "{} {path}",
-                if self.dry_run {
-                    "would remove"
-                } else {
-                    "removed"
-                }
-            ))
-        });
-        cleaned
-            .kept
+    fn remove_worktrees(
+        &self,
+        project: &Project,
+        runs: &[StoredRun],
+        report: &mut CleanReport,
+    ) -> Result<()> {
+        let mut worktrees: Vec<_> = runs
             .iter()
-            .for_each(|kept| view::out(format!("kept {}: {}", kept.path, kept.reason)));
-        if cleaned.removed.is_empty() && cleaned.kept.is_empty() {
+            .filter_map(|run| Some((run.snapshot.start.worktree.as_ref()?, run)))
+            .filter(|(worktree, _)| worktree.path.exists())
+            .collect();
+        // The runs are newest first and the sort is stable, so each worktree keeps its latest run.
+        worktrees.sort_by_key(|(worktree, _)| &worktree.path);
+        worktrees.dedup_by_key(|(worktree, _)| &worktree.path);
+        for (worktree, latest_run) in worktrees {
+            let unfinished_run = runs.iter().find(|run| {
+                !run.status.is_finished() && run.snapshot.start.workdir.starts_with(&worktree.path)
+            });
+            let reason_to_keep = match unfinished_run {
+                Some(run) => Some(format!("run {} is {}", run.folder.id(), run.status)),
+                None => {
+                    let work = &latest_run.snapshot.work;
+                    engine::remove_if_saved(project, worktree, work, self.dry_run)?
+                }
+            };
+            let path = worktree.path.display().to_string();
+            match reason_to_keep {
+                Some(reason) => report.kept.push(KeptWorktree { path, reason }),
+                None => report.removed.push(path),
+            }
+        }
+        Ok(())
+    }
+
+    fn remove_history(
+        &self,
+        project: &Project,
+        runs: &[StoredRun],
+        report: &mut CleanReport,
+    ) -> Result<()> {
+        for run in runs.iter().filter(|run| run.status == RunStatus::Done) {
+            // A worktree that is kept can be found again only through its run's journal.
+            let workdir = &run.snapshot.start.workdir;
+            let mut kept = report.kept.iter();
+            if kept.any(|worktree| workdir.starts_with(&worktree.path)) {
+                continue;
+            }
+            if !self.dry_run {
+                delete_run(project, &run.folder)?;
+            }
+            report.removed.push(run.folder.path().display().to_string());
+        }
+        Ok(())
+    }
+
+    fn print(&self, report: &CleanReport) {
+        if self.json {
+            view::out_json(report);
+            return;
+        }
+        let verb = if self.dry_run {
+            "would remove"
+        } else {
+            "removed"
+        };
+        for path in &report.removed {
+            view::out(format!("{verb} {path}"));
+        }
+        for worktree in &report.kept {
+            view::out(format!("kept {}: {}", worktree.path, worktree.reason));
+        }
+        if report.removed.is_empty() && report.kept.is_empty() {
             view::out("nothing to remove");
         }
     }
 }
 
-fn forget(project: &Project, folder: &RunFolder) -> Result<()> {
-    // What an item's worktree held that no ref could is not history: it may be someone's only copy.
-    for item in files::entries(&folder.file("items"))
-        .iter()
-        .flat_map(|step| files::entries(step))
-    {
-        if item.join("left").exists() {
-            let name = format!(
-                "{}-{}",
-                folder.id(),
-                item.file_name().unwrap_or_default().display()
-            );
-            files::move_aside(
-                &item.join("left"),
-                &project.store.file("cleaned").join(name),
-            )?;
+/// Reads every run. One damaged run is an error, since nobody can tell which worktree it needs.
+fn read_runs(project: &Project) -> Result<Vec<StoredRun>> {
+    let mut runs = Vec::new();
+    for listed in project.store.list() {
+        let (snapshot, status) = RunSnapshot::with_status(&listed.folder)?;
+        runs.push(StoredRun {
+            folder: listed.folder,
+            snapshot,
+            status,
+        });
+    }
+    Ok(runs)
+}
+
+/// Deletes a run's folder, and the refs of its saved attempts.
+fn delete_run(project: &Project, folder: &RunFolder) -> Result<()> {
+    rescue_files_left_by_items(project, folder)?;
+    if let Some(repo) = &project.repo {
+        repo.git().delete_refs(&[&saved_refs(&folder.id())])?;
+    }
+    files::remove_if_present(folder.path())
+}
+
+/// Moves away the files from items' worktrees that no ref could hold. They may be someone's only
+/// copy, so they do not count as history.
+fn rescue_files_left_by_items(project: &Project, folder: &RunFolder) -> Result<()> {
+    for step in files::entries(&folder.file("items")) {
+        for item in files::entries(&step) {
+            let left = item.join("left");
+            if left.exists() {
+                let item_name = item.file_name().unwrap_or_default().display();
+                let name = format!("{}-{item_name}", folder.id());
+                files::move_aside(&left, &project.store.file("cleaned").join(name))?;
+            }
         }
     }
-    project
-        .repo
-        .iter()
-        .try_for_each(|repo| repo.git().delete_refs(&[&saved_refs(&folder.id())]))?;
-    files::remove_if_present(folder.path())
+    Ok(())
 }

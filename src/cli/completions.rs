@@ -1,53 +1,52 @@
-//! `loopcraft completions`.
+//! `loopcraft completions` prints a shell's completion script.
 
 use clap::builder::PossibleValuesParser;
-use clap::{Arg, Args, Command, CommandFactory};
+use clap::{Arg, Args, Command};
 use clap_complete::Shell;
 
-use super::flags::Shared;
-use super::{Cli, Exit, resume, run};
+use super::engine_flags::EngineFlags;
+use super::exit::Exit;
+use super::{resume, run};
 use crate::language::definition::Library;
 use crate::util::error::Result;
 use crate::view;
 
 #[derive(Args)]
-pub struct Completions {
+pub struct CompletionsCommand {
     shell: Shell,
 }
 
-impl Completions {
-    pub fn execute(self) -> Result<Exit> {
-        let names: Vec<String> = Library::built_in()
-            .all()
-            .map(|(name, ..)| name.to_owned())
-            .collect();
-        let workflow = Arg::new("WORKFLOW").value_parser(PossibleValuesParser::new(names));
-        // These two parse their own flags.
-        let in_full = |command: &Command| match command.get_name() {
-            "run" => run::general()
-                .arg(workflow.clone())
-                .name("run")
-                .no_binary_name(false),
-            "resume" => resume::command(&Shared::for_roles(std::iter::empty()))
-                .name("resume")
-                .no_binary_name(false),
-            _ => command.clone(),
-        };
-        let shown: Vec<Command> = Cli::command()
+impl CompletionsCommand {
+    /// Prints the script for the commands of `cli`, without the hidden ones.
+    pub fn execute(self, cli: &Command) -> Result<Exit> {
+        let commands = cli
             .get_subcommands()
             .filter(|command| !command.is_hide_set())
-            .map(in_full)
-            .collect();
+            .map(with_all_flags);
+        let mut program = Command::new("loopcraft")
+            .version(env!("CARGO_PKG_VERSION"))
+            .subcommands(commands);
         let mut script = Vec::new();
-        clap_complete::generate(
-            self.shell,
-            &mut Command::new("loopcraft")
-                .version(env!("CARGO_PKG_VERSION"))
-                .subcommands(shown),
-            "loopcraft",
-            &mut script,
-        );
+        clap_complete::generate(self.shell, &mut program, "loopcraft", &mut script);
         view::out(String::from_utf8_lossy(&script).trim_end());
         Ok(Exit::Done)
     }
+}
+
+/// `run` and `resume` parse their own flags, so the list of commands does not have them.
+fn with_all_flags(command: &Command) -> Command {
+    let complete = match command.get_name() {
+        "run" => run::general_command().arg(workflow_argument()).name("run"),
+        "resume" => resume::command(&EngineFlags::for_roles([])).name("resume"),
+        _ => return command.clone(),
+    };
+    complete.no_binary_name(false)
+}
+
+fn workflow_argument() -> Arg {
+    let names: Vec<String> = Library::built_in()
+        .all()
+        .map(|(name, ..)| name.to_owned())
+        .collect();
+    Arg::new("WORKFLOW").value_parser(PossibleValuesParser::new(names))
 }

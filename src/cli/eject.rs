@@ -1,18 +1,18 @@
-//! `loopcraft eject`.
+//! `loopcraft eject` copies a built-in workflow into the project.
 
 use clap::Args;
-use serde_json::json;
+use serde::Serialize;
 
-use super::Exit;
+use super::exit::Exit;
 use crate::config::WORKFLOWS_FOLDER;
 use crate::language::definition::{self, Library, Sources, WorkflowOrigin, builtin_path, tests_of};
 use crate::run::Project;
-use crate::util::error::{Error, Result};
+use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::files;
 use crate::view;
 
 #[derive(Args)]
-pub struct Eject {
+pub struct EjectCommand {
     /// A built-in workflow
     name: String,
     /// Print the files as JSON
@@ -20,49 +20,70 @@ pub struct Eject {
     json: bool,
 }
 
-impl Eject {
+/// The paths of a workflow's files, from the project's root. This is what `eject --json` prints.
+#[derive(Default, Serialize)]
+struct EjectedFiles {
+    created: Vec<String>,
+    /// The files that were there already, and were not touched.
+    kept: Vec<String>,
+}
+
+impl EjectCommand {
     pub fn execute(self) -> Result<Exit> {
-        let (project, built_in) = (Project::here()?, Library::built_in());
+        let project = Project::here()?;
+        let built_in = Library::built_in();
         let key = built_in.by_name(&self.name)?;
-        if let Some((.., own)) = Library::of(&project.root)
-            .all()
-            .find(|(name, origin, _)| *name == self.name && *origin == WorkflowOrigin::Project)
-        {
-            return Err(
-                Error::untyped(format!("{} is there already", view::near(own)))
-                    .hint("Move it away to get a fresh copy."),
-            );
-        }
-        let bundle = definition::load(&key, &built_in)?.bundle;
-        let keys = Library::own_files(&bundle)
-            .into_iter()
-            .flat_map(|key| [key.to_owned(), tests_of(key)])
-            .filter(|key| built_in.has(key));
-        let (mut created, mut kept) = (Vec::new(), Vec::new());
-        // The workflow goes last: until it is there, ejecting again finishes the job.
-        for key in keys.collect::<Vec<_>>().iter().rev() {
-            let name = format!("{WORKFLOWS_FOLDER}/{}", builtin_path(key).unwrap_or(key));
-            let file = project.root.join(&name);
-            if file.symlink_metadata().is_ok() {
-                kept.insert(0, name);
-            } else {
-                files::write_atomic(&file, built_in.read(key)?)?;
-                created.insert(0, name);
-            }
-        }
+        self.refuse_if_already_ejected(&project)?;
+        let ejected = copy_files(&key, &built_in, &project)?;
         if self.json {
-            view::out_json(&json!({"created": created, "kept": kept}));
-        } else {
-            created
-                .iter()
-                .for_each(|name| view::out(format!("created {name}")));
-            kept.iter()
-                .for_each(|name| view::out(format!("kept    {name}, which was there")));
-            view::out(format!(
-                "This copy is now `{0}` everywhere in the project. After an edit: loopcraft test {0}",
-                self.name
-            ));
+            view::out_json(&ejected);
+            return Ok(Exit::Done);
         }
+        for path in &ejected.created {
+            view::out(format!("created {path}"));
+        }
+        for path in &ejected.kept {
+            view::out(format!("kept    {path}, which was there"));
+        }
+        let name = &self.name;
+        view::out(format!(
+            "This copy is now `{name}` everywhere in the project. \
+             After an edit: loopcraft test {name}"
+        ));
         Ok(Exit::Done)
     }
+
+    fn refuse_if_already_ejected(&self, project: &Project) -> Result<()> {
+        for (name, origin, file) in Library::of(&project.root).all() {
+            if name == self.name && origin == WorkflowOrigin::Project {
+                let message = format!("{} is there already", view::near(file));
+                let hint = "Move it away to get a fresh copy.";
+                return Err(Error::new(ErrorKind::Usage, message).hint(hint));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Copies the workflow that has this `key`, with the files that belong to it and their tests.
+fn copy_files(key: &str, built_in: &Library, project: &Project) -> Result<EjectedFiles> {
+    let bundle = definition::load(key, built_in)?.bundle;
+    let keys: Vec<String> = Library::own_files(&bundle)
+        .into_iter()
+        .flat_map(|key| [key.to_owned(), tests_of(key)])
+        .filter(|key| built_in.has(key))
+        .collect();
+    let mut ejected = EjectedFiles::default();
+    // The workflow's main file is written last. Until it is there, ejecting again finishes the job.
+    for key in keys.iter().rev() {
+        let path = format!("{WORKFLOWS_FOLDER}/{}", builtin_path(key).unwrap_or(key));
+        let file = project.root.join(&path);
+        if file.symlink_metadata().is_ok() {
+            ejected.kept.insert(0, path);
+        } else {
+            files::write_atomic(&file, built_in.read(key)?)?;
+            ejected.created.insert(0, path);
+        }
+    }
+    Ok(ejected)
 }

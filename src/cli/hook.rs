@@ -1,54 +1,66 @@
-//! `loopcraft hook`, which the plugin calls.
+//! `loopcraft hook` answers the hooks of a Claude Code or Codex session. The plugin calls it.
 
 use clap::{Args, ValueEnum};
 use serde_json::json;
 
-use super::Exit;
-use crate::session::{self, Payload, Response};
-use crate::util::error::{Error, Result};
+use super::exit::Exit;
+use crate::session::{self, HookPayload, HookResponse};
+use crate::util::error::{Error, ErrorKind, Result};
 use crate::view;
 
 #[derive(Args)]
-pub struct Hook {
-    event: Event,
+pub struct HookCommand {
+    event: HookEvent,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Event {
+enum HookEvent {
     SessionStart,
     Stop,
     PreCompact,
 }
 
-impl Hook {
-    /// Never fails: whatever goes wrong, the session may go on or stop as it likes.
+impl HookCommand {
+    /// This never fails: whatever goes wrong, the session may go on or stop as it likes.
     pub fn execute(self) -> Result<Exit> {
         if crate::run::hooks_are_disabled() {
             return Ok(Exit::Done);
         }
-        let respond = || match self.event {
-            Event::SessionStart => session::session_start(&Payload::read()?),
-            Event::Stop => session::stop(&Payload::read()?),
-            Event::PreCompact => session::pre_compact(&Payload::read().unwrap_or_default()),
-        };
-        let response = std::panic::catch_unwind(respond)
-            .unwrap_or_else(|_| Err(Error::untyped("an internal error")));
-        let failed = |problem: Error| {
-            Response::Tell(format!(
-                "the hook could not do its job: {}\nThe session may stop, and any run is kept as it was.",
-                problem.full_text()
-            ))
-        };
-        match response.unwrap_or_else(failed) {
-            Response::Nothing => {}
-            Response::Context(text) => view::out(text),
-            Response::Block(reason) => {
-                view::out_json(&json!({"decision": "block", "reason": reason}))
-            }
-            Response::Tell(text) => view::out_json(
-                &json!({"continue": true, "systemMessage": format!("loopcraft: {text}")}),
-            ),
-        }
+        let response = std::panic::catch_unwind(|| respond(self.event))
+            .unwrap_or_else(|_| Err(Error::new(ErrorKind::Internal, "an internal error")))
+            .unwrap_or_else(|error| failure_response(&error));
+        print(response);
         Ok(Exit::Done)
+    }
+}
+
+fn respond(event: HookEvent) -> Result<HookResponse> {
+    let payload = HookPayload::read();
+    match event {
+        HookEvent::SessionStart => Ok(session::session_start(&payload?)),
+        HookEvent::Stop => session::stop(&payload?),
+        HookEvent::PreCompact => Ok(session::pre_compact(&payload.unwrap_or_default())),
+    }
+}
+
+fn failure_response(error: &Error) -> HookResponse {
+    HookResponse::TellUser(format!(
+        "the hook could not do its job: {}\n\
+         The session may stop, and any run is kept as it was.",
+        error.full_text()
+    ))
+}
+
+fn print(response: HookResponse) {
+    match response {
+        HookResponse::Nothing => {}
+        HookResponse::AddContext(text) => view::out(text),
+        HookResponse::BlockStop(prompt) => {
+            view::out_json(&json!({"decision": "block", "reason": prompt}));
+        }
+        HookResponse::TellUser(text) => {
+            let message = format!("loopcraft: {text}");
+            view::out_json(&json!({"continue": true, "systemMessage": message}));
+        }
     }
 }

@@ -1,9 +1,9 @@
-//! `loopcraft list`.
+//! `loopcraft list` shows the workflows that can be run by name.
 
 use clap::Args;
 use serde::Serialize;
 
-use super::Exit;
+use super::exit::Exit;
 use crate::language::definition::{self, Library, Sources, WorkflowOrigin};
 use crate::run::Project;
 use crate::util::error::Result;
@@ -11,54 +11,55 @@ use crate::util::text;
 use crate::view;
 
 #[derive(Args)]
-pub struct List {
+pub struct ListCommand {
     /// Print JSON
     #[arg(long)]
     json: bool,
 }
 
+/// One entry of `list --json`.
 #[derive(Serialize)]
-struct Listed<'a> {
+struct ListedWorkflow<'a> {
     name: &'a str,
     origin: WorkflowOrigin,
     file: &'a str,
     description: String,
 }
 
-impl List {
+impl ListCommand {
     pub fn execute(self) -> Result<Exit> {
         let library = Library::of(&Project::root_here()?);
-        let describe = |key: &str| {
-            library
-                .read(key)
-                .ok()
-                .and_then(|source| definition::parse(key, &source).0)
-                .map(|workflow| workflow.description)
-        };
-        let listed = |(name, origin, file)| Listed {
-            name,
-            origin,
-            file,
-            description: describe(file)
-                .unwrap_or_else(|| "(unreadable; `loopcraft check` says why)".into()),
-        };
-        let workflows: Vec<Listed> = library.all().map(listed).collect();
+        let workflows: Vec<ListedWorkflow> = library
+            .all()
+            .map(|(name, origin, file)| ListedWorkflow {
+                name,
+                origin,
+                file,
+                description: description(file, &library)
+                    .unwrap_or_else(|| "(unreadable; `loopcraft check` says why)".into()),
+            })
+            .collect();
         if self.json {
             view::out_json(&workflows);
         } else {
-            view::out(view::table(
-                &workflows
-                    .iter()
-                    .map(|listed| {
-                        vec![
-                            listed.name.to_owned(),
-                            listed.origin.to_string(),
-                            text::one_line(&listed.description),
-                        ]
-                    })
-                    .collect::<Vec<_>>(),
-            ));
+            let rows: Vec<Vec<String>> = workflows.iter().map(row).collect();
+            view::out(view::table(&rows));
         }
         Ok(Exit::Done)
     }
+}
+
+/// Returns `None` if the file cannot be read or parsed.
+fn description(key: &str, library: &Library) -> Option<String> {
+    let source = library.read(key).ok()?;
+    let workflow = definition::parse(key, &source).0?;
+    Some(workflow.description)
+}
+
+fn row(workflow: &ListedWorkflow) -> Vec<String> {
+    vec![
+        workflow.name.to_owned(),
+        workflow.origin.to_string(),
+        text::one_line(&workflow.description),
+    ]
 }

@@ -1,19 +1,21 @@
-//! `loopcraft logs`.
+//! `loopcraft logs` shows what a run sent to agents and commands, and what came back.
 
 use std::time::Duration;
 
 use clap::Args;
 
-use super::Exit;
-use super::select::select;
+use super::exit::Exit;
+use super::select::select_run;
 use crate::run::Project;
 use crate::util::error::Result;
-use crate::view;
-use crate::view::logs::Printer;
-use crate::view::summary::Summary;
+use crate::view::logs::LogPrinter;
+use crate::view::summary::RunSummary;
+use crate::view::{self, OutputFormat};
+
+const FOLLOW_INTERVAL: Duration = Duration::from_millis(100);
 
 #[derive(Args)]
-pub struct Logs {
+pub struct LogsCommand {
     /// An id, the start of one, or a name [default: the latest]
     run: Option<String>,
     /// Keep printing until the run stops
@@ -24,20 +26,20 @@ pub struct Logs {
     json: bool,
 }
 
-impl Logs {
+impl LogsCommand {
     pub fn execute(self) -> Result<Exit> {
-        let folder = select(&Project::here()?, self.run.as_deref(), |_, _| true)?;
-        let mut printer = Printer::new(folder.clone(), self.json);
+        let folder = select_run(&Project::here()?, self.run.as_deref())?;
+        let mut printer = LogPrinter::new(folder.clone(), OutputFormat::json_if(self.json));
         while self.follow && folder.engine().is_some() {
-            printer.catch_up()?;
-            printer.follow();
-            std::thread::sleep(Duration::from_millis(100));
+            printer.print_new_records()?;
+            printer.print_new_output();
+            std::thread::sleep(FOLLOW_INTERVAL);
         }
-        printer.catch_up()?;
+        printer.print_new_records()?;
         printer.finish();
         if self.follow && !self.json {
-            // A killed engine writes no last event, so the journal alone may not say why the lines stopped.
-            view::err(Summary::read(&folder)?.render());
+            // A killed engine writes no last event, so the journal may not say why the run stopped.
+            view::err(RunSummary::read(&folder)?.render());
         }
         Ok(Exit::Done)
     }

@@ -1,25 +1,25 @@
-//! `loopcraft memory`.
+//! `loopcraft memory` searches or checks the vault.
 
 use clap::{Args, Subcommand};
 
-use super::Exit;
+use super::exit::Exit;
 use crate::memory::Vault;
 use crate::run::Project;
 use crate::util::error::Result;
 use crate::util::text;
-use crate::view;
+use crate::view::{self, OutputFormat};
 
 #[derive(Args)]
-pub struct Memory {
+pub struct MemoryCommand {
     #[command(subcommand)]
-    command: Command,
+    command: MemorySubcommand,
     /// Print JSON
     #[arg(long, global = true)]
     json: bool,
 }
 
 #[derive(Subcommand)]
-enum Command {
+enum MemorySubcommand {
     /// Rank the vault's notes by relevance
     Search {
         #[arg(required = true)]
@@ -32,42 +32,50 @@ enum Command {
     Check,
 }
 
-impl Memory {
+impl MemoryCommand {
     pub fn execute(self) -> Result<Exit> {
         let vault = Vault::require(&Project::here()?.root)?;
+        let format = OutputFormat::json_if(self.json);
         match self.command {
-            Command::Search { query, limit } => {
-                let hits = vault.search(&query.join(" "), limit);
-                match hits.as_slice() {
-                    _ if self.json => view::out_json(&hits),
-                    [] => view::err("no note matches"),
-                    _ => hits.iter().for_each(|hit| {
-                        view::out(format!(
-                            "{}{}\n  {}",
-                            hit.title,
-                            if hit.verified { "" } else { " (hypothesis)" },
-                            hit.path
-                        ))
-                    }),
-                }
+            MemorySubcommand::Search { query, limit } => {
+                search(&vault, &query.join(" "), limit, format);
                 Ok(Exit::Done)
             }
-            Command::Check => {
-                let flaws = vault.check();
-                if self.json {
-                    view::out_json(&flaws);
-                } else {
-                    flaws.iter().for_each(|flaw| {
-                        view::out(format!("{}: {}: {}", flaw.file, flaw.kind, flaw.message))
-                    });
-                    view::out(text::count(flaws.len(), "problem"));
-                }
-                Ok(if flaws.is_empty() {
-                    Exit::Done
-                } else {
-                    Exit::Failed
-                })
-            }
+            MemorySubcommand::Check => Ok(check(&vault, format)),
         }
+    }
+}
+
+fn search(vault: &Vault, query: &str, limit: usize, format: OutputFormat) {
+    let hits = vault.search(query, limit);
+    if format == OutputFormat::Json {
+        view::out_json(&hits);
+    } else if hits.is_empty() {
+        view::err("no note matches");
+    } else {
+        for hit in &hits {
+            let caveat = if hit.verified { "" } else { " (hypothesis)" };
+            view::out(format!("{}{caveat}\n  {}", hit.title, hit.path));
+        }
+    }
+}
+
+fn check(vault: &Vault, format: OutputFormat) -> Exit {
+    let findings = vault.check();
+    if format == OutputFormat::Json {
+        view::out_json(&findings);
+    } else {
+        for finding in &findings {
+            view::out(format!(
+                "{}: {}: {}",
+                finding.file, finding.kind, finding.message
+            ));
+        }
+        view::out(text::count(findings.len(), "problem"));
+    }
+    if findings.is_empty() {
+        Exit::Done
+    } else {
+        Exit::Failed
     }
 }

@@ -1,19 +1,19 @@
-//! `loopcraft report`.
+//! `loopcraft report` writes a run as an HTML page.
 
 use std::path::PathBuf;
 
 use clap::Args;
 use serde_json::json;
 
-use super::Exit;
-use super::select::select;
+use super::exit::Exit;
+use super::select::select_run;
 use crate::run::Project;
 use crate::util::error::Result;
 use crate::util::files;
 use crate::view;
 
 #[derive(Args)]
-pub struct Report {
+pub struct ReportCommand {
     /// An id, the start of one, or a name [default: the latest]
     run: Option<String>,
     /// Where to write it [default: report.html in the run's folder]
@@ -24,19 +24,17 @@ pub struct Report {
     json: bool,
 }
 
-impl Report {
+impl ReportCommand {
     pub fn execute(self) -> Result<Exit> {
-        let folder = select(&Project::here()?, self.run.as_deref(), |_, _| true)?;
+        let folder = select_run(&Project::here()?, self.run.as_deref())?;
         let file = self.output.unwrap_or_else(|| folder.file("report.html"));
-        files::write(&file, view::report::page(&folder)?)?;
-        let file = std::path::absolute(&file)
-            .unwrap_or(file)
-            .to_string_lossy()
-            .into_owned();
+        files::write(&file, view::report::render(&folder)?)?;
+        let file = std::path::absolute(&file).unwrap_or(file);
+        let path = file.to_string_lossy();
         if self.json {
-            view::out_json(&json!({"id": folder.id(), "file": file}));
+            view::out_json(&json!({"id": folder.id(), "file": path}));
         } else {
-            view::out(file);
+            view::out(path);
         }
         Ok(Exit::Done)
     }

@@ -1,19 +1,19 @@
-//! `loopcraft say`.
+//! `loopcraft say` sends a note to a run's next worker, or amends its task.
 
 use clap::Args;
 use serde_json::json;
 
-use super::Exit;
-use super::select::{run_and_word, select};
-use crate::engine;
+use super::exit::Exit;
+use super::select::{select_run_preferring, split_run_and_text};
 use crate::run::Project;
 use crate::util::error::Result;
-use crate::view;
+use crate::{engine, view};
 
 #[derive(Args)]
 #[command(override_usage = "loopcraft say [OPTIONS] [RUN] <TEXT>")]
-pub struct Say {
-    /// What to say, in quotes, after `--` if it starts with a dash. RUN defaults to the latest that has not ended
+pub struct SayCommand {
+    /// What to say, in quotes, after `--` if it starts with a dash. RUN defaults to the latest that
+    /// has not ended
     #[arg(required = true, value_name = "TEXT")]
     words: Vec<String>,
     /// Add it to the task or plan for good, so that judges see it too
@@ -24,24 +24,22 @@ pub struct Say {
     json: bool,
 }
 
-impl Say {
+impl SayCommand {
     pub fn execute(self) -> Result<Exit> {
-        let (run, text) = run_and_word(&self.words)?;
-        let folder = select(&Project::here()?, run, |_, status| !status.is_finished())?;
+        let (named_run, text) = split_run_and_text(&self.words)?;
+        let project = Project::here()?;
+        let folder = select_run_preferring(&project, named_run, |_, status| !status.is_finished())?;
         let file = engine::say(&folder, text, self.amend)?;
-        match (self.json, self.amend) {
-            (true, _) => {
-                view::out_json(&json!({"id": folder.id(), "file": file, "amended": self.amend}))
-            }
-            (false, true) => view::out(format!(
-                "added to {}; the next worker and judge of run {} get it",
-                view::near(&file.to_string_lossy()),
-                folder.id()
-            )),
-            (false, false) => view::out(format!(
-                "the next worker of run {} gets this note",
-                folder.id()
-            )),
+        let id = folder.id();
+        if self.json {
+            view::out_json(&json!({"id": id, "file": file, "amended": self.amend}));
+        } else if self.amend {
+            let file = view::near(&file.to_string_lossy());
+            view::out(format!(
+                "added to {file}; the next worker and judge of run {id} get it"
+            ));
+        } else {
+            view::out(format!("the next worker of run {id} gets this note"));
         }
         Ok(Exit::Done)
     }

@@ -1,15 +1,16 @@
-//! `loopcraft schema`.
+//! `loopcraft schema` prints one of the JSON Schemas, or lists them.
 
 use clap::Args;
 use strum::VariantArray;
 
-use super::Exit;
+use super::exit::Exit;
 use super::json_schemas::Name;
 use crate::util::error::Result;
+use crate::util::json;
 use crate::view;
 
 #[derive(Args)]
-pub struct Schema {
+pub struct SchemaCommand {
     /// Which one [default: list them]
     name: Option<Name>,
     /// Print it, or the list, on one line
@@ -17,16 +18,16 @@ pub struct Schema {
     json: bool,
 }
 
-impl Schema {
+impl SchemaCommand {
     pub fn execute(self) -> Result<Exit> {
         let names: Vec<String> = Name::VARIANTS.iter().map(Name::to_string).collect();
-        match (self.name, self.json) {
-            (Some(name), false) => view::out(name.text().trim_end()),
-            (Some(name), true) => {
-                view::out_json(&crate::util::json::parse(name.text()).unwrap_or_default())
+        match self.name {
+            Some(name) if self.json => {
+                view::out_json(&json::parse(name.text()).unwrap_or_default());
             }
-            (None, false) => view::out(names.join("\n")),
-            (None, true) => view::out_json(&names),
+            Some(name) => view::out(name.text().trim_end()),
+            None if self.json => view::out_json(&names),
+            None => view::out(names.join("\n")),
         }
         Ok(Exit::Done)
     }

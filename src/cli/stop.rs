@@ -1,23 +1,28 @@
-//! `loopcraft stop`.
+//! `loopcraft stop` pauses a run.
 
 use std::time::Duration;
 
 use clap::Args;
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::Exit;
-use super::select::select;
+use super::exit::Exit;
+use super::select::select_run_preferring;
+use super::worker::connect_fleet;
 use crate::engine::{self, ResumeRequest};
+use crate::journal::RunFolder;
+use crate::process;
 use crate::run::{Project, RunSnapshot, RunStatus};
 use crate::util::error::Result;
 use crate::util::files;
-use crate::view::summary::Summary;
-use crate::{process, view};
+use crate::view::summary::RunSummary;
+use crate::view::watch::{self, Volume};
+use crate::view::{self, OutputFormat};
 
-const PATIENCE: Duration = Duration::from_secs(30);
+/// How long `--now` waits for the engine to exit.
+const EXIT_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Args)]
-pub struct Stop {
+pub struct StopCommand {
     /// An id, the start of one, or a name [default: the latest that is running]
     run: Option<String>,
     /// End the current step too; it runs again on resume
@@ -28,40 +33,46 @@ pub struct Stop {
     json: bool,
 }
 
-impl Stop {
+impl StopCommand {
     pub fn execute(self) -> Result<Exit> {
-        let folder = select(&Project::here()?, self.run.as_deref(), |ledger, status| {
-            status == RunStatus::Running || ledger.handover.is_some()
+        let project = Project::here()?;
+        let folder = select_run_preferring(&project, self.run.as_deref(), |run, status| {
+            status == RunStatus::Running || run.handover.is_some()
         })?;
-        match folder.engine() {
-            None if RunSnapshot::read(&folder)?.handover.is_some() => {
-                engine::resume(
-                    &folder,
-                    ResumeRequest {
-                        then_pause: true,
-                        ..ResumeRequest::default()
-                    },
-                    view::watch::observer(view::watch::Volume::Normal),
-                    super::worker::hire,
-                )?;
-            }
-            None => view::err(format!("run {} is not running", folder.id())),
-            Some(engine) => {
-                files::write(&folder.stop_request(), "")?;
-                // The lock is held, so this id is still the engine's.
-                match Pid::from_raw(engine.max(0))
-                    .filter(|_| self.now)
-                    .map(|pid| kill_process(pid, Signal::TERM))
-                {
-                    Some(Ok(())) => drop(process::nap(PATIENCE, || folder.engine().is_none())),
-                    _ => view::err(format!(
-                        "run {} will pause after its current step",
-                        folder.id()
-                    )),
-                }
-            }
+        if let Some(process_id) = folder.engine() {
+            self.stop_engine(&folder, process_id)?;
+        } else if RunSnapshot::read(&folder)?.handover.is_some() {
+            pause_without_engine(&folder)?;
+        } else {
+            view::err(format!("run {} is not running", folder.id()));
         }
-        super::status::print(&Summary::read(&folder)?, self.json);
+        RunSummary::read(&folder)?.print(OutputFormat::json_if(self.json));
         Ok(Exit::Done)
     }
+
+    fn stop_engine(&self, folder: &RunFolder, process_id: i32) -> Result<()> {
+        files::write(&folder.stop_request(), "")?;
+        // The run's lock is held, so the process id still belongs to the engine.
+        if self.now
+            && let Some(engine) = Pid::from_raw(process_id.max(0))
+            && kill_process(engine, Signal::TERM).is_ok()
+        {
+            process::nap(EXIT_TIMEOUT, || folder.engine().is_none());
+        } else {
+            let id = folder.id();
+            view::err(format!("run {id} will pause after its current step"));
+        }
+        Ok(())
+    }
+}
+
+/// A run that waits for its session has no engine to ask, so this starts one that only pauses it.
+fn pause_without_engine(folder: &RunFolder) -> Result<()> {
+    let request = ResumeRequest {
+        then_pause: true,
+        ..ResumeRequest::default()
+    };
+    let observer = watch::observer(Volume::Normal);
+    engine::resume(folder, request, observer, connect_fleet)?;
+    Ok(())
 }

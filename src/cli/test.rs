@@ -1,22 +1,26 @@
-//! `loopcraft test`.
+//! `loopcraft test` runs the cases of workflows in the simulator.
+
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use serde_json::json;
 
-use super::Exit;
+use super::exit::Exit;
 use crate::config::WORKFLOWS_FOLDER;
-use crate::engine;
 use crate::language::definition::{
     self, Library, LocatedDiagnostic, Sources, TEST_SUFFIX, WorkflowOrigin, tests_of,
 };
 use crate::run::Project;
 use crate::simulate::Suite;
-use crate::util::error::{Error, Result};
+use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::{files, text};
-use crate::view;
+use crate::{engine, view};
+
+/// Likely misspellings of [`TEST_SUFFIX`].
+const WRONG_TEST_SUFFIXES: [&str; 4] = [".test.yml", ".tests.yaml", "_test.yaml", ".test.kdl"];
 
 #[derive(Args)]
-pub struct Test {
+pub struct TestCommand {
     /// Workflows, by path or name, or their NAME.test.yaml files [default: all of the project's]
     files: Vec<String>,
     /// Also fail if a transition is taken by no case
@@ -27,133 +31,140 @@ pub struct Test {
     json: bool,
 }
 
-/// Of a workflow, and of the files that are its own.
-fn tests_under(key: &str, library: &Library) -> Result<Vec<String>> {
-    let bundle = definition::load(key, library)?.bundle;
-    let is_built_in = |key: &str| definition::builtin_path(key).is_some();
-    let own = Library::own_files(&bundle)
-        .into_iter()
-        .filter(|own| is_built_in(own) == is_built_in(key));
-    Ok(own
-        .map(tests_of)
-        .filter(|tests| library.has(tests))
-        .collect())
-}
-
-fn no_tests(what: &str) -> Error {
-    Error::untyped(format!("{what} has no tests"))
-        .hint(format!("Write NAME{TEST_SUFFIX} beside the workflow, with `cases: [{{ inputs: {{}}, ending: done }}]`."))
-}
-
-impl Test {
-    fn find(&self, project: &Project, library: &Library) -> Result<Vec<String>> {
-        let (mut found, in_project) = (
-            Vec::new(),
-            files::walk(&project.root.join(WORKFLOWS_FOLDER)),
-        );
-        let is_misnamed = |file: &&std::path::PathBuf| {
-            [".test.yml", ".tests.yaml", "_test.yaml", ".test.kdl"]
-                .iter()
-                .any(|end| file.to_string_lossy().ends_with(end))
-        };
-        let is_workflow = |file: &&std::path::PathBuf| {
-            files::read_text(file).is_ok_and(|text| !text.contains("cases"))
-        };
-        if let Some(file) = in_project
-            .iter()
-            .filter(is_misnamed)
-            .find(|file| !is_workflow(file))
-        {
-            return Err(Error::untyped(format!(
-                "the cases in {} would not be run",
-                view::near(&file.to_string_lossy())
-            ))
-            .hint(format!("Name the file NAME{TEST_SUFFIX}.")));
-        }
-        for file in &self.files {
-            let key = library.find(file)?;
-            let tests = if key.ends_with(TEST_SUFFIX) {
-                vec![key]
-            } else {
-                tests_under(&key, library)?
-            };
-            found.extend(
-                Some(tests)
-                    .filter(|tests| !tests.is_empty())
-                    .ok_or_else(|| no_tests(file))?,
-            );
-        }
-        if self.files.is_empty() {
-            let own = in_project.iter().map(|file| file.display().to_string());
-            found.extend(own.filter(|file| file.ends_with(TEST_SUFFIX)));
-            if found.is_empty()
-                && library
-                    .all()
-                    .any(|(_, origin, _)| origin == WorkflowOrigin::Project)
-            {
-                return Err(no_tests(WORKFLOWS_FOLDER));
-            }
-        }
-        if found.is_empty() {
-            found = library
-                .all()
-                .map(|(_, _, key)| tests_under(key, library))
-                .collect::<Result<Vec<_>>>()?
-                .concat();
-        }
-        found.sort();
-        found.dedup();
-        Ok(found)
-    }
-
+impl TestCommand {
     pub fn execute(self) -> Result<Exit> {
         let project = Project::here()?;
         let library = Library::of(&project.root);
-        let (mut suites, mut findings) = (Vec::new(), Vec::<LocatedDiagnostic>::new());
-        for file in self.find(&project, &library)? {
+        let mut suites = Vec::new();
+        let mut findings: Vec<LocatedDiagnostic> = Vec::new();
+        for file in self.test_files(&project, &library)? {
             let report = engine::compile(&library.tested_by(&file)?, &library)?;
-            match report
-                .program
-                .map(|program| Ok(Suite::run(&program, &file, &library.read(&file)?)))
-                .transpose()?
-            {
-                None => findings.extend(report.findings),
-                Some(Err(mistakes)) => findings.extend(mistakes),
-                Some(Ok(suite)) => suites.push(suite),
+            let Some(program) = report.program else {
+                findings.extend(report.findings);
+                continue;
+            };
+            match Suite::run(&program, &file, &library.read(&file)?) {
+                Ok(suite) => suites.push(suite),
+                Err(mistakes) => findings.extend(mistakes),
             }
         }
-        let cases = || suites.iter().flat_map(|suite| &suite.cases);
-        let (failed, untaken) = (
-            cases().filter(|case| !case.failures.is_empty()).count(),
-            suites.iter().map(|suite| suite.untaken.len()).sum(),
-        );
-        let exit = match () {
-            () if !findings.is_empty() => Exit::Usage,
-            () if failed > 0 || (self.strict && untaken > 0) => Exit::Failed,
-            () => Exit::Done,
+
+        let cases = suites.iter().flat_map(|suite| &suite.cases);
+        let passed = cases.clone().filter(|case| case.failures.is_empty());
+        let passed = passed.count();
+        let failed = cases.count() - passed;
+        let untaken: usize = suites.iter().map(|suite| suite.untaken.len()).sum();
+        let exit = if !findings.is_empty() {
+            Exit::Usage
+        } else if failed > 0 || (self.strict && untaken > 0) {
+            Exit::Failed
+        } else {
+            Exit::Done
         };
+
         if self.json {
-            view::out_json(
-                &json!({"ok": exit == Exit::Done, "suites": suites, "findings": findings}),
-            );
+            let ok = exit == Exit::Done;
+            view::out_json(&json!({"ok": ok, "suites": suites, "findings": findings}));
             return Ok(exit);
         }
-        findings
-            .iter()
-            .for_each(|finding| view::err(view::findings::render(finding)));
-        suites.iter().for_each(print);
+        view::findings::print(&findings);
+        for suite in &suites {
+            print_suite(suite);
+        }
         if !suites.is_empty() {
             view::out(format!(
                 "{} passed, {failed} failed; {} not taken",
-                text::count(cases().count() - failed, "case"),
+                text::count(passed, "case"),
                 text::count(untaken, "transition")
             ));
         }
         Ok(exit)
     }
+
+    /// Returns the keys of the test files to run, in order.
+    fn test_files(&self, project: &Project, library: &Library) -> Result<Vec<String>> {
+        let project_files = files::walk(&project.root.join(WORKFLOWS_FOLDER));
+        if let Some(file) = project_files.iter().find(|file| is_misnamed_test(file)) {
+            let file = view::near(&file.to_string_lossy());
+            let message = format!("the cases in {file} would not be run");
+            let hint = format!("Name the file NAME{TEST_SUFFIX}.");
+            return Err(Error::new(ErrorKind::Config, message).hint(hint));
+        }
+        let mut tests = if self.files.is_empty() {
+            default_test_files(&project_files, library)?
+        } else {
+            named_test_files(&self.files, library)?
+        };
+        tests.sort();
+        tests.dedup();
+        Ok(tests)
+    }
 }
 
-fn print(suite: &Suite) {
+/// A workflow may have such a name too, so a file that does not mention cases is let through.
+fn is_misnamed_test(file: &Path) -> bool {
+    let name = file.to_string_lossy();
+    let has_wrong_suffix = WRONG_TEST_SUFFIXES.iter().any(|end| name.ends_with(end));
+    has_wrong_suffix && !files::read_text(file).is_ok_and(|text| !text.contains("cases"))
+}
+
+fn named_test_files(names: &[String], library: &Library) -> Result<Vec<String>> {
+    let mut tests = Vec::new();
+    for name in names {
+        let key = library.find(name)?;
+        if key.ends_with(TEST_SUFFIX) {
+            tests.push(key);
+            continue;
+        }
+        let of_workflow = test_files_of_workflow(&key, library)?;
+        if of_workflow.is_empty() {
+            return Err(no_tests_error(name));
+        }
+        tests.extend(of_workflow);
+    }
+    Ok(tests)
+}
+
+/// Returns the project's test files. For a project with no workflow, it returns the library's.
+fn default_test_files(project_files: &[PathBuf], library: &Library) -> Result<Vec<String>> {
+    let mut tests: Vec<String> = project_files
+        .iter()
+        .map(|file| file.display().to_string())
+        .filter(|file| file.ends_with(TEST_SUFFIX))
+        .collect();
+    if !tests.is_empty() {
+        return Ok(tests);
+    }
+    let mut origins = library.all().map(|(_, origin, _)| origin);
+    if origins.any(|origin| origin == WorkflowOrigin::Project) {
+        return Err(no_tests_error(WORKFLOWS_FOLDER));
+    }
+    for (_, _, key) in library.all() {
+        tests.extend(test_files_of_workflow(key, library)?);
+    }
+    Ok(tests)
+}
+
+/// Returns the test files of a workflow, and of the files that it calls and that belong to it.
+fn test_files_of_workflow(key: &str, library: &Library) -> Result<Vec<String>> {
+    let bundle = definition::load(key, library)?.bundle;
+    let is_built_in = |key: &str| definition::builtin_path(key).is_some();
+    Ok(Library::own_files(&bundle)
+        .into_iter()
+        .filter(|file| is_built_in(file) == is_built_in(key))
+        .map(tests_of)
+        .filter(|tests| library.has(tests))
+        .collect())
+}
+
+fn no_tests_error(name: &str) -> Error {
+    Error::new(ErrorKind::NotFound, format!("{name} has no tests")).hint(format!(
+        "Write NAME{TEST_SUFFIX} beside the workflow, \
+         with `cases: [{{ inputs: {{}}, ending: done }}]`."
+    ))
+}
+
+fn print_suite(suite: &Suite) {
     let file = view::near(&suite.file);
     view::out(format!(
         "{file}: {} of {} taken",
@@ -161,20 +172,15 @@ fn print(suite: &Suite) {
         text::count(suite.transitions, "transition")
     ));
     for case in &suite.cases {
-        view::out(match case.failures.as_slice() {
-            [] => format!("  ✓ {}", case.name),
-            failures => {
-                format!(
-                    "  ✗ {} ({file}:{})\n{}",
-                    case.name,
-                    case.line,
-                    text::indent(&failures.join("\n"), "      ")
-                )
-            }
-        });
+        let name = &case.name;
+        if case.failures.is_empty() {
+            view::out(format!("  ✓ {name}"));
+        } else {
+            let failures = text::indent(&case.failures.join("\n"), "      ");
+            view::out(format!("  ✗ {name} ({file}:{})\n{failures}", case.line));
+        }
     }
-    suite
-        .untaken
-        .iter()
-        .for_each(|way| view::out(format!("  not taken: {way}")));
+    for transition in &suite.untaken {
+        view::out(format!("  not taken: {transition}"));
+    }
 }

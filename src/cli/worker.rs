@@ -1,55 +1,62 @@
-//! `loopcraft worker`, and the one place that knows whether this build has a fleet.
+//! `loopcraft worker` serves a fleet. Only this file knows whether the build can use a fleet.
 
 use clap::Args;
 
-use super::Exit;
+use super::exit::Exit;
 use crate::engine::{FleetOptions, ItemExecutor};
+#[cfg(feature = "temporal")]
+use crate::fleet::{Coordinator, serve};
 use crate::run::Project;
 use crate::util::error::Result;
+#[cfg(not(feature = "temporal"))]
+use crate::util::error::{Error, ErrorKind};
 
 #[derive(Args)]
-pub struct Worker {
+pub struct WorkerCommand {
     /// The Temporal server [default: TEMPORAL_ADDRESS]
     #[arg(long, value_name = "ADDRESS")]
     temporal: Option<String>,
     /// Items to work on at once
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..))]
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..))]
     slots: u16,
     /// The git remote through which code and journals travel [default: the one that each run names]
     #[arg(long, value_name = "REMOTE")]
     exchange: Option<String>,
 }
 
-impl Worker {
+impl WorkerCommand {
     pub fn execute(self) -> Result<Exit> {
-        serve(
-            &FleetOptions {
-                address: self.temporal.unwrap_or_default(),
-                exchange: self.exchange,
-            },
-            self.slots.into(),
-        )
-        .map(|()| Exit::Done)
+        let options = FleetOptions {
+            address: self.temporal.unwrap_or_default(),
+            exchange: self.exchange,
+        };
+        serve(&options, self.slots.into())?;
+        Ok(Exit::Done)
     }
 }
 
+/// Returns the executor that sends a run's items to a fleet. The engine is given this function,
+/// because it may not import the fleet.
 #[cfg(feature = "temporal")]
-use crate::fleet::serve;
-
-#[cfg(feature = "temporal")]
-pub fn hire(fleet: &FleetOptions, project: &Project) -> Result<Box<dyn ItemExecutor>> {
-    Ok(Box::new(crate::fleet::Coordinator::new(fleet, project)?))
+pub fn connect_fleet(options: &FleetOptions, project: &Project) -> Result<Box<dyn ItemExecutor>> {
+    Ok(Box::new(Coordinator::new(options, project)?))
 }
 
 #[cfg(not(feature = "temporal"))]
-fn serve<T>(_: &FleetOptions, _: usize) -> Result<T> {
-    Err(crate::util::error::Error::untyped(
-        "this loopcraft was built without the `temporal` feature, which a fleet needs",
-    )
-    .hint("In a checkout of loopcraft, run: cargo install --locked --features temporal --path ."))
+pub fn connect_fleet(_: &FleetOptions, _: &Project) -> Result<Box<dyn ItemExecutor>> {
+    Err(built_without_fleet())
 }
 
 #[cfg(not(feature = "temporal"))]
-pub fn hire(fleet: &FleetOptions, _: &Project) -> Result<Box<dyn ItemExecutor>> {
-    serve(fleet, 0)
+fn serve(_: &FleetOptions, _slots: usize) -> Result<()> {
+    Err(built_without_fleet())
+}
+
+#[cfg(not(feature = "temporal"))]
+fn built_without_fleet() -> Error {
+    let message = "this loopcraft was built without the `temporal` feature, which a fleet needs";
+    let hint = "In a checkout of loopcraft, run: \
+                cargo install --locked --features temporal --path .";
+    Error::new(ErrorKind::Usage, message).hint(hint)
 }

@@ -1,27 +1,30 @@
-//! `loopcraft demo`: the real engine, git and tests, with a shell script in place of the agent.
+//! `loopcraft demo` runs the real engine, git and tests, with a shell script in place of the agent.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 
-use super::{Exit, run};
+use super::exit::Exit;
+use super::{init, run};
 use crate::git::Git;
 use crate::language::definition::Library;
 use crate::run::Project;
-use crate::util::error::{Error, IoContext, Result};
+use crate::util::error::{Error, ErrorKind, IoContext, Result};
 use crate::util::files;
 use crate::view;
 
 const TASK: &str = "Reject empty emails at signup";
-const FILES: [(&str, &str); 5] = [
+/// The path and the content of each file in the scratch repository.
+const FILES: [(&str, &str); 6] = [
     ("signup.sh", include_str!("signup.sh")),
     ("test.sh", include_str!("test.sh")),
     (".loop/stand-in.sh", include_str!("stand-in.sh")),
     (".loop/rubrics/code.md", include_str!("rubric.md")),
     (".loop/config.json", include_str!("config.json")),
+    (".loop/.gitignore", init::IGNORED),
 ];
-/// The user's own signing and hooks are not for a scratch repository.
-const SETTINGS: [(&str, &str); 5] = [
+/// These keep the user's own identity, signing and hooks out of the scratch repository.
+const GIT_CONFIG: [(&str, &str); 5] = [
     ("user.name", "loopcraft demo"),
     ("user.email", "demo@example.invalid"),
     ("commit.gpgsign", "false"),
@@ -30,7 +33,7 @@ const SETTINGS: [(&str, &str); 5] = [
 ];
 
 #[derive(Args)]
-pub struct Demo {
+pub struct DemoCommand {
     /// A new or empty folder [default: a temporary one]
     dir: Option<PathBuf>,
     /// End with the run's status as one line of JSON
@@ -38,62 +41,66 @@ pub struct Demo {
     json: bool,
 }
 
-impl Demo {
+impl DemoCommand {
     pub fn execute(self) -> Result<Exit> {
-        let folder = match self.dir {
-            Some(dir) if !files::entries(&dir).is_empty() => {
-                return Err(Error::untyped(format!("{} is not empty", dir.display()))
-                    .hint("Name a new folder, or none."));
-            }
-            Some(dir) => dir,
-            None => tempfile::Builder::new()
-                .prefix("loopcraft-demo-")
-                .tempdir()
-                .cannot("create", "a temporary folder")?
-                .keep(),
-        };
-        for (name, text) in FILES
-            .into_iter()
-            .chain([(".loop/.gitignore", super::init::IGNORED)])
-        {
-            files::write(&folder.join(name), text)?;
+        let folder = empty_folder(self.dir)?;
+        for (path, content) in FILES {
+            files::write(&folder.join(path), content)?;
         }
         let folder = folder.canonicalize().cannot("read", &folder)?;
-        let git = Git::at(&folder);
-        git.write(&["init", "--quiet", "--template=", "--initial-branch=main"])?;
-        for (key, value) in SETTINGS {
-            git.write(&["config", key, value])?;
-        }
-        git.write(&["add", "--all", "--force"])?;
-        git.write(&["commit", "--quiet", "--message", "Add signup"])?;
+        let git = create_repository(&folder)?;
 
         view::err(format!("A scratch repository is in {}.", folder.display()));
         view::err(
-            "The engine, git and the tests are real. The agent is a scripted stand-in (.loop/stand-in.sh), not a model.",
+            "The engine, git and the tests are real. \
+             The agent is a scripted stand-in (.loop/stand-in.sh), not a model.",
         );
         view::err(format!("\n$ loopcraft run task \"{TASK}\""));
-        let words = [TASK]
-            .into_iter()
-            .chain(self.json.then_some("--json"))
-            .map(str::to_owned)
-            .collect();
-        let exit = run::run(
-            Project::around(&folder)?,
-            &Library::of(&folder),
-            "builtin:task.yaml",
-            words,
-        )?;
+        let mut words = vec![TASK.to_owned()];
+        if self.json {
+            words.push("--json".into());
+        }
+        let project = Project::around(&folder)?;
+        let exit = run::run_workflow(project, &Library::of(&folder), "builtin:task.yaml", words)?;
         if !self.json && exit == Exit::Done {
-            view::out(format!(
-                "\n$ git show --stat\n{}",
-                git.read(&["show", "--stat", "--no-color", "--no-show-signature"])?
-            ));
-            let place = folder.to_string_lossy();
-            view::out(format!(
-                "\nThe agent was a scripted stand-in. To see each prompt and verdict:\n  cd {} && loopcraft report",
-                shlex::try_quote(&place).unwrap_or_default()
-            ));
+            print_commit_and_next_step(&git, &folder)?;
         }
         Ok(exit)
     }
+}
+
+/// Returns the folder that the user named, which must be empty, or else a new temporary one.
+fn empty_folder(named: Option<PathBuf>) -> Result<PathBuf> {
+    let Some(folder) = named else {
+        let temporary = tempfile::Builder::new().prefix("loopcraft-demo-").tempdir();
+        return Ok(temporary.cannot("create", "a temporary folder")?.keep());
+    };
+    if !files::entries(&folder).is_empty() {
+        let message = format!("{} is not empty", folder.display());
+        return Err(Error::new(ErrorKind::Usage, message).hint("Name a new folder, or none."));
+    }
+    Ok(folder)
+}
+
+fn create_repository(folder: &Path) -> Result<Git> {
+    let git = Git::at(folder);
+    git.write(&["init", "--quiet", "--template=", "--initial-branch=main"])?;
+    for (key, value) in GIT_CONFIG {
+        git.write(&["config", key, value])?;
+    }
+    git.write(&["add", "--all", "--force"])?;
+    git.write(&["commit", "--quiet", "--message", "Add signup"])?;
+    Ok(git)
+}
+
+fn print_commit_and_next_step(git: &Git, folder: &Path) -> Result<()> {
+    let commit = git.read(&["show", "--stat", "--no-color", "--no-show-signature"])?;
+    view::out(format!("\n$ git show --stat\n{commit}"));
+    let folder = folder.to_string_lossy();
+    let quoted_folder = shlex::try_quote(&folder).unwrap_or_default();
+    view::out(format!(
+        "\nThe agent was a scripted stand-in. To see each prompt and verdict:\n  \
+         cd {quoted_folder} && loopcraft report"
+    ));
+    Ok(())
 }

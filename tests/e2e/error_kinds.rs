@@ -1,0 +1,180 @@
+//! With `--json`, an error is an object on stdout that has a kind, and a pause has a kind too.
+
+use serde_json::{Value, json};
+
+use crate::sandbox::{Ran, Sandbox, assert_has, assert_lacks, eventually};
+
+const ASKS: &str = "states: [{name: a, ask: Go on?, choices: [go, quit], on: {quit: failed}}]";
+const PAUSES: &str = "states: [{name: a, use: pause}]";
+const CALLS_AGAIN: &str = "
+states: [{name: work, agent: Go, readonly: true, max: 5, on: {ok: work, exhausted: done}}]";
+
+/// Checks that the command failed with one JSON object of this kind on stdout, and returns it.
+#[track_caller]
+fn assert_error(ran: Ran, kind: &str) -> Value {
+    let ran = ran.exits(2);
+    assert_eq!(ran.stdout.lines().count(), 1, "{}", ran.all());
+    assert_lacks(&ran.stderr, "\"kind\"");
+    let error = ran.json()["error"].clone();
+    assert_eq!(error["kind"], kind, "{}", ran.all());
+    assert_has(&ran.stderr, "error");
+    error
+}
+
+/// Checks the pause's kind in the output of the command that paused, of `status` and of `runs`.
+#[track_caller]
+fn assert_paused(sandbox: &Sandbox, ran: Ran, kind: &str) {
+    assert_eq!(ran.exits(3).json()["pause_kind"], kind);
+    assert_eq!(sandbox.status()["pause_kind"], kind);
+    let runs = sandbox.run(&["runs", "--json"]).json();
+    assert_eq!(runs[0]["pause_kind"], kind);
+}
+
+#[test]
+fn an_error_is_printed_as_json_besides_its_text() {
+    let sandbox = Sandbox::new();
+    let as_text = sandbox.run(&["status", "zz"]).exits(2);
+    assert_eq!(as_text.stdout, "");
+    let as_json = sandbox.run(&["status", "zz", "--json"]);
+    assert_eq!(as_json.stderr, as_text.stderr);
+    assert_eq!(
+        assert_error(as_json, "not_found"),
+        json!({
+            "kind": "not_found",
+            "message": "there is no run `zz`",
+            "hint": "`loopcraft runs` lists them.",
+        })
+    );
+}
+
+#[test]
+fn run_and_resume_give_their_errors_before_and_after_they_parse_their_flags() {
+    let sandbox = Sandbox::project();
+    assert_error(sandbox.run(&["run", "--json"]), "usage");
+    assert_error(sandbox.task(&["--json", "--exchange", "x"]), "usage");
+    let missing_file = ["run", "task", "--task-file", "nope.md", "--json"];
+    assert_error(sandbox.run(&missing_file), "not_found");
+    assert_error(sandbox.run(&["resume", "--json"]), "not_found");
+}
+
+#[test]
+fn a_workflow_with_a_mistake_gives_its_first_error() {
+    let sandbox = Sandbox::new();
+    sandbox.write("bad.yaml", "states: [{name: a, rnu: x}]");
+    for command in ["run", "graph"] {
+        let error = assert_error(sandbox.run(&[command, "bad.yaml", "--json"]), "workflow");
+        assert_has(error["message"].as_str().unwrap(), "bad.yaml:1:");
+    }
+}
+
+#[test]
+fn the_errors_of_the_flag_parser_are_usage_errors() {
+    let sandbox = Sandbox::project();
+    for command in [&["status"][..], &["resume"], &["run", "task", "Go"]] {
+        let ran = sandbox.run(&[command, &["--bogus", "--json"]].concat());
+        let error = assert_error(ran, "usage");
+        assert_eq!(error["message"], "unexpected argument '--bogus' found");
+        assert_has(error["hint"].as_str().unwrap(), "--help");
+    }
+    let help = sandbox.run(&["status", "--json", "--help"]).exits(0);
+    assert_lacks(&help.stdout, "\"error\"");
+}
+
+#[test]
+fn a_secret_in_an_error_is_masked() {
+    let mut sandbox = Sandbox::new();
+    let secret = "s3cr3t-value";
+    sandbox.env.push(("API_TOKEN".into(), secret.into()));
+    let error = assert_error(sandbox.run(&["status", secret, "--json"]), "not_found");
+    assert_eq!(error["message"], "there is no run `[masked:API_TOKEN]`");
+    let error = assert_error(sandbox.run(&["runs", secret, "--json"]), "usage");
+    assert_lacks(&error.to_string(), secret);
+}
+
+#[test]
+fn a_refusal_in_the_background_reaches_the_command_that_detached() {
+    let sandbox = Sandbox::new();
+    sandbox.flow(ASKS, &[]).exits(3);
+    let in_foreground = sandbox.run(&["answer", "maybe", "--json"]);
+    let detached = sandbox.run(&["answer", "maybe", "--json", "--detach"]);
+    assert_eq!(detached.stderr, in_foreground.stderr);
+    assert_eq!(detached.stdout, in_foreground.stdout);
+    assert_error(detached, "usage");
+
+    let retry = sandbox.run(&["resume", "--retry", "--detach", "--json"]);
+    let error = assert_error(retry, "usage");
+    assert_has(error["message"].as_str().unwrap(), "--retry");
+
+    let answered = sandbox.run(&["answer", "go", "--json", "--detach"]);
+    assert_eq!(answered.exits(0).json().get("error"), None);
+    eventually("the run to end", || sandbox.status()["status"] == "done");
+}
+
+#[test]
+fn a_command_that_fails_with_a_result_prints_only_the_result() {
+    let sandbox = Sandbox::new();
+    sandbox.write("bad.yaml", "states: [{name: a, rnu: x}]");
+    let checked = sandbox.run(&["check", "bad.yaml", "--json"]).exits(2);
+    assert_eq!(checked.stdout.lines().count(), 1);
+    assert_eq!(checked.json()["ok"], false);
+}
+
+#[test]
+fn hooks_and_adapters_keep_their_protocols() {
+    let sandbox = Sandbox::new();
+    for words in [["hook", "stop", "--json"], ["adapter", "bogus", "--json"]] {
+        assert_eq!(sandbox.run(&words).exits(2).stdout, "");
+    }
+}
+
+#[test]
+fn a_run_has_a_pause_kind_only_while_it_is_paused() {
+    let sandbox = Sandbox::new();
+    assert_paused(
+        &sandbox,
+        sandbox.flow(PAUSES, &["--json"]),
+        "workflow_pause",
+    );
+    let done = sandbox.run(&["resume", "--json"]).exits(0).json();
+    assert_eq!(done.get("pause_kind"), Some(&Value::Null));
+}
+
+#[test]
+fn a_stopped_run_says_so() {
+    let sandbox = Sandbox::new();
+    let flow = "states: [{name: a, run: '\"$LOOPCRAFT\" stop'}, {name: b, run: 'true'}]";
+    assert_paused(&sandbox, sandbox.flow(flow, &["--json"]), "stopped");
+}
+
+#[test]
+fn each_budget_has_its_own_kind_and_names_its_flag() {
+    let reply = json!({
+        "type": "result",
+        "subtype": "success",
+        "is_error": false,
+        "num_turns": 1,
+        "result": "ok",
+        "total_cost_usd": 0.5,
+        "usage": {"input_tokens": 90, "output_tokens": 10},
+    });
+    let sleeps = "states: [{name: a, run: sleep 600}]";
+    for (flow, flag, limit, kind) in [
+        (sleeps, "--max-time", "1s", "time_budget"),
+        (CALLS_AGAIN, "--max-cost", "0.5", "cost_budget"),
+        (CALLS_AGAIN, "--max-tokens", "100", "token_budget"),
+        (CALLS_AGAIN, "--max-agent-calls", "1", "call_budget"),
+    ] {
+        let sandbox = Sandbox::project();
+        sandbox.agent("claude", &format!("echo '{reply}'"));
+        let ran = sandbox.flow(flow, &["--worker", "claude", flag, limit, "--json"]);
+        assert_has(&ran.stderr, &format!(" {flag} MORE"));
+        assert_paused(&sandbox, ran, kind);
+    }
+}
+
+#[test]
+fn a_missing_program_pauses_the_run_with_its_kind() {
+    let sandbox = Sandbox::project();
+    sandbox.config(json!({"gates": ["no-such-program --check"]}));
+    assert_paused(&sandbox, sandbox.task(&["--json"]), "missing_program");
+}
