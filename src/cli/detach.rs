@@ -16,7 +16,7 @@ use crate::view::summary::RunSummary;
 use crate::view::{self, OutputFormat};
 
 /// The hidden command that runs another command, and saves its error in a run's folder.
-pub const DETACHED_COMMAND: &str = "__detached";
+pub const DETACHED_COMMAND: &str = "__engine";
 /// How long `--detach` waits to see whether the workflow refuses its inputs.
 const REFUSAL_TIMEOUT: Duration = Duration::from_secs(2);
 const POLL_INTERVAL: Duration = Duration::from_millis(10);

@@ -2,9 +2,11 @@
 
 use serde_json::{Value, json};
 
+use crate::backlog::{backlog, with_items};
 use crate::sandbox::{Ran, Sandbox, assert_has, assert_lacks, eventually};
 
-const ASKS: &str = "states: [{name: a, ask: Go on?, choices: [go, quit], on: {quit: failed}}]";
+const ASKS: &str = "
+states: [{name: a, ask: Go on?, choices: [go, quit], on: {go: done, quit: failed}}]";
 const PAUSES: &str = "states: [{name: a, use: pause}]";
 const CALLS_AGAIN: &str = "
 states: [{name: work, agent: Go, readonly: true, max: 5, on: {ok: work, exhausted: done}}]";
@@ -169,6 +171,17 @@ fn each_budget_has_its_own_kind_and_names_its_flag() {
         let ran = sandbox.flow(flow, &["--worker", "claude", flag, limit, "--json"]);
         assert_has(&ran.stderr, &format!(" {flag} MORE"));
         assert_paused(&sandbox, ran, kind);
+    }
+}
+
+#[test]
+fn a_budget_that_is_used_up_inside_an_item_keeps_its_kind() {
+    for parallel in ["1", "2"] {
+        let sandbox = with_items(&["Make a", "Make b"], json!({}));
+        let flags = ["--parallel", parallel, "--max-agent-calls", "2", "--json"];
+        let ran = backlog(&sandbox, &flags);
+        assert_has(&ran.stderr, " --max-agent-calls MORE");
+        assert_paused(&sandbox, ran, "call_budget");
     }
 }
 
