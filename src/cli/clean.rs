@@ -8,6 +8,7 @@ use crate::journal::RunFolder;
 use crate::run::{Project, RunSnapshot, RunStatus};
 use crate::util::error::Result;
 use crate::util::files;
+use crate::workspace::Removal;
 use crate::workspace::saved_refs;
 use crate::{engine, view};
 
@@ -74,17 +75,17 @@ impl CleanCommand {
             let unfinished_run = runs.iter().find(|run| {
                 !run.status.is_finished() && run.snapshot.start.workdir.starts_with(&worktree.path)
             });
-            let reason_to_keep = match unfinished_run {
-                Some(run) => Some(format!("run {} is {}", run.folder.id(), run.status)),
+            let removal = match unfinished_run {
+                Some(run) => Removal::Kept(format!("run {} is {}", run.folder.id(), run.status)),
                 None => {
                     let work = &latest_run.snapshot.work;
                     engine::remove_if_saved(project, worktree, work, self.dry_run)?
                 }
             };
             let path = worktree.path.display().to_string();
-            match reason_to_keep {
-                Some(reason) => report.kept.push(KeptWorktree { path, reason }),
-                None => report.removed.push(path),
+            match removal {
+                Removal::Kept(reason) => report.kept.push(KeptWorktree { path, reason }),
+                Removal::Removed => report.removed.push(path),
             }
         }
         Ok(())

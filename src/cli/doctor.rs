@@ -8,11 +8,11 @@ use clap::Args;
 use serde::Serialize;
 use serde_json::json;
 
-use crate::language::parse_config;
 use super::Exit;
 use crate::config::{AgentSpec, CONFIG_FILE, Config, Provider};
 use crate::engine::{self, Overrides, PinnedFiles};
 use crate::language::definition::{Bundle, Library, WORKER_ROLE, WorkflowOrigin};
+use crate::language::parse_config;
 use crate::process::{self, LaunchSpec, Launcher, ProcessEnd, ProcessResult, Supervisor};
 use crate::run::{self, Project};
 use crate::util::error::{Error, ErrorKind, IoContext, Result};
@@ -156,7 +156,8 @@ impl SetupChecker<'_> {
             timeout,
             idle: timeout,
             log: self.scratch.join("log"),
-            is_shielded: false, may_change_files: true,
+            is_shielded: false,
+            may_change_files: true,
         };
         self.supervisor.run(&launch, None).ok()
     }

@@ -63,10 +63,7 @@ impl EngineFlags {
     fn agent_arguments(&self) -> Vec<Arg> {
         let mut arguments = Vec::new();
         for role in [WORKER_ROLE, JUDGE_ROLE] {
-            let help = format!(
-                "The {role}: claude[:MODEL], codex[:MODEL], gemini[:MODEL] or cmd:COMMAND; \
-                 repeat for fallbacks"
-            );
+            let help = format!("The {role}: {}; repeat for fallbacks", AgentSpec::syntax());
             arguments.push(
                 option(role, "SPEC", &help)
                     .action(ArgAction::Append)
@@ -74,7 +71,7 @@ impl EngineFlags {
             );
         }
         for role in &self.roles {
-            let provider_help = format!("The {role}'s CLI: claude, codex or gemini");
+            let provider_help = format!("The {role}'s CLI: {}", Provider::list("or"));
             let model_help = format!("The {role}'s model");
             let argument_help = format!("An extra argument for the {role}'s CLI; may be repeated");
             arguments.extend([
@@ -158,7 +155,7 @@ fn role_override(role: &str, matches: &ArgMatches) -> Result<RoleOverride> {
     if let Some(provider) = value(matches, &provider_flag) {
         if !agents.is_empty() {
             let message = format!("--{role} and --{provider_flag} both name the {role}");
-            let hint = format!("Give one, as in --{role} {}:sonnet.", Provider::Claude);
+            let hint = format!("Give one, as in --{role} {}:MODEL.", Provider::preferred());
             return Err(Error::new(ErrorKind::Usage, message).hint(hint));
         }
         agents.push(provider);
@@ -217,8 +214,12 @@ fn fleet_arguments() -> Vec<Arg> {
 
 fn fleet_options(matches: &ArgMatches) -> Result<Option<FleetOptions>> {
     let exchange = value(matches, "exchange");
-    match value(matches, "temporal") {
-        Some(address) => Ok(Some(FleetOptions { address, exchange })),
+    match value::<String>(matches, "temporal") {
+        // A bare `--temporal` gives an empty address.
+        Some(address) => Ok(Some(FleetOptions {
+            address: Some(address).filter(|address| !address.is_empty()),
+            exchange,
+        })),
         None if exchange.is_some() => {
             let error = Error::new(ErrorKind::Usage, "--exchange is for a fleet");
             Err(error.hint("Give --temporal too."))

@@ -44,7 +44,7 @@ fn candidates(project: &Project, name: Option<&str>) -> Result<Vec<RunFolder>> {
     };
     let exact_matches: Vec<RunFolder> = runs
         .iter()
-        .filter(|run| run.name == name || run.folder.id().as_str() == name)
+        .filter(|run| run.name.as_deref() == Some(name) || run.folder.id().as_str() == name)
         .map(|run| run.folder.clone())
         .collect();
     if !exact_matches.is_empty() {

@@ -28,7 +28,7 @@ pub struct WorkerCommand {
 impl WorkerCommand {
     pub fn execute(self) -> Result<Exit> {
         let options = FleetOptions {
-            address: self.temporal.unwrap_or_default(),
+            address: self.temporal.filter(|address| !address.is_empty()),
             exchange: self.exchange,
         };
         serve(&options, self.slots.into())?;

@@ -5,8 +5,8 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Deserializer, Serialize, de};
 
-use crate::util::decode;
 use super::provider::Provider;
+use crate::util::decode;
 use crate::util::json::{self, Json};
 use crate::util::text;
 
@@ -120,7 +120,11 @@ pub struct AgentConfig {
 
 impl AgentConfig {
     /// Reads either an [`AgentSpec`] or an object with `agent` and `args`.
-    fn from_json<E: de::Error>(value: Json) -> Result<Self, E> { if value.is_object() { return decode::nested(value); } let spec: AgentSpec = json::to_text(&value).parse().map_err(E::custom)?;
+    fn from_json<E: de::Error>(value: Json) -> Result<Self, E> {
+        if value.is_object() {
+            return decode::nested(value);
+        }
+        let spec: AgentSpec = json::to_text(&value).parse().map_err(E::custom)?;
         Ok(spec.into())
     }
 }

@@ -23,9 +23,9 @@ enum ConfigMistake {
 
 impl Config {
     /// Parses the text of the config file. An error names the file, and the line where it can.
-///
-/// Use `language::parse_config`, which also checks the templates in it.
-pub fn parse_without_template_check(source: &str) -> Result<Self> {
+    ///
+    /// Use `language::parse_config`, which also checks the templates in it.
+    pub fn parse_without_template_check(source: &str) -> Result<Self> {
         Self::decode(parse_json(source)?).map_err(|mistake| match mistake {
             ConfigMistake::OtherTool(error) => {
                 error.in_context(format!("{CONFIG_FILE} seems to belong to another tool"))
@@ -67,8 +67,8 @@ pub fn parse_without_template_check(source: &str) -> Result<Self> {
             return Err(Error::new(ErrorKind::Config, "`budget.cost` is negative")
                 .hint("Give an amount in US dollars."));
         }
-Ok(())
-}
+        Ok(())
+    }
 }
 
 fn parse_json(source: &str) -> Result<Json> {

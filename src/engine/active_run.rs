@@ -57,7 +57,11 @@ impl ActiveRun<'_> {
             facts.pop();
         }
         for fact in &facts {
-            if let Fact::Closed(WorkflowResult { ending: Some(Ending::Blocked), reason, .. }) = fact
+            if let Fact::Closed(WorkflowResult {
+                ending: Some(Ending::Blocked),
+                reason,
+                ..
+            }) = fact
                 && self.notifies
             {
                 notify::item_blocked(engine, reason);

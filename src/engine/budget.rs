@@ -72,7 +72,9 @@ impl BudgetGuard<'_> {
         }
         match self.parent {
             Some(parent) => parent.approve_call(item, agent)?,
-            None => self.top.read(|run| run.spent.check_next_call(&self.budget))?,
+            None => self
+                .top
+                .read(|run| run.spent.check_next_call(&self.budget))?,
         }
         self.record_call(item, agent)
     }
@@ -94,7 +96,10 @@ impl BudgetGuard<'_> {
             parent.report_usage(item, usage);
         }
         match item {
-            Some(item) => self.top.record(RunEvent::ItemReturned { by: item.clone(), usage }),
+            Some(item) => self.top.record(RunEvent::ItemReturned {
+                by: item.clone(),
+                usage,
+            }),
             None => Ok(()),
         }
     }

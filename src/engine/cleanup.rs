@@ -16,23 +16,33 @@ pub fn remove_if_saved(
     let Ok(_claim) = project.claim(&worktree.path, "clean") else {
         return Ok(Removal::Kept("a run is working in it".into()));
     };
-    project.worktrees()?.remove_if_saved(worktree, last, is_dry_run)
+    project
+        .worktrees()?
+        .remove_if_saved(worktree, last, is_dry_run)
 }
 
 /// Removes a worktree that was made for this run alone, if the run committed nothing but notes in
 /// the vault. The branch goes too if it has no commits at all. The caller must hold the claim.
 pub(super) fn remove_if_unused(project: &Project, run: &RunSnapshot) -> Result<()> {
     let start = &run.start;
-    let (Some(worktree), Some(base), Some(repo)) = (&start.worktree, &start.base, &project.repo) else {
+    let (Some(worktree), Some(base), Some(repo)) = (&start.worktree, &start.base, &project.repo)
+    else {
         return Ok(());
     };
-    let Some(branch) = &worktree.branch else { return Ok(()) };
+    let Some(branch) = &worktree.branch else {
+        return Ok(());
+    };
     let branch = format!("refs/heads/{branch}");
     let git = repo.git();
     let changes = git.changes(base, &branch)?;
     if worktree.name == Worktree::name_for(&start.id)
-        && changes.iter().all(|change| change.path.contains(VAULT_FOLDER))
-        && project.worktrees()?.remove_if_saved(worktree, &run.work, false)? == Removal::Removed
+        && changes
+            .iter()
+            .all(|change| change.path.contains(VAULT_FOLDER))
+        && project
+            .worktrees()?
+            .remove_if_saved(worktree, &run.work, false)?
+            == Removal::Removed
     {
         // Git refuses to delete the branch unless it is still at `base`.
         git.ask(&["update-ref", "-d", &branch, base])?;

@@ -64,7 +64,8 @@ pub fn dry_run(project: Project, mut request: StartRequest) -> Result<DryRun> {
     let declared = WorkflowSettings::new(root, &context, &inputs, &now);
     let bound = check::agent_calls(&pinned.program, &|node| declared.settled(node));
     let in_session = request.session.is_some();
-    let (roles, obstacle) = match RunSettings::resolve(&pinned, &context, &start.inputs, in_session) {
+    let (roles, obstacle) = match RunSettings::resolve(&pinned, &context, &start.inputs, in_session)
+    {
         Ok(settings) => (settings.roles, None),
         Err(error) => (RoleAssignments::default(), Some(error)),
     };
@@ -78,8 +79,21 @@ pub fn dry_run(project: Project, mut request: StartRequest) -> Result<DryRun> {
         visits: HashMap::new(),
         steps: Vec::new(),
     };
-    let run = play(&pinned.program, &context, &root.key, inputs, &now, &mut simulator);
-    Ok(DryRun { steps: simulator.steps, path: run.path, stop: run.stop, bound, obstacle })
+    let run = play(
+        &pinned.program,
+        &context,
+        &root.key,
+        inputs,
+        &now,
+        &mut simulator,
+    );
+    Ok(DryRun {
+        steps: simulator.steps,
+        path: run.path,
+        stop: run.stop,
+        bound,
+        obstacle,
+    })
 }
 
 /// Lists each step, and gives it the result that it has when all goes well.
@@ -118,7 +132,9 @@ impl Simulator for DryRunSimulator<'_> {
                 return batch.then.is_none().then_some((result, changes_work));
             }
             JobKind::Action { action, arguments } => {
-                result = self.action_result(job, *action, arguments).unwrap_or(result);
+                result = self
+                    .action_result(job, *action, arguments)
+                    .unwrap_or(result);
             }
             _ => {}
         }
@@ -140,13 +156,26 @@ impl DryRunSimulator<'_> {
             JobKind::Each(_) | JobKind::Call(_) => (StateKindName::Call, None),
             JobKind::Action { action, .. } => (StateKindName::Use, Some(action.to_string())),
         };
-        DryRunStep { state: state.to_owned(), kind, by, text: step.text() }
+        DryRunStep {
+            state: state.to_owned(),
+            kind,
+            by,
+            text: step.text(),
+        }
     }
 
     /// Names the role, and its agent if that is known.
     fn player(&self, role: &str, is_judge: bool) -> String {
-        let key = RoleKey { role: role.to_owned(), is_judge };
-        match self.roles.chains.get(&key).and_then(|chain| chain.0.first()) {
+        let key = RoleKey {
+            role: role.to_owned(),
+            is_judge,
+        };
+        match self
+            .roles
+            .chains
+            .get(&key)
+            .and_then(|chain| chain.0.first())
+        {
             Some(agent) => format!("{role}, {}", agent.spec),
             None => role.to_owned(),
         }
@@ -158,15 +187,29 @@ impl DryRunSimulator<'_> {
             .program
             .workflows()
             .filter(|checked| checked.workflow.name == job.workflow)
-            .find_map(|checked| checked.workflow.states[checked.position(&job.state)?].expect.as_ref())
+            .find_map(|checked| {
+                checked.workflow.states[checked.position(&job.state)?]
+                    .expect
+                    .as_ref()
+            })
             .is_some_and(|expect| expect.as_text() == Some("fail"))
     }
 
     fn simulate_first_item(&mut self, step: &SimulatedStep, batch: &Batch, state: String) {
         let first = &batch.items[0];
-        let context = Arc::new(RunContext { item: first.item.clone(), ..step.context.clone() });
+        let context = Arc::new(RunContext {
+            item: first.item.clone(),
+            ..step.context.clone()
+        });
         let outer_caller = self.calling_state.replace(state);
-        play(&self.pinned.program, &context, &batch.workflow, first.inputs.clone(), self.now, self);
+        play(
+            &self.pinned.program,
+            &context,
+            &batch.workflow,
+            first.inputs.clone(),
+            self.now,
+            self,
+        );
         self.calling_state = outer_caller;
     }
 
@@ -199,7 +242,10 @@ struct NoopHost;
 
 impl Launcher for NoopHost {
     fn run(&self, _: &LaunchSpec, _: Option<&mut dyn OutputReader>) -> Result<ProcessResult> {
-        Err(Error::new(ErrorKind::Internal, "a dry run starts no process"))
+        Err(Error::new(
+            ErrorKind::Internal,
+            "a dry run starts no process",
+        ))
     }
 }
 

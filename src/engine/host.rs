@@ -40,7 +40,14 @@ impl StepHost for RunHost<'_> {
     fn run_when_commands(&self, when: WhenEvent, event: &Json) {
         let program = &self.engine.pinned.program;
         let scripts = self.run.recorder.read(|run| {
-            machine::reactions(program, &self.run.context, &run.machine, when, event, &now())
+            machine::reactions(
+                program,
+                &self.run.context,
+                &run.machine,
+                when,
+                event,
+                &now(),
+            )
         });
         for script in scripts {
             let name = format!("when.{when}");

@@ -1,7 +1,5 @@
 //! Deciding what became of the step that an earlier engine left unfinished.
 
-
-
 use super::active_run::ActiveRun;
 use super::environment::Engine;
 use super::perform::result_as_input;
@@ -9,7 +7,7 @@ use super::resume_options::ResumeOptions;
 use super::work_tree::WorkTree;
 use crate::journal::item_folder;
 use crate::language::definition::{Outcome, StateKindName};
-use crate::machine::{RunningStep, MachineInput, StepResult};
+use crate::machine::{MachineInput, RunningStep, StepResult};
 use crate::steps::{AskData, Halt, OrHalt, StepData};
 use crate::util::error::{Error, ErrorKind, Result};
 
@@ -24,13 +22,18 @@ pub fn first_input(
     run: &ActiveRun,
 ) -> OrHalt<MachineInput> {
     discard_if_asked(engine, work_tree, options, run)?;
-    let Some(step) = run.recorder.read(|snapshot| snapshot.machine.in_flight().cloned()) else {
+    let Some(step) = run
+        .recorder
+        .read(|snapshot| snapshot.machine.in_flight().cloned())
+    else {
         engine.budget().check_for_stop()?;
         return Ok(MachineInput::Continue);
     };
     if step.kind == StateKindName::Commit
         && let Some(workspace) = &mut work_tree.workspace
-        && let Some(result) = workspace.commits().landed_result(&run.step_name(step.step, &step.state))?
+        && let Some(result) = workspace
+            .commits()
+            .landed_result(&run.step_name(step.step, &step.state))?
     {
         return Ok(result_as_input(result));
     }
@@ -83,9 +86,15 @@ fn discard_if_asked(
 }
 
 fn answered(answer: &str, is_open_question: bool) -> StepResult {
-    let outcome = if is_open_question { Outcome::Ok } else { Outcome::of_choice(answer) };
-    let data = AskData { choice: answer.to_owned() };
-StepResult::new(outcome, format!("the answer was `{answer}`")).with_data(data.to_json())
+    let outcome = if is_open_question {
+        Outcome::Ok
+    } else {
+        Outcome::of_choice(answer)
+    };
+    let data = AskData {
+        choice: answer.to_owned(),
+    };
+    StepResult::new(outcome, format!("the answer was `{answer}`")).with_data(data.to_json())
 }
 
 fn needs_decision(step: &RunningStep) -> Halt {

@@ -88,7 +88,9 @@ fn save_item_work(
         && matches!(outcome, Ok(_) | Err(Halt::Refuse(_)))
         && let Some(workspace) = &mut work_tree.workspace
     {
-        let result = workspace.transfer().save_result(engine.start.base.as_ref())?;
+        let result = workspace
+            .transfer()
+            .save_result(engine.start.base.as_ref())?;
         engine.top.record(RunEvent::Delivered(result))?;
     }
     outcome

@@ -18,7 +18,10 @@ const LONGEST_DETAIL: usize = 300;
 /// Tells the user that the engine has stopped with this `event`, if they need to know.
 pub fn stopped(engine: &Engine, event: &RunEvent) {
     match event {
-        RunEvent::Ended { ending: Some(ending), reason } => send(engine, &ending.to_string(), reason),
+        RunEvent::Ended {
+            ending: Some(ending),
+            reason,
+        } => send(engine, &ending.to_string(), reason),
         RunEvent::Paused { reason, .. } => send(engine, "paused", reason),
         RunEvent::Waiting { question, .. } => send(engine, "waiting", question),
         _ => {}
@@ -30,7 +33,9 @@ pub fn item_blocked(engine: &Engine, reason: &str) {
 }
 
 fn send(engine: &Engine, event: &str, detail: &str) {
-    let Some(command) = &engine.pinned.config.notify else { return };
+    let Some(command) = &engine.pinned.config.notify else {
+        return;
+    };
     let start = &engine.start;
     let detail = text::one_line(&text::printable(&secrets::mask(detail)));
     let mut message = format!("{} ({}) {event}", start.name, start.id);
@@ -62,7 +67,8 @@ pub fn run_command(engine: &Engine, name: &str, script: Result<ShellScript>, fol
             timeout: COMMAND_TIMEOUT,
             idle: COMMAND_TIMEOUT,
             log: log.clone(),
-            is_shielded: true, may_change_files: true,
+            is_shielded: true,
+            may_change_files: true,
         };
         engine.supervisor.run(&launch, None)
     });
@@ -72,5 +78,7 @@ pub fn run_command(engine: &Engine, name: &str, script: Result<ShellScript>, fol
         Err(error) => error.message,
     };
     // If the journal cannot be written, the next step finds that out.
-    let _ = engine.top.notice(format!("the `{name}` command failed; {detail}"));
+    let _ = engine
+        .top
+        .notice(format!("the `{name}` command failed; {detail}"));
 }

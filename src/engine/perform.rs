@@ -41,15 +41,23 @@ pub fn perform_step(
         turn: work_tree.session_turn.take(),
     };
     match &job.kind {
-        JobKind::Run { command, parse_json } => steps::watching::as_declared(context, |context| {
+        JobKind::Run {
+            command,
+            parse_json,
+        } => steps::watching::as_declared(context, |context| {
             steps::command::run(context, command, *parse_json)
         }),
-        JobKind::Agent { prompt, role, returns, is_optional } => {
-            steps::agent::perform(context, prompt, role, returns, *is_optional)
-        }
-        JobKind::Judge { prompt, role, rubrics } => {
-            steps::judge::perform(context, prompt, role, rubrics)
-        }
+        JobKind::Agent {
+            prompt,
+            role,
+            returns,
+            is_optional,
+        } => steps::agent::perform(context, prompt, role, returns, *is_optional),
+        JobKind::Judge {
+            prompt,
+            role,
+            rubrics,
+        } => steps::judge::perform(context, prompt, role, rubrics),
         JobKind::Commit(request) => steps::commit::perform(context, request),
         JobKind::Ask { question, choices } => Err(Halt::Ask {
             question: question.clone(),

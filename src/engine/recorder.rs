@@ -29,7 +29,10 @@ pub struct RecordSource<'a> {
 
 impl<'a> From<&'a RunFolder> for RecordSource<'a> {
     fn from(folder: &'a RunFolder) -> Self {
-        Self { item: None, folder: folder.path() }
+        Self {
+            item: None,
+            folder: folder.path(),
+        }
     }
 }
 
@@ -80,8 +83,16 @@ impl Recorder {
         snapshot: RunSnapshot,
         observer: Observer,
     ) -> Self {
-        let state = RecorderState { writer, snapshot, is_ahead_of_journal: false };
-        Self { folder: folder.clone(), observer, state: Mutex::new(state) }
+        let state = RecorderState {
+            writer,
+            snapshot,
+            is_ahead_of_journal: false,
+        };
+        Self {
+            folder: folder.clone(),
+            observer,
+            state: Mutex::new(state),
+        }
     }
 
     fn lock(&self) -> MutexGuard<'_, RecorderState> {
@@ -139,7 +150,10 @@ impl Recorder {
     ) -> Result<(Vec<Fact>, Effect)> {
         let state = &mut *self.lock();
         if state.is_ahead_of_journal {
-            return Err(Error::new(ErrorKind::Io, "the journal could not be written"));
+            return Err(Error::new(
+                ErrorKind::Io,
+                "the journal could not be written",
+            ));
         }
         let now = ZonedDateTime::now();
         let before = std::mem::take(&mut state.snapshot.machine);
@@ -188,10 +202,16 @@ impl WorkLog for Recorder {
     }
 
     fn notice(&self, text: String) -> Result<()> {
-        self.record(RunEvent::Notice { text, lasting: false })
+        self.record(RunEvent::Notice {
+            text,
+            lasting: false,
+        })
     }
 
     fn warn(&self, text: String) -> Result<()> {
-        self.record(RunEvent::Notice { text, lasting: true })
+        self.record(RunEvent::Notice {
+            text,
+            lasting: true,
+        })
     }
 }

@@ -35,5 +35,6 @@ pub fn recover_after_kill(folder: &RunFolder, died: SystemTime) -> Result<()> {
         None => Some(work_tree::claim(&project, &run.start)?),
     };
     work_tree::open_workspace(&recorder, &pinned, &run.machine.paths())?
-        .recovery().recover(CrashTime::DiedAt(died))
+        .recovery()
+        .recover(CrashTime::DiedAt(died))
 }

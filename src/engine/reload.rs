@@ -36,7 +36,9 @@ pub fn reload_if_needed(
     let mut inputs = run.inputs.clone();
     if run.is_child() {
         // An item keeps the inputs that it has, and gains those that are new.
-        let bound = run.recorder.read(|snapshot| snapshot.machine.inputs().cloned());
+        let bound = run
+            .recorder
+            .read(|snapshot| snapshot.machine.inputs().cloned());
         inputs.extend(bound.unwrap_or_default());
     }
     let changed = changed_checks(&old, &new, engine.pinned);
@@ -80,7 +82,11 @@ fn select_rubrics_again(
             names.retain(|name| pinned.rubrics.names().any(|known| known == name));
         }
         let data = actions::select_rubrics(workspace, &pinned.config, &pinned.rubrics, &names)?;
-        refreshed.push(RefreshedData { workflow: selection.workflow, state: selection.state, data });
+        refreshed.push(RefreshedData {
+            workflow: selection.workflow,
+            state: selection.state,
+            data,
+        });
     }
     Ok(refreshed)
 }

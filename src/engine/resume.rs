@@ -7,7 +7,9 @@ use super::executor::{ConnectFleet, choose_executor};
 use super::lifetime::{EngineExit, run_until_stopped};
 use super::recorder::{Observer, Recorder};
 use super::resume_options::ResumeOptions;
-use super::setup::{Overrides, ParsedPin, PinnedFiles, RunSettings, compile, program_of, run_context};
+use super::setup::{
+    Overrides, ParsedPin, PinnedFiles, RunSettings, compile, program_of, run_context,
+};
 use super::work_tree;
 use crate::journal::{RunEvent, RunFolder};
 use crate::language::definition::Library;
@@ -81,7 +83,10 @@ pub fn resume(
         let pinned = pin.parse_with(program)?;
         (pin, pinned)
     } else {
-        let pin = PinnedFiles { overrides, ..old_pin.clone() };
+        let pin = PinnedFiles {
+            overrides,
+            ..old_pin.clone()
+        };
         let pinned = pin.parse_stored(folder)?;
         (pin, pinned)
     };
@@ -130,7 +135,10 @@ pub fn resume(
 pub(super) fn project_of(run: &RunSnapshot) -> Result<Project> {
     let checkout = &run.start.checkout;
     if !checkout.is_dir() {
-        let message = format!("the run was started in {}, which is gone", checkout.display());
+        let message = format!(
+            "the run was started in {}, which is gone",
+            checkout.display()
+        );
         return Err(Error::new(ErrorKind::NotFound, message)
             .hint("Put that folder back, or start a new run."));
     }
@@ -159,8 +167,10 @@ fn require_blocked(run: &RunSnapshot) -> Result<()> {
 fn check_answer(answer: &str, run: &RunSnapshot) -> Result<()> {
     let refusal = |message: String| Error::new(ErrorKind::Usage, message);
     if !run.takes_answer() {
-        return Err(refusal(format!("run {} is not waiting for an answer", run.start.id))
-            .hint("`loopcraft status` shows where it stands."));
+        return Err(
+            refusal(format!("run {} is not waiting for an answer", run.start.id))
+                .hint("`loopcraft status` shows where it stands."),
+        );
     }
     if answer.trim().is_empty() {
         return Err(refusal("the answer is empty".into()).hint("Give it in quotes."));
@@ -176,7 +186,10 @@ fn check_answer(answer: &str, run: &RunSnapshot) -> Result<()> {
 fn require_current_states(pinned: &ParsedPin, run: &RunSnapshot) -> Result<()> {
     for (workflow, state) in run.machine.positions() {
         let checked = pinned.program.get(workflow);
-        if checked.and_then(|checked| checked.position(state)).is_none() {
+        if checked
+            .and_then(|checked| checked.position(state))
+            .is_none()
+        {
             let message = format!(
                 "the run is at `{state}` of {workflow}, which the edited definition no longer has"
             );

@@ -23,7 +23,13 @@ pub fn drive(
     if options.retry && !run.is_child() {
         run.step(engine, MachineInput::Retry)?;
     }
-    Runner { engine, work_tree, options, run }.run_to_end()
+    Runner {
+        engine,
+        work_tree,
+        options,
+        run,
+    }
+    .run_to_end()
 }
 
 /// Carries out each effect that a run's machine asks for, and gives it the answer as its next
@@ -65,7 +71,10 @@ impl Runner<'_> {
         }
         // This writes the files of the live inputs, so that they can be edited from the start.
         live_inputs::read_edited(self.engine, run)?;
-        Ok(MachineInput::Start { workflow: run.workflow.to_owned(), inputs: run.inputs.clone() })
+        Ok(MachineInput::Start {
+            workflow: run.workflow.to_owned(),
+            inputs: run.inputs.clone(),
+        })
     }
 
     /// Stops if the run was asked to, and creates the worktree again if a step has deleted it.
@@ -135,7 +144,10 @@ impl Runner<'_> {
     }
 
     fn workflow_result(&self) -> Result<WorkflowResult> {
-        let result = self.run.recorder.read(|snapshot| snapshot.machine.conclusion().cloned());
+        let result = self
+            .run
+            .recorder
+            .read(|snapshot| snapshot.machine.conclusion().cloned());
         result.ok_or_else(|| Error::new(ErrorKind::Internal, "the run has not ended"))
     }
 }

@@ -31,14 +31,24 @@ pub fn say(folder: &RunFolder, words: &str, amend: bool) -> Result<PathBuf> {
 fn leave_note(folder: &RunFolder, words: &str) -> Result<PathBuf> {
     // The names sort in the order in which the notes were left.
     let time = jiff::Timestamp::now().as_nanosecond();
-    let note = folder.notes().join(format!("{time:020}-{}.md", std::process::id()));
+    let note = folder
+        .notes()
+        .join(format!("{time:020}-{}.md", std::process::id()));
     files::write_atomic(&note, words)?;
     Ok(note)
 }
 
 fn amend_live_input(folder: &RunFolder, run: &RunSnapshot, words: &str) -> Result<PathBuf> {
-    let program = PinnedFiles::read(folder, run.pin)?.parse_stored(folder)?.program;
-    let Some(input) = program.root().workflow.inputs.iter().find(|input| input.live) else {
+    let program = PinnedFiles::read(folder, run.pin)?
+        .parse_stored(folder)?
+        .program;
+    let Some(input) = program
+        .root()
+        .workflow
+        .inputs
+        .iter()
+        .find(|input| input.live)
+    else {
         let message = format!("`{}` has no live input to amend", run.start.workflow);
         return Err(Error::new(ErrorKind::Usage, message)
             .hint("Leave out --amend to send the next worker a note."));

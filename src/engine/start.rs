@@ -80,7 +80,9 @@ pub fn start(
         session.ensure_free(&folder)?;
     }
     if settings.commits {
-        project.require_repo("this workflow commits")?.ensure_can_commit()?;
+        project
+            .require_repo("this workflow commits")?
+            .ensure_can_commit()?;
     }
     if let Some(isolation) = request.isolation.or_else(|| preferred_isolation(&settings)) {
         let worktree = plan_worktree(&project, &isolation, &start, &settings)?;
@@ -102,7 +104,10 @@ pub fn start(
     for warning in records_warning.iter().chain(&settings.role_warnings) {
         recorder.warn(warning.clone())?;
     }
-    for notice in masking_notices.into_iter().chain(settings.unknown_cost_warning()) {
+    for notice in masking_notices
+        .into_iter()
+        .chain(settings.unknown_cost_warning())
+    {
         recorder.notice(notice)?;
     }
     Ok(StartedRun {
@@ -259,7 +264,9 @@ fn uncommitted_records_warning(
     start: &RunStart,
     settings: &RunSettings,
 ) -> Result<Option<String>> {
-    let Some(repo) = &project.repo else { return Ok(None) };
+    let Some(repo) = &project.repo else {
+        return Ok(None);
+    };
     if start.workdir.exists() || settings.paths.records.is_empty() {
         return Ok(None);
     }

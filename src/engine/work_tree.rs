@@ -40,7 +40,9 @@ impl WorkTree {
         worktree_setup::create_if_missing(engine)?;
         if worktree_setup::current_stage(engine) == Some(WorktreeStage::Empty) {
             if engine.top.read(|run| run.work.has_begun()) {
-                open_with_current_paths(engine)?.recovery().restore_recorded_files()?;
+                open_with_current_paths(engine)?
+                    .recovery()
+                    .restore_recorded_files()?;
             }
             worktree_setup::record_stage(engine, WorktreeStage::Filled)?;
         }
@@ -56,7 +58,9 @@ impl WorkTree {
             refuse_unattributed(&aftermath)?;
             self.session_turn = Some(SessionTurn { reply, aftermath });
         }
-        workspace.recovery().recover(CrashTime::Nobody { setup_is_users: options.is_reloading })?;
+        workspace.recovery().recover(CrashTime::Nobody {
+            setup_is_users: options.is_reloading,
+        })?;
         workspace.recovery().absorb_user_edits()?;
         Ok(())
     }
@@ -87,7 +91,9 @@ impl WorkTree {
                 restored.saved_as
             ),
             Some(_) => "the interrupted step had changed nothing".into(),
-            None => "nothing was rolled back: there is no snapshot from just before this step".into(),
+            None => {
+                "nothing was rolled back: there is no snapshot from just before this step".into()
+            }
         })
     }
 }

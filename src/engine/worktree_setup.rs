@@ -72,17 +72,23 @@ pub fn make_ready(engine: &Engine) -> OrHalt<()> {
 }
 
 fn run_setup_command(engine: &Engine, command: &str) -> OrHalt<()> {
-    engine.top.notice(format!("setting up the worktree: {command}"))?;
+    engine
+        .top
+        .notice(format!("setting up the worktree: {command}"))?;
     let timeouts = engine.pinned.config.timeouts;
     let launch = LaunchSpec {
         argv: process::shell(command),
         folder: engine.start.workdir.clone(),
-        env: vec![("LOOPCRAFT_CHECKOUT".into(), engine.start.checkout.clone().into())],
+        env: vec![(
+            "LOOPCRAFT_CHECKOUT".into(),
+            engine.start.checkout.clone().into(),
+        )],
         stdin: None,
         timeout: timeouts.step.0,
         idle: timeouts.idle.0,
         log: engine.top.folder.file("setup.log"),
-        is_shielded: false, may_change_files: true,
+        is_shielded: false,
+        may_change_files: true,
     };
     let result = engine.supervisor.run(&launch, None)?;
     match result.end {

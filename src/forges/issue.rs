@@ -1,7 +1,7 @@
 //! An issue in a tracker, and how its labels make it a backlog item.
 
-use crate::tasks::backlog::ItemId;
 use crate::tasks::backlog::BacklogItem;
+use crate::tasks::backlog::ItemId;
 
 /// An issue, in the same form for every tracker.
 pub struct Issue {

@@ -130,7 +130,11 @@ pub enum RunEvent {
     Notice {
         text: String,
         /// The notice is a warning, and is repeated in the run's summary.
-        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        #[serde(
+            rename = "lasting",
+            default,
+            skip_serializing_if = "std::ops::Not::not"
+        )]
         lasting: bool,
     },
     /// The workflow describes where it stands. The text is shown until it gives another.

@@ -83,7 +83,10 @@ impl JournalWriter {
             .map(masked_line)
             .collect::<serde_json::Result<String>>()
             .map_err(|error| {
-                Error::new(ErrorKind::Internal, format!("cannot write an event: {error}"))
+                Error::new(
+                    ErrorKind::Internal,
+                    format!("cannot write an event: {error}"),
+                )
             })?;
         crash_point();
         let written = self.write_after_last_record(lines.as_bytes());
@@ -91,7 +94,8 @@ impl JournalWriter {
             written.is_err() && self.file.set_len(self.position.offset).is_err();
         written.cannot("write", self.folder.journal())?;
         crash_point();
-        self.position.advance(lines.as_bytes(), records.len() as u64);
+        self.position
+            .advance(lines.as_bytes(), records.len() as u64);
         self.is_synced = false;
         Ok(records)
     }

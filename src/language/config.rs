@@ -31,8 +31,10 @@ fn check_commit_message(config: &Config) -> Result<()> {
     for name in names {
         let variable = name.split('.').next().unwrap_or_default();
         if !MESSAGE_VARIABLES.contains(&variable) {
-            return Err(invalid(format!("`commit.message` uses the unknown name `{name}`"))
-                .hint(text::suggest(&name, MESSAGE_VARIABLES)));
+            return Err(
+                invalid(format!("`commit.message` uses the unknown name `{name}`"))
+                    .hint(text::suggest(&name, MESSAGE_VARIABLES)),
+            );
         }
     }
     Ok(())

@@ -27,7 +27,9 @@ mod tests;
 mod when_commands;
 
 pub use context::RunContext;
-pub use effect::{Batch, BatchItem, CommandLine, CommitRequest, Effect, InheritedOptions, Job, JobKind};
+pub use effect::{
+    Batch, BatchItem, CommandLine, CommitRequest, Effect, InheritedOptions, Job, JobKind,
+};
 pub use fact::{
     CheckDetails, Fact, PathGlobs, RefreshedData, RunningStep, Score, StepResult, WorkflowResult,
 };
@@ -36,6 +38,3 @@ pub use settings::{Preference, WorkflowSettings, bind_inputs, bind_reported};
 pub use state::MachineState;
 pub use step::{MachineInput, Observation, StateRef, step};
 pub use when_commands::reactions;
-
-/// Another name for [`RunningStep`].
-pub type Flight = RunningStep;

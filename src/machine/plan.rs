@@ -9,7 +9,8 @@ use super::settings::{WorkflowSettings, bind_inputs};
 use super::stepper::{RequirementStatus, Stepper, no_running_step};
 use crate::language::check::CheckedWorkflow;
 use crate::language::definition::{
-    Action, ActionArgument, EachOptions, Entries, Name, Node, NodeValue, Outcome, State, StateKind, ValueType,
+    Action, ActionArgument, EachOptions, Entries, Name, Node, NodeValue, Outcome, State, StateKind,
+    ValueType,
 };
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::json::JsonMap;
@@ -308,7 +309,10 @@ fn action_job(action: &Name, with: &Entries, renderer: &ValueRenderer) -> Result
         .map_err(|_| Error::new(ErrorKind::Internal, "unknown action"))?;
     let signature = action.signature();
     let mut arguments = JsonMap::new();
-    for ActionArgument { name, value_type, .. } in signature.arguments {
+    for ActionArgument {
+        name, value_type, ..
+    } in signature.arguments
+    {
         if let Some((_, node)) = with.iter().find(|(given, _)| given.value == *name) {
             arguments.insert(name.to_string(), renderer.typed(node, *value_type, name)?);
         }

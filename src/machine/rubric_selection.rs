@@ -27,7 +27,10 @@ pub fn selects_rubrics(state: &State) -> bool {
     let StateKind::Use { action, .. } = &state.kind else {
         return false;
     };
-    action.value.parse().is_ok_and(|action: Action| action.signature().selects_rubrics)
+    action
+        .value
+        .parse()
+        .is_ok_and(|action: Action| action.signature().selects_rubrics)
 }
 
 /// Returns the selections that have succeeded in the workflows that are still open.

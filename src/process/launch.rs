@@ -43,8 +43,8 @@ pub struct LaunchSpec {
     pub log: PathBuf,
     /// Whether the process runs to its end even if the engine receives a signal.
     pub is_shielded: bool,
-/// Whether the process may change the work tree, so that the next snapshot must look again.
-pub may_change_files: bool,
+    /// Whether the process may change the work tree, so that the next snapshot must look again.
+    pub may_change_files: bool,
 }
 
 impl LaunchSpec {

@@ -77,7 +77,7 @@ pub(super) async fn wait_for_signal() -> i32 {
 /// The time is measured by the wall clock, which keeps running while a laptop is suspended.
 pub fn nap(duration: Duration, should_wake: impl Fn() -> bool) -> bool {
     let _change = ChangeGuard::for_any_file();
-let deadline = SystemTime::now() + duration;
+    let deadline = SystemTime::now() + duration;
     while let Ok(remaining) = deadline.duration_since(SystemTime::now()) {
         if interruption().is_some() || should_wake() {
             return false;

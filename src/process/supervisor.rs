@@ -14,7 +14,6 @@ use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
 use tokio::time::{Instant, sleep, sleep_until};
 
-use crate::util::change_counter::ChangeGuard;
 use super::capture::OutputCapture;
 use super::guardian::Guardian;
 use super::launch::{
@@ -22,6 +21,7 @@ use super::launch::{
 };
 use super::signals;
 use super::sweep::{POLL_INTERVAL, ProcessOwner};
+use crate::util::change_counter::ChangeGuard;
 use crate::util::error::{Error, ErrorKind, IoContext, Result};
 use crate::util::secrets::StreamMask;
 use crate::util::{files, limits};
@@ -219,7 +219,7 @@ impl Launcher for Supervisor {
         reader: Option<&mut dyn OutputReader>,
     ) -> Result<ProcessResult> {
         check_value_sizes(launch)?;
-let _change = launch.may_change_files.then(ChangeGuard::for_any_file);
+        let _change = launch.may_change_files.then(ChangeGuard::for_any_file);
         let route = match reader {
             Some(_) => StderrRoute::OwnPipe,
             None => StderrRoute::WithStdout,

@@ -6,6 +6,7 @@ mod project;
 mod session_binding;
 mod snapshot;
 mod spend;
+pub mod timeline;
 
 pub use lifecycle::RunStatus;
 pub use project::Project;

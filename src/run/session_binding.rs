@@ -35,9 +35,8 @@ struct SessionBinding {
 impl SessionId {
     /// Returns the session from whose shell this command was started.
     pub fn of_caller() -> Result<Self> {
-        let refusal = |message| {
-            Error::new(ErrorKind::Usage, message).hint("Leave it out to run headless.")
-        };
+        let refusal =
+            |message| Error::new(ErrorKind::Usage, message).hint("Leave it out to run headless.");
         if hooks_are_disabled() {
             return Err(refusal(
                 "--in-session needs the plugin's hooks, and LOOP_DISABLE=1 turns them off",
@@ -87,8 +86,9 @@ impl SessionId {
         {
             let id = other.id();
             let message = format!("this session already works for run {id}");
-            return Err(Error::new(ErrorKind::Busy, message)
-                .hint(format!("Finish that, or leave it with `loopcraft stop {id}`.")));
+            return Err(Error::new(ErrorKind::Busy, message).hint(format!(
+                "Finish that, or leave it with `loopcraft stop {id}`."
+            )));
         }
         Ok(())
     }

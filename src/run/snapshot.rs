@@ -126,7 +126,9 @@ impl RunSnapshot {
     /// Returns the workflow's outputs, which are empty until it has ended.
     pub fn outputs(&self) -> JsonMap {
         let result = self.machine.conclusion();
-        result.map(|result| result.outputs.clone()).unwrap_or_default()
+        result
+            .map(|result| result.outputs.clone())
+            .unwrap_or_default()
     }
 
     /// Returns why the run is paused, or `None` if it is not.
@@ -183,7 +185,12 @@ impl RunSnapshot {
                 self.spent.accept_unreported();
                 self.change_phase(PhaseChange::Resume, "")?;
             }
-            RunEvent::Paused { kind, reason, hint, choices } => {
+            RunEvent::Paused {
+                kind,
+                reason,
+                hint,
+                choices,
+            } => {
                 self.change_phase(PhaseChange::Pause, reason)?;
                 self.pause_kind = Some(*kind);
                 self.hint = hint.clone();
@@ -219,7 +226,10 @@ impl RunSnapshot {
             RunEvent::ItemReturned { by, usage } => self.spent.close_call(Some(by), *usage),
             RunEvent::Delivered(result) => self.item_result = result.clone(),
             RunEvent::Shown { text } => self.shown = text.clone(),
-            RunEvent::Notice { text, lasting: true } => self.add_warning(text),
+            RunEvent::Notice {
+                text,
+                lasting: true,
+            } => self.add_warning(text),
             RunEvent::Moved(location) => self.move_to(location),
             RunEvent::Learned { .. }
             | RunEvent::Counted { .. }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use crate::journal::{Event, FOLLOW_UP, JournalRecord, RunEvent, RunStart, step_files};
 use crate::language::definition::StateKindName;
-use crate::machine::{Fact, Flight};
+use crate::machine::{Fact, RunningStep};
 use crate::util::ids::ItemPath;
 
 /// The steps of a run that have been entered and have not ended.
@@ -27,7 +27,7 @@ pub struct Timeline {
 /// One visit to a state, with the agent calls that were made during it.
 pub struct TimelineStep {
     /// What the journal recorded when the step was entered.
-    pub entry: Flight,
+    pub entry: RunningStep,
     /// The number of `call` steps that this step is inside.
     pub depth: usize,
     /// The value of [`Timeline::seconds`] when the step was entered.

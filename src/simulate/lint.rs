@@ -2,8 +2,8 @@
 
 use super::case::{ANY_STATES, ScriptedVisit, TestCase, split_visit_number};
 use super::position::FilePosition;
-use crate::language::config_from_json;
 use crate::language::check::{CheckedWorkflow, Program, data_fields, possible_outcomes};
+use crate::language::config_from_json;
 use crate::language::definition::{Diagnostic, DiagnosticCode, Outcome, Span, State, StateKind};
 use crate::util::json::JsonMap;
 use crate::util::text;

@@ -60,7 +60,8 @@ pub struct TakenRoute {
 pub fn play(
     program: &Program,
     context: &Arc<RunContext>,
-    workflow: &str, inputs: JsonMap,
+    workflow: &str,
+    inputs: JsonMap,
     now: &str,
     simulator: &mut dyn Simulator,
 ) -> SimulatedRun {
@@ -180,8 +181,8 @@ impl SimulationDriver<'_> {
         let Some((mut result, changes_work)) = self.simulator.perform(&step) else {
             return Break(Stop::Abandoned);
         };
-        if let JobKind::Action {
-            action, arguments } = &job.kind && action.signature().refuses_run
+        if let JobKind::Action { action, arguments } = &job.kind
+            && action.signature().refuses_run
             && result.outcome == Outcome::Ok
         {
             return Break(Stop::Refused(json::to_text(&arguments["reason"])));

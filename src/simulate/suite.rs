@@ -5,11 +5,11 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::json;
 
-use crate::language::parse_config;
 use super::expectations;
 use super::script::CaseSimulator;
 use super::simulation::{SimulatedRun, TakenRoute, play};
 use super::test_file::{self, LocatedCase};
+use crate::language::parse_config;
 
 use crate::language::check::{Program, Transition, transitions};
 use crate::language::definition::{LocatedDiagnostic, Workflow};
@@ -125,8 +125,10 @@ fn run_case(program: &Program, simulator: &mut CaseSimulator) -> Result<Simulate
         .map(|(name, _)| name.as_str())
         .collect();
     let inputs = bind_reported(root, &context, &case.inputs, &empty_inputs, FIXED_TIME)?;
-    
-    Ok(play(program, &context, &root.key, inputs, FIXED_TIME, simulator))
+
+    Ok(play(
+        program, &context, &root.key, inputs, FIXED_TIME, simulator,
+    ))
 }
 
 fn is_same_route(workflow: &Workflow, transition: &Transition, route: &TakenRoute) -> bool {

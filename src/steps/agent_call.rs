@@ -7,13 +7,13 @@ use serde_json::json;
 
 use super::command::{exit_code, timeout_reason};
 use super::context::StepContext;
-use crate::journal::step_files;
 use super::halt::{Halt, OrHalt};
 use super::roles::RoleKey;
 use super::watching::run_watched;
 use crate::agents::{self, AgentFault, AgentReply, AgentRequest};
 use crate::config::{AgentChain, AgentConfig, AgentSpec};
 use crate::journal::RunEvent;
+use crate::journal::step_files;
 use crate::language::definition::WhenEvent;
 use crate::process;
 use crate::util::duration::HumanDuration;

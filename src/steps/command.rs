@@ -46,7 +46,8 @@ impl StepContext<'_> {
             timeout: timeout.min(self.host.time_left()),
             idle: self.idle_timeout(),
             log: self.file("log"),
-            is_shielded: false, may_change_files: true,
+            is_shielded: false,
+            may_change_files: true,
         }
     }
 

@@ -3,7 +3,6 @@
 //! The hooks run first and the branch moves last, so a commit that lands holds exactly the tree
 //! that was checked.
 
-use crate::workspace::DirtyFiles;
 use super::commit_hooks::{self, CommitHook, InstalledHooks};
 use super::context::StepContext;
 use super::data::{CommitData, StepData};
@@ -13,7 +12,8 @@ use crate::language::definition::{CommitScope, Outcome};
 use crate::machine::{CommitRequest, StepResult};
 use crate::util::error::{Error, ErrorKind, IoContext, Result};
 use crate::util::files;
-use crate::util::ids::TreeId;
+use crate::workspace::DirtyFiles;
+
 use crate::workspace::{self, CommitMessage, PendingCommit, StagedCommit};
 
 pub fn perform(context: &mut StepContext, request: &CommitRequest) -> OrHalt<StepResult> {
@@ -35,9 +35,13 @@ fn commit(context: &mut StepContext, request: &CommitRequest) -> OrHalt<StepResu
         return Err(Halt::Error(error));
     }
 
-    let dirty_files = if context.include_dirty { DirtyFiles::Include } else { DirtyFiles::Refuse };
+    let dirty_files = if context.include_dirty {
+        DirtyFiles::Include
+    } else {
+        DirtyFiles::Refuse
+    };
     let workspace = context.workspace()?;
-    
+
     let Some(staged) = workspace.commits().stage(request.scope, dirty_files)? else {
         return Ok(nothing_to_commit(request.scope));
     };
@@ -74,8 +78,13 @@ fn commit(context: &mut StepContext, request: &CommitRequest) -> OrHalt<StepResu
         files::write(&message_file, message.after_hooks(&edited))?;
     }
 
-    
-    let sha = create_commit(context, &git_config, &staged.parent, &staged.tree, Vec::new())?;
+    let sha = create_commit(
+        context,
+        &git_config,
+        &staged.parent,
+        &staged.tree,
+        Vec::new(),
+    )?;
     let data = CommitData { sha, verified };
     let result = move_branch(context, &staged, data, message.subject())?;
     if installed_hooks.contains(CommitHook::PostCommit) {

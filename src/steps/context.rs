@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::journal::step_files;
 use super::host::StepHost;
 use super::roles::RoleAssignments;
 use crate::config::Config;
 use crate::gates::rubric::Rubrics;
+use crate::journal::step_files;
 use crate::journal::{RunEvent, RunFolder, RunStore};
 use crate::machine::Job;
 use crate::process::Launcher;

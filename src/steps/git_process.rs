@@ -45,8 +45,8 @@ pub fn create_commit(
     arguments.push(context.file("message").into());
     let mut launch = git_launch_spec(context, arguments)?;
     launch.env.extend(author_env);
-// Writing a commit object changes no file, so the last snapshot stays valid.
-launch.may_change_files = false;
+    // Writing a commit object changes no file, so the last snapshot stays valid.
+    launch.may_change_files = false;
 
     let mut stdout = BoundedBuffer::default();
     let finished = context.execute(&launch, Some(&mut stdout))?;

@@ -58,7 +58,10 @@ pub fn perform(
 
     let work = context.workspace()?.work()?.tree;
     let diff_file = context.file("diff");
-    context.workspace()?.tracker().write_diff(&work, &diff_file)?;
+    context
+        .workspace()?
+        .tracker()
+        .write_diff(&work, &diff_file)?;
     let prompt_values = json!({
         "prompt": prompt.trim(),
         "rubrics": rubrics_for_prompt(&rubrics, &criteria),

@@ -54,7 +54,11 @@ pub fn perform(context: &mut StepContext, assignment: &AgentAssignment) -> OrHal
         && assignment.returns.is_empty()
         && agents::marked(agents::UNCHANGED, &reply.text, &prompt).is_none();
     let step_name = context.name.clone();
-    let is_idle = must_change_files && !context.workspace()?.watcher().has_changed_since(&step_name)?;
+    let is_idle = must_change_files
+        && !context
+            .workspace()?
+            .watcher()
+            .has_changed_since(&step_name)?;
     match assignment.read_reply(&reply, &prompt, &changes) {
         Ok(_) if is_idle => remind(context, prompt, None),
         Ok(result) => Ok(bind_to_work(result, &changes)),
@@ -100,6 +104,8 @@ fn hand_over(context: &mut StepContext, say: Option<String>, prompt: String) -> 
         Some(_) => WritePolicy::Session,
     };
     let workspace = context.workspace()?;
-    workspace.watcher().start(&step_name, policy, &job.protect)?;
+    workspace
+        .watcher()
+        .start(&step_name, policy, &job.protect)?;
     Err(Halt::Session(Handover { prompt, say }))
 }

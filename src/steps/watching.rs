@@ -18,11 +18,16 @@ pub fn run_watched<T>(
     let step_name = context.name.clone();
     let job = context.job;
     let workspace = context.workspace()?;
-    workspace.watcher().start(&step_name, policy, &job.protect)?;
+    workspace
+        .watcher()
+        .start(&step_name, policy, &job.protect)?;
     let performed = perform(context);
     let changes = context.workspace()?.watcher().finish()?;
     if performed.is_err() {
-        context.workspace()?.watcher().warn_of_unattributed(&changes)?;
+        context
+            .workspace()?
+            .watcher()
+            .warn_of_unattributed(&changes)?;
     }
     let value = performed?;
     refuse_unattributed(&changes)?;

@@ -77,7 +77,8 @@ pub fn create_parent(path: &Path) -> Result<&Path> {
 /// Writes a file without syncing it. Use it for files that nothing depends on after a power cut.
 pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     let _change = ChangeGuard::for_path(path);
-create_parent(path)?; fs::write(path, content).cannot("write", path)
+    create_parent(path)?;
+    fs::write(path, content).cannot("write", path)
 }
 
 /// Writes a file so that a crash leaves either its old or its new content. It writes through a
@@ -85,7 +86,7 @@ create_parent(path)?; fs::write(path, content).cannot("write", path)
 pub fn write_atomic(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     let path = &fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     let _change = ChangeGuard::for_path(path);
-let parent = create_parent(path)?;
+    let parent = create_parent(path)?;
     let write = || -> io::Result<()> {
         let mut file = tempfile::Builder::new()
             .prefix(TEMPORARY_PREFIX)
@@ -105,7 +106,7 @@ let parent = create_parent(path)?;
 /// Removes a file, a symbolic link, or a folder with everything in it.
 pub fn remove_if_present(path: &Path) -> Result<()> {
     let _change = ChangeGuard::for_path(path);
-let removed = match fs::symlink_metadata(path) {
+    let removed = match fs::symlink_metadata(path) {
         Ok(metadata) if metadata.is_dir() => fs::remove_dir_all(path),
         Ok(_) => fs::remove_file(path),
         Err(_) => Ok(()),
@@ -259,8 +260,8 @@ pub fn unused_name(path: &Path) -> PathBuf {
 /// overwrites nothing: if `to` is taken, a number is added to the name.
 pub fn move_aside(from: &Path, to: &Path) -> Result<PathBuf> {
     let _removal = ChangeGuard::for_path(from);
-let _addition = ChangeGuard::for_path(to);
-let to = unused_name(to);
+    let _addition = ChangeGuard::for_path(to);
+    let to = unused_name(to);
     create_parent(&to)?;
     if fs::rename(from, &to).is_err() {
         copy_files(from, &to)?;

@@ -31,10 +31,9 @@ pub fn print(dry_run: &DryRun, format: OutputFormat) {
 
 fn print_text(dry_run: &DryRun) {
     for step in &dry_run.steps {
-        if step.by.is_empty() {
-            out(format!("→ {} ({})", step.state, step.kind));
-        } else {
-            out(format!("→ {} ({}: {})", step.state, step.kind, step.by));
+        match &step.by {
+            Some(by) => out(format!("→ {} ({}: {by})", step.state, step.kind)),
+            None => out(format!("→ {} ({})", step.state, step.kind)),
         }
         let details = match step.kind {
             StateKindName::Use => first_arguments(&step.text),

@@ -13,7 +13,7 @@ mod markup;
 mod output;
 mod progress;
 pub mod report;
-mod step_data;
+
 pub mod summary;
 mod terminal;
 mod verdict_table;

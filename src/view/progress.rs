@@ -1,12 +1,12 @@
 //! The progress of a run as text, with a line or a few for each event that a person cares about.
 
 use super::formatting::{item_title, local_time, with_relative_paths};
-use super::step_data::ShownStepData;
 use super::verdict_table;
 use crate::journal::{Event, JournalRecord, RunEvent, RunStart};
 use crate::language::definition::{Outcome, StateKindName};
 use crate::machine::{Fact, StepResult};
 use crate::run::timeline::{Timeline, TimelineStep, is_follow_up};
+use crate::steps::{CommitData, JudgeData, StepData};
 use crate::util::text;
 
 /// How many lines from the end of a failed step's output are shown.
@@ -98,10 +98,12 @@ fn describe_finished(
 ) -> Option<String> {
     let kind = step.map(|step| step.entry.kind);
     let is_bookkeeping = step.is_some_and(TimelineStep::is_bookkeeping);
-    let data = ShownStepData::of(result, kind);
+
     let is_silent = match (&result.outcome, kind) {
         (Outcome::Skipped, _) | (Outcome::Ok, Some(StateKindName::Set)) => true,
-        (Outcome::Ok, Some(StateKindName::Commit)) if data.commit.is_none() => true,
+        (Outcome::Ok, Some(StateKindName::Commit)) if CommitData::from_result(result).is_none() => {
+            true
+        }
         (Outcome::Ok | Outcome::Fail | Outcome::Blocked, _) => is_bookkeeping,
         _ => false,
     };
@@ -112,17 +114,20 @@ fn describe_finished(
     let reason = result.reason.as_str();
     let (first_line, other_lines) = reason.split_once('\n').unwrap_or((reason, ""));
     let mut headline = step.map_or(state, TimelineStep::title).to_owned();
-    if let Some(score) = data.score {
-        headline += &format!(" {score}");
+    let verdict = JudgeData::from_result(result).filter(|_| kind == Some(StateKindName::Judge));
+    if let Some(verdict) = &verdict {
+        headline += &format!(" {}", verdict.score);
     }
     if !first_line.is_empty() {
         headline += &format!(": {}", text::clip(first_line, MAX_LINE_LENGTH));
     }
 
-    if !data.criteria.is_empty() {
+    if let Some(verdict) = verdict
+        && !verdict.criteria.is_empty()
+    {
         let has_passed = result.outcome == Outcome::Ok;
         let mark = if has_passed { "✓" } else { "✗" };
-        let table = verdict_table::render(&data.criteria);
+        let table = verdict_table::render(&verdict.criteria);
         return Some(format!("{mark} {headline}\n{table}"));
     }
     if matches!(result.outcome, Outcome::Ok | Outcome::Choice(_)) {

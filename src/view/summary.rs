@@ -10,6 +10,7 @@ use serde::Serialize;
 use super::formatting::near;
 use super::output::{OutputFormat, out, out_json};
 use crate::journal::RunFolder;
+use crate::run::budget_flag;
 use crate::run::{RunSnapshot, RunStatus};
 use crate::util::duration::HumanDuration;
 use crate::util::error::{ErrorKind, Result};
@@ -225,16 +226,5 @@ impl RunSummary {
         spent.extend(self.cost());
         let spent = text::list(&spent, spent.len());
         format!("{status}: {} (run {}; {spent})", self.name, self.id)
-    }
-}
-
-/// Returns the flag that raises the budget which a pause of this kind has used up.
-fn budget_flag(pause_kind: ErrorKind) -> Option<&'static str> {
-    match pause_kind {
-        ErrorKind::TimeBudget => Some("--max-time"),
-        ErrorKind::CostBudget => Some("--max-cost"),
-        ErrorKind::TokenBudget => Some("--max-tokens"),
-        ErrorKind::CallBudget => Some("--max-agent-calls"),
-        _ => None,
     }
 }

@@ -2,8 +2,8 @@
 
 use console::measure_text_width;
 
-use super::step_data::ShownCriterion;
 use super::{formatting, terminal};
+use crate::steps::{CriterionData, Grade};
 use crate::util::text;
 
 const MAX_EVIDENCE_LENGTH: usize = 300;
@@ -11,13 +11,13 @@ const MIN_EVIDENCE_WIDTH: usize = 20;
 /// The columns of the terminal that are left free, for an item's prefix or a time.
 const MARGIN: usize = 8;
 
-pub fn render(criteria: &[ShownCriterion]) -> String {
+pub fn render(criteria: &[CriterionData]) -> String {
     let first_columns: Vec<Vec<String>> = criteria
         .iter()
         .map(|criterion| {
             vec![
-                format!("    {}", cell(&criterion.id, 4)),
-                cell(&criterion.verdict, 10),
+                format!("    {}", cell(&criterion.id.to_string(), 4)),
+                cell(&criterion.verdict.to_string(), 10),
                 cell(&criterion.title, 26),
                 "│".into(),
             ]
@@ -37,13 +37,13 @@ fn cell(text: &str, max_length: usize) -> String {
 
 /// Adds the last column to the `start` of a row. The evidence of a pass is cut to the width of the
 /// column. Any other evidence matters more, so it wraps within the column.
-fn with_evidence(start: &str, criterion: &ShownCriterion) -> String {
+fn with_evidence(start: &str, criterion: &CriterionData) -> String {
     let indent = measure_text_width(start);
     let column_width = match terminal::width() {
         Some(width) => MIN_EVIDENCE_WIDTH.max(width.saturating_sub(indent + MARGIN)),
         None => MAX_EVIDENCE_LENGTH,
     };
-    let max_length = if criterion.verdict == "pass" {
+    let max_length = if criterion.verdict == Grade::Pass {
         column_width
     } else {
         MAX_EVIDENCE_LENGTH

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::state::WorkspaceState;
 use super::rules::always_scratch;
+use super::state::WorkspaceState;
 use crate::git::{self, Git, GitStatus, Repo};
 use crate::process;
 use crate::util::error::{Error, ErrorKind, IoContext, Result};

@@ -14,6 +14,7 @@ mod checklist;
 mod crashes;
 mod docs;
 mod ejected;
+mod error_kinds;
 #[cfg(feature = "temporal")]
 mod fleet;
 mod formats;

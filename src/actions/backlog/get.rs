@@ -5,7 +5,7 @@ use super::source::{item_history, placeholder_item, read_listing};
 use crate::actions::fields::FieldType;
 use crate::actions::prelude::*;
 use crate::language::definition::ValueType;
-use crate::tasks::backlog::{self, BacklogItem};
+use crate::tasks::backlog::BacklogItem;
 use crate::util::ids::RunId;
 use crate::util::json;
 

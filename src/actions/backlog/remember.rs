@@ -1,8 +1,8 @@
 //! The `backlog.remember` action.
 
-use crate::tasks::backlog::{ItemId, ItemOutcome};
 use super::source::item_history;
 use crate::actions::prelude::*;
+use crate::tasks::backlog::{ItemId, ItemOutcome};
 
 action_arguments! {
     struct BacklogRemember {
@@ -24,8 +24,12 @@ impl ActionDefinition for BacklogRemember {
 
     fn perform(self, context: &mut StepContext) -> OrFail<ActionResult<Self::Data>> {
         let history = item_history(context, self.file.as_deref());
-        let outcome = if self.done { ItemOutcome::Done } else { ItemOutcome::Blocked };
-history.add(&ItemId::new(self.id), outcome, context.run_id)?;
+        let outcome = if self.done {
+            ItemOutcome::Done
+        } else {
+            ItemOutcome::Blocked
+        };
+        history.add(&ItemId::new(self.id), outcome, context.run_id)?;
         Ok(ActionResult::ok())
     }
 }

@@ -1,10 +1,10 @@
 //! Where a backlog's items come from: the document that `file` names, or else the config's command.
 
-use crate::tasks::backlog::ItemId;
 use super::adapter;
 use crate::actions::result::{ActionFailure, OrFail};
 use crate::git;
 use crate::steps::StepContext;
+use crate::tasks::backlog::ItemId;
 use crate::tasks::backlog::{BacklogItem, History, Listing};
 use crate::util::files;
 

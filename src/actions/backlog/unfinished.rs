@@ -1,8 +1,8 @@
 //! The `backlog.unfinished` action.
 
-use crate::tasks::backlog::ItemId;
 use super::source::item_history;
 use crate::actions::prelude::*;
+use crate::tasks::backlog::ItemId;
 
 action_arguments! {
     struct BacklogUnfinished {
@@ -28,9 +28,10 @@ impl ActionDefinition for BacklogUnfinished {
     /// Another run may have finished the item while this run was paused or working.
     fn perform(self, context: &mut StepContext) -> OrFail<ActionResult<Self::Data>> {
         let history = item_history(context, self.file.as_deref());
-        
+
         if let Some(run) = history.finished_by(&ItemId::new(self.id))?
-            && run != *context.run_id && Some(run.as_str()) != self.except.as_deref()
+            && run != *context.run_id
+            && Some(run.as_str()) != self.except.as_deref()
         {
             let reason = format!("run {run} has finished it meanwhile");
             return Ok(ActionResult::fail(reason));

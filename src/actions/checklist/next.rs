@@ -93,7 +93,8 @@ fn checks_of_done_tasks(checklist: &Checklist) -> Vec<String> {
     let checks = checklist
         .tasks
         .iter()
-        .filter(|task| task.mark == Mark::Done).filter_map(|task| task.check.clone());
+        .filter(|task| task.mark == Mark::Done)
+        .filter_map(|task| task.check.clone());
     distinct_commands(checks.collect())
 }
 

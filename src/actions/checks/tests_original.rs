@@ -134,7 +134,9 @@ fn report_changes(
 ) -> OrFail<ActionResult<TestsOriginalData>> {
     let mut findings = Vec::new();
     let mut files = Vec::new();
-    for test in &changes.weakened { findings.push(format!("{}: {}", test.path, test.description)); files.push(test.path.clone());
+    for test in &changes.weakened {
+        findings.push(format!("{}: {}", test.path, test.description));
+        files.push(test.path.clone());
     }
     if let Some(failure) = &failure {
         findings.push(describe_failure(changes, failure));

@@ -63,7 +63,9 @@ impl ActionDefinition for GitLand {
         };
         let pending = PendingCommit {
             name: step_name,
-            commit, tree: matched.next_base, result: result.clone(),
+            commit,
+            tree: matched.next_base,
+            result: result.clone(),
         };
         workspace.commits().land(&parent, pending, &subject)?;
         Ok(result.into())

@@ -57,7 +57,10 @@ impl ActionDefinition for GitRebase {
         if base != head {
             commit = replay(context, &git, &format!("{base}..{commit}"), head)?;
         }
-        context.workspace()?.transfer().check_out_as_work(&step_name, &commit)?;
+        context
+            .workspace()?
+            .transfer()
+            .check_out_as_work(&step_name, &commit)?;
 
         let mut result = ActionResult::ok();
         if moved {
@@ -76,7 +79,10 @@ fn replay(context: &mut StepContext, git: &Git, range: &str, onto: CommitId) -> 
     let git_config = git.settings(&[])?;
     let mut tip = onto;
     for original in originals.lines().map(CommitId::new) {
-        let tree = match context.workspace()?.transfer().replay(&original, &tip)? { ReplayOutcome::Applied(tree) => tree, ReplayOutcome::Rejected(reason) => return Err(ActionFailure::Fail(reason)), };
+        let tree = match context.workspace()?.transfer().replay(&original, &tip)? {
+            ReplayOutcome::Applied(tree) => tree,
+            ReplayOutcome::Rejected(reason) => return Err(ActionFailure::Fail(reason)),
+        };
         let message = format!("{}\n", format_commit(git, &original, "%B")?.trim_end());
         files::write(&context.file("message"), message)?;
         let author = author_env(git, &original)?;

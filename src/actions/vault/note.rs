@@ -48,7 +48,7 @@ impl ActionDefinition for VaultNote {
             into: self.into,
             related: self.related.unwrap_or_default(),
         };
-        let slug = apply_edit(context, VaultEdit::Note(lesson))?;
+        let slug = apply_edit(context, VaultEdit::Note(lesson))?.unwrap_or_default();
         let reason = if is_verified {
             format!("[[{slug}]]")
         } else {

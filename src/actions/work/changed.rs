@@ -38,7 +38,9 @@ impl ActionDefinition for WorkChanged {
         let tests = work
             .changes
             .iter()
-            .filter(|change| change.new.is_some() && test_paths.is_test(workspace.rules(), &change.path))
+            .filter(|change| {
+                change.new.is_some() && test_paths.is_test(workspace.rules(), &change.path)
+            })
             .filter_map(|change| workspace.rules().in_project(&change.path))
             .map(str::to_owned)
             .collect();

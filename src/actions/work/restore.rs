@@ -35,9 +35,13 @@ impl ActionDefinition for WorkRestore {
     fn perform(self, context: &mut StepContext) -> OrFail<ActionResult<Self::Data>> {
         let step_name = context.name.clone();
         let workspace = context.workspace()?;
-        let tree = match &self.tree { Some(tree) => parse_tree_id(tree).map_err(Halt::Error)?, None => workspace.baseline().require_tree()?.clone(), };
+        let tree = match &self.tree {
+            Some(tree) => parse_tree_id(tree).map_err(Halt::Error)?,
+            None => workspace.baseline().require_tree()?.clone(),
+        };
         let restored = workspace
-            .restorer().restore(&step_name, &tree, &self.except.unwrap_or_default())
+            .restorer()
+            .restore(&step_name, &tree, &self.except.unwrap_or_default())
             .map_err(Halt::Error)?;
         let mut result = ActionResult::ok();
         if !restored.paths.is_empty() {

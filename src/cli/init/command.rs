@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use serde_json::json;
 
-use crate::language::parse_config;
 use super::backlog::BacklogSetup;
 use super::detect::{self, ProposedCommands};
 use super::question::ask;
 use crate::cli::Exit;
 use crate::config::{CONFIG_FILE, Config, RUBRICS_FOLDER, VAULT_FOLDER};
+use crate::language::parse_config;
 use crate::run::Project;
 use crate::util::error::{Error, ErrorKind, IoContext, Result};
 use crate::util::files;

@@ -22,11 +22,17 @@ impl ItemAttempt {
     }
 
     pub fn next(self) -> Self {
-        Self { attempt: self.attempt + 1, ..self }
+        Self {
+            attempt: self.attempt + 1,
+            ..self
+        }
     }
 
     pub fn previous(self) -> Option<Self> {
-        (self.attempt > 1).then(|| Self { attempt: self.attempt - 1, ..self })
+        (self.attempt > 1).then(|| Self {
+            attempt: self.attempt - 1,
+            ..self
+        })
     }
 
     /// Returns the name of its child run: `3` for the first attempt at item 3, then `3.2`.
@@ -74,7 +80,9 @@ impl FinishedAttempt {
     /// failure, and never the other way round. An `error` in it always counts.
     pub fn deciding_run(&self) -> &RunSnapshot {
         match &self.then {
-            Some(then) if then.ending().is_none() || self.run.ending() == Some(Ending::Done) => then,
+            Some(then) if then.ending().is_none() || self.run.ending() == Some(Ending::Done) => {
+                then
+            }
             _ => &self.run,
         }
     }

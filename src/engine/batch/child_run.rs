@@ -54,7 +54,10 @@ impl ChildRun<'_> {
             return Ok(None);
         };
         if run.start.item != *self.item {
-            let message = format!("item {} is not the one that this step began with", self.number);
+            let message = format!(
+                "item {} is not the one that this step began with",
+                self.number
+            );
             return Err(Error::new(ErrorKind::Workflow, message)
                 .hint("Put the list back as it was, or start a new run."));
         }
@@ -86,7 +89,9 @@ impl ChildRun<'_> {
         let checked = engine.pinned.program.get(self.workflow);
         RunStart {
             id: self.id(),
-            workflow: checked.map(|checked| checked.workflow.name.clone()).unwrap_or_default(),
+            workflow: checked
+                .map(|checked| checked.workflow.name.clone())
+                .unwrap_or_default(),
             source: self.workflow.to_owned(),
             inputs: inputs.clone(),
             item: self.item.clone(),

@@ -81,12 +81,19 @@ fn begin_journal(engine: &Engine, schedule: &Schedule, id: ItemAttempt) -> Resul
 
 fn resolve_base(engine: &Engine, from: &str) -> Result<CommitId> {
     let commit = format!("{from}^{{commit}}");
-    let arguments = ["rev-parse", "--verify", "--quiet", "--end-of-options", &commit];
+    let arguments = [
+        "rev-parse",
+        "--verify",
+        "--quiet",
+        "--end-of-options",
+        &commit,
+    ];
     match Git::at(&engine.start.workdir).ask(&arguments)? {
         Some(id) => Ok(CommitId::new(id)),
         None => {
             let message = format!("an item cannot start from `{from}`, which is not a commit");
-            Err(Error::new(ErrorKind::Repository, message).hint("Make a first commit, or fix `from`."))
+            Err(Error::new(ErrorKind::Repository, message)
+                .hint("Make a first commit, or fix `from`."))
         }
     }
 }
@@ -95,15 +102,31 @@ fn resolve_base(engine: &Engine, from: &str) -> Result<CommitId> {
 pub fn halt_of(number: usize, run: RunSnapshot) -> Halt {
     let status = run.status(false);
     let kind = run.pause_kind().unwrap_or(ErrorKind::Signal);
-    let RunSnapshot { reason, hint, choices, handover, .. } = run;
-    let error = |reason: &str| Error { kind, message: format!("item {number}: {reason}"), hint };
+    let RunSnapshot {
+        reason,
+        hint,
+        choices,
+        handover,
+        ..
+    } = run;
+    let error = |reason: &str| Error {
+        kind,
+        message: format!("item {number}: {reason}"),
+        hint,
+    };
     if let Some(handover) = handover {
         return Halt::Session(handover);
     }
     match status {
-        RunStatus::Waiting => Halt::Ask { question: format!("item {number}: {reason}"), choices },
+        RunStatus::Waiting => Halt::Ask {
+            question: format!("item {number}: {reason}"),
+            choices,
+        },
         RunStatus::Paused if choices.is_empty() => Halt::Pause(error(&reason)),
-        RunStatus::Paused => Halt::Decide { problem: error(&reason), choices },
+        RunStatus::Paused => Halt::Decide {
+            problem: error(&reason),
+            choices,
+        },
         _ => Halt::Pause(error("its engine has gone")),
     }
 }
@@ -112,9 +135,14 @@ pub fn halt_of(number: usize, run: RunSnapshot) -> Halt {
 /// Returns whether its worktree was still on this machine.
 pub fn remove_worktree(engine: &Engine, child: &ChildRun) -> Result<bool> {
     if let Err(error) = engine.executor.release(&child.id()) {
-        engine.top.warn(format!("item {}: {}", child.number, error.full_text()))?;
+        engine
+            .top
+            .warn(format!("item {}: {}", child.number, error.full_text()))?;
     }
     // The path in the item's journal is not used, since it may be another machine's.
     let worktrees = engine.project.worktrees()?;
-    worktrees.remove_item(&worktrees.of_item(&child.id())?, &child.folder().file("left"))
+    worktrees.remove_item(
+        &worktrees.of_item(&child.id())?,
+        &child.folder().file("left"),
+    )
 }

@@ -22,19 +22,32 @@ pub struct BatchHandle<'a> {
 
 impl ParentHandle for BatchHandle<'_> {
     fn show(&self, source: RecordSource, record: &JournalRecord) {
-        if let Event::Run(RunEvent::Notice { text, lasting: true }) = &record.event
+        if let Event::Run(RunEvent::Notice {
+            text,
+            lasting: true,
+        }) = &record.event
             && source.item.is_none()
         {
             let text = format!("item {}: {text}", self.item);
             // This copy is for the run's summary. The warning is in the item's journal anyway.
-            let _ = self.budget.top.record_silently(RunEvent::Notice { text, lasting: true });
+            let _ = self.budget.top.record_silently(RunEvent::Notice {
+                text,
+                lasting: true,
+            });
         }
         let item = self.item.join(source.item);
-        (self.observer)(RecordSource { item: Some(&item), ..source }, record);
+        (self.observer)(
+            RecordSource {
+                item: Some(&item),
+                ..source
+            },
+            record,
+        );
     }
 
     fn approve_call(&self, inner: Option<&ItemPath>, agent: &str) -> Result<()> {
-        self.budget.approve_call(Some(&self.item.join(inner)), agent)
+        self.budget
+            .approve_call(Some(&self.item.join(inner)), agent)
     }
 
     #[cfg(feature = "temporal")]
@@ -49,7 +62,8 @@ impl ParentHandle for BatchHandle<'_> {
     }
 
     fn record_usage(&self, inner: Option<&ItemPath>, usage: Usage) -> Result<()> {
-        self.budget.record_usage(Some(&self.item.join(inner)), usage)
+        self.budget
+            .record_usage(Some(&self.item.join(inner)), usage)
     }
 
     fn stop_request(&self) -> StopRequest {

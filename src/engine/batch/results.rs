@@ -45,14 +45,18 @@ impl BatchResults {
             self.error.get_or_insert_with(|| error_of(deciding_run));
             return;
         };
-        self.entries.insert(finished.id.item, entry(finished, ending, batch));
+        self.entries
+            .insert(finished.id.item, entry(finished, ending, batch));
         if ending == Ending::Done {
             self.done += 1;
             self.misses_in_a_row = 0;
         } else {
             self.misses_in_a_row += 1;
         }
-        if batch.stop_after.is_some_and(|limit| self.misses_in_a_row >= limit.max(1)) {
+        if batch
+            .stop_after
+            .is_some_and(|limit| self.misses_in_a_row >= limit.max(1))
+        {
             self.is_closed = true;
         }
     }
@@ -66,7 +70,11 @@ impl BatchResults {
     pub fn into_step_result(self, batch: &Batch) -> StepResult {
         let total = batch.items.len();
         let mut result = self.error.unwrap_or_else(|| {
-            let outcome = if self.done == total { Outcome::Ok } else { Outcome::Fail };
+            let outcome = if self.done == total {
+                Outcome::Ok
+            } else {
+                Outcome::Fail
+            };
             let reason = format!("{} of {} done", self.done, text::count(total, "item"));
             StepResult::new(outcome, reason)
         });
@@ -83,7 +91,10 @@ fn append_without_repeats(globs: &mut Vec<String>, more: Vec<String>) {
 
 fn error_of(run: &RunSnapshot) -> StepResult {
     StepResult {
-        error_kind: run.machine.conclusion().and_then(|result| result.error_kind),
+        error_kind: run
+            .machine
+            .conclusion()
+            .and_then(|result| result.error_kind),
         ..StepResult::new(Outcome::Error, &run.reason)
     }
 }
@@ -111,7 +122,11 @@ mod tests {
     use Ending::{Blocked, Done, Failed};
 
     fn batch_of(count: usize) -> Batch {
-        let item = BatchItem { item: Json::Null, inputs: JsonMap::new(), then_inputs: JsonMap::new() };
+        let item = BatchItem {
+            item: Json::Null,
+            inputs: JsonMap::new(),
+            then_inputs: JsonMap::new(),
+        };
         Batch {
             workflow: "item.yaml".into(),
             items: vec![item; count],
@@ -132,7 +147,10 @@ mod tests {
         let record = JournalRecord {
             seq: 2,
             at: jiff::Timestamp::UNIX_EPOCH,
-            event: Event::Run(RunEvent::Ended { ending, reason: "the reason".into() }),
+            event: Event::Run(RunEvent::Ended {
+                ending,
+                reason: "the reason".into(),
+            }),
         };
         let mut run = RunSnapshot::begin(&record, &serde_json::from_value(start).unwrap());
         run.apply(&record).unwrap();
@@ -166,14 +184,20 @@ mod tests {
 
     #[test]
     fn stop_after_counts_only_misses_in_a_row() {
-        let batch = Batch { stop_after: Some(2), ..batch_of(9) };
+        let batch = Batch {
+            stop_after: Some(2),
+            ..batch_of(9)
+        };
         assert!(results_of(&batch, &[Failed, Done, Blocked]).may_start_more());
         assert!(!results_of(&batch, &[Done, Failed, Blocked]).may_start_more());
     }
 
     #[test]
     fn a_late_success_does_not_start_a_stopped_batch_again() {
-        let batch = Batch { stop_after: Some(1), ..batch_of(9) };
+        let batch = Batch {
+            stop_after: Some(1),
+            ..batch_of(9)
+        };
         assert!(!results_of(&batch, &[Failed, Done]).may_start_more());
     }
 
@@ -210,7 +234,10 @@ mod tests {
 
     #[test]
     fn an_item_is_retried_only_if_it_was_done_and_its_then_failed() {
-        let batch = Batch { tries: 2, ..batch_of(1) };
+        let batch = Batch {
+            tries: 2,
+            ..batch_of(1)
+        };
         assert!(finished(1, Done, Some(Failed)).is_retried(&batch));
         assert!(!finished(1, Done, Some(Blocked)).is_retried(&batch));
         assert!(!finished(1, Failed, Some(Failed)).is_retried(&batch));
@@ -218,7 +245,10 @@ mod tests {
 
     #[test]
     fn an_item_is_not_retried_after_its_last_attempt() {
-        let batch = Batch { tries: 2, ..batch_of(1) };
+        let batch = Batch {
+            tries: 2,
+            ..batch_of(1)
+        };
         let mut attempt = finished(1, Done, Some(Failed));
         attempt.id = attempt.id.next();
         assert!(!attempt.is_retried(&batch));

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::channel;
 
-use crate::util::change_counter::ChangeGuard;
 use super::attempt::{FinishedAttempt, ItemAttempt};
 use super::child_run::ChildRun;
 use super::isolated_item;
@@ -24,6 +23,7 @@ use crate::language::definition::{EachOptions, Ending};
 use crate::machine::{Batch, Job, StepResult, WorkflowResult, bind_reported};
 use crate::run::RunSnapshot;
 use crate::steps::{Halt, OrHalt};
+use crate::util::change_counter::ChangeGuard;
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::ids::ItemPath;
 use crate::util::json::JsonMap;
@@ -31,7 +31,8 @@ use crate::workspace::WorkLog;
 
 /// Drives a child run in the caller's work tree. The engine's loop passes itself in, since a batch
 /// is one of its steps.
-type DriveRun = fn(&Engine, &mut WorkTree, &mut ResumeOptions, &ActiveRun) -> OrHalt<WorkflowResult>;
+type DriveRun =
+    fn(&Engine, &mut WorkTree, &mut ResumeOptions, &ActiveRun) -> OrHalt<WorkflowResult>;
 
 /// Carries out one `call` with `each`. Fill it in and call [`BatchRunner::run`].
 pub struct BatchRunner<'a> {
@@ -57,7 +58,10 @@ impl BatchRunner<'_> {
                 result?;
             }
         }
-        Ok(StepResult { base: self.work_tree.base_commit(), ..schedule.into_step_result() })
+        Ok(StepResult {
+            base: self.work_tree.base_commit(),
+            ..schedule.into_step_result()
+        })
     }
 
     /// Says whether items write to this work tree's vault, and returns whether they did before.
@@ -71,7 +75,9 @@ impl BatchRunner<'_> {
     fn run_one_by_one(&mut self, schedule: &mut Schedule) -> OrHalt<()> {
         loop {
             self.finish_ended_items(schedule, &[])?;
-            let Some(id) = schedule.next_to_run() else { return Ok(()) };
+            let Some(id) = schedule.next_to_run() else {
+                return Ok(());
+            };
             let inputs = &schedule.item(id).inputs;
             let notifies = schedule.parent.notifies;
             let run = self.run_in_place(schedule, &schedule.child(id), inputs, notifies)?;
@@ -126,7 +132,9 @@ impl BatchRunner<'_> {
                 if running == 0 {
                     break;
                 }
-                let Ok((id, result)) = stopped_items.recv() else { break };
+                let Ok((id, result)) = stopped_items.recv() else {
+                    break;
+                };
                 running -= 1;
                 waited_for.push(id);
                 if let Err(halt) = take_stopped_item(schedule, id, result) {
@@ -149,7 +157,9 @@ impl BatchRunner<'_> {
             Halt::Pause(_) => (true, None),
             _ => (false, Some(*id)),
         });
-        let Some((_, halt)) = halts.into_iter().next() else { return Ok(()) };
+        let Some((_, halt)) = halts.into_iter().next() else {
+            return Ok(());
+        };
         if matches!(halt, Halt::Pause(_)) {
             // If the run itself was told to stop, that is why its items paused.
             self.engine.budget().check_for_stop()?;
@@ -159,12 +169,19 @@ impl BatchRunner<'_> {
 
     /// Runs the `then` of every item that has ended, one at a time, and counts the item.
     /// `waited_for` lists the attempts that ended under this engine.
-    fn finish_ended_items(&mut self, schedule: &mut Schedule, waited_for: &[ItemAttempt]) -> OrHalt<()> {
+    fn finish_ended_items(
+        &mut self,
+        schedule: &mut Schedule,
+        waited_for: &[ItemAttempt],
+    ) -> OrHalt<()> {
         let is_parallel = schedule.batch.parallel.is_some();
         while let Some((id, run)) = schedule.next_ended() {
-            let has_just_ended = is_parallel && self.release_item(schedule, id, &run, waited_for)?;
+            let has_just_ended =
+                is_parallel && self.release_item(schedule, id, &run, waited_for)?;
             let then = match schedule.then_of(id) {
-                Some(then) if run.ending().is_some() => Some(self.run_then(schedule, &then, id, &run)?),
+                Some(then) if run.ending().is_some() => {
+                    Some(self.run_then(schedule, &then, id, &run)?)
+                }
                 _ => None,
             };
             let finished = FinishedAttempt { id, run, then };
@@ -176,7 +193,8 @@ impl BatchRunner<'_> {
                 finished.run.ending() == Some(Ending::Done)
             };
             let deciding_run = finished.deciding_run();
-            if is_news && schedule.parent.notifies && deciding_run.ending() == Some(Ending::Blocked) {
+            if is_news && schedule.parent.notifies && deciding_run.ending() == Some(Ending::Blocked)
+            {
                 notify::item_blocked(self.engine, &deciding_run.reason);
             }
             schedule.finish(&finished);
@@ -217,8 +235,8 @@ impl BatchRunner<'_> {
         run: &RunSnapshot,
     ) -> OrHalt<RunSnapshot> {
         let workflow = self.engine.pinned.program.get(then.workflow);
-        let workflow =
-            workflow.ok_or_else(|| Error::new(ErrorKind::Workflow, "the `then` workflow is gone"))?;
+        let workflow = workflow
+            .ok_or_else(|| Error::new(ErrorKind::Workflow, "the `then` workflow is gone"))?;
         let earlier = match id.previous() {
             Some(previous) => schedule.read_then(previous)?,
             None => None,
@@ -249,14 +267,21 @@ impl BatchRunner<'_> {
             Some(recorder) => recorder,
             None => {
                 folder.create()?;
-                Recorder::create(&folder, child.start(engine, inputs), Arc::clone(&engine.observer))?
+                Recorder::create(
+                    &folder,
+                    child.start(engine, inputs),
+                    Arc::clone(&engine.observer),
+                )?
             }
         };
         let pin = engine.top.read(|top| top.pin);
         if recorder.read(|run| run.pin != pin || run.machine.depth() > 0) {
             recorder.record_silently(RunEvent::resumed(pin))?;
         }
-        let base = self.work_tree.base_commit().or_else(|| schedule.context.base.clone());
+        let base = self
+            .work_tree
+            .base_commit()
+            .or_else(|| schedule.context.base.clone());
         let run = ActiveRun {
             recorder: &recorder,
             context: Arc::new(child.context(&schedule.context, base)),
@@ -267,20 +292,24 @@ impl BatchRunner<'_> {
             notifies,
         };
         let result = (self.drive)(engine, self.work_tree, self.options, &run)?;
-        recorder.record(RunEvent::Ended { ending: result.ending, reason: result.reason })?;
+        recorder.record(RunEvent::Ended {
+            ending: result.ending,
+            reason: result.reason,
+        })?;
         Ok(recorder.snapshot())
     }
 }
 
 /// Runs on an item's thread. A panic becomes an error, or the batch would wait for it for ever.
-fn run_item(executor: &dyn ItemExecutor,
+fn run_item(
+    executor: &dyn ItemExecutor,
     folder: &RunFolder,
     spec: &ItemSpec,
     handle: &BatchHandle,
 ) -> Result<()> {
     // The item may write to the vault in the caller's work tree.
-let _change = ChangeGuard::for_any_file();
-catch_unwind(AssertUnwindSafe(|| executor.run_item(folder, spec, handle)))
+    let _change = ChangeGuard::for_any_file();
+    catch_unwind(AssertUnwindSafe(|| executor.run_item(folder, spec, handle)))
         .unwrap_or_else(|_| Err(Error::new(ErrorKind::Internal, "its thread failed")))
 }
 

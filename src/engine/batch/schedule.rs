@@ -35,7 +35,11 @@ impl<'a> Schedule<'a> {
     pub fn load(parent: &'a ActiveRun<'a>, job: &Job, batch: &'a Batch) -> Result<Self> {
         let context = RunContext {
             errors_routed: batch.errors_routed,
-            terms: InheritedOptions { limits: job.limits, env: job.env.clone(), once: job.once },
+            terms: InheritedOptions {
+                limits: job.limits,
+                env: job.env.clone(),
+                once: job.once,
+            },
             ..RunContext::clone(&parent.context)
         };
         let mut schedule = Self {
@@ -53,7 +57,9 @@ impl<'a> Schedule<'a> {
     }
 
     fn read_journals(&mut self) -> Result<()> {
-        let mut unread: VecDeque<_> = (1..=self.batch.items.len()).map(ItemAttempt::first).collect();
+        let mut unread: VecDeque<_> = (1..=self.batch.items.len())
+            .map(ItemAttempt::first)
+            .collect();
         let mut awaiting_then = Vec::new();
         let mut finished = Vec::new();
         while let Some(id) = unread.pop_front() {

@@ -13,7 +13,12 @@ use crate::util::ids::{ItemPath, RunId};
 pub trait ItemExecutor: Sync {
     /// Drives the item whose journal is in `folder` until it ends or halts. The journal then says
     /// which of the two happened.
-    fn run_item(&self, folder: &RunFolder, spec: &ItemSpec, parent: &dyn ParentHandle) -> Result<()>;
+    fn run_item(
+        &self,
+        folder: &RunFolder,
+        spec: &ItemSpec,
+        parent: &dyn ParentHandle,
+    ) -> Result<()>;
 
     /// Removes whatever the executor still keeps of an item that has ended. The item may have
     /// ended under an earlier engine.

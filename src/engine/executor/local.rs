@@ -41,7 +41,14 @@ pub fn choose_executor(
 pub struct LocalExecutor;
 
 impl ItemExecutor for LocalExecutor {
-    fn run_item(&self, folder: &RunFolder, spec: &ItemSpec, parent: &dyn ParentHandle) -> Result<()> {
+    fn run_item(
+        &self,
+        folder: &RunFolder,
+        spec: &ItemSpec,
+        parent: &dyn ParentHandle,
+    ) -> Result<()> {
+        // An error that an earlier engine left must not be taken for this one's.
+        folder.engine_error();
         let arguments = [ITEM_COMMAND.into(), folder.path().into()];
         let mut engine = process::start_self_piped(&arguments, &folder.engine_log())
             .cannot("start", "an item's engine")?;
@@ -100,8 +107,15 @@ fn relay(
     let mut has_asked_to_pause = false;
     loop {
         match messages.recv_timeout(POLL_INTERVAL) {
-            Ok(ItemMessage::Record { inner, folder, record }) => {
-                let source = RecordSource { item: inner.as_ref(), folder: &folder };
+            Ok(ItemMessage::Record {
+                inner,
+                folder,
+                record,
+            }) => {
+                let source = RecordSource {
+                    item: inner.as_ref(),
+                    folder: &folder,
+                };
                 parent.show(source, &record);
             }
             Ok(ItemMessage::ApproveCall { inner, agent }) if input.0.is_some() => {

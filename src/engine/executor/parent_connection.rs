@@ -51,7 +51,10 @@ impl ParentConnection {
     }
 
     pub fn approve_call(&self, inner: Option<&ItemPath>, agent: &str) -> Result<()> {
-        self.ask(&ItemMessage::ApproveCall { inner: inner.cloned(), agent: agent.to_owned() })
+        self.ask(&ItemMessage::ApproveCall {
+            inner: inner.cloned(),
+            agent: agent.to_owned(),
+        })
     }
 
     pub fn push_progress(&self) -> Result<()> {
@@ -59,14 +62,20 @@ impl ParentConnection {
     }
 
     pub fn report_usage(&self, inner: Option<&ItemPath>, usage: Usage) {
-        tell_parent(&ItemMessage::Usage { inner: inner.cloned(), usage });
+        tell_parent(&ItemMessage::Usage {
+            inner: inner.cloned(),
+            usage,
+        });
     }
 
     fn ask(&self, question: &ItemMessage) -> Result<()> {
         let answers = self.answers.lock().unwrap_or_else(PoisonError::into_inner);
         tell_parent(question);
         answers.recv().unwrap_or_else(|_| {
-            Err(Error::new(ErrorKind::Signal, "the item's parent run has stopped"))
+            Err(Error::new(
+                ErrorKind::Signal,
+                "the item's parent run has stopped",
+            ))
         })
     }
 }

@@ -49,10 +49,16 @@ pub(super) enum ItemMessage {
         record: Box<JournalRecord>,
     },
     /// The item asks to call an agent, and waits for the answer.
-    ApproveCall { inner: Option<ItemPath>, agent: String },
+    ApproveCall {
+        inner: Option<ItemPath>,
+        agent: String,
+    },
     /// The item asks for its progress to be pushed, and changes no file until the answer comes.
     PushProgress,
-    Usage { inner: Option<ItemPath>, usage: Usage },
+    Usage {
+        inner: Option<ItemPath>,
+        usage: Usage,
+    },
 }
 
 /// A message from the parent to an item's engine. Closing the pipe interrupts the engine, so it

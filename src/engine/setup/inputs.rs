@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::language::parse_config;
 use super::context::now;
 use super::pin::config_text;
+use crate::language::parse_config;
 
 use crate::language::check::{CheckedWorkflow, Program};
 use crate::language::definition::{self, NodeValue, Workflow};
@@ -16,7 +16,11 @@ use crate::util::{files, text};
 
 /// Adds the inputs from the workflow's `inputs_from` file to those that were `given`. Returns the
 /// project that the run belongs to, which `defaults.dir` may make another than `project`.
-pub fn complete_inputs(project: Project, program: &Program, given: &mut JsonMap) -> Result<Project> {
+pub fn complete_inputs(
+    project: Project,
+    program: &Program,
+    given: &mut JsonMap,
+) -> Result<Project> {
     let root = program.root();
     if root.workflow.inputs_from.is_none() && root.workflow.defaults.dir.is_none() {
         return Ok(project);
@@ -68,7 +72,10 @@ fn add_inputs(workflow: &Workflow, file: &str, source: &str, given: &mut JsonMap
         }
         let name = key.replace('-', "_");
         if workflow.input(&name).is_none() {
-            let names = workflow.inputs.iter().map(|input| input.name.value.as_str());
+            let names = workflow
+                .inputs
+                .iter()
+                .map(|input| input.name.value.as_str());
             let message = format!("{file}: unknown key `{key}`");
             return Err(Error::new(ErrorKind::Config, message).hint(text::suggest(&name, names)));
         }

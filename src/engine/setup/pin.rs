@@ -7,13 +7,13 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::language::parse_config;
 use super::overrides::Overrides;
 use crate::config::{CONFIG_FILE, Config, RUBRICS_FOLDER};
 use crate::gates::rubric::Rubrics;
 use crate::journal::{self, RunFolder};
 use crate::language::check::{self, CheckReport, Program};
 use crate::language::definition::{self, Bundle, Severity, Sources};
+use crate::language::parse_config;
 use crate::util::error::{Error, ErrorKind, IoContext, Result};
 use crate::util::files;
 

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use crate::steps::RoleKey;
 use super::pin::ParsedPin;
 use crate::agents;
 use crate::config::{AgentChain, AgentConfig, AgentSpec};
 use crate::language::definition::{JUDGE_ROLE, State, StateKind, WORKER_ROLE};
 use crate::machine::Preference;
+use crate::steps::RoleKey;
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::text;
 
@@ -29,7 +29,10 @@ impl<'a> RoleResolver<'a> {
         pinned: &'a ParsedPin,
         preferred: Preference<BTreeMap<String, AgentChain>>,
     ) -> Result<Self> {
-        let named = pinned.program.states().filter_map(|state| state.kind.role());
+        let named = pinned
+            .program
+            .states()
+            .filter_map(|state| state.kind.role());
         let known_roles: Vec<&str> = named.chain([WORKER_ROLE, JUDGE_ROLE]).collect();
         for role in pinned.overrides.roles.keys() {
             if !known_roles.contains(&role.as_str()) {
@@ -38,14 +41,20 @@ impl<'a> RoleResolver<'a> {
                 return Err(Error::new(ErrorKind::Usage, message).hint(hint));
             }
         }
-        Ok(Self { pinned, preferred, known_roles })
+        Ok(Self {
+            pinned,
+            preferred,
+            known_roles,
+        })
     }
 
     /// Returns the installed agents for the role of each of `states`.
     pub fn chains_for(&self, states: &[&State], in_session: bool) -> Result<RoleChains> {
         let mut chains = RoleChains::new();
         for state in states {
-            let Some(role) = state.kind.role() else { continue };
+            let Some(role) = state.kind.role() else {
+                continue;
+            };
             let is_judge = matches!(state.kind, StateKind::Judge { .. });
             if in_session && role == WORKER_ROLE && !is_judge {
                 continue;
@@ -53,7 +62,13 @@ impl<'a> RoleResolver<'a> {
             let chain = self.chain(role, is_judge);
             match chain.and_then(|chain| keep_installed(role, chain)) {
                 Ok(chain) => {
-                    chains.insert(RoleKey { role: role.to_owned(), is_judge }, chain);
+                    chains.insert(
+                        RoleKey {
+                            role: role.to_owned(),
+                            is_judge,
+                        },
+                        chain,
+                    );
                 }
                 // With a fleet, the items' agents have to be on its workers and not here.
                 Err(_) if self.pinned.overrides.fleet.is_some() => {}
@@ -102,7 +117,13 @@ impl<'a> RoleResolver<'a> {
     }
 
     fn chain(&self, role: &str, is_judge: bool) -> Result<AgentChain> {
-        let flags = self.pinned.overrides.roles.get(role).cloned().unwrap_or_default();
+        let flags = self
+            .pinned
+            .overrides
+            .roles
+            .get(role)
+            .cloned()
+            .unwrap_or_default();
         let mut chain = match (flags.chain, self.configured_chain(role)) {
             (Some(chosen), Some(configured)) => with_details_from(chosen, configured),
             (Some(chosen), None) => chosen,
@@ -128,14 +149,19 @@ impl<'a> RoleResolver<'a> {
     fn configured_chain(&self, role: &str) -> Option<&AgentChain> {
         let from_input = self.preferred.asked.get(role);
         let from_config = self.pinned.config.agents.get(role);
-        let from_workflow = || self.preferred.own.get(role).filter(|own| any_is_installed(own));
+        let from_workflow = || {
+            self.preferred
+                .own
+                .get(role)
+                .filter(|own| any_is_installed(own))
+        };
         from_input.or(from_config).or_else(from_workflow)
     }
 
     fn default_chain(&self, role: &str, is_judge: bool) -> Result<AgentChain> {
         if role == WORKER_ROLE {
             let provider = agents::first_installed().ok_or_else(agents::no_agent_installed)?;
-return Ok(AgentChain(vec![AgentSpec::from(provider).into()]));
+            return Ok(AgentChain(vec![AgentSpec::from(provider).into()]));
         }
         if is_judge && role != JUDGE_ROLE {
             return self.chain(JUDGE_ROLE, true);
@@ -163,10 +189,14 @@ fn any_is_installed(chain: &AgentChain) -> bool {
 /// A flag that names only a CLI keeps the model and the arguments that are configured for it.
 fn with_details_from(mut chosen: AgentChain, configured: &AgentChain) -> AgentChain {
     for agent in &mut chosen.0 {
-        let AgentSpec::Cli { provider: wanted, model: None } = agent.spec else { continue };
-        let is_same_cli = |other: &&AgentConfig| {
-            matches!(other.spec, AgentSpec::Cli { provider, .. } if provider == wanted)
+        let AgentSpec::Cli {
+            provider: wanted,
+            model: None,
+        } = agent.spec
+        else {
+            continue;
         };
+        let is_same_cli = |other: &&AgentConfig| matches!(other.spec, AgentSpec::Cli { provider, .. } if provider == wanted);
         if let Some(detailed) = configured.0.iter().find(is_same_cli) {
             *agent = detailed.clone();
         }

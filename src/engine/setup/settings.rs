@@ -41,7 +41,12 @@ impl RunSettings {
         given: &JsonMap,
         in_session: bool,
     ) -> Result<Self> {
-        let ParsedPin { program, config, overrides, .. } = pinned;
+        let ParsedPin {
+            program,
+            config,
+            overrides,
+            ..
+        } = pinned;
         let now = now();
         let workflow = &program.root().workflow;
         let inputs = bind_inputs(program.root(), context, given, &now)?;
@@ -49,8 +54,11 @@ impl RunSettings {
         let possible = declared.possible_states(program, context);
         let states: Vec<&State> = possible.iter().map(|(_, state)| *state).collect();
         let budget: Preference<Budget> = declared.preference(&workflow.budget, given, "budget")?;
-        let errors: Preference<AgentErrors> =
-            declared.preference(&workflow.defaults.agent_errors, given, "defaults.agent_errors")?;
+        let errors: Preference<AgentErrors> = declared.preference(
+            &workflow.defaults.agent_errors,
+            given,
+            "defaults.agent_errors",
+        )?;
         check_rubrics(pinned, &states)?;
         if in_session && overrides.fleet.is_some() {
             let message = "a session cannot be the worker of items on other machines";
@@ -76,7 +84,11 @@ impl RunSettings {
             role_warnings: resolver.warnings(&roles.chains),
             paths: declared.paths()?,
             roles,
-            budget: overrides.budget.or(budget.asked).or(config.budget).or(budget.own),
+            budget: overrides
+                .budget
+                .or(budget.asked)
+                .or(config.budget)
+                .or(budget.own),
             worktree: declared.worktree()?,
             branch: declared.branch()?,
             commits: states.iter().any(|state| commits_work(state)),
@@ -88,7 +100,13 @@ impl RunSettings {
     /// Warns if the only budget is one of cost, and an agent reports no cost. It is said at the
     /// start, while someone is still there to read it.
     pub fn unknown_cost_warning(&self) -> Option<String> {
-        let Budget { cost: Some(_), tokens: None, agent_calls: None, .. } = self.budget else {
+        let Budget {
+            cost: Some(_),
+            tokens: None,
+            agent_calls: None,
+            ..
+        } = self.budget
+        else {
             return None;
         };
         let mut all_agents = self.roles.chains.values().flat_map(|chain| &chain.0);
@@ -102,19 +120,31 @@ impl RunSettings {
 }
 
 pub fn session_cannot_run_in_parallel() -> Error {
-    Error::new(ErrorKind::Usage, "a session can work on only one item at a time")
-        .hint("Leave out --in-session, or set `parallel` to 1.")
+    Error::new(
+        ErrorKind::Usage,
+        "a session can work on only one item at a time",
+    )
+    .hint("Leave out --in-session, or set `parallel` to 1.")
 }
 
 fn commits_work(state: &State) -> bool {
-    matches!(state.kind, StateKind::Commit { scope: CommitScope::Work, .. })
+    matches!(
+        state.kind,
+        StateKind::Commit {
+            scope: CommitScope::Work,
+            ..
+        }
+    )
 }
 
 fn needs_snapshots(state: &State) -> bool {
     let by_kind = match &state.kind {
         StateKind::Agent { .. } | StateKind::Judge { .. } | StateKind::Commit { .. } => true,
         StateKind::Run { access, .. } => access.protect.is_some() || access.readonly.is_some(),
-        StateKind::Use { action, .. } => action.value.parse().is_ok_and(|action: Action| action.signature().reads_work),
+        StateKind::Use { action, .. } => action
+            .value
+            .parse()
+            .is_ok_and(|action: Action| action.signature().reads_work),
         StateKind::Ask { .. } | StateKind::Call { .. } | StateKind::Set { .. } => false,
     };
     by_kind || !state.requires.is_empty()
@@ -124,12 +154,19 @@ fn needs_snapshots(state: &State) -> bool {
 fn check_rubrics(pinned: &ParsedPin, states: &[&State]) -> Result<()> {
     for state in states {
         let names = match &state.kind {
-            StateKind::Judge { rubric: Some(names), .. } => {
-                names.literal().map(|names| json::to_texts(&names)).unwrap_or_default()
-            }
-            _ if machine::selects_rubrics(state) => {
-                pinned.config.rubrics.iter().map(|rule| rule.rubric.clone()).collect()
-            }
+            StateKind::Judge {
+                rubric: Some(names),
+                ..
+            } => names
+                .literal()
+                .map(|names| json::to_texts(&names))
+                .unwrap_or_default(),
+            _ if machine::selects_rubrics(state) => pinned
+                .config
+                .rubrics
+                .iter()
+                .map(|rule| rule.rubric.clone())
+                .collect(),
             _ => Vec::new(),
         };
         for name in names {

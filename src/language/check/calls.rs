@@ -1,7 +1,5 @@
 //! Checks `use` and `call` states: the action exists, the arguments fit, and no call is recursive.
 
-
-
 use super::subject::Subject;
 use crate::language::definition::{
     Action, Diagnostic, DiagnosticCode, EachOptions, Entries, Name, Node, StateKind, ValueType,
@@ -41,7 +39,13 @@ fn check_action(name: &Name, arguments: &Entries) -> Vec<Diagnostic> {
     };
     let signature = action.signature();
     let parameters: Vec<CallParameter> = signature
-        .arguments.iter().map(|argument| CallParameter { name: argument.name, value_type: argument.value_type, is_required: argument.is_required })
+        .arguments
+        .iter()
+        .map(|argument| CallParameter {
+            name: argument.name,
+            value_type: argument.value_type,
+            is_required: argument.is_required,
+        })
         .collect();
     check_arguments(name, arguments, &parameters)
 }

@@ -1,8 +1,8 @@
 //! Finds expressions that parse but cannot work: unknown filters and tests, Python's methods, and
 //! comparisons with an outcome that never happens.
 
-use super::subject::Subject;
 use super::routing::possible_outcomes;
+use super::subject::Subject;
 use crate::language::definition::{DiagnosticCode, Outcome};
 use crate::language::template::{COMMON_FILTERS, COMMON_TESTS, NameUse, Templates};
 use crate::util::text;

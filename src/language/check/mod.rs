@@ -20,4 +20,3 @@ pub use checker::{CheckReport, check};
 pub use most_calls::agent_calls;
 pub use program::{CheckedWorkflow, Program, data_fields};
 pub use routing::{Routing, Transition, possible_outcomes, routing, transitions};
-

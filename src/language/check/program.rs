@@ -167,7 +167,12 @@ pub fn data_fields<'a>(
             .iter()
             .map(|(name, _)| (name.value.clone(), Json::Null))
             .collect(),
-        StateKind::Use { .. } => { let fields = action_of(state)?.signature().data.iter(); fields.map(|field| (field.name.to_owned(), field.value_type.empty())).collect() }
+        StateKind::Use { .. } => {
+            let fields = action_of(state)?.signature().data.iter();
+            fields
+                .map(|field| (field.name.to_owned(), field.value_type.empty()))
+                .collect()
+        }
     })
 }
 

@@ -39,7 +39,6 @@ impl Bundle {
     pub fn linked(&self, from: &str, reference: &str) -> Option<&String> {
         self.links.get(from)?.get(reference)
     }
-
 }
 
 impl Sources for Bundle {

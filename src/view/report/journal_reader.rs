@@ -9,10 +9,10 @@ use crate::journal::{self, Event, JournalPosition, JournalRecord, RunEvent, RunF
 use crate::language::definition::{Outcome, StateKindName};
 use crate::machine::{Fact, StepResult};
 use crate::run::timeline::{Timeline, TimelineStep};
+use crate::steps::{CommitData, JudgeData, StepData};
 use crate::util::error::Result;
 use crate::util::ids::TreeId;
 use crate::view::formatting::ending_name;
-use crate::view::step_data::ShownStepData;
 use crate::workspace::WorkEvent;
 
 /// Of a run that has more steps, the page shows the last ones.
@@ -69,7 +69,9 @@ impl HistoryReader<'_> {
                 }
             }
             (Event::Work(WorkEvent::Baseline(baseline)), _) => {
-                self.add_baseline(TreeId::new(baseline.tree), record.at);
+                if let Some(tree) = baseline.tree {
+                    self.add_baseline(tree, record.at);
+                }
             }
             (Event::Run(RunEvent::Item { folder, number, .. }), _) => self.add_item(folder, number),
             (Event::Run(RunEvent::Ended { ending, reason }), _) => {
@@ -125,11 +127,10 @@ impl HistoryReader<'_> {
 
     fn add_finished_step(&mut self, step: TimelineStep, result: StepResult, at: Timestamp) {
         let kind = step.entry.kind;
-        let data = ShownStepData::of(&result, Some(kind));
-        if let Some(commit) = data.commit
-            && !data.is_unverified
+        if let Some(commit) = CommitData::from_result(&result)
+            && commit.verified.is_some()
         {
-            self.history.commit = Some(commit.to_owned());
+            self.history.commit = Some(commit.sha);
         }
         if step.depth == 0 {
             self.last_own_state = Some(step.entry.state.clone());
@@ -147,7 +148,11 @@ impl HistoryReader<'_> {
         }
 
         let mut shown = report_step(step, result.outcome.to_string(), self.timeline.seconds());
-        shown.criteria = data.criteria;
+        if kind == StateKindName::Judge
+            && let Some(verdict) = JudgeData::from_result(&result)
+        {
+            shown.criteria = verdict.criteria;
+        }
         shown.reason = result.reason;
         // The output of a step that called an agent is the reply, which is shown with the call.
         if shown.calls.is_empty() {

@@ -7,9 +7,9 @@ use serde::Serialize;
 
 use crate::language::definition::StateKindName;
 use crate::run::timeline::AgentCallFiles;
-use crate::util::ids::TreeId;
+use crate::steps::CriterionData;
+use crate::util::ids::{CommitId, TreeId};
 use crate::view::graph::PathTaken;
-use crate::view::step_data::ShownCriterion;
 
 /// Everything that happened in one run or child run.
 #[derive(Default, Serialize)]
@@ -28,7 +28,7 @@ pub struct RunHistory {
     pub ending: Option<String>,
     pub reason: String,
     /// The latest verified commit that the run made or landed.
-    pub commit: Option<String>,
+    pub commit: Option<CommitId>,
     #[serde(skip)]
     pub path_taken: PathTaken,
 }
@@ -61,7 +61,7 @@ pub struct ReportStep {
     pub seconds: f64,
     pub reason: String,
     pub output: String,
-    pub criteria: Vec<ShownCriterion>,
+    pub criteria: Vec<CriterionData>,
     pub calls: Vec<ReportCall>,
     pub diff: Option<String>,
     /// The step's log, from the run's folder.

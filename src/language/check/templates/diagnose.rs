@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use super::known_names::KnownNames;
 use super::shell_quoting::misquoted_values;
 use super::syntax_hint::syntax_hint;
-use crate::language::check::subject::Subject;
 use crate::language::check::expression_mistakes::find_mistake;
+use crate::language::check::subject::Subject;
 use crate::language::definition::{Diagnostic, DiagnosticCode, Span};
 use crate::language::template::{
     self, NameUse, SyntaxError, TemplateAnalysis, TemplateSource, Templates,

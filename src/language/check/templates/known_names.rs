@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use crate::config::Config;
-use crate::language::check::subject::Subject;
 use crate::language::check::program::data_fields;
+use crate::language::check::subject::Subject;
 use crate::language::definition::{Action, Outcome, State, StateKind, ValueType};
 use crate::language::template::ROOTS;
 use crate::util::json::Json;

@@ -168,7 +168,8 @@ impl NodeReader {
             {
                 self.report(
                     DiagnosticCode::BadValue,
-                    chain.span, error.to_string(),
+                    chain.span,
+                    error.to_string(),
                     "name an agent, or a list of agents to fall back through",
                 );
             }
