@@ -8,7 +8,7 @@ const MAX_DESCRIPTION_CHARS: usize = 200;
 
 /// Describes a line of a step's log in a few printable words, or returns `None` if the line says
 /// nothing of interest. A line that is not an event of an agent CLI is its own description.
-pub fn activity(line: &str) -> Option<String> {
+pub fn describe_activity(line: &str) -> Option<String> {
     let description = match serde_json::from_str::<Json>(line) {
         Ok(event) if event["type"].is_string() => {
             AgentCli::all().find_map(|cli| (cli.describe_event)(&event))?
@@ -21,14 +21,14 @@ pub fn activity(line: &str) -> Option<String> {
     if description.is_empty() {
         return None;
     }
-    Some(text::clip(&description, MAX_DESCRIPTION_CHARS))
+    Some(text::truncate(&description, MAX_DESCRIPTION_CHARS))
 }
 
 #[cfg(test)]
 mod tests {
     use serde_json::json;
 
-    use super::activity;
+    use super::describe_activity;
 
     #[test]
     fn the_events_of_each_cli_are_described_in_a_few_words() {
@@ -49,18 +49,18 @@ mod tests {
             ),
             (json!({"type": "result"}), None),
         ] {
-            assert_eq!(activity(&event.to_string()).as_deref(), expected);
+            assert_eq!(describe_activity(&event.to_string()).as_deref(), expected);
         }
     }
 
     #[test]
     fn a_partial_event_is_not_shown() {
-        assert_eq!(activity(r#"{"type":"assist"#), None);
+        assert_eq!(describe_activity(r#"{"type":"assist"#), None);
     }
 
     #[test]
     fn plain_output_is_shown_without_its_escape_sequences() {
-        let description = activity("\x1b[2Jrunning 3 tests");
+        let description = describe_activity("\x1b[2Jrunning 3 tests");
         assert_eq!(description.as_deref(), Some("running 3 tests"));
     }
 }

@@ -10,7 +10,7 @@ const MAX_PARSE_ATTEMPTS: usize = 5_000;
 /// fence or among other text.
 ///
 /// The error says what is wrong with the reply, in words that are also sent back to the agent.
-pub fn sole_object(reply: &str, prompt: &str, keys: &[&str]) -> Result<Json, String> {
+pub fn find_json_answer(reply: &str, prompt: &str, keys: &[&str]) -> Result<Json, String> {
     let mut answers: Vec<Json> = Vec::new();
     let mut position = 0;
     for _ in 0..MAX_PARSE_ATTEMPTS {
@@ -44,7 +44,7 @@ fn only_answer(mut answers: Vec<Json>, keys: &[&str]) -> Result<Json, String> {
     if !answers.is_empty() {
         return Err("it holds more than one answer".into());
     }
-    if json::depth(&answer) > limits::NESTING {
+    if json::depth(&answer) > limits::NESTING_DEPTH {
         return Err("its JSON is nested too deeply".into());
     }
     Ok(answer)

@@ -9,7 +9,7 @@ use super::events::{describe_tool_call, string_or_empty};
 use super::faults;
 use super::mentions::MentionSyntax;
 use super::registry::{AgentCli, CliDriver, StoredLogin, register_cli};
-use super::reply::{AgentFault, AgentReply, Usage};
+use super::reply::{AgentFault, AgentReply, AgentUsage};
 use super::request::AgentRequest;
 use crate::config::Provider;
 use crate::process::{LaunchSpec, ProcessResult};
@@ -142,7 +142,7 @@ impl CliDriver for ClaudeDriver {
         AgentReply {
             text: string_or_empty(&result["result"]),
             structured: answer.is_object().then(|| answer.clone()),
-            usage: Usage {
+            usage: AgentUsage {
                 cost_usd: result["total_cost_usd"].as_f64(),
                 tokens: self.tokens,
             },
@@ -169,7 +169,7 @@ impl ClaudeDriver {
         let message =
             error_text(result).unwrap_or_else(|| format!("claude reported an error ({subtype})"));
         if let Some(RateLimit { resets }) = self.rate_limit {
-            return Some(AgentFault::Limit { message, resets });
+            return Some(AgentFault::UsageLimit { message, resets });
         }
         let api_error = self.api_error.as_deref();
         if api_error == Some("authentication_failed") || result["api_error_status"] == 401 {

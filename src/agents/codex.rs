@@ -6,7 +6,7 @@ use std::path::Path;
 use super::events::string_or_empty;
 use super::faults;
 use super::registry::{AgentCli, CliDriver, StoredLogin, register_cli};
-use super::reply::{AgentReply, Usage};
+use super::reply::{AgentReply, AgentUsage};
 use super::request::AgentRequest;
 use crate::config::Provider;
 use crate::process::{LaunchSpec, ProcessResult};
@@ -114,7 +114,7 @@ impl CliDriver for CodexDriver {
         };
         AgentReply {
             text: self.last_message,
-            usage: Usage {
+            usage: AgentUsage {
                 cost_usd: None,
                 tokens: self.tokens,
             },

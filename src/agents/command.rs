@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::ops::RangeInclusive;
 
-use super::reply::{AgentFault, AgentReply, last_line};
+use super::reply::{AgentFault, AgentReply, last_printed_line};
 use super::request::AgentRequest;
 use crate::process::{self, BoundedBuffer, LaunchSpec, Launcher, ProcessEnd, ProcessResult};
 use crate::util::error::Result;
@@ -25,7 +25,7 @@ pub(super) fn call(
     if !arguments.is_empty() {
         script = format!("{} \"$@\"", script.trim_end());
     }
-    launch.argv = process::shell(&script);
+    launch.argv = process::shell_argv(&script);
     // The first word after the script is the shell's `$0`.
     launch.push_args(["sh"]);
     launch.push_args(arguments);
@@ -67,7 +67,8 @@ fn exit_fault(process: &ProcessResult, reply: &str) -> Option<AgentFault> {
         ProcessEnd::Exited(code) if code != 0 => code,
         _ => return None,
     };
-    let last_line = last_line(process, reply).unwrap_or_else(|| "it printed nothing".into());
+    let last_line =
+        last_printed_line(process, reply).unwrap_or_else(|| "it printed nothing".into());
     let message = format!("the agent exited {code}: {last_line}");
     if CANNOT_RUN_EXIT_CODES.contains(&code) {
         let fix = "Check the `cmd:` command and PATH.".into();

@@ -65,7 +65,7 @@ pub(super) fn classify(cli: &AgentCli, message: String) -> AgentFault {
     let has_any = |phrases: &[&str]| phrases.iter().any(|phrase| lowercase.contains(phrase));
     if has_any(USAGE_LIMIT_PHRASES) {
         let resets = reset_time(&message, &ZonedDateTime::now());
-        AgentFault::Limit { message, resets }
+        AgentFault::UsageLimit { message, resets }
     } else if has_http_status(&lowercase, "401") || has_any(LOGIN_PHRASES) {
         not_logged_in(cli, &message)
     } else if has_any(BAD_ARGUMENT_PHRASES) || has_http_status(&lowercase, "404") {

@@ -9,7 +9,7 @@ use super::events::{describe_tool_call, string_or_empty};
 use super::faults;
 use super::mentions::MentionSyntax;
 use super::registry::{AgentCli, CliDriver, StoredLogin, register_cli};
-use super::reply::{AgentFault, AgentReply, Usage};
+use super::reply::{AgentFault, AgentReply, AgentUsage};
 use super::request::AgentRequest;
 use crate::config::Provider;
 use crate::language::definition::engine_prompt;
@@ -97,7 +97,7 @@ impl CliDriver for GeminiDriver {
         let result = self.result.unwrap_or_default();
         AgentReply {
             text: self.message,
-            usage: Usage {
+            usage: AgentUsage {
                 cost_usd: None,
                 tokens: result["stats"]["total_tokens"].as_u64(),
             },

@@ -9,24 +9,24 @@ use crate::util::files;
 /// Returns whether the agent's CLI is on PATH. A `cmd:` agent always counts as installed.
 pub fn is_installed(spec: &AgentSpec) -> bool {
     spec.provider()
-        .is_none_or(|provider| files::on_path(provider.name()))
+        .is_none_or(|provider| files::is_on_path(provider.name()))
 }
 
 /// Returns the most preferred CLI that is on PATH. A run uses it when no agent is configured.
 pub fn first_installed() -> Option<Provider> {
     let mut providers = Provider::all().into_iter();
-    providers.find(|provider| files::on_path(provider.name()))
+    providers.find(|provider| files::is_on_path(provider.name()))
 }
 
 /// Returns the shell command that installs the CLI.
-pub fn install_hint(provider: Provider) -> &'static str {
+pub fn install_command(provider: Provider) -> &'static str {
     AgentCli::of(provider).install_command
 }
 
 /// Returns the error for a run that needs an agent when [`first_installed`] finds none.
 pub fn no_agent_installed() -> Error {
     let names = Provider::list("and");
-    let install = install_hint(Provider::preferred());
+    let install = install_command(Provider::preferred());
     let message = format!("no agent is installed: none of {names} is on PATH");
     let hint = format!("Install one ({install}), or name any other with --worker 'cmd:COMMAND'.");
     Error::new(ErrorKind::MissingProgram, message).hint(hint)

@@ -1,22 +1,22 @@
 //! Finding the lines of a reply that start with a marker, such as `BLOCKED:`.
 
 /// Starts the line with which a live session asks the user a question.
-pub const QUESTION: &str = "QUESTION:";
+pub const QUESTION_MARKER: &str = "QUESTION:";
 /// Starts the line with which a live session says that its step needed no change.
-pub const UNCHANGED: &str = "UNCHANGED:";
+pub const UNCHANGED_MARKER: &str = "UNCHANGED:";
 /// Starts the line with which an agent gives up.
 const BLOCKED_MARKER: &str = "BLOCKED:";
 
 /// Returns the reason that the agent gave after `BLOCKED:`, or `None` if it did not give up.
-pub fn giving_up(reply: &str, prompt: &str) -> Option<String> {
-    marked(BLOCKED_MARKER, reply, prompt)
+pub fn blocked_reason(reply: &str, prompt: &str) -> Option<String> {
+    text_after_marker(BLOCKED_MARKER, reply, prompt)
 }
 
 /// Returns the text after `marker`, on the first line of the reply that starts with it.
 ///
 /// The marker may be in bold. If nothing follows it, the next line with text is returned. A line
 /// that only repeats a line of the prompt is skipped, since the agent is quoting it.
-pub fn marked(marker: &str, reply: &str, prompt: &str) -> Option<String> {
+pub fn text_after_marker(marker: &str, reply: &str, prompt: &str) -> Option<String> {
     let is_quoted = |line: &str| prompt.lines().any(|original| original.trim() == line);
     let mut lines = reply.lines().map(str::trim);
     let line =

@@ -22,13 +22,13 @@ mod claude;
 mod codex;
 mod gemini;
 
-pub use activity::activity;
-pub use answer::sole_object;
+pub use activity::describe_activity;
+pub use answer::find_json_answer;
 pub use call::call;
 pub use installation::{
-    check_login, first_installed, install_hint, is_installed, no_agent_installed,
+    check_login, first_installed, install_command, is_installed, no_agent_installed,
 };
-pub use markers::{QUESTION, UNCHANGED, giving_up, marked};
+pub use markers::{QUESTION_MARKER, UNCHANGED_MARKER, blocked_reason, text_after_marker};
 pub use registry::{reports_cost, supports_plugin};
-pub use reply::{AgentFault, AgentReply, Usage, last_line};
+pub use reply::{AgentFault, AgentReply, AgentUsage, last_printed_line};
 pub use request::AgentRequest;

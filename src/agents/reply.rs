@@ -16,7 +16,7 @@ pub struct AgentReply {
     pub text: String,
     /// The JSON answer, if the CLI itself checked it against the request's schema.
     pub structured: Option<Json>,
-    pub usage: Usage,
+    pub usage: AgentUsage,
     /// The reason why the call failed, if it did.
     pub fault: Option<AgentFault>,
     /// A fault that is ignored if the call was useful anyway, as when it changed the work.
@@ -26,7 +26,7 @@ pub struct AgentReply {
 /// What one agent call used. A missing value is unknown, and never counts as zero.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Usage"))]
-pub struct Usage {
+pub struct AgentUsage {
     pub cost_usd: Option<f64>,
     pub tokens: Option<u64>,
 }
@@ -38,7 +38,7 @@ pub enum AgentFault {
     /// Trying again cannot help until a person does what `fix` says.
     Setup { message: String, fix: String },
     /// A usage limit was reached. `resets` is the time when it ends, if the CLI said so.
-    Limit {
+    UsageLimit {
         message: String,
         resets: Option<Timestamp>,
     },
@@ -47,9 +47,9 @@ pub enum AgentFault {
 }
 
 /// Returns the last line of a call's stderr, or else of its reply, shortened for a log.
-pub fn last_line(process: &ProcessResult, reply: &str) -> Option<String> {
+pub fn last_printed_line(process: &ProcessResult, reply: &str) -> Option<String> {
     let line = [process.output.as_str(), reply]
         .into_iter()
         .find_map(|output| output.lines().rfind(|line| !line.trim().is_empty()))?;
-    Some(text::clip(&text::printable(line), MAX_LAST_LINE_CHARS))
+    Some(text::truncate(&text::printable(line), MAX_LAST_LINE_CHARS))
 }

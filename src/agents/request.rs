@@ -17,13 +17,13 @@ pub struct AgentRequest<'a> {
     pub thinking: Option<&'a str>,
     /// Each file of this call is named by this path plus an extension. The caller must write the
     /// prompt to the one that ends in `prompt.md`.
-    pub stem: &'a Path,
+    pub path_stem: &'a Path,
 }
 
 impl AgentRequest<'_> {
     /// Returns the path of this call's file with the given extension.
     pub fn file(&self, extension: &str) -> PathBuf {
-        self.stem.with_added_extension(extension)
+        self.path_stem.with_added_extension(extension)
     }
 
     pub(super) fn prompt_file(&self) -> PathBuf {

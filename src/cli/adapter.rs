@@ -29,7 +29,7 @@ impl Adapter {
             Ok(()) => Ok(Exit::Done),
             Err(error) if error.kind == ErrorKind::Usage => Err(error),
             Err(error) => {
-                view::problem(&error);
+                view::print_error(&error);
                 Ok(Exit::Failed)
             }
         }
@@ -54,22 +54,22 @@ impl ForgeCall {
     fn run(self) -> Result<()> {
         let Self { forge, operation } = self;
         match operation {
-            ForgeOperation::List { filter } => view::out_json(&list(forge, filter.as_deref())?),
+            ForgeOperation::List { filter } => view::print_json(&list(forge, filter.as_deref())?),
             ForgeOperation::Get { id } => {
                 let tracker = (forge.connect)()?;
                 let issue = tracker.get(&tracker.parse_id(&id)?)?;
-                view::out_json(&issue.into_item(&forge.labels));
+                view::print_json(&issue.into_item(&forge.labels));
             }
             ForgeOperation::Report => {
                 let tracker = (forge.connect)()?;
                 forges::report_from_environment(tracker.as_ref(), &forge.labels)?;
             }
             ForgeOperation::OpenPullRequest(open) => {
-                view::out(open(&forges::pull_request_from_environment()?)?);
+                view::print(open(&forges::pull_request_from_environment()?)?);
             }
             ForgeOperation::CreateLabels(create) => {
                 for name in create()? {
-                    view::out(name);
+                    view::print(name);
                 }
             }
         }

@@ -11,7 +11,7 @@ use crate::engine::ResumeRequest;
 use crate::run::Project;
 use crate::util::error::Result;
 use crate::view::OutputFormat;
-use crate::view::watch::Volume;
+use crate::view::watch::Verbosity;
 
 #[derive(Args)]
 #[command(override_usage = "loopcraft answer [OPTIONS] [RUN] <CHOICE>")]
@@ -41,6 +41,6 @@ impl AnswerCommand {
             answer: Some(answer.to_owned()),
             ..ResumeRequest::default()
         };
-        foreground::resume(&folder, request, format, Volume::Normal)
+        foreground::resume(&folder, request, format, Verbosity::Normal)
     }
 }

@@ -43,9 +43,9 @@ impl AuditCommand {
         };
 
         if self.json {
-            view::out_json(&commits);
+            view::print_json(&commits);
         } else if commits.is_empty() {
-            view::out("no commits in that range");
+            view::print("no commits in that range");
         } else {
             let mut rows = Vec::new();
             for commit in &commits {
@@ -65,7 +65,7 @@ impl AuditCommand {
                 .filter(|status| count(*status) > 0)
                 .map(|status| format!("{} {status}", count(status)));
             let totals = text::list(totals, STATUSES.len());
-            view::out(text::paragraphs([view::table(&rows).as_str(), &totals]));
+            view::print(text::paragraphs([view::table(&rows).as_str(), &totals]));
         }
 
         let has_failed =

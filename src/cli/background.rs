@@ -9,7 +9,7 @@ use crate::journal::RunFolder;
 use crate::process;
 use crate::util::error::{Error, IoContext, Result};
 use crate::util::secrets;
-use crate::view::watch::{self, Volume};
+use crate::view::watch::{self, Verbosity};
 
 /// Runs an engine, and saves its error in the run's folder for the process that waits for it.
 pub fn recording_error(folder: &RunFolder, engine: impl FnOnce() -> Result<Exit>) -> Result<Exit> {
@@ -42,7 +42,7 @@ pub fn run_session_turn(folder: &RunFolder, reply_file: Option<&Path>) -> Result
             reply,
             ..ResumeRequest::default()
         };
-        let observer = watch::observer(Volume::Normal);
+        let observer = watch::observer(Verbosity::Normal);
         match engine::resume(folder, request, observer, connect_fleet)?.unrecorded {
             Some(error) => Err(error),
             None => Ok(Exit::Done),
@@ -52,7 +52,7 @@ pub fn run_session_turn(folder: &RunFolder, reply_file: Option<&Path>) -> Result
 
 /// Waits for the run's engine to end, and puts the work tree in order if the engine was killed.
 pub fn run_guardian(folder: &RunFolder) -> Result<Exit> {
-    if let Some(died_at) = process::stand_guard(folder.path()) {
+    if let Some(died_at) = process::run_guardian(folder.path()) {
         engine::recover_after_kill(folder, died_at)?;
     }
     Ok(Exit::Done)

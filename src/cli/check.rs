@@ -10,7 +10,7 @@ use super::json_error;
 use crate::engine::{self, Overrides, PinnedFiles};
 use crate::language::check::{self, CallBound, Program};
 use crate::language::definition::{
-    Bundle, Library, LocatedDiagnostic, Severity, TEST_SUFFIX, WorkflowOrigin,
+    LocatedDiagnostic, Severity, SourceBundle, TEST_FILE_SUFFIX, WorkflowLibrary, WorkflowOrigin,
 };
 use crate::run::Project;
 use crate::util::error::{Error, ErrorKind, Result};
@@ -41,7 +41,7 @@ struct CheckedFiles {
 impl CheckCommand {
     pub fn execute(self) -> Result<Exit> {
         let root = Project::root_here()?;
-        let library = Library::of(&root);
+        let library = WorkflowLibrary::for_project(&root);
         let keys = if self.files.is_empty() {
             check_config_and_rubrics(&root)?;
             default_workflows(&library)
@@ -67,17 +67,17 @@ impl CheckCommand {
 }
 
 impl CheckedFiles {
-    fn check(keys: Vec<String>, library: &Library) -> Result<Self> {
+    fn check(keys: Vec<String>, library: &WorkflowLibrary) -> Result<Self> {
         let mut findings = Vec::new();
         let mut call_bounds = Vec::new();
         for key in &keys {
             let mut report = engine::compile(key, library)?;
             if let Some(program) = &report.program {
-                call_bounds.push((key.clone(), check::agent_calls(program, &|_| None)));
+                call_bounds.push((key.clone(), check::most_agent_calls(program, &|_| None)));
             }
             // A workflow that several others call is reported only once.
-            report.findings.retain(|new| !findings.contains(new));
-            findings.extend(report.findings);
+            report.diagnostics.retain(|new| !findings.contains(new));
+            findings.extend(report.diagnostics);
         }
         Ok(Self {
             keys,
@@ -96,7 +96,7 @@ impl CheckedFiles {
             .iter()
             .map(|(key, bound)| (key.clone(), call_bound::to_json(bound)))
             .collect();
-        view::out_json(&json!({
+        view::print_json(&json!({
             "ok": self.error_count() == 0,
             "files": self.keys,
             "findings": self.findings,
@@ -106,7 +106,7 @@ impl CheckedFiles {
 
     fn print_annotations(&self, repository_root: &Path) {
         for finding in &self.findings {
-            view::out(view::findings::github_annotation(finding, repository_root));
+            view::print(view::findings::github_annotation(finding, repository_root));
         }
     }
 
@@ -114,10 +114,10 @@ impl CheckedFiles {
         view::findings::print(&self.findings);
         for (key, bound) in &self.call_bounds {
             let bound = call_bound::to_words(bound);
-            view::out(format!("{}: {bound}", view::near(key)));
+            view::print(format!("{}: {bound}", view::relative_path(key)));
         }
         let errors = self.error_count();
-        view::out(format!(
+        view::print(format!(
             "checked {}: {}, {}",
             text::count(self.keys.len(), "workflow"),
             text::count(errors, "error"),
@@ -135,12 +135,12 @@ fn is_in_github_actions() -> bool {
 }
 
 fn check_config_and_rubrics(root: &Path) -> Result<()> {
-    PinnedFiles::gather(root, Bundle::default(), Overrides::default())?.check_setup()?;
+    PinnedFiles::gather(root, SourceBundle::default(), Overrides::default())?.check_setup()?;
     Ok(())
 }
 
 /// Returns the keys of the user's own workflows, or of the built-in ones if the user has none.
-fn default_workflows(library: &Library) -> Vec<String> {
+fn default_workflows(library: &WorkflowLibrary) -> Vec<String> {
     let is_own = |origin: WorkflowOrigin| origin != WorkflowOrigin::BuiltIn;
     let has_own = library.all().any(|(_, origin, _)| is_own(origin));
     library
@@ -151,12 +151,12 @@ fn default_workflows(library: &Library) -> Vec<String> {
 }
 
 /// Returns the keys of the named workflows. A test file stands for the workflow that it tests.
-fn named_workflows(names: &[String], library: &Library) -> Result<Vec<String>> {
+fn named_workflows(names: &[String], library: &WorkflowLibrary) -> Result<Vec<String>> {
     let keys = names.iter().map(|name| library.find(name));
     let mut keys = keys.collect::<Result<Vec<String>>>()?;
     for key in &mut keys {
-        if key.ends_with(TEST_SUFFIX) {
-            *key = library.tested_by(key)?;
+        if key.ends_with(TEST_FILE_SUFFIX) {
+            *key = library.workflow_of_test_file(key)?;
         }
     }
     keys.dedup();
@@ -166,10 +166,10 @@ fn named_workflows(names: &[String], library: &Library) -> Result<Vec<String>> {
 /// Compiles a workflow for a command that needs its program, and prints the checker's findings.
 ///
 /// Returns `None` if a finding is an error. With `--json`, the first such is the command's error.
-pub fn compile_and_print_findings(key: &str, library: &Library) -> Result<Option<Program>> {
+pub fn compile_and_print_findings(key: &str, library: &WorkflowLibrary) -> Result<Option<Program>> {
     let report = engine::compile(key, library)?;
-    view::findings::print(&report.findings);
-    if let Some(finding) = report.findings.iter().find(|found| is_error(found)) {
+    view::findings::print(&report.diagnostics);
+    if let Some(finding) = report.diagnostics.iter().find(|found| is_error(found)) {
         let message = format!("{}: {}", view::findings::location(finding), finding.message);
         let error = Error::new(ErrorKind::Workflow, message).hint(&finding.hint);
         json_error::print_if_requested(&error);

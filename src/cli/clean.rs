@@ -9,7 +9,7 @@ use crate::run::{Project, RunSnapshot, RunStatus};
 use crate::util::error::Result;
 use crate::util::files;
 use crate::workspace::Removal;
-use crate::workspace::saved_refs;
+use crate::workspace::saved_refs_prefix;
 use crate::{engine, view};
 
 #[derive(Args)]
@@ -78,7 +78,7 @@ impl CleanCommand {
             let removal = match unfinished_run {
                 Some(run) => Removal::Kept(format!("run {} is {}", run.folder.id(), run.status)),
                 None => {
-                    let work = &latest_run.snapshot.work;
+                    let work = &latest_run.snapshot.workspace;
                     engine::remove_if_saved(project, worktree, work, self.dry_run)?
                 }
             };
@@ -114,7 +114,7 @@ impl CleanCommand {
 
     fn print(&self, report: &CleanReport) {
         if self.json {
-            view::out_json(report);
+            view::print_json(report);
             return;
         }
         let verb = if self.dry_run {
@@ -123,13 +123,13 @@ impl CleanCommand {
             "removed"
         };
         for path in &report.removed {
-            view::out(format!("{verb} {path}"));
+            view::print(format!("{verb} {path}"));
         }
         for worktree in &report.kept {
-            view::out(format!("kept {}: {}", worktree.path, worktree.reason));
+            view::print(format!("kept {}: {}", worktree.path, worktree.reason));
         }
         if report.removed.is_empty() && report.kept.is_empty() {
-            view::out("nothing to remove");
+            view::print("nothing to remove");
         }
     }
 }
@@ -152,7 +152,8 @@ fn read_runs(project: &Project) -> Result<Vec<StoredRun>> {
 fn delete_run(project: &Project, folder: &RunFolder) -> Result<()> {
     rescue_files_left_by_items(project, folder)?;
     if let Some(repo) = &project.repo {
-        repo.git().delete_refs(&[&saved_refs(&folder.id())])?;
+        repo.git()
+            .delete_refs(&[&saved_refs_prefix(&folder.id())])?;
     }
     files::remove_if_present(folder.path())
 }
@@ -160,13 +161,13 @@ fn delete_run(project: &Project, folder: &RunFolder) -> Result<()> {
 /// Moves away the files from items' worktrees that no ref could hold. They may be someone's only
 /// copy, so they do not count as history.
 fn rescue_files_left_by_items(project: &Project, folder: &RunFolder) -> Result<()> {
-    for step in files::entries(&folder.file("items")) {
-        for item in files::entries(&step) {
+    for step in files::list_folder(&folder.file("items")) {
+        for item in files::list_folder(&step) {
             let left = item.join("left");
             if left.exists() {
                 let item_name = item.file_name().unwrap_or_default().display();
                 let name = format!("{}-{item_name}", folder.id());
-                files::move_aside(&left, &project.store.file("cleaned").join(name))?;
+                files::move_without_overwriting(&left, &project.store.file("cleaned").join(name))?;
             }
         }
     }

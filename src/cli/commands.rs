@@ -132,7 +132,7 @@ enum CliCommand {
         #[arg(last = true)]
         words: Vec<OsString>,
     },
-    #[command(name = process::GUARD_COMMAND, hide = true)]
+    #[command(name = process::GUARDIAN_COMMAND, hide = true)]
     Guard { folder: PathBuf },
 }
 

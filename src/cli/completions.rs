@@ -7,7 +7,7 @@ use clap_complete::Shell;
 use super::engine_flags::EngineFlags;
 use super::exit::Exit;
 use super::{resume, run};
-use crate::language::definition::Library;
+use crate::language::definition::WorkflowLibrary;
 use crate::util::error::Result;
 use crate::view;
 
@@ -28,7 +28,7 @@ impl CompletionsCommand {
             .subcommands(commands);
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut program, "loopcraft", &mut script);
-        view::out(String::from_utf8_lossy(&script).trim_end());
+        view::print(String::from_utf8_lossy(&script).trim_end());
         Ok(Exit::Done)
     }
 }
@@ -44,7 +44,7 @@ fn with_all_flags(command: &Command) -> Command {
 }
 
 fn workflow_argument() -> Arg {
-    let names: Vec<String> = Library::built_in()
+    let names: Vec<String> = WorkflowLibrary::built_in()
         .all()
         .map(|(name, ..)| name.to_owned())
         .collect();

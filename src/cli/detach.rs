@@ -33,7 +33,7 @@ pub fn detach(
     let old_resumes = RunSnapshot::read(folder)?.resumes;
     let has_resumed = || RunSnapshot::read(folder).map(|run| run.resumes != old_resumes);
     // This discards any error of an earlier engine that nobody waited for.
-    folder.engine_error();
+    folder.take_engine_error();
 
     let mut arguments = vec![DETACHED_COMMAND.into(), folder.path().into(), "--".into()];
     arguments.extend(words.iter().map(OsString::from));
@@ -57,7 +57,7 @@ pub fn detach(
         return Ok(summary.status.into());
     }
 
-    process::nap(REFUSAL_TIMEOUT, || {
+    process::sleep_interruptibly(REFUSAL_TIMEOUT, || {
         RunSnapshot::read(folder).is_ok_and(|run| has_stopped_or_begun_work(&run))
     });
     let summary = RunSummary::read(folder)?;
@@ -74,15 +74,15 @@ fn print_refusal(folder: &RunFolder, old_log_length: usize, format: OutputFormat
     let log_file = folder.engine_log();
     let log = std::fs::read(&log_file).cannot("read", &log_file)?;
     let printed = String::from_utf8_lossy(log.get(old_log_length..).unwrap_or_default());
-    view::err(printed.trim_end());
+    view::eprint(printed.trim_end());
 
-    if let Some(error) = folder.engine_error() {
+    if let Some(error) = folder.take_engine_error() {
         json_error::print_if_requested(&error);
     } else if format == OutputFormat::Json {
         // A workflow that declines its inputs gives the same exit code, with a status and no error.
         let summary = RunSummary::read(folder)?;
         if summary.was_declined {
-            view::out_json(&summary);
+            view::print_json(&summary);
         } else {
             let message = "the engine in the background failed, and could not save its error";
             let hint = format!("Read {}.", log_file.display());
@@ -94,7 +94,7 @@ fn print_refusal(folder: &RunFolder, old_log_length: usize, format: OutputFormat
 
 /// Once a slow step has begun, the workflow is taken to have accepted its inputs.
 fn has_stopped_or_begun_work(run: &RunSnapshot) -> bool {
-    let is_in_slow_step = run.machine.in_flight().is_some_and(|step| {
+    let is_in_slow_step = run.machine.running_step().is_some_and(|step| {
         matches!(
             step.kind,
             StateKindName::Agent | StateKindName::Judge | StateKindName::Run

@@ -11,7 +11,7 @@ use serde_json::json;
 use super::Exit;
 use crate::config::{AgentSpec, CONFIG_FILE, Config, Provider};
 use crate::engine::{self, Overrides, PinnedFiles};
-use crate::language::definition::{Bundle, Library, WORKER_ROLE, WorkflowOrigin};
+use crate::language::definition::{SourceBundle, WORKER_ROLE, WorkflowLibrary, WorkflowOrigin};
 use crate::language::parse_config;
 use crate::process::{self, LaunchSpec, Launcher, ProcessEnd, ProcessResult, Supervisor};
 use crate::run::{self, Project};
@@ -68,7 +68,7 @@ impl Doctor {
             .iter()
             .all(|check| check.status != SetupStatus::Problem);
         if self.json {
-            view::out_json(&json!({"ok": is_ok, "checks": checks}));
+            view::print_json(&json!({"ok": is_ok, "checks": checks}));
         } else {
             for check in checks {
                 check.print();
@@ -104,9 +104,9 @@ impl SetupCheck {
             SetupStatus::Warning => "!",
             SetupStatus::Problem => "✗",
         };
-        view::out(format!("{symbol} {}: {}", self.name, self.detail));
+        view::print(format!("{symbol} {}: {}", self.name, self.detail));
         if let Some(hint) = &self.hint {
-            view::out(text::indent(hint, "    "));
+            view::print(text::indent(hint, "    "));
         }
     }
 }
@@ -154,9 +154,9 @@ impl SetupChecker<'_> {
             env: Vec::new(),
             stdin: None,
             timeout,
-            idle: timeout,
+            idle_timeout: timeout,
             log: self.scratch.join("log"),
-            is_shielded: false,
+            ignores_signals: false,
             may_change_files: true,
         };
         self.supervisor.run(&launch, None).ok()
@@ -182,13 +182,13 @@ impl SetupChecker<'_> {
     }
 
     fn check_workflows(&mut self) {
-        let library = Library::of(self.root);
+        let library = WorkflowLibrary::for_project(self.root);
         for (name, origin, path) in library.all() {
             if origin == WorkflowOrigin::BuiltIn {
                 continue;
             }
             let program = engine::compile(path, &library).and_then(engine::program_of);
-            let result = program.map(|_| view::near(path));
+            let result = program.map(|_| view::relative_path(path));
             self.record(&format!("workflow {name}"), SetupStatus::Problem, result);
         }
     }
@@ -211,7 +211,7 @@ impl SetupChecker<'_> {
                 agents::check_login(provider, &|argv| self.run(argv, QUERY_TIMEOUT))
             } else if is_needed {
                 let message = "the config names it, and it is not installed";
-                let hint = agents::install_hint(provider);
+                let hint = agents::install_command(provider);
                 Err(Error::new(ErrorKind::MissingProgram, message).hint(hint))
             } else {
                 continue;
@@ -239,7 +239,7 @@ impl SetupChecker<'_> {
 
     /// Checks that the program of a shell command exists, and returns the command in a short form.
     fn find_program(&self, command: &str) -> Result<String> {
-        let shown = format!("`{}`", text::subject(command));
+        let shown = format!("`{}`", text::commit_subject(command));
         let Some(program) = plain_program_name(command) else {
             return Ok(shown);
         };
@@ -300,7 +300,7 @@ impl SetupChecker<'_> {
             let message = "LOOP_DISABLE=1 silences its hooks";
             return Err(Error::new(ErrorKind::Usage, message).hint("Unset it."));
         }
-        if !files::on_path("loopcraft") {
+        if !files::is_on_path("loopcraft") {
             let message = "its hooks call `loopcraft`, which is not on PATH";
             return Err(Error::new(ErrorKind::MissingProgram, message).hint("Put it there."));
         }
@@ -322,14 +322,14 @@ impl SetupChecker<'_> {
 fn check_git(project: &Project) -> Result<String> {
     let repo = project.require_repo("most workflows commit")?;
     repo.ensure_can_commit()?;
-    let version = repo.git().read(&["version"])?;
+    let version = repo.git().run(&["version"])?;
     let head = repo.git().head()?;
     Ok(format!("{version}, on {head}"))
 }
 
 /// Reads and checks the config and the rubrics in the same way as the start of a run does.
 fn load_config(root: &Path) -> Result<Config> {
-    let pinned = PinnedFiles::gather(root, Bundle::default(), Overrides::default())?;
+    let pinned = PinnedFiles::gather(root, SourceBundle::default(), Overrides::default())?;
     pinned.check_setup()?;
     parse_config(&pinned.config)
 }
@@ -342,7 +342,7 @@ fn agent_specs(config: &Config) -> impl Iterator<Item = &AgentSpec> {
 
 fn no_worker_error() -> Error {
     let message = format!("none of {} is on PATH", Provider::list("and"));
-    let install = agents::install_hint(Provider::preferred());
+    let install = agents::install_command(Provider::preferred());
     let hint = format!("Install one ({install}), or name a `cmd:` agent in the config.");
     Error::new(ErrorKind::MissingProgram, message).hint(hint)
 }

@@ -5,7 +5,9 @@ use serde::Serialize;
 
 use super::exit::Exit;
 use crate::config::WORKFLOWS_FOLDER;
-use crate::language::definition::{self, Library, Sources, WorkflowOrigin, builtin_path, tests_of};
+use crate::language::definition::{
+    self, WorkflowLibrary, WorkflowOrigin, WorkflowSource, builtin_path, test_file_key,
+};
 use crate::run::Project;
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::files;
@@ -31,22 +33,22 @@ struct EjectedFiles {
 impl EjectCommand {
     pub fn execute(self) -> Result<Exit> {
         let project = Project::here()?;
-        let built_in = Library::built_in();
-        let key = built_in.by_name(&self.name)?;
+        let built_in = WorkflowLibrary::built_in();
+        let key = built_in.find_by_name(&self.name)?;
         self.refuse_if_already_ejected(&project)?;
         let ejected = copy_files(&key, &built_in, &project)?;
         if self.json {
-            view::out_json(&ejected);
+            view::print_json(&ejected);
             return Ok(Exit::Done);
         }
         for path in &ejected.created {
-            view::out(format!("created {path}"));
+            view::print(format!("created {path}"));
         }
         for path in &ejected.kept {
-            view::out(format!("kept    {path}, which was there"));
+            view::print(format!("kept    {path}, which was there"));
         }
         let name = &self.name;
-        view::out(format!(
+        view::print(format!(
             "This copy is now `{name}` everywhere in the project. \
              After an edit: loopcraft test {name}"
         ));
@@ -54,9 +56,9 @@ impl EjectCommand {
     }
 
     fn refuse_if_already_ejected(&self, project: &Project) -> Result<()> {
-        for (name, origin, file) in Library::of(&project.root).all() {
+        for (name, origin, file) in WorkflowLibrary::for_project(&project.root).all() {
             if name == self.name && origin == WorkflowOrigin::Project {
-                let message = format!("{} is there already", view::near(file));
+                let message = format!("{} is there already", view::relative_path(file));
                 let hint = "Move it away to get a fresh copy.";
                 return Err(Error::new(ErrorKind::Usage, message).hint(hint));
             }
@@ -66,12 +68,12 @@ impl EjectCommand {
 }
 
 /// Copies the workflow that has this `key`, with the files that belong to it and their tests.
-fn copy_files(key: &str, built_in: &Library, project: &Project) -> Result<EjectedFiles> {
+fn copy_files(key: &str, built_in: &WorkflowLibrary, project: &Project) -> Result<EjectedFiles> {
     let bundle = definition::load(key, built_in)?.bundle;
-    let keys: Vec<String> = Library::own_files(&bundle)
+    let keys: Vec<String> = WorkflowLibrary::own_files(&bundle)
         .into_iter()
-        .flat_map(|key| [key.to_owned(), tests_of(key)])
-        .filter(|key| built_in.has(key))
+        .flat_map(|key| [key.to_owned(), test_file_key(key)])
+        .filter(|key| built_in.has_file(key))
         .collect();
     let mut ejected = EjectedFiles::default();
     // The workflow's main file is written last. Until it is there, ejecting again finishes the job.

@@ -13,7 +13,7 @@ use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::ids::SessionId;
 use crate::util::text;
 use crate::view::OutputFormat;
-use crate::view::watch::Volume;
+use crate::view::watch::Verbosity;
 
 /// The shared flags for a set of roles.
 ///
@@ -122,11 +122,11 @@ pub fn session(matches: &ArgMatches) -> Result<Option<SessionId>> {
     Ok(Some(SessionId::of_caller()?))
 }
 
-pub fn verbosity(matches: &ArgMatches) -> Volume {
+pub fn verbosity(matches: &ArgMatches) -> Verbosity {
     if is_on(matches, "quiet") {
-        Volume::Quiet
+        Verbosity::Quiet
     } else {
-        Volume::Normal
+        Verbosity::Normal
     }
 }
 

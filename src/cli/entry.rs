@@ -29,7 +29,7 @@ pub fn main() -> ExitCode {
     match result {
         Ok(exit) => exit.into(),
         Err(error) => {
-            view::problem(&error);
+            view::print_error(&error);
             json_error::print_if_requested(&error);
             Exit::Usage.into()
         }

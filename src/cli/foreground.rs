@@ -11,7 +11,7 @@ use crate::run::{RunSnapshot, RunStatus};
 use crate::util::error::Result;
 use crate::util::ids::SessionId;
 use crate::view::summary::RunSummary;
-use crate::view::watch::{self, Volume};
+use crate::view::watch::{self, Verbosity};
 use crate::view::{self, OutputFormat};
 
 /// Resumes the run in this process, and then does what [`finish`] does.
@@ -19,7 +19,7 @@ pub fn resume(
     folder: &RunFolder,
     request: ResumeRequest,
     format: OutputFormat,
-    verbosity: Volume,
+    verbosity: Verbosity,
 ) -> Result<Exit> {
     process::catch_signals()?;
     let engine_exit = engine::resume(folder, request, watch::observer(verbosity), connect_fleet)?;
@@ -32,11 +32,11 @@ pub fn finish(
     folder: &RunFolder,
     mut engine_exit: EngineExit,
     format: OutputFormat,
-    verbosity: Volume,
+    verbosity: Verbosity,
 ) -> Result<Exit> {
     loop {
         if let Some(error) = &engine_exit.unrecorded {
-            view::problem(error);
+            view::print_error(error);
         }
         let (run, status) = RunSnapshot::with_status(folder)?;
         let summary = RunSummary::of(folder, &run, status);
@@ -57,7 +57,7 @@ pub fn finish(
         if waits_for_session {
             return Ok(Exit::Done);
         }
-        let signal_at_question = process::interruption().filter(|_| can_ask);
+        let signal_at_question = process::received_signal().filter(|_| can_ask);
         return Ok(match engine_exit.signal.or(signal_at_question) {
             Some(signal) => Exit::Signal(signal),
             None if summary.was_declined => Exit::Usage,
@@ -69,7 +69,7 @@ pub fn finish(
 /// Prints the summary that ends a run's progress. With JSON, the text goes to stderr as well.
 pub fn print_final_summary(summary: &RunSummary, format: OutputFormat) {
     if format == OutputFormat::Json {
-        view::err(summary.render());
+        view::eprint(summary.render());
     }
     summary.print(format);
 }
@@ -78,7 +78,7 @@ pub fn print_final_summary(summary: &RunSummary, format: OutputFormat) {
 fn mark_as_seen_by_session(folder: &RunFolder, run: &RunSnapshot) -> Result<()> {
     match &run.session {
         Some(session) if SessionId::of_caller().as_ref() == Ok(session) => {
-            session.hear(folder, run)
+            session.record_told(folder, run)
         }
         _ => Ok(()),
     }

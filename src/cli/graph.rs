@@ -4,7 +4,7 @@ use clap::{Args, ValueEnum};
 
 use super::check;
 use super::exit::Exit;
-use crate::language::definition::Library;
+use crate::language::definition::WorkflowLibrary;
 use crate::run::Project;
 use crate::util::error::Result;
 use crate::view::{self, graph};
@@ -29,14 +29,14 @@ enum GraphFormat {
 
 impl GraphCommand {
     pub fn execute(self) -> Result<Exit> {
-        let library = Library::of(&Project::root_here()?);
+        let library = WorkflowLibrary::for_project(&Project::root_here()?);
         let key = library.find(&self.workflow)?;
         let Some(program) = check::compile_and_print_findings(&key, &library)? else {
             return Ok(Exit::Usage);
         };
         let workflow = &program.root().workflow;
         if self.json {
-            view::out_json(&graph::json(workflow));
+            view::print_json(&graph::json(workflow));
             return Ok(Exit::Done);
         }
         let drawing = match self.format {
@@ -44,7 +44,7 @@ impl GraphCommand {
             GraphFormat::Dot => graph::dot(workflow),
             GraphFormat::Svg => graph::svg(workflow),
         };
-        view::out(drawing.trim_end());
+        view::print(drawing.trim_end());
         Ok(Exit::Done)
     }
 }

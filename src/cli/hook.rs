@@ -54,13 +54,13 @@ fn failure_response(error: &Error) -> HookResponse {
 fn print(response: HookResponse) {
     match response {
         HookResponse::Nothing => {}
-        HookResponse::AddContext(text) => view::out(text),
+        HookResponse::AddContext(text) => view::print(text),
         HookResponse::BlockStop(prompt) => {
-            view::out_json(&json!({"decision": "block", "reason": prompt}));
+            view::print_json(&json!({"decision": "block", "reason": prompt}));
         }
         HookResponse::TellUser(text) => {
             let message = format!("loopcraft: {text}");
-            view::out_json(&json!({"continue": true, "systemMessage": message}));
+            view::print_json(&json!({"continue": true, "systemMessage": message}));
         }
     }
 }

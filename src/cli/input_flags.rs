@@ -88,15 +88,19 @@ pub fn alternative_argument(input: &InputDefinition) -> Arg {
 fn help(input: &InputDefinition) -> String {
     let joined = |value: Json| json::to_texts(&value).join(", ");
     let mut help = input.description.clone();
-    if let Some(choices) = input.choices.as_ref().and_then(|choices| choices.literal()) {
+    if let Some(choices) = input
+        .choices
+        .as_ref()
+        .and_then(|choices| choices.literal_value())
+    {
         help += &format!(" ({})", joined(choices));
     }
     let Some(default) = &input.default else {
         return help + " [required]";
     };
-    let default = default.literal().map(joined);
+    let default = default.literal_value().map(joined);
     if let Some(default) = default.filter(|default| !default.is_empty()) {
-        help += &format!(" [default: {}]", text::subject(&default));
+        help += &format!(" [default: {}]", text::commit_subject(&default));
     }
     help
 }
@@ -163,7 +167,7 @@ fn value_of_words(input: &InputDefinition, words: Vec<String>) -> Option<Json> {
 /// Reads an input from a file, or from standard input for `-`. A list has one item on each line.
 fn value_of_file(input: &InputDefinition, path: &str) -> Result<Json> {
     let text = if path == "-" {
-        files::decode(std::io::stdin(), Path::new("standard input"))?
+        files::read_text_from(std::io::stdin(), Path::new("standard input"))?
     } else {
         files::read_text(Path::new(path))?
     };

@@ -17,7 +17,7 @@ const HIDDEN_COMMAND_PREFIX: &str = "__";
 pub fn print_if_requested(error: &Error) {
     let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
     if asks_for_json(&arguments) && !view::has_printed_json() {
-        view::out_json(&json!({ "error": error }));
+        view::print_json(&json!({ "error": error }));
     }
 }
 

@@ -4,7 +4,7 @@ use clap::Args;
 use serde::Serialize;
 
 use super::exit::Exit;
-use crate::language::definition::{self, Library, Sources, WorkflowOrigin};
+use crate::language::definition::{self, WorkflowLibrary, WorkflowOrigin, WorkflowSource};
 use crate::run::Project;
 use crate::util::error::Result;
 use crate::util::text;
@@ -28,7 +28,7 @@ struct ListedWorkflow<'a> {
 
 impl ListCommand {
     pub fn execute(self) -> Result<Exit> {
-        let library = Library::of(&Project::root_here()?);
+        let library = WorkflowLibrary::for_project(&Project::root_here()?);
         let workflows: Vec<ListedWorkflow> = library
             .all()
             .map(|(name, origin, file)| ListedWorkflow {
@@ -40,17 +40,17 @@ impl ListCommand {
             })
             .collect();
         if self.json {
-            view::out_json(&workflows);
+            view::print_json(&workflows);
         } else {
             let rows: Vec<Vec<String>> = workflows.iter().map(row).collect();
-            view::out(view::table(&rows));
+            view::print(view::table(&rows));
         }
         Ok(Exit::Done)
     }
 }
 
 /// Returns `None` if the file cannot be read or parsed.
-fn description(key: &str, library: &Library) -> Option<String> {
+fn description(key: &str, library: &WorkflowLibrary) -> Option<String> {
     let source = library.read(key).ok()?;
     let workflow = definition::parse(key, &source).0?;
     Some(workflow.description)

@@ -30,7 +30,7 @@ impl LogsCommand {
     pub fn execute(self) -> Result<Exit> {
         let folder = select_run(&Project::here()?, self.run.as_deref())?;
         let mut printer = LogPrinter::new(folder.clone(), OutputFormat::json_if(self.json));
-        while self.follow && folder.engine().is_some() {
+        while self.follow && folder.engine_pid().is_some() {
             printer.print_new_records()?;
             printer.print_new_output();
             std::thread::sleep(FOLLOW_INTERVAL);
@@ -39,7 +39,7 @@ impl LogsCommand {
         printer.finish();
         if self.follow && !self.json {
             // A killed engine writes no last event, so the journal may not say why the run stopped.
-            view::err(RunSummary::read(&folder)?.render());
+            view::eprint(RunSummary::read(&folder)?.render());
         }
         Ok(Exit::Done)
     }

@@ -49,13 +49,13 @@ impl MemoryCommand {
 fn search(vault: &Vault, query: &str, limit: usize, format: OutputFormat) {
     let hits = vault.search(query, limit);
     if format == OutputFormat::Json {
-        view::out_json(&hits);
+        view::print_json(&hits);
     } else if hits.is_empty() {
-        view::err("no note matches");
+        view::eprint("no note matches");
     } else {
         for hit in &hits {
             let caveat = if hit.verified { "" } else { " (hypothesis)" };
-            view::out(format!("{}{caveat}\n  {}", hit.title, hit.path));
+            view::print(format!("{}{caveat}\n  {}", hit.title, hit.path));
         }
     }
 }
@@ -63,15 +63,15 @@ fn search(vault: &Vault, query: &str, limit: usize, format: OutputFormat) {
 fn check(vault: &Vault, format: OutputFormat) -> Exit {
     let findings = vault.check();
     if format == OutputFormat::Json {
-        view::out_json(&findings);
+        view::print_json(&findings);
     } else {
         for finding in &findings {
-            view::out(format!(
+            view::print(format!(
                 "{}: {}: {}",
                 finding.file, finding.kind, finding.message
             ));
         }
-        view::out(text::count(findings.len(), "problem"));
+        view::print(text::count(findings.len(), "problem"));
     }
     if findings.is_empty() {
         Exit::Done

@@ -32,9 +32,9 @@ impl ReportCommand {
         let file = std::path::absolute(&file).unwrap_or(file);
         let path = file.to_string_lossy();
         if self.json {
-            view::out_json(&json!({"id": folder.id(), "file": path}));
+            view::print_json(&json!({"id": folder.id(), "file": path}));
         } else {
-            view::out(path);
+            view::print(path);
         }
         Ok(Exit::Done)
     }

@@ -10,7 +10,7 @@ use super::flags::{self, is_on, option, switch, value};
 use super::worker::connect_fleet;
 use super::{check, detach, foreground, input_flags};
 use crate::engine::{self, Isolation, StartRequest};
-use crate::language::definition::{Library, Workflow};
+use crate::language::definition::{Workflow, WorkflowLibrary};
 use crate::run::{Project, RunSnapshot};
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::{process, view};
@@ -45,14 +45,14 @@ pub fn execute(mut words: Vec<String>) -> Result<Exit> {
     };
     let workflow = words.remove(position);
     let project = Project::here()?;
-    let library = Library::of(&project.root);
+    let library = WorkflowLibrary::for_project(&project.root);
     run_workflow(project, &library, &library.find(&workflow)?, words)
 }
 
 /// Runs the workflow that has this `key` in the library, with `words` as its flags.
 pub fn run_workflow(
     project: Project,
-    library: &Library,
+    library: &WorkflowLibrary,
     key: &str,
     words: Vec<String>,
 ) -> Result<Exit> {
@@ -75,7 +75,7 @@ pub fn run_workflow(
     };
     let format = engine_flags::output_format(&matches);
     if is_on(&matches, "dry-run") {
-        view::dry_run::print(&engine::dry_run(project, request)?, format);
+        view::dry_run::show(&engine::dry_run(project, request)?, format);
         return Ok(Exit::Done);
     }
 

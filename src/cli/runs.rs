@@ -25,17 +25,17 @@ impl RunsCommand {
             match RunSummary::read(&run.folder) {
                 Ok(summary) => runs.push(summary),
                 // One damaged run must not hide the others.
-                Err(error) => view::problem(&error),
+                Err(error) => view::print_error(&error),
             }
         }
         if self.json {
-            view::out_json(&runs);
+            view::print_json(&runs);
         } else if runs.is_empty() {
-            view::err("there is no run here yet");
+            view::eprint("there is no run here yet");
         } else {
             let mut rows = vec![HEADINGS.map(String::from).to_vec()];
             rows.extend(runs.iter().map(row));
-            view::out(view::table(&rows));
+            view::print(view::table(&rows));
         }
         Ok(Exit::Done)
     }
@@ -45,7 +45,7 @@ fn row(run: &RunSummary) -> Vec<String> {
     vec![
         run.id.to_string(),
         view::local_time(run.started, "%Y-%m-%d %H:%M"),
-        text::clip(&text::one_line(&run.name), 24),
+        text::truncate(&text::one_line(&run.name), 24),
         run.status.to_string(),
         run.state.clone().unwrap_or_default(),
         run.cost().unwrap_or_default(),

@@ -32,14 +32,14 @@ impl SayCommand {
         let file = engine::say(&folder, text, self.amend)?;
         let id = folder.id();
         if self.json {
-            view::out_json(&json!({"id": id, "file": file, "amended": self.amend}));
+            view::print_json(&json!({"id": id, "file": file, "amended": self.amend}));
         } else if self.amend {
-            let file = view::near(&file.to_string_lossy());
-            view::out(format!(
+            let file = view::relative_path(&file.to_string_lossy());
+            view::print(format!(
                 "added to {file}; the next worker and judge of run {id} get it"
             ));
         } else {
-            view::out(format!("the next worker of run {id} gets this note"));
+            view::print(format!("the next worker of run {id} gets this note"));
         }
         Ok(Exit::Done)
     }

@@ -4,7 +4,7 @@ use clap::Args;
 use strum::VariantArray;
 
 use super::exit::Exit;
-use super::json_schemas::Name;
+use super::json_schemas::SchemaName;
 use crate::util::error::Result;
 use crate::util::json;
 use crate::view;
@@ -12,7 +12,7 @@ use crate::view;
 #[derive(Args)]
 pub struct SchemaCommand {
     /// Which one [default: list them]
-    name: Option<Name>,
+    name: Option<SchemaName>,
     /// Print it, or the list, on one line
     #[arg(long)]
     json: bool,
@@ -20,14 +20,17 @@ pub struct SchemaCommand {
 
 impl SchemaCommand {
     pub fn execute(self) -> Result<Exit> {
-        let names: Vec<String> = Name::VARIANTS.iter().map(Name::to_string).collect();
+        let names: Vec<String> = SchemaName::VARIANTS
+            .iter()
+            .map(SchemaName::to_string)
+            .collect();
         match self.name {
             Some(name) if self.json => {
-                view::out_json(&json::parse(name.text()).unwrap_or_default());
+                view::print_json(&json::parse(name.text()).unwrap_or_default());
             }
-            Some(name) => view::out(name.text().trim_end()),
-            None if self.json => view::out_json(&names),
-            None => view::out(names.join("\n")),
+            Some(name) => view::print(name.text().trim_end()),
+            None if self.json => view::print_json(&names),
+            None => view::print(names.join("\n")),
         }
         Ok(Exit::Done)
     }

@@ -15,7 +15,7 @@ use crate::run::{Project, RunSnapshot, RunStatus};
 use crate::util::error::Result;
 use crate::util::files;
 use crate::view::summary::RunSummary;
-use crate::view::watch::{self, Volume};
+use crate::view::watch::{self, Verbosity};
 use crate::view::{self, OutputFormat};
 
 /// How long `--now` waits for the engine to exit.
@@ -39,12 +39,12 @@ impl StopCommand {
         let folder = select_run_preferring(&project, self.run.as_deref(), |run, status| {
             status == RunStatus::Running || run.handover.is_some()
         })?;
-        if let Some(process_id) = folder.engine() {
+        if let Some(process_id) = folder.engine_pid() {
             self.stop_engine(&folder, process_id)?;
         } else if RunSnapshot::read(&folder)?.handover.is_some() {
             pause_without_engine(&folder)?;
         } else {
-            view::err(format!("run {} is not running", folder.id()));
+            view::eprint(format!("run {} is not running", folder.id()));
         }
         RunSummary::read(&folder)?.print(OutputFormat::json_if(self.json));
         Ok(Exit::Done)
@@ -57,10 +57,10 @@ impl StopCommand {
             && let Some(engine) = Pid::from_raw(process_id.max(0))
             && kill_process(engine, Signal::TERM).is_ok()
         {
-            process::nap(EXIT_TIMEOUT, || folder.engine().is_none());
+            process::sleep_interruptibly(EXIT_TIMEOUT, || folder.engine_pid().is_none());
         } else {
             let id = folder.id();
-            view::err(format!("run {id} will pause after its current step"));
+            view::eprint(format!("run {id} will pause after its current step"));
         }
         Ok(())
     }
@@ -72,7 +72,7 @@ fn pause_without_engine(folder: &RunFolder) -> Result<()> {
         then_pause: true,
         ..ResumeRequest::default()
     };
-    let observer = watch::observer(Volume::Normal);
+    let observer = watch::observer(Verbosity::Normal);
     engine::resume(folder, request, observer, connect_fleet)?;
     Ok(())
 }

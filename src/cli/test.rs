@@ -8,10 +8,11 @@ use serde_json::json;
 use super::exit::Exit;
 use crate::config::WORKFLOWS_FOLDER;
 use crate::language::definition::{
-    self, Library, LocatedDiagnostic, Sources, TEST_SUFFIX, WorkflowOrigin, tests_of,
+    self, LocatedDiagnostic, TEST_FILE_SUFFIX, WorkflowLibrary, WorkflowOrigin, WorkflowSource,
+    test_file_key,
 };
 use crate::run::Project;
-use crate::simulate::Suite;
+use crate::simulate::SuiteResult;
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::{files, text};
 use crate::{engine, view};
@@ -34,16 +35,16 @@ pub struct TestCommand {
 impl TestCommand {
     pub fn execute(self) -> Result<Exit> {
         let project = Project::here()?;
-        let library = Library::of(&project.root);
+        let library = WorkflowLibrary::for_project(&project.root);
         let mut suites = Vec::new();
         let mut findings: Vec<LocatedDiagnostic> = Vec::new();
         for file in self.test_files(&project, &library)? {
-            let report = engine::compile(&library.tested_by(&file)?, &library)?;
+            let report = engine::compile(&library.workflow_of_test_file(&file)?, &library)?;
             let Some(program) = report.program else {
-                findings.extend(report.findings);
+                findings.extend(report.diagnostics);
                 continue;
             };
-            match Suite::run(&program, &file, &library.read(&file)?) {
+            match SuiteResult::run(&program, &file, &library.read(&file)?) {
                 Ok(suite) => suites.push(suite),
                 Err(mistakes) => findings.extend(mistakes),
             }
@@ -64,7 +65,7 @@ impl TestCommand {
 
         if self.json {
             let ok = exit == Exit::Done;
-            view::out_json(&json!({"ok": ok, "suites": suites, "findings": findings}));
+            view::print_json(&json!({"ok": ok, "suites": suites, "findings": findings}));
             return Ok(exit);
         }
         view::findings::print(&findings);
@@ -72,7 +73,7 @@ impl TestCommand {
             print_suite(suite);
         }
         if !suites.is_empty() {
-            view::out(format!(
+            view::print(format!(
                 "{} passed, {failed} failed; {} not taken",
                 text::count(passed, "case"),
                 text::count(untaken, "transition")
@@ -82,12 +83,12 @@ impl TestCommand {
     }
 
     /// Returns the keys of the test files to run, in order.
-    fn test_files(&self, project: &Project, library: &Library) -> Result<Vec<String>> {
+    fn test_files(&self, project: &Project, library: &WorkflowLibrary) -> Result<Vec<String>> {
         let project_files = files::walk(&project.root.join(WORKFLOWS_FOLDER));
         if let Some(file) = project_files.iter().find(|file| is_misnamed_test(file)) {
-            let file = view::near(&file.to_string_lossy());
+            let file = view::relative_path(&file.to_string_lossy());
             let message = format!("the cases in {file} would not be run");
-            let hint = format!("Name the file NAME{TEST_SUFFIX}.");
+            let hint = format!("Name the file NAME{TEST_FILE_SUFFIX}.");
             return Err(Error::new(ErrorKind::Config, message).hint(hint));
         }
         let mut tests = if self.files.is_empty() {
@@ -108,11 +109,11 @@ fn is_misnamed_test(file: &Path) -> bool {
     has_wrong_suffix && !files::read_text(file).is_ok_and(|text| !text.contains("cases"))
 }
 
-fn named_test_files(names: &[String], library: &Library) -> Result<Vec<String>> {
+fn named_test_files(names: &[String], library: &WorkflowLibrary) -> Result<Vec<String>> {
     let mut tests = Vec::new();
     for name in names {
         let key = library.find(name)?;
-        if key.ends_with(TEST_SUFFIX) {
+        if key.ends_with(TEST_FILE_SUFFIX) {
             tests.push(key);
             continue;
         }
@@ -126,11 +127,11 @@ fn named_test_files(names: &[String], library: &Library) -> Result<Vec<String>> 
 }
 
 /// Returns the project's test files. For a project with no workflow, it returns the library's.
-fn default_test_files(project_files: &[PathBuf], library: &Library) -> Result<Vec<String>> {
+fn default_test_files(project_files: &[PathBuf], library: &WorkflowLibrary) -> Result<Vec<String>> {
     let mut tests: Vec<String> = project_files
         .iter()
         .map(|file| file.display().to_string())
-        .filter(|file| file.ends_with(TEST_SUFFIX))
+        .filter(|file| file.ends_with(TEST_FILE_SUFFIX))
         .collect();
     if !tests.is_empty() {
         return Ok(tests);
@@ -146,27 +147,27 @@ fn default_test_files(project_files: &[PathBuf], library: &Library) -> Result<Ve
 }
 
 /// Returns the test files of a workflow, and of the files that it calls and that belong to it.
-fn test_files_of_workflow(key: &str, library: &Library) -> Result<Vec<String>> {
+fn test_files_of_workflow(key: &str, library: &WorkflowLibrary) -> Result<Vec<String>> {
     let bundle = definition::load(key, library)?.bundle;
     let is_built_in = |key: &str| definition::builtin_path(key).is_some();
-    Ok(Library::own_files(&bundle)
+    Ok(WorkflowLibrary::own_files(&bundle)
         .into_iter()
         .filter(|file| is_built_in(file) == is_built_in(key))
-        .map(tests_of)
-        .filter(|tests| library.has(tests))
+        .map(test_file_key)
+        .filter(|tests| library.has_file(tests))
         .collect())
 }
 
 fn no_tests_error(name: &str) -> Error {
     Error::new(ErrorKind::NotFound, format!("{name} has no tests")).hint(format!(
-        "Write NAME{TEST_SUFFIX} beside the workflow, \
+        "Write NAME{TEST_FILE_SUFFIX} beside the workflow, \
          with `cases: [{{ inputs: {{}}, ending: done }}]`."
     ))
 }
 
-fn print_suite(suite: &Suite) {
-    let file = view::near(&suite.file);
-    view::out(format!(
+fn print_suite(suite: &SuiteResult) {
+    let file = view::relative_path(&suite.file);
+    view::print(format!(
         "{file}: {} of {} taken",
         suite.transitions - suite.untaken.len(),
         text::count(suite.transitions, "transition")
@@ -174,13 +175,13 @@ fn print_suite(suite: &Suite) {
     for case in &suite.cases {
         let name = &case.name;
         if case.failures.is_empty() {
-            view::out(format!("  ✓ {name}"));
+            view::print(format!("  ✓ {name}"));
         } else {
             let failures = text::indent(&case.failures.join("\n"), "      ");
-            view::out(format!("  ✗ {name} ({file}:{})\n{failures}", case.line));
+            view::print(format!("  ✗ {name} ({file}:{})\n{failures}", case.line));
         }
     }
     for transition in &suite.untaken {
-        view::out(format!("  not taken: {transition}"));
+        view::print(format!("  not taken: {transition}"));
     }
 }

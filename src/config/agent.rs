@@ -73,7 +73,7 @@ impl FromStr for AgentSpec {
 }
 
 fn unknown_agent_message(name: &str) -> String {
-    let suggestion = match text::nearest(name, Provider::names()) {
+    let suggestion = match text::closest_match(name, Provider::names()) {
         Some(nearest) => format!(" (did you mean `{nearest}`?)"),
         None => String::new(),
     };

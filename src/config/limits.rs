@@ -60,14 +60,14 @@ impl Default for TimeoutsConfig {
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "AgentErrors"))]
 #[serde(default, deny_unknown_fields)]
-pub struct AgentErrors {
+pub struct AgentRetryPolicy {
     /// The number of tries of one agent in one step before the run pauses. The default is 3.
     max: Option<u32>,
     /// The wait after a failed try, which is multiplied by the tries so far. The default is 60s.
     wait: Option<HumanDuration>,
 }
 
-impl AgentErrors {
+impl AgentRetryPolicy {
     const DEFAULT_MAX_TRIES: u32 = 3;
     const DEFAULT_WAIT: HumanDuration = HumanDuration::seconds(60);
 
@@ -80,7 +80,7 @@ impl AgentErrors {
     }
 
     /// Returns how often one agent may be tried in one step.
-    pub fn tries(self) -> u32 {
+    pub fn max_tries(self) -> u32 {
         self.max.unwrap_or(Self::DEFAULT_MAX_TRIES)
     }
 

@@ -9,7 +9,7 @@ mod provider;
 mod rubric_rule;
 
 pub use agent::{AgentChain, AgentConfig, AgentSpec};
-pub use limits::{AgentErrors, Budget};
+pub use limits::{AgentRetryPolicy, Budget};
 pub use model::Config;
 pub use paths::{CONFIG_FILE, RUBRICS_FOLDER, VAULT_FOLDER, WORKFLOWS_FOLDER};
 pub use provider::Provider;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::agent::AgentChain;
-use super::limits::{AgentErrors, Budget, TimeoutsConfig};
+use super::limits::{AgentRetryPolicy, Budget, TimeoutsConfig};
 use super::rubric_rule::RubricRule;
 
 /// A project's settings. Templates read them, with the defaults filled in, as `config`.
@@ -32,7 +32,7 @@ pub struct Config {
     /// The agent for each role, or a list of agents to try in order.
     pub agents: BTreeMap<String, AgentChain>,
     /// How an agent is tried again when its service fails.
-    pub agent_errors: AgentErrors,
+    pub agent_errors: AgentRetryPolicy,
     /// The files that agents may not change, as globs like those in .gitignore.
     pub protect: Vec<String>,
     /// How a fresh worktree is made usable.
@@ -59,7 +59,7 @@ impl Default for Config {
             pr: None,
             tests: TestsConfig::default(),
             agents: BTreeMap::new(),
-            agent_errors: AgentErrors::default(),
+            agent_errors: AgentRetryPolicy::default(),
             protect: Vec::new(),
             worktree: WorktreeConfig::default(),
             commit: CommitConfig::default(),

@@ -4,7 +4,6 @@ use serde_path_to_error::{Path, Segment};
 
 use super::model::Config;
 use super::paths::CONFIG_FILE;
-
 use crate::util::decode::{self, DecodeError, DecodeMismatch};
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::globs::Globs;
@@ -127,7 +126,7 @@ fn refuse_other_tools_config(value: &Json) -> Result<()> {
         .collect();
     let foreign_keys: Vec<&String> = map
         .keys()
-        .filter(|key| text::nearest(key, our_keys.iter().copied()).is_none())
+        .filter(|key| text::closest_match(key, our_keys.iter().copied()).is_none())
         .collect();
     if foreign_keys.len() * 2 > map.len() {
         let keys = text::list(foreign_keys, 5);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::environment::Engine;
 use super::notify;
 use super::recorder::Recorder;
-use crate::journal::step_stem;
+use crate::journal::step_file_stem;
 use crate::language::definition::Ending;
 use crate::machine::{Effect, Fact, MachineInput, PathGlobs, RunContext, WorkflowResult};
 use crate::steps::{Halt, OrHalt};
@@ -35,7 +35,7 @@ impl ActiveRun<'_> {
     /// Returns a name for the step that is unique among all the runs in this work tree.
     pub fn step_name(&self, step: u64, state: &str) -> String {
         let prefix = self.step_prefix.as_deref().unwrap_or_default();
-        format!("{prefix}{}", step_stem(step, state))
+        format!("{prefix}{}", step_file_stem(step, state))
     }
 
     /// Returns the globs that apply now: those of the runs above, and then its own.

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::executor::ParentConnection;
 use super::recorder::Recorder;
-use crate::agents::Usage;
+use crate::agents::AgentUsage;
 use crate::config::Budget;
 use crate::journal::RunEvent;
 use crate::process;
@@ -45,7 +45,7 @@ impl BudgetGuard<'_> {
 
     /// Halts if the engine got a signal, was asked to stop, or is out of time.
     pub fn check_for_stop(&self) -> OrHalt<()> {
-        if let Some(signal) = process::interruption() {
+        if let Some(signal) = process::received_signal() {
             return Err(Halt::Signal(signal));
         }
         let was_asked_to_stop = match self.parent {
@@ -74,7 +74,7 @@ impl BudgetGuard<'_> {
             Some(parent) => parent.approve_call(item, agent)?,
             None => self
                 .top
-                .read(|run| run.spent.check_next_call(&self.budget))?,
+                .read(|run| run.spend.check_next_call(&self.budget))?,
         }
         self.record_call(item, agent)
     }
@@ -91,7 +91,7 @@ impl BudgetGuard<'_> {
     }
 
     /// Passes the usage of a call on to the parent, and journals it if an item made the call.
-    pub fn record_usage(&self, item: Option<&ItemPath>, usage: Usage) -> Result<()> {
+    pub fn record_usage(&self, item: Option<&ItemPath>, usage: AgentUsage) -> Result<()> {
         if let Some(parent) = self.parent {
             parent.report_usage(item, usage);
         }

@@ -34,18 +34,18 @@ pub(super) fn remove_if_unused(project: &Project, run: &RunSnapshot) -> Result<(
     };
     let branch = format!("refs/heads/{branch}");
     let git = repo.git();
-    let changes = git.changes(base, &branch)?;
+    let changes = git.diff_trees(base, &branch)?;
     if worktree.name == Worktree::name_for(&start.id)
         && changes
             .iter()
             .all(|change| change.path.contains(VAULT_FOLDER))
         && project
             .worktrees()?
-            .remove_if_saved(worktree, &run.work, false)?
+            .remove_if_saved(worktree, &run.workspace, false)?
             == Removal::Removed
     {
         // Git refuses to delete the branch unless it is still at `base`.
-        git.ask(&["update-ref", "-d", &branch, base])?;
+        git.try_run(&["update-ref", "-d", &branch, base])?;
     }
     Ok(())
 }

@@ -17,7 +17,7 @@ use crate::language::definition::{Action, Outcome, StateKindName, WhenEvent};
 use crate::machine::{Batch, Job, JobKind, RunContext, StepResult, WorkflowSettings, bind_inputs};
 use crate::process::{LaunchSpec, Launcher, OutputReader, ProcessResult};
 use crate::run::Project;
-use crate::simulate::{SimulatedStep, Simulator, Stop, made_up, play};
+use crate::simulate::{SimulatedStep, SimulationEnd, Simulator, default_result, simulate_run};
 use crate::steps::{OrHalt, RoleAssignments, RoleKey, StepContext, StepHost};
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::json::{self, Json, JsonMap};
@@ -31,7 +31,7 @@ pub struct DryRun {
     pub steps: Vec<DryRunStep>,
     /// The states of the top workflow that the run passes through.
     pub path: Vec<String>,
-    pub stop: Stop,
+    pub stop: SimulationEnd,
     /// The most agent calls that the run could make.
     pub bound: CallBound,
     /// The error that would keep the real run from starting.
@@ -62,7 +62,7 @@ pub fn dry_run(project: Project, mut request: StartRequest) -> Result<DryRun> {
     let now = now();
     let inputs = bind_inputs(root, &context, &start.inputs, &now)?;
     let declared = WorkflowSettings::new(root, &context, &inputs, &now);
-    let bound = check::agent_calls(&pinned.program, &|node| declared.settled(node));
+    let bound = check::most_agent_calls(&pinned.program, &|node| declared.fixed_value(node));
     let in_session = request.session.is_some();
     let (roles, obstacle) = match RunSettings::resolve(&pinned, &context, &start.inputs, in_session)
     {
@@ -79,7 +79,7 @@ pub fn dry_run(project: Project, mut request: StartRequest) -> Result<DryRun> {
         visits: HashMap::new(),
         steps: Vec::new(),
     };
-    let run = play(
+    let run = simulate_run(
         &pinned.program,
         &context,
         &root.key,
@@ -90,7 +90,7 @@ pub fn dry_run(project: Project, mut request: StartRequest) -> Result<DryRun> {
     Ok(DryRun {
         steps: simulator.steps,
         path: run.path,
-        stop: run.stop,
+        stop: run.end,
         bound,
         obstacle,
     })
@@ -113,8 +113,8 @@ impl Simulator for DryRunSimulator<'_> {
     fn perform(&mut self, step: &SimulatedStep) -> Option<(StepResult, bool)> {
         let job = step.job;
         let state = match &self.calling_state {
-            Some(caller) => format!("{caller}.{}", step.place),
-            None => step.place.to_owned(),
+            Some(caller) => format!("{caller}.{}", step.state_path),
+            None => step.state_path.to_owned(),
         };
         let visits = self.visits.entry(state.clone()).or_default();
         *visits += 1;
@@ -124,7 +124,7 @@ impl Simulator for DryRunSimulator<'_> {
         }
         self.steps.push(self.describe(step, &state));
 
-        let (mut result, changes_work) = made_up(job);
+        let (mut result, changes_work) = default_result(job);
         match &job.kind {
             JobKind::Each(batch) if !batch.items.is_empty() => {
                 self.simulate_first_item(step, batch, state);
@@ -202,7 +202,7 @@ impl DryRunSimulator<'_> {
             ..step.context.clone()
         });
         let outer_caller = self.calling_state.replace(state);
-        play(
+        simulate_run(
             &self.pinned.program,
             &context,
             &batch.workflow,
@@ -217,7 +217,7 @@ impl DryRunSimulator<'_> {
         let root = &self.project.root;
         let context = &mut StepContext {
             job,
-            name: job.state.clone(),
+            step_name: job.state.clone(),
             run_id: &self.folder.id(),
             folder: self.folder,
             root,
@@ -228,10 +228,10 @@ impl DryRunSimulator<'_> {
             rubrics: &self.pinned.rubrics,
             roles: &self.roles,
             include_dirty: false,
-            supervisor: &NoopHost,
+            launcher: &NoopHost,
             workspace: None,
             host: &NoopHost,
-            turn: None,
+            session_turn: None,
         };
         actions::dry_run(context, action, arguments)
     }

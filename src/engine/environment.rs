@@ -74,7 +74,7 @@ impl<'a> Engine<'a> {
     pub fn vault_home(&self) -> &Path {
         match self.item {
             Some(item) => &item.spec.vault_home,
-            None if Vault::of(&self.start.workdir).is_some() => &self.start.workdir,
+            None if Vault::find(&self.start.workdir).is_some() => &self.start.workdir,
             None => &self.start.checkout,
         }
     }

@@ -31,7 +31,15 @@ impl StepHost for RunHost<'_> {
             _ => {}
         }
         // The top journal counts a child run's spending, and keeps its warnings for the summary.
-        if self.run.is_child() && !matches!(event, RunEvent::Notice { lasting: false, .. }) {
+        if self.run.is_child()
+            && !matches!(
+                event,
+                RunEvent::Notice {
+                    is_warning: false,
+                    ..
+                }
+            )
+        {
             top.record_silently(event.clone())?;
         }
         self.run.recorder.record(event)
@@ -40,7 +48,7 @@ impl StepHost for RunHost<'_> {
     fn run_when_commands(&self, when: WhenEvent, event: &Json) {
         let program = &self.engine.pinned.program;
         let scripts = self.run.recorder.read(|run| {
-            machine::reactions(
+            machine::render_when_commands(
                 program,
                 &self.run.context,
                 &run.machine,
@@ -70,6 +78,6 @@ impl StepHost for RunHost<'_> {
     fn reserve_agent_call(&self, agent: &str) -> OrHalt<u64> {
         self.check_for_stop()?;
         self.engine.budget().approve_call(None, agent)?;
-        Ok(self.engine.top.read(|run| run.spent.agent_calls + 1))
+        Ok(self.engine.top.read(|run| run.spend.agent_calls + 1))
     }
 }

@@ -24,7 +24,7 @@ pub fn first_input(
     discard_if_asked(engine, work_tree, options, run)?;
     let Some(step) = run
         .recorder
-        .read(|snapshot| snapshot.machine.in_flight().cloned())
+        .read(|snapshot| snapshot.machine.running_step().cloned())
     else {
         engine.budget().check_for_stop()?;
         return Ok(MachineInput::Continue);
@@ -71,7 +71,7 @@ fn discard_if_asked(
     run: &ActiveRun,
 ) -> Result<()> {
     let half_done = run.recorder.read(|snapshot| {
-        let (step, state) = snapshot.machine.half_done()?;
+        let (step, state) = snapshot.machine.unfinished_step()?;
         Some((step, run.step_name(step, state)))
     });
     // A step with items leaves the discard to the child run that was at work.
@@ -89,7 +89,7 @@ fn answered(answer: &str, is_open_question: bool) -> StepResult {
     let outcome = if is_open_question {
         Outcome::Ok
     } else {
-        Outcome::of_choice(answer)
+        Outcome::from_choice(answer)
     };
     let data = AskData {
         choice: answer.to_owned(),
@@ -104,5 +104,8 @@ fn needs_decision(step: &RunningStep) -> Halt {
          so, or `again` to run it again.",
     );
     let choices = [RUN_AGAIN, "ok", "fail"].map(String::from).into();
-    Halt::Decide { problem, choices }
+    Halt::Decide {
+        error: problem,
+        choices,
+    }
 }

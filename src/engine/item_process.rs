@@ -45,7 +45,7 @@ pub fn run_item_process(folder: &RunFolder) -> Result<()> {
     let mut settings = RunSettings::resolve(&pinned, &context, &spec.run_inputs, spec.in_session)?;
     settings.inputs = run.start.inputs.clone();
     settings.needs_snapshots = true;
-    settings.budget.time = Some(HumanDuration(run.spent.time + spec.time_left));
+    settings.budget.time = Some(HumanDuration(run.spend.time + spec.time_left));
     recorder.record_silently(RunEvent::resumed(pin_number))?;
     if let Some(location) = &spec.worker_location {
         recorder.record(RunEvent::Moved(Box::new(location.clone())))?;

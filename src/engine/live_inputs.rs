@@ -15,7 +15,7 @@ pub fn read_edited(engine: &Engine, run: &ActiveRun) -> Result<BTreeMap<String, 
     let Some(checked) = engine.pinned.program.get(run.workflow) else {
         return Ok(edited);
     };
-    for input in checked.workflow.inputs.iter().filter(|input| input.live) {
+    for input in checked.workflow.inputs.iter().filter(|input| input.is_live) {
         let name = &input.name.value;
         if let Some(text) = read_if_edited(engine, run, name)? {
             edited.insert(name.clone(), text);

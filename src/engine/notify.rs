@@ -40,7 +40,7 @@ fn send(engine: &Engine, event: &str, detail: &str) {
     let detail = text::one_line(&text::printable(&secrets::mask(detail)));
     let mut message = format!("{} ({}) {event}", start.name, start.id);
     if !detail.is_empty() {
-        message += &format!(": {}", text::clip(&detail, LONGEST_DETAIL));
+        message += &format!(": {}", text::truncate(&detail, LONGEST_DETAIL));
     }
     let script = ShellScript {
         text: command.clone(),
@@ -60,14 +60,14 @@ pub fn run_command(engine: &Engine, name: &str, script: Result<ShellScript>, fol
     let result = script.and_then(|script| {
         let masked = |(name, value): (String, String)| (name, secrets::mask(&value).into());
         let launch = LaunchSpec {
-            argv: process::shell(&script.text),
+            argv: process::shell_argv(&script.text),
             folder: folder.to_owned(),
             env: script.values.into_iter().map(masked).collect(),
             stdin: None,
             timeout: COMMAND_TIMEOUT,
-            idle: COMMAND_TIMEOUT,
+            idle_timeout: COMMAND_TIMEOUT,
             log: log.clone(),
-            is_shielded: true,
+            ignores_signals: true,
             may_change_files: true,
         };
         engine.supervisor.run(&launch, None)

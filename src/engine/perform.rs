@@ -24,7 +24,7 @@ pub fn perform_step(
     }
     let context = &mut StepContext {
         job,
-        name: run.step_name(job.step, &job.state),
+        step_name: run.step_name(job.step, &job.state),
         run_id: &engine.start.id.top(),
         checkout: &engine.start.checkout,
         vault_home: engine.vault_home(),
@@ -35,16 +35,16 @@ pub fn perform_step(
         rubrics: &engine.pinned.rubrics,
         roles: &engine.settings.roles,
         include_dirty: options.include_dirty,
-        supervisor: engine.supervisor,
+        launcher: engine.supervisor,
         workspace: work_tree.workspace.as_mut(),
         host: &RunHost { engine, run },
-        turn: work_tree.session_turn.take(),
+        session_turn: work_tree.session_turn.take(),
     };
     match &job.kind {
         JobKind::Run {
             command,
             parse_json,
-        } => steps::watching::as_declared(context, |context| {
+        } => steps::watching::run_as_declared(context, |context| {
             steps::command::run(context, command, *parse_json)
         }),
         JobKind::Agent {

@@ -189,7 +189,7 @@ impl Recorder {
 fn can_wait_for_next_sync(event: &Event) -> bool {
     matches!(
         event,
-        Event::Work(WorkEvent::Settled { .. })
+        Event::Work(WorkEvent::FilesRecorded { .. })
             | Event::Run(
                 RunEvent::Counted { .. } | RunEvent::Notice { .. } | RunEvent::AgentReturned(_)
             )
@@ -204,14 +204,14 @@ impl WorkLog for Recorder {
     fn notice(&self, text: String) -> Result<()> {
         self.record(RunEvent::Notice {
             text,
-            lasting: false,
+            is_warning: false,
         })
     }
 
     fn warn(&self, text: String) -> Result<()> {
         self.record(RunEvent::Notice {
             text,
-            lasting: true,
+            is_warning: true,
         })
     }
 }

@@ -24,7 +24,7 @@ pub fn recover_after_kill(folder: &RunFolder, died: SystemTime) -> Result<()> {
     }
     // This record also marks the end of the running time.
     recorder.notice("the engine was killed, and its processes were ended".into())?;
-    if !run.work.is_unsettled() {
+    if !run.workspace.is_mid_operation() {
         return Ok(());
     }
     let project = project_of(&run)?;

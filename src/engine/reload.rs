@@ -70,15 +70,15 @@ fn select_rubrics_again(
     };
     workspace.tracker().set_paths(&run.paths())?;
     let selections = run.recorder.read(|snapshot| {
-        machine::selections(&pinned.program, &run.context, &snapshot.machine, &now())
+        machine::rubric_selections(&pinned.program, &run.context, &snapshot.machine, &now())
     })?;
     let mut refreshed = Vec::new();
     for selection in selections {
-        let mut names = selection.names;
+        let mut names = selection.requested_names;
         // With no work left, the files that chose the rubrics have been committed since, so the
         // earlier choice stands.
         if names.is_empty() && workspace.work()?.changes.is_empty() {
-            names = selection.chosen;
+            names = selection.returned_names;
             names.retain(|name| pinned.rubrics.names().any(|known| known == name));
         }
         let data = actions::select_rubrics(workspace, &pinned.config, &pinned.rubrics, &names)?;

@@ -12,7 +12,7 @@ use super::setup::{
 };
 use super::work_tree;
 use crate::journal::{RunEvent, RunFolder};
-use crate::language::definition::Library;
+use crate::language::definition::WorkflowLibrary;
 use crate::process::Supervisor;
 use crate::run::{Project, RunSnapshot, RunStatus};
 use crate::util::error::{Error, ErrorKind, Result};
@@ -74,7 +74,7 @@ pub fn resume(
     let project = project_of(&run)?;
     require_own_store(&project, folder)?;
 
-    let library = Library::of(&project.root);
+    let library = WorkflowLibrary::for_project(&project.root);
     let old_pin = PinnedFiles::read(folder, run.pin)?;
     let overrides = old_pin.overrides.clone().updated_by(request.overrides);
     let (pin, pinned) = if request.reload {

@@ -133,7 +133,7 @@ impl Runner<'_> {
     /// Gives the halted step its visit back, so that it costs no attempt.
     fn suspend_step(&self, halt: &Halt) {
         let may_run_again = self.run.recorder.read(|snapshot| {
-            let step = snapshot.machine.in_flight();
+            let step = snapshot.machine.running_step();
             step.is_some_and(|step| !interrupted_step::must_stay_running(step))
         });
         // A step that was handed to the live session goes on there.
@@ -147,7 +147,7 @@ impl Runner<'_> {
         let result = self
             .run
             .recorder
-            .read(|snapshot| snapshot.machine.conclusion().cloned());
+            .read(|snapshot| snapshot.machine.result().cloned());
         result.ok_or_else(|| Error::new(ErrorKind::Internal, "the run has not ended"))
     }
 }

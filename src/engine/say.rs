@@ -47,7 +47,7 @@ fn amend_live_input(folder: &RunFolder, run: &RunSnapshot, words: &str) -> Resul
         .workflow
         .inputs
         .iter()
-        .find(|input| input.live)
+        .find(|input| input.is_live)
     else {
         let message = format!("`{}` has no live input to amend", run.start.workflow);
         return Err(Error::new(ErrorKind::Usage, message)

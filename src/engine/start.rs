@@ -246,8 +246,8 @@ fn require_ready_to_commit(
     if allow_dirty {
         return Ok(());
     }
-    let mut dirty = repo.git().uncommitted()?;
-    dirty.retain(|path| !rules.is_kept(path) && !rules.is_named_scratch(path));
+    let mut dirty = repo.git().uncommitted_paths()?;
+    dirty.retain(|path| !rules.is_record_or_vault(path) && !rules.is_named_scratch(path));
     if dirty.is_empty() {
         return Ok(());
     }
@@ -271,7 +271,7 @@ fn uncommitted_records_warning(
         return Ok(None);
     }
     let rules = PathRules::new(&repo.top, &project.root, &settings.paths, &[], &[])?;
-    let status = repo.git().status_here()?;
+    let status = repo.git().status_of_folder()?;
     let mut records = [status.staged, status.modified, status.untracked].concat();
     records.retain(|path| rules.is_record(path));
     if records.is_empty() {

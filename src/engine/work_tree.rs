@@ -16,7 +16,7 @@ use crate::machine::PathGlobs;
 use crate::run::{Project, RunSnapshot};
 use crate::steps::OrHalt;
 use crate::steps::SessionTurn;
-use crate::steps::watching::refuse_unattributed;
+use crate::steps::watching::pause_if_unattributed;
 use crate::util::error::Result;
 use crate::util::ids::{CommitId, TreeId};
 use crate::util::text;
@@ -39,7 +39,7 @@ impl WorkTree {
     pub fn prepare(&mut self, engine: &Engine, options: &mut ResumeOptions) -> OrHalt<()> {
         worktree_setup::create_if_missing(engine)?;
         if worktree_setup::current_stage(engine) == Some(WorktreeStage::Empty) {
-            if engine.top.read(|run| run.work.has_begun()) {
+            if engine.top.read(|run| run.workspace.has_begun()) {
                 open_with_current_paths(engine)?
                     .recovery()
                     .restore_recorded_files()?;
@@ -52,13 +52,16 @@ impl WorkTree {
         }
         let workspace = self.workspace.insert(open_with_current_paths(engine)?);
         // With no watch open here, the session was working on an item, which takes the reply.
-        let is_watching = engine.top.read(|run| run.work.is_unsettled());
+        let is_watching = engine.top.read(|run| run.workspace.is_mid_operation());
         if let Some(reply) = options.reply.take_if(|_| is_watching) {
             let aftermath = workspace.watcher().finish()?;
-            refuse_unattributed(&aftermath)?;
-            self.session_turn = Some(SessionTurn { reply, aftermath });
+            pause_if_unattributed(&aftermath)?;
+            self.session_turn = Some(SessionTurn {
+                reply,
+                changes: aftermath,
+            });
         }
-        workspace.recovery().recover(CrashTime::Nobody {
+        workspace.recovery().recover(CrashTime::Unknown {
             setup_is_users: options.is_reloading,
         })?;
         workspace.recovery().absorb_user_edits()?;
@@ -139,10 +142,10 @@ pub fn open_workspace(
         run_folder: recorder.folder.path().to_owned(),
         root: run.start.workdir.clone(),
         repo: Repo::discover(&run.start.workdir)?,
-        definition: definition_files(&run, pinned),
+        workflow_files: definition_files(&run, pinned),
         protect: pinned.config.protect.clone(),
     };
-    Workspace::open(config, run.work, paths, recorder.clone())
+    Workspace::open(config, run.workspace, paths, recorder.clone())
 }
 
 /// Lists the workflow and prompt files that must be protected from the run's agents.

@@ -35,7 +35,7 @@ pub fn create_if_missing(engine: &Engine) -> Result<()> {
         return Ok(());
     }
     let path = worktree.path.display();
-    if !files::entries(&worktree.path).is_empty() {
+    if !files::list_folder(&worktree.path).is_empty() {
         let message = format!("{path} is no longer a git worktree");
         return Err(Error::new(ErrorKind::Repository, message)
             .hint("Move that folder away, and the worktree is made again."));
@@ -45,7 +45,7 @@ pub fn create_if_missing(engine: &Engine) -> Result<()> {
         engine.top.notice(notice)?;
     }
     record_stage(engine, WorktreeStage::Empty)?;
-    let last_head = engine.top.read(|run| run.work.head().cloned());
+    let last_head = engine.top.read(|run| run.workspace.base_commit().cloned());
     let base = last_head.or(engine.start.base.clone());
     let base = base.ok_or_else(no_commit_to_start_from)?;
     engine.project.worktrees()?.create(worktree, &base)
@@ -77,7 +77,7 @@ fn run_setup_command(engine: &Engine, command: &str) -> OrHalt<()> {
         .notice(format!("setting up the worktree: {command}"))?;
     let timeouts = engine.pinned.config.timeouts;
     let launch = LaunchSpec {
-        argv: process::shell(command),
+        argv: process::shell_argv(command),
         folder: engine.start.workdir.clone(),
         env: vec![(
             "LOOPCRAFT_CHECKOUT".into(),
@@ -85,9 +85,9 @@ fn run_setup_command(engine: &Engine, command: &str) -> OrHalt<()> {
         )],
         stdin: None,
         timeout: timeouts.step.0,
-        idle: timeouts.idle.0,
+        idle_timeout: timeouts.idle.0,
         log: engine.top.folder.file("setup.log"),
-        is_shielded: false,
+        ignores_signals: false,
         may_change_files: true,
     };
     let result = engine.supervisor.run(&launch, None)?;

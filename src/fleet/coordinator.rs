@@ -23,7 +23,7 @@ use crate::run::{Project, RunSnapshot};
 use crate::util::duration::HumanDuration;
 use crate::util::error::{Error, IoContext, Result};
 use crate::util::files;
-use crate::workspace::saved_refs;
+use crate::workspace::saved_refs_prefix;
 
 const POLL: Duration = Duration::from_millis(200);
 const LEASE: Duration = Duration::from_secs(30);
@@ -48,7 +48,7 @@ impl Coordinator {
             .git();
         let remote = fleet.exchange.clone().unwrap_or_else(|| "origin".into());
         refuse_login_in(&remote)?;
-        let is_named_remote = git.read(&["remote"])?.lines().any(|name| name == remote);
+        let is_named_remote = git.run(&["remote"])?.lines().any(|name| name == remote);
         if !is_named_remote && !remote.contains([':', '/']) {
             return Err(Error::untyped(format!(
                 "there is no remote `{remote}` to exchange work through"
@@ -241,7 +241,7 @@ impl Mirror<'_> {
                 at: jiff::Timestamp::now(),
                 event: RunEvent::Notice {
                     text,
-                    lasting: false,
+                    is_warning: false,
                 }
                 .into(),
             },
@@ -250,11 +250,11 @@ impl Mirror<'_> {
 
     /// Notes from `loopcraft say` go with the next item that no worker has begun: one that has goes on from its own state.
     fn send_order(&self, terms: &Terms) -> Result<String> {
-        for note in files::entries(&self.order.notes)
+        for note in files::list_folder(&self.order.notes)
             .into_iter()
             .filter(|_| self.unpacked.is_none())
         {
-            let _another_item_may_be_quicker = files::move_aside(
+            let _another_item_may_be_quicker = files::move_without_overwriting(
                 &note,
                 &self
                     .folder
@@ -294,8 +294,11 @@ impl Mirror<'_> {
             return Ok(claim.0);
         }
         self.account(&state)?;
-        let (git, prefix) = (&self.exchange.git, saved_refs(&self.order.context.id));
-        git.feed(
+        let (git, prefix) = (
+            &self.exchange.git,
+            saved_refs_prefix(&self.order.context.id),
+        );
+        git.run_mutation_with_input(
             &["update-ref", "-z", "--stdin"],
             &saved
                 .iter()
@@ -359,7 +362,7 @@ impl Mirror<'_> {
                 }
             }
             if !spent.is_empty() || commit == state {
-                git.write(&["update-ref", &heard, &commit])?;
+                git.run_mutation(&["update-ref", &heard, &commit])?;
             }
         }
         Ok(())

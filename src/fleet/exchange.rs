@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::agents::Usage;
+use crate::agents::AgentUsage;
 use crate::engine::StopRequest;
 use crate::git::{Git, RemoteOutcome};
 use crate::util::error::{Error, Result};
@@ -62,7 +62,7 @@ pub struct Dispatch {
 pub enum Spending {
     Asks { by: String, agent: String },
     Calls { by: String, agent: String },
-    Returned { by: String, usage: Usage },
+    Returned { by: String, usage: AgentUsage },
 }
 
 pub struct Exchange {
@@ -166,7 +166,9 @@ impl Exchange {
             "-z",
             "--format=%H %B",
         ];
-        let entries = self.git.list(&[&log[..], selection, &["--"]].concat())?;
+        let entries = self
+            .git
+            .run_for_list(&[&log[..], selection, &["--"]].concat())?;
         Ok(entries
             .iter()
             .filter_map(|entry| entry.split_once(' '))
@@ -220,7 +222,7 @@ impl Exchange {
     pub fn has_copies(&self) -> Result<bool> {
         Ok(!self
             .git
-            .read(&["for-each-ref", "--count=1", &self.here])?
+            .run(&["for-each-ref", "--count=1", &self.here])?
             .is_empty())
     }
 

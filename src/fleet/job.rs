@@ -9,7 +9,7 @@ use super::exchange::{Answer, Dispatch, Exchange, Slot, Spending, Terms, taken_o
 use super::memory;
 use super::state_commit::{self, StateCommit};
 use super::temporal::Ticket;
-use crate::agents::Usage;
+use crate::agents::AgentUsage;
 use crate::config::VAULT_FOLDER;
 use crate::engine::{
     self, ItemExecutor, ItemSpec, LocalExecutor, ParentHandle, RecordSource, StopRequest,
@@ -19,8 +19,8 @@ use crate::journal::{JournalRecord, RunFolder, WorkerLocation, try_lock};
 use crate::run::{Project, RunSnapshot};
 use crate::util::error::{Error, Result};
 use crate::util::files;
-use crate::view::watch::{self, Volume};
-use crate::workspace::saved_refs;
+use crate::view::watch::{self, Verbosity};
+use crate::workspace::saved_refs_prefix;
 use crate::{process, view};
 
 /// Between looks at the remote, while something is awaited there.
@@ -89,7 +89,7 @@ pub fn run(
         .run(ticket.item.split('-').next().unwrap_or_default())
         .path()
         .exists();
-    let (sent, saved) = (exchange.own_ref("sent"), saved_refs(&ticket.item));
+    let (sent, saved) = (exchange.own_ref("sent"), saved_refs_prefix(&ticket.item));
     let spent: &[&str] = match (&driven, is_coordinated_here) {
         (Err(_), _) => &[],
         (Ok(()), true) => &[&sent],
@@ -148,7 +148,7 @@ fn drive(
         folder,
         pulse,
         item: &ticket.item,
-        observer: watch::observer(Volume::Lines),
+        observer: watch::observer(Verbosity::LinesOnly),
         log,
     };
     job.push_progress()?;
@@ -237,7 +237,7 @@ fn tidy(clone: &Project, folder: &RunFolder) -> Result<()> {
         &folder.file("left"),
     )?;
     let is_kept = |entry: &Path| entry.ends_with("left") || entry.ends_with("saved");
-    files::entries(folder.path())
+    files::list_folder(folder.path())
         .iter()
         .filter(|entry| !is_kept(entry))
         .try_for_each(|entry| files::remove_if_present(entry))?;
@@ -247,10 +247,10 @@ fn tidy(clone: &Project, folder: &RunFolder) -> Result<()> {
 
 /// Of workers in this clone that were killed.
 pub fn tidy_abandoned(clone: &Project) -> Result<()> {
-    for folder in files::entries(&clone.store.file(JOBS))
+    for folder in files::list_folder(&clone.store.file(JOBS))
         .into_iter()
         .map(RunFolder::at)
-        .filter(|folder| folder.file(LOCK).exists() && folder.engine().is_none())
+        .filter(|folder| folder.file(LOCK).exists() && folder.engine_pid().is_none())
     {
         if let Ok(_lock) = try_lock(&folder.file(LOCK), "")? {
             tidy(clone, &folder)?;
@@ -271,8 +271,8 @@ impl Job<'_> {
     }
 
     fn push(&self, log: &mut Log) -> Result<String> {
-        let (git, prefix) = (&self.exchange.git, saved_refs(self.item));
-        let listing = git.read(&["for-each-ref", "--format=%(objectname) %(refname)", &prefix])?;
+        let (git, prefix) = (&self.exchange.git, saved_refs_prefix(self.item));
+        let listing = git.run(&["for-each-ref", "--format=%(objectname) %(refname)", &prefix])?;
         let saved = listing
             .lines()
             .filter_map(|line| line.split_once(&format!(" {prefix}")))
@@ -308,7 +308,7 @@ impl Job<'_> {
                 Err(problem)
                     if problem != taken_over()
                         && started.elapsed() < OUTAGE
-                        && process::nap(POLL, || false) => {}
+                        && process::sleep_interruptibly(POLL, || false) => {}
                 handed_in => return handed_in,
             }
         }
@@ -341,7 +341,9 @@ impl ParentHandle for Job<'_> {
             by: by.into(),
             agent: agent.into(),
         }))?;
-        while process::nap(POLL, || false) && self.stop_request() == StopRequest::GoOn {
+        while process::sleep_interruptibly(POLL, || false)
+            && self.stop_request() == StopRequest::GoOn
+        {
             self.exchange
                 .fetch()
                 .inspect_err(|problem| self.log().trouble = Some(problem.clone()))?;
@@ -372,7 +374,7 @@ impl ParentHandle for Job<'_> {
             .is_none_or(|terms| terms.must_ask)
     }
 
-    fn record_usage(&self, by: &str, usage: Usage) -> Result<()> {
+    fn record_usage(&self, by: &str, usage: AgentUsage) -> Result<()> {
         self.log().dispatch.spent.push(Spending::Returned {
             by: by.into(),
             usage,
@@ -386,7 +388,7 @@ impl ParentHandle for Job<'_> {
 
     /// Temporal says only that the job is cancelled. If the order does not say how, it is this attempt that is over.
     fn stop_request(&self) -> StopRequest {
-        if process::interruption().is_some() {
+        if process::received_signal().is_some() {
             return StopRequest::Interrupt;
         }
         if !self.pulse.is_cancelled.load(Ordering::Relaxed) {
@@ -404,7 +406,7 @@ impl ParentHandle for Job<'_> {
                     known.map_or(StopRequest::GoOn, |(wish, _)| wish),
                 );
                 if (told, before) == (StopRequest::Pause, StopRequest::GoOn) {
-                    view::err(format!("[{}] pausing after this step", self.item));
+                    view::eprint(format!("[{}] pausing after this step", self.item));
                 }
                 self.log()
                     .wish

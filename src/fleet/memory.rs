@@ -20,7 +20,7 @@ struct Progress {
 
 /// Each edit is made once: `bookmark` is a file that keeps how far this has come.
 pub fn relearn(journal: &str, home: &Path, bookmark: &Path) -> Result<()> {
-    let Some(vault) = Vault::of(home) else {
+    let Some(vault) = Vault::find(home) else {
         return Ok(());
     };
     let mut progress: Progress = std::fs::read(bookmark)

@@ -58,7 +58,7 @@ impl StateCommit {
     }
 
     pub fn with_file(mut self, path: &str, bytes: &[u8]) -> Self {
-        let quoted: String = git::to_os(path)
+        let quoted: String = git::to_os_path(path)
             .as_os_str()
             .as_encoded_bytes()
             .iter()
@@ -97,7 +97,7 @@ impl StateCommit {
 
     /// With the commit and the trees that its journal needs.
     pub fn with_run(mut self, folder: &Path, ledger: &RunSnapshot) -> Result<Self> {
-        for tree in ledger.work.trees() {
+        for tree in ledger.workspace.needed_trees() {
             let _cannot_fail = writeln!(self.content, "M 040000 {tree} trees/{tree}");
         }
         self.after(
@@ -106,7 +106,7 @@ impl StateCommit {
                 .base
                 .clone()
                 .into_iter()
-                .chain(ledger.work.head().map(str::to_owned)),
+                .chain(ledger.workspace.base_commit().map(str::to_owned)),
         )
         .with_folder(RUN, folder, travels)
     }
@@ -125,7 +125,7 @@ impl StateCommit {
             "reset {reference}\ncommit {reference}\nmark :1\ncommitter loopcraft <loopcraft> now\ndata {}\n{message}\n{parents}{clearing}",
             message.len()
         );
-        git.feed_bytes(
+        git.run_with_input_bytes(
             &["fast-import", "--quiet", "--force", "--date-format=now"],
             [head.as_bytes(), &self.content, b"\nget-mark :1\n"].concat(),
         )
@@ -134,7 +134,7 @@ impl StateCommit {
 
 pub fn read_file(git: &Git, commit: &str, path: &str) -> Result<String> {
     Ok(git
-        .texts(&[&format!("{commit}:{path}")], u64::MAX)?
+        .read_blobs(&[&format!("{commit}:{path}")], u64::MAX)?
         .concat())
 }
 
@@ -147,9 +147,9 @@ pub fn unpack(
     folder: &Path,
     before_journal: impl FnOnce(&str) -> Result<()>,
 ) -> Result<()> {
-    let empty = git.write(&["mktree"])?;
+    let empty = git.run_mutation(&["mktree"])?;
     let tree = |commit: &str| {
-        git.ask(&[
+        git.try_run(&[
             "rev-parse",
             "--verify",
             "--quiet",
@@ -159,7 +159,7 @@ pub fn unpack(
     let Some(new) = tree(commit)? else {
         return Ok(());
     };
-    let mut changes = git.changes(
+    let mut changes = git.diff_trees(
         &since.map(tree).transpose()?.flatten().unwrap_or(empty),
         &new,
     )?;
@@ -173,9 +173,9 @@ pub fn unpack(
     let mut before_journal = Some(before_journal);
     for (change, text) in changes
         .iter()
-        .zip(git.texts(&ids, 8 * limits::BACKLOG_BYTES as u64)?)
+        .zip(git.read_blobs(&ids, 8 * limits::BACKLOG_BYTES as u64)?)
     {
-        let relative = git::to_os(&change.path);
+        let relative = git::to_os_path(&change.path);
         if !relative
             .components()
             .all(|part| matches!(part, Component::Normal(_)))

@@ -138,7 +138,7 @@ impl Server {
         let cause = std::iter::successors(Some(error), |error| error.source())
             .last()
             .unwrap_or(error);
-        Error::untyped(format!("cannot use Temporal at {}: {}", self.address(), crate::util::text::clip(&cause.to_string(), 300)))
+        Error::untyped(format!("cannot use Temporal at {}: {}", self.address(), crate::util::text::truncate(&cause.to_string(), 300)))
             .hint("Check the server, the address and the TEMPORAL_* variables. Items that workers already have go on meanwhile.")
     }
 }

@@ -81,14 +81,14 @@ pub fn serve(fleet: &FleetOptions, slots: usize) -> Result<()> {
             Worker::new(&core, client, options).map_err(|error| server.failed(&error))?;
         let shut_down = worker.shutdown_handle();
         let stopping = async {
-            while process::interruption().is_none() {
+            while process::received_signal().is_none() {
                 tokio::time::sleep(BEAT).await;
             }
-            view::err("stopping; other workers take over what is under way");
+            view::eprint("stopping; other workers take over what is under way");
             shut_down();
             std::future::pending().await
         };
-        view::err(format!(
+        view::eprint(format!(
             "worker {name}: {} on the task queue `{}` at {}",
             text::count(slots, "slot"),
             server.queue,
@@ -135,12 +135,12 @@ impl FleetWorker {
         let Err(problem) = driven else {
             return Ok(None);
         };
-        view::problem(&problem.clone().in_context(format!("item {item}")));
-        let trouble = text::clip(
+        view::print_error(&problem.clone().in_context(format!("item {item}")));
+        let trouble = text::truncate(
             &secrets::mask(&format!("worker {}: {}", self.name, problem.full_text())),
             600,
         );
-        if attempt < FAILED_ATTEMPTS || process::interruption().is_some() {
+        if attempt < FAILED_ATTEMPTS || process::received_signal().is_some() {
             Err(Error::untyped(trouble).into())
         } else {
             Ok(Some(trouble))

@@ -48,7 +48,7 @@ impl HttpResponse {
     }
 
     fn error(&self, tracker: &str, login_hint: &str) -> Error {
-        let explanation = text::clip(&text::one_line(&self.explanation()), MAX_ERROR_CHARS);
+        let explanation = text::truncate(&text::one_line(&self.explanation()), MAX_ERROR_CHARS);
         let message = format!("{tracker} answered {}: {explanation}", self.status);
         let error = Error::new(ErrorKind::Tracker, message);
         match (self.status, self.retry_wait(HttpMethod::Get, 1)) {

@@ -44,7 +44,7 @@ impl Issue {
             id: ItemId::new(self.id),
             title: self.title,
             body: self.body,
-            reference: self.url,
+            url: self.url,
             skip: skip_reason.is_some(),
             skip_reason: skip_reason.unwrap_or_default().to_owned(),
             ready: Some(is_ready),

@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use std::process::Output;
 use std::sync::LazyLock;
 
-use super::path::{from_bytes, to_bytes, to_os};
+use super::path::{from_bytes, to_bytes, to_os_path};
 use crate::process::{GIT_LOCATION_VARIABLES, crash};
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::{files, text};
 
-static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| files::locate("git"));
+static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| files::locate_program("git"));
 
 /// Overrides the settings under which git would overlook a changed file, or start a daemon.
 const STRICT_SETTINGS: [&str; 7] = [
@@ -103,24 +103,24 @@ impl Git {
     }
 
     /// Runs a command and returns what it printed. A failure is an error.
-    pub fn read(&self, arguments: &[&str]) -> Result<String> {
+    pub fn run(&self, arguments: &[&str]) -> Result<String> {
         self.run_unchecked(arguments)?.into_stdout()
     }
 
     /// Runs a command and returns what it printed, or `None` if it failed.
-    pub fn ask(&self, arguments: &[&str]) -> Result<Option<String>> {
+    pub fn try_run(&self, arguments: &[&str]) -> Result<Option<String>> {
         let finished = self.run_unchecked(arguments)?;
         Ok(finished.output.status.success().then(|| finished.stdout()))
     }
 
     /// Runs a command that has the option `-z`, and returns the entries that it printed.
-    pub fn list(&self, arguments: &[&str]) -> Result<Vec<String>> {
-        let listing = self.read(arguments)?;
+    pub fn run_for_list(&self, arguments: &[&str]) -> Result<Vec<String>> {
+        let listing = self.run(arguments)?;
         Ok(listing.split_terminator('\0').map(str::to_owned).collect())
     }
 
     /// Runs a command and sends its output, which may be of any size, to `file`.
-    pub fn read_into(&self, arguments: &[&str], file: &Path) -> Result<()> {
+    pub fn run_to_file(&self, arguments: &[&str], file: &Path) -> Result<()> {
         let expression = self.expression(arguments).stdin_null().stdout_path(file);
         self.wait_for(arguments, expression)?.into_stdout()?;
         Ok(())
@@ -128,12 +128,12 @@ impl Git {
 
     /// Runs a command that changes something. The crash tests can kill the engine just before and
     /// just after it.
-    pub fn write(&self, arguments: &[&str]) -> Result<String> {
-        self.feed(arguments, "")
+    pub fn run_mutation(&self, arguments: &[&str]) -> Result<String> {
+        self.run_mutation_with_input(arguments, "")
     }
 
     /// Runs a command that changes something, with `input` on its stdin.
-    pub fn feed(&self, arguments: &[&str], input: &str) -> Result<String> {
+    pub fn run_mutation_with_input(&self, arguments: &[&str], input: &str) -> Result<String> {
         let expression = self.expression(arguments).stdout_capture();
         let expression = if input.is_empty() {
             expression.stdin_null()
@@ -148,7 +148,7 @@ impl Git {
 
     /// Runs a command with binary `input` on its stdin.
     #[cfg(feature = "temporal")]
-    pub fn feed_bytes(&self, arguments: &[&str], input: Vec<u8>) -> Result<String> {
+    pub fn run_with_input_bytes(&self, arguments: &[&str], input: Vec<u8>) -> Result<String> {
         let expression = self.expression(arguments).stdout_capture();
         self.wait_for(arguments, expression.stdin_bytes(input))?
             .into_stdout()
@@ -164,7 +164,9 @@ impl Git {
     pub(super) fn expression(&self, arguments: &[&str]) -> duct::Expression {
         let folder = self.folder.clone();
         let env = self.env.clone();
-        let arguments = arguments.iter().map(|word| to_os(word).into_os_string());
+        let arguments = arguments
+            .iter()
+            .map(|word| to_os_path(word).into_os_string());
         let arguments = self.options.iter().cloned().chain(arguments);
         duct::cmd(PROGRAM.as_os_str(), arguments).before_spawn(move |command| {
             for variable in GIT_LOCATION_VARIABLES {

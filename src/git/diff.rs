@@ -71,7 +71,7 @@ impl FileChange {
 
 impl Git {
     /// Returns the changes that lead from `from` to `to`. Each of them names a tree or a commit.
-    pub fn changes(&self, from: &str, to: &str) -> Result<Vec<FileChange>> {
+    pub fn diff_trees(&self, from: &str, to: &str) -> Result<Vec<FileChange>> {
         if from == to {
             return Ok(Vec::new());
         }
@@ -92,7 +92,7 @@ impl Git {
     }
 
     fn raw_diff(&self, arguments: &[&str]) -> Result<Vec<FileChange>> {
-        let listing = self.read(arguments)?;
+        let listing = self.run(arguments)?;
         let fields: Vec<&str> = listing.split('\0').collect();
         fields
             .chunks_exact(2)

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::command::Git;
-use super::path::{from_bytes, to_os};
+use super::path::{from_bytes, to_os_path};
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::files;
 use crate::util::ids::CommitId;
@@ -42,10 +42,10 @@ impl fmt::Display for Head {
 impl Git {
     pub fn head(&self) -> Result<Head> {
         let arguments = ["rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--"];
-        let Some(listing) = self.ask(&arguments)? else {
+        let Some(listing) = self.try_run(&arguments)? else {
             return Ok(Head {
                 commit: None,
-                branch: Some(self.read(&["symbolic-ref", "--short", "HEAD"])?),
+                branch: Some(self.run(&["symbolic-ref", "--short", "HEAD"])?),
             });
         };
         let mut lines = listing.lines();
@@ -119,7 +119,7 @@ impl HeadCache {
         let head = read(head_file)?;
         let branch = match from_bytes(&head).strip_prefix("ref:").map(str::trim_ascii) {
             Some(name) if name.starts_with("refs/heads/") => {
-                read(self.common_dir.join(to_os(name)))
+                read(self.common_dir.join(to_os_path(name)))
             }
             Some(_) => return None,
             None => None,

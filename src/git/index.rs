@@ -44,21 +44,22 @@ impl Git {
     ) -> Result<()> {
         let input = null_terminated(entries);
         if !input.is_empty() {
-            self.feed(&[&["update-index"], options].concat(), &input)?;
+            self.run_mutation_with_input(&[&["update-index"], options].concat(), &input)?;
         }
         Ok(())
     }
 
     /// Replaces the index with the content of a tree or a commit.
     pub fn read_tree(&self, revision: &str) -> Result<()> {
-        self.write(&["read-tree", "--no-sparse-checkout", revision])?;
+        self.run_mutation(&["read-tree", "--no-sparse-checkout", revision])?;
         Ok(())
     }
 
     /// Stores the index as a tree.
     pub fn write_tree(&self) -> Result<TreeId> {
         // A partial clone does not hold every blob.
-        self.write(&["write-tree", "--missing-ok"]).map(TreeId::new)
+        self.run_mutation(&["write-tree", "--missing-ok"])
+            .map(TreeId::new)
     }
 }
 

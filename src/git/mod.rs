@@ -21,9 +21,9 @@ pub use head::{Head, HeadCache};
 pub use index::copy_index;
 #[cfg(feature = "temporal")]
 pub use path::from_bytes;
-pub use path::{from_os_path, null_terminated, to_os};
-pub use refs::{free_branch, is_branch_name};
+pub use path::{from_os_path, null_terminated, to_os_path};
+pub use refs::{is_valid_branch_name, unused_branch_name};
 #[cfg(feature = "temporal")]
 pub use remote::RemoteOutcome;
-pub use repo::{GitConfig, Repo, work_tree_of};
+pub use repo::{GitConfig, Repo, find_work_tree};
 pub use status::GitStatus;

@@ -16,7 +16,7 @@ pub struct ChangeTexts {
 impl Git {
     /// Returns the text of each named blob. The text is empty for a blob that is missing, or is
     /// larger than `max_bytes`.
-    pub fn texts(&self, names: &[&str], max_bytes: u64) -> Result<Vec<String>> {
+    pub fn read_blobs(&self, names: &[&str], max_bytes: u64) -> Result<Vec<String>> {
         if names.is_empty() {
             return Ok(Vec::new());
         }
@@ -35,7 +35,7 @@ impl Git {
             .flat_map(|change| [&change.old, &change.new])
             .map(|blob| blob.as_ref().map_or("none", |blob| &blob.id))
             .collect();
-        let mut texts = self.texts(&names, max_bytes)?.into_iter();
+        let mut texts = self.read_blobs(&names, max_bytes)?.into_iter();
         let mut pairs = Vec::new();
         while let (Some(old), Some(new)) = (texts.next(), texts.next()) {
             pairs.push(ChangeTexts { old, new });

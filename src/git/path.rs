@@ -41,7 +41,7 @@ pub(super) fn to_bytes(text: &str) -> Vec<u8> {
 }
 
 /// Turns a path from git into one for the file system.
-pub fn to_os(path: &str) -> PathBuf {
+pub fn to_os_path(path: &str) -> PathBuf {
     OsString::from_vec(to_bytes(path)).into()
 }
 

@@ -6,27 +6,27 @@ use crate::util::error::Result;
 impl Git {
     /// Returns whether `ancestor` is in the history of `descendant`. Each may be any revision.
     pub fn is_ancestor(&self, ancestor: &str, descendant: &str) -> Result<bool> {
-        let answer = self.ask(&["merge-base", "--is-ancestor", ancestor, descendant])?;
+        let answer = self.try_run(&["merge-base", "--is-ancestor", ancestor, descendant])?;
         Ok(answer.is_some())
     }
 
     pub fn has_branch(&self, branch: &str) -> Result<bool> {
         let reference = format!("refs/heads/{branch}");
-        let answer = self.ask(&["show-ref", "--verify", "--quiet", &reference])?;
+        let answer = self.try_run(&["show-ref", "--verify", "--quiet", &reference])?;
         Ok(answer.is_some())
     }
 
     /// Deletes every ref that is one of `names`, or is under one of them.
     pub fn delete_refs(&self, names: &[&str]) -> Result<()> {
         let arguments = [&["for-each-ref", "--format=delete %(refname)"], names].concat();
-        let listing = self.read(&arguments)?;
+        let listing = self.run(&arguments)?;
         let deletions: String = listing.lines().map(|line| format!("{line}\n")).collect();
-        self.feed(&["update-ref", "--stdin"], &deletions)?;
+        self.run_mutation_with_input(&["update-ref", "--stdin"], &deletions)?;
         Ok(())
     }
 }
 
-pub fn is_branch_name(name: &str) -> bool {
+pub fn is_valid_branch_name(name: &str) -> bool {
     !name.starts_with('-')
         && !name.contains('\0')
         && git2::Reference::is_valid_name(&format!("refs/heads/{name}"))
@@ -34,7 +34,7 @@ pub fn is_branch_name(name: &str) -> bool {
 
 /// Returns a name that git can give to a new branch when the branches `taken` exist. It is
 /// `wanted` if that is possible, and otherwise has a number added, from `first_number` on.
-pub fn free_branch(wanted: &str, first_number: u64, taken: &[&str]) -> String {
+pub fn unused_branch_name(wanted: &str, first_number: u64, taken: &[&str]) -> String {
     // Git cannot have both a branch `a` and a branch `a/b`.
     let is_inside = |inner: &str, outer: &str| {
         inner

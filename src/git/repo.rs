@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::command::Git;
-use super::path::to_os;
+use super::path::to_os_path;
 use crate::util::error::{Error, ErrorKind, Result};
 
 /// The oldest major and minor version that works. `git hook run` came with it.
@@ -26,7 +26,7 @@ pub struct Repo {
 }
 
 /// Returns the nearest folder, from `folder` upwards, that has a `.git`. It does not run git.
-pub fn work_tree_of(folder: &Path) -> Option<&Path> {
+pub fn find_work_tree(folder: &Path) -> Option<&Path> {
     folder
         .ancestors()
         .find(|ancestor| ancestor.join(".git").exists())
@@ -36,7 +36,7 @@ impl Repo {
     /// Returns the repository that `folder` is in, or `None` if it is outside git. A repository
     /// that git refuses to open is an error, and is never taken to be "outside git".
     pub fn discover(folder: &Path) -> Result<Option<Self>> {
-        if work_tree_of(folder).is_none() {
+        if find_work_tree(folder).is_none() {
             return Ok(None);
         }
         let finished = Git::at(folder).run_unchecked(&[
@@ -51,7 +51,7 @@ impl Repo {
         if finished.failed_with("not a git repository (or any") {
             return Ok(None);
         }
-        let paths: Vec<PathBuf> = finished.into_stdout()?.lines().map(to_os).collect();
+        let paths: Vec<PathBuf> = finished.into_stdout()?.lines().map(to_os_path).collect();
         // An old git prints the option that it does not know as one more line.
         let Ok([top, git_dir, common_dir, hooks]) = <[PathBuf; 4]>::try_from(paths) else {
             return Err(git_too_old());
@@ -71,12 +71,12 @@ impl Repo {
     /// Finds now what would otherwise make the commit fail, after the agents had been paid for.
     pub fn ensure_can_commit(&self) -> Result<()> {
         let git = self.git();
-        if parse_version(&git.read(&["version"])?).is_some_and(|version| version < OLDEST_GIT) {
+        if parse_version(&git.run(&["version"])?).is_some_and(|version| version < OLDEST_GIT) {
             return Err(git_too_old());
         }
         git.head()?.require_commit()?;
         for variable in ["GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"] {
-            let identity = git.ask(&["var", variable])?;
+            let identity = git.try_run(&["var", variable])?;
             if identity.is_none_or(|identity| identity.contains("(none)>")) {
                 let message = "git does not know who you are, so it could not commit";
                 return Err(Error::new(ErrorKind::Repository, message).hint(
@@ -120,9 +120,9 @@ fn git_too_old() -> Error {
 
 impl Git {
     /// Returns every setting in force. `scope` may narrow that, as `["--file", path]` does.
-    pub fn settings(&self, scope: &[&str]) -> Result<GitConfig> {
+    pub fn list_config(&self, scope: &[&str]) -> Result<GitConfig> {
         let arguments = [&["config", "-z", "--list"], scope].concat();
-        let listing = self.ask(&arguments)?.unwrap_or_default();
+        let listing = self.try_run(&arguments)?.unwrap_or_default();
         let parse = |entry: &str| {
             let (key, value) = entry.split_once('\n').unwrap_or((entry, "true"));
             (key.to_owned(), value.to_owned())

@@ -32,12 +32,12 @@ impl Git {
     }
 
     /// Returns the status of the folder that git runs in, and names every untracked file in it.
-    pub fn status_here(&self) -> Result<GitStatus> {
+    pub fn status_of_folder(&self) -> Result<GitStatus> {
         self.status_with(&["--untracked-files=all", "--", "."])
     }
 
     /// Returns the tracked files that differ from HEAD, in order.
-    pub fn uncommitted(&self) -> Result<Vec<String>> {
+    pub fn uncommitted_paths(&self) -> Result<Vec<String>> {
         let status = self.status_with(&["--untracked-files=no"])?;
         let mut paths = status.staged;
         paths.extend(status.modified);
@@ -56,7 +56,7 @@ impl Git {
             "--no-ahead-behind",
             "--no-renames",
         ];
-        let listing = self.read(&[&command, options].concat())?;
+        let listing = self.run(&[&command, options].concat())?;
         Ok(GitStatus::parse(&listing))
     }
 }

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::version::VERSION;
-use crate::agents::Usage;
+use crate::agents::AgentUsage;
 use crate::language::definition::Ending;
 use crate::machine::Fact;
 use crate::memory::VaultEdit;
@@ -97,7 +97,7 @@ pub enum RunEvent {
         files: String,
     },
     /// The latest agent call has returned, at this cost.
-    AgentReturned(Usage),
+    AgentReturned(AgentUsage),
     /// A child run starts, or continues, in this folder.
     Item {
         folder: String,
@@ -110,7 +110,7 @@ pub enum RunEvent {
     ItemReturned {
         by: ItemPath,
         #[serde(flatten)]
-        usage: Usage,
+        usage: AgentUsage,
     },
     /// An item with its own worktree has ended, and its work is saved in these places.
     Delivered(ItemResult),
@@ -135,7 +135,7 @@ pub enum RunEvent {
             default,
             skip_serializing_if = "std::ops::Not::not"
         )]
-        lasting: bool,
+        is_warning: bool,
     },
     /// The workflow describes where it stands. The text is shown until it gives another.
     Shown { text: String },

@@ -17,16 +17,16 @@ const RESERVE_FILE: &str = "reserve";
 const ENGINE_ERROR_FILE: &str = "engine-error.json";
 
 /// The ending of the name of an item's `then` run.
-pub const FOLLOW_UP: &str = ".then";
+pub const THEN_SUFFIX: &str = ".then";
 
 /// Returns the name of a step within its run, such as `0003-verify`.
-pub fn step_stem(step: u64, state: &str) -> String {
+pub fn step_file_stem(step: u64, state: &str) -> String {
     format!("{step:04}-{state}")
 }
 
 /// Returns the path of a step's files from the run's folder, without an extension.
-pub fn step_files(step: u64, state: &str) -> String {
-    format!("steps/{}", step_stem(step, state))
+pub fn step_path_prefix(step: u64, state: &str) -> String {
+    format!("steps/{}", step_file_stem(step, state))
 }
 
 /// Returns the path, from the run's folder, of the folder that holds a step's child runs.
@@ -78,7 +78,7 @@ impl RunFolder {
     }
 
     /// Returns and removes the error that [`Self::record_engine_error`] left.
-    pub fn engine_error(&self) -> Option<Error> {
+    pub fn take_engine_error(&self) -> Option<Error> {
         let file = self.file(ENGINE_ERROR_FILE);
         let bytes = std::fs::read(&file).ok()?;
         // A file that stays is overwritten by the next error.
@@ -134,7 +134,7 @@ impl RunFolder {
 
     /// Returns the process id of the engine that is driving the run, if one is. The id is 0 in the
     /// instant between the engine taking the lock and writing its id.
-    pub fn engine(&self) -> Option<i32> {
+    pub fn engine_pid(&self) -> Option<i32> {
         let lock = File::open(self.file(LOCK_FILE)).ok()?;
         if lock.try_lock_shared().is_ok() {
             return None;

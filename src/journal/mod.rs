@@ -17,7 +17,7 @@ pub use event::{
     Event, Handover, JournalRecord, RunEvent, RunStart, WorkerLocation, WorktreeStage,
 };
 pub use fold::Fold;
-pub use folder::{FOLLOW_UP, RunFolder, item_folder, step_files, step_stem};
+pub use folder::{RunFolder, THEN_SUFFIX, item_folder, step_file_stem, step_path_prefix};
 pub use lock::{LockAttempt, try_lock};
 pub use position::JournalPosition;
 pub use read::{load, replay};

@@ -57,7 +57,7 @@ impl RunStore {
     /// Lists the runs, newest first. A run whose first line cannot be read is listed too, so that
     /// the cause gets reported.
     pub fn list(&self) -> Vec<ListedRun> {
-        let mut runs: Vec<ListedRun> = files::entries(&self.root.join(RUNS_FOLDER))
+        let mut runs: Vec<ListedRun> = files::list_folder(&self.root.join(RUNS_FOLDER))
             .into_iter()
             .filter_map(|path| ListedRun::read(RunFolder::at(path)))
             .collect();

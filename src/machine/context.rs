@@ -40,10 +40,10 @@ pub struct RunContext {
     pub item: Json,
     /// Whether a caller in a parent run has a route for the outcome `error`.
     #[serde(rename = "errors_routed")]
-    pub errors_routed: bool,
+    pub is_error_routed: bool,
     /// The options that a child run inherits from the calls that led to it.
     #[serde(rename = "terms")]
-    pub terms: InheritedOptions,
+    pub inherited_options: InheritedOptions,
     /// The calls that a simulation answers itself, so that the machine makes a job of each and does
     /// not open the called workflow. Each is named by the states that lead to it, joined by dots.
     #[serde(skip)]

@@ -39,7 +39,7 @@ pub struct Job {
     pub is_resumed: bool,
     /// Whether the result is evidence. If so, it must name the tree that it holds for.
     pub is_check: bool,
-    pub limits: StepTimeouts,
+    pub timeouts: StepTimeouts,
     pub env: Vec<(String, String)>,
     /// Whether a person has to decide before the step is started a second time.
     pub once: bool,
@@ -53,7 +53,7 @@ pub struct Job {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct InheritedOptions {
     #[serde(rename = "limits")]
-    pub limits: StepTimeouts,
+    pub timeouts: StepTimeouts,
     pub env: Vec<(String, String)>,
     pub once: bool,
 }
@@ -136,7 +136,7 @@ pub struct Batch {
     /// No new item starts after this many in a row were not done.
     pub stop_after: Option<u64>,
     /// Whether the calling state, or a caller above it, has a route for the outcome `error`.
-    pub errors_routed: bool,
+    pub is_error_routed: bool,
     /// The number of items that run at once, each in its own worktree. With `None`, they run one
     /// by one in the caller's work tree.
     pub parallel: Option<u64>,

@@ -46,7 +46,7 @@ impl Stepper<'_> {
         let plan = self
             .plan(state, &mut step, start)
             .unwrap_or_else(|error| StepPlan::finish(StepResult::error(&in_state(error))));
-        step.begun = matches!(plan, StepPlan::Perform(_) | StepPlan::Open(_));
+        step.has_begun = matches!(plan, StepPlan::Perform(_) | StepPlan::Open(_));
         self.emit(Fact::Entered(step));
         match plan {
             StepPlan::Perform(job) => return Ok(Some(Effect::Perform(job))),
@@ -71,7 +71,7 @@ impl Stepper<'_> {
         let root_frame = self.machine.frames().first();
         root_frame
             .and_then(|frame| self.program.get(&frame.workflow))
-            .is_some_and(|root| root.workflow.inputs.iter().any(|input| input.live))
+            .is_some_and(|root| root.workflow.inputs.iter().any(|input| input.is_live))
     }
 
     fn admit(&mut self, state: &State, interrupted: Option<InterruptedStep>) -> Result<Admission> {
@@ -115,7 +115,7 @@ impl Stepper<'_> {
             max: last_visit,
             label: None,
             once: false,
-            begun: false,
+            has_begun: false,
             streak,
         }))
     }

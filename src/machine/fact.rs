@@ -120,7 +120,7 @@ pub struct RunningStep {
     pub once: bool,
     /// Whether the state's `if` and `requires` held, so that the step is carried out.
     #[serde(rename = "begun", default, skip_serializing_if = "is_default")]
-    pub begun: bool,
+    pub has_begun: bool,
     /// The streak so far. Only a state with `patience` has one.
     #[serde(default, skip_serializing_if = "is_default")]
     pub streak: Option<FailureStreak>,
@@ -151,7 +151,7 @@ pub struct StepResult {
     /// Whether the step failed in a way that says nothing about the work, as in a time-out.
     /// `expect: fail` does not turn such a failure into a pass.
     #[serde(rename = "void", default, skip_serializing_if = "is_default")]
-    pub is_void: bool,
+    pub is_inconclusive: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub data: Json,
     /// For the outcome `error`, the kind of the error.
@@ -166,12 +166,12 @@ pub struct StepResult {
     /// The id that the same work had before this step moved the base. The evidence for that id
     /// carries over to `work`.
     #[serde(rename = "formerly", default, skip_serializing_if = "is_default")]
-    pub formerly: Option<TreeId>,
+    pub previous_work_id: Option<TreeId>,
     #[serde(rename = "finding", default, skip_serializing_if = "is_default")]
-    pub finding: CheckDetails,
+    pub details: CheckDetails,
     /// The globs of the records and scratch of the step's child runs.
     #[serde(rename = "kept", default, skip_serializing_if = "is_default")]
-    pub kept: PathGlobs,
+    pub child_globs: PathGlobs,
     /// The commit that the step made the base.
     #[serde(default, skip_serializing_if = "is_default")]
     pub base: Option<CommitId>,
@@ -184,14 +184,14 @@ impl StepResult {
             reason: reason.into(),
             output: String::new(),
             exit: None,
-            is_void: false,
+            is_inconclusive: false,
             data: Json::Null,
             error_kind: None,
             vars: JsonMap::new(),
             work: None,
-            formerly: None,
-            finding: CheckDetails::default(),
-            kept: PathGlobs::default(),
+            previous_work_id: None,
+            details: CheckDetails::default(),
+            child_globs: PathGlobs::default(),
             base: None,
         }
     }
@@ -224,7 +224,7 @@ impl StepResult {
 pub struct CheckDetails {
     /// The score of each judge. The key is `WORKFLOW#STATE`, so that no judge is counted twice.
     #[serde(skip_serializing_if = "is_default")]
-    pub scores: BTreeMap<String, Score>,
+    pub scores: BTreeMap<String, JudgeScore>,
     /// The test files that the work changes.
     #[serde(skip_serializing_if = "is_default")]
     pub tests_changed: Vec<String>,
@@ -233,7 +233,7 @@ pub struct CheckDetails {
 /// How many of its criteria one judge found to be met.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Score"))]
-pub struct Score {
+pub struct JudgeScore {
     pub passed: usize,
     pub scored: usize,
     pub unscorable: Vec<String>,
@@ -245,7 +245,7 @@ pub struct Score {
 pub struct Proof {
     pub tree: TreeId,
     #[serde(flatten)]
-    pub finding: CheckDetails,
+    pub details: CheckDetails,
 }
 
 /// How a workflow ended, and what it returns to its caller.

@@ -174,7 +174,7 @@ impl WorkflowFrame {
             state: running.state,
             interrupted: Some(InterruptedStep {
                 step: running.step,
-                had_begun: running.begun,
+                had_begun: running.has_begun,
             }),
         };
     }
@@ -288,7 +288,7 @@ impl WorkflowFrame {
         let mut scores = BTreeMap::new();
         for requirement in requirements {
             let passes: Vec<&CheckResult> = requirement
-                .any
+                .alternatives
                 .iter()
                 .filter_map(|state| self.history.get(&state.value)?.evidence.as_ref())
                 .filter(|check| check.passed && check.tree == *tree)
@@ -309,7 +309,7 @@ impl WorkflowFrame {
             .collect();
         Ok(Proof {
             tree: tree.clone(),
-            finding: CheckDetails {
+            details: CheckDetails {
                 scores,
                 tests_changed: tests_changed.into_iter().cloned().collect(),
             },
@@ -330,7 +330,7 @@ impl StateHistory {
             self.evidence = result.work.clone().map(|tree| CheckResult {
                 tree,
                 passed: result.outcome == Outcome::Ok,
-                details: result.finding.clone(),
+                details: result.details.clone(),
             });
         }
     }

@@ -81,7 +81,7 @@ impl Stepper<'_> {
         result.error_kind = called.error_kind;
         if let Some(proof) = called.proof {
             result.work = Some(proof.tree);
-            result.finding = proof.finding;
+            result.details = proof.details;
         }
         self.finish(result)
     }
@@ -182,7 +182,7 @@ fn swap_ok_and_fail(result: &mut StepResult, state: &str) {
             result.outcome = Outcome::Fail;
             result.reason = format!("`{state}` passed, but it was expected to fail");
         }
-        Outcome::Fail if !result.is_void => result.outcome = Outcome::Ok,
+        Outcome::Fail if !result.is_inconclusive => result.outcome = Outcome::Ok,
         _ => {}
     }
 }

@@ -31,10 +31,11 @@ pub use effect::{
     Batch, BatchItem, CommandLine, CommitRequest, Effect, InheritedOptions, Job, JobKind,
 };
 pub use fact::{
-    CheckDetails, Fact, PathGlobs, RefreshedData, RunningStep, Score, StepResult, WorkflowResult,
+    CheckDetails, Fact, JudgeScore, PathGlobs, RefreshedData, RunningStep, StepResult,
+    WorkflowResult,
 };
-pub use rubric_selection::{selections, selects_rubrics};
-pub use settings::{Preference, WorkflowSettings, bind_inputs, bind_reported};
+pub use rubric_selection::{rubric_selections, selects_rubrics};
+pub use settings::{RankedSettings, WorkflowSettings, bind_inputs, bind_inputs_with_reported};
 pub use state::MachineState;
 pub use step::{MachineInput, Observation, StateRef, step};
-pub use when_commands::reactions;
+pub use when_commands::render_when_commands;

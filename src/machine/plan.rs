@@ -9,8 +9,8 @@ use super::settings::{WorkflowSettings, bind_inputs};
 use super::stepper::{RequirementStatus, Stepper, no_running_step};
 use crate::language::check::CheckedWorkflow;
 use crate::language::definition::{
-    Action, ActionArgument, EachOptions, Entries, Name, Node, NodeValue, Outcome, State, StateKind,
-    ValueType,
+    Action, ActionArgument, EachOptions, MapEntries, Node, NodeValue, Outcome, SpannedString,
+    State, StateKind, ValueType,
 };
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::json::JsonMap;
@@ -69,7 +69,7 @@ impl Stepper<'_> {
     pub(super) fn plan_running_step(&self) -> Result<StepPlan> {
         let mut step = self
             .machine
-            .in_flight()
+            .running_step()
             .ok_or_else(no_running_step)?
             .clone();
         let state = self.state(&step.state)?;
@@ -185,7 +185,7 @@ impl Stepper<'_> {
             visit: step.visit,
             is_resumed: start == StepStart::Resumed,
             is_check: checked.is_required(&step.state),
-            limits: options.limits,
+            timeouts: options.timeouts,
             env: options.env,
             once: options.once,
             protect,
@@ -196,7 +196,7 @@ impl Stepper<'_> {
 
     /// Returns the current state's `env`, time-outs and `once`, on top of those of its callers.
     fn inherited_options(&self) -> Result<InheritedOptions> {
-        let mut options = self.context.terms.clone();
+        let mut options = self.context.inherited_options.clone();
         for frame in self.machine.frames() {
             let Some(state) = self.current_state_of(frame) else {
                 continue;
@@ -204,10 +204,10 @@ impl Stepper<'_> {
             let renderer = self.renderer_for(frame)?;
             options.env.extend(renderer.pairs(&state.env)?);
             if let Some(timeout) = renderer.duration(state.timeout.as_ref(), "timeout")? {
-                options.limits.timeout = Some(timeout);
+                options.timeouts.timeout = Some(timeout);
             }
             if let Some(idle) = renderer.duration(state.idle.as_ref(), "idle")? {
-                options.limits.idle = Some(idle);
+                options.timeouts.idle = Some(idle);
             }
             options.once |= renderer.flag(state.once.as_ref(), "once")?;
         }
@@ -218,14 +218,14 @@ impl Stepper<'_> {
     fn is_scripted_call(&self) -> bool {
         let scripted = &self.context.scripted_calls;
         // A real run has none, and is spared building the path.
-        !scripted.is_empty() && scripted.contains(&self.machine.place())
+        !scripted.is_empty() && scripted.contains(&self.machine.state_path())
     }
 
     /// Returns all inputs of `callee`, from a call's `with` and from their defaults.
     fn bind_call(
         &self,
         callee: &Arc<CheckedWorkflow>,
-        with: &Entries,
+        with: &MapEntries,
         renderer: &ValueRenderer,
     ) -> Result<JsonMap> {
         let given = given_inputs(callee, with, renderer)?;
@@ -236,13 +236,13 @@ impl Stepper<'_> {
 
     fn batch(
         &self,
-        workflow: &Name,
-        with: &Entries,
+        workflow: &SpannedString,
+        with: &MapEntries,
         each: &EachOptions,
         renderer: &ValueRenderer,
     ) -> Result<Batch> {
         let caller = self.current_workflow()?;
-        let callee_named = |name: &Name| self.program.callee(caller, &name.value);
+        let callee_named = |name: &SpannedString| self.program.callee(caller, &name.value);
         let callee = callee_named(workflow);
         let then = each.then.as_ref().map(callee_named);
         let list = each.items.with_numbers_as_written();
@@ -264,7 +264,7 @@ impl Stepper<'_> {
             workflow: callee.key.clone(),
             items,
             stop_after: count(&each.stop_after, "stop_after")?,
-            errors_routed: self.is_error_routed(),
+            is_error_routed: self.is_error_routed(),
             parallel: count(&each.parallel, "parallel")?.map(|parallel| parallel.max(1)),
             from: renderer.texts(each.from.as_ref())?.pop(),
             then: then.map(|then| then.key.clone()),
@@ -276,7 +276,7 @@ impl Stepper<'_> {
 /// Renders the entries of `with` that are inputs of `callee`.
 fn given_inputs(
     callee: &CheckedWorkflow,
-    with: &Entries,
+    with: &MapEntries,
     renderer: &ValueRenderer,
 ) -> Result<JsonMap> {
     let mut given = JsonMap::new();
@@ -302,7 +302,11 @@ fn command_line(command: &Node, renderer: &ValueRenderer) -> Result<CommandLine>
     Ok(CommandLine::Shell(script))
 }
 
-fn action_job(action: &Name, with: &Entries, renderer: &ValueRenderer) -> Result<JobKind> {
+fn action_job(
+    action: &SpannedString,
+    with: &MapEntries,
+    renderer: &ValueRenderer,
+) -> Result<JobKind> {
     let action: Action = action
         .value
         .parse()

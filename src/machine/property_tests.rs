@@ -13,7 +13,7 @@ use super::fact::{Fact, StepResult};
 use super::state::MachineState;
 use super::step::{MachineInput, Observation, step};
 use crate::language::check::{self, Program};
-use crate::language::definition::{self, Bundle, Outcome, StateKindName};
+use crate::language::definition::{self, Outcome, SourceBundle, StateKindName};
 use crate::util::ids::TreeId;
 
 const KINDS_WITHOUT_CALL: &[&str] = &["run", "run", "agent", "judge", "commit"];
@@ -99,7 +99,7 @@ fn random_state(random: &mut Rng, kinds: &[&'static str], index: usize) -> Rando
 
 /// Checks the workflow in the file `name`, which may call `inner`. Returns `None` if it is refused.
 pub(super) fn compile(name: &str, source: &str, inner: &str) -> Option<Program> {
-    let bundle = Bundle {
+    let bundle = SourceBundle {
         root: name.into(),
         files: [
             (name.into(), source.into()),
@@ -144,7 +144,7 @@ impl RandomEngine {
         for required in state
             .requires
             .iter()
-            .flat_map(|requirement| &requirement.any)
+            .flat_map(|requirement| &requirement.alternatives)
         {
             let key = (job.workflow.clone(), required.value.clone());
             let passed_on = self.passed_on.get(&key);
@@ -214,7 +214,7 @@ fn run_randomly(program: &Program, random: &mut Rng) -> (Vec<Fact>, MachineState
 fn finished_agent_calls(facts: &[Fact]) -> u64 {
     let is_agent_call = |pair: &&[Fact]| match pair {
         [Fact::Entered(step), Fact::Finished { .. }] => {
-            step.begun && matches!(step.kind, StateKindName::Agent | StateKindName::Judge)
+            step.has_begun && matches!(step.kind, StateKindName::Agent | StateKindName::Judge)
         }
         _ => false,
     };
@@ -257,7 +257,7 @@ proptest! {
     ) {
         let mut random = Rng::with_seed(seed);
         let program = accepted_program(&mut random);
-        let bound = check::agent_calls(&program, &|_| None).as_number().unwrap();
+        let bound = check::most_agent_calls(&program, &|_| None).as_number().unwrap();
         for _ in 0..10 {
             let (facts, _) = run_randomly(&program, &mut random);
             let calls = finished_agent_calls(&facts);
@@ -280,7 +280,7 @@ proptest! {
         for (name, mut source) in [("w.yaml", workflow.yaml), ("w.kdl", workflow.kdl)] {
             mangle(&mut source, &mut random);
             if let Some(program) = compile(name, &source, "states: [{name: a, agent: b}]") {
-                check::agent_calls(&program, &|_| None);
+                check::most_agent_calls(&program, &|_| None);
             }
         }
     }

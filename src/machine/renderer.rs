@@ -5,7 +5,7 @@ use std::sync::Arc;
 use minijinja::Value;
 
 use super::scope::TemplateScope;
-use crate::language::definition::{Entries, Name, Node, ValueType};
+use crate::language::definition::{MapEntries, Node, SpannedString, ValueType};
 use crate::language::template::{ShellScript, TemplateReads, TemplateSource, Templates};
 use crate::util::duration::HumanDuration;
 use crate::util::error::{Error, ErrorKind, Result};
@@ -65,7 +65,7 @@ impl ValueRenderer {
     }
 
     /// Evaluates a guard. An absent guard holds.
-    pub fn holds(&self, guard: Option<&Name>) -> Result<bool> {
+    pub fn holds(&self, guard: Option<&SpannedString>) -> Result<bool> {
         match guard {
             Some(guard) => self.templates().guard(&guard.value, &self.variables()),
             None => Ok(true),
@@ -128,7 +128,7 @@ impl ValueRenderer {
         Ok(globs)
     }
 
-    pub fn map(&self, entries: &Entries) -> Result<JsonMap> {
+    pub fn map(&self, entries: &MapEntries) -> Result<JsonMap> {
         entries
             .iter()
             .map(|(name, node)| Ok((name.value.clone(), self.value(node)?)))
@@ -136,7 +136,7 @@ impl ValueRenderer {
     }
 
     /// Renders each entry's value as text.
-    pub fn pairs(&self, entries: &Entries) -> Result<Vec<(String, String)>> {
+    pub fn pairs(&self, entries: &MapEntries) -> Result<Vec<(String, String)>> {
         entries
             .iter()
             .map(|(name, node)| Ok((name.value.clone(), self.text(node)?)))

@@ -12,14 +12,14 @@ use crate::util::error::Result;
 use crate::util::json;
 
 /// A `rubric.select` state that has run.
-pub struct Selection {
+pub struct RubricSelection {
     /// The key of the state's workflow.
     pub workflow: String,
     pub state: String,
     /// The rubric names that the state asks for. With none, it selects by the changed files.
-    pub names: Vec<String>,
+    pub requested_names: Vec<String>,
     /// The rubric names that the selection returned.
-    pub chosen: Vec<String>,
+    pub returned_names: Vec<String>,
 }
 
 /// Returns whether the state uses the action `rubric.select`.
@@ -34,12 +34,12 @@ pub fn selects_rubrics(state: &State) -> bool {
 }
 
 /// Returns the selections that have succeeded in the workflows that are still open.
-pub fn selections(
+pub fn rubric_selections(
     program: &Program,
     context: &Arc<RunContext>,
     machine: &MachineState,
     now: &str,
-) -> Result<Vec<Selection>> {
+) -> Result<Vec<RubricSelection>> {
     let mut found = Vec::new();
     for frame in machine.frames() {
         let Some(checked) = program.get(&frame.workflow) else {
@@ -52,11 +52,11 @@ pub fn selections(
                 && let Some(history) = frame.history.get(&state.name.value)
                 && history.outcome == Some(Outcome::Ok)
             {
-                found.push(Selection {
+                found.push(RubricSelection {
                     workflow: frame.workflow.clone(),
                     state: state.name.value.clone(),
-                    names: renderer.texts(names_argument(state))?,
-                    chosen: json::to_texts(&history.data["names"]),
+                    requested_names: renderer.texts(names_argument(state))?,
+                    returned_names: json::to_texts(&history.data["names"]),
                 });
             }
         }

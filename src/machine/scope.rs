@@ -11,7 +11,7 @@ use super::context::RunContext;
 use super::frame::{StateHistory, WorkflowFrame};
 use crate::language::check::CheckedWorkflow;
 use crate::language::definition::StateKind;
-use crate::language::template::scope_of;
+use crate::language::template::to_template_value;
 use crate::util::ids::CommitId;
 use crate::util::json::{Json, JsonMap};
 
@@ -121,7 +121,7 @@ impl TemplateScope {
     /// Returns a state's `data`, with an empty value for each field that its result lacks.
     fn state_data(&self, position: usize, result: &Json) -> Json {
         let kind = &self.checked.workflow.states[position].kind;
-        let mut data = self.checked.blank_data(position).clone();
+        let mut data = self.checked.initial_data(position).clone();
         match (&mut data, result) {
             (Json::Object(fields), Json::Object(given)) => fields.extend(given.clone()),
             (_, Json::Null) => {}
@@ -136,15 +136,15 @@ impl TemplateScope {
 impl Object for TemplateScope {
     fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
         Some(match key.as_str()? {
-            "inputs" => scope_of(&self.inputs),
-            "config" => scope_of(&self.context.config),
-            "vars" => scope_of(&self.vars),
-            "item" => scope_of(self.item.as_ref().unwrap_or(&self.context.item)),
-            "event" => scope_of(self.event.as_ref()?),
+            "inputs" => to_template_value(&self.inputs),
+            "config" => to_template_value(&self.context.config),
+            "vars" => to_template_value(&self.vars),
+            "item" => to_template_value(self.item.as_ref().unwrap_or(&self.context.item)),
+            "event" => to_template_value(self.event.as_ref()?),
             "failure" => self.failure.as_deref().unwrap_or_default().into(),
-            "failures" => scope_of(&self.recent_failures),
+            "failures" => to_template_value(&self.recent_failures),
             "states" => Value::from_object(StatesVariable(Arc::clone(self))),
-            "run" => scope_of(&self.run_variable()),
+            "run" => to_template_value(&self.run_variable()),
             _ => return None,
         })
     }
@@ -162,7 +162,7 @@ struct StatesVariable(Arc<TemplateScope>);
 impl Object for StatesVariable {
     fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
         let state = self.0.state_variable(key.as_str()?)?;
-        Some(scope_of(&state))
+        Some(to_template_value(&state))
     }
 
     fn enumerate(self: &Arc<Self>) -> Enumerator {

@@ -9,7 +9,7 @@ use super::fact::{PathGlobs, WorkflowStarted};
 use super::renderer::ValueRenderer;
 use super::scope::TemplateScope;
 use crate::language::check::{CheckedWorkflow, Program};
-use crate::language::definition::{Entries, InputDefinition, Node, State, StateKind};
+use crate::language::definition::{InputDefinition, MapEntries, Node, State, StateKind};
 use crate::language::template::{TemplateReads, TemplateSource};
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::json::{self, Json, JsonMap};
@@ -23,12 +23,12 @@ pub fn bind_inputs(
     given: &JsonMap,
     now: &str,
 ) -> Result<JsonMap> {
-    bind_reported(checked, context, given, &[], now)
+    bind_inputs_with_reported(checked, context, given, &[], now)
 }
 
 /// Binds inputs like [`bind_inputs`], but takes those named in `reported` as they are given. They
 /// come from the engine, so an empty one is not a missing one.
-pub fn bind_reported(
+pub fn bind_inputs_with_reported(
     checked: &Arc<CheckedWorkflow>,
     context: &Arc<RunContext>,
     given: &JsonMap,
@@ -41,7 +41,7 @@ pub fn bind_reported(
         let value = match given.get(name) {
             Some(value) if reported.contains(&name.as_str()) => value.clone(),
             value => WorkflowSettings::new(checked, context, &bound, now)
-                .bind(input, value)
+                .bind_input(input, value)
                 .map_err(|error| error.in_context(format!("input `{name}`")))?,
         };
         bound.insert(name.clone(), value);
@@ -59,11 +59,11 @@ pub struct WorkflowSettings<'a> {
 }
 
 /// One map of a workflow's settings, such as its `budget`, split by how it ranks with the config.
-pub struct Preference<T> {
+pub struct RankedSettings<T> {
     /// The settings that read an input which the user gave. They override the config.
-    pub asked: T,
+    pub from_given_inputs: T,
     /// The other settings. The config overrides them.
-    pub own: T,
+    pub from_workflow: T,
 }
 
 impl<'a> WorkflowSettings<'a> {
@@ -98,7 +98,7 @@ impl<'a> WorkflowSettings<'a> {
     }
 
     /// Returns the value of one input: the `given` one converted to its type, or else its default.
-    pub fn bind(&self, input: &InputDefinition, given: Option<&Json>) -> Result<Json> {
+    pub fn bind_input(&self, input: &InputDefinition, given: Option<&Json>) -> Result<Json> {
         let is_missing = |value: &Json| {
             let is_blank = value.as_str().is_some_and(|text| text.trim().is_empty());
             value.is_null() || (is_blank && input.default.is_none())
@@ -171,7 +171,7 @@ impl<'a> WorkflowSettings<'a> {
     }
 
     /// Returns the most items that the workflow runs at once, as far as that is known yet.
-    pub fn width(&self) -> u64 {
+    pub fn max_parallel(&self) -> u64 {
         let parallel = |state: &State| {
             let StateKind::Call { each, .. } = &state.kind else {
                 return None;
@@ -185,12 +185,12 @@ impl<'a> WorkflowSettings<'a> {
 
     /// Renders the map of settings called `name`, and leaves out those that are empty. `given` has
     /// the inputs that the user gave.
-    pub fn preference<T: DeserializeOwned>(
+    pub fn ranked_settings<T: DeserializeOwned>(
         &self,
-        entries: &Entries,
+        entries: &MapEntries,
         given: &JsonMap,
         name: &str,
-    ) -> Result<Preference<T>> {
+    ) -> Result<RankedSettings<T>> {
         let mut from_given_inputs = JsonMap::new();
         let mut from_workflow = JsonMap::new();
         for (key, node) in entries {
@@ -210,14 +210,14 @@ impl<'a> WorkflowSettings<'a> {
             serde_json::from_value(settings.into())
                 .map_err(|error| Error::new(ErrorKind::Workflow, format!("`{name}`: {error}")))
         };
-        Ok(Preference {
-            asked: parse(from_given_inputs)?,
-            own: parse(from_workflow)?,
+        Ok(RankedSettings {
+            from_given_inputs: parse(from_given_inputs)?,
+            from_workflow: parse(from_workflow)?,
         })
     }
 
     /// Returns the value of `node`, if it is the same throughout the run.
-    pub fn settled(&self, node: &Node) -> Option<Json> {
+    pub fn fixed_value(&self, node: &Node) -> Option<Json> {
         if !self.is_fixed(&self.renderer.reads(node)) {
             return None;
         }
@@ -230,7 +230,7 @@ impl<'a> WorkflowSettings<'a> {
             ["config", ..] | ["run", "git", ..] => true,
             ["inputs", name, ..] => {
                 let input = self.checked.workflow.input(name);
-                self.inputs.contains_key(*name) && input.is_some_and(|input| !input.live)
+                self.inputs.contains_key(*name) && input.is_some_and(|input| !input.is_live)
             }
             _ => false,
         })
@@ -257,7 +257,7 @@ impl<'a> WorkflowSettings<'a> {
                 let StateKind::Call { with, .. } = &state.kind else {
                     continue;
                 };
-                for reference in state.kind.calls() {
+                for reference in state.kind.called_workflows() {
                     let callee = program.callee(checked, &reference.value);
                     let inputs = settings.fixed_inputs(callee, with);
                     let call = (&callee.key, inputs.clone());
@@ -272,7 +272,7 @@ impl<'a> WorkflowSettings<'a> {
     }
 
     /// Returns the inputs of `callee` to which `with` gives a value that is known now.
-    fn fixed_inputs(&self, callee: &CheckedWorkflow, with: &Entries) -> JsonMap {
+    fn fixed_inputs(&self, callee: &CheckedWorkflow, with: &MapEntries) -> JsonMap {
         let mut inputs = JsonMap::new();
         for (name, node) in with {
             if let Some(input) = callee.workflow.input(&name.value)

@@ -143,10 +143,10 @@ impl MachineState {
         if self.frames.len() > 1 {
             self.frames.pop_if(|frame| frame.is_closed());
         }
-        if let (Some(old), Some(new)) = (&result.formerly, &result.work) {
+        if let (Some(old), Some(new)) = (&result.previous_work_id, &result.work) {
             self.move_evidence(old, new);
         }
-        self.add_records_and_scratch(&result.kept);
+        self.add_records_and_scratch(&result.child_globs);
         self.update_work_and_base(result.work.as_ref(), result.base.as_ref());
         self.in_innermost(|frame| frame.finish(result));
     }
@@ -185,7 +185,7 @@ impl MachineState {
     }
 
     /// Returns the step of the innermost workflow that has been entered and has no result yet.
-    pub fn in_flight(&self) -> Option<&RunningStep> {
+    pub fn running_step(&self) -> Option<&RunningStep> {
         match &self.frames.last()?.phase {
             FramePhase::Running(running) => Some(running),
             _ => None,
@@ -193,7 +193,7 @@ impl MachineState {
     }
 
     /// Returns the number and the state of the step that is running or was interrupted.
-    pub fn half_done(&self) -> Option<(u64, &str)> {
+    pub fn unfinished_step(&self) -> Option<(u64, &str)> {
         match &self.frames.last()?.phase {
             FramePhase::Running(running) => Some((running.step, &running.state)),
             FramePhase::Entering {
@@ -205,7 +205,7 @@ impl MachineState {
     }
 
     /// Returns the result of the run's own workflow, once that has ended.
-    pub fn conclusion(&self) -> Option<&WorkflowResult> {
+    pub fn result(&self) -> Option<&WorkflowResult> {
         match &self.frames.first()?.phase {
             FramePhase::Closed(result) => Some(result),
             _ => None,
@@ -220,7 +220,7 @@ impl MachineState {
     }
 
     /// Returns the current state of each open workflow, outermost first and joined by dots.
-    pub fn place(&self) -> String {
+    pub fn state_path(&self) -> String {
         let states: Vec<&str> = self.positions().map(|(_, state)| state).collect();
         states.join(".")
     }
@@ -255,7 +255,7 @@ impl MachineState {
     /// If the run has ended `blocked`, returns the state that a retry starts at. That is the state
     /// where it got stuck, or else the first one.
     pub(super) fn state_to_retry(&self) -> Option<&str> {
-        if self.conclusion()?.ending != Some(Ending::Blocked) {
+        if self.result()?.ending != Some(Ending::Blocked) {
             return None;
         }
         let root = self.frames.first()?;

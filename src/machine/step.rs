@@ -95,7 +95,7 @@ pub fn step(
         Ok(effect) => effect,
         Err(error) => {
             // A `once` step that was carried out stays running, for a person to decide on.
-            let running = stepper.machine.in_flight();
+            let running = stepper.machine.running_step();
             if !running.is_some_and(|running| running.once) {
                 stepper.suspend();
             }
@@ -183,7 +183,7 @@ impl Stepper<'_> {
     }
 
     fn suspend(&mut self) {
-        if self.machine.in_flight().is_some() {
+        if self.machine.running_step().is_some() {
             self.emit(Fact::Suspended);
         }
     }

@@ -103,7 +103,8 @@ impl<'a> Stepper<'a> {
     pub fn is_error_routed(&self) -> bool {
         let frames = self.machine.frames().iter();
         let mut states = frames.filter_map(|frame| self.current_state_of(frame));
-        self.context.errors_routed || states.any(|state| state.routes(&Outcome::Error).is_some())
+        self.context.is_error_routed
+            || states.any(|state| state.routes_for(&Outcome::Error).is_some())
     }
 
     /// Returns a renderer for the innermost open workflow.

@@ -134,6 +134,6 @@ fn a_setting_that_reads_a_given_input_in_brackets_overrides_the_config() {
     let given = JsonMap::from_iter([("n".to_owned(), json!(5))]);
     let settings = WorkflowSettings::new(program.root(), &Arc::default(), &given, "");
     let budget = &program.root().workflow.budget;
-    let ranked = settings.preference::<JsonMap>(budget, &given, "budget");
-    assert_eq!(ranked.unwrap().asked["tokens"], 5);
+    let ranked = settings.ranked_settings::<JsonMap>(budget, &given, "budget");
+    assert_eq!(ranked.unwrap().from_given_inputs["tokens"], 5);
 }

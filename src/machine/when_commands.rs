@@ -15,7 +15,7 @@ use crate::util::json::Json;
 
 /// Returns the command that each open workflow has for `event`, innermost first. The commands can
 /// read `details` as the variable `event`.
-pub fn reactions(
+pub fn render_when_commands(
     program: &Program,
     context: &Arc<RunContext>,
     machine: &MachineState,

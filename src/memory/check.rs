@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde::Serialize;
 
-use super::layout::{CATEGORIES, INDEX, LEDGER, STATE};
+use super::layout::{CATEGORIES, INDEX_FILE, LEDGER_FILE, STATE_FILE};
 use super::ledger::LedgerEntry;
 use super::note::{Note, link_targets};
 use super::terms::TermSet;
@@ -98,8 +98,8 @@ impl VaultChecker {
                 }
             }
         };
-        for path in [INDEX, STATE, LEDGER] {
-            check_file(path, &vault.text(path).unwrap_or_default());
+        for path in [INDEX_FILE, STATE_FILE, LEDGER_FILE] {
+            check_file(path, &vault.read_file(path).unwrap_or_default());
         }
         for note in notes {
             check_file(&note.path, note.body());
@@ -107,7 +107,7 @@ impl VaultChecker {
     }
 
     fn check_notes(&mut self, vault: &Vault, notes: &[Note]) {
-        let index = vault.text(INDEX).unwrap_or_default();
+        let index = vault.read_file(INDEX_FILE).unwrap_or_default();
         let indexed: HashSet<String> = link_targets(&index).into_iter().collect();
         let mut earlier: Vec<NoteTerms> = Vec::new();
         for note in notes {
@@ -115,7 +115,7 @@ impl VaultChecker {
                 self.report(VaultDiagnosticKind::FrontMatter, &note.path, message);
             }
             if !indexed.contains(&note.slug.to_lowercase()) {
-                let message = format!("{INDEX} has no `[[{}]]`", note.slug);
+                let message = format!("{INDEX_FILE} has no `[[{}]]`", note.slug);
                 self.report(VaultDiagnosticKind::Unindexed, &note.path, message);
             }
             let terms = NoteTerms::new(note);
@@ -132,7 +132,7 @@ impl VaultChecker {
             let message = format!(
                 "\"{symptom}\" is at `{stage}`; `loopcraft run distill` with that symptom closes it"
             );
-            self.report(VaultDiagnosticKind::OpenFailure, LEDGER, message);
+            self.report(VaultDiagnosticKind::OpenFailure, LEDGER_FILE, message);
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::layout::Section;
+use super::layout::HandoffSection;
 use super::ledger::FailureStage;
 use super::lesson::Lesson;
 use super::vault::LockedVault;
@@ -26,7 +26,7 @@ pub enum VaultEdit {
     },
     /// Writes the line of STATE.md that has this key. An empty text removes the line.
     State {
-        section: Section,
+        section: HandoffSection,
         key: String,
         text: String,
     },

@@ -3,7 +3,7 @@
 //! A line that the engine wrote ends in a comment with a key and a checksum of its text. Every
 //! other line belongs to a person, and so does a line whose checksum no longer matches.
 
-use super::layout::{STATE, Section, VaultLanguage};
+use super::layout::{HandoffSection, STATE_FILE, VaultLanguage};
 use super::lines::{add_to_section, find_or_add_section};
 use super::vault::LockedVault;
 use crate::util::error::Result;
@@ -15,13 +15,13 @@ impl LockedVault<'_> {
     /// Writes the engine's line with this key, or removes it if `message` is blank.
     pub(super) fn set_handoff_entry(
         &self,
-        section: Section,
+        section: HandoffSection,
         key: &str,
         message: &str,
     ) -> Result<()> {
-        let message = text::clip(&text::one_line(message), MAX_ENTRY_CHARS);
+        let message = text::truncate(&text::one_line(message), MAX_ENTRY_CHARS);
         let message = message.replace("<!--", "<! --");
-        self.edit_file(STATE, |lines| {
+        self.edit_file(STATE_FILE, |lines| {
             let language = language_of(lines);
             let headings = headings_of(section, language);
             let existing = lines.iter().position(|line| is_engine_entry(line, key));
@@ -53,7 +53,7 @@ fn is_engine_entry(line: &str, key: &str) -> bool {
 }
 
 fn language_of(lines: &[String]) -> VaultLanguage {
-    let korean_headings = Section::ALL.map(|section| section.heading(VaultLanguage::Korean));
+    let korean_headings = HandoffSection::ALL.map(|section| section.heading(VaultLanguage::Korean));
     let mut headings = lines.iter().filter_map(|line| line.strip_prefix("## "));
     if headings.any(|heading| korean_headings.contains(&heading)) {
         VaultLanguage::Korean
@@ -63,7 +63,7 @@ fn language_of(lines: &[String]) -> VaultLanguage {
 }
 
 /// Returns the section's heading in each language, with the one in `preferred` first.
-fn headings_of(section: Section, preferred: VaultLanguage) -> [&'static str; 2] {
+fn headings_of(section: HandoffSection, preferred: VaultLanguage) -> [&'static str; 2] {
     let other = match preferred {
         VaultLanguage::English => VaultLanguage::Korean,
         VaultLanguage::Korean => VaultLanguage::English,

@@ -1,6 +1,6 @@
 //! Writing to INDEX.md, which has a line for each note and a line of statistics.
 
-use super::layout::{INDEX, VaultLanguage};
+use super::layout::{INDEX_FILE, VaultLanguage};
 use super::lines::add_to_section;
 use super::note::{Note, link_targets};
 use super::vault::LockedVault;
@@ -11,7 +11,7 @@ impl LockedVault<'_> {
     /// to the note, it stays as its author wrote it.
     pub(super) fn add_to_index(&self, slug: &str, title: &str, category: &str) -> Result<()> {
         let notes = self.vault.read_notes();
-        self.edit_file(INDEX, |lines| {
+        self.edit_file(INDEX_FILE, |lines| {
             if !link_targets(&lines.join("\n")).contains(&slug.to_lowercase()) {
                 add_to_section(lines, &[category], format!("- [[{slug}]] — {title}"));
             }

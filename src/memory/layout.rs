@@ -3,11 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 /// The file that links to every note.
-pub const INDEX: &str = "INDEX.md";
+pub const INDEX_FILE: &str = "INDEX.md";
 /// The file that tells the next session where the last one stopped.
-pub const STATE: &str = "STATE.md";
+pub const STATE_FILE: &str = "STATE.md";
 /// The file that tracks each failure until a note explains it.
-pub const LEDGER: &str = "LEDGER.md";
+pub const LEDGER_FILE: &str = "LEDGER.md";
 
 pub(super) const NOTES_FOLDER: &str = "notes";
 
@@ -60,14 +60,14 @@ impl VaultLanguage {
 #[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Section"))]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
-pub enum Section {
+pub enum HandoffSection {
     Working,
     Next,
     Questions,
     Decisions,
 }
 
-impl Section {
+impl HandoffSection {
     pub(super) const ALL: [Self; 4] = [Self::Working, Self::Next, Self::Questions, Self::Decisions];
 
     pub(super) fn heading(self, language: VaultLanguage) -> &'static str {
@@ -85,10 +85,10 @@ impl Section {
 }
 
 /// Returns what the index, the hand-off or the ledger holds in a new vault.
-pub fn blank(name: &str, today: &str) -> String {
+pub fn initial_contents(name: &str, today: &str) -> String {
     match name {
-        INDEX => initial_index(today),
-        STATE => initial_handoff(today),
+        INDEX_FILE => initial_index(today),
+        STATE_FILE => initial_handoff(today),
         _ => initial_ledger(),
     }
 }
@@ -101,7 +101,7 @@ fn initial_index(today: &str) -> String {
 fn initial_handoff(today: &str) -> String {
     let language = VaultLanguage::English;
     let placeholder = language.placeholder();
-    let sections = Section::ALL
+    let sections = HandoffSection::ALL
         .map(|section| format!("\n## {}\n{placeholder}\n", section.heading(language)))
         .concat();
     format!("# STATE — session handoff\n\n> updated: {today}\n{sections}")

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString};
 
-use super::layout::{LEDGER, LEDGER_HEADER};
+use super::layout::{LEDGER_FILE, LEDGER_HEADER};
 use super::vault::{LockedVault, Vault};
 use crate::util::error::Result;
 use crate::util::text;
@@ -38,7 +38,7 @@ impl LedgerEntry {
 impl Vault {
     /// Returns the failures that have not been distilled.
     pub fn open_failures(&self) -> Vec<LedgerEntry> {
-        let text = self.text(LEDGER).unwrap_or_default();
+        let text = self.read_file(LEDGER_FILE).unwrap_or_default();
         let Some(columns) = LedgerColumns::detect(text.lines()) else {
             return Vec::new();
         };
@@ -59,10 +59,10 @@ impl LockedVault<'_> {
         note: Option<&str>,
     ) -> Result<()> {
         // A bar that is escaped already must not be escaped twice.
-        let symptom = text::clip(&text::one_line(symptom), MAX_SYMPTOM_CHARS)
+        let symptom = text::truncate(&text::one_line(symptom), MAX_SYMPTOM_CHARS)
             .replace("\\|", "|")
             .replace('|', "\\|");
-        self.edit_file(LEDGER, |lines| {
+        self.edit_file(LEDGER_FILE, |lines| {
             let Some(columns) = find_or_add_table(lines) else {
                 return;
             };

@@ -31,7 +31,7 @@ pub struct Lesson {
     /// The slug of the note that the lesson's author wants to add it to, if there is one.
     #[serde(rename = "into", with = "json::empty_as_none")]
     #[cfg_attr(test, schemars(with = "String"))]
-    pub into: Option<String>,
+    pub target_note: Option<String>,
     /// The slugs of other notes to link to.
     pub related: Vec<String>,
 }
@@ -60,7 +60,7 @@ impl LockedVault<'_> {
         let front_matter = lesson.front_matter(&self.today);
         let content = lesson.text_with_links(lesson.related_slugs(slug, notes));
         files::write_atomic(
-            &self.vault.file(&format!("{NOTES_FOLDER}/{slug}.md")),
+            &self.vault.path_of(&format!("{NOTES_FOLDER}/{slug}.md")),
             format!("---\n{front_matter}\n---\n\n{content}\n"),
         )
     }
@@ -90,7 +90,7 @@ impl LockedVault<'_> {
 impl Lesson {
     /// Returns the note that the lesson's author named, or else the first on the same subject.
     fn find_note<'a>(&self, notes: &'a [Note]) -> Option<&'a Note> {
-        if let Some(named) = &self.into {
+        if let Some(named) = &self.target_note {
             let slug = named.trim_matches(['[', ']', ' ']);
             if let Some(note) = notes.iter().find(|note| note.slug == slug) {
                 return Some(note);
@@ -107,7 +107,7 @@ impl Lesson {
     }
 
     fn short_title(&self) -> String {
-        text::clip(&text::one_line(&self.title), MAX_TITLE_CHARS)
+        text::truncate(&text::one_line(&self.title), MAX_TITLE_CHARS)
     }
 
     fn known_category(&self) -> &'static str {

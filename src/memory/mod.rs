@@ -19,7 +19,7 @@ mod terms;
 mod vault;
 
 pub use edit::VaultEdit;
-pub use layout::{INDEX, LEDGER, STATE, Section, blank};
+pub use layout::{HandoffSection, INDEX_FILE, LEDGER_FILE, STATE_FILE, initial_contents};
 pub use ledger::FailureStage;
 pub use lesson::Lesson;
 pub use vault::Vault;

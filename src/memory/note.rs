@@ -22,7 +22,7 @@ pub struct Note {
 impl Vault {
     /// Reads the notes in the order of their paths. It skips hidden and unreadable files.
     pub(super) fn read_notes(&self) -> Vec<Note> {
-        files::walk(&self.file(NOTES_FOLDER))
+        files::walk(&self.path_of(NOTES_FOLDER))
             .iter()
             .filter_map(|file| self.read_note(file))
             .collect()

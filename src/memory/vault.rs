@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use super::layout::blank;
+use super::layout::initial_contents;
 use super::lines::edit_lines;
 use crate::config::VAULT_FOLDER;
 use crate::util::error::{Error, ErrorKind, IoContext, Result};
@@ -27,33 +27,33 @@ pub struct LockedVault<'a> {
 
 impl Vault {
     /// Returns the project's vault, if it has one.
-    pub fn of(project: &Path) -> Option<Self> {
+    pub fn find(project: &Path) -> Option<Self> {
         let folder = project.join(VAULT_FOLDER);
         folder.is_dir().then_some(Self { folder })
     }
 
     /// Returns the project's vault, or an error that says how to make one.
     pub fn require(project: &Path) -> Result<Self> {
-        Self::of(project).ok_or_else(|| {
+        Self::find(project).ok_or_else(|| {
             let message = format!("there is no vault at {VAULT_FOLDER}");
             Error::new(ErrorKind::NotFound, message).hint("`loopcraft init` makes one.")
         })
     }
 
     /// Returns the path of one of the vault's files.
-    pub fn file(&self, name: &str) -> PathBuf {
+    pub fn path_of(&self, name: &str) -> PathBuf {
         self.folder.join(name)
     }
 
     /// Reads one of the vault's files as [`read_lossy`] does. Never write the result back.
-    pub fn text(&self, name: &str) -> Option<String> {
-        read_lossy(&self.file(name))
+    pub fn read_file(&self, name: &str) -> Option<String> {
+        read_lossy(&self.path_of(name))
     }
 
     /// Keeps writers out until the returned file is dropped.
     ///
     /// It is safe to go on after `None`: where this lock cannot be taken, a writer's cannot either.
-    pub fn hold_still(&self) -> Option<File> {
+    pub fn lock_shared(&self) -> Option<File> {
         let folder = File::open(&self.folder).ok()?;
         folder.lock_shared().ok()?;
         Some(folder)
@@ -79,9 +79,9 @@ impl LockedVault<'_> {
         name: &str,
         change: impl FnOnce(&mut Vec<String>),
     ) -> Result<()> {
-        let path = self.vault.file(name);
+        let path = self.vault.path_of(name);
         if !path.exists() {
-            files::write_atomic(&path, blank(name, &self.today))?;
+            files::write_atomic(&path, initial_contents(name, &self.today))?;
         }
         let mut file = TextFile::read(&path)?;
         let Some(changed) = edit_lines(&file.text, change) else {

@@ -39,7 +39,7 @@ impl TailBuffer {
     pub fn contents(&self) -> Vec<u8> {
         let mut contents = Vec::new();
         if !self.is_complete() {
-            contents.extend(text::cut_mark(self.dropped_bytes).bytes());
+            contents.extend(text::cut_notice(self.dropped_bytes).bytes());
         }
         contents.extend(&self.bytes);
         contents

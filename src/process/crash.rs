@@ -12,11 +12,11 @@ pub fn crash_point() {
 
         use rustix::process::{Signal, getpid, kill_process};
 
-        use super::guardian::GUARD_COMMAND;
+        use super::guardian::GUARDIAN_COMMAND;
 
         static CRASH_AT: LazyLock<Option<u64>> = LazyLock::new(|| {
             let subcommand = std::env::args_os().nth(1);
-            if subcommand.is_some_and(|name| name == GUARD_COMMAND) {
+            if subcommand.is_some_and(|name| name == GUARDIAN_COMMAND) {
                 return None;
             }
             std::env::var("LOOPCRAFT_TEST_CRASH_AT").ok()?.parse().ok()

@@ -18,7 +18,7 @@ use super::sweep::{POLL_INTERVAL, ProcessOwner};
 use crate::util::error::{Error, ErrorKind, IoContext, Result};
 
 /// The hidden subcommand that calls [`run_guardian`].
-pub const GUARD_COMMAND: &str = "__guard";
+pub const GUARDIAN_COMMAND: &str = "__guard";
 /// The lease. Every step's process inherits a descriptor that locks this file, so the file stays
 /// locked for as long as any of them keeps it.
 const LEASE_FILE: &str = "steps.lock";
@@ -94,7 +94,7 @@ fn spawn_guardian(run_folder: &Path, guardian_lock: File) -> io::Result<PipeWrit
     Command::new("/bin/sh")
         .args(["-c", script, "sh"])
         .arg(own_program()?)
-        .arg(GUARD_COMMAND)
+        .arg(GUARDIAN_COMMAND)
         .arg(run_folder)
         .stdin(reader)
         // The guardian holds its lock by having the locked file as its stdout.
@@ -127,7 +127,7 @@ fn lock_file(path: &Path, timeout: Duration) -> Result<File> {
 ///
 /// If the engine died, this ends the run's processes and returns the time of the death. If the
 /// engine exited normally, it returns `None`.
-pub fn stand_guard(run_folder: &Path) -> Option<SystemTime> {
+pub fn run_guardian(run_folder: &Path) -> Option<SystemTime> {
     let mut groups: Vec<i32> = Vec::new();
     for message in io::stdin().lock().lines().map_while(io::Result::ok) {
         match message.parse::<i32>() {

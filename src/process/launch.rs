@@ -21,7 +21,7 @@ pub const GIT_LOCATION_VARIABLES: [&str; 6] = [
 pub(super) const SHELL: &str = "sh";
 
 /// Returns the command line that runs `script` in the shell.
-pub fn shell(script: &str) -> Vec<OsString> {
+pub fn shell_argv(script: &str) -> Vec<OsString> {
     vec![SHELL.into(), "-c".into(), script.into()]
 }
 
@@ -38,11 +38,11 @@ pub struct LaunchSpec {
     /// The longest time that the process may run.
     pub timeout: Duration,
     /// The longest time that the process may print nothing.
-    pub idle: Duration,
+    pub idle_timeout: Duration,
     /// The file that output is appended to. It is created only if there is output.
     pub log: PathBuf,
     /// Whether the process runs to its end even if the engine receives a signal.
-    pub is_shielded: bool,
+    pub ignores_signals: bool,
     /// Whether the process may change the work tree, so that the next snapshot must look again.
     pub may_change_files: bool,
 }
@@ -69,7 +69,7 @@ pub enum ProcessEnd {
     /// The engine received this signal.
     Interrupted(i32),
     /// Its [`OutputReader`] asked for it to be ended.
-    Abandoned,
+    EndedByReader,
 }
 
 /// What is known of a process after it has ended.

@@ -15,12 +15,13 @@ mod sweep;
 mod table;
 mod terminal;
 
-pub use guardian::{GUARD_COMMAND, stand_guard};
+pub use guardian::{GUARDIAN_COMMAND, run_guardian};
 pub use launch::{
-    GIT_LOCATION_VARIABLES, LaunchSpec, Launcher, OutputReader, ProcessEnd, ProcessResult, shell,
+    GIT_LOCATION_VARIABLES, LaunchSpec, Launcher, OutputReader, ProcessEnd, ProcessResult,
+    shell_argv,
 };
 pub use readers::{BoundedBuffer, LineReader};
 pub use self_launch::{own_program, start_self_detached, start_self_piped};
-pub use signals::{catch_signals, interrupt, interruption, nap};
+pub use signals::{catch_signals, received_signal, request_termination, sleep_interruptibly};
 pub use supervisor::Supervisor;
 pub use terminal::has_terminal;

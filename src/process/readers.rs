@@ -17,7 +17,7 @@ impl Default for BoundedBuffer {
 
 impl BoundedBuffer {
     /// Returns whether the output stayed within the limit, so that nothing was dropped.
-    pub fn is_whole(&self) -> bool {
+    pub fn is_complete(&self) -> bool {
         self.0.is_complete()
     }
 

@@ -55,12 +55,12 @@ fn is_ignored(number: i32) -> bool {
 }
 
 /// Makes this process behave as if it had received SIGTERM.
-pub fn interrupt() {
+pub fn request_termination() {
     RECEIVED.send_replace(Some(libc::SIGTERM));
 }
 
 /// Returns the latest signal that this process has received, if there was one.
-pub fn interruption() -> Option<i32> {
+pub fn received_signal() -> Option<i32> {
     *RECEIVED.borrow()
 }
 
@@ -75,11 +75,11 @@ pub(super) async fn wait_for_signal() -> i32 {
 /// or `should_wake` returns `true`.
 ///
 /// The time is measured by the wall clock, which keeps running while a laptop is suspended.
-pub fn nap(duration: Duration, should_wake: impl Fn() -> bool) -> bool {
+pub fn sleep_interruptibly(duration: Duration, should_wake: impl Fn() -> bool) -> bool {
     let _change = ChangeGuard::for_any_file();
     let deadline = SystemTime::now() + duration;
     while let Ok(remaining) = deadline.duration_since(SystemTime::now()) {
-        if interruption().is_some() || should_wake() {
+        if received_signal().is_some() || should_wake() {
             return false;
         }
         std::thread::sleep(remaining.min(WAKE_INTERVAL));

@@ -32,7 +32,7 @@ const READ_BUFFER_BYTES: usize = 64 * 1024;
 /// The exit code that is reported when the real one cannot be found out.
 const UNKNOWN_EXIT_CODE: i32 = -1;
 
-static SHELL_PATH: LazyLock<PathBuf> = LazyLock::new(|| files::locate(SHELL));
+static SHELL_PATH: LazyLock<PathBuf> = LazyLock::new(|| files::locate_program(SHELL));
 
 /// Starts the processes of one run, and makes sure that none outlives its step.
 ///
@@ -66,7 +66,7 @@ impl Supervisor {
     /// Stops treating every child of the engine as a step's process, until the result is dropped.
     ///
     /// Hold the result while the engines of items run, since they supervise their own processes.
-    pub fn delegate(&self) -> impl Drop {
+    pub fn suspend_adoption(&self) -> impl Drop {
         self.owner.suspend_adoption()
     }
 
@@ -156,7 +156,7 @@ impl Supervisor {
                 bytes = stdout.read(), if stdout.is_open => {
                     last_output = Instant::now();
                     let flow = take_stdout(&mut capture, &bytes);
-                    flow.is_break().then_some(ProcessEnd::Abandoned)
+                    flow.is_break().then_some(ProcessEnd::EndedByReader)
                 }
                 bytes = stderr.read(), if stderr.is_open => {
                     last_output = Instant::now();
@@ -166,11 +166,11 @@ impl Supervisor {
                 code = &mut exit, if is_running => {
                     Some(ProcessEnd::Exited(code.ok().flatten().unwrap_or(UNKNOWN_EXIT_CODE)))
                 }
-                signal = signals::wait_for_signal(), if is_running && !launch.is_shielded => {
+                signal = signals::wait_for_signal(), if is_running && !launch.ignores_signals => {
                     Some(ProcessEnd::Interrupted(signal))
                 }
-                () = sleep_until(last_output + launch.idle), if is_running => {
-                    Some(ProcessEnd::Idle(launch.idle))
+                () = sleep_until(last_output + launch.idle_timeout), if is_running => {
+                    Some(ProcessEnd::Idle(launch.idle_timeout))
                 }
                 () = sleep_until(deadline) => {
                     if !is_running {
@@ -190,14 +190,14 @@ impl Supervisor {
         capture.log_and_excerpt(&stderr.mask.finish());
 
         // A child that died of the same Ctrl-C as the engine received did not fail.
-        if let Some(signal) = signals::interruption()
-            && !launch.is_shielded
+        if let Some(signal) = signals::received_signal()
+            && !launch.ignores_signals
             && end != Some(ProcessEnd::Exited(0))
         {
             end = Some(ProcessEnd::Interrupted(signal));
         }
         Ok(ProcessResult {
-            end: end.unwrap_or(ProcessEnd::Abandoned),
+            end: end.unwrap_or(ProcessEnd::EndedByReader),
             output: capture.finish()?,
         })
     }

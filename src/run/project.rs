@@ -148,7 +148,7 @@ fn current_folder() -> Result<PathBuf> {
 /// Outside git, the state of earlier runs does not make a folder the project of all the folders
 /// below it, since it may be a home or a temporary folder.
 fn has_loop_setup(folder: &Path) -> bool {
-    files::entries(&folder.join(".loop"))
+    files::list_folder(&folder.join(".loop"))
         .iter()
         .any(|entry| !entry.ends_with("state") && !entry.ends_with("journal"))
 }

@@ -71,14 +71,14 @@ impl SessionId {
 
     /// Returns the run that the session was last bound to. Only that run's journal says whether
     /// it still has this session as its worker.
-    pub fn run(&self) -> Option<RunFolder> {
+    pub fn bound_run(&self) -> Option<RunFolder> {
         let folder = RunFolder::at(self.read_binding()?.run);
         folder.journal().exists().then_some(folder)
     }
 
     /// Fails if the session is the worker of an unfinished run other than `except`.
     pub fn ensure_free(&self, except: &RunFolder) -> Result<()> {
-        if let Some(other) = self.run()
+        if let Some(other) = self.bound_run()
             && other != *except
             && let Ok((snapshot, status)) = RunSnapshot::with_status(&other)
             && snapshot.session.as_ref() == Some(self)
@@ -98,22 +98,22 @@ impl SessionId {
     }
 
     /// Returns whether the session has been told where the run now stands.
-    pub fn has_heard(&self, snapshot: &RunSnapshot) -> bool {
+    pub fn was_told(&self, snapshot: &RunSnapshot) -> bool {
         self.read_binding()
             .is_some_and(|binding| binding.told_up_to == Some(snapshot.updated))
     }
 
     /// Records that the session has been told where the run now stands. A run that is done has no
     /// more to tell, so the session is unbound.
-    pub fn hear(&self, folder: &RunFolder, snapshot: &RunSnapshot) -> Result<()> {
+    pub fn record_told(&self, folder: &RunFolder, snapshot: &RunSnapshot) -> Result<()> {
         if snapshot.status(false) == RunStatus::Done {
-            self.release()
+            self.unbind()
         } else {
             self.write_binding(folder, Some(snapshot.updated))
         }
     }
 
-    pub fn release(&self) -> Result<()> {
+    pub fn unbind(&self) -> Result<()> {
         files::remove_if_present(&self.file()?)
     }
 }

@@ -52,8 +52,8 @@ pub struct RunSnapshot {
     /// The number of times that the run has been resumed.
     pub resumes: u64,
     pub machine: MachineState,
-    pub work: WorkspaceState,
-    pub spent: Spend,
+    pub workspace: WorkspaceState,
+    pub spend: Spend,
     /// Where the work of an item with its own worktree is saved, once the item has ended.
     pub item_result: ItemResult,
     /// The checkout in which the files were pinned, if the run has since moved to another machine.
@@ -82,7 +82,7 @@ impl RunSnapshot {
     /// Reads the run, and finds out whether its engine is alive.
     pub fn with_status(folder: &RunFolder) -> Result<(Self, RunStatus)> {
         // The lock comes first, so that a run that ends meanwhile is not taken for interrupted.
-        let is_alive = folder.engine().is_some();
+        let is_alive = folder.engine_pid().is_some();
         let snapshot = Self::read(folder)?;
         let status = snapshot.status(is_alive);
         Ok((snapshot, status))
@@ -125,7 +125,7 @@ impl RunSnapshot {
 
     /// Returns the workflow's outputs, which are empty until it has ended.
     pub fn outputs(&self) -> JsonMap {
-        let result = self.machine.conclusion();
+        let result = self.machine.result();
         result
             .map(|result| result.outputs.clone())
             .unwrap_or_default()
@@ -144,10 +144,10 @@ impl RunSnapshot {
     /// Returns the running time up to `now`, supposing that the engine is alive.
     pub fn time_spent(&self, now: Timestamp) -> Duration {
         if !self.is_active() {
-            return self.spent.time;
+            return self.spend.time;
         }
         let since_last_record = self.updated.duration_until(now);
-        self.spent.time + since_last_record.try_into().unwrap_or_default()
+        self.spend.time + since_last_record.try_into().unwrap_or_default()
     }
 
     /// Takes in a record whose fact the machine has already applied to `self.machine`.
@@ -159,7 +159,7 @@ impl RunSnapshot {
     }
 
     fn advance_clock(&mut self, now: Timestamp) {
-        self.spent.time = self.time_spent(now);
+        self.spend.time = self.time_spent(now);
         self.updated = now;
     }
 
@@ -182,7 +182,7 @@ impl RunSnapshot {
             RunEvent::Resumed { pin, .. } => {
                 self.pin = *pin;
                 self.resumes += 1;
-                self.spent.accept_unreported();
+                self.spend.accept_unreported();
                 self.change_phase(PhaseChange::Resume, "")?;
             }
             RunEvent::Paused {
@@ -220,15 +220,15 @@ impl RunSnapshot {
                 self.was_declined = true;
             }
             RunEvent::Worktree { stage } => self.worktree_stage = Some(*stage),
-            RunEvent::AgentCalled { agent, .. } => self.spent.open_call(None, agent),
-            RunEvent::AgentReturned(usage) => self.spent.close_call(None, *usage),
-            RunEvent::ItemCalled { by, agent } => self.spent.open_call(Some(by), agent),
-            RunEvent::ItemReturned { by, usage } => self.spent.close_call(Some(by), *usage),
+            RunEvent::AgentCalled { agent, .. } => self.spend.open_call(None, agent),
+            RunEvent::AgentReturned(usage) => self.spend.close_call(None, *usage),
+            RunEvent::ItemCalled { by, agent } => self.spend.open_call(Some(by), agent),
+            RunEvent::ItemReturned { by, usage } => self.spend.close_call(Some(by), *usage),
             RunEvent::Delivered(result) => self.item_result = result.clone(),
             RunEvent::Shown { text } => self.shown = text.clone(),
             RunEvent::Notice {
                 text,
-                lasting: true,
+                is_warning: true,
             } => self.add_warning(text),
             RunEvent::Moved(location) => self.move_to(location),
             RunEvent::Learned { .. }
@@ -273,8 +273,8 @@ impl Fold for RunSnapshot {
             was_declined: false,
             resumes: 0,
             machine: MachineState::default(),
-            work: WorkspaceState::default(),
-            spent: Spend::default(),
+            workspace: WorkspaceState::default(),
+            spend: Spend::default(),
             item_result: ItemResult::default(),
             first_checkout: None,
             pin: 1,
@@ -294,7 +294,7 @@ impl Fold for RunSnapshot {
                 self.machine.apply(fact);
                 self.note_fact(fact, record.at);
             }
-            Event::Work(event) => self.work.apply(event),
+            Event::Work(event) => self.workspace.apply(event),
             Event::Run(event) => self.apply_run_event(event)?,
         }
         Ok(())

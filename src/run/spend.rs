@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::agents::Usage;
+use crate::agents::AgentUsage;
 use crate::config::Budget;
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::ids::ItemPath;
@@ -59,7 +59,7 @@ impl<T: Copy> PartialSum<T> {
         };
         let message = format!(
             "{} reported no {measure} for a call, so the {measure} budget cannot be kept",
-            text::clip(agent, 60)
+            text::truncate(agent, 60)
         );
         Err(Error::new(ErrorKind::UnknownUsage, message).hint(format!(
             "Resume to go on with only the known {measure} counted, or add --max-agent-calls N."
@@ -71,7 +71,7 @@ impl Spend {
     /// Counts a call by `item`, or by the run itself with `None`.
     pub(super) fn open_call(&mut self, item: Option<&ItemPath>, agent: &str) {
         // An earlier call that is still open was cut short, and its usage is unknown.
-        self.close_call(item, Usage::default());
+        self.close_call(item, AgentUsage::default());
         self.agent_calls += 1;
         match item {
             Some(item) => {
@@ -81,20 +81,20 @@ impl Spend {
         }
     }
 
-    pub(super) fn close_call(&mut self, item: Option<&ItemPath>, usage: Usage) {
+    pub(super) fn close_call(&mut self, item: Option<&ItemPath>, usage: AgentUsage) {
         let agent = match item {
             Some(item) => self.open_item_calls.remove(item),
             None => self.own_open_call.take(),
         };
         // An item on another machine keeps running through a resume here, which has already closed
         // its call as unreported. What it reports late still counts.
-        let is_late_report = item.is_some() && usage != Usage::default();
+        let is_late_report = item.is_some() && usage != AgentUsage::default();
         if agent.is_some() || is_late_report {
             self.add_usage(agent.as_deref(), usage);
         }
     }
 
-    fn add_usage(&mut self, agent: Option<&str>, usage: Usage) {
+    fn add_usage(&mut self, agent: Option<&str>, usage: AgentUsage) {
         self.cost_usd.add(usage.cost_usd, agent, std::ops::Add::add);
         self.tokens.add(usage.tokens, agent, u64::saturating_add);
     }
@@ -104,7 +104,7 @@ impl Spend {
     pub(super) fn accept_unreported(&mut self) {
         let item_calls = std::mem::take(&mut self.open_item_calls).into_values();
         for agent in self.own_open_call.take().into_iter().chain(item_calls) {
-            self.add_usage(Some(&agent), Usage::default());
+            self.add_usage(Some(&agent), AgentUsage::default());
         }
         self.cost_usd.accepted_agents = self.cost_usd.silent_agents.clone();
         self.tokens.accepted_agents = self.tokens.silent_agents.clone();
@@ -176,8 +176,8 @@ mod tests {
         agent_calls: None,
     };
 
-    fn costing(cost: f64) -> Usage {
-        Usage {
+    fn costing(cost: f64) -> AgentUsage {
+        AgentUsage {
             cost_usd: Some(cost),
             tokens: None,
         }
@@ -204,7 +204,7 @@ mod tests {
     fn an_unreported_cost_refuses_the_next_call_until_the_user_resumes() {
         let mut spend = Spend::default();
         spend.open_call(None, "codex");
-        spend.close_call(None, Usage::default());
+        spend.close_call(None, AgentUsage::default());
         assert_eq!(refusal(&spend), Some(ErrorKind::UnknownUsage));
         spend.accept_unreported();
         assert_eq!(refusal(&spend), None);

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use jiff::Timestamp;
 
-use crate::journal::{Event, FOLLOW_UP, JournalRecord, RunEvent, RunStart, step_files};
+use crate::journal::{Event, JournalRecord, RunEvent, RunStart, THEN_SUFFIX, step_path_prefix};
 use crate::language::definition::StateKindName;
 use crate::machine::{Fact, RunningStep};
 use crate::util::ids::ItemPath;
@@ -132,7 +132,10 @@ impl TimelineStep {
 
     /// Returns the log of the step's own commands, as a path from the run's folder.
     pub fn log(&self) -> String {
-        format!("{}.log", step_files(self.entry.step, &self.entry.state))
+        format!(
+            "{}.log",
+            step_path_prefix(self.entry.step, &self.entry.state)
+        )
     }
 
     /// Returns the log that the step writes to now: its latest agent call's, or else its own.
@@ -168,12 +171,12 @@ impl AgentCallFiles {
 
 /// Returns whether a child run's id, name or folder is that of an item's `then` workflow.
 pub fn is_follow_up(child_run: &str) -> bool {
-    child_run.ends_with(FOLLOW_UP)
+    child_run.ends_with(THEN_SUFFIX)
 }
 
 /// Returns the item that the child run in `folder` follows up, if it is a `then` workflow.
 pub fn followed_up_item(folder: &Path) -> Option<ItemPath> {
-    let item = folder.file_name()?.to_str()?.strip_suffix(FOLLOW_UP)?;
+    let item = folder.file_name()?.to_str()?.strip_suffix(THEN_SUFFIX)?;
     Some(ItemPath::new(item))
 }
 

@@ -6,7 +6,7 @@ use serde_json::json;
 use super::protocol::HookPayload;
 use crate::config::VAULT_FOLDER;
 use crate::language::definition::engine_prompt;
-use crate::memory::{INDEX, STATE, Vault};
+use crate::memory::{INDEX_FILE, STATE_FILE, Vault};
 use crate::run::RunSnapshot;
 use crate::util::secrets;
 
@@ -19,7 +19,7 @@ const RESERVED_LENGTH: usize = 700;
 /// Returns the prompt of a run that waits for this session's work.
 pub fn waiting_prompt(payload: &HookPayload) -> Option<String> {
     let session = payload.session()?;
-    let run = RunSnapshot::read(&session.run()?).ok()?;
+    let run = RunSnapshot::read(&session.bound_run()?).ok()?;
     if run.session != Some(session) {
         return None;
     }
@@ -40,21 +40,21 @@ pub fn with_memory(waiting_prompt: Option<String>, vault: &Vault) -> String {
 }
 
 fn memory(vault: &Vault, max_length: usize) -> String {
-    let index = read_page(vault, INDEX);
-    let state = read_page(vault, STATE);
+    let index = read_page(vault, INDEX_FILE);
+    let state = read_page(vault, STATE_FILE);
     let available = max_length.saturating_sub(RESERVED_LENGTH);
     let mut sections = if length(&index) + length(&state) <= available {
         vec![
-            section(INDEX, &index, available),
-            section(STATE, &state, available),
+            section(INDEX_FILE, &index, available),
+            section(STATE_FILE, &state, available),
         ]
     } else {
         // The hand-off matters most, so it comes first. The index keeps at least a quarter.
         let kept_for_index = length(&index).min(available / 4);
         let for_state = length(&state).min(available - kept_for_index);
         vec![
-            section(STATE, &state, for_state),
-            section(INDEX, &index, available - for_state),
+            section(STATE_FILE, &state, for_state),
+            section(INDEX_FILE, &index, available - for_state),
             "`loopcraft memory search WORDS` finds any note.".into(),
         ]
     };
@@ -70,7 +70,7 @@ fn memory(vault: &Vault, max_length: usize) -> String {
 }
 
 fn read_page(vault: &Vault, name: &str) -> String {
-    match vault.text(name) {
+    match vault.read_file(name) {
         Some(text) => secrets::mask(text.trim_end()),
         None => format!("(no {})", name.trim_end_matches(".md")),
     }

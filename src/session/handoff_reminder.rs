@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::protocol::{HookPayload, HookResponse, SessionProject};
-use crate::git::{self, Git, work_tree_of};
+use crate::git::{self, Git, find_work_tree};
 use crate::language::definition::engine_prompt;
-use crate::memory::{STATE, Vault};
+use crate::memory::{STATE_FILE, Vault};
 use crate::run::Project;
 use crate::util::error::Result;
 use crate::util::files;
@@ -54,10 +54,10 @@ pub fn record_session_start(payload: &HookPayload, project: &SessionProject) -> 
         handoff_checksum: handoff_checksum(&project.vault),
         task_marker: fingerprint(&root.join(TASK_MARKER)),
     };
-    if let Some(top) = work_tree_of(root) {
-        let status = Git::at(root).status_here()?;
+    if let Some(top) = find_work_tree(root) {
+        let status = Git::at(root).status_of_folder()?;
         for path in [status.staged, status.modified, status.untracked].concat() {
-            let fingerprint = fingerprint(&top.join(git::to_os(&path)));
+            let fingerprint = fingerprint(&top.join(git::to_os_path(&path)));
             baseline.dirty_files.insert(path, fingerprint);
         }
         baseline.head = status.head.commit;
@@ -104,10 +104,10 @@ fn owes_handoff(project: &SessionProject, baseline: Option<&SessionBaseline>) ->
     {
         return Ok(false);
     }
-    let Some(top) = work_tree_of(root) else {
+    let Some(top) = find_work_tree(root) else {
         return Ok(false);
     };
-    let status = Git::at(root).status_here()?;
+    let status = Git::at(root).status_of_folder()?;
     let Some(head) = status.head.commit else {
         return Ok(false);
     };
@@ -117,16 +117,16 @@ fn owes_handoff(project: &SessionProject, baseline: Option<&SessionBaseline>) ->
         changed.extend(status.untracked);
         // The commit that the session started on may be gone.
         if let Some(first_head) = &baseline.head
-            && let Ok(committed) = Git::at(top).changes(first_head, &head)
+            && let Ok(committed) = Git::at(top).diff_trees(first_head, &head)
         {
             changed.extend(committed.into_iter().map(|change| change.path));
         }
         changed.retain(|path| {
-            baseline.dirty_files.get(path) != Some(&fingerprint(&top.join(git::to_os(path))))
+            baseline.dirty_files.get(path) != Some(&fingerprint(&top.join(git::to_os_path(path))))
         });
     } else {
         // With no baseline to compare with, any uncommitted change to the hand-off counts as one.
-        let is_handoff = |path: &String| top.join(path) == vault.file(STATE);
+        let is_handoff = |path: &String| top.join(path) == vault.path_of(STATE_FILE);
         if handoff_checksum(vault).is_some() && changed.iter().any(is_handoff) {
             return Ok(false);
         }
@@ -154,7 +154,7 @@ fn fingerprint(file: &Path) -> Option<FileFingerprint> {
 }
 
 fn handoff_checksum(vault: &Vault) -> Option<u32> {
-    Some(crc32fast::hash(vault.text(STATE)?.as_bytes()))
+    Some(crc32fast::hash(vault.read_file(STATE_FILE)?.as_bytes()))
 }
 
 fn session_file(payload: &HookPayload, root: &Path, extension: &str) -> PathBuf {
@@ -168,7 +168,7 @@ fn read_baseline(file: &Path) -> Option<SessionBaseline> {
 }
 
 fn remove_old_session_files(root: &Path) -> Result<()> {
-    for file in files::entries(&root.join(SESSIONS_FOLDER)) {
+    for file in files::list_folder(&root.join(SESSIONS_FOLDER)) {
         if let Some(FileFingerprint(_, modified)) = fingerprint(&file)
             && let Ok(age) = modified.elapsed()
             && age > SESSION_FILE_LIFETIME

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
-use crate::git::work_tree_of;
+use crate::git::find_work_tree;
 use crate::memory::Vault;
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::ids::SessionId;
@@ -83,13 +83,13 @@ impl HookPayload {
             .find(|folder| folder.is_dir())
             .or_else(|| std::env::current_dir().ok())?;
         let start = start.canonicalize().ok()?;
-        let top = work_tree_of(&start).unwrap_or(&start);
+        let top = find_work_tree(&start).unwrap_or(&start);
         start
             .ancestors()
             .take_while(|folder| folder.starts_with(top))
             .find_map(|folder| {
                 Some(SessionProject {
-                    vault: Vault::of(folder)?,
+                    vault: Vault::find(folder)?,
                     root: folder.to_owned(),
                 })
             })

@@ -29,16 +29,16 @@ const POLL_INTERVAL: Duration = Duration::from_millis(10);
 /// Hands the session's `reply` to its run, and waits for the result. Returns `None` if the session
 /// has no run, or if there is nothing new to tell it about its run.
 pub fn end_turn(session: &SessionId, reply: &str) -> Result<Option<HookResponse>> {
-    let Some(folder) = session.run() else {
+    let Some(folder) = session.bound_run() else {
         return Ok(None);
     };
     let (before, status) = RunSnapshot::with_status(&folder)?;
     if before.session.as_ref() != Some(session) {
-        session.release()?;
+        session.unbind()?;
         return Ok(None);
     }
-    let is_up_to_date = session.has_heard(&before);
-    let asks_user = agents::marked(agents::QUESTION, reply, "").is_some();
+    let is_up_to_date = session.was_told(&before);
+    let asks_user = agents::text_after_marker(agents::QUESTION_MARKER, reply, "").is_some();
     let mut own_engine = match status {
         RunStatus::Running if asks_user => return Ok(Some(HookResponse::Nothing)),
         RunStatus::Running => None,
@@ -58,7 +58,7 @@ pub fn end_turn(session: &SessionId, reply: &str) -> Result<Option<HookResponse>
     if after.status(false) == RunStatus::Interrupted || engine_did_nothing {
         return Err(engine_failure(&folder));
     }
-    session.hear(&folder, &after)?;
+    session.record_told(&folder, &after)?;
     let Some(handover) = after.handover else {
         let summary = RunSummary::read(&folder)?.render();
         return Ok(Some(HookResponse::TellUser(summary)));
@@ -82,7 +82,7 @@ fn start_engine(folder: &RunFolder, reply: Option<&str>) -> Result<Child> {
     }
     // The log and the saved error must be about this turn, so those of earlier turns are discarded.
     files::remove_if_present(&folder.engine_log())?;
-    folder.engine_error();
+    folder.take_engine_error();
     process::start_self_detached(&arguments, Path::new("."), &folder.engine_log())
         .cannot("start", "the engine")
 }
@@ -95,7 +95,7 @@ fn wait_for_engine(
 ) -> Result<Option<HookResponse>> {
     let timeout = engine_timeout();
     let started = Instant::now();
-    while own_engine.as_deref_mut().is_some_and(is_running) || folder.engine().is_some() {
+    while own_engine.as_deref_mut().is_some_and(is_running) || folder.engine_pid().is_some() {
         if own_engine.is_none() && folder.stop_request().exists() {
             let text = format!("run {} will pause after its current step.", folder.id());
             return Ok(Some(HookResponse::TellUser(text)));
@@ -138,7 +138,7 @@ fn timeout_response(folder: &RunFolder) -> Result<HookResponse> {
 /// Returns the error that the engine saved. An engine that saved none was killed.
 fn engine_failure(folder: &RunFolder) -> Error {
     folder
-        .engine_error()
+        .take_engine_error()
         .unwrap_or_else(|| Error::new(ErrorKind::Signal, "its engine was killed"))
         .in_context(format!("run {} could not go on", folder.id()))
 }

@@ -15,7 +15,7 @@ pub(super) const ANY_STATES: &str = "...";
 #[derive(Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Cases"))]
 #[serde(deny_unknown_fields)]
-pub struct Cases {
+pub struct TestFile {
     /// What every case starts from and expects. A case overrides it key by key.
     #[serde(default)]
     pub defaults: TestCase,

@@ -2,7 +2,7 @@
 
 use super::case::{ANY_STATES, CaseEnding, ScalarText, TestCase, split_visit_number};
 use super::script::CaseSimulator;
-use super::simulation::{SimulatedRun, Stop};
+use super::simulation::{SimulatedRun, SimulationEnd};
 use crate::language::definition::Ending;
 use crate::util::json::Json;
 use crate::util::text;
@@ -16,9 +16,9 @@ const MAX_SHOWN_STATES: usize = 80;
 pub(super) fn failures(simulator: &CaseSimulator, run: &SimulatedRun) -> Vec<String> {
     let case = simulator.case;
     let mut failures = Vec::new();
-    failures.extend(check_ending(case, &run.stop));
+    failures.extend(check_ending(case, &run.end));
     failures.extend(check_path(case, &run.path));
-    failures.extend(check_outputs(case, &run.stop));
+    failures.extend(check_outputs(case, &run.end));
     for (key, texts) in &case.prompts {
         failures.extend(check_texts(simulator, key, &texts.0, TextRule::Required));
     }
@@ -29,7 +29,7 @@ pub(super) fn failures(simulator: &CaseSimulator, run: &SimulatedRun) -> Vec<Str
     failures
 }
 
-fn check_ending(case: &TestCase, stop: &Stop) -> Option<String> {
+fn check_ending(case: &TestCase, stop: &SimulationEnd) -> Option<String> {
     let ending = ending_of(stop);
     let mut message = match case.ending {
         Some(expected) if expected != ending => format!("it ended {ending}, not {expected}"),
@@ -39,10 +39,10 @@ fn check_ending(case: &TestCase, stop: &Stop) -> Option<String> {
         _ => return None,
     };
     let reason = match stop {
-        Stop::Ended(result) => result.reason.clone(),
-        Stop::Refused(reason) => reason.clone(),
-        Stop::Paused(error) => error.full_text(),
-        Stop::Abandoned => return Some(message),
+        SimulationEnd::Ended(result) => result.reason.clone(),
+        SimulationEnd::Refused(reason) => reason.clone(),
+        SimulationEnd::Paused(error) => error.full_text(),
+        SimulationEnd::Unfinished => return Some(message),
     };
     if !reason.is_empty() {
         message = format!("{message}: {}", text::one_line(&reason));
@@ -50,15 +50,15 @@ fn check_ending(case: &TestCase, stop: &Stop) -> Option<String> {
     Some(message)
 }
 
-fn ending_of(stop: &Stop) -> CaseEnding {
+fn ending_of(stop: &SimulationEnd) -> CaseEnding {
     match stop {
-        Stop::Ended(result) => match result.ending {
+        SimulationEnd::Ended(result) => match result.ending {
             Some(Ending::Done) => CaseEnding::Done,
             Some(Ending::Blocked) => CaseEnding::Blocked,
             Some(Ending::Failed) | None => CaseEnding::Failed,
         },
-        Stop::Refused(_) => CaseEnding::Failed,
-        Stop::Paused(_) | Stop::Abandoned => CaseEnding::Paused,
+        SimulationEnd::Refused(_) => CaseEnding::Failed,
+        SimulationEnd::Paused(_) | SimulationEnd::Unfinished => CaseEnding::Paused,
     }
 }
 
@@ -92,11 +92,11 @@ fn path_matches(pattern: &[String], path: &[String]) -> bool {
     true
 }
 
-fn check_outputs(case: &TestCase, stop: &Stop) -> Vec<String> {
+fn check_outputs(case: &TestCase, stop: &SimulationEnd) -> Vec<String> {
     let mut failures = Vec::new();
     for (name, expected) in &case.outputs {
         let actual = match stop {
-            Stop::Ended(result) => result.outputs.get(name).unwrap_or(&Json::Null),
+            SimulationEnd::Ended(result) => result.outputs.get(name).unwrap_or(&Json::Null),
             _ => &Json::Null,
         };
         if actual != expected {

@@ -11,7 +11,7 @@ mod suite;
 mod test_file;
 
 #[cfg(test)]
-pub use case::Cases;
-pub use simulation::{Simulator, Stop, play};
-pub use step::{SimulatedStep, made_up};
-pub use suite::Suite;
+pub use case::TestFile;
+pub use simulation::{SimulationEnd, Simulator, simulate_run};
+pub use step::{SimulatedStep, default_result};
+pub use suite::SuiteResult;

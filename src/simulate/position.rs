@@ -50,7 +50,7 @@ impl<'a> FilePosition<'a> {
             start: self.span.start,
             end: self.source.len(),
         };
-        rest_of_file.narrow(self.source, word)
+        rest_of_file.narrow_to(self.source, word)
     }
 
     fn move_to(self, node: &'a Node, span: Span) -> Self {

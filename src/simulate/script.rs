@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::case::{ScriptedVisit, TestCase};
 use super::simulation::Simulator;
-use super::step::{SimulatedStep, made_up};
+use super::step::{SimulatedStep, default_result};
 use crate::language::definition::Outcome;
 use crate::machine::{Job, JobKind, StepResult};
 use crate::util::json::Json;
@@ -34,13 +34,16 @@ impl<'a> CaseSimulator<'a> {
 
 impl Simulator for CaseSimulator<'_> {
     fn perform(&mut self, step: &SimulatedStep) -> Option<(StepResult, bool)> {
-        let texts = self.step_texts.entry(step.place.to_owned()).or_default();
+        let texts = self
+            .step_texts
+            .entry(step.state_path.to_owned())
+            .or_default();
         let earlier_visits = texts.len();
         texts.push(step.text());
 
-        let (mut result, mut changes_work) = made_up(step.job);
+        let (mut result, mut changes_work) = default_result(step.job);
         // The last scripted visit repeats.
-        if let Some(visits) = self.case.outcomes.get(step.place)
+        if let Some(visits) = self.case.outcomes.get(step.state_path)
             && let Some(visit) = visits.0.get(earlier_visits).or(visits.0.last())
         {
             apply_outcome(&mut result, step.job, &visit.0);
@@ -89,12 +92,12 @@ fn apply_answer(result: &mut StepResult, choices: &[String], answer: &str) {
     result.outcome = if is_open_question {
         Outcome::Ok
     } else {
-        Outcome::of_choice(answer)
+        Outcome::from_choice(answer)
     };
     // A case may write `ok` for the choice `yes`. The data has the choice's own name.
     let choice = choices
         .iter()
-        .find(|choice| Outcome::of_choice(choice) == result.outcome);
+        .find(|choice| Outcome::from_choice(choice) == result.outcome);
     result.data = json!({"choice": choice.map_or(answer, String::as_str)});
 }
 

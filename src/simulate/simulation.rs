@@ -29,7 +29,7 @@ pub trait Simulator {
 }
 
 /// The reason why a simulated run went no further.
-pub enum Stop {
+pub enum SimulationEnd {
     /// The workflow reached an ending.
     Ended(WorkflowResult),
     /// The workflow used the `refuse` action, with this reason.
@@ -37,12 +37,12 @@ pub enum Stop {
     /// A real run would pause here, or the simulation reached its limit of steps.
     Paused(Error),
     /// The simulator ended the run before it was finished.
-    Abandoned,
+    Unfinished,
 }
 
 /// What happened in a simulated run. The states of called workflows are left out.
 pub struct SimulatedRun {
-    pub stop: Stop,
+    pub end: SimulationEnd,
     /// The names of the states that were entered and not skipped.
     pub path: Vec<String>,
     pub routes_taken: Vec<TakenRoute>,
@@ -57,7 +57,7 @@ pub struct TakenRoute {
 }
 
 /// Runs the workflow with this key on these inputs. The time stays at `now` throughout.
-pub fn play(
+pub fn simulate_run(
     program: &Program,
     context: &Arc<RunContext>,
     workflow: &str,
@@ -79,7 +79,7 @@ pub fn play(
         inputs,
     };
     SimulatedRun {
-        stop: driver.run(program, start, now),
+        end: driver.run(program, start, now),
         path: driver.path,
         routes_taken: driver.routes_taken,
     }
@@ -100,7 +100,7 @@ struct SimulationDriver<'a> {
 }
 
 impl SimulationDriver<'_> {
-    fn run(&mut self, program: &Program, mut input: MachineInput, now: &str) -> Stop {
+    fn run(&mut self, program: &Program, mut input: MachineInput, now: &str) -> SimulationEnd {
         let mut state = MachineState::default();
         for _ in 0..MAX_MACHINE_STEPS {
             let (next_state, output) = machine::step(program, self.context, state, input, now);
@@ -115,7 +115,7 @@ impl SimulationDriver<'_> {
         }
         let message = format!("it has not ended after {} states", self.path.len());
         let error = Error::new(ErrorKind::Workflow, message);
-        Stop::Paused(error.hint("Script a way out, or lower a `max`."))
+        SimulationEnd::Paused(error.hint("Script a way out, or lower a `max`."))
     }
 
     fn record(&mut self, fact: Fact, machine_state: &mut MachineState) {
@@ -156,36 +156,36 @@ impl SimulationDriver<'_> {
         &mut self,
         effect: Effect,
         state: &MachineState,
-    ) -> ControlFlow<Stop, MachineInput> {
+    ) -> ControlFlow<SimulationEnd, MachineInput> {
         match effect {
-            Effect::End => match state.conclusion() {
-                Some(result) => Break(Stop::Ended(result.clone())),
-                None => Break(Stop::Abandoned),
+            Effect::End => match state.result() {
+                Some(result) => Break(SimulationEnd::Ended(result.clone())),
+                None => Break(SimulationEnd::Unfinished),
             },
-            Effect::Pause(error) => Break(Stop::Paused(error)),
+            Effect::Pause(error) => Break(SimulationEnd::Paused(error)),
             Effect::Continue => Continue(MachineInput::Continue),
             Effect::Observe { .. } => Continue(MachineInput::Observed(Observation {
                 work: Some(self.work_tree()),
                 ..Observation::default()
             })),
-            Effect::Perform(job) => self.perform(&job, &state.place()),
+            Effect::Perform(job) => self.perform(&job, &state.state_path()),
         }
     }
 
-    fn perform(&mut self, job: &Job, state_path: &str) -> ControlFlow<Stop, MachineInput> {
+    fn perform(&mut self, job: &Job, state_path: &str) -> ControlFlow<SimulationEnd, MachineInput> {
         let step = SimulatedStep {
-            place: state_path,
+            state_path,
             job,
             context: self.context,
         };
         let Some((mut result, changes_work)) = self.simulator.perform(&step) else {
-            return Break(Stop::Abandoned);
+            return Break(SimulationEnd::Unfinished);
         };
         if let JobKind::Action { action, arguments } = &job.kind
             && action.signature().refuses_run
             && result.outcome == Outcome::Ok
         {
-            return Break(Stop::Refused(json::to_text(&arguments["reason"])));
+            return Break(SimulationEnd::Refused(json::to_text(&arguments["reason"])));
         }
         if changes_work {
             self.change_count += 1;

@@ -9,7 +9,7 @@ use crate::util::json::{self, Json};
 /// A step that the machine has asked for.
 pub struct SimulatedStep<'a> {
     /// The name of the state, after those of the calls that led to it, joined by dots.
-    pub place: &'a str,
+    pub state_path: &'a str,
     pub job: &'a Job,
     pub context: &'a RunContext,
 }
@@ -21,7 +21,7 @@ impl SimulatedStep<'_> {
             JobKind::Agent { prompt, .. } | JobKind::Judge { prompt, .. } => prompt.clone(),
             JobKind::Ask { question, .. } => question.clone(),
             JobKind::Run { command, .. } => match command {
-                CommandLine::Shell(script) => script.shown(usize::MAX),
+                CommandLine::Shell(script) => script.display_text(usize::MAX),
                 CommandLine::Argv(words) => words.join(" "),
             },
             JobKind::Commit(commit) => commit.message.clone(),
@@ -42,7 +42,7 @@ impl SimulatedStep<'_> {
 
 /// Returns the result of a job that goes well, with placeholders for its data, and whether the job
 /// changes the work.
-pub fn made_up(job: &Job) -> (StepResult, bool) {
+pub fn default_result(job: &Job) -> (StepResult, bool) {
     let mut result = StepResult::ok();
     match &job.kind {
         JobKind::Run { .. } => result.exit = Some(0),
@@ -60,9 +60,9 @@ pub fn made_up(job: &Job) -> (StepResult, bool) {
         JobKind::Ask { choices, .. } => {
             let approval = choices
                 .iter()
-                .find(|choice| Outcome::of_choice(choice) == Outcome::Ok);
+                .find(|choice| Outcome::from_choice(choice) == Outcome::Ok);
             let choice = approval.or(choices.first());
-            result.outcome = choice.map_or(Outcome::Ok, |choice| Outcome::of_choice(choice));
+            result.outcome = choice.map_or(Outcome::Ok, |choice| Outcome::from_choice(choice));
             result.data = json!({"choice": choice.map_or("<answer>", String::as_str)});
         }
         JobKind::Each(batch) => {

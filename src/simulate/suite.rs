@@ -7,13 +7,12 @@ use serde_json::json;
 
 use super::expectations;
 use super::script::CaseSimulator;
-use super::simulation::{SimulatedRun, TakenRoute, play};
+use super::simulation::{SimulatedRun, TakenRoute, simulate_run};
 use super::test_file::{self, LocatedCase};
-use crate::language::parse_config;
-
 use crate::language::check::{Program, Transition, transitions};
 use crate::language::definition::{LocatedDiagnostic, Workflow};
-use crate::machine::{RunContext, bind_reported};
+use crate::language::parse_config;
+use crate::machine::{RunContext, bind_inputs_with_reported};
 use crate::util::error::Result;
 use crate::util::ids::{CommitId, RunId};
 use crate::util::text;
@@ -23,7 +22,7 @@ const FIXED_TIME: &str = "2000-01-01T00:00:00+00:00";
 
 /// The results of one test file. Its JSON form is part of `test --json`.
 #[derive(Serialize)]
-pub struct Suite {
+pub struct SuiteResult {
     pub file: String,
     pub cases: Vec<CaseResult>,
     /// The number of transitions that the workflow has.
@@ -44,7 +43,7 @@ pub struct CaseResult {
     pub failures: Vec<String>,
 }
 
-impl Suite {
+impl SuiteResult {
     /// Runs the cases in `source`, the text of `file`. If the file has mistakes, it runs none of
     /// them and returns the mistakes.
     pub fn run(
@@ -124,9 +123,10 @@ fn run_case(program: &Program, simulator: &mut CaseSimulator) -> Result<Simulate
         .filter(|(_, value)| *value == "")
         .map(|(name, _)| name.as_str())
         .collect();
-    let inputs = bind_reported(root, &context, &case.inputs, &empty_inputs, FIXED_TIME)?;
+    let inputs =
+        bind_inputs_with_reported(root, &context, &case.inputs, &empty_inputs, FIXED_TIME)?;
 
-    Ok(play(
+    Ok(simulate_run(
         program, &context, &root.key, inputs, FIXED_TIME, simulator,
     ))
 }

@@ -2,7 +2,7 @@
 
 use serde_path_to_error::Segment;
 
-use super::case::{Cases, TestCase};
+use super::case::{TestCase, TestFile};
 use super::lint::CaseLinter;
 use super::position::FilePosition;
 use crate::language::check::Program;
@@ -24,7 +24,7 @@ pub(super) fn read(source: &str, program: &Program) -> Result<Vec<LocatedCase>, 
         root = Node::new(NodeValue::Map(Vec::new()), root.span);
     }
     let top = FilePosition::top(&root, source);
-    let Cases { defaults, cases } =
+    let TestFile { defaults, cases } =
         decode::from_json(root.to_json()).map_err(|error| vec![describe_mismatch(top, error)])?;
 
     let mut linter = CaseLinter::new(program);

@@ -60,7 +60,7 @@ fn ask_agent(
         let finished = call_agent(context, &call)?;
         let result = match &finished.timeout_reason {
             Some(reason) => Ok(StepResult {
-                is_void: true,
+                is_inconclusive: true,
                 output: excerpt(&finished.reply.text),
                 ..StepResult::fail(format!("the agent {reason}; its edits so far are kept"))
             }),

@@ -13,7 +13,7 @@ use super::watching::run_watched;
 use crate::agents::{self, AgentFault, AgentReply, AgentRequest};
 use crate::config::{AgentChain, AgentConfig, AgentSpec};
 use crate::journal::RunEvent;
-use crate::journal::step_files;
+use crate::journal::step_path_prefix;
 use crate::language::definition::WhenEvent;
 use crate::process;
 use crate::util::duration::HumanDuration;
@@ -75,7 +75,7 @@ pub fn call_agent(context: &mut StepContext, call: &AgentCall) -> OrHalt<Finishe
                 context.notice(format!(
                     "{} is not available ({}), so the next agent takes over",
                     agent.spec,
-                    text::subject(&history.last_fault)
+                    text::commit_subject(&history.last_fault)
                 ))?;
             }
         }
@@ -112,7 +112,7 @@ fn try_agent(
     fallback: Option<&AgentConfig>,
     history: &mut TryHistory,
 ) -> OrHalt<Option<FinishedAgentCall>> {
-    let retry_policy = &context.roles.errors;
+    let retry_policy = &context.roles.retry_policy;
     for tries in 1.. {
         let mut finished = run_agent(context, call, agent)?;
         history.has_changed_work |=
@@ -122,7 +122,7 @@ fn try_agent(
         };
 
         let (AgentFault::Setup { message, .. }
-        | AgentFault::Limit { message, .. }
+        | AgentFault::UsageLimit { message, .. }
         | AgentFault::Transient(message)) = &fault;
         let details = json!({
             "reason": message,
@@ -139,7 +139,7 @@ fn try_agent(
                 let error = Error::new(ErrorKind::AgentSetup, message).hint(fix);
                 return Err(Halt::Error(error));
             }
-            AgentFault::Limit {
+            AgentFault::UsageLimit {
                 resets: Some(reset),
                 ..
             } if reset > Timestamp::now() => {
@@ -147,10 +147,10 @@ fn try_agent(
                 history.earliest_reset = Some(earliest);
                 break;
             }
-            AgentFault::Limit { .. } if fallback.is_some() => break,
-            AgentFault::Limit { .. } | AgentFault::Transient(_) => {}
+            AgentFault::UsageLimit { .. } if fallback.is_some() => break,
+            AgentFault::UsageLimit { .. } | AgentFault::Transient(_) => {}
         }
-        if tries >= retry_policy.tries() {
+        if tries >= retry_policy.max_tries() {
             break;
         }
         back_off(context, retry_policy.wait_after(tries), &history.last_fault)?;
@@ -180,7 +180,7 @@ fn take_fault(
     let needs_no_edit = call.schema.is_some() || call.policy != WritePolicy::Edit;
     let was_useful = history.has_changed_work
         || (is_cli && needs_no_edit)
-        || (!call.is_judge && agents::giving_up(&reply.text, call.prompt).is_some());
+        || (!call.is_judge && agents::blocked_reason(&reply.text, call.prompt).is_some());
     let fault_if_useless = reply.error_if_unchanged.take().filter(|_| !was_useful);
     reply.fault.take().or(fault_if_useless)
 }
@@ -192,7 +192,7 @@ fn run_agent(
     agent: &AgentConfig,
 ) -> OrHalt<FinishedAgentCall> {
     let call_number = context.host.reserve_agent_call(&agent.spec.to_string())?;
-    let step_prefix = step_files(context.job.step, &context.job.state);
+    let step_prefix = step_path_prefix(context.job.step, &context.job.state);
     let call_prefix = format!("{step_prefix}.{call_number}");
     let stem = context.folder.file(&call_prefix);
     let prompt = secrets::mask(call.prompt);
@@ -201,7 +201,7 @@ fn run_agent(
         schema: call.schema,
         is_judge: call.is_judge,
         thinking: context.roles.thinking.as_deref().filter(|_| !call.is_judge),
-        stem: &stem,
+        path_stem: &stem,
     };
 
     let ((process, reply), changes) = run_watched(context, call.policy, |context| {
@@ -216,7 +216,7 @@ fn run_agent(
             files: call_prefix,
         })?;
         let (process, reply) =
-            agents::call(context.supervisor, agent, &request, launch).map_err(Halt::Error)?;
+            agents::call(context.launcher, agent, &request, launch).map_err(Halt::Error)?;
         let reply_text = match &reply.structured {
             Some(answer) => answer.to_string(),
             None => reply.text.clone(),
@@ -226,7 +226,7 @@ fn run_agent(
         Ok((process, reply))
     })?;
     context.halt_if_interrupted(process.end)?;
-    let last_line = agents::last_line(&process, &reply.text).unwrap_or_default();
+    let last_line = agents::last_printed_line(&process, &reply.text).unwrap_or_default();
     Ok(FinishedAgentCall {
         reply,
         changes,
@@ -255,7 +255,7 @@ fn back_off(context: &mut StepContext, wait: Duration, reason: &str) -> OrHalt<(
         until,
         reason: reason.to_owned(),
     })?;
-    process::nap(wait, || context.host.check_for_stop().is_err());
+    process::sleep_interruptibly(wait, || context.host.check_for_stop().is_err());
     context.host.record(RunEvent::Woke)?;
     context.host.check_for_stop()
 }
@@ -265,7 +265,7 @@ fn back_off(context: &mut StepContext, wait: Duration, reason: &str) -> OrHalt<(
 pub fn json_answer(reply: &AgentReply, prompt: &str, keys: &[&str]) -> Result<Json, String> {
     match &reply.structured {
         Some(answer) => Ok(answer.clone()),
-        None => agents::sole_object(&reply.text, prompt, keys),
+        None => agents::find_json_answer(&reply.text, prompt, keys),
     }
 }
 

@@ -42,7 +42,7 @@ impl<'a> AgentAssignment<'a> {
     ) -> Result<Self> {
         let is_worker = role == WORKER_ROLE;
         let has_new_notes = is_worker && take_waiting_notes(context)?;
-        let notes = files::entries(&context.file("notes"))
+        let notes = files::list_folder(&context.step_file("notes"))
             .iter()
             .map(|note| files::read_text(note))
             .collect::<Result<_>>()?;
@@ -61,7 +61,7 @@ impl<'a> AgentAssignment<'a> {
         let fields: Vec<Json> = self
             .returns
             .iter()
-            .map(|(name, value_type)| json!({"name": name, "type": value_type.noun()}))
+            .map(|(name, value_type)| json!({"name": name, "type": value_type.description()}))
             .collect();
         let session = self
             .is_for_session
@@ -85,8 +85,8 @@ impl<'a> AgentAssignment<'a> {
         prompt: &str,
         changes: &StepChanges,
     ) -> Result<StepResult, String> {
-        let result = if let Some(reason) = agents::giving_up(&reply.text, prompt) {
-            let reason = text::clip(&text::printable(&reason), 1000);
+        let result = if let Some(reason) = agents::blocked_reason(&reply.text, prompt) {
+            let reason = text::truncate(&text::printable(&reason), 1000);
             StepResult::new(Outcome::Blocked, format!("the agent gave up: {reason}"))
         } else if self.returns.is_empty() || !changes.tampered.is_empty() {
             // A step that changed a protected file fails later, whatever the reply holds.
@@ -108,8 +108,8 @@ impl<'a> AgentAssignment<'a> {
             let Some(value) = answer.get(name) else {
                 return Err(format!("`{name}` is missing"));
             };
-            if !value_type.holds(value) {
-                return Err(format!("`{name}` is not {}", value_type.noun()));
+            if !value_type.is_type_of(value) {
+                return Err(format!("`{name}` is not {}", value_type.description()));
             }
             fields.insert(name.clone(), value.clone());
         }
@@ -121,12 +121,12 @@ impl<'a> AgentAssignment<'a> {
 ///
 /// The step then sees them again if it is performed again, and no later step sees them.
 fn take_waiting_notes(context: &StepContext) -> Result<bool> {
-    let mut waiting = files::entries(&context.host.notes_folder());
+    let mut waiting = files::list_folder(&context.host.notes_folder());
     waiting.retain(|note| note.extension().is_some_and(|extension| extension == "md"));
     let mut has_taken = false;
     for note in &waiting {
         let name = note.file_name().unwrap_or_default();
-        let destination = context.file("notes").join(name);
+        let destination = context.step_file("notes").join(name);
         files::create_parent(&destination)?;
         match std::fs::rename(note, &destination) {
             // The worker of another item took the note first.
@@ -134,7 +134,7 @@ fn take_waiting_notes(context: &StepContext) -> Result<bool> {
             moved => moved.cannot("move", note)?,
         }
         has_taken = true;
-        let subject = text::subject(&files::read_text(&destination)?);
+        let subject = text::commit_subject(&files::read_text(&destination)?);
         context.notice(format!("the worker is told: {subject}"))?;
     }
     Ok(has_taken)

@@ -37,23 +37,23 @@ impl StepContext<'_> {
         for (name, value) in &job.env {
             env.push((name.clone(), value.into()));
         }
-        let HumanDuration(timeout) = job.limits.timeout.unwrap_or(self.config.timeouts.step);
+        let HumanDuration(timeout) = job.timeouts.timeout.unwrap_or(self.config.timeouts.step);
         LaunchSpec {
             argv,
             folder: self.root.to_owned(),
             env,
             stdin: None,
             timeout: timeout.min(self.host.time_left()),
-            idle: self.idle_timeout(),
-            log: self.file("log"),
-            is_shielded: false,
+            idle_timeout: self.idle_timeout(),
+            log: self.step_file("log"),
+            ignores_signals: false,
             may_change_files: true,
         }
     }
 
     /// Returns how long a process may print nothing.
     fn idle_timeout(&self) -> Duration {
-        let limits = self.job.limits;
+        let limits = self.job.timeouts;
         let is_agent = matches!(self.job.kind, JobKind::Agent { .. } | JobKind::Judge { .. });
         if let Some(HumanDuration(idle)) = limits.idle {
             return idle;
@@ -83,14 +83,14 @@ impl StepContext<'_> {
         launch: &LaunchSpec,
         reader: Option<&mut dyn OutputReader>,
     ) -> OrHalt<ProcessResult> {
-        let finished = self.supervisor.run(launch, reader).map_err(Halt::Error)?;
+        let finished = self.launcher.run(launch, reader).map_err(Halt::Error)?;
         self.halt_if_interrupted(finished.end)?;
         Ok(finished)
     }
 
     /// Runs a shell command, which is `ok` if it exits 0.
     pub fn run_shell(&self, command: &str) -> OrHalt<StepResult> {
-        let launch = self.launch_spec(process::shell(command));
+        let launch = self.launch_spec(process::shell_argv(command));
         command_result(command, self.execute(&launch, None)?)
     }
 
@@ -111,7 +111,7 @@ pub fn run(context: &StepContext, command: &CommandLine, parse_json: bool) -> Or
     let launch = launch_spec_for(context, command);
     let display_text = match command {
         CommandLine::Argv(words) => words.join(" "),
-        CommandLine::Shell(script) => script.shown(60),
+        CommandLine::Shell(script) => script.display_text(60),
     };
     if parse_json {
         return run_for_json(context, &launch, &display_text);
@@ -127,7 +127,7 @@ fn launch_spec_for(context: &StepContext, command: &CommandLine) -> LaunchSpec {
     match command {
         CommandLine::Argv(words) => context.launch_spec(words.iter().map(Into::into).collect()),
         CommandLine::Shell(script) => {
-            let mut launch = context.launch_spec(process::shell(&script.text));
+            let mut launch = context.launch_spec(process::shell_argv(&script.text));
             for (name, value) in &script.values {
                 // An environment variable cannot hold a NUL.
                 let value = value.replace('\0', "");
@@ -151,7 +151,7 @@ fn run_for_json(context: &StepContext, launch: &LaunchSpec, command: &str) -> Or
     let mut stdout = BoundedBuffer::default();
     let mut result = command_result(command, context.execute(launch, Some(&mut stdout))?)?;
     let printed = stdout.text();
-    let parsed = if stdout.is_whole() {
+    let parsed = if stdout.is_complete() {
         parse_output(&printed)
     } else {
         let limit = limits::PARSED_BYTES >> 20;
@@ -174,8 +174,11 @@ fn run_for_json(context: &StepContext, launch: &LaunchSpec, command: &str) -> Or
 fn parse_output(printed: &str) -> Result<Json, String> {
     let without_byte_order_mark = printed.trim_start_matches('\u{feff}');
     let data = json::parse(without_byte_order_mark).map_err(|error| error.to_string())?;
-    if json::depth(&data) > limits::NESTING {
-        return Err(format!("it is nested more than {} deep", limits::NESTING));
+    if json::depth(&data) > limits::NESTING_DEPTH {
+        return Err(format!(
+            "it is nested more than {} deep",
+            limits::NESTING_DEPTH
+        ));
     }
     Ok(data)
 }
@@ -191,10 +194,10 @@ pub fn command_result(command: &str, finished: ProcessResult) -> OrHalt<StepResu
             Error::new(ErrorKind::MissingProgram, message).hint("Install it, or put it on PATH.");
         return Err(Halt::Error(error));
     }
-    let short_command = || text::clip(&text::one_line(command), 120);
+    let short_command = || text::truncate(&text::one_line(command), 120);
     let result = match timeout_reason(finished.end) {
         Some(reason) => StepResult {
-            is_void: true,
+            is_inconclusive: true,
             ..StepResult::fail(format!("`{}` {reason}", short_command()))
         },
         None if exit == 0 => StepResult::ok(),
@@ -218,7 +221,9 @@ fn missing_program<'a>(command: &'a str, output: &str) -> Option<&'a str> {
     };
     command
         .split(|c: char| c.is_whitespace() || ";&|()".contains(c))
-        .find(|word| !word.contains(['/', '=', '$']) && is_reported(word) && !files::on_path(word))
+        .find(|word| {
+            !word.contains(['/', '=', '$']) && is_reported(word) && !files::is_on_path(word)
+        })
 }
 
 /// Returns the exit code to report. A process that did not exit by itself counts as timed out.
@@ -239,7 +244,7 @@ pub(super) fn timeout_reason(end: ProcessEnd) -> Option<String> {
             "printed nothing for {}, and was stopped as idle",
             HumanDuration::rounded(after)
         )),
-        ProcessEnd::Exited(_) | ProcessEnd::Interrupted(_) | ProcessEnd::Abandoned => None,
+        ProcessEnd::Exited(_) | ProcessEnd::Interrupted(_) | ProcessEnd::EndedByReader => None,
     }
 }
 

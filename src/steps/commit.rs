@@ -13,7 +13,6 @@ use crate::machine::{CommitRequest, StepResult};
 use crate::util::error::{Error, ErrorKind, IoContext, Result};
 use crate::util::files;
 use crate::workspace::DirtyFiles;
-
 use crate::workspace::{self, CommitMessage, PendingCommit, StagedCommit};
 
 pub fn perform(context: &mut StepContext, request: &CommitRequest) -> OrHalt<StepResult> {
@@ -55,16 +54,16 @@ fn commit(context: &mut StepContext, request: &CommitRequest) -> OrHalt<StepResu
     let git = workspace.git().clone();
     let mut verified = None;
     if !staged.has_work {
-        message.name_records(&staged.records);
+        message.add_records(&staged.records);
     } else if let Some(proof) = &request.proof {
         let patch_id = git.patch_id(&staged.parent, &staged.tree)?;
-        message.vouch(&proof.finding, &staged.tree, &patch_id);
-        verified = Some(workspace::verified(&proof.finding));
+        message.add_verification(&proof.details, &staged.tree, &patch_id);
+        verified = Some(workspace::verified_score(&proof.details));
     }
 
-    let mut git_config = git.settings(&[])?;
+    let mut git_config = git.list_config(&[])?;
     let installed_hooks = InstalledHooks::find(workspace, &git_config)?;
-    let message_file = context.file("message");
+    let message_file = context.step_file("message");
     files::write(&message_file, message.text())?;
     let hooks = installed_hooks.before_commit();
     if !hooks.is_empty() {
@@ -72,10 +71,10 @@ fn commit(context: &mut StepContext, request: &CommitRequest) -> OrHalt<StepResu
             return Ok(result);
         }
         // A hook may have changed git's config, and the message.
-        git_config = git.settings(&[])?;
+        git_config = git.list_config(&[])?;
         let edited = std::fs::read(&message_file).cannot("read", &message_file)?;
         let edited = String::from_utf8_lossy(&edited);
-        files::write(&message_file, message.after_hooks(&edited))?;
+        files::write(&message_file, message.text_after_hooks(&edited))?;
     }
 
     let sha = create_commit(
@@ -113,15 +112,15 @@ fn move_branch(
 ) -> Result<StepResult> {
     let result = StepResult {
         work: Some(staged.next_work.clone()),
-        formerly: Some(staged.work.clone()),
+        previous_work_id: Some(staged.work.clone()),
         base: Some(data.sha.clone()),
         data: data.to_json(),
         ..StepResult::new(Outcome::Ok, format!("{} {subject}", data.sha.short()))
     };
     let pending = PendingCommit {
-        name: context.name.clone(),
+        step: context.step_name.clone(),
         commit: data.sha,
-        tree: staged.next_base.clone(),
+        next_base: staged.next_base.clone(),
         result: result.clone(),
     };
     let workspace = context.workspace()?;

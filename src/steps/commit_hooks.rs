@@ -121,7 +121,7 @@ fn first_refusal(
 pub fn run_post_commit(context: &mut StepContext) -> Result<()> {
     let launch = hook_launch_spec(context, CommitHook::PostCommit)?;
     // Git ignores the result of this hook too.
-    let _ = context.supervisor.run(&launch, None);
+    let _ = context.launcher.run(&launch, None);
     context.workspace()?.tracker().follow_head()
 }
 
@@ -129,7 +129,7 @@ fn hook_launch_spec(context: &mut StepContext, hook: CommitHook) -> Result<Launc
     let mut arguments: Vec<OsString> = ["hook", "run", "--ignore-missing", &hook.to_string(), "--"]
         .map(OsString::from)
         .into();
-    let message_file = context.file("message").into();
+    let message_file = context.step_file("message").into();
     match hook {
         CommitHook::PrepareCommitMsg => arguments.extend([message_file, "message".into()]),
         CommitHook::CommitMsg => arguments.push(message_file),

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use super::host::StepHost;
 use super::roles::RoleAssignments;
 use crate::config::Config;
-use crate::gates::rubric::Rubrics;
-use crate::journal::step_files;
+use crate::gates::rubric::RubricSet;
+use crate::journal::step_path_prefix;
 use crate::journal::{RunEvent, RunFolder, RunStore};
 use crate::machine::Job;
 use crate::process::Launcher;
@@ -21,7 +21,7 @@ use crate::workspace::{StepChanges, Workspace};
 pub struct StepContext<'a> {
     pub job: &'a Job,
     /// A name for the step that is unique within the whole run, child runs included.
-    pub name: String,
+    pub step_name: String,
     /// The id of the top-level run.
     pub run_id: &'a RunId,
     /// The folder that holds the journal and the steps' files.
@@ -34,23 +34,23 @@ pub struct StepContext<'a> {
     pub vault_home: &'a Path,
     pub store: &'a RunStore,
     pub config: &'a Config,
-    pub rubrics: &'a Rubrics,
+    pub rubrics: &'a RubricSet,
     pub roles: &'a RoleAssignments,
     /// Whether a commit may include changes that the user had not committed before the run.
     pub include_dirty: bool,
     /// The launcher that starts the step's processes and makes sure that they end.
-    pub supervisor: &'a dyn Launcher,
+    pub launcher: &'a dyn Launcher,
     /// The workspace, which is absent in a run that never looks at the work.
     pub workspace: Option<&'a mut Workspace>,
     pub host: &'a dyn StepHost,
     /// The turn that a live session has just taken on this step.
-    pub turn: Option<SessionTurn>,
+    pub session_turn: Option<SessionTurn>,
 }
 
 /// What a live session said and changed before it stopped.
 pub struct SessionTurn {
     pub reply: String,
-    pub aftermath: StepChanges,
+    pub changes: StepChanges,
 }
 
 impl StepContext<'_> {
@@ -66,8 +66,8 @@ impl StepContext<'_> {
 
     /// Returns the path of one of this step's own files in the run's folder. A step that is
     /// performed again after an interruption gets the same path.
-    pub fn file(&self, extension: &str) -> PathBuf {
-        let prefix = step_files(self.job.step, &self.job.state);
+    pub fn step_file(&self, extension: &str) -> PathBuf {
+        let prefix = step_path_prefix(self.job.step, &self.job.state);
         self.folder.file(format!("{prefix}.{extension}"))
     }
 
@@ -75,7 +75,7 @@ impl StepContext<'_> {
     pub fn warn(&self, text: impl Into<String>) -> Result<()> {
         self.host.record(RunEvent::Notice {
             text: text.into(),
-            lasting: true,
+            is_warning: true,
         })
     }
 
@@ -83,7 +83,7 @@ impl StepContext<'_> {
     pub fn notice(&self, text: impl Into<String>) -> Result<()> {
         self.host.record(RunEvent::Notice {
             text: text.into(),
-            lasting: false,
+            is_warning: false,
         })
     }
 }

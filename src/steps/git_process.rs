@@ -42,7 +42,7 @@ pub fn create_commit(
     let mut arguments: Vec<OsString> = ["commit-tree", signing, "-p", parent, tree, "-F"]
         .map(OsString::from)
         .into();
-    arguments.push(context.file("message").into());
+    arguments.push(context.step_file("message").into());
     let mut launch = git_launch_spec(context, arguments)?;
     launch.env.extend(author_env);
     // Writing a commit object changes no file, so the last snapshot stays valid.
@@ -70,6 +70,6 @@ fn must_sign(context: &mut StepContext, git_config: &GitConfig) -> Result<bool> 
     }
     // Git accepts many spellings of a boolean, so it is asked to read this one.
     let git = context.workspace()?.git();
-    let value = git.read(&["config", "--type=bool", "--default=false", "commit.gpgsign"])?;
+    let value = git.run(&["config", "--type=bool", "--default=false", "commit.gpgsign"])?;
     Ok(value == "true")
 }

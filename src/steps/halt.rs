@@ -27,10 +27,7 @@ pub enum Halt {
         choices: Vec<String>,
     },
     /// A person must say what became of an interrupted `once` step.
-    Decide {
-        problem: Error,
-        choices: Vec<String>,
-    },
+    Decide { error: Error, choices: Vec<String> },
 }
 
 impl From<Error> for Halt {

@@ -57,7 +57,7 @@ pub fn perform(
     }
 
     let work = context.workspace()?.work()?.tree;
-    let diff_file = context.file("diff");
+    let diff_file = context.step_file("diff");
     context
         .workspace()?
         .tracker()

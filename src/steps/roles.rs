@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::config::{AgentChain, AgentErrors};
+use crate::config::{AgentChain, AgentRetryPolicy};
 
 /// The agents of a run, and how they are called. The engine works this out from the flags, the
 /// config and the workflow's defaults.
@@ -13,7 +13,7 @@ pub struct RoleAssignments {
     /// How hard agents think. It does not apply to judges.
     pub thinking: Option<String>,
     /// How often to try an agent that cannot be reached, and how long to wait between tries.
-    pub errors: AgentErrors,
+    pub retry_policy: AgentRetryPolicy,
     /// Whether the worker is a live session.
     pub in_session: bool,
 }

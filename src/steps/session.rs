@@ -21,10 +21,10 @@ use crate::workspace::WritePolicy;
 
 pub fn perform(context: &mut StepContext, assignment: &AgentAssignment) -> OrHalt<StepResult> {
     let prompt = secrets::mask(&assignment.render_prompt(context, None)?);
-    let Some(turn) = context.turn.take() else {
+    let Some(turn) = context.session_turn.take() else {
         return hand_over(context, Some(prompt.clone()), prompt);
     };
-    let changes = turn.aftermath;
+    let changes = turn.changes;
     let reply = AgentReply {
         text: turn.reply,
         ..AgentReply::default()
@@ -40,8 +40,10 @@ pub fn perform(context: &mut StepContext, assignment: &AgentAssignment) -> OrHal
     }
 
     let must_end =
-        !changes.tampered.is_empty() || agents::giving_up(&reply.text, &prompt).is_some();
-    if !must_end && agents::marked(agents::QUESTION, &reply.text, &prompt).is_some() {
+        !changes.tampered.is_empty() || agents::blocked_reason(&reply.text, &prompt).is_some();
+    if !must_end
+        && agents::text_after_marker(agents::QUESTION_MARKER, &reply.text, &prompt).is_some()
+    {
         return hand_over(context, None, prompt);
     }
     if !must_end && assignment.has_new_notes {
@@ -52,8 +54,8 @@ pub fn perform(context: &mut StepContext, assignment: &AgentAssignment) -> OrHal
         && !assignment.is_optional
         && !context.job.readonly
         && assignment.returns.is_empty()
-        && agents::marked(agents::UNCHANGED, &reply.text, &prompt).is_none();
-    let step_name = context.name.clone();
+        && agents::text_after_marker(agents::UNCHANGED_MARKER, &reply.text, &prompt).is_none();
+    let step_name = context.step_name.clone();
     let is_idle = must_change_files
         && !context
             .workspace()?
@@ -74,7 +76,7 @@ fn remind(
     complaint: Option<&str>,
 ) -> OrHalt<StepResult> {
     // The size of this file is the number of reminders that were given.
-    let count_file = context.file("reminders");
+    let count_file = context.step_file("reminders");
     let reminders = std::fs::metadata(&count_file).map_or(0, |file| file.len() as usize);
     if complaint.is_none() && reminders > 0 {
         // The user is probably talking to the session.
@@ -96,7 +98,7 @@ fn remind(
 ///
 /// With nothing to `say`, the session is allowed to stop, and it is the user's turn.
 fn hand_over(context: &mut StepContext, say: Option<String>, prompt: String) -> OrHalt<StepResult> {
-    let step_name = context.name.clone();
+    let step_name = context.step_name.clone();
     let job = context.job;
     let policy = match say {
         None => WritePolicy::Shared,

@@ -8,7 +8,7 @@ use super::command::excerpt;
 use super::data::{CriterionData, Grade, JudgeData, StepData};
 use crate::gates::rubric::Criterion;
 use crate::language::definition::Outcome;
-use crate::machine::{Score, StepResult};
+use crate::machine::{JudgeScore, StepResult};
 use crate::util::json::{Json, JsonMap};
 
 /// The keys that tell a verdict from other JSON in a reply.
@@ -158,7 +158,7 @@ impl Verdict {
         };
         result.data = data.to_json();
         if has_rubric {
-            result.finding.scores.insert(score_key, score);
+            result.details.scores.insert(score_key, score);
         }
         result
     }
@@ -185,11 +185,11 @@ fn with_grade(rows: &[CriterionData], grade: Grade) -> impl Iterator<Item = &Cri
 
 /// Counts the passes out of `total` criteria. An unscorable criterion is left out of the total, and
 /// one that was never graded is not.
-fn count_score(rows: &[CriterionData], total: usize) -> Score {
+fn count_score(rows: &[CriterionData], total: usize) -> JudgeScore {
     let unscorable: Vec<String> = with_grade(rows, Grade::Unscorable)
         .map(|row| format!("{} {}. {}", row.rubric, row.id, row.title))
         .collect();
-    Score {
+    JudgeScore {
         passed: with_grade(rows, Grade::Pass).count(),
         scored: total - unscorable.len(),
         unscorable,
@@ -317,7 +317,7 @@ mod tests {
         let result = result_of(json!({"criteria_met": true, "reason": "fine"}), 0, &[]);
         assert_eq!(result.outcome, Outcome::Ok);
         assert_eq!(score_of(&result), "1/1");
-        assert!(result.finding.scores.is_empty());
+        assert!(result.details.scores.is_empty());
     }
 
     #[test]
@@ -347,7 +347,7 @@ mod tests {
         let result = result_of(accepting(&[(1, Pass), (2, Unscorable)]), 2, &[]);
         assert_eq!(result.outcome, Outcome::Ok);
         assert_eq!(score_of(&result), "1/1");
-        let score = &result.finding.scores[SCORE_KEY];
+        let score = &result.details.scores[SCORE_KEY];
         assert_eq!(score.unscorable, ["code 2. Title"]);
     }
 

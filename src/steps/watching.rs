@@ -15,7 +15,7 @@ pub fn run_watched<T>(
     policy: WritePolicy,
     perform: impl FnOnce(&mut StepContext) -> OrHalt<T>,
 ) -> OrHalt<(T, StepChanges)> {
-    let step_name = context.name.clone();
+    let step_name = context.step_name.clone();
     let job = context.job;
     let workspace = context.workspace()?;
     workspace
@@ -30,12 +30,12 @@ pub fn run_watched<T>(
             .warn_of_unattributed(&changes)?;
     }
     let value = performed?;
-    refuse_unattributed(&changes)?;
+    pause_if_unattributed(&changes)?;
     Ok((value, changes))
 }
 
 /// Pauses the run if HEAD, or git's hooks or settings, changed in a way that may be the user's.
-pub fn refuse_unattributed(changes: &StepChanges) -> OrHalt<()> {
+pub fn pause_if_unattributed(changes: &StepChanges) -> OrHalt<()> {
     if changes.unattributed.is_empty() {
         return Ok(());
     }
@@ -66,7 +66,7 @@ pub(super) fn bind_to_work(mut result: StepResult, changes: &StepChanges) -> Ste
 /// Turns a result into a failure that proves nothing, so that `expect: fail` cannot make it a pass.
 fn discard(result: &mut StepResult, reason: String) {
     result.outcome = Outcome::Fail;
-    result.is_void = true;
+    result.is_inconclusive = true;
     result.reason = reason;
 }
 
@@ -87,7 +87,7 @@ pub fn run_as_check(
             "`{state}` rewrote the work, and may not run a second time to show that it holds"
         );
         let result = StepResult {
-            is_void: true,
+            is_inconclusive: true,
             ..StepResult::fail(reason)
         };
         return Ok(bind_to_work(result, &changes));
@@ -111,11 +111,11 @@ pub fn run_readonly(
     perform: impl FnOnce(&mut StepContext) -> OrHalt<StepResult>,
 ) -> OrHalt<StepResult> {
     let (mut result, changes) = run_watched(context, WritePolicy::Readonly, perform)?;
-    if context.job.is_check && !changes.rewrote.is_empty() {
+    if context.job.is_check && !changes.rewritten.is_empty() {
         let reason = format!(
             "`{}` rewrote {}, which was undone, so it says nothing about the work",
             context.job.state,
-            text::list(&changes.rewrote, 8)
+            text::list(&changes.rewritten, 8)
         );
         discard(&mut result, reason);
     }
@@ -124,7 +124,7 @@ pub fn run_readonly(
 
 /// Runs `perform` under the watch that the state calls for. A state that calls for none costs no
 /// snapshot.
-pub fn as_declared(
+pub fn run_as_declared(
     context: &mut StepContext,
     mut perform: impl FnMut(&mut StepContext) -> OrHalt<StepResult>,
 ) -> OrHalt<StepResult> {

@@ -14,7 +14,7 @@ pub const TEMPORARY_PREFIX: &str = ".loopcraft-tmp-";
 
 /// Reads a file in UTF-8, or in UTF-16 if it has that byte order mark. Line ends become `\n`.
 pub fn read_text(path: &Path) -> Result<String> {
-    decode(File::open(path).cannot("read", path)?, path)
+    read_text_from(File::open(path).cannot("read", path)?, path)
 }
 
 /// Reads a file as [`read_text`] does, or returns `None` if there is none. A broken symbolic link
@@ -27,7 +27,7 @@ pub fn read_text_if_present(path: &Path) -> Result<Option<String>> {
 }
 
 /// Reads a stream as [`read_text`] reads a file. Errors call the stream `name`.
-pub fn decode(reader: impl Read, name: &Path) -> Result<String> {
+pub fn read_text_from(reader: impl Read, name: &Path) -> Result<String> {
     let bytes = read_limited(reader, name)?;
     let text = decode_text(&bytes, name)?;
     Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
@@ -115,7 +115,7 @@ pub fn remove_if_present(path: &Path) -> Result<()> {
 }
 
 /// Returns the entries of a folder, sorted by name. A folder that cannot be read has none.
-pub fn entries(folder: &Path) -> Vec<PathBuf> {
+pub fn list_folder(folder: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<PathBuf> = readable_entries(folder).map(|entry| entry.path()).collect();
     paths.sort();
     paths
@@ -184,7 +184,7 @@ fn path_candidates(program: &str) -> Vec<PathBuf> {
 }
 
 /// Returns whether a folder of `PATH` holds the program.
-pub fn on_path(program: &str) -> bool {
+pub fn is_on_path(program: &str) -> bool {
     path_candidates(program)
         .iter()
         .any(|path| is_executable(path))
@@ -192,7 +192,7 @@ pub fn on_path(program: &str) -> bool {
 
 /// Returns a program's full path, or its bare name if it is not found. A process that is started
 /// by its full path needs no fork, which halves the cost.
-pub fn locate(program: &str) -> PathBuf {
+pub fn locate_program(program: &str) -> PathBuf {
     path_candidates(program)
         .into_iter()
         .find(|path| path.is_absolute() && is_executable(path))
@@ -248,7 +248,7 @@ impl TextFile {
 }
 
 /// Returns `path` if nothing is there, and otherwise the first free one of `path.2`, `path.3`, ...
-pub fn unused_name(path: &Path) -> PathBuf {
+pub fn unused_path(path: &Path) -> PathBuf {
     let numbered = (2..).map(|number: u64| path.with_added_extension(number.to_string()));
     std::iter::once(path.to_owned())
         .chain(numbered)
@@ -258,10 +258,10 @@ pub fn unused_name(path: &Path) -> PathBuf {
 
 /// Moves a file or a folder to `to`, even across file systems, and returns where it now is. It
 /// overwrites nothing: if `to` is taken, a number is added to the name.
-pub fn move_aside(from: &Path, to: &Path) -> Result<PathBuf> {
+pub fn move_without_overwriting(from: &Path, to: &Path) -> Result<PathBuf> {
     let _removal = ChangeGuard::for_path(from);
     let _addition = ChangeGuard::for_path(to);
-    let to = unused_name(to);
+    let to = unused_path(to);
     create_parent(&to)?;
     if fs::rename(from, &to).is_err() {
         copy_files(from, &to)?;

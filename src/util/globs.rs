@@ -31,12 +31,12 @@ impl Globs {
 
     /// Returns whether the patterns include `path`. A trailing slash marks `path` as a folder.
     pub fn matches(&self, path: &str) -> bool {
-        self.decide(path) == Some(true)
+        self.explicit_match(path) == Some(true)
     }
 
     /// Returns whether the pattern that applies to `path` includes it: `Some(false)` means that a
     /// `!` pattern excludes it, and `None` means that no pattern applies.
-    pub fn decide(&self, path: &str) -> Option<bool> {
+    pub fn explicit_match(&self, path: &str) -> Option<bool> {
         let is_folder = path.ends_with('/');
         let path = path.trim_matches('/');
         match self.0.matched_path_or_any_parents(path, is_folder) {

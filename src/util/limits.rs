@@ -6,7 +6,7 @@ const MIB: usize = 1024 * KIB;
 /// The largest workflow, prompt file, rubric, config or input file.
 pub const SOURCE_BYTES: usize = 2 * MIB;
 /// The greatest depth of lists, maps and blocks, in a workflow and in a value.
-pub const NESTING: usize = 32;
+pub const NESTING_DEPTH: usize = 32;
 /// The most workflow and prompt files that one run may load.
 pub const SOURCE_FILES: usize = 256;
 /// The most work that rendering one template may take, in minijinja's units of fuel.

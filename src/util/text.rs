@@ -6,7 +6,10 @@ const MAX_COMPARED_CHARS: usize = 80;
 const MAX_LISTED_CHOICES: usize = 24;
 
 /// Returns the candidate that `word` is most likely a misspelling of, if any is close enough.
-pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+pub fn closest_match<'a>(
+    word: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+) -> Option<&'a str> {
     let word: String = word
         .to_lowercase()
         .chars()
@@ -29,7 +32,7 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
 /// Returns a hint for an unknown name. It names the closest candidate, or else lists them.
 pub fn suggest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
     let candidates: Vec<&str> = candidates.into_iter().collect();
-    match nearest(word, candidates.iter().copied()) {
+    match closest_match(word, candidates.iter().copied()) {
         Some(name) => format!("did you mean `{name}`?"),
         None if candidates.is_empty() => "there are none to choose from".into(),
         None => format!("choose from: {}", list(&candidates, MAX_LISTED_CHOICES)),
@@ -62,7 +65,7 @@ pub fn one_line(text: &str) -> String {
 
 /// Shortens a text to at most `max_chars` characters, of which the last is then `…`. It cuts at a
 /// space, unless that would lose half of the text.
-pub fn clip(text: &str, max_chars: usize) -> String {
+pub fn truncate(text: &str, max_chars: usize) -> String {
     if text.chars().nth(max_chars).is_none() {
         return text.to_owned();
     }
@@ -75,14 +78,14 @@ pub fn clip(text: &str, max_chars: usize) -> String {
 }
 
 /// Returns the first line that is not blank, in a form that suits the subject of a commit.
-pub fn subject(text: &str) -> String {
+pub fn commit_subject(text: &str) -> String {
     let line = text
         .lines()
         .map(str::trim)
         .find(|line| !line.is_empty())
         .unwrap_or_default();
     let heading = line.trim_start_matches('#').strip_prefix(' ');
-    clip(&one_line(heading.unwrap_or(line)), MAX_SUBJECT_CHARS)
+    truncate(&one_line(heading.unwrap_or(line)), MAX_SUBJECT_CHARS)
 }
 
 /// Returns the words of a text in any script, in lower case and joined by hyphens. The result is
@@ -126,12 +129,12 @@ pub fn head_and_tail(text: &str, head_bytes: usize, tail_bytes: usize) -> String
     }
     let head_end = text.floor_char_boundary(head_bytes);
     let tail_start = text.ceil_char_boundary(text.len() - tail_bytes);
-    let notice = cut_mark((tail_start - head_end) as u64);
+    let notice = cut_notice((tail_start - head_end) as u64);
     format!("{}{notice}{}", &text[..head_end], &text[tail_start..])
 }
 
 /// Returns the line that stands in for bytes that were cut out of a text.
-pub fn cut_mark(bytes: u64) -> String {
+pub fn cut_notice(bytes: u64) -> String {
     format!("\n[… {bytes} bytes cut …]\n")
 }
 
@@ -182,8 +185,8 @@ mod tests {
 
     #[test]
     fn subjects_are_one_short_line() {
-        assert_eq!(subject("\n## Fix  it\nmore"), "Fix it");
-        assert_eq!(subject("#12 stays"), "#12 stays");
-        assert_eq!(subject(&"한".repeat(100)).chars().count(), 72);
+        assert_eq!(commit_subject("\n## Fix  it\nmore"), "Fix it");
+        assert_eq!(commit_subject("#12 stays"), "#12 stays");
+        assert_eq!(commit_subject(&"한".repeat(100)).chars().count(), 72);
     }
 }

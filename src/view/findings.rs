@@ -4,8 +4,8 @@ use std::path::Path;
 
 use unicode_width::UnicodeWidthStr;
 
-use super::formatting::near;
-use super::output::err;
+use super::formatting::relative_path;
+use super::output::eprint;
 use crate::language::definition::LocatedDiagnostic;
 
 /// Of a long source line, this many characters are shown before the mistake, of it, and after it.
@@ -14,13 +14,13 @@ const EXCERPT_LENGTH: usize = 60;
 /// Prints each finding on stderr, with its source line and its hint.
 pub fn print(findings: &[LocatedDiagnostic]) {
     for finding in findings {
-        err(render(finding));
+        eprint(render(finding));
     }
 }
 
 /// Returns `FILE:LINE:COLUMN`.
 pub fn location(finding: &LocatedDiagnostic) -> String {
-    let file = near(&finding.file);
+    let file = relative_path(&finding.file);
     format!("{file}:{}:{}", finding.line, finding.column)
 }
 

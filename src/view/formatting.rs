@@ -35,7 +35,7 @@ pub fn table(rows: &[Vec<String>]) -> String {
 }
 
 /// Returns a path relative to the current folder if it is inside it, and unchanged otherwise.
-pub fn near(path: &str) -> String {
+pub fn relative_path(path: &str) -> String {
     let current_folder = std::env::current_dir().unwrap_or_default();
     match Path::new(path).strip_prefix(current_folder) {
         Ok(relative) if !relative.as_os_str().is_empty() => relative.display().to_string(),
@@ -59,7 +59,7 @@ pub fn local_time(time: Timestamp, pattern: &str) -> String {
 
 /// Returns a short title for an item of a list: its `title` field, or else the whole item.
 pub fn item_title(item: &Json) -> String {
-    text::subject(&json::to_text(item.get("title").unwrap_or(item)))
+    text::commit_subject(&json::to_text(item.get("title").unwrap_or(item)))
 }
 
 /// Puts the item in front of each line, so that items that run side by side can be told apart.

@@ -101,8 +101,8 @@ impl LiveStatus {
     fn read_earlier_spend(&mut self, folder: &Path) {
         self.has_read_earlier_spend = true;
         if let Ok(run) = RunSnapshot::read(&RunFolder::at(folder.to_owned())) {
-            self.earlier_time = run.spent.time;
-            self.cost_usd = run.spent.cost_usd.known;
+            self.earlier_time = run.spend.time;
+            self.cost_usd = run.spend.cost_usd.known;
         }
     }
 
@@ -179,7 +179,7 @@ impl EngineActivity {
     /// Returns the current step, unless it is being skipped or only waits for the steps it calls.
     fn working_step(&self) -> Option<&TimelineStep> {
         let step = self.timeline.current_step()?;
-        (step.entry.begun && step.entry.kind != StateKindName::Call).then_some(step)
+        (step.entry.has_begun && step.entry.kind != StateKindName::Call).then_some(step)
     }
 
     fn heading(&self, step: &TimelineStep) -> String {
@@ -243,5 +243,7 @@ fn latest_activity(log: &Path) -> Option<String> {
     } else {
         &tail
     };
-    whole_lines.rsplit(['\n', '\r']).find_map(agents::activity)
+    whole_lines
+        .rsplit(['\n', '\r'])
+        .find_map(agents::describe_activity)
 }

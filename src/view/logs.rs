@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 
 use super::formatting::{ending_name, local_time, with_item_prefix};
-use super::output::{OutputFormat, out, print_json_line};
+use super::output::{OutputFormat, print, print_json_line};
 use super::progress::ProgressLines;
 use crate::agents;
 use crate::journal::{self, Event, JournalPosition, JournalRecord, RunEvent, RunFolder};
@@ -99,7 +99,7 @@ impl LogPrinter {
         let mut has_heading = self.log_with_heading.as_ref() == Some(&log);
         self.print_rest_of_file(&log, LogFileState::Growing, |line| {
             let line = if is_agent {
-                agents::activity(line)?
+                agents::describe_activity(line)?
             } else {
                 line.to_owned()
             };
@@ -199,7 +199,7 @@ impl LogPrinter {
         }
         if let Some(text) = description.or_else(|| describe_stop(&record.event)) {
             let time = local_time(record.at, "%H:%M:%S");
-            out(format!("{time} {}", self.with_prefix(&text)));
+            print(format!("{time} {}", self.with_prefix(&text)));
         }
     }
 
@@ -229,7 +229,7 @@ impl LogPrinter {
     fn print_file(&mut self, heading: &str, file: &str) {
         let has_begun = self.printed_bytes.get(file).is_some_and(|bytes| *bytes > 0);
         if !has_begun && self.has_content(file) {
-            out(self.with_prefix(&format!("    ┌ {heading}")));
+            print(self.with_prefix(&format!("    ┌ {heading}")));
         }
         let quote = |line: &str| Some(format!("    │ {line}"));
         self.print_rest_of_file(file, LogFileState::Complete, quote);
@@ -258,7 +258,7 @@ impl LogPrinter {
                 break;
             }
             if let Some(text) = render(String::from_utf8_lossy(&line).trim_end()) {
-                out(self.with_prefix(&text).trim_end());
+                print(self.with_prefix(&text).trim_end());
             }
             offset += length;
         }

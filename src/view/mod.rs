@@ -19,5 +19,5 @@ mod terminal;
 mod verdict_table;
 pub mod watch;
 
-pub use formatting::{local_time, near, table};
-pub use output::{OutputFormat, err, has_printed_json, out, out_json, problem};
+pub use formatting::{local_time, relative_path, table};
+pub use output::{OutputFormat, eprint, has_printed_json, print, print_error, print_json};

@@ -28,13 +28,13 @@ impl OutputFormat {
 }
 
 /// Prints a command's result on stdout.
-pub fn out(text: impl AsRef<str>) {
+pub fn print(text: impl AsRef<str>) {
     let text = terminal::colored(&sanitize(text.as_ref()), OutputStream::Stdout);
     let _ = writeln!(std::io::stdout().lock(), "{text}");
 }
 
 /// Prints a command's whole result on stdout, as one line of JSON.
-pub fn out_json(value: &impl Serialize) {
+pub fn print_json(value: &impl Serialize) {
     HAS_PRINTED_JSON.store(true, Ordering::Relaxed);
     print_json_line(value);
 }
@@ -52,17 +52,17 @@ pub fn print_json_line(value: &impl Serialize) {
 }
 
 /// Prints progress or a diagnostic on stderr.
-pub fn err(text: impl AsRef<str>) {
+pub fn eprint(text: impl AsRef<str>) {
     // Stderr has no buffer. With a single write, the lines of several processes do not mix.
     let line = terminal::colored(&sanitize(text.as_ref()), OutputStream::Stderr) + "\n";
     let _ = std::io::stderr().write_all(line.as_bytes());
 }
 
 /// Prints an error and its hint on stderr.
-pub fn problem(error: &Error) {
-    err(format!("error: {}", error.message));
+pub fn print_error(error: &Error) {
+    eprint(format!("error: {}", error.message));
     if let Some(hint) = &error.hint {
-        err(format!("hint: {hint}"));
+        eprint(format!("hint: {hint}"));
     }
 }
 

@@ -56,7 +56,7 @@ fn describe_run_event(event: &RunEvent) -> Option<String> {
         RunEvent::Item { number, of, .. } => format!("item {number} of {of}"),
         RunEvent::BackingOff { until, reason } => {
             let until = local_time(*until, "%H:%M:%S");
-            format!("  waiting until {until}: {}", text::subject(reason))
+            format!("  waiting until {until}: {}", text::commit_subject(reason))
         }
         RunEvent::Notice { text, .. } => format!("  note: {}", with_relative_paths(text)),
         _ => return None,
@@ -119,7 +119,7 @@ fn describe_finished(
         headline += &format!(" {}", verdict.score);
     }
     if !first_line.is_empty() {
-        headline += &format!(": {}", text::clip(first_line, MAX_LINE_LENGTH));
+        headline += &format!(": {}", text::truncate(first_line, MAX_LINE_LENGTH));
     }
 
     if let Some(verdict) = verdict
@@ -153,7 +153,7 @@ fn last_lines(text: &str) -> String {
         shown.push("…".to_owned());
     }
     for line in &lines[left_out..] {
-        shown.push(text::clip(line, MAX_LINE_LENGTH));
+        shown.push(text::truncate(line, MAX_LINE_LENGTH));
     }
     text::indent(&shown.join("\n"), "    ")
 }

@@ -7,8 +7,8 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::formatting::near;
-use super::output::{OutputFormat, out, out_json};
+use super::formatting::relative_path;
+use super::output::{OutputFormat, print, print_json};
 use crate::journal::RunFolder;
 use crate::run::budget_flag;
 use crate::run::{RunSnapshot, RunStatus};
@@ -81,7 +81,7 @@ impl RunSummary {
         let RunSnapshot {
             start,
             machine,
-            spent,
+            spend: spent,
             ..
         } = run;
         let time = match status {
@@ -96,7 +96,7 @@ impl RunSummary {
         let handover = run.handover.as_ref();
         let worktree = start.worktree.as_ref();
         let visits = machine.visits().into_iter();
-        let outputs = machine.conclusion().map(|result| result.outputs.clone());
+        let outputs = machine.result().map(|result| result.outputs.clone());
         Self {
             id: start.id.clone(),
             name: start.name.clone(),
@@ -116,7 +116,7 @@ impl RunSummary {
             workdir: start.workdir.clone(),
             branch: worktree.and_then(|worktree| worktree.branch.clone()),
             visits: visits.map(|(state, count)| (state.into(), count)).collect(),
-            commits: run.work.commits.clone(),
+            commits: run.workspace.commits.clone(),
             outputs: outputs.unwrap_or_default(),
             cost_usd: spent.cost_usd.total(spent.agent_calls),
             known_cost_usd: spent.cost_usd.known,
@@ -130,8 +130,8 @@ impl RunSummary {
     /// Prints the summary on stdout.
     pub fn print(&self, format: OutputFormat) {
         match format {
-            OutputFormat::Text => out(self.render()),
-            OutputFormat::Json => out_json(self),
+            OutputFormat::Text => print(self.render()),
+            OutputFormat::Json => print_json(self),
         }
     }
 
@@ -200,7 +200,10 @@ impl RunSummary {
         {
             lines.push(format!("branch:  {branch}, in {}", self.workdir.display()));
         }
-        lines.push(format!("files:   {}", near(&self.folder.to_string_lossy())));
+        lines.push(format!(
+            "files:   {}",
+            relative_path(&self.folder.to_string_lossy())
+        ));
         if let Some(command) = self.next_command() {
             lines.push(format!("next:    {command}"));
         }

@@ -32,7 +32,7 @@ pub fn render(criteria: &[CriterionData]) -> String {
 }
 
 fn cell(text: &str, max_length: usize) -> String {
-    text::clip(&text::one_line(&text::printable(text)), max_length)
+    text::truncate(&text::one_line(&text::printable(text)), max_length)
 }
 
 /// Adds the last column to the `start` of a row. The evidence of a pass is cut to the width of the

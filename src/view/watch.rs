@@ -8,7 +8,7 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
 use super::formatting::with_item_prefix;
 use super::live::LiveStatus;
-use super::output::{err, sanitize};
+use super::output::{eprint, sanitize};
 use super::progress::ProgressLines;
 use super::terminal::{self, OutputStream};
 use crate::engine::{Observer, RecordSource};
@@ -21,21 +21,21 @@ const REDRAW_INTERVAL: Duration = Duration::from_millis(200);
 
 /// How much is shown of a run while it goes.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Volume {
+pub enum Verbosity {
     Normal,
     /// The lines are shown without the footer, for one of several items on a fleet worker.
     #[cfg(feature = "temporal")]
-    Lines,
+    LinesOnly,
     /// Nothing is shown before the summary.
     Quiet,
 }
 
 /// Returns an observer that shows each record on stderr. Dropping its last clone clears the footer.
-pub fn observer(verbosity: Volume) -> Observer {
-    if verbosity == Volume::Quiet {
+pub fn observer(verbosity: Verbosity) -> Observer {
+    if verbosity == Verbosity::Quiet {
         return Arc::new(|_, _| {});
     }
-    let has_footer = verbosity == Volume::Normal && terminal::width().is_some();
+    let has_footer = verbosity == Verbosity::Normal && terminal::width().is_some();
     let screen = Arc::new(Mutex::new(ProgressScreen {
         progress: HashMap::new(),
         footer: has_footer.then(LiveFooter::new),
@@ -71,8 +71,8 @@ impl ScreenOwner {
             footer.status.apply(source, record);
         }
         match (text, &screen.footer) {
-            (Some(text), Some(footer)) => footer.bar.suspend(|| err(text)),
-            (Some(text), None) => err(text),
+            (Some(text), Some(footer)) => footer.bar.suspend(|| eprint(text)),
+            (Some(text), None) => eprint(text),
             (None, _) => {}
         }
     }

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::trailers::{
-    PATCH_TRAILER, RECORDS_TRAILER, TESTS_CHANGED_TRAILER, TREE_TRAILER, VERIFIED,
+    PATCH_TRAILER, RECORDS_TRAILER, TESTS_CHANGED_TRAILER, TREE_TRAILER, VERIFIED_TRAILER,
 };
 use crate::config::VAULT_FOLDER;
 use crate::git::Git;
@@ -39,7 +39,7 @@ pub struct AuditedCommit {
 
 /// Audits the commits in `range`, newest first.
 pub fn audit(git: &Git, range: &str) -> Result<Vec<AuditedCommit>> {
-    let log = git.list(&[
+    let log = git.run_for_list(&[
         "log",
         "-z",
         "--no-show-signature",
@@ -78,7 +78,7 @@ impl<'a> LoggedCommit<'a> {
         let status = if let Some(tree) = self.trailers(TREE_TRAILER).pop()
             && let Some(patch_id) = self.trailers(PATCH_TRAILER).pop()
         {
-            verified = self.trailers(VERIFIED).pop();
+            verified = self.trailers(VERIFIED_TRAILER).pop();
             self.compare_with_checked(git, &TreeId::new(tree), &patch_id)?
         } else if self.changes_only_records(git)? {
             AuditStatus::Records
@@ -129,7 +129,7 @@ impl<'a> LoggedCommit<'a> {
         let [parent] = &self.parents[..] else {
             return Ok(false);
         };
-        let changes = git.changes(parent, &self.id)?;
+        let changes = git.diff_trees(parent, &self.id)?;
         let records = self.trailers(RECORDS_TRAILER);
         let vault = format!("/{VAULT_FOLDER}/");
         let is_record_or_note =

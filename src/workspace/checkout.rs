@@ -40,7 +40,7 @@ pub(super) fn check_out(tracker: &mut WorkTracker, changes: &[FileChange]) -> Re
     git.stage_changes(&changes)?;
     if !written.is_empty() {
         let paths = git::null_terminated(written.iter().map(|change| &change.path));
-        git.feed(&["checkout-index", "--force", "-z", "--stdin"], &paths)?;
+        git.run_mutation_with_input(&["checkout-index", "--force", "-z", "--stdin"], &paths)?;
     }
     for (change, old_time) in written.iter().zip(old_times) {
         if let Some(old_time) = old_time {
@@ -77,7 +77,7 @@ fn move_obstacle_aside(tracker: &WorkTracker, path: &str) -> Result<()> {
         return Ok(());
     }
     let folder = layout.run_file("saved/displaced");
-    let saved = files::move_aside(&file, &folder.join(git::to_os(obstacle)))?;
+    let saved = files::move_without_overwriting(&file, &folder.join(git::to_os_path(obstacle)))?;
     tracker.journal.warn(format!(
         "ignored files at {obstacle} were in the way, and were moved to {}",
         saved.display()

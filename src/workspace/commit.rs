@@ -94,7 +94,7 @@ impl<'a> Committer<'a> {
 
         let (records_and_notes, included_work): (Vec<FileChange>, Vec<FileChange>) = included
             .into_iter()
-            .partition(|change| rules.is_kept(&change.path));
+            .partition(|change| rules.is_record_or_vault(&change.path));
         let next_work = apply_to_tree(&tracker.layout, &work.tree, &records_and_notes)?;
         let commits_all_work = scope == CommitScope::Work || work.changes.is_empty();
         let next_base = if commits_all_work {
@@ -225,7 +225,7 @@ impl<'a> Committer<'a> {
             return Ok(repo.common_dir.join("hooks"));
         }
         let arguments = ["rev-parse", "--path-format=absolute", "--git-path", "hooks"];
-        Ok(git::to_os(&layout.git().read(&arguments)?))
+        Ok(git::to_os_path(&layout.git().run(&arguments)?))
     }
 
     /// Counts the new files that a hook added to the commit as work, and not as leftovers.
@@ -244,14 +244,14 @@ impl<'a> Committer<'a> {
         self.tracker.journal.record(event)?;
         let reason = format!("commit: {subject}");
         let git = self.tracker.layout.git();
-        git.write(&["update-ref", "-m", &reason, "HEAD", &commit, parent])?;
+        git.run_mutation(&["update-ref", "-m", &reason, "HEAD", &commit, parent])?;
         self.finish_landing()
     }
 
     /// Returns the result of the commit step `step`, if its commit is on the branch.
     pub fn landed_result(&self, step: &str) -> Result<Option<StepResult>> {
         match &self.tracker.journal.state().latest_commit {
-            Some(pending) if pending.name == step && self.is_on_branch(pending)? => {
+            Some(pending) if pending.step == step && self.is_on_branch(pending)? => {
                 Ok(Some(pending.result.clone()))
             }
             _ => Ok(None),
@@ -287,7 +287,7 @@ impl<'a> Committer<'a> {
             .update_head(|head| head.commit = Some(pending.commit.clone()));
         self.tracker.journal.update_baseline(|baseline| {
             baseline.head.commit = Some(pending.commit);
-            baseline.tree = Some(pending.tree);
+            baseline.tree = Some(pending.next_base);
         })
     }
 

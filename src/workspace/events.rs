@@ -25,7 +25,7 @@ pub enum WorkEvent {
     WatchStarted(StepWatch),
     /// The files are now this tree. If a step was being watched, that watch is over.
     #[serde(rename = "settled")]
-    Settled { files: TreeId },
+    FilesRecorded { files: TreeId },
     /// The run paused with the files as this tree, so the user made any later change.
     #[serde(rename = "left")]
     Paused { files: TreeId, has_work: bool },
@@ -127,11 +127,11 @@ impl StepWatch {
 pub struct PendingCommit {
     /// The name of the step that made the commit.
     #[serde(rename = "name")]
-    pub name: String,
+    pub step: String,
     pub commit: CommitId,
     /// The base once the commit has landed.
     #[serde(rename = "tree")]
-    pub tree: TreeId,
+    pub next_base: TreeId,
     /// The result of the step, for a run that is resumed after the branch has moved.
     pub result: StepResult,
 }

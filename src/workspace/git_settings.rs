@@ -40,9 +40,9 @@ impl ChangedSetting {
     /// Gives the setting its old values in the config `file`, and touches nothing else there.
     pub fn restore(&self, git: &Git, file: &str) -> Result<()> {
         // This fails if the key is not set, which does no harm.
-        git.ask(&["config", "--file", file, "--unset-all", &self.key])?;
+        git.try_run(&["config", "--file", file, "--unset-all", &self.key])?;
         for value in &self.old_values {
-            git.write(&["config", "--file", file, "--add", &self.key, value])?;
+            git.run_mutation(&["config", "--file", file, "--add", &self.key, value])?;
         }
         Ok(())
     }
@@ -54,8 +54,8 @@ pub(super) fn changed_settings(
     old_file: &str,
     new_file: &str,
 ) -> Result<Vec<ChangedSetting>> {
-    let old = git.settings(&["--file", old_file])?;
-    let new = git.settings(&["--file", new_file])?;
+    let old = git.list_config(&["--file", old_file])?;
+    let new = git.list_config(&["--file", new_file])?;
     let keys: BTreeSet<&String> = old.iter().chain(&new).map(|(key, _)| key).collect();
     let changed = keys
         .into_iter()

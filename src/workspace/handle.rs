@@ -81,7 +81,7 @@ impl Workspace {
     }
 
     /// Sets whether items are writing to this work tree's vault, and returns the previous value.
-    pub fn share_vault(&mut self, is_shared: bool) -> bool {
+    pub fn set_vault_shared(&mut self, is_shared: bool) -> bool {
         std::mem::replace(&mut self.shares_vault, is_shared)
     }
 

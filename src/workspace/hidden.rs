@@ -106,7 +106,7 @@ impl<'a> HiddenFiles<'a> {
         if !changes_a_gitignore(&changes) {
             return Ok(());
         }
-        let mut ignored = self.tracker.snapshots.git().list(&[
+        let mut ignored = self.tracker.snapshots.git().run_for_list(&[
             "ls-files",
             "-z",
             "--cached",

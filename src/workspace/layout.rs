@@ -21,7 +21,7 @@ pub struct WorkspaceConfig {
     /// The repository, or `None` if the project is outside git.
     pub repo: Option<Repo>,
     /// The files of the workflows that are running.
-    pub definition: Vec<PathBuf>,
+    pub workflow_files: Vec<PathBuf>,
     /// The globs in the config's `protect`.
     pub protect: Vec<String>,
 }
@@ -73,7 +73,7 @@ impl WorkspaceLayout {
     }
 
     pub fn workflow_files(&self) -> &[PathBuf] {
-        &self.config.definition
+        &self.config.workflow_files
     }
 
     /// Returns a `Git` that uses the user's index.
@@ -83,7 +83,7 @@ impl WorkspaceLayout {
 
     /// Returns the file that git calls `path`. An absolute `path` stays as it is.
     pub fn file(&self, path: &str) -> PathBuf {
-        self.top.join(git::to_os(path))
+        self.top.join(git::to_os_path(path))
     }
 
     /// Returns git's path for `file`, or `None` if the file is outside the work tree.
@@ -122,13 +122,13 @@ impl WorkspaceLayout {
             &config.root,
             paths,
             &config.protect,
-            &config.definition,
+            &config.workflow_files,
         )
     }
 }
 
 /// Returns a `Git` that can read the trees that a run's journal names.
-pub fn snapshots_of(run_folder: &Path, checkout: &Path) -> Git {
+pub fn git_for_snapshots(run_folder: &Path, checkout: &Path) -> Git {
     let private = run_folder.join(PRIVATE_REPOSITORY);
     if private.is_dir() {
         Git::at(checkout).with_env("GIT_DIR", private)
@@ -143,7 +143,7 @@ fn open_private_repository(root: &Path, folder: &Path) -> Result<Git> {
         .with_env("GIT_WORK_TREE", root)
         .with_setting("core.autocrlf=false");
     if !folder.join("objects").is_dir() {
-        git.write(&["init", "--quiet", "--template="])?;
+        git.run_mutation(&["init", "--quiet", "--template="])?;
     }
     Ok(git)
 }

@@ -24,7 +24,7 @@ pub enum CrashTime {
     /// The guardian saw the engine die at this moment.
     DiedAt(SystemTime),
     /// Nobody saw the engine die, as after a power cut.
-    Nobody {
+    Unknown {
         /// Whether the user said, with `--reload`, that changes to the set-up files are theirs.
         setup_is_users: bool,
     },
@@ -38,7 +38,7 @@ impl CrashTime {
                 setup_since: Some(moment - FILE_CLOCK_TOLERANCE),
                 git_state: false,
             },
-            Self::Nobody { setup_is_users } => KeepUserChanges {
+            Self::Unknown { setup_is_users } => KeepUserChanges {
                 setup_since: setup_is_users.then_some(SystemTime::UNIX_EPOCH),
                 git_state: true,
             },
@@ -123,7 +123,9 @@ impl<'a> Recovery<'a> {
         if self.tracker.journal.state().recorded_files.as_ref() == Some(&files) {
             return Ok(());
         }
-        self.tracker.journal.record(WorkEvent::Settled { files })
+        self.tracker
+            .journal
+            .record(WorkEvent::FilesRecorded { files })
     }
 
     /// Writes the files as they were last recorded into a work tree that had to be made again.
@@ -142,7 +144,7 @@ impl<'a> Recovery<'a> {
     /// Records the files as the run pauses, so that the user's edits can be told from the work.
     pub fn record_pause(&mut self) -> Result<()> {
         let state = self.tracker.journal.state();
-        if state.is_unsettled() || state.pause.is_some() {
+        if state.is_mid_operation() || state.pause.is_some() {
             return Ok(());
         }
         self.tracker.snapshots.force_rescan();
@@ -172,7 +174,9 @@ impl<'a> Recovery<'a> {
             Restorer::new(self.tracker, self.refs).save("yours")?;
             self.tracker.accept_work()?;
         }
-        self.tracker.journal.record(WorkEvent::Settled { files })
+        self.tracker
+            .journal
+            .record(WorkEvent::FilesRecorded { files })
     }
 
     /// Marks as the user's those files of `work` that the run had not changed when it paused.

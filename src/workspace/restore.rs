@@ -83,7 +83,7 @@ impl<'a> Restorer<'a> {
         let rules = self.tracker.rules();
         let baseline = self.tracker.baseline();
         let is_excepted = |path: &str| except.iter().any(|other| other == path);
-        rules.is_kept(path)
+        rules.is_record_or_vault(path)
             || baseline.user_edits.contains(path)
             || rules.in_project(path).is_some_and(is_excepted)
             || baseline.leftovers.contains(path)

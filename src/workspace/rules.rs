@@ -30,7 +30,7 @@ const SETUP_PATHS: [&str; 5] = [
 pub(super) const CACHE_MARKERS: [&str; 2] = ["CACHEDIR.TAG", "pyvenv.cfg"];
 
 /// Returns the patterns that are scratch in every project. They apply only to untracked files.
-pub fn always_scratch() -> Vec<String> {
+pub fn built_in_scratch_patterns() -> Vec<String> {
     ALWAYS_SCRATCH
         .split_whitespace()
         .map(str::to_owned)
@@ -104,7 +104,7 @@ impl PathRules {
             protect_patterns: [config_protect, &paths.protect].concat(),
             records: Globs::new(&paths.records)?,
             scratch: Globs::new(&paths.scratch)?,
-            always_scratch: Globs::new(always_scratch())?,
+            always_scratch: Globs::new(built_in_scratch_patterns())?,
         })
     }
 
@@ -163,7 +163,7 @@ impl PathRules {
     }
 
     /// Returns whether `path` is a record or is in the vault. The workflow itself writes those.
-    pub fn is_kept(&self, path: &str) -> bool {
+    pub fn is_record_or_vault(&self, path: &str) -> bool {
         self.is_record(path) || self.is_vault(path)
     }
 
@@ -179,7 +179,7 @@ impl PathRules {
 
     /// Returns whether a change to `path` is work, unless the file is a leftover.
     pub(super) fn may_be_work(&self, path: &str) -> bool {
-        !self.is_kept(path) && !self.is_named_scratch(path)
+        !self.is_record_or_vault(path) && !self.is_named_scratch(path)
     }
 
     /// Returns whether an ignored folder has to be searched for protected files, records and notes.
@@ -198,7 +198,7 @@ impl PathRules {
         has_named_content
             || self.workflow_files.iter().any(is_inside)
             || self.is_protected(folder)
-            || self.is_kept(folder)
+            || self.is_record_or_vault(folder)
     }
 
     fn is_setup(&self, path: &str) -> bool {

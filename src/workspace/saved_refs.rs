@@ -12,7 +12,7 @@ const IDENTITY_VARIABLES: [&str; 4] = [
 ];
 
 /// Returns how the names of a run's refs start. An item's refs are under those of its run.
-pub fn saved_refs(run_id: &str) -> String {
+pub fn saved_refs_prefix(run_id: &str) -> String {
     format!("refs/loopcraft/{}/", run_id.replace('-', "/"))
 }
 
@@ -32,7 +32,7 @@ impl SavedRefs {
     pub fn new(git: &Git, run_id: &RunId) -> Self {
         Self {
             git: git.clone(),
-            prefix: saved_refs(run_id),
+            prefix: saved_refs_prefix(run_id),
         }
     }
 
@@ -51,13 +51,13 @@ impl SavedRefs {
         if let Some(commit) = &parent.commit {
             arguments.extend(["-p", commit]);
         }
-        self.save_commit(name, &CommitId::new(git.write(&arguments)?))
+        self.save_commit(name, &CommitId::new(git.run_mutation(&arguments)?))
     }
 
     /// Points the ref `name` at `commit`, and returns the full name of the ref.
     pub fn save_commit(&self, name: &str, commit: &CommitId) -> Result<String> {
         let reference = format!("{}{name}", self.prefix);
-        self.git.write(&["update-ref", &reference, commit])?;
+        self.git.run_mutation(&["update-ref", &reference, commit])?;
         Ok(reference)
     }
 }

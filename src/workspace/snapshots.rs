@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::events::Baseline;
 use super::layout::WorkspaceLayout;
-use super::rules::{PathRules, always_scratch};
+use super::rules::{PathRules, built_in_scratch_patterns};
 use super::untracked_files::UntrackedFiles;
 use crate::git::{self, Git, Head};
 use crate::memory::Vault;
@@ -142,7 +142,7 @@ impl Snapshots {
 
     /// Clears `assume-unchanged` everywhere, and `skip-worktree` wherever the file exists.
     fn clear_flags_that_hide_changes(&self) -> Result<()> {
-        let entries = self.git.list(&["ls-files", "-v", "-z"])?;
+        let entries = self.git.run_for_list(&["ls-files", "-v", "-z"])?;
         let mut assumed_unchanged = Vec::new();
         let mut skipped = Vec::new();
         for (tag, path) in entries.iter().filter_map(|entry| entry.split_once(' ')) {
@@ -162,7 +162,7 @@ impl Snapshots {
     fn scan(&mut self, rules: &PathRules) -> Result<Snapshot> {
         // Git fails on, or cuts short, a note that an item or another run replaces as it is read.
         let _vault_lock =
-            Vault::of(self.layout.project_root()).and_then(|vault| vault.hold_still());
+            Vault::find(self.layout.project_root()).and_then(|vault| vault.lock_shared());
         let status = self.git.status()?;
 
         // A file that became a folder has to leave the index before git will list what is in it.
@@ -218,7 +218,7 @@ fn pin_excludes(layout: &WorkspaceLayout) -> Result<PathBuf> {
     if pinned.exists() {
         return Ok(pinned);
     }
-    let mut patterns = format!("{}\n", always_scratch().join("\n")).into_bytes();
+    let mut patterns = format!("{}\n", built_in_scratch_patterns().join("\n")).into_bytes();
     if let Some(global) = global_ignore_file(layout.git())?.filter(|file| file.is_file()) {
         patterns.extend(std::fs::read(&global).cannot("read", &global)?);
     }
@@ -227,8 +227,8 @@ fn pin_excludes(layout: &WorkspaceLayout) -> Result<PathBuf> {
 }
 
 fn global_ignore_file(git: &Git) -> Result<Option<PathBuf>> {
-    if let Some(path) = git.ask(&["config", "--path", "core.excludesFile"])? {
-        return Ok(Some(git::to_os(&path)));
+    if let Some(path) = git.try_run(&["config", "--path", "core.excludesFile"])? {
+        return Ok(Some(git::to_os_path(&path)));
     }
     let own_folder = files::user_folder("XDG_CONFIG_HOME", ".config");
     Ok(own_folder.map(|folder| folder.with_file_name("git/ignore")))

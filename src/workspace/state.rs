@@ -46,7 +46,7 @@ impl WorkspaceState {
         match event {
             WorkEvent::Baseline(baseline) => self.set_baseline(baseline),
             WorkEvent::WatchStarted(watch) => self.start_watch(watch),
-            WorkEvent::Settled { files } => {
+            WorkEvent::FilesRecorded { files } => {
                 self.recorded_files = Some(files.clone());
                 self.open_watch = None;
                 self.pause = None;
@@ -102,13 +102,13 @@ impl WorkspaceState {
     }
 
     /// Returns the commit that the base builds on.
-    pub fn head(&self) -> Option<&CommitId> {
+    pub fn base_commit(&self) -> Option<&CommitId> {
         self.baseline.commit()
     }
 
     /// Returns the trees that another work tree needs, besides the base commit, to go on from here.
     #[cfg(feature = "temporal")]
-    pub fn trees(&self) -> std::collections::BTreeSet<&TreeId> {
+    pub fn needed_trees(&self) -> std::collections::BTreeSet<&TreeId> {
         let trees = [
             self.step_start.as_ref().map(|start| &start.files),
             self.pause.as_ref().map(|pause| &pause.files),
@@ -124,7 +124,7 @@ impl WorkspaceState {
     }
 
     /// Returns whether a watch or a commit is half done, so that a crash now would need repair.
-    pub fn is_unsettled(&self) -> bool {
+    pub fn is_mid_operation(&self) -> bool {
         self.open_watch.is_some() || self.is_landing
     }
 }
@@ -175,7 +175,7 @@ mod tests {
         assert!(!state_after(&[]).has_begun());
         let state = state_after(&[baseline("c1", "t1")]);
         assert!(state.has_begun());
-        assert_eq!(state.head(), Some(&CommitId::new("c1")));
+        assert_eq!(state.base_commit(), Some(&CommitId::new("c1")));
         assert_eq!(state.recorded_files.as_deref(), Some("t1"));
     }
 
@@ -187,8 +187,8 @@ mod tests {
 
     #[test]
     fn a_watch_is_open_until_the_files_are_recorded() {
-        assert!(state_after(&[watching("a", "t1")]).is_unsettled());
-        assert!(!state_after(&[watching("a", "t1"), settled("t2")]).is_unsettled());
+        assert!(state_after(&[watching("a", "t1")]).is_mid_operation());
+        assert!(!state_after(&[watching("a", "t1"), settled("t2")]).is_mid_operation());
     }
 
     #[test]
@@ -213,21 +213,21 @@ mod tests {
     #[test]
     fn a_commit_has_not_landed_before_the_baseline_follows_it() {
         let state = state_after(&[baseline("c1", "t1"), landing("c2")]);
-        assert!(state.is_unsettled());
+        assert!(state.is_mid_operation());
         assert_eq!(state.commits, []);
     }
 
     #[test]
     fn a_landed_commit_is_counted_once() {
         let state = state_after(&[landing("c2"), baseline("c2", "t2"), baseline("c2", "t3")]);
-        assert!(!state.is_unsettled());
+        assert!(!state.is_mid_operation());
         assert_eq!(state.commits, [CommitId::new("c2")]);
     }
 
     #[test]
     fn a_commit_is_not_counted_if_the_branch_went_elsewhere() {
         let state = state_after(&[landing("c2"), baseline("c3", "t3")]);
-        assert!(!state.is_unsettled());
+        assert!(!state.is_mid_operation());
         assert_eq!(state.commits, []);
     }
 

@@ -34,20 +34,22 @@ pub(super) fn undo_commits(
     if let Some(branch) = &original.branch {
         let branch = format!("refs/heads/{branch}");
         // The step may have committed to this branch before it switched to another.
-        let tip = git.ask(&["rev-parse", "--verify", "--quiet", &branch])?;
+        let tip = git.try_run(&["rev-parse", "--verify", "--quiet", &branch])?;
         if let Some(tip) = tip.map(CommitId::new)
             && original.commit.as_ref() != Some(&tip)
         {
             save(&tip)?;
         }
         match &original.commit {
-            Some(commit) => git.write(&["update-ref", "-m", REFLOG_MESSAGE, &branch, commit])?,
-            None => git.write(&["update-ref", "-d", &branch])?,
+            Some(commit) => {
+                git.run_mutation(&["update-ref", "-m", REFLOG_MESSAGE, &branch, commit])?
+            }
+            None => git.run_mutation(&["update-ref", "-d", &branch])?,
         };
-        git.write(&["symbolic-ref", "HEAD", &branch])?;
+        git.run_mutation(&["symbolic-ref", "HEAD", &branch])?;
     } else {
         let commit = original.require_commit()?;
-        git.write(&[
+        git.run_mutation(&[
             "update-ref",
             "--no-deref",
             "-m",

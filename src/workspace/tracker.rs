@@ -93,7 +93,7 @@ impl WorkTracker {
 
     /// Returns the changes that lead from `from` to `to`. Each of them is a tree or a commit.
     pub fn diff(&self, from: &str, to: &str) -> Result<Vec<FileChange>> {
-        self.snapshots.git().changes(from, to)
+        self.snapshots.git().diff_trees(from, to)
     }
 
     /// Returns whether a change to `path` is part of the work.
@@ -161,7 +161,7 @@ impl WorkTracker {
     pub fn write_diff(&self, tree: &TreeId, file: &Path) -> Result<()> {
         let base = self.baseline().require_tree()?.as_str();
         let git = self.layout.git().clone().with_env("GIT_ATTR_SOURCE", base);
-        git.read_into(&["diff-tree", "-p", "-M", base, tree], file)
+        git.run_to_file(&["diff-tree", "-p", "-M", base, tree], file)
     }
 
     /// Moves the base to wherever HEAD is now. Call it after a command of the workflow's own,
@@ -202,7 +202,7 @@ impl WorkTracker {
     fn move_base_to(&mut self, head: Head) -> Result<()> {
         let old = self.commit_or_empty_tree(&self.baseline().head)?;
         let new = self.commit_or_empty_tree(&head)?;
-        let changes = self.layout.git().changes(&old, &new)?;
+        let changes = self.layout.git().diff_trees(&old, &new)?;
         let tree = self.base_with(&changes)?;
         self.reset_index()?;
         self.journal.update_baseline(|baseline| {
@@ -215,7 +215,7 @@ impl WorkTracker {
     fn commit_or_empty_tree(&self, head: &Head) -> Result<String> {
         match &head.commit {
             Some(commit) => Ok(commit.to_string()),
-            None => self.layout.git().write(&["mktree"]),
+            None => self.layout.git().run_mutation(&["mktree"]),
         }
     }
 }

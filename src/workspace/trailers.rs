@@ -4,7 +4,7 @@ use crate::machine::CheckDetails;
 use crate::util::ids::TreeId;
 use crate::util::{secrets, text};
 
-pub const VERIFIED: &str = "Loop-Verified";
+pub const VERIFIED_TRAILER: &str = "Loop-Verified";
 pub(super) const TREE_TRAILER: &str = "Loop-Tree";
 pub(super) const PATCH_TRAILER: &str = "Loop-Patch";
 pub(super) const TESTS_CHANGED_TRAILER: &str = "Loop-Tests-Changed";
@@ -14,7 +14,7 @@ const RUN_TRAILER: &str = "Loop-Run";
 
 /// Returns the value of `Loop-Verified`: the criteria passed out of those scored, over the rubrics
 /// of the required judges. It is `1/1` if nothing was scored.
-pub fn verified(details: &CheckDetails) -> String {
+pub fn verified_score(details: &CheckDetails) -> String {
     let mut passed = 0;
     let mut scored = 0;
     for score in details.scores.values() {
@@ -51,21 +51,21 @@ impl CommitMessage {
     }
 
     /// Adds the trailers which say that `tree` passed its required checks.
-    pub fn vouch(&mut self, details: &CheckDetails, tree: &TreeId, patch_id: &str) {
+    pub fn add_verification(&mut self, details: &CheckDetails, tree: &TreeId, patch_id: &str) {
         for criterion in details.scores.values().flat_map(|score| &score.unscorable) {
-            self.add_trailer(UNSCORABLE_TRAILER, &text::clip(criterion, 80));
+            self.add_trailer(UNSCORABLE_TRAILER, &text::truncate(criterion, 80));
         }
         for path in &details.tests_changed {
             self.add_trailer(TESTS_CHANGED_TRAILER, path);
         }
         self.add_trailer(TREE_TRAILER, tree);
         self.add_trailer(PATCH_TRAILER, patch_id);
-        self.add_trailer(VERIFIED, &verified(details));
+        self.add_trailer(VERIFIED_TRAILER, &verified_score(details));
     }
 
     /// Names the records in a commit that holds no work, so that an audit can tell it from an
     /// unverified commit.
-    pub fn name_records(&mut self, paths: &[String]) {
+    pub fn add_records(&mut self, paths: &[String]) {
         for path in paths {
             self.add_trailer(RECORDS_TRAILER, path);
         }
@@ -81,7 +81,7 @@ impl CommitMessage {
     }
 
     /// Returns the text as the hooks `edited` it, but with the engine's trailers as they were.
-    pub fn after_hooks(&self, edited: &str) -> String {
+    pub fn text_after_hooks(&self, edited: &str) -> String {
         let lines: Vec<&str> = edited
             .trim_end()
             .lines()

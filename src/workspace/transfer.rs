@@ -29,7 +29,7 @@ pub struct ItemResult {
     /// The ref that holds the item's files, if it left anything uncommitted.
     #[serde(rename = "saved", with = "json::empty_as_none")]
     #[cfg_attr(test, schemars(with = "String"))]
-    pub saved: Option<String>,
+    pub saved_ref: Option<String>,
 }
 
 /// The result of applying one commit's change to another commit.
@@ -82,7 +82,7 @@ impl<'a> ItemTransfer<'a> {
             .iter()
             .any(|change| !state.is_leftover(&change.path))
         {
-            result.saved = Some(Restorer::new(self.tracker, self.refs).save("left")?);
+            result.saved_ref = Some(Restorer::new(self.tracker, self.refs).save("left")?);
         }
         Ok(result)
     }
@@ -100,7 +100,7 @@ impl<'a> ItemTransfer<'a> {
             &format!("{commit}^"),
             commit,
         ];
-        git.read_into(&diff, &patch)?;
+        git.run_to_file(&diff, &patch)?;
         git.read_tree(onto)?;
         let apply = [
             "apply",
@@ -110,11 +110,11 @@ impl<'a> ItemTransfer<'a> {
             "--no-ignore-whitespace",
             &patch.to_string_lossy(),
         ];
-        if let Err(error) = git.write(&apply) {
+        if let Err(error) = git.run_mutation(&apply) {
             return Ok(ReplayOutcome::Rejected(describe_conflict(&git, &error)?));
         }
         let tree = git.write_tree()?;
-        if git.changes(onto, &tree)?.is_empty() {
+        if git.diff_trees(onto, &tree)?.is_empty() {
             let reason = "the same change has landed since it started";
             return Ok(ReplayOutcome::Rejected(reason.into()));
         }
@@ -125,7 +125,7 @@ impl<'a> ItemTransfer<'a> {
     pub fn check_out_as_work(&mut self, name: &str, commit: &CommitId) -> Result<()> {
         self.refs.save_commit(&unique_name(name, commit), commit)?;
         let head = self.tracker.baseline().require_commit()?;
-        let wanted = self.tracker.layout.git().changes(head, commit)?;
+        let wanted = self.tracker.layout.git().diff_trees(head, commit)?;
         let missing = self.missing_changes(commit, &wanted)?;
         let is_as_in_head = |change: &FileChange| {
             wanted
@@ -156,7 +156,7 @@ impl<'a> ItemTransfer<'a> {
         let work = self.tracker.pending_changes()?;
         let head = self.tracker.baseline().require_commit()?;
         let git = self.tracker.layout.git();
-        let wanted = git.changes(head, commit)?;
+        let wanted = git.diff_trees(head, commit)?;
         if !git.is_ancestor(head, commit)? {
             return Ok(None);
         }
@@ -190,7 +190,7 @@ impl<'a> ItemTransfer<'a> {
 
 /// Names the files on which `git apply` failed, or quotes its `error` if the index shows none.
 fn describe_conflict(git: &Git, error: &Error) -> Result<String> {
-    let unmerged = git.list(&["ls-files", "-z", "--unmerged"])?;
+    let unmerged = git.run_for_list(&["ls-files", "-z", "--unmerged"])?;
     let paths: BTreeSet<&str> = unmerged
         .iter()
         .filter_map(|entry| entry.split_once('\t'))

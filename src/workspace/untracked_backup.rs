@@ -261,7 +261,7 @@ impl UntrackedBackup {
     }
 
     fn saved_file(&self, path: &str) -> PathBuf {
-        let relative = git::to_os(path.trim_start_matches('/'));
+        let relative = git::to_os_path(path.trim_start_matches('/'));
         self.saved_folder.join(relative)
     }
 
@@ -269,7 +269,7 @@ impl UntrackedBackup {
         let file = self.layout.file(path);
         let saved = self.saved_file(path);
         files::create_parent(&saved)?;
-        fs::copy(&file, files::unused_name(&saved)).cannot("save", &file)?;
+        fs::copy(&file, files::unused_path(&saved)).cannot("save", &file)?;
         Ok(())
     }
 
@@ -277,7 +277,7 @@ impl UntrackedBackup {
         let file = self.layout.file(&changed.path);
         // The step may have put a link here. Moving it away first keeps us from writing through it.
         if file.symlink_metadata().is_ok() {
-            files::move_aside(&file, &self.saved_file(&changed.path))?;
+            files::move_without_overwriting(&file, &self.saved_file(&changed.path))?;
         }
         if let Some(copy) = &changed.copy {
             files::create_parent(&file)?;
@@ -339,7 +339,7 @@ fn is_guarded(rules: &PathRules, path: &str) -> bool {
         path.rsplit_once('/')
             .is_some_and(|(folder, _)| rules.is_scratch(&format!("{folder}/")))
     };
-    (rules.is_protected(path) || rules.is_kept(path))
+    (rules.is_protected(path) || rules.is_record_or_vault(path))
         && !is_in_cache()
         && !rules.is_temporary_vault_file(path)
 }

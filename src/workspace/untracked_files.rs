@@ -99,5 +99,5 @@ fn list_untracked(git: &Git, folders: &[String]) -> Result<Vec<String>> {
         "--",
     ];
     arguments.extend(folders.iter().map(String::as_str));
-    git.list(&arguments)
+    git.run_for_list(&arguments)
 }

@@ -29,7 +29,7 @@ pub struct StepChanges {
     /// The files of the work that the step changed. For a read-only step, those were then undone.
     pub changed: Vec<String>,
     /// The files in `changed` that existed before the step.
-    pub rewrote: Vec<String>,
+    pub rewritten: Vec<String>,
     /// Whether the step was read-only, and something had to be put back.
     pub was_undone: bool,
     /// The protected files that the step changed. If there are any, the step fails.
@@ -46,7 +46,7 @@ impl StepChanges {
         Self {
             work,
             changed: Vec::new(),
-            rewrote: Vec::new(),
+            rewritten: Vec::new(),
             was_undone: false,
             tampered: Vec::new(),
             unattributed: Vec::new(),
@@ -149,14 +149,16 @@ impl EndingWatch<'_> {
             .filter(|change| self.is_work(&change.path))
             .collect();
         let files = self.tracker.snapshot()?.tree;
-        self.tracker.journal.record(WorkEvent::Settled { files })?;
+        self.tracker
+            .journal
+            .record(WorkEvent::FilesRecorded { files })?;
         UntrackedBackup::remove(&self.tracker.layout)?;
 
         let mut changes = StepChanges::none(self.tracker.pending_changes_ignoring_head()?.tree);
         for change in changed_work {
             changes.changed.push(change.path.clone());
             if !change.is_addition() {
-                changes.rewrote.push(change.path.clone());
+                changes.rewritten.push(change.path.clone());
             }
         }
         Ok(StepChanges {

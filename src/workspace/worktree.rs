@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::rules::always_scratch;
+use super::rules::built_in_scratch_patterns;
 use super::state::WorkspaceState;
 use crate::git::{self, Git, GitStatus, Repo};
 use crate::process;
@@ -46,7 +46,7 @@ impl Worktree {
             Ok(Some(repo)) => repo.git_dir.join("locked").exists(),
             _ => false,
         };
-        process::nap(CHECKOUT_TIMEOUT, || !is_checking_out());
+        process::sleep_interruptibly(CHECKOUT_TIMEOUT, || !is_checking_out());
         if is_checking_out() {
             let path = self.path.display();
             let message = format!("git never finished checking out the worktree {path}");
@@ -78,7 +78,7 @@ pub struct Worktrees<'a> {
 impl Worktrees<'_> {
     /// Decides the folder and the branch of the worktree called `name`. Nothing is created yet.
     pub fn plan(&self, name: &str, wanted_branch: &str) -> Result<Worktree> {
-        if !git::is_branch_name(wanted_branch) {
+        if !git::is_valid_branch_name(wanted_branch) {
             let message = "that name cannot be a worktree's";
             return Err(Error::new(ErrorKind::Usage, message).hint("Use letters or digits in it."));
         }
@@ -86,8 +86,8 @@ impl Worktrees<'_> {
             Some(branch) => branch,
             None => {
                 let list = ["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"];
-                let taken = self.repo.git().read(&list)?;
-                git::free_branch(wanted_branch, 1, &taken.lines().collect::<Vec<_>>())
+                let taken = self.repo.git().run(&list)?;
+                git::unused_branch_name(wanted_branch, 1, &taken.lines().collect::<Vec<_>>())
             }
         };
         Ok(Worktree {
@@ -145,7 +145,7 @@ impl Worktrees<'_> {
     fn unregister(&self, worktree: &Worktree) -> Result<()> {
         let path = worktree.path.to_string_lossy();
         let remove = ["worktree", "remove", "--force", "--force", &path];
-        self.repo.git().ask(&remove)?;
+        self.repo.git().try_run(&remove)?;
         Ok(())
     }
 
@@ -156,14 +156,14 @@ impl Worktrees<'_> {
         let _lock = self.lock()?;
         self.unregister(worktree)?;
         let Some(branch) = &worktree.branch else {
-            git.write(&["worktree", "add", "--quiet", "--detach", &path, base])?;
+            git.run_mutation(&["worktree", "add", "--quiet", "--detach", &path, base])?;
             return Ok(());
         };
         files::write_atomic(&self.branch_record(&worktree.name), branch)?;
         if !git.has_branch(branch)? {
-            git.write(&["branch", "--no-track", branch, base])?;
+            git.run_mutation(&["branch", "--no-track", branch, base])?;
         }
-        git.write(&["worktree", "add", "--quiet", &path, branch])?;
+        git.run_mutation(&["worktree", "add", "--quiet", &path, branch])?;
         Ok(())
     }
 
@@ -181,11 +181,15 @@ impl Worktrees<'_> {
         };
         let git = repo.git();
         let status = git.status()?;
-        let mut unsaved = git.uncommitted()?;
+        let mut unsaved = git.uncommitted_paths()?;
         if !status.untracked.is_empty() {
-            let scratch = Globs::new(always_scratch())?;
+            let scratch = Globs::new(built_in_scratch_patterns())?;
             let is_work = |path: &String| !scratch.matches(path) && !last.is_leftover(path);
-            unsaved.extend(git.list(&LIST_UNTRACKED)?.into_iter().filter(is_work));
+            unsaved.extend(
+                git.run_for_list(&LIST_UNTRACKED)?
+                    .into_iter()
+                    .filter(is_work),
+            );
         }
         if !unsaved.is_empty() {
             let reason = format!("it has uncommitted work: {}", text::list(unsaved, 5));
@@ -210,9 +214,9 @@ impl Worktrees<'_> {
             self.move_records_to_checkout(worktree)?;
             let git = Git::at(&worktree.path);
             // A removal that was cut short leaves a folder that git no longer knows.
-            if git.ask(&["rev-parse", "--git-dir"])?.is_some() {
+            if git.try_run(&["rev-parse", "--git-dir"])?.is_some() {
                 status = git.status()?;
-                let untracked = git.list(&LIST_UNTRACKED)?;
+                let untracked = git.run_for_list(&LIST_UNTRACKED)?;
                 let nested_repositories = untracked.iter().filter(|path| path.ends_with('/'));
                 for path in nested_repositories.chain(&status.dirty_submodules) {
                     move_out(worktree, path, keep_in)?;
@@ -236,7 +240,7 @@ impl Worktrees<'_> {
                 let name = record.file_name().unwrap_or_default().to_string_lossy();
                 destination.set_file_name(format!("{}-{name}", worktree.name));
             }
-            files::move_aside(&record, &destination)?;
+            files::move_without_overwriting(&record, &destination)?;
         }
         Ok(())
     }
@@ -258,7 +262,7 @@ impl Worktrees<'_> {
 
 /// Moves `path`, as git lists it, from the worktree to the same place under `keep_in`.
 fn move_out(worktree: &Worktree, path: &str, keep_in: &Path) -> Result<()> {
-    let path = git::to_os(path.trim_end_matches('/'));
-    files::move_aside(&worktree.path.join(&path), &keep_in.join(path))?;
+    let path = git::to_os_path(path.trim_end_matches('/'));
+    files::move_without_overwriting(&worktree.path.join(&path), &keep_in.join(path))?;
     Ok(())
 }

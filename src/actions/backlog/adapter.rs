@@ -26,7 +26,7 @@ pub fn run(
     env: Vec<(String, OsString)>,
 ) -> OrFail<String> {
     let launch = launch_spec(context, command, operand, env);
-    files::remove_if_present(&context.file("adapter.exit"))?;
+    files::remove_if_present(&context.step_file("adapter.exit"))?;
     let result = context
         .execute(&launch, None)
         .and_then(|finished| command_result(command, finished));
@@ -52,12 +52,12 @@ pub fn run_at_most_once(
     command: &str,
     mut env: Vec<(String, OsString)>,
 ) -> OrFail<String> {
-    let exit_code = std::fs::read_to_string(context.file("adapter.exit")).unwrap_or_default();
+    let exit_code = std::fs::read_to_string(context.step_file("adapter.exit")).unwrap_or_default();
     if exit_code.trim() == "0" {
         return mask_and_read_output(context)?.ok_or_else(too_much_output);
     }
-    if context.file("adapter.began").exists() {
-        if !context.file("adapter.repeatable").exists() {
+    if context.step_file("adapter.began").exists() {
+        if !context.step_file("adapter.repeatable").exists() {
             return Err(ActionFailure::Fail(format!(
                 "`{command}` was interrupted, and is not repeated because it may have taken effect"
             )));
@@ -77,9 +77,13 @@ fn launch_spec(
         Some(_) => format!("{} \"$@\"", command.trim_end()),
         None => command.to_owned(),
     };
-    let shell = if files::on_path("bash") { "bash" } else { "sh" };
-    let mut argv = process::shell(WRAPPER_SCRIPT);
-    argv.push(context.file("adapter").into());
+    let shell = if files::is_on_path("bash") {
+        "bash"
+    } else {
+        "sh"
+    };
+    let mut argv = process::shell_argv(WRAPPER_SCRIPT);
+    argv.push(context.step_file("adapter").into());
     argv.extend([shell, "-c", &script, shell].map(OsString::from));
     argv.extend(operand.map(OsString::from));
 
@@ -87,7 +91,7 @@ fn launch_spec(
     // The command runs in the user's checkout, where no item's work can have changed it.
     launch.folder = context.checkout.to_owned();
     launch.env.extend(env);
-    let repeatable_file = context.file("adapter.repeatable");
+    let repeatable_file = context.step_file("adapter.repeatable");
     launch
         .env
         .push(("LOOP_REPEATABLE".into(), repeatable_file.into()));
@@ -99,7 +103,7 @@ fn launch_spec(
 
 /// Masks secrets in the file of the command's output. Returns its text unless it is too large.
 fn mask_and_read_output(context: &StepContext) -> Result<Option<String>> {
-    let file = context.file("adapter.out");
+    let file = context.step_file("adapter.out");
     let mut bytes = Vec::new();
     if let Ok(opened) = std::fs::File::open(&file) {
         opened

@@ -52,7 +52,7 @@ impl ActionDefinition for BacklogChoose {
                 && !matches!(reason, Json::Null | Json::Bool(false))
             {
                 item.skip = true;
-                item.skip_reason = text::clip(&text::one_line(&json::to_text(reason)), 120);
+                item.skip_reason = text::truncate(&text::one_line(&json::to_text(reason)), 120);
             }
         }
 

@@ -53,7 +53,7 @@ impl ActionDefinition for BacklogList {
         if let Some(limit) = self.limit {
             items.truncate(limit);
         }
-        let finished = listing.finished + earlier;
+        let finished = listing.finished_count + earlier;
         let reason = format!("{} ready, {finished} finished", text::count(ready, "item"));
         let data = BacklogListData {
             items,

@@ -29,7 +29,7 @@ impl ActionDefinition for BacklogRemember {
         } else {
             ItemOutcome::Blocked
         };
-        history.add(&ItemId::new(self.id), outcome, context.run_id)?;
+        history.record(&ItemId::new(self.id), outcome, context.run_id)?;
         Ok(ActionResult::ok())
     }
 }

@@ -5,7 +5,7 @@ use crate::actions::result::{ActionFailure, OrFail};
 use crate::git;
 use crate::steps::StepContext;
 use crate::tasks::backlog::ItemId;
-use crate::tasks::backlog::{BacklogItem, History, Listing};
+use crate::tasks::backlog::{BacklogHistory, BacklogItem, BacklogListing};
 use crate::util::files;
 
 const MAX_WARNINGS: usize = 20;
@@ -15,7 +15,7 @@ pub fn read_listing(
     context: &StepContext,
     file: Option<&str>,
     section: Option<&str>,
-) -> OrFail<Listing> {
+) -> OrFail<BacklogListing> {
     let listing = match file {
         Some(file) => read_document(context, file, section)?,
         None => run_list_command(context)?,
@@ -27,23 +27,27 @@ pub fn read_listing(
     Ok(listing)
 }
 
-fn read_document(context: &StepContext, file: &str, section: Option<&str>) -> OrFail<Listing> {
+fn read_document(
+    context: &StepContext,
+    file: &str,
+    section: Option<&str>,
+) -> OrFail<BacklogListing> {
     let text = files::read_text(&context.checkout.join(file)).map_err(ActionFailure::fail_with)?;
-    Listing::from_document(&text, section.unwrap_or_default())
+    BacklogListing::from_document(&text, section.unwrap_or_default())
         .map_err(|error| ActionFailure::fail_with(error.in_context(file)))
 }
 
-fn run_list_command(context: &StepContext) -> OrFail<Listing> {
+fn run_list_command(context: &StepContext) -> OrFail<BacklogListing> {
     let Some(command) = &context.config.backlog.list else {
         let reason = "`backlog.list` is not set in .loop/config.json";
         return Err(ActionFailure::Fail(reason.into()));
     };
     let output = adapter::run(context, command, None, Vec::new())?;
-    Listing::from_json(&output).map_err(ActionFailure::Fail)
+    BacklogListing::from_json(&output).map_err(ActionFailure::Fail)
 }
 
 /// Returns the record of how earlier runs ended the source's items.
-pub fn item_history(context: &StepContext, file: Option<&str>) -> History {
+pub fn item_history(context: &StepContext, file: Option<&str>) -> BacklogHistory {
     let source = match file {
         Some(file) => {
             let path = context.checkout.join(file);
@@ -51,9 +55,9 @@ pub fn item_history(context: &StepContext, file: Option<&str>) -> History {
         }
         None => context.checkout.join(&context.config.backlog.source),
     };
-    let top = git::work_tree_of(context.checkout).unwrap_or(context.checkout);
+    let top = git::find_work_tree(context.checkout).unwrap_or(context.checkout);
     let source = source.strip_prefix(top).unwrap_or(&source);
-    History::of(
+    BacklogHistory::new(
         context.store.file("backlog.jsonl"),
         source.to_string_lossy().into_owned(),
     )

@@ -49,5 +49,5 @@ pub fn run(context: &StepContext, command: &str, variables: WriteBackVariables) 
 /// Makes a variable whose value is one short line of printable text.
 fn variable(name: &str, value: Option<String>) -> (String, OsString) {
     let line = text::one_line(&text::printable(&value.unwrap_or_default()));
-    (name.to_owned(), text::clip(&line, 1000).into())
+    (name.to_owned(), text::truncate(&line, 1000).into())
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::actions::prelude::*;
-use crate::tasks::checklist::{Checklist, Mark, Task};
+use crate::tasks::checklist::{Checklist, ChecklistTask, TaskStatus};
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::files::TextFile;
 use crate::util::text;
@@ -26,7 +26,7 @@ action_arguments! {
 action_data! {
     struct ChecklistListData {
         /// The open tasks.
-        tasks: Vec<Task>,
+        tasks: Vec<ChecklistTask>,
     }
 }
 
@@ -48,11 +48,11 @@ impl ActionDefinition for ChecklistList {
         let checklist = Checklist::parse(&source);
         let sections = self.sections.unwrap_or_default();
         let skip_sections = self.skip_sections.unwrap_or_default();
-        let tasks: Vec<Task> = checklist
-            .selected(&sections, &skip_sections)
+        let tasks: Vec<ChecklistTask> = checklist
+            .tasks_in_sections(&sections, &skip_sections)
             .map_err(ActionFailure::fail_with)?
             .into_iter()
-            .filter(|task| task.mark == Mark::Open)
+            .filter(|task| task.status == TaskStatus::Open)
             .cloned()
             .collect();
 

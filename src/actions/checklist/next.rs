@@ -7,7 +7,7 @@ use crate::actions::prelude::*;
 use crate::journal::RunEvent;
 use crate::language::definition::ValueType;
 use crate::steps::command::distinct_commands;
-use crate::tasks::checklist::{Checklist, Mark, Task};
+use crate::tasks::checklist::{Checklist, ChecklistTask, TaskStatus};
 use crate::util::files::TextFile;
 use crate::util::json::{self, JsonMap};
 
@@ -26,7 +26,7 @@ action_data! {
     struct ChecklistNextData {
         /// The first open task.
         #[serde(serialize_with = "none_as_empty_map")]
-        task: Option<Task>,
+        task: Option<ChecklistTask>,
         /// The number of open tasks.
         left: usize,
         /// The number of blocked tasks.
@@ -39,7 +39,7 @@ action_data! {
     }
 }
 
-impl FieldType for Task {
+impl FieldType for ChecklistTask {
     const VALUE_TYPE: ValueType = ValueType::Map;
     const KEYS: Option<&'static [&'static str]> =
         Some(&["id", "title", "check", "body", "sections", "line"]);
@@ -59,10 +59,15 @@ impl ActionDefinition for ChecklistNext {
         let sections = self.sections.unwrap_or_default();
         let skip_sections = self.skip_sections.unwrap_or_default();
         let tasks = checklist
-            .selected(&sections, &skip_sections)
+            .tasks_in_sections(&sections, &skip_sections)
             .map_err(Halt::Error)?;
-        let marked = |mark| tasks.iter().copied().filter(move |task| task.mark == mark);
-        let left = marked(Mark::Open).count();
+        let marked = |mark| {
+            tasks
+                .iter()
+                .copied()
+                .filter(move |task| task.status == mark)
+        };
+        let left = marked(TaskStatus::Open).count();
         context.host.record(RunEvent::Counted {
             done: tasks.len() - left,
             of: tasks.len(),
@@ -73,12 +78,12 @@ impl ActionDefinition for ChecklistNext {
         } else {
             Vec::new()
         };
-        let next = marked(Mark::Open).next();
-        let unchecked = marked(Mark::Open).find(|task| task.check.is_none());
+        let next = marked(TaskStatus::Open).next();
+        let unchecked = marked(TaskStatus::Open).find(|task| task.check.is_none());
         let data = ChecklistNextData {
             task: next.cloned(),
             left,
-            blocked: marked(Mark::Blocked).count(),
+            blocked: marked(TaskStatus::Blocked).count(),
             done_checks,
             unchecked: unchecked.map(|task| task.title.clone()),
         };
@@ -93,12 +98,15 @@ fn checks_of_done_tasks(checklist: &Checklist) -> Vec<String> {
     let checks = checklist
         .tasks
         .iter()
-        .filter(|task| task.mark == Mark::Done)
+        .filter(|task| task.status == TaskStatus::Done)
         .filter_map(|task| task.check.clone());
     distinct_commands(checks.collect())
 }
 
-fn none_as_empty_map<S: Serializer>(task: &Option<Task>, serializer: S) -> Result<S::Ok, S::Error> {
+fn none_as_empty_map<S: Serializer>(
+    task: &Option<ChecklistTask>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
     match task {
         Some(task) => task.serialize(serializer),
         None => JsonMap::new().serialize(serializer),

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::actions::prelude::*;
 use crate::config::Config;
-use crate::gates::rubric::{Rubric, Rubrics};
+use crate::gates::rubric::{Rubric, RubricSet};
 use crate::util::error::Result;
 use crate::util::json::Json;
 use crate::workspace::Workspace;
@@ -69,7 +69,7 @@ register_action!(RubricSelect);
 pub fn select_rubrics(
     workspace: &mut Workspace,
     config: &Config,
-    rubrics: &Rubrics,
+    rubrics: &RubricSet,
     names: &[String],
 ) -> Result<Json> {
     let paths = changed_paths(workspace)?;
@@ -91,7 +91,7 @@ fn changed_paths(workspace: &mut Workspace) -> Result<Vec<String>> {
 fn select(
     paths: &[String],
     config: &Config,
-    rubrics: &Rubrics,
+    rubrics: &RubricSet,
     names: &[String],
 ) -> Result<RubricSelectData> {
     let paths: Vec<&str> = paths.iter().map(String::as_str).collect();

@@ -112,7 +112,7 @@ fn run_original_tests(
         }
     }
 
-    let step_name = context.name.clone();
+    let step_name = context.step_name.clone();
     let workspace = context.workspace()?;
     changes.swap_in_originals(workspace, &step_name)?;
     // The work's own tests are put back even if this halts.
@@ -145,7 +145,7 @@ fn report_changes(
     files.sort();
     files.dedup();
 
-    let diff_file = context.file("diff");
+    let diff_file = context.step_file("diff");
     write_diff_of(context.workspace()?, &files, &diff_file)?;
     let diff = mask_and_read_diff(&diff_file)?
         .unwrap_or_else(|| format!("(too large to quote; read {})", diff_file.display()));
@@ -154,7 +154,7 @@ fn report_changes(
     let reason = format!("the work changes the tests it is measured by:\n- {findings}");
     let mut result = StepResult::new(outcome, reason);
     result.output = failure.map(|failure| failure.output).unwrap_or_default();
-    result.finding.tests_changed = files.clone();
+    result.details.tests_changed = files.clone();
     Ok(ActionResult::from(result).with_data(TestsOriginalData { files, diff }))
 }
 

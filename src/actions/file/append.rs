@@ -35,7 +35,7 @@ impl ActionDefinition for FileAppend {
     /// crash whether the line was added.
     fn perform(self, context: &mut StepContext) -> OrFail<ActionResult<Self::Data>> {
         let path = context.root.join(self.path);
-        let intent_file = context.file("append");
+        let intent_file = context.step_file("append");
         let mut contents = read_or_empty(&path)?;
         if let Some(line) = line_already_added(&intent_file, &contents)? {
             return Ok(ActionResult::ok().with_data(FileAppendData { line }));

@@ -40,7 +40,7 @@ impl ActionDefinition for FileRead {
         }
         let text = files::read_text(&file).map_err(Halt::Error)?;
         let parsed = json::parse(&text).ok();
-        let json = match parsed.filter(|value| json::depth(value) <= limits::NESTING) {
+        let json = match parsed.filter(|value| json::depth(value) <= limits::NESTING_DEPTH) {
             Some(Json::Object(map)) => map,
             _ => JsonMap::new(),
         };

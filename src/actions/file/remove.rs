@@ -22,7 +22,7 @@ impl ActionDefinition for FileRemove {
     /// performed again that the file was there.
     fn perform(self, context: &mut StepContext) -> OrFail<ActionResult<Self::Data>> {
         let path = context.root.join(self.path);
-        let copy = context.file("removed");
+        let copy = context.step_file("removed");
         if path.is_file() {
             files::write_atomic(&copy, read_or_empty(&path)?)?;
             files::remove_if_present(&path).map_err(Halt::Error)?;

@@ -45,9 +45,9 @@ impl ActionDefinition for GitBranch {
             .filter(|(tip, _)| *tip != commit.as_str())
             .map(|(_, name)| name)
             .collect();
-        let name = git::free_branch(&valid_branch_name(&self.name), 2, &taken);
+        let name = git::unused_branch_name(&valid_branch_name(&self.name), 2, &taken);
         if !git.has_branch(&name)? {
-            git.write(&["branch", "--no-track", &name, &commit])?;
+            git.run_mutation(&["branch", "--no-track", &name, &commit])?;
         }
         let verified = verified_score(&git, &commit)?;
         let result = ActionResult::ok().with_reason(&name);
@@ -64,7 +64,7 @@ register_action!(GitBranch);
 /// Returns a line for each branch, with its commit, a tab and its ref. The remote's branches are
 /// included if it can be reached.
 fn list_branches(context: &mut StepContext, git: &Git) -> OrFail<String> {
-    let local = git.read(&[
+    let local = git.run(&[
         "for-each-ref",
         "--format=%(objectname)\t%(refname)",
         "refs/heads",

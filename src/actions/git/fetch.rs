@@ -100,7 +100,9 @@ fn choose_branch(
             .map(str::to_owned);
     }
     let current = Git::at(context.checkout).head()?.branch;
-    Ok(branch.or(current).filter(|name| git::is_branch_name(name)))
+    Ok(branch
+        .or(current)
+        .filter(|name| git::is_valid_branch_name(name)))
 }
 
 fn no_such_branch(name: &str) -> ActionFailure {

@@ -35,7 +35,7 @@ impl ActionDefinition for GitLand {
     };
 
     fn perform(self, context: &mut StepContext) -> OrFail<ActionResult<Self::Data>> {
-        let step_name = context.name.clone();
+        let step_name = context.step_name.clone();
         let workspace = context.workspace()?;
         // The step may have moved the branch already, and been interrupted after that.
         if let Some(result) = workspace.commits().landed_result(&step_name)? {
@@ -48,7 +48,7 @@ impl ActionDefinition for GitLand {
             return Ok(ActionResult::fail(reason));
         };
         let parent = workspace.baseline().require_commit()?.clone();
-        let subject = text::subject(&format_commit(&git, &commit, "%s")?);
+        let subject = text::commit_subject(&format_commit(&git, &commit, "%s")?);
 
         let data = GitLandData {
             sha: commit.clone(),
@@ -57,14 +57,14 @@ impl ActionDefinition for GitLand {
         let result = StepResult {
             reason: format!("{} {subject}", commit.short()),
             work: Some(matched.next_base.clone()),
-            formerly: Some(matched.work),
+            previous_work_id: Some(matched.work),
             base: Some(commit.clone()),
             ..ActionResult::ok().with_data(data).into_step_result()
         };
         let pending = PendingCommit {
-            name: step_name,
+            step: step_name,
             commit,
-            tree: matched.next_base,
+            next_base: matched.next_base,
             result: result.clone(),
         };
         workspace.commits().land(&parent, pending, &subject)?;

@@ -25,7 +25,7 @@ impl ActionDefinition for GitPush {
         let Some(remote) = GitRemote::find(context.workspace()?.git())? else {
             return Ok(ActionResult::fail("there is no remote"));
         };
-        if !git::is_branch_name(&branch) {
+        if !git::is_valid_branch_name(&branch) {
             return Ok(ActionResult::fail(format!("`{branch}` is not a branch")));
         }
         let default = remote.default_branch(context)?;

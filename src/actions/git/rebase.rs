@@ -42,7 +42,7 @@ impl ActionDefinition for GitRebase {
     };
 
     fn perform(self, context: &mut StepContext) -> OrFail<ActionResult<Self::Data>> {
-        let step_name = context.name.clone();
+        let step_name = context.step_name.clone();
         let workspace = context.workspace()?;
         // Looking at the work brings the base up to date with HEAD.
         workspace.work()?;
@@ -51,7 +51,7 @@ impl ActionDefinition for GitRebase {
         let base = resolve_commit(&git, &self.base)?;
         let mut commit = resolve_commit(&git, &self.commit)?;
         let moved = git
-            .changes(&base, &head)?
+            .diff_trees(&base, &head)?
             .iter()
             .any(|change| !workspace.rules().is_vault(&change.path));
         if base != head {
@@ -75,8 +75,8 @@ register_action!(GitRebase);
 /// Copies the commits of `range` on top of `onto`, with their messages and authors, and returns the
 /// last copy. The action fails on a conflict.
 fn replay(context: &mut StepContext, git: &Git, range: &str, onto: CommitId) -> OrFail<CommitId> {
-    let originals = git.read(&["rev-list", "--reverse", "--first-parent", range, "--"])?;
-    let git_config = git.settings(&[])?;
+    let originals = git.run(&["rev-list", "--reverse", "--first-parent", range, "--"])?;
+    let git_config = git.list_config(&[])?;
     let mut tip = onto;
     for original in originals.lines().map(CommitId::new) {
         let tree = match context.workspace()?.transfer().replay(&original, &tip)? {
@@ -84,7 +84,7 @@ fn replay(context: &mut StepContext, git: &Git, range: &str, onto: CommitId) -> 
             ReplayOutcome::Rejected(reason) => return Err(ActionFailure::Fail(reason)),
         };
         let message = format!("{}\n", format_commit(git, &original, "%B")?.trim_end());
-        files::write(&context.file("message"), message)?;
+        files::write(&context.step_file("message"), message)?;
         let author = author_env(git, &original)?;
         tip = create_commit(context, &git_config, &tip, &tree, author)?;
     }
@@ -95,6 +95,6 @@ fn replay(context: &mut StepContext, git: &Git, range: &str, onto: CommitId) -> 
 fn author_env(git: &Git, commit: &CommitId) -> Result<Vec<(String, OsString)>> {
     let author = format_commit(git, commit, "%an%n%ae%n%ad")?;
     let names = ["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE"].map(String::from);
-    let values = author.lines().map(|value| git::to_os(value).into());
+    let values = author.lines().map(|value| git::to_os_path(value).into());
     Ok(names.into_iter().zip(values).collect())
 }

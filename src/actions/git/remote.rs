@@ -21,7 +21,7 @@ pub struct GitRemote {
 impl GitRemote {
     /// Returns `origin`, or else the first remote there is.
     pub fn find(git: &Git) -> Result<Option<Self>> {
-        let names = git.read(&["remote"])?;
+        let names = git.run(&["remote"])?;
         let origin = names.lines().find(|name| *name == "origin");
         let name = origin.or(names.lines().next());
         Ok(name.map(|name| Self { name: name.into() }))

@@ -20,7 +20,8 @@ impl ActionDefinition for Sleep {
 
     fn perform(self, context: &mut StepContext) -> OrFail<ActionResult<Self::Data>> {
         let HumanDuration(duration) = self.r#for;
-        let has_finished = process::nap(duration, || context.host.check_for_stop().is_err());
+        let has_finished =
+            process::sleep_interruptibly(duration, || context.host.check_for_stop().is_err());
         if !has_finished {
             context.host.check_for_stop()?;
         }

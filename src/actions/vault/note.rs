@@ -45,7 +45,7 @@ impl ActionDefinition for VaultNote {
             body: sanitize(&self.body),
             is_verified,
             sources: self.sources.unwrap_or_default(),
-            into: self.into,
+            target_note: self.into,
             related: self.related.unwrap_or_default(),
         };
         let slug = apply_edit(context, VaultEdit::Note(lesson))?.unwrap_or_default();

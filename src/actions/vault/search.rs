@@ -46,7 +46,7 @@ impl ActionDefinition for VaultSearch {
     };
 
     fn perform(self, context: &mut StepContext) -> OrFail<ActionResult<Self::Data>> {
-        let Some(vault) = Vault::of(context.vault_home) else {
+        let Some(vault) = Vault::find(context.vault_home) else {
             return Ok(ActionResult::skipped().with_reason("there is no vault"));
         };
         let hits = vault.search(&self.query, self.limit.unwrap_or(DEFAULT_LIMIT));

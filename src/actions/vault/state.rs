@@ -4,24 +4,24 @@ use super::editing::{apply_edit, sanitize};
 use crate::actions::fields::{FieldType, FromArgument, parse_choice};
 use crate::actions::prelude::*;
 use crate::language::definition::ValueType;
-use crate::memory::{Section, VaultEdit};
+use crate::memory::{HandoffSection, VaultEdit};
 use crate::util::error::Result;
 use crate::util::json::Json;
 
 action_arguments! {
     struct VaultState {
-        section: Section,
+        section: HandoffSection,
         key: String,
         /// The new text of the line. Empty text removes the line.
         text: String,
     }
 }
 
-impl FieldType for Section {
+impl FieldType for HandoffSection {
     const VALUE_TYPE: ValueType = ValueType::String;
 }
 
-impl FromArgument for Section {
+impl FromArgument for HandoffSection {
     fn from_argument(name: &str, value: &Json) -> Result<Self> {
         parse_choice(name, value, "working, next, questions or decisions")
     }

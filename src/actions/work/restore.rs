@@ -33,7 +33,7 @@ impl ActionDefinition for WorkRestore {
     };
 
     fn perform(self, context: &mut StepContext) -> OrFail<ActionResult<Self::Data>> {
-        let step_name = context.name.clone();
+        let step_name = context.step_name.clone();
         let workspace = context.workspace()?;
         let tree = match &self.tree {
             Some(tree) => parse_tree_id(tree).map_err(Halt::Error)?,

@@ -25,7 +25,7 @@ impl ActionDefinition for WorkSave {
     };
 
     fn perform(self, context: &mut StepContext) -> OrFail<ActionResult<Self::Data>> {
-        let step_name = context.name.clone();
+        let step_name = context.step_name.clone();
         let workspace = context.workspace()?;
         let tree = workspace.work()?.tree;
         let saved_as = workspace.restorer().save(&step_name)?;

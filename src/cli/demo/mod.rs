@@ -7,7 +7,7 @@ use clap::Args;
 use super::exit::Exit;
 use super::{init, run};
 use crate::git::Git;
-use crate::language::definition::Library;
+use crate::language::definition::WorkflowLibrary;
 use crate::run::Project;
 use crate::util::error::{Error, ErrorKind, IoContext, Result};
 use crate::util::files;
@@ -21,7 +21,7 @@ const FILES: [(&str, &str); 6] = [
     (".loop/stand-in.sh", include_str!("stand-in.sh")),
     (".loop/rubrics/code.md", include_str!("rubric.md")),
     (".loop/config.json", include_str!("config.json")),
-    (".loop/.gitignore", init::IGNORED),
+    (".loop/.gitignore", init::GITIGNORE_TEXT),
 ];
 /// These keep the user's own identity, signing and hooks out of the scratch repository.
 const GIT_CONFIG: [(&str, &str); 5] = [
@@ -50,18 +50,23 @@ impl DemoCommand {
         let folder = folder.canonicalize().cannot("read", &folder)?;
         let git = create_repository(&folder)?;
 
-        view::err(format!("A scratch repository is in {}.", folder.display()));
-        view::err(
+        view::eprint(format!("A scratch repository is in {}.", folder.display()));
+        view::eprint(
             "The engine, git and the tests are real. \
              The agent is a scripted stand-in (.loop/stand-in.sh), not a model.",
         );
-        view::err(format!("\n$ loopcraft run task \"{TASK}\""));
+        view::eprint(format!("\n$ loopcraft run task \"{TASK}\""));
         let mut words = vec![TASK.to_owned()];
         if self.json {
             words.push("--json".into());
         }
         let project = Project::around(&folder)?;
-        let exit = run::run_workflow(project, &Library::of(&folder), "builtin:task.yaml", words)?;
+        let exit = run::run_workflow(
+            project,
+            &WorkflowLibrary::for_project(&folder),
+            "builtin:task.yaml",
+            words,
+        )?;
         if !self.json && exit == Exit::Done {
             print_commit_and_next_step(&git, &folder)?;
         }
@@ -75,7 +80,7 @@ fn empty_folder(named: Option<PathBuf>) -> Result<PathBuf> {
         let temporary = tempfile::Builder::new().prefix("loopcraft-demo-").tempdir();
         return Ok(temporary.cannot("create", "a temporary folder")?.keep());
     };
-    if !files::entries(&folder).is_empty() {
+    if !files::list_folder(&folder).is_empty() {
         let message = format!("{} is not empty", folder.display());
         return Err(Error::new(ErrorKind::Usage, message).hint("Name a new folder, or none."));
     }
@@ -84,21 +89,21 @@ fn empty_folder(named: Option<PathBuf>) -> Result<PathBuf> {
 
 fn create_repository(folder: &Path) -> Result<Git> {
     let git = Git::at(folder);
-    git.write(&["init", "--quiet", "--template=", "--initial-branch=main"])?;
+    git.run_mutation(&["init", "--quiet", "--template=", "--initial-branch=main"])?;
     for (key, value) in GIT_CONFIG {
-        git.write(&["config", key, value])?;
+        git.run_mutation(&["config", key, value])?;
     }
-    git.write(&["add", "--all", "--force"])?;
-    git.write(&["commit", "--quiet", "--message", "Add signup"])?;
+    git.run_mutation(&["add", "--all", "--force"])?;
+    git.run_mutation(&["commit", "--quiet", "--message", "Add signup"])?;
     Ok(git)
 }
 
 fn print_commit_and_next_step(git: &Git, folder: &Path) -> Result<()> {
-    let commit = git.read(&["show", "--stat", "--no-color", "--no-show-signature"])?;
-    view::out(format!("\n$ git show --stat\n{commit}"));
+    let commit = git.run(&["show", "--stat", "--no-color", "--no-show-signature"])?;
+    view::print(format!("\n$ git show --stat\n{commit}"));
     let folder = folder.to_string_lossy();
     let quoted_folder = shlex::try_quote(&folder).unwrap_or_default();
-    view::out(format!(
+    view::print(format!(
         "\nThe agent was a scripted stand-in. To see each prompt and verdict:\n  \
          cd {quoted_folder} && loopcraft report"
     ));

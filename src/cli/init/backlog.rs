@@ -158,7 +158,8 @@ impl BacklogSetup {
         };
         let mut steps = Vec::from_iter(tracker.setup_step.map(str::to_owned));
         if let Some(create_labels) = tracker.create_labels {
-            let were_created = self.labels && create_labels().inspect_err(view::problem).is_ok();
+            let were_created =
+                self.labels && create_labels().inspect_err(view::print_error).is_ok();
             if !were_created {
                 let name = tracker.name;
                 steps.push(format!(
@@ -226,6 +227,6 @@ fn backlog_document(root: &Path) -> &'static str {
 }
 
 fn has_remote(root: &Path) -> bool {
-    let remotes = Git::at(root).ask(&["remote"]);
+    let remotes = Git::at(root).try_run(&["remote"]);
     matches!(remotes, Ok(Some(names)) if !names.is_empty())
 }

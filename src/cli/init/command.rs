@@ -19,7 +19,7 @@ use crate::util::json::JsonMap;
 use crate::{memory, process, view};
 
 /// The text of `.loop/.gitignore`.
-pub const IGNORED: &str = "journal/\nstate/\nmemory/.obsidian/workspace.json\n";
+pub const GITIGNORE_TEXT: &str = "journal/\nstate/\nmemory/.obsidian/workspace.json\n";
 
 #[derive(Args)]
 pub struct Init {
@@ -71,7 +71,7 @@ impl Init {
             wanted.push(InitialFile::new(script.path(), script.text()));
         }
         wanted.extend(vault_files());
-        wanted.push(InitialFile::new(".loop/.gitignore", IGNORED));
+        wanted.push(InitialFile::new(".loop/.gitignore", GITIGNORE_TEXT));
 
         let (kept, created): (Vec<_>, Vec<_>) = wanted
             .into_iter()
@@ -82,7 +82,7 @@ impl Init {
         std::fs::create_dir_all(&notes).cannot("create", &notes)?;
 
         if self.json {
-            view::out_json(&json!({
+            view::print_json(&json!({
                 "root": root,
                 "created": paths_of(&created),
                 "kept": paths_of(&kept),
@@ -96,9 +96,9 @@ impl Init {
             if existing_config.is_some() {
                 steps.insert_str(0, "paste those keys into the config; ");
             }
-            view::out(format!("backlog: {steps}; then `loopcraft run backlog`"));
+            view::print(format!("backlog: {steps}; then `loopcraft run backlog`"));
         }
-        view::out("next:    loopcraft run task \"what you want done\"");
+        view::print("next:    loopcraft run task \"what you want done\"");
         Ok(Exit::Done)
     }
 
@@ -114,7 +114,7 @@ impl Init {
             "Add"
         };
         let keys = json!(self.backlog.config_keys(root));
-        view::err(format!(
+        view::eprint(format!(
             "{CONFIG_FILE} is left as it is. {instruction} these keys:\n{keys:#}"
         ));
     }
@@ -163,7 +163,7 @@ fn no_terminal_error(proposed_gates: &[String]) -> Error {
 
 /// Returns the proposed gates that the user accepts, followed by those that the user adds.
 fn ask_for_gates(proposed: Vec<String>) -> Result<Vec<String>> {
-    view::err("Gates are commands that must pass before anything is committed.");
+    view::eprint("Gates are commands that must pass before anything is committed.");
     let mut gates = Vec::new();
     for gate in proposed {
         let answer = ask(&format!("Use `{gate}`? [Y/n]"))?;
@@ -198,10 +198,10 @@ fn config_text(commands: &ProposedCommands, backlog_keys: JsonMap) -> String {
 
 fn vault_files() -> [InitialFile; 3] {
     let today = jiff::ZonedDateTime::now().date().to_string();
-    [memory::INDEX, memory::STATE, memory::LEDGER].map(|name| {
+    [memory::INDEX_FILE, memory::STATE_FILE, memory::LEDGER_FILE].map(|name| {
         InitialFile::new(
             format!("{VAULT_FOLDER}/{name}"),
-            memory::blank(name, &today),
+            memory::initial_contents(name, &today),
         )
     })
 }
@@ -225,11 +225,11 @@ fn paths_of(files: &[InitialFile]) -> Vec<&str> {
 
 fn print_created(root: &Path, created: &[InitialFile]) {
     for file in created {
-        let path = view::near(&root.join(&file.path).to_string_lossy());
-        view::out(format!("created {path}"));
+        let path = view::relative_path(&root.join(&file.path).to_string_lossy());
+        view::print(format!("created {path}"));
     }
     if created.is_empty() {
-        view::out(format!(
+        view::print(format!(
             "{} is already set up; nothing was changed",
             root.join(".loop").display()
         ));
@@ -238,11 +238,11 @@ fn print_created(root: &Path, created: &[InitialFile]) {
 
 fn print_gates(gates: &[String]) {
     if gates.is_empty() {
-        view::out(format!(
+        view::print(format!(
             "gates:   none, so only the judge checks the work; \
              add your test command to \"gates\" in {CONFIG_FILE}"
         ));
     } else {
-        view::out(format!("gates:   {}", gates.join("\n         ")));
+        view::print(format!("gates:   {}", gates.join("\n         ")));
     }
 }

@@ -67,7 +67,7 @@ impl ProjectFolder<'_> {
     }
 
     fn names_with_extension(&self, extensions: &[&str]) -> Vec<String> {
-        files::entries(self.0)
+        files::list_folder(self.0)
             .into_iter()
             .filter(|path| extensions.iter().any(|wanted| has_extension(path, wanted)))
             .filter_map(|path| Some(path.file_name()?.to_str()?.to_owned()))

@@ -8,7 +8,7 @@ use crate::view;
 
 /// Asks for one line. Fails if the input ends or a signal arrives, which cancels `init`.
 pub(super) fn ask(question: &str) -> Result<String> {
-    prompt::line(question)
+    prompt::ask_line(question)
         .ok_or_else(|| Error::new(ErrorKind::Usage, "cancelled; nothing was written"))
 }
 
@@ -23,6 +23,6 @@ pub(super) fn ask_for_choice<T: ValueEnum>(question: &str) -> Result<Option<T>> 
         if let Ok(choice) = T::from_str(&answer, ignore_case) {
             return Ok(Some(choice));
         }
-        view::err("Type one of those, or just Enter.");
+        view::eprint("Type one of those, or just Enter.");
     }
 }

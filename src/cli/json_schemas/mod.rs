@@ -13,4 +13,4 @@ mod tests;
 #[cfg(test)]
 mod workflow;
 
-pub use name::Name;
+pub use name::SchemaName;

@@ -3,7 +3,7 @@
 /// One of the files in `schemas/`.
 #[derive(Clone, Copy, clap::ValueEnum, strum::Display, strum::VariantArray)]
 #[strum(serialize_all = "lowercase")]
-pub enum Name {
+pub enum SchemaName {
     Workflow,
     Test,
     Config,
@@ -12,7 +12,7 @@ pub enum Name {
     Event,
 }
 
-impl Name {
+impl SchemaName {
     /// Returns the contents of the file, which are built into the program.
     pub fn text(self) -> &'static str {
         match self {

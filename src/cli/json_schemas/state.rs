@@ -72,7 +72,8 @@ fn rule_for_action(action: Action) -> Json {
     let mut required_arguments = Vec::new();
     for argument in action.signature().arguments {
         let mut schema = value_of(argument.value_type);
-        schema["description"] = format!("For `{action}`: {}.", argument.value_type.noun()).into();
+        schema["description"] =
+            format!("For `{action}`: {}.", argument.value_type.description()).into();
         with["properties"][argument.name] = schema;
         if argument.is_required {
             required_arguments.push(argument.name);

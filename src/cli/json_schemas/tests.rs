@@ -10,7 +10,7 @@ use schemars::generate::SchemaSettings;
 use serde_json::json;
 use strum::{VariantArray, VariantNames};
 
-use super::name::Name;
+use super::name::SchemaName;
 use super::{state, workflow};
 use crate::language::definition::{self, Action, DiagnosticCode, StateKindName};
 use crate::util::json::{Json, JsonMap};
@@ -66,14 +66,14 @@ fn unwrap_descriptions(schema: &mut Json) {
     });
 }
 
-fn generated(name: Name) -> Json {
+fn generated(name: SchemaName) -> Json {
     let mut schema = match name {
-        Name::Workflow => workflow::schema(),
-        Name::Test => derived::<crate::simulate::Cases>(),
-        Name::Config => allow_comment_keys(derived::<crate::config::Config>()),
-        Name::Verdict => derived::<crate::steps::verdict::Verdict>(),
-        Name::Item => derived::<crate::tasks::backlog::BacklogItem>(),
-        Name::Event => derived::<crate::journal::JournalRecord>(),
+        SchemaName::Workflow => workflow::schema(),
+        SchemaName::Test => derived::<crate::simulate::TestFile>(),
+        SchemaName::Config => allow_comment_keys(derived::<crate::config::Config>()),
+        SchemaName::Verdict => derived::<crate::steps::verdict::Verdict>(),
+        SchemaName::Item => derived::<crate::tasks::backlog::BacklogItem>(),
+        SchemaName::Event => derived::<crate::journal::JournalRecord>(),
     };
     unwrap_descriptions(&mut schema);
     let mut file = JsonMap::new();
@@ -88,7 +88,7 @@ fn generated(name: Name) -> Json {
 
 #[test]
 fn the_schema_files_are_what_the_code_says() {
-    for name in Name::VARIANTS {
+    for name in SchemaName::VARIANTS {
         let text = format!("{:#}\n", generated(*name));
         let file = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("schemas/{name}.json"));
         if std::env::var_os("UPDATE_SCHEMAS").is_some() {
@@ -104,9 +104,9 @@ fn the_schema_files_are_what_the_code_says() {
 
 #[test]
 fn the_schemas_describe_every_key() {
-    for name in Name::VARIANTS {
+    for name in SchemaName::VARIANTS {
         // The event schema describes each event as a whole.
-        if matches!(name, Name::Event) {
+        if matches!(name, SchemaName::Event) {
             continue;
         }
         visit_objects(&mut generated(*name), &mut |object| {
@@ -125,7 +125,7 @@ fn the_schemas_describe_every_key() {
 
 #[test]
 fn the_event_schema_describes_every_event() {
-    visit_objects(&mut generated(Name::Event), &mut |object| {
+    visit_objects(&mut generated(SchemaName::Event), &mut |object| {
         if let Some(properties) = object.get("properties")
             && let Some(event) = properties.get("event")
         {

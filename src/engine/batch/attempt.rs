@@ -54,7 +54,7 @@ impl ItemAttempt {
             "outputs": run.outputs(),
             "base": work.base.as_deref().unwrap_or_default(),
             "commit": work.commit.as_deref().unwrap_or_default(),
-            "saved": work.saved.as_deref().unwrap_or_default(),
+            "saved": work.saved_ref.as_deref().unwrap_or_default(),
         });
         inputs.as_object().cloned().unwrap_or_default()
     }

@@ -47,8 +47,8 @@ impl ChildRun<'_> {
     /// Reads the child's journal. Returns `None` if it has not started.
     pub fn read(&self) -> Result<Option<RunSnapshot>> {
         let folder = self.folder();
-        if folder.engine().is_some() {
-            process::nap(ORPHAN_EXIT_TIMEOUT, || folder.engine().is_none());
+        if folder.engine_pid().is_some() {
+            process::sleep_interruptibly(ORPHAN_EXIT_TIMEOUT, || folder.engine_pid().is_none());
         }
         let Some((run, _)) = journal::load::<RunSnapshot>(&folder)? else {
             return Ok(None);

@@ -88,7 +88,7 @@ fn resolve_base(engine: &Engine, from: &str) -> Result<CommitId> {
         "--end-of-options",
         &commit,
     ];
-    match Git::at(&engine.start.workdir).ask(&arguments)? {
+    match Git::at(&engine.start.workdir).try_run(&arguments)? {
         Some(id) => Ok(CommitId::new(id)),
         None => {
             let message = format!("an item cannot start from `{from}`, which is not a commit");
@@ -124,7 +124,7 @@ pub fn halt_of(number: usize, run: RunSnapshot) -> Halt {
         },
         RunStatus::Paused if choices.is_empty() => Halt::Pause(error(&reason)),
         RunStatus::Paused => Halt::Decide {
-            problem: error(&reason),
+            error: error(&reason),
             choices,
         },
         _ => Halt::Pause(error("its engine has gone")),

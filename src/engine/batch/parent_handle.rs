@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::agents::Usage;
+use crate::agents::AgentUsage;
 use crate::engine::budget::BudgetGuard;
 use crate::engine::executor::{ParentHandle, StopRequest};
 use crate::engine::recorder::{Observer, RecordSource};
@@ -24,7 +24,7 @@ impl ParentHandle for BatchHandle<'_> {
     fn show(&self, source: RecordSource, record: &JournalRecord) {
         if let Event::Run(RunEvent::Notice {
             text,
-            lasting: true,
+            is_warning: true,
         }) = &record.event
             && source.item.is_none()
         {
@@ -32,7 +32,7 @@ impl ParentHandle for BatchHandle<'_> {
             // This copy is for the run's summary. The warning is in the item's journal anyway.
             let _ = self.budget.top.record_silently(RunEvent::Notice {
                 text,
-                lasting: true,
+                is_warning: true,
             });
         }
         let item = self.item.join(source.item);
@@ -61,7 +61,7 @@ impl ParentHandle for BatchHandle<'_> {
         budget.cost.is_some() || budget.tokens.is_some() || budget.agent_calls.is_some()
     }
 
-    fn record_usage(&self, inner: Option<&ItemPath>, usage: Usage) -> Result<()> {
+    fn record_usage(&self, inner: Option<&ItemPath>, usage: AgentUsage) -> Result<()> {
         self.budget
             .record_usage(Some(&self.item.join(inner)), usage)
     }

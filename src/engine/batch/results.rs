@@ -78,7 +78,7 @@ impl BatchResults {
             let reason = format!("{} of {} done", self.done, text::count(total, "item"));
             StepResult::new(outcome, reason)
         });
-        result.kept = self.kept_paths;
+        result.child_globs = self.kept_paths;
         result.with_data(json!({"items": Vec::from_iter(self.entries.into_values())}))
     }
 }
@@ -91,10 +91,7 @@ fn append_without_repeats(globs: &mut Vec<String>, more: Vec<String>) {
 
 fn error_of(run: &RunSnapshot) -> StepResult {
     StepResult {
-        error_kind: run
-            .machine
-            .conclusion()
-            .and_then(|result| result.error_kind),
+        error_kind: run.machine.result().and_then(|result| result.error_kind),
         ..StepResult::new(Outcome::Error, &run.reason)
     }
 }
@@ -104,7 +101,12 @@ fn entry(finished: &FinishedAttempt, ending: Ending, batch: &Batch) -> Json {
     let mut entry = json!({"item": run.start.item, "ending": ending, "outputs": run.outputs()});
     if batch.parallel.is_some() {
         entry["commit"] = run.item_result.commit.as_deref().unwrap_or_default().into();
-        entry["saved"] = run.item_result.saved.as_deref().unwrap_or_default().into();
+        entry["saved"] = run
+            .item_result
+            .saved_ref
+            .as_deref()
+            .unwrap_or_default()
+            .into();
     }
     if let Some(then) = &finished.then {
         entry["then"] = then.outputs().into();
@@ -131,7 +133,7 @@ mod tests {
             workflow: "item.yaml".into(),
             items: vec![item; count],
             stop_after: None,
-            errors_routed: false,
+            is_error_routed: false,
             parallel: None,
             from: None,
             then: None,

@@ -20,7 +20,7 @@ use crate::engine::setup::{now, session_cannot_run_in_parallel};
 use crate::engine::work_tree::WorkTree;
 use crate::journal::{RunEvent, RunFolder};
 use crate::language::definition::{EachOptions, Ending};
-use crate::machine::{Batch, Job, StepResult, WorkflowResult, bind_reported};
+use crate::machine::{Batch, Job, StepResult, WorkflowResult, bind_inputs_with_reported};
 use crate::run::RunSnapshot;
 use crate::steps::{Halt, OrHalt};
 use crate::util::change_counter::ChangeGuard;
@@ -51,7 +51,7 @@ impl BatchRunner<'_> {
                 return Err(session_cannot_run_in_parallel().into());
             }
             Some(width) => {
-                let _delegation = self.engine.supervisor.delegate();
+                let _delegation = self.engine.supervisor.suspend_adoption();
                 let was_shared = self.share_vault(true);
                 let result = self.run_in_parallel(&mut schedule, width as usize);
                 self.share_vault(was_shared);
@@ -67,7 +67,7 @@ impl BatchRunner<'_> {
     /// Says whether items write to this work tree's vault, and returns whether they did before.
     fn share_vault(&mut self, is_shared: bool) -> bool {
         match &mut self.work_tree.workspace {
-            Some(workspace) => workspace.share_vault(is_shared),
+            Some(workspace) => workspace.set_vault_shared(is_shared),
             None => false,
         }
     }
@@ -217,7 +217,7 @@ impl BatchRunner<'_> {
         let result = &run.item_result;
         if has_just_ended
             && schedule.batch.then.is_none()
-            && let Some(work) = result.saved.as_deref().or(result.commit.as_deref())
+            && let Some(work) = result.saved_ref.as_deref().or(result.commit.as_deref())
         {
             self.engine.top.warn(format!(
                 "no `then` takes the work of item {}, so it is only in {work}",
@@ -246,7 +246,13 @@ impl BatchRunner<'_> {
         given.extend(id.as_then_inputs(run));
         given.insert("earlier".into(), earlier_outputs.into());
         let context = Arc::new(then.context(&schedule.context, self.work_tree.base_commit()));
-        let inputs = bind_reported(workflow, &context, &given, &EachOptions::REPORTED, &now())?;
+        let inputs = bind_inputs_with_reported(
+            workflow,
+            &context,
+            &given,
+            &EachOptions::THEN_INPUTS,
+            &now(),
+        )?;
         // A `then` is part of its item, so the batch notifies the user for both.
         self.run_in_place(schedule, then, &inputs, false)
     }

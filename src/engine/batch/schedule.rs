@@ -6,7 +6,7 @@ use super::attempt::{FinishedAttempt, ItemAttempt};
 use super::child_run::ChildRun;
 use super::results::BatchResults;
 use crate::engine::active_run::ActiveRun;
-use crate::journal::FOLLOW_UP;
+use crate::journal::THEN_SUFFIX;
 use crate::machine::{Batch, BatchItem, InheritedOptions, Job, RunContext, StepResult};
 use crate::run::RunSnapshot;
 use crate::util::error::Result;
@@ -34,9 +34,9 @@ impl<'a> Schedule<'a> {
     /// Reads from the children's journals how far earlier engines came.
     pub fn load(parent: &'a ActiveRun<'a>, job: &Job, batch: &'a Batch) -> Result<Self> {
         let context = RunContext {
-            errors_routed: batch.errors_routed,
-            terms: InheritedOptions {
-                limits: job.limits,
+            is_error_routed: batch.is_error_routed,
+            inherited_options: InheritedOptions {
+                timeouts: job.timeouts,
                 env: job.env.clone(),
                 once: job.once,
             },
@@ -117,7 +117,7 @@ impl<'a> Schedule<'a> {
     /// Returns the `then` run that follows the attempt, if the batch has a `then`.
     pub fn then_of(&self, id: ItemAttempt) -> Option<ChildRun<'a>> {
         Some(ChildRun {
-            name: format!("{}{FOLLOW_UP}", id.name()),
+            name: format!("{}{THEN_SUFFIX}", id.name()),
             workflow: self.batch.then.as_ref()?,
             ..self.child(id)
         })

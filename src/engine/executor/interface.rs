@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::protocol::ItemSpec;
-use crate::agents::Usage;
+use crate::agents::AgentUsage;
 use crate::engine::recorder::RecordSource;
 use crate::journal::{JournalRecord, RunFolder};
 use crate::util::error::Result;
@@ -56,7 +56,7 @@ pub trait ParentHandle: Sync {
     #[cfg(feature = "temporal")]
     fn has_budget(&self) -> bool;
 
-    fn record_usage(&self, inner: Option<&ItemPath>, usage: Usage) -> Result<()>;
+    fn record_usage(&self, inner: Option<&ItemPath>, usage: AgentUsage) -> Result<()>;
 
     /// On a fleet worker, pushes the item's journal and files so that another worker can take over.
     fn push_progress(&self) -> Result<()> {

@@ -48,7 +48,7 @@ impl ItemExecutor for LocalExecutor {
         parent: &dyn ParentHandle,
     ) -> Result<()> {
         // An error that an earlier engine left must not be taken for this one's.
-        folder.engine_error();
+        folder.take_engine_error();
         let arguments = [ITEM_COMMAND.into(), folder.path().into()];
         let mut engine = process::start_self_piped(&arguments, &folder.engine_log())
             .cannot("start", "an item's engine")?;
@@ -59,7 +59,7 @@ impl ItemExecutor for LocalExecutor {
         let exit = engine.wait().cannot("wait for", "an item's engine")?;
         if !exit.success() {
             let killed = || Error::new(ErrorKind::Signal, "its engine was killed");
-            return Err(folder.engine_error().unwrap_or_else(killed));
+            return Err(folder.take_engine_error().unwrap_or_else(killed));
         }
         relayed
     }

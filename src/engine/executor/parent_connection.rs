@@ -5,7 +5,7 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::protocol::{ItemMessage, ItemSpec, ParentMessage, send};
-use crate::agents::Usage;
+use crate::agents::AgentUsage;
 use crate::engine::recorder::RecordSource;
 use crate::journal::JournalRecord;
 use crate::process;
@@ -61,7 +61,7 @@ impl ParentConnection {
         self.ask(&ItemMessage::PushProgress)
     }
 
-    pub fn report_usage(&self, inner: Option<&ItemPath>, usage: Usage) {
+    pub fn report_usage(&self, inner: Option<&ItemPath>, usage: AgentUsage) {
         tell_parent(&ItemMessage::Usage {
             inner: inner.cloned(),
             usage,
@@ -94,5 +94,5 @@ fn read_messages(answers: &Sender<Result<()>>, was_told_to_pause: &AtomicBool) {
             Ok(ParentMessage::Pause) | Err(_) => was_told_to_pause.store(true, Ordering::Relaxed),
         }
     }
-    process::interrupt();
+    process::request_termination();
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::agents::Usage;
+use crate::agents::AgentUsage;
 use crate::engine::resume_options::ResumeOptions;
 use crate::engine::setup::PinnedFiles;
 use crate::journal::{JournalRecord, WorkerLocation};
@@ -57,7 +57,7 @@ pub(super) enum ItemMessage {
     PushProgress,
     Usage {
         inner: Option<ItemPath>,
-        usage: Usage,
+        usage: AgentUsage,
     },
 }
 

@@ -105,7 +105,11 @@ impl<'a> PinComparison<'a> {
         };
         is_edited
             || has_other_dependency
-            || self.have_templates_changed(checked, &old_state.values(), &state.values())
+            || self.have_templates_changed(
+                checked,
+                &old_state.template_values(),
+                &state.template_values(),
+            )
             || self.has_inherited_env_changed(checked)
     }
 
@@ -196,7 +200,7 @@ impl<'a> PinComparison<'a> {
         self.workflows_under(caller, call)
             .into_iter()
             .any(|callee| {
-                let values = texts_of(&callee.workflow.values());
+                let values = texts_of(&callee.workflow.template_values());
                 let guards = callee.workflow.states.iter().flat_map(State::guards);
                 let sources = values
                     .into_iter()
@@ -233,13 +237,18 @@ impl<'a> PinComparison<'a> {
         state: &State,
     ) -> Vec<&'a CheckedWorkflow> {
         let mut found: Vec<&CheckedWorkflow> = Vec::new();
-        let calls = state.kind.calls().into_iter();
+        let calls = state.kind.called_workflows().into_iter();
         let mut pending: Vec<_> = calls.map(|name| (caller, name)).collect();
         while let Some((caller, reference)) = pending.pop() {
             let callee = self.new.callee(caller, &reference.value).as_ref();
             if found.iter().all(|known| known.key != callee.key) {
                 found.push(callee);
-                pending.extend(callee.workflow.calls().map(|name| (callee, name)));
+                pending.extend(
+                    callee
+                        .workflow
+                        .called_workflows()
+                        .map(|name| (callee, name)),
+                );
             }
         }
         found
@@ -266,7 +275,7 @@ mod tests {
     use std::collections::BTreeMap;
 
     use super::*;
-    use crate::language::definition::Bundle;
+    use crate::language::definition::SourceBundle;
 
     const NOTHING: [&str; 0] = [];
     const OTHER_GATES: &str = r#"{"gates": ["false"]}"#;
@@ -280,9 +289,9 @@ mod tests {
 
     /// Pins a workflow with the default config. Every file can call or include each of `files`.
     fn pin(workflow: &str, files: &[(&str, &str)]) -> PinnedFiles {
-        let mut bundle = Bundle {
+        let mut bundle = SourceBundle {
             root: "w.yaml".into(),
-            ..Bundle::default()
+            ..SourceBundle::default()
         };
         let links: BTreeMap<String, String> = files
             .iter()

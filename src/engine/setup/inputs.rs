@@ -4,10 +4,9 @@ use std::sync::Arc;
 
 use super::context::now;
 use super::pin::config_text;
-use crate::language::parse_config;
-
 use crate::language::check::{CheckedWorkflow, Program};
 use crate::language::definition::{self, NodeValue, Workflow};
+use crate::language::parse_config;
 use crate::machine::{RunContext, WorkflowSettings};
 use crate::run::Project;
 use crate::util::error::{Error, ErrorKind, Result};
@@ -56,7 +55,7 @@ fn settings_so_far<'a>(
     for input in &root.workflow.inputs {
         let name = &input.name.value;
         let settings = WorkflowSettings::new(root, context, &known, now);
-        if let Ok(value) = settings.bind(input, given.get(name)) {
+        if let Ok(value) = settings.bind_input(input, given.get(name)) {
             known.insert(name.clone(), value);
         }
     }

@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 
 use super::overrides::Overrides;
 use crate::config::{CONFIG_FILE, Config, RUBRICS_FOLDER};
-use crate::gates::rubric::Rubrics;
+use crate::gates::rubric::RubricSet;
 use crate::journal::{self, RunFolder};
 use crate::language::check::{self, CheckReport, Program};
-use crate::language::definition::{self, Bundle, Severity, Sources};
+use crate::language::definition::{self, Severity, SourceBundle, WorkflowSource};
 use crate::language::parse_config;
 use crate::util::error::{Error, ErrorKind, IoContext, Result};
 use crate::util::files;
@@ -23,7 +23,7 @@ use crate::util::files;
 /// number, and the journal says which number applies.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct PinnedFiles {
-    pub bundle: Bundle,
+    pub bundle: SourceBundle,
     pub config: String,
     /// The text of each rubric, by name.
     pub rubrics: BTreeMap<String, String>,
@@ -34,7 +34,7 @@ pub struct PinnedFiles {
 pub struct ParsedPin {
     pub program: Program,
     pub config: Config,
-    pub rubrics: Rubrics,
+    pub rubrics: RubricSet,
     pub overrides: Overrides,
 }
 
@@ -45,7 +45,7 @@ pub(super) fn config_text(project: &Path) -> Result<String> {
 }
 
 /// Loads and checks the workflow whose key is `root`, with all that it calls and includes.
-pub fn compile(root: &str, sources: &dyn Sources) -> Result<CheckReport> {
+pub fn compile(root: &str, sources: &dyn WorkflowSource) -> Result<CheckReport> {
     definition::load(root, sources).map(check::check)
 }
 
@@ -55,7 +55,7 @@ pub fn program_of(report: CheckReport) -> Result<Program> {
         return Ok(program);
     }
     let mut message = "the definition has errors:".to_owned();
-    for found in report.findings {
+    for found in report.diagnostics {
         if found.severity == Severity::Error {
             message += &format!(
                 "\n{}:{}:{}: {}",
@@ -68,7 +68,7 @@ pub fn program_of(report: CheckReport) -> Result<Program> {
 
 fn read_rubrics(project: &Path) -> Result<BTreeMap<String, String>> {
     let mut rubrics = BTreeMap::new();
-    for path in files::entries(&project.join(RUBRICS_FOLDER)) {
+    for path in files::list_folder(&project.join(RUBRICS_FOLDER)) {
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
         let is_markdown = path.extension().is_some_and(|extension| extension == "md");
         if path.is_file() && is_markdown && !name.starts_with('.') {
@@ -80,7 +80,7 @@ fn read_rubrics(project: &Path) -> Result<BTreeMap<String, String>> {
 
 impl PinnedFiles {
     /// Copies the project's config and rubrics as they are now.
-    pub fn gather(project: &Path, bundle: Bundle, overrides: Overrides) -> Result<Self> {
+    pub fn gather(project: &Path, bundle: SourceBundle, overrides: Overrides) -> Result<Self> {
         Ok(Self {
             bundle,
             config: config_text(project)?,
@@ -126,7 +126,7 @@ impl PinnedFiles {
         Ok(ParsedPin {
             program,
             config: parse_config(&self.config)?,
-            rubrics: Rubrics::parse(&self.rubrics),
+            rubrics: RubricSet::parse(&self.rubrics),
             overrides: self.overrides.clone(),
         })
     }
@@ -138,7 +138,7 @@ impl PinnedFiles {
 
     /// Fails unless the config, and every rubric that it names, can be read.
     pub fn check_setup(&self) -> Result<()> {
-        let rubrics = Rubrics::parse(&self.rubrics);
+        let rubrics = RubricSet::parse(&self.rubrics);
         for rule in parse_config(&self.config)?.rubrics {
             rubrics.get(&rule.rubric)?;
         }
@@ -146,14 +146,14 @@ impl PinnedFiles {
     }
 
     /// Lists the files that have changed since they were pinned.
-    pub fn outdated(&self, project: &Path, library: &dyn Sources) -> Vec<String> {
+    pub fn outdated(&self, project: &Path, library: &dyn WorkflowSource) -> Vec<String> {
         let mut names = Vec::new();
         for (key, text) in &self.bundle.files {
             if library.read(key).as_ref() != Ok(text) {
                 names.push(key.clone());
             }
         }
-        let current = Self::gather(project, Bundle::default(), Overrides::default()).ok();
+        let current = Self::gather(project, SourceBundle::default(), Overrides::default()).ok();
         if current.as_ref().is_none_or(|now| now.config != self.config) {
             names.push(CONFIG_FILE.to_owned());
         }

@@ -6,7 +6,7 @@ use super::pin::ParsedPin;
 use crate::agents;
 use crate::config::{AgentChain, AgentConfig, AgentSpec};
 use crate::language::definition::{JUDGE_ROLE, State, StateKind, WORKER_ROLE};
-use crate::machine::Preference;
+use crate::machine::RankedSettings;
 use crate::steps::RoleKey;
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::text;
@@ -18,7 +18,7 @@ type RoleChains = BTreeMap<RoleKey, AgentChain>;
 pub struct RoleResolver<'a> {
     pinned: &'a ParsedPin,
     /// The workflow's `defaults.agents`.
-    preferred: Preference<BTreeMap<String, AgentChain>>,
+    preferred: RankedSettings<BTreeMap<String, AgentChain>>,
     /// Every role that the workflow has.
     known_roles: Vec<&'a str>,
 }
@@ -27,7 +27,7 @@ impl<'a> RoleResolver<'a> {
     /// Fails if a flag names a role that the workflow does not have.
     pub fn new(
         pinned: &'a ParsedPin,
-        preferred: Preference<BTreeMap<String, AgentChain>>,
+        preferred: RankedSettings<BTreeMap<String, AgentChain>>,
     ) -> Result<Self> {
         let named = pinned
             .program
@@ -90,7 +90,7 @@ impl<'a> RoleResolver<'a> {
 
     /// Warns if the workflow wanted a particular agent for the role, and another has to play it.
     fn substitution_warning(&self, role: &str, chain: &AgentChain) -> Option<String> {
-        let wanted = self.preferred.own.get(role)?;
+        let wanted = self.preferred.from_workflow.get(role)?;
         let is_chosen_by_user = self.pinned.config.agents.contains_key(role)
             || self.pinned.overrides.roles.contains_key(role);
         if is_chosen_by_user || any_is_installed(wanted) {
@@ -107,7 +107,8 @@ impl<'a> RoleResolver<'a> {
     fn misspelling_warning(&self, role: &str) -> Option<String> {
         let configured = &self.pinned.config.agents;
         let known = self.known_roles.iter().copied();
-        let near = text::nearest(role, known.filter(|known| !configured.contains_key(*known)))?;
+        let near =
+            text::closest_match(role, known.filter(|known| !configured.contains_key(*known)))?;
         if self.known_roles.contains(&role) || role.contains(near) || near.contains(role) {
             return None;
         }
@@ -147,11 +148,11 @@ impl<'a> RoleResolver<'a> {
 
     /// The workflow's own preference counts only if one of its agents is installed.
     fn configured_chain(&self, role: &str) -> Option<&AgentChain> {
-        let from_input = self.preferred.asked.get(role);
+        let from_input = self.preferred.from_given_inputs.get(role);
         let from_config = self.pinned.config.agents.get(role);
         let from_workflow = || {
             self.preferred
-                .own
+                .from_workflow
                 .get(role)
                 .filter(|own| any_is_installed(own))
         };
@@ -211,7 +212,7 @@ fn keep_installed(role: &str, chain: AgentChain) -> Result<AgentChain> {
         && let Some(AgentSpec::Cli { provider, .. }) = missing.first().map(|agent| &agent.spec)
     {
         let message = format!("{provider}, the agent for the role `{role}`, is not installed");
-        let command = agents::install_hint(*provider);
+        let command = agents::install_command(*provider);
         return Err(Error::new(ErrorKind::MissingProgram, message)
             .hint(format!("Install it ({command}), or choose another agent.")));
     }

@@ -6,9 +6,9 @@ use super::context::now;
 use super::pin::ParsedPin;
 use super::roles::RoleResolver;
 use crate::agents;
-use crate::config::{AgentErrors, Budget};
+use crate::config::{AgentRetryPolicy, Budget};
 use crate::language::definition::{Action, CommitScope, State, StateKind};
-use crate::machine::{self, PathGlobs, Preference, RunContext, WorkflowSettings, bind_inputs};
+use crate::machine::{self, PathGlobs, RankedSettings, RunContext, WorkflowSettings, bind_inputs};
 use crate::steps::RoleAssignments;
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::json::{self, Json, JsonMap};
@@ -53,8 +53,9 @@ impl RunSettings {
         let declared = WorkflowSettings::new(program.root(), context, &inputs, &now);
         let possible = declared.possible_states(program, context);
         let states: Vec<&State> = possible.iter().map(|(_, state)| *state).collect();
-        let budget: Preference<Budget> = declared.preference(&workflow.budget, given, "budget")?;
-        let errors: Preference<AgentErrors> = declared.preference(
+        let budget: RankedSettings<Budget> =
+            declared.ranked_settings(&workflow.budget, given, "budget")?;
+        let errors: RankedSettings<AgentRetryPolicy> = declared.ranked_settings(
             &workflow.defaults.agent_errors,
             given,
             "defaults.agent_errors",
@@ -64,17 +65,21 @@ impl RunSettings {
             let message = "a session cannot be the worker of items on other machines";
             return Err(Error::new(ErrorKind::Usage, message).hint("Leave out --in-session."));
         }
-        if in_session && declared.width() > 1 {
+        if in_session && declared.max_parallel() > 1 {
             return Err(session_cannot_run_in_parallel());
         }
 
-        let preferred = declared.preference(&workflow.defaults.agents, given, "defaults.agents")?;
+        let preferred =
+            declared.ranked_settings(&workflow.defaults.agents, given, "defaults.agents")?;
         let resolver = RoleResolver::new(pinned, preferred)?;
         let own_thinking = declared.thinking()?.filter(|effort| !effort.is_empty());
         let roles = RoleAssignments {
             chains: resolver.chains_for(&states, in_session)?,
             thinking: overrides.thinking.clone().or(own_thinking),
-            errors: errors.asked.or(config.agent_errors).or(errors.own),
+            retry_policy: errors
+                .from_given_inputs
+                .or(config.agent_errors)
+                .or(errors.from_workflow),
             in_session,
         };
         let needs_snapshots = possible.iter().any(|(checked, state)| {
@@ -86,9 +91,9 @@ impl RunSettings {
             roles,
             budget: overrides
                 .budget
-                .or(budget.asked)
+                .or(budget.from_given_inputs)
                 .or(config.budget)
-                .or(budget.own),
+                .or(budget.from_workflow),
             worktree: declared.worktree()?,
             branch: declared.branch()?,
             commits: states.iter().any(|state| commits_work(state)),
@@ -114,7 +119,7 @@ impl RunSettings {
         Some(format!(
             "{} reports no cost, so with only a cost budget the run pauses after calling it; \
              --max-agent-calls N lets it go on",
-            text::clip(&silent.spec.to_string(), 60)
+            text::truncate(&silent.spec.to_string(), 60)
         ))
     }
 }
@@ -158,7 +163,7 @@ fn check_rubrics(pinned: &ParsedPin, states: &[&State]) -> Result<()> {
                 rubric: Some(names),
                 ..
             } => names
-                .literal()
+                .literal_value()
                 .map(|names| json::to_texts(&names))
                 .unwrap_or_default(),
             _ if machine::selects_rubrics(state) => pinned

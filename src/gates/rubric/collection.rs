@@ -9,9 +9,9 @@ use crate::util::text;
 
 /// The project's rubrics by name. One that is not valid is an error only when it is asked for.
 #[derive(Default)]
-pub struct Rubrics(BTreeMap<String, Result<Rubric>>);
+pub struct RubricSet(BTreeMap<String, Result<Rubric>>);
 
-impl Rubrics {
+impl RubricSet {
     /// Parses the text of each rubric. The keys of `sources` are the rubrics' names.
     pub fn parse(sources: &BTreeMap<String, String>) -> Self {
         let rubrics = sources

@@ -59,7 +59,7 @@ fn read_title(first_line: &str) -> String {
             }
         }
     }
-    text::clip(title.trim_end_matches(':'), MAX_TITLE_CHARS)
+    text::truncate(title.trim_end_matches(':'), MAX_TITLE_CHARS)
 }
 
 /// Returns the command of each `Run:` line below the item's first line, or `None` if one of them

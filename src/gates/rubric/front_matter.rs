@@ -1,6 +1,8 @@
 //! Reading the settings in a rubric's front matter.
 
-use crate::language::definition::{self, Diagnostic, DiagnosticCode, Name, Node, NodeValue};
+use crate::language::definition::{
+    self, Diagnostic, DiagnosticCode, Node, NodeValue, SpannedString,
+};
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::json;
 
@@ -41,7 +43,7 @@ impl RubricSettings {
     }
 }
 
-fn read_gates(key: &Name, node: &Node) -> Result<Vec<String>, Diagnostic> {
+fn read_gates(key: &SpannedString, node: &Node) -> Result<Vec<String>, Diagnostic> {
     let read_command = |item: &Node| match item.as_text() {
         Some(command) => Ok(command.to_owned()),
         None => Err(bad_value(
@@ -53,7 +55,7 @@ fn read_gates(key: &Name, node: &Node) -> Result<Vec<String>, Diagnostic> {
     node.items().iter().map(read_command).collect()
 }
 
-fn read_max_retries(key: &Name, node: &Node) -> Result<u64, Diagnostic> {
+fn read_max_retries(key: &SpannedString, node: &Node) -> Result<u64, Diagnostic> {
     json::to_text(&node.to_json()).parse().map_err(|_| {
         let message = "`max_retries` must be a whole number";
         bad_value(key, message, "Write `max_retries: 3`.")
@@ -61,7 +63,7 @@ fn read_max_retries(key: &Name, node: &Node) -> Result<u64, Diagnostic> {
 }
 
 /// Refuses a key that is close to a known one. To ignore it would drop a gate in silence.
-fn reject_misspelling(key: &Name) -> Result<(), Diagnostic> {
+fn reject_misspelling(key: &SpannedString) -> Result<(), Diagnostic> {
     let written = key.value.as_str();
     let lower_case = written.to_lowercase();
     for known in KNOWN_KEYS {
@@ -79,6 +81,6 @@ fn reject_misspelling(key: &Name) -> Result<(), Diagnostic> {
     Ok(())
 }
 
-fn bad_value(key: &Name, message: &str, hint: &str) -> Diagnostic {
+fn bad_value(key: &SpannedString, message: &str, hint: &str) -> Diagnostic {
     Diagnostic::new(DiagnosticCode::BadValue, key.span, message, hint)
 }

@@ -6,6 +6,6 @@ mod criterion;
 mod file;
 mod front_matter;
 
-pub use collection::Rubrics;
+pub use collection::RubricSet;
 pub use criterion::Criterion;
 pub use file::Rubric;

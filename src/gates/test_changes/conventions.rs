@@ -47,7 +47,7 @@ impl TestPaths {
     }
 
     fn configured_answer(&self, rules: &PathRules, path: &str) -> Option<bool> {
-        self.configured.decide(rules.in_project(path)?)
+        self.configured.explicit_match(rules.in_project(path)?)
     }
 }
 

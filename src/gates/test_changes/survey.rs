@@ -130,7 +130,7 @@ impl<'a> ChangeClassifier<'a> {
         let base = workspace.baseline().require_tree()?;
         let read_from_base = |path: &str| {
             let name = format!("{base}:{}{path}", rules.project_prefix());
-            Ok(git.texts(&[&name], MAX_TEXT_BYTES)?.concat())
+            Ok(git.read_blobs(&[&name], MAX_TEXT_BYTES)?.concat())
         };
         Ok(Self {
             git,
@@ -217,7 +217,9 @@ impl<'a> ChangeClassifier<'a> {
             return Ok(ChangeKind::Unrelated);
         };
         let original = Some(Blob {
-            id: self.git.feed(&["hash-object", "-w", "--stdin"], &text)?,
+            id: self
+                .git
+                .run_mutation_with_input(&["hash-object", "-w", "--stdin"], &text)?,
             mode: old.mode.clone(),
         });
         Ok(ChangeKind::Edit { original })
@@ -256,7 +258,7 @@ impl<'a> ChangeClassifier<'a> {
         let arguments = ["ls-tree", "-r", "-z", "--name-only", self.base];
         // Any Rust file may hold tests.
         let may_be_test = |path: &String| is_conventional_test(path) || path.ends_with(".rs");
-        Ok(self.git.list(&arguments)?.iter().any(may_be_test))
+        Ok(self.git.run_for_list(&arguments)?.iter().any(may_be_test))
     }
 
     /// Returns whether `change` deletes a file that is one test as a whole, such as a shell script,

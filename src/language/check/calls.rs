@@ -1,9 +1,9 @@
 //! Checks `use` and `call` states: the action exists, the arguments fit, and no call is recursive.
 
-use super::subject::Subject;
+use super::subject::WorkflowUnderCheck;
 use crate::language::definition::{
-    Action, Diagnostic, DiagnosticCode, EachOptions, Entries, Name, Node, StateKind, ValueType,
-    Workflow,
+    Action, Diagnostic, DiagnosticCode, EachOptions, MapEntries, Node, SpannedString, StateKind,
+    ValueType, Workflow,
 };
 use crate::util::{json, text};
 
@@ -14,13 +14,13 @@ struct CallParameter<'a> {
     is_required: bool,
 }
 
-pub(super) fn check(subject: &Subject) -> Vec<Diagnostic> {
+pub(super) fn check(subject: &WorkflowUnderCheck) -> Vec<Diagnostic> {
     let mut diagnostics = Vec::new();
     for state in &subject.workflow.states {
         match &state.kind {
             StateKind::Use { action, with } => diagnostics.extend(check_action(action, with)),
             StateKind::Call { with, .. } => {
-                diagnostics.extend(check_call(subject, &state.kind.calls(), with));
+                diagnostics.extend(check_call(subject, &state.kind.called_workflows(), with));
             }
             _ => {}
         }
@@ -28,7 +28,7 @@ pub(super) fn check(subject: &Subject) -> Vec<Diagnostic> {
     diagnostics
 }
 
-fn check_action(name: &Name, arguments: &Entries) -> Vec<Diagnostic> {
+fn check_action(name: &SpannedString, arguments: &MapEntries) -> Vec<Diagnostic> {
     let Ok(action) = name.value.parse::<Action>() else {
         return vec![Diagnostic::new(
             DiagnosticCode::UnknownAction,
@@ -51,7 +51,11 @@ fn check_action(name: &Name, arguments: &Entries) -> Vec<Diagnostic> {
 }
 
 /// Checks a `call`. `names` holds the called workflow, followed by its `then` if it has one.
-fn check_call(subject: &Subject, names: &[&Name], arguments: &Entries) -> Vec<Diagnostic> {
+fn check_call(
+    subject: &WorkflowUnderCheck,
+    names: &[&SpannedString],
+    arguments: &MapEntries,
+) -> Vec<Diagnostic> {
     let mut diagnostics = Vec::new();
     let mut callees = Vec::new();
     for name in names {
@@ -86,7 +90,7 @@ fn parameters_of<'a>(callees: &[&'a Workflow]) -> Vec<CallParameter<'a>> {
         let is_then = position > 0;
         for input in &callee.inputs {
             let name = input.name.value.as_str();
-            if is_then && EachOptions::REPORTED.contains(&name) {
+            if is_then && EachOptions::THEN_INPUTS.contains(&name) {
                 continue;
             }
             parameters.push(CallParameter {
@@ -100,12 +104,16 @@ fn parameters_of<'a>(callees: &[&'a Workflow]) -> Vec<CallParameter<'a>> {
 }
 
 /// Checks an argument against the `choices` of its input, if neither is a template.
-fn check_is_a_choice(callees: &[&Workflow], name: &Name, value: &Node) -> Option<Diagnostic> {
+fn check_is_a_choice(
+    callees: &[&Workflow],
+    name: &SpannedString,
+    value: &Node,
+) -> Option<Diagnostic> {
     let input = callees
         .iter()
         .find_map(|callee| callee.input(&name.value))?;
-    let choices = json::to_texts(&input.choices.as_ref()?.literal()?);
-    let given = json::to_texts(&value.literal()?);
+    let choices = json::to_texts(&input.choices.as_ref()?.literal_value()?);
+    let given = json::to_texts(&value.literal_value()?);
     let invalid = given.iter().find(|word| !choices.contains(word))?;
     Some(Diagnostic::new(
         DiagnosticCode::BadValue,
@@ -117,8 +125,8 @@ fn check_is_a_choice(callees: &[&Workflow], name: &Name, value: &Node) -> Option
 
 /// Checks the arguments that are given to `callee`, which names an action or a workflow.
 fn check_arguments(
-    callee: &Name,
-    arguments: &Entries,
+    callee: &SpannedString,
+    arguments: &MapEntries,
     parameters: &[CallParameter],
 ) -> Vec<Diagnostic> {
     let parameter_names = || parameters.iter().map(|parameter| parameter.name);
@@ -142,7 +150,7 @@ fn check_arguments(
     let is_given = |parameter: &str| argument_names().any(|name| name == parameter);
     // A misspelt argument has been reported above, so it is not also reported as missing.
     let is_misspelt = |parameter: &str| {
-        argument_names().any(|name| text::nearest(name, parameter_names()) == Some(parameter))
+        argument_names().any(|name| text::closest_match(name, parameter_names()) == Some(parameter))
     };
     for parameter in parameters {
         if parameter.is_required && !is_given(parameter.name) && !is_misspelt(parameter.name) {
@@ -159,11 +167,11 @@ fn check_arguments(
 
 /// Checks the type of an argument that is not a template.
 fn check_type(parameter: &CallParameter, value: &Node) -> Option<Diagnostic> {
-    let message = parameter.value_type.coerce(value.literal()?).err()?;
+    let message = parameter.value_type.coerce(value.literal_value()?).err()?;
     Some(Diagnostic::new(
         DiagnosticCode::BadValue,
         value.span,
         format!("`{}`: {message}", parameter.name),
-        format!("write {}", parameter.value_type.noun()),
+        format!("write {}", parameter.value_type.description()),
     ))
 }

@@ -2,7 +2,7 @@
 
 use super::graph::StateGraph;
 use super::program::Program;
-use super::subject::Subject;
+use super::subject::WorkflowUnderCheck;
 use super::{calls, cycles, evidence, inputs, targets, templates};
 use crate::language::definition::{
     Diagnostic, DiagnosticCode, LoadedBundle, LocatedDiagnostic, ParsedWorkflow, Severity,
@@ -13,14 +13,14 @@ pub struct CheckReport {
     /// The program, unless one of the diagnostics is an error.
     pub program: Option<Program>,
     /// The errors and warnings of loading and of checking, sorted by file and position.
-    pub findings: Vec<LocatedDiagnostic>,
+    pub diagnostics: Vec<LocatedDiagnostic>,
 }
 
 /// Checks a bundle, and makes a program of it if it has no errors.
 pub fn check(mut loaded: LoadedBundle) -> CheckReport {
     let mut diagnostics_by_file = Vec::new();
     for (key, parsed) in &loaded.workflows {
-        let subject = Subject::new(&loaded, key);
+        let subject = WorkflowUnderCheck::new(&loaded, key);
         for diagnostic in check_structure(&subject, parsed) {
             diagnostics_by_file.push((key.clone(), diagnostic));
         }
@@ -42,12 +42,12 @@ pub fn check(mut loaded: LoadedBundle) -> CheckReport {
         .all(|diagnostic| diagnostic.severity == Severity::Warning);
     CheckReport {
         program: can_run.then(|| Program::new(loaded)),
-        findings: diagnostics,
+        diagnostics,
     }
 }
 
 /// Checks everything about one workflow except its templates.
-fn check_structure(subject: &Subject, parsed: &ParsedWorkflow) -> Vec<Diagnostic> {
+fn check_structure(subject: &WorkflowUnderCheck, parsed: &ParsedWorkflow) -> Vec<Diagnostic> {
     let mut diagnostics = inputs::check(subject.workflow);
     diagnostics.extend(targets::check(subject, parsed));
     diagnostics.extend(calls::check(subject));

@@ -4,13 +4,13 @@ use std::collections::{HashMap, VecDeque};
 
 use super::graph::{START, StateEdge, StateGraph};
 use super::routing::action_of;
-use super::subject::Subject;
+use super::subject::WorkflowUnderCheck;
 use crate::language::definition::{
     Diagnostic, DiagnosticCode, Outcome, Requirement, State, StateKind,
 };
 use crate::util::json::Json;
 
-pub(super) fn check(subject: &Subject, graph: &StateGraph) -> Vec<Diagnostic> {
+pub(super) fn check(subject: &WorkflowUnderCheck, graph: &StateGraph) -> Vec<Diagnostic> {
     let checker = RequirementChecker {
         subject,
         graph,
@@ -36,7 +36,7 @@ pub(super) fn check(subject: &Subject, graph: &StateGraph) -> Vec<Diagnostic> {
 }
 
 struct RequirementChecker<'a> {
-    subject: &'a Subject<'a>,
+    subject: &'a WorkflowUnderCheck<'a>,
     graph: &'a StateGraph<'a>,
     /// For each state, whether it can change the work.
     can_edit: Vec<bool>,
@@ -46,9 +46,9 @@ impl RequirementChecker<'_> {
     /// Reports a path on which `goal` is reached while `requirement` is not met.
     fn check(&self, goal: usize, requirement: &Requirement) -> Option<Diagnostic> {
         let alternatives: Vec<usize> = requirement
-            .any
+            .alternatives
             .iter()
-            .map(|name| self.subject.index[name.value.as_str()])
+            .map(|name| self.subject.positions[name.value.as_str()])
             .collect();
         let classify = |edge: &StateEdge, failed_later: AlternativeSet| {
             if !may_have_run(edge) {
@@ -71,7 +71,7 @@ impl RequirementChecker<'_> {
         let path = self.graph.describe_path_from_start(&path, goal);
         Some(Diagnostic::new(
             DiagnosticCode::MissingEvidence,
-            requirement.any[0].span,
+            requirement.alternatives[0].span,
             format!(
                 "`{name}` can be reached without {requirement} having passed on the latest work"
             ),
@@ -81,7 +81,7 @@ impl RequirementChecker<'_> {
 }
 
 /// Warns if the workflow can end `done` with no check after an agent's last edit.
-fn warn_of_unchecked_done(subject: &Subject, graph: &StateGraph) -> Option<Diagnostic> {
+fn warn_of_unchecked_done(subject: &WorkflowUnderCheck, graph: &StateGraph) -> Option<Diagnostic> {
     let classify = |edge: &StateEdge, _| {
         let state = &graph.states[edge.from];
         let has_passed = matches!(edge.outcome, Outcome::Ok | Outcome::Choice(_));
@@ -109,7 +109,7 @@ fn warn_of_unchecked_done(subject: &Subject, graph: &StateGraph) -> Option<Diagn
     ))
 }
 
-fn is_check(subject: &Subject, state: &State) -> bool {
+fn is_check(subject: &WorkflowUnderCheck, state: &State) -> bool {
     match &state.kind {
         StateKind::Run { .. } | StateKind::Judge { .. } | StateKind::Ask { .. } => true,
         StateKind::Use { .. } => action_of(state).is_some_and(|action| action.signature().can_fail),
@@ -131,17 +131,20 @@ fn is_editing_agent(state: &State) -> bool {
     let StateKind::Agent { access, .. } = &state.kind else {
         return false;
     };
-    let readonly = access.readonly.as_ref().and_then(|node| node.literal());
+    let readonly = access
+        .readonly
+        .as_ref()
+        .and_then(|node| node.literal_value());
     readonly != Some(Json::Bool(true))
 }
 
 /// Returns whether the state is an agent that edits, or calls a workflow that can lead to one.
-fn can_edit(subject: &Subject, state: &State) -> bool {
+fn can_edit(subject: &WorkflowUnderCheck, state: &State) -> bool {
     if is_editing_agent(state) {
         return true;
     }
     let loaded = subject.loaded;
-    let calls = state.kind.calls();
+    let calls = state.kind.called_workflows();
     calls
         .iter()
         .filter_map(|name| subject.callee(&name.value))

@@ -2,7 +2,7 @@
 //! comparisons with an outcome that never happens.
 
 use super::routing::possible_outcomes;
-use super::subject::Subject;
+use super::subject::WorkflowUnderCheck;
 use crate::language::definition::{DiagnosticCode, Outcome};
 use crate::language::template::{COMMON_FILTERS, COMMON_TESTS, NameUse, Templates};
 use crate::util::text;
@@ -17,7 +17,7 @@ pub struct ExpressionMistake {
 }
 
 pub fn find_mistake(
-    subject: &Subject,
+    subject: &WorkflowUnderCheck,
     templates: &Templates,
     name_use: &NameUse,
 ) -> Option<ExpressionMistake> {
@@ -73,18 +73,18 @@ fn method_hint(name: &str) -> String {
         "get" => "write `.field | default(…)`".into(),
         _ => format!(
             "values have filters instead, as in `| {}`",
-            text::nearest(name, COMMON_FILTERS).unwrap_or("trim")
+            text::closest_match(name, COMMON_FILTERS).unwrap_or("trim")
         ),
     }
 }
 
 /// Reports the first string in `compared_with` that is never the outcome of `state`.
 fn impossible_outcome(
-    subject: &Subject,
+    subject: &WorkflowUnderCheck,
     state: &str,
     compared_with: &[&str],
 ) -> Option<ExpressionMistake> {
-    let position = *subject.index.get(state)?;
+    let position = *subject.positions.get(state)?;
     let possible = possible_outcomes(&subject.workflow.states[position]);
     // The outcome is empty until the state has run.
     let impossible = compared_with

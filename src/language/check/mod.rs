@@ -17,6 +17,6 @@ mod templates;
 
 pub use bound::CallBound;
 pub use checker::{CheckReport, check};
-pub use most_calls::agent_calls;
+pub use most_calls::most_agent_calls;
 pub use program::{CheckedWorkflow, Program, data_fields};
 pub use routing::{Routing, Transition, possible_outcomes, routing, transitions};

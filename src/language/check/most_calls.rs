@@ -23,7 +23,7 @@ const MAX_TERMS: usize = 12;
 /// Returns an upper bound on the run's `agent` and `judge` steps.
 ///
 /// `evaluate` returns the value of a template of the root workflow, if that is already known.
-pub fn agent_calls(program: &Program, evaluate: &dyn Fn(&Node) -> Option<Json>) -> CallBound {
+pub fn most_agent_calls(program: &Program, evaluate: &dyn Fn(&Node) -> Option<Json>) -> CallBound {
     let mut counter = CallCounter {
         program,
         evaluate,
@@ -66,7 +66,7 @@ impl<'a> CallCounter<'a> {
             _ => return CallBound::constant(0),
         };
         let mut cost = CallBound::default();
-        for name in state.kind.calls() {
+        for name in state.kind.called_workflows() {
             let callee = self.program.callee(checked, &name.value);
             cost = cost.plus(&self.workflow_cost(callee));
         }
@@ -115,7 +115,7 @@ impl<'a> CallCounter<'a> {
         node: &Node,
         value_type: ValueType,
     ) -> Option<Json> {
-        let value = match node.literal() {
+        let value = match node.literal_value() {
             Some(value) => value,
             None if self.is_root(checked) => (self.evaluate)(node)?,
             None => return None,

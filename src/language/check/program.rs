@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::routing::action_of;
 use crate::language::definition::{
-    Bundle, LoadedBundle, ParsedWorkflow, State, StateKind, ValueType, Workflow,
+    LoadedBundle, ParsedWorkflow, SourceBundle, State, StateKind, ValueType, Workflow,
 };
 use crate::language::template::Templates;
 use crate::util::json::{Json, JsonMap};
@@ -30,7 +30,7 @@ const EACH_DATA: [(&str, ValueType); 1] = [("items", ValueType::List)];
 /// every route leads somewhere, every call has a workflow, and every run ends. Start from
 /// [`Program::root`], and follow calls with [`Program::callee`].
 pub struct Program {
-    bundle: Bundle,
+    bundle: SourceBundle,
     workflows: BTreeMap<String, Arc<CheckedWorkflow>>,
 }
 
@@ -67,7 +67,7 @@ impl Program {
     }
 
     /// Returns the source files that the program was made from.
-    pub fn bundle(&self) -> &Bundle {
+    pub fn bundle(&self) -> &SourceBundle {
         &self.bundle
     }
 
@@ -98,7 +98,12 @@ impl Program {
 }
 
 impl CheckedWorkflow {
-    fn new(key: String, parsed: ParsedWorkflow, bundle: &Bundle, initial_data: Vec<Json>) -> Self {
+    fn new(
+        key: String,
+        parsed: ParsedWorkflow,
+        bundle: &SourceBundle,
+        initial_data: Vec<Json>,
+    ) -> Self {
         let workflow = parsed.workflow;
         let included_texts = parsed
             .includes
@@ -129,7 +134,7 @@ impl CheckedWorkflow {
     }
 
     /// Returns the `data` that the state at `position` has before it has run.
-    pub fn blank_data(&self, position: usize) -> &Json {
+    pub fn initial_data(&self, position: usize) -> &Json {
         &self.initial_data[position]
     }
 }
@@ -156,7 +161,7 @@ pub fn data_fields<'a>(
         StateKind::Run { .. } | StateKind::Set { .. } => JsonMap::new(),
         StateKind::Agent { returns, .. } => returns
             .iter()
-            .map(|(name, value_type)| (name.value.clone(), value_type.empty()))
+            .map(|(name, value_type)| (name.value.clone(), value_type.empty_value()))
             .collect(),
         StateKind::Judge { .. } => empty_fields(&JUDGE_DATA),
         StateKind::Commit { .. } => empty_fields(&COMMIT_DATA),
@@ -170,7 +175,7 @@ pub fn data_fields<'a>(
         StateKind::Use { .. } => {
             let fields = action_of(state)?.signature().data.iter();
             fields
-                .map(|field| (field.name.to_owned(), field.value_type.empty()))
+                .map(|field| (field.name.to_owned(), field.value_type.empty_value()))
                 .collect()
         }
     })
@@ -179,6 +184,6 @@ pub fn data_fields<'a>(
 fn empty_fields(fields: &[(&str, ValueType)]) -> JsonMap {
     fields
         .iter()
-        .map(|(name, value_type)| (name.to_string(), value_type.empty()))
+        .map(|(name, value_type)| (name.to_string(), value_type.empty_value()))
         .collect()
 }

@@ -20,7 +20,7 @@ pub enum Routing<'a> {
 /// Returns where `outcome` leads from the state at `position`.
 pub fn routing<'a>(workflow: &'a Workflow, position: usize, outcome: &Outcome) -> Routing<'a> {
     let state = &workflow.states[position];
-    if let Some(routes) = state.routes(outcome) {
+    if let Some(routes) = state.routes_for(outcome) {
         return Routing::Written(routes);
     }
     let enter = |state: &State| Routing::Default(RouteTarget::State(state.name.value.clone()));
@@ -94,7 +94,7 @@ pub fn transitions(workflow: &Workflow) -> Vec<Transition<'_>> {
     for (from, state) in workflow.states.iter().enumerate() {
         let mut of_state: Vec<Transition> = Vec::new();
         for OutcomeRoute { outcome, guard, to } in routes_from(workflow, from) {
-            if state.routes(&outcome).is_none()
+            if state.routes_for(&outcome).is_none()
                 && let Some(shared) = of_state
                     .iter_mut()
                     .find(|earlier| earlier.guard == guard && earlier.to == to)
@@ -146,7 +146,7 @@ fn outcomes_of_kind(state: &State) -> Vec<Outcome> {
         StateKind::Ask { is_open: true, .. } | StateKind::Set { .. } => vec![Outcome::Ok],
         StateKind::Ask { choices, .. } => choices
             .iter()
-            .map(|choice| Outcome::of_choice(&choice.value))
+            .map(|choice| Outcome::from_choice(&choice.value))
             .collect(),
         StateKind::Use { .. } => match action_of(state) {
             // This action ends the run, so no route is taken after it.

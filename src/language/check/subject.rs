@@ -5,22 +5,22 @@ use std::collections::BTreeMap;
 use crate::language::definition::{LoadedBundle, Workflow};
 
 /// One workflow that is being checked, together with the bundle that holds those that it calls.
-pub(super) struct Subject<'a> {
+pub(super) struct WorkflowUnderCheck<'a> {
     pub loaded: &'a LoadedBundle,
     pub key: &'a str,
     pub workflow: &'a Workflow,
     /// The position of each state in the workflow, by name.
-    pub index: BTreeMap<&'a str, usize>,
+    pub positions: BTreeMap<&'a str, usize>,
 }
 
-impl<'a> Subject<'a> {
+impl<'a> WorkflowUnderCheck<'a> {
     pub fn new(loaded: &'a LoadedBundle, key: &'a str) -> Self {
         let workflow = &loaded.workflows[key].workflow;
         Self {
             loaded,
             key,
             workflow,
-            index: workflow.state_names().zip(0..).collect(),
+            positions: workflow.state_names().zip(0..).collect(),
         }
     }
 

@@ -3,15 +3,15 @@
 use strum::VariantNames;
 
 use super::routing::{action_of, possible_outcomes};
-use super::subject::Subject;
+use super::subject::WorkflowUnderCheck;
 use crate::language::definition::{
-    Diagnostic, DiagnosticCode, Ending, Name, Outcome, ParsedWorkflow, RouteTarget, Span, State,
-    StateKind,
+    Diagnostic, DiagnosticCode, Ending, Outcome, ParsedWorkflow, RouteTarget, Span, SpannedString,
+    State, StateKind,
 };
 use crate::util::text;
 
 /// In a workflow that is not complete, a state's kind may be unknown, so only names are checked.
-pub(super) fn check(subject: &Subject, parsed: &ParsedWorkflow) -> Vec<Diagnostic> {
+pub(super) fn check(subject: &WorkflowUnderCheck, parsed: &ParsedWorkflow) -> Vec<Diagnostic> {
     let workflow = subject.workflow;
     let mut diagnostics = Vec::new();
     for state in &workflow.states {
@@ -21,7 +21,7 @@ pub(super) fn check(subject: &Subject, parsed: &ParsedWorkflow) -> Vec<Diagnosti
         }
     }
     for name in workflow.required_states() {
-        let Some(&position) = subject.index.get(name.value.as_str()) else {
+        let Some(&position) = subject.positions.get(name.value.as_str()) else {
             diagnostics.push(unknown_required_state(subject, name));
             continue;
         };
@@ -32,11 +32,11 @@ pub(super) fn check(subject: &Subject, parsed: &ParsedWorkflow) -> Vec<Diagnosti
     diagnostics
 }
 
-fn check_route_targets(subject: &Subject, state: &State) -> Vec<Diagnostic> {
+fn check_route_targets(subject: &WorkflowUnderCheck, state: &State) -> Vec<Diagnostic> {
     let mut diagnostics = Vec::new();
     for route in state.written_routes() {
         if let RouteTarget::State(name) = &route.to.value
-            && !subject.index.contains_key(name.as_str())
+            && !subject.positions.contains_key(name.as_str())
         {
             let endings = Ending::VARIANTS.iter().copied();
             let hint = text::suggest(name, subject.state_names().chain(endings));
@@ -46,7 +46,7 @@ fn check_route_targets(subject: &Subject, state: &State) -> Vec<Diagnostic> {
     diagnostics
 }
 
-fn unknown_required_state(subject: &Subject, name: &Name) -> Diagnostic {
+fn unknown_required_state(subject: &WorkflowUnderCheck, name: &SpannedString) -> Diagnostic {
     let hint = if name.value.contains([',', ' ']) {
         format!("write a list: [{}]", name.value)
     } else {
@@ -117,8 +117,8 @@ fn check_choices_are_routed(state: &State) -> Vec<Diagnostic> {
     };
     let mut diagnostics = Vec::new();
     for choice in choices {
-        let outcome = Outcome::of_choice(&choice.value);
-        if matches!(outcome, Outcome::Choice(_)) && state.routes(&outcome).is_none() {
+        let outcome = Outcome::from_choice(&choice.value);
+        if matches!(outcome, Outcome::Choice(_)) && state.routes_for(&outcome).is_none() {
             diagnostics.push(Diagnostic::new(
                 DiagnosticCode::MissingRoute,
                 choice.span,
@@ -131,7 +131,11 @@ fn check_choices_are_routed(state: &State) -> Vec<Diagnostic> {
 }
 
 /// Checks that `state`, which a `requires` names, proves something about the work by passing.
-fn check_is_evidence(subject: &Subject, name: &Name, state: &State) -> Option<Diagnostic> {
+fn check_is_evidence(
+    subject: &WorkflowUnderCheck,
+    name: &SpannedString,
+    state: &State,
+) -> Option<Diagnostic> {
     const REQUIRE_A_CHECK: &str = "require a `run`, `judge`, `ask` or `use: gates` state";
     let not_evidence = |reason: &str, hint: &str| {
         let message = format!("`{}` cannot be evidence: {reason}", name.value);

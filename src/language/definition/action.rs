@@ -82,7 +82,7 @@ impl Action {
     }
 
     /// Returns the keys of the data field `field`, if it is a map that always has the same ones.
-    pub fn fields_of(self, field: &str) -> Option<&'static [&'static str]> {
+    pub fn data_field_keys(self, field: &str) -> Option<&'static [&'static str]> {
         self.0.data.iter().find(|known| known.name == field)?.keys
     }
 }

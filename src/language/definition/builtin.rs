@@ -25,5 +25,5 @@ pub fn engine_prompt(name: &str, values: &Json) -> Result<String> {
     let path = format!("prompts/engine/{name}.md");
     let source = read(&path)
         .ok_or_else(|| Error::new(ErrorKind::Internal, format!("this loopcraft has no {path}")))?;
-    Templates::default().text(source, &template::scope_of(values))
+    Templates::default().text(source, &template::to_template_value(values))
 }

@@ -9,12 +9,12 @@ use crate::util::error::{Error, ErrorKind, Result};
 /// Somewhere that workflow files can be loaded from.
 ///
 /// A new run loads from the library. A resumed run loads from the bundle that it pinned.
-pub trait Sources {
+pub trait WorkflowSource {
     /// Returns the key of the workflow that the workflow `from` calls as `reference`.
-    fn resolve(&self, from: &str, reference: &str) -> Result<String>;
+    fn resolve_workflow(&self, from: &str, reference: &str) -> Result<String>;
 
     /// Returns the key of the file that the workflow `from` includes as `path`.
-    fn resolve_file(&self, from: &str, path: &str) -> Result<String>;
+    fn resolve_include(&self, from: &str, path: &str) -> Result<String>;
 
     /// Returns the text of the file with this key.
     fn read(&self, key: &str) -> Result<String>;
@@ -25,7 +25,7 @@ pub trait Sources {
 /// A run pins its bundle, so that it can load the same workflow again whatever happens to the
 /// files.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Bundle {
+pub struct SourceBundle {
     /// The key of the workflow that loading started from.
     pub root: String,
     /// The text of each file, by key.
@@ -34,22 +34,22 @@ pub struct Bundle {
     pub links: BTreeMap<String, BTreeMap<String, String>>,
 }
 
-impl Bundle {
+impl SourceBundle {
     /// Returns the key of the file that the workflow `from` calls or includes as `reference`.
-    pub fn linked(&self, from: &str, reference: &str) -> Option<&String> {
+    pub fn linked_key(&self, from: &str, reference: &str) -> Option<&String> {
         self.links.get(from)?.get(reference)
     }
 }
 
-impl Sources for Bundle {
-    fn resolve(&self, from: &str, reference: &str) -> Result<String> {
-        self.linked(from, reference)
+impl WorkflowSource for SourceBundle {
+    fn resolve_workflow(&self, from: &str, reference: &str) -> Result<String> {
+        self.linked_key(from, reference)
             .cloned()
             .ok_or_else(|| Error::new(ErrorKind::Damaged, format!("`{reference}` was not pinned")))
     }
 
-    fn resolve_file(&self, from: &str, path: &str) -> Result<String> {
-        self.resolve(from, path)
+    fn resolve_include(&self, from: &str, path: &str) -> Result<String> {
+        self.resolve_workflow(from, path)
     }
 
     fn read(&self, key: &str) -> Result<String> {

@@ -7,12 +7,12 @@ use std::path::Path;
 const BUILTIN_PREFIX: &str = "builtin:";
 
 /// The end of the name of a file that holds a workflow's test cases.
-pub const TEST_SUFFIX: &str = ".test.yaml";
+pub const TEST_FILE_SUFFIX: &str = ".test.yaml";
 
 /// Returns the key of a workflow's test file, whether or not that file exists.
-pub fn tests_of(key: &str) -> String {
+pub fn test_file_key(key: &str) -> String {
     let stem = key.rsplit_once('.').map_or(key, |(stem, _)| stem);
-    format!("{stem}{TEST_SUFFIX}")
+    format!("{stem}{TEST_FILE_SUFFIX}")
 }
 
 /// Returns a file's path among the built-in files, or `None` if the file is on disk.

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use super::builtin;
-use super::bundle::{Bundle, Sources};
-use super::file_key::{self, TEST_SUFFIX, builtin_key, builtin_path};
+use super::bundle::{SourceBundle, WorkflowSource};
+use super::file_key::{self, TEST_FILE_SUFFIX, builtin_key, builtin_path};
 use crate::config::WORKFLOWS_FOLDER;
 use crate::util::error::{Error, ErrorKind, IoContext, Result};
 use crate::util::{files, text};
@@ -29,7 +29,7 @@ pub enum WorkflowOrigin {
 /// A workflow of the project overrides one of the user's with the same name, and both override a
 /// built-in one. Get a workflow's key with [`Library::find`], and pass it to `load` together with
 /// the library.
-pub struct Library {
+pub struct WorkflowLibrary {
     workflows: BTreeMap<String, LibraryEntry>,
     /// The workflow folders of the project and of the user.
     folders: Vec<PathBuf>,
@@ -40,9 +40,9 @@ struct LibraryEntry {
     key: String,
 }
 
-impl Library {
+impl WorkflowLibrary {
     /// Returns the workflows that are available in the project at this path.
-    pub fn of(project: &Path) -> Self {
+    pub fn for_project(project: &Path) -> Self {
         let mut library = Self::empty();
         library.add_folder(WorkflowOrigin::Project, project.join(WORKFLOWS_FOLDER));
         if let Some(config_folder) = files::user_folder("XDG_CONFIG_HOME", ".config") {
@@ -67,7 +67,7 @@ impl Library {
     }
 
     fn add_folder(&mut self, origin: WorkflowOrigin, folder: PathBuf) {
-        for path in files::entries(&folder) {
+        for path in files::list_folder(&folder) {
             self.add_file(origin, &path);
         }
         self.folders.push(folder);
@@ -95,21 +95,24 @@ impl Library {
     }
 
     /// Returns the key of the workflow that is beside a test file.
-    pub fn tested_by(&self, test_file: &str) -> Result<String> {
-        let stem = test_file.strip_suffix(TEST_SUFFIX).unwrap_or(test_file);
+    pub fn workflow_of_test_file(&self, test_file: &str) -> Result<String> {
+        let stem = test_file
+            .strip_suffix(TEST_FILE_SUFFIX)
+            .unwrap_or(test_file);
         WORKFLOW_EXTENSIONS
             .iter()
             .map(|extension| format!("{stem}.{extension}"))
-            .find(|key| self.has(key))
+            .find(|key| self.has_file(key))
             .ok_or_else(|| {
                 let message = format!("there is no workflow beside {test_file}");
-                let hint = format!("The tests of NAME.yaml or NAME.kdl go in NAME{TEST_SUFFIX}.");
+                let hint =
+                    format!("The tests of NAME.yaml or NAME.kdl go in NAME{TEST_FILE_SUFFIX}.");
                 Error::new(ErrorKind::NotFound, message).hint(hint)
             })
     }
 
     /// Returns whether there is a file with this key.
-    pub fn has(&self, key: &str) -> bool {
+    pub fn has_file(&self, key: &str) -> bool {
         match builtin_path(key) {
             Some(path) => builtin::read(path).is_some(),
             None => Path::new(key).is_file(),
@@ -119,7 +122,7 @@ impl Library {
     /// Returns the keys of the bundle's root and of the files that it reaches by path.
     ///
     /// A workflow that is called by name is left out, and so are the files that only it reaches.
-    pub fn own_files(bundle: &Bundle) -> Vec<&str> {
+    pub fn own_files(bundle: &SourceBundle) -> Vec<&str> {
         let mut own = vec![bundle.root.as_str()];
         let mut next = 0;
         while let Some(&key) = own.get(next) {
@@ -144,7 +147,7 @@ impl Library {
     pub fn find(&self, path_or_name: &str) -> Result<String> {
         let path = Path::new(path_or_name);
         if !path_or_name.contains('/') && !has_workflow_extension(path) {
-            return self.by_name(path_or_name);
+            return self.find_by_name(path_or_name);
         }
         let absolute = path.canonicalize().cannot("read", path).map_err(|error| {
             error.hint("Check the path; `loopcraft list` shows the workflows that have names.")
@@ -153,7 +156,7 @@ impl Library {
     }
 
     /// Returns the key of the workflow with this name.
-    pub fn by_name(&self, name: &str) -> Result<String> {
+    pub fn find_by_name(&self, name: &str) -> Result<String> {
         let Some(entry) = self.workflows.get(name) else {
             let message = format!("there is no workflow named `{name}`");
             let hint = text::suggest(name, self.workflows.keys().map(String::as_str));
@@ -174,17 +177,17 @@ impl Library {
     }
 }
 
-impl Sources for Library {
-    fn resolve(&self, from: &str, reference: &str) -> Result<String> {
+impl WorkflowSource for WorkflowLibrary {
+    fn resolve_workflow(&self, from: &str, reference: &str) -> Result<String> {
         if is_workflow_name(reference) {
-            return self.by_name(reference);
+            return self.find_by_name(reference);
         }
-        self.resolve_file(from, reference)
+        self.resolve_include(from, reference)
     }
 
     /// Looks beside the workflow, then at the top of its workflow folder, and then among the
     /// built-in files, so that a copy of a built-in workflow needs no copy of its prompts.
-    fn resolve_file(&self, from: &str, path: &str) -> Result<String> {
+    fn resolve_include(&self, from: &str, path: &str) -> Result<String> {
         let relative = path.trim_start_matches("./");
         let folder = file_key::path_of(from).parent().unwrap_or(Path::new(""));
         if builtin_path(from).is_none()
@@ -215,12 +218,12 @@ impl Sources for Library {
 /// Suggests a file with a similar name in the folder where the missing one should be.
 fn missing_file_hint(folder: &Path, relative: &str) -> String {
     let missing = folder.join(relative);
-    let siblings: Vec<String> = files::entries(missing.parent().unwrap_or(folder))
+    let siblings: Vec<String> = files::list_folder(missing.parent().unwrap_or(folder))
         .iter()
         .filter_map(|sibling| sibling.strip_prefix(folder).ok())
         .map(|sibling| sibling.display().to_string())
         .collect();
-    match text::nearest(relative, siblings.iter().map(String::as_str)) {
+    match text::closest_match(relative, siblings.iter().map(String::as_str)) {
         Some(similar) => format!("did you mean `{similar}`?"),
         None => "paths start at the workflow's folder".into(),
     }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::bundle::{Bundle, Sources};
+use super::bundle::{SourceBundle, WorkflowSource};
 use super::diagnostic::{Diagnostic, DiagnosticCode, LocatedDiagnostic};
 use super::model::Workflow;
 use super::parse::parse;
@@ -23,7 +23,7 @@ pub struct ParsedWorkflow {
 /// The result of [`load`], and the input of the checker.
 #[derive(Default)]
 pub struct LoadedBundle {
-    pub bundle: Bundle,
+    pub bundle: SourceBundle,
     /// The workflows by key. A file with a syntax error is not among them.
     pub workflows: BTreeMap<String, ParsedWorkflow>,
     pub diagnostics: Vec<LocatedDiagnostic>,
@@ -33,7 +33,7 @@ impl LoadedBundle {
     /// Returns the key and the contents of the workflow that `caller` calls as `reference`, or
     /// `None` if that workflow could not be loaded.
     pub fn callee(&self, caller: &str, reference: &str) -> Option<(&str, &Workflow)> {
-        let key = self.bundle.linked(caller, reference)?;
+        let key = self.bundle.linked_key(caller, reference)?;
         Some((key, &self.workflows.get(key)?.workflow))
     }
 
@@ -42,7 +42,7 @@ impl LoadedBundle {
         let mut reached = BTreeSet::from([start]);
         let mut pending = vec![start];
         while let Some(caller) = pending.pop() {
-            for call in self.workflows[caller].workflow.calls() {
+            for call in self.workflows[caller].workflow.called_workflows() {
                 if let Some((callee, _)) = self.callee(caller, &call.value)
                     && reached.insert(callee)
                 {
@@ -63,8 +63,8 @@ impl LoadedBundle {
 /// Loads the workflow with the key `root`.
 ///
 /// This fails only if `root` cannot be read. Every other mistake becomes a diagnostic.
-pub fn load(root: &str, sources: &dyn Sources) -> Result<LoadedBundle> {
-    let bundle = Bundle {
+pub fn load(root: &str, sources: &dyn WorkflowSource) -> Result<LoadedBundle> {
+    let bundle = SourceBundle {
         root: root.to_owned(),
         files: BTreeMap::from([(root.to_owned(), sources.read(root)?)]),
         links: BTreeMap::new(),
@@ -90,7 +90,7 @@ pub fn load(root: &str, sources: &dyn Sources) -> Result<LoadedBundle> {
 }
 
 struct BundleLoader<'a> {
-    sources: &'a dyn Sources,
+    sources: &'a dyn WorkflowSource,
     loaded: LoadedBundle,
 }
 
@@ -126,8 +126,8 @@ impl BundleLoader<'_> {
 
     fn add_callees(&mut self, key: &str, workflow: &Workflow) -> Vec<String> {
         let mut callees = Vec::new();
-        for call in workflow.calls() {
-            let resolved = self.sources.resolve(key, &call.value);
+        for call in workflow.called_workflows() {
+            let resolved = self.sources.resolve_workflow(key, &call.value);
             match resolved.and_then(|callee| self.add_link(key, &call.value, callee)) {
                 Ok(callee) => callees.push(callee),
                 Err(error) => self.report(key, DiagnosticCode::UnknownWorkflow, call.span, error),
@@ -144,7 +144,7 @@ impl BundleLoader<'_> {
         while let Some(PendingTemplate { file, text, span }) = pending.pop() {
             for (name, tag) in template::included_files(&text) {
                 let source = &self.loaded.bundle.files[&file];
-                let span = span.narrow(source, name.unwrap_or(&text[tag]));
+                let span = span.narrow_to(source, name.unwrap_or(&text[tag]));
                 let Some(name) = name else {
                     self.loaded.report(&file, computed_include_name(span));
                     continue;
@@ -152,7 +152,7 @@ impl BundleLoader<'_> {
                 if includes.contains_key(name) {
                     continue;
                 }
-                let resolved = self.sources.resolve_file(key, name);
+                let resolved = self.sources.resolve_include(key, name);
                 match resolved.and_then(|included| self.add_link(key, name, included)) {
                     Ok(included) => {
                         let text = self.loaded.bundle.files[&included].clone();
@@ -174,7 +174,7 @@ impl BundleLoader<'_> {
     /// it is new. Returns `key`.
     fn add_link(&mut self, from: &str, reference: &str, key: String) -> Result<String> {
         let bundle = &mut self.loaded.bundle;
-        if let Some(other) = bundle.linked(from, reference)
+        if let Some(other) = bundle.linked_key(from, reference)
             && *other != key
         {
             let message =
@@ -204,7 +204,7 @@ impl BundleLoader<'_> {
 /// Returns the workflow's templates that have a `{% %}` tag, since only those can include a file.
 fn templates_with_statements(key: &str, workflow: &Workflow) -> Vec<PendingTemplate> {
     workflow
-        .values()
+        .template_values()
         .into_iter()
         .flat_map(|node| node.texts())
         .filter(|text| text.value.contains("{%"))

@@ -22,16 +22,16 @@ mod yaml;
 
 pub use action::{Action, ActionArgument, ActionDataField, ActionSignature};
 pub use builtin::engine_prompt;
-pub use bundle::{Bundle, Sources};
+pub use bundle::{SourceBundle, WorkflowSource};
 pub use diagnostic::{Diagnostic, DiagnosticCode, LocatedDiagnostic, Severity};
-pub use file_key::{TEST_SUFFIX, builtin_path, tests_of};
-pub use library::{Library, WorkflowOrigin};
+pub use file_key::{TEST_FILE_SUFFIX, builtin_path, test_file_key};
+pub use library::{WorkflowLibrary, WorkflowOrigin};
 pub use load::{LoadedBundle, ParsedWorkflow, load};
 pub use model::{
     CommitScope, EachOptions, Ending, InputDefinition, JUDGE_ROLE, Outcome, Requirement, Route,
     RouteTarget, State, StateKind, StateKindName, WORKER_ROLE, WhenEvent, Workflow,
 };
-pub use node::{Entries, Name, Node, NodeValue};
+pub use node::{MapEntries, Node, NodeValue, SpannedString};
 pub use parse::parse;
 pub use span::Span;
 pub use value_type::ValueType;

@@ -7,13 +7,13 @@ use crate::language::template;
 use crate::util::json::{self, Json, JsonMap};
 
 /// A string that is not a template, such as a key, a name or a guard, and where it was written.
-pub type Name = Spanned<String>;
+pub type SpannedString = Spanned<String>;
 
 /// A value in a source file, and where it was written.
 pub type Node = Spanned<NodeValue>;
 
 /// The keys and values of a map, in the order in which they were written.
-pub type Entries = Vec<(Name, Node)>;
+pub type MapEntries = Vec<(SpannedString, Node)>;
 
 /// The contents of a [`Node`].
 #[derive(Debug, Clone, PartialEq)]
@@ -27,7 +27,7 @@ pub enum NodeValue {
     /// A string, which may be a template.
     Text(String),
     List(Vec<Node>),
-    Map(Entries),
+    Map(MapEntries),
 }
 
 impl Node {
@@ -73,7 +73,7 @@ impl Node {
     }
 
     /// Returns the value if it is known before the run, which is when it holds no template.
-    pub fn literal(&self) -> Option<Json> {
+    pub fn literal_value(&self) -> Option<Json> {
         let texts = self.texts();
         let has_template = texts.iter().any(|text| template::is_template(text.value));
         (!has_template).then(|| self.to_json())
@@ -133,6 +133,6 @@ impl Node {
 }
 
 /// Returns the values of a map without their keys.
-pub(super) fn entry_values(entries: &Entries) -> impl Iterator<Item = &Node> {
+pub(super) fn entry_values(entries: &MapEntries) -> impl Iterator<Item = &Node> {
     entries.iter().map(|(_, node)| node)
 }

@@ -33,11 +33,11 @@ fn parse_tree(path: &Path, source: &str) -> Result<Node, Diagnostic> {
     } else {
         yaml::parse(source)?
     };
-    if root.depth() > limits::NESTING {
+    if root.depth() > limits::NESTING_DEPTH {
         return Err(Diagnostic::new(
             DiagnosticCode::TooLarge,
             root.span,
-            format!("values are nested more than {} deep", limits::NESTING),
+            format!("values are nested more than {} deep", limits::NESTING_DEPTH),
             "flatten them",
         ));
     }

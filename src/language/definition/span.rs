@@ -22,7 +22,7 @@ impl Span {
 
     /// Returns the first place in this span where `words` appear and are not part of a longer name.
     /// If there is no such place, it returns the whole span.
-    pub fn narrow(self, source: &str, words: &str) -> Self {
+    pub fn narrow_to(self, source: &str, words: &str) -> Self {
         let text = source.get(self.start..self.end).unwrap_or_default();
         let is_name_character = |c: char| c.is_alphanumeric() || c == '_';
         let stands_alone = |&offset: &usize| {

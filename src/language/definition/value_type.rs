@@ -38,9 +38,9 @@ impl ValueType {
                 Some(duration.to_string().into())
             }
             (Self::List, Json::Array(_)) | (Self::Map, Json::Object(_)) => return Ok(value),
-            (Self::List | Self::Map, Json::Null) => Some(self.empty()),
+            (Self::List | Self::Map, Json::Null) => Some(self.empty_value()),
             // KDL writes an empty list and an empty map in the same way.
-            (Self::List, Json::Object(map)) if map.is_empty() => Some(self.empty()),
+            (Self::List, Json::Object(map)) if map.is_empty() => Some(self.empty_value()),
             (Self::List, _) => return Ok(vec![value].into()),
             (Self::Map, _) => value
                 .as_str()
@@ -48,13 +48,13 @@ impl ValueType {
                 .filter(Json::is_object),
         };
         converted.ok_or_else(|| {
-            let found = text::clip(&value.to_string(), 60);
-            format!("expected {}, found {found}", self.noun())
+            let found = text::truncate(&value.to_string(), 60);
+            format!("expected {}, found {found}", self.description())
         })
     }
 
     /// Returns whether a value has this type with no conversion, as an agent's fields must.
-    pub fn holds(self, value: &Json) -> bool {
+    pub fn is_type_of(self, value: &Json) -> bool {
         match self {
             Self::String => value.is_string(),
             Self::Int => value.is_i64(),
@@ -69,7 +69,7 @@ impl ValueType {
     }
 
     /// Returns the value that a field of this type has before its state has run.
-    pub fn empty(self) -> Json {
+    pub fn empty_value(self) -> Json {
         match self {
             Self::String => "".into(),
             Self::Bool => false.into(),
@@ -80,7 +80,7 @@ impl ValueType {
     }
 
     /// Returns the words that messages use for a value of this type.
-    pub fn noun(self) -> &'static str {
+    pub fn description(self) -> &'static str {
         match self {
             Self::String => "text",
             Self::Int => "a whole number",

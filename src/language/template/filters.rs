@@ -6,7 +6,7 @@ use minijinja::value::Kwargs;
 use minijinja::{Environment, Error, ErrorKind, State, Value};
 
 use super::syntax::refuse_long_tags;
-use super::values::{render_within_limit, scope_of, to_text};
+use super::values::{render_within_limit, to_template_value, to_text};
 use crate::util::{globs, text};
 
 pub(super) fn register(environment: &mut Environment<'static>) {
@@ -15,7 +15,7 @@ pub(super) fn register(environment: &mut Environment<'static>) {
             defined_text(&value).map(|text| filter(&text))
         });
     };
-    add_text_filter("subject", text::subject);
+    add_text_filter("subject", text::commit_subject);
     add_text_filter("slug", text::slug);
     add_text_filter("oneline", text::one_line);
     add_text_filter("item_id", item_id);
@@ -92,5 +92,5 @@ fn render(state: &State, source: &str, values: Kwargs) -> Result<String, Error> 
     refuse_long_tags(source).map_err(|error| Error::new(ErrorKind::SyntaxError, error.message))?;
     let mut environment = state.env().clone();
     environment.remove_filter("render");
-    render_within_limit(&environment, source, &scope_of(&scope))
+    render_within_limit(&environment, source, &to_template_value(&scope))
 }

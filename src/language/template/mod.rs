@@ -20,4 +20,4 @@ pub use shell_quoting::{is_code_at, misread_interpolation};
 pub use suggestions::{COMMON_FILTERS, COMMON_TESTS};
 pub use syntax::SyntaxError;
 pub use tags::{TemplateSource, included_files, is_template, tags};
-pub use values::scope_of;
+pub use values::to_template_value;

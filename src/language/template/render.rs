@@ -162,7 +162,7 @@ impl Templates {
 pub(super) fn render_error(source: &str, error: &minijinja::Error) -> Error {
     let message = format!(
         "cannot render `{}`: {}",
-        text::clip(&text::one_line(source), 60),
+        text::truncate(&text::one_line(source), 60),
         describe_root_cause(error)
     );
     Error::new(ErrorKind::Workflow, message)

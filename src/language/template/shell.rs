@@ -20,13 +20,13 @@ pub struct ShellScript {
 
 impl ShellScript {
     /// Returns the command for a person to read, with up to `max_chars` of each value in its place.
-    pub fn shown(&self, max_chars: usize) -> String {
+    pub fn display_text(&self, max_chars: usize) -> String {
         let mut command = self.text.clone();
         for (name, value) in &self.values {
             let Some((before, after)) = command.split_once(&variable_reference(name)) else {
                 continue;
             };
-            let value = text::clip(value, max_chars);
+            let value = text::truncate(value, max_chars);
             let line = before.rsplit('\n').next().unwrap_or_default();
             let is_in_double_quotes = line.matches('"').count() % 2 == 1;
             // The shell takes the value as one word, so it has to look like one word.

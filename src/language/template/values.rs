@@ -7,16 +7,16 @@ use crate::util::json::{self, Json};
 use crate::util::limits;
 
 /// Converts data into a value that a template can read.
-pub fn scope_of(data: &impl serde::Serialize) -> Value {
+pub fn to_template_value(data: &impl serde::Serialize) -> Value {
     Value::from(Serde(data))
 }
 
 pub(super) fn to_json(value: &Value) -> Result<Json, Error> {
     let json = serde_json::to_value(value).map_err(|error| invalid(error.to_string()))?;
-    if json::depth(&json) > limits::NESTING {
+    if json::depth(&json) > limits::NESTING_DEPTH {
         return Err(invalid(format!(
             "the value is nested more than {} deep",
-            limits::NESTING
+            limits::NESTING_DEPTH
         )));
     }
     check_size(json.as_str().unwrap_or_default())?;

@@ -4,7 +4,7 @@
 //! with which the step fails.
 
 use super::item::{BacklogItem, ItemId};
-use super::listing::{BacklogSource, Listing};
+use super::listing::{BacklogListing, BacklogSource};
 use crate::util::json::{self, Json};
 use crate::util::{limits, text};
 
@@ -21,7 +21,7 @@ impl BacklogItem {
     }
 }
 
-impl Listing {
+impl BacklogListing {
     /// Reads the output of `list`. An entry that is not an item gives a warning, but it is an
     /// error if that is true of every entry.
     pub fn from_json(output: &str) -> Result<Self, String> {
@@ -58,13 +58,13 @@ fn parse_output(output: &str) -> Result<Json, String> {
 }
 
 fn excerpt(output: &str) -> String {
-    text::clip(&text::one_line(output), MAX_EXCERPT_CHARS)
+    text::truncate(&text::one_line(output), MAX_EXCERPT_CHARS)
 }
 
 /// Returns `None` if the entry lacks an id or a title.
 fn read_item(entry: &Json) -> Option<BacklogItem> {
     let field = |name| text::printable(&json::to_text(&entry[name]));
-    let short_field = |name| text::clip(&text::one_line(&field(name)), MAX_FIELD_CHARS);
+    let short_field = |name| text::truncate(&text::one_line(&field(name)), MAX_FIELD_CHARS);
     let id = short_field("id");
     let title = short_field("title");
     if id.is_empty() || title.is_empty() {
@@ -82,7 +82,7 @@ fn read_item(entry: &Json) -> Option<BacklogItem> {
         id: ItemId::new(id),
         title,
         body: text::head_and_tail(field("body").trim(), limits::ITEM_BODY_BYTES, 0),
-        reference: short_field("ref"),
+        url: short_field("ref"),
         skip,
         skip_reason,
         ready: entry["ready"].as_bool(),

@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::item::{BacklogItem, ItemId};
-use super::listing::{BacklogSource, Listing};
-use crate::tasks::checklist::{Checklist, Mark, Task};
+use super::listing::{BacklogListing, BacklogSource};
+use crate::tasks::checklist::{Checklist, ChecklistTask, TaskStatus};
 use crate::util::error::Result;
 use crate::util::text;
 
@@ -48,7 +48,7 @@ static CLEARLY_CLOSED_HEADING: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!("{}{rest}", CLOSED_HEADING.as_str())).expect("the pattern is valid")
 });
 
-impl Listing {
+impl BacklogListing {
     /// Reads the open bullets and checkboxes under the heading `section`. If `section` is blank,
     /// it reads the whole document.
     pub fn from_document(source: &str, section: &str) -> Result<Self> {
@@ -70,14 +70,14 @@ impl Listing {
         }
 
         let mut listing = Self::new(BacklogSource::Document, to_items(&open_tasks), warnings);
-        listing.finished = selection.tasks.len() - open_tasks.len();
+        listing.finished_count = selection.tasks.len() - open_tasks.len();
         Ok(listing)
     }
 }
 
 /// The tasks, open or finished, in the part of a document that was asked for.
 struct TaskSelection<'a> {
-    tasks: Vec<&'a Task>,
+    tasks: Vec<&'a ChecklistTask>,
     is_whole_document: bool,
 }
 
@@ -88,18 +88,18 @@ impl<'a> TaskSelection<'a> {
             name => vec![name.to_owned()],
         };
         Ok(Self {
-            tasks: checklist.selected(&sections, &[])?,
+            tasks: checklist.tasks_in_sections(&sections, &[])?,
             is_whole_document: sections.is_empty(),
         })
     }
 
-    fn open_tasks(&self) -> Vec<&'a Task> {
+    fn open_tasks(&self) -> Vec<&'a ChecklistTask> {
         let tasks = self.tasks.iter().copied();
         tasks.filter(|task| !self.is_finished(task)).collect()
     }
 
-    fn is_finished(&self, task: &Task) -> bool {
-        task.mark == Mark::Done
+    fn is_finished(&self, task: &ChecklistTask) -> bool {
+        task.status == TaskStatus::Done
             || (!task.has_checkbox && FINISHED_TITLE.is_match(&task.title))
             || task.sections.iter().any(|heading| self.is_closed(heading))
     }
@@ -119,7 +119,7 @@ impl<'a> TaskSelection<'a> {
     fn ambiguous_headings(&self) -> BTreeSet<&'a String> {
         self.tasks
             .iter()
-            .filter(|task| task.has_checkbox && task.mark == Mark::Open)
+            .filter(|task| task.has_checkbox && task.status == TaskStatus::Open)
             .flat_map(|task| &task.sections)
             .filter(|heading| self.is_closed(heading) && !CLEARLY_CLOSED_HEADING.is_match(heading))
             .collect()
@@ -128,7 +128,7 @@ impl<'a> TaskSelection<'a> {
 
 /// Makes an item of each open task. While several would have the same id, each of them gets its
 /// heading in front of its title, and so in its id.
-fn to_items(tasks: &[&Task]) -> Vec<BacklogItem> {
+fn to_items(tasks: &[&ChecklistTask]) -> Vec<BacklogItem> {
     let mut items: Vec<BacklogItem> = tasks
         .iter()
         .map(|task| to_item(task, plain_title(task)))
@@ -148,7 +148,7 @@ fn to_items(tasks: &[&Task]) -> Vec<BacklogItem> {
 }
 
 /// Returns a task's title without control characters, and without the `**` around a bold start.
-fn plain_title(task: &Task) -> String {
+fn plain_title(task: &ChecklistTask) -> String {
     let title = text::printable(&task.title);
     match title.strip_prefix("**") {
         Some(rest) => rest.replacen("**", "", 1),
@@ -156,7 +156,7 @@ fn plain_title(task: &Task) -> String {
     }
 }
 
-fn to_item(task: &Task, title: String) -> BacklogItem {
+fn to_item(task: &ChecklistTask, title: String) -> BacklogItem {
     let mut paragraphs = vec![task.body.trim_start_matches('\n').to_owned()];
     if let Some(check) = &task.check {
         paragraphs.push(format!("This command must pass: {check}"));
@@ -168,7 +168,7 @@ fn to_item(task: &Task, title: String) -> BacklogItem {
         body,
         ..BacklogItem::default()
     };
-    if task.mark == Mark::Blocked {
+    if task.status == TaskStatus::Blocked {
         item.skip = true;
         item.skip_reason = "blocked".into();
     }
@@ -188,7 +188,7 @@ fn item_id(title: &str, body: &str) -> ItemId {
 
 #[cfg(test)]
 mod tests {
-    use super::{BacklogItem, Listing};
+    use super::{BacklogItem, BacklogListing};
 
     const ROADMAP: &str = "\
 # App
@@ -229,7 +229,9 @@ mod tests {
 ";
 
     fn items(source: &str, section: &str) -> Vec<BacklogItem> {
-        Listing::from_document(source, section).unwrap().items
+        BacklogListing::from_document(source, section)
+            .unwrap()
+            .items
     }
 
     fn titles(source: &str, section: &str) -> Vec<String> {
@@ -294,7 +296,12 @@ mod tests {
 
     #[test]
     fn a_heading_that_may_not_mean_closed_is_warned_of() {
-        let warnings = |source| Listing::from_document(source, "").unwrap().warnings.len();
+        let warnings = |source| {
+            BacklogListing::from_document(source, "")
+                .unwrap()
+                .warnings
+                .len()
+        };
         assert_eq!(warnings("## Archive page\n- [ ] a\n- [ ] b\n"), 1);
         assert_eq!(warnings("## Archive\n- [ ] a\n"), 0);
     }

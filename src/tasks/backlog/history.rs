@@ -15,7 +15,7 @@ use crate::util::ids::RunId;
 ///
 /// loopcraft does not edit a backlog to mark an item, so it needs this record. All the backlogs of
 /// a project share one file, which has a JSON object on each line and is only appended to.
-pub struct History {
+pub struct BacklogHistory {
     file: PathBuf,
     /// The name that tells this backlog's records from those of other backlogs.
     source: String,
@@ -37,8 +37,8 @@ struct HistoryRecord {
     run: RunId,
 }
 
-impl History {
-    pub fn of(file: PathBuf, source: String) -> Self {
+impl BacklogHistory {
+    pub fn new(file: PathBuf, source: String) -> Self {
         Self { file, source }
     }
 
@@ -61,7 +61,7 @@ impl History {
     }
 
     /// Appends a record, and syncs it to the disk.
-    pub fn add(&self, id: &ItemId, outcome: ItemOutcome, run: &RunId) -> Result<()> {
+    pub fn record(&self, id: &ItemId, outcome: ItemOutcome, run: &RunId) -> Result<()> {
         let record = HistoryRecord {
             source: self.source.clone(),
             id: id.clone(),

@@ -49,7 +49,7 @@ pub struct BacklogItem {
     pub body: String,
     /// The item's URL.
     #[serde(default, rename = "ref")]
-    pub reference: String,
+    pub url: String,
     /// Whether an unattended agent must leave the item alone.
     #[serde(default)]
     pub skip: bool,

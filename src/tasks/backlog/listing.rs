@@ -13,16 +13,16 @@ pub(super) enum BacklogSource {
 }
 
 /// What a backlog held when it was read. Make one with `from_json` or `from_document`.
-pub struct Listing {
+pub struct BacklogListing {
     /// The open items in the source's order. No two have the same id.
     pub items: Vec<BacklogItem>,
     pub warnings: Vec<String>,
     /// The number of items that the source itself shows as finished.
-    pub finished: usize,
+    pub finished_count: usize,
     source: BacklogSource,
 }
 
-impl Listing {
+impl BacklogListing {
     /// Makes a listing. Of several items with the same id, it keeps the first.
     pub(super) fn new(
         source: BacklogSource,
@@ -34,7 +34,7 @@ impl Listing {
         Self {
             items,
             warnings,
-            finished: 0,
+            finished_count: 0,
             source,
         }
     }

@@ -8,6 +8,6 @@ mod history;
 mod item;
 mod listing;
 
-pub use history::{History, ItemOutcome};
+pub use history::{BacklogHistory, ItemOutcome};
 pub use item::{BacklogItem, ItemId};
-pub use listing::Listing;
+pub use listing::BacklogListing;

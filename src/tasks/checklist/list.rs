@@ -1,7 +1,7 @@
 //! A parsed checklist: selecting its tasks by section, and marking one of them.
 
 use super::scan::{PlainBullets, scan};
-use super::task::{Mark, Task};
+use super::task::{ChecklistTask, TaskStatus};
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::text;
 
@@ -13,7 +13,7 @@ const MAX_REASON_CHARS: usize = 300;
 /// returns the document with as few bytes changed as possible, for the caller to save.
 pub struct Checklist<'a> {
     source: &'a str,
-    pub tasks: Vec<Task>,
+    pub tasks: Vec<ChecklistTask>,
     /// The warnings for the user. Each starts with its line number.
     pub warnings: Vec<String>,
     headings: Vec<String>,
@@ -42,10 +42,14 @@ impl<'a> Checklist<'a> {
 
     /// Returns the tasks that are in any section of `included` and in no section of `excluded`.
     /// An empty `included` stands for the whole document.
-    pub fn selected(&self, included: &[String], excluded: &[String]) -> Result<Vec<&Task>> {
+    pub fn tasks_in_sections(
+        &self,
+        included: &[String],
+        excluded: &[String],
+    ) -> Result<Vec<&ChecklistTask>> {
         let included = self.resolve_sections(included)?;
         let excluded = self.resolve_sections(excluded)?;
-        let is_under = |task: &Task, headings: &[&str]| {
+        let is_under = |task: &ChecklistTask, headings: &[&str]| {
             task.sections
                 .iter()
                 .any(|section| headings.contains(&section.as_str()))
@@ -90,7 +94,7 @@ impl<'a> Checklist<'a> {
     /// Returns the document with one task marked, or `None` if it has no task with this id.
     ///
     /// A reason that is not empty becomes a comment on the task's line, in place of an earlier one.
-    pub fn marked(&self, id: &str, status: Mark, reason: &str) -> Option<String> {
+    pub fn with_task_marked(&self, id: &str, status: TaskStatus, reason: &str) -> Option<String> {
         let offset = self.tasks.iter().find(|task| task.id == id)?.offset;
         let mut source = self.source.to_owned();
         if !reason.is_empty() {
@@ -117,7 +121,7 @@ fn without_reason(line: &str) -> &str {
 
 /// Writes a reason as an HTML comment. Whatever could end the comment or start a check is replaced.
 fn reason_comment(reason: &str) -> String {
-    let reason = text::clip(&text::one_line(reason), MAX_REASON_CHARS)
+    let reason = text::truncate(&text::one_line(reason), MAX_REASON_CHARS)
         .replace("--", "- -")
         .replace('<', "‹")
         .replace('>', "›")
@@ -127,7 +131,7 @@ fn reason_comment(reason: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::{Checklist, Mark};
+    use super::{Checklist, TaskStatus};
 
     const MESSY: &str = "\
 ---
@@ -175,7 +179,7 @@ Its body
 
     fn titles_and_checks(list: &Checklist, included: &[&str], excluded: &[&str]) -> String {
         let owned = |names: &[&str]| Vec::from_iter(names.iter().map(|name| name.to_string()));
-        list.selected(&owned(included), &owned(excluded))
+        list.tasks_in_sections(&owned(included), &owned(excluded))
             .unwrap()
             .iter()
             .map(|task| format!("{}={}", task.title, task.check.as_deref().unwrap_or("")))
@@ -218,9 +222,9 @@ Its body
     fn marking_changes_only_what_it_must() {
         let source = MESSY.replace('\n', "\r\n");
         let list = Checklist::parse(&source);
-        let done = list.marked(&list.tasks[6].id, Mark::Done, "");
+        let done = list.with_task_marked(&list.tasks[6].id, TaskStatus::Done, "");
         assert_eq!(done.unwrap(), source.replace("3. [ ]", "3. [x]"));
-        let blocked = list.marked(&list.tasks[2].id, Mark::Blocked, "new");
+        let blocked = list.with_task_marked(&list.tasks[2].id, TaskStatus::Blocked, "new");
         assert_eq!(blocked.unwrap(), source.replace("loop: old", "loop: new"));
     }
 
@@ -236,7 +240,9 @@ Its body
         let list = Checklist::parse(&source);
         for task in &list.tasks {
             let reason = "a --> b\n| verify: evil";
-            let marked = list.marked(&task.id, Mark::Blocked, reason).unwrap();
+            let marked = list
+                .with_task_marked(&task.id, TaskStatus::Blocked, reason)
+                .unwrap();
             assert_eq!(
                 ids_and_checks(&Checklist::parse(&marked)),
                 ids_and_checks(&list)

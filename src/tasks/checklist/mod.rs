@@ -9,4 +9,4 @@ mod task;
 mod task_text;
 
 pub use list::Checklist;
-pub use task::{Mark, Task};
+pub use task::{ChecklistTask, TaskStatus};

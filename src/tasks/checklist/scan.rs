@@ -6,7 +6,7 @@ use std::ops::Range;
 use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Parser, Tag, TagEnd};
 
 use super::syntax::{Checkbox, TaskLine, has_mistyped_checkbox, is_checkbox_item};
-use super::task::{Mark, Task};
+use super::task::{ChecklistTask, TaskStatus};
 use super::task_text::TaskText;
 use crate::util::markdown::split_front_matter;
 
@@ -21,7 +21,7 @@ pub enum PlainBullets {
 /// What a scan found, in the order of the document.
 #[derive(Default)]
 pub struct ScannedDocument {
-    pub tasks: Vec<Task>,
+    pub tasks: Vec<ChecklistTask>,
     pub warnings: Vec<String>,
     /// The title of every heading.
     pub headings: Vec<String>,
@@ -84,7 +84,7 @@ struct EnclosingHeading {
 
 /// A block that is written like a task. It may still turn out to be a step of another task.
 struct TaskCandidate<'a> {
-    status: Mark,
+    status: TaskStatus,
     has_checkbox: bool,
     offset: usize,
     text: TaskText<'a>,
@@ -212,13 +212,13 @@ impl<'a> TaskScanner<'a> {
         let Some(candidate) = self.read_candidate(&block, range) else {
             return;
         };
-        let is_open = candidate.status == Mark::Open;
+        let is_open = candidate.status == TaskStatus::Open;
 
         // A checkbox inside a task is a step of that task, unless it has a check of its own.
         if let Some(parent) = self.enclosing_tasks.last()
             && candidate.text.check.is_none()
         {
-            let is_parent_done = self.found.tasks[parent.index].mark == Mark::Done;
+            let is_parent_done = self.found.tasks[parent.index].status == TaskStatus::Done;
             if is_open && candidate.has_checkbox && is_parent_done {
                 let warning = "this open box is part of a task that is done, so it is not taken";
                 self.warn(candidate.offset, warning);
@@ -259,7 +259,7 @@ impl<'a> TaskScanner<'a> {
             TaskBlock::ListItem(_) => TaskText::from_list_item(after_checkbox)?,
             TaskBlock::Heading(_) => TaskText::from_heading(after_checkbox)?,
         };
-        let Some(status) = Mark::from_symbol(checkbox.symbol) else {
+        let Some(status) = TaskStatus::from_symbol(checkbox.symbol) else {
             let warning = format!(
                 "`[{}]` is not `[ ]`, `[x]` or `[!]`, so this is not taken as a task",
                 checkbox.symbol
@@ -298,7 +298,7 @@ impl<'a> TaskScanner<'a> {
         }
         let (_bullet, after_bullet) = source.trim_start().split_once([' ', '\t'])?;
         Some(TaskCandidate {
-            status: Mark::Open,
+            status: TaskStatus::Open,
             has_checkbox: false,
             offset: range.start,
             text: TaskText::from_list_item(after_bullet)?,
@@ -311,14 +311,14 @@ impl<'a> TaskScanner<'a> {
             .iter()
             .map(|heading| heading.title.clone())
             .collect();
-        let task = Task {
+        let task = ChecklistTask {
             id: self.next_id(&sections, &candidate.text),
             body: candidate.text.body(),
             title: candidate.text.title,
             check: candidate.text.check,
             sections,
             line: self.line_counter.line_at(self.source, candidate.offset),
-            mark: candidate.status,
+            status: candidate.status,
             has_checkbox: candidate.has_checkbox,
             offset: candidate.offset,
         };

@@ -8,13 +8,13 @@ use crate::util::json;
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, strum::EnumString)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
-pub enum Mark {
+pub enum TaskStatus {
     Open,
     Done,
     Blocked,
 }
 
-impl Mark {
+impl TaskStatus {
     /// Reads what stands between the brackets of a checkbox.
     pub(super) fn from_symbol(symbol: &str) -> Option<Self> {
         match symbol {
@@ -37,7 +37,7 @@ impl Mark {
 
 /// A list item or a heading that starts with a checkbox. Templates read its JSON form.
 #[derive(Debug, Clone, PartialEq, Serialize)]
-pub struct Task {
+pub struct ChecklistTask {
     /// A hash of the task's sections, title and check, and a number that tells apart tasks with
     /// the same hash. The id therefore stays the same when the text around the task is edited.
     pub id: String,
@@ -52,7 +52,7 @@ pub struct Task {
     /// The number of the task's first line, counted from 1.
     pub line: usize,
     #[serde(skip)]
-    pub mark: Mark,
+    pub status: TaskStatus,
     /// This is false for a plain bullet, which is a task only in a backlog.
     #[serde(skip)]
     pub(in crate::tasks) has_checkbox: bool,

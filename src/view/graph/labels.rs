@@ -14,11 +14,11 @@ pub fn state_caption(state: &State) -> String {
         },
         kind => kind.name().to_string(),
     };
-    let what = text::clip(&text::one_line(&what), 34);
+    let what = text::truncate(&text::one_line(&what), 34);
     let Some(max) = &state.max else {
         return what;
     };
-    match max.literal() {
+    match max.literal_value() {
         Some(max) => format!("{what}, max {}", json::to_text(&max)),
         None => format!("{what}, max …"),
     }
@@ -29,7 +29,7 @@ pub fn transition_label(transition: &Transition) -> Option<String> {
     let outcome = &transition.outcomes[0];
     match transition.guard {
         Some(guard) => {
-            let guard = text::clip(&text::one_line(guard), 40);
+            let guard = text::truncate(&text::one_line(guard), 40);
             Some(format!("{outcome} if {guard}"))
         }
         None if *outcome == Outcome::Ok => None,

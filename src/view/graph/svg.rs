@@ -104,8 +104,8 @@ impl ArrowText {
     fn caption(&self, direction: ArrowDirection) -> String {
         match direction {
             ArrowDirection::Next if self.outcomes == ["ok"] => String::new(),
-            ArrowDirection::Next => text::clip(&self.outcomes.join(" "), 24),
-            _ => text::clip(&self.outcomes.join(" "), 17),
+            ArrowDirection::Next => text::truncate(&self.outcomes.join(" "), 24),
+            _ => text::truncate(&self.outcomes.join(" "), 17),
         }
     }
 }
@@ -310,7 +310,7 @@ impl<'a> SvgLayout<'a> {
         let visits = self.path_taken.visits.get(self.name(row));
         let visits = visits.copied().unwrap_or(0);
         let class = if visits > 0 { "on" } else { "" };
-        let mut name = text::clip(self.name(row), 24);
+        let mut name = text::truncate(self.name(row), 24);
         if visits > 1 {
             name += &format!(" ×{visits}");
         }

@@ -31,7 +31,7 @@ pub struct ReportContents {
 
 pub fn build(folder: &RunFolder, run: &RunSnapshot) -> Result<ReportContents> {
     let mut builder = ReportBuilder {
-        git: workspace::snapshots_of(folder.path(), &run.start.checkout),
+        git: workspace::git_for_snapshots(folder.path(), &run.start.checkout),
         bytes_left: MAX_PAGE_BYTES,
         spend: SpendByState::new(),
     };
@@ -156,7 +156,7 @@ impl ReportBuilder {
     fn diff(&mut self, base: &TreeId, work: &TreeId) -> String {
         let arguments = ["diff-tree", "-p", "-M", "--end-of-options", base, work];
         if let Ok(file) = tempfile::NamedTempFile::new()
-            && self.git.read_into(&arguments, file.path()).is_ok()
+            && self.git.run_to_file(&arguments, file.path()).is_ok()
         {
             self.read_file(file.path())
         } else {

@@ -46,7 +46,10 @@ pub fn render(folder: &RunFolder) -> Result<String> {
     environment.add_global("picture", picture.map(Value::from_safe_string));
     environment.add_global("style", Value::from_safe_string(style));
     environment
-        .render_str(include_str!("page.html"), template::scope_of(&values))
+        .render_str(
+            include_str!("page.html"),
+            template::to_template_value(&values),
+        )
         .map_err(|error| {
             let message = format!("cannot write the report: {error}");
             Error::new(ErrorKind::Internal, message)

@@ -7,7 +7,7 @@ use super::known_names::KnownNames;
 use super::shell_quoting::misquoted_values;
 use super::syntax_hint::syntax_hint;
 use crate::language::check::expression_mistakes::find_mistake;
-use crate::language::check::subject::Subject;
+use crate::language::check::subject::WorkflowUnderCheck;
 use crate::language::definition::{Diagnostic, DiagnosticCode, Span};
 use crate::language::template::{
     self, NameUse, SyntaxError, TemplateAnalysis, TemplateSource, Templates,
@@ -20,7 +20,7 @@ static TEMPLATES: LazyLock<Templates> = LazyLock::new(Templates::default);
 /// `includes` gives the key of each included file by its name. `is_whole` is false if a part of the
 /// workflow could not be read, so that some of its inputs or states may be missing or wrong.
 pub(in crate::language::check) fn check(
-    subject: &Subject,
+    subject: &WorkflowUnderCheck,
     includes: &BTreeMap<String, String>,
     is_whole: bool,
 ) -> Vec<(String, Diagnostic)> {
@@ -65,7 +65,7 @@ fn in_file(key: &str, diagnostics: Vec<Diagnostic>) -> impl Iterator<Item = (Str
 }
 
 /// Returns the templates and then the guards that are written in the workflow's own file.
-fn own_templates<'a>(subject: &Subject<'a>) -> Vec<LocatedTemplate<'a>> {
+fn own_templates<'a>(subject: &WorkflowUnderCheck<'a>) -> Vec<LocatedTemplate<'a>> {
     let workflow = subject.workflow;
     let file_text = &subject.loaded.bundle.files[subject.key];
     let locate = |source, span| LocatedTemplate {
@@ -74,7 +74,7 @@ fn own_templates<'a>(subject: &Subject<'a>) -> Vec<LocatedTemplate<'a>> {
         file_text,
     };
     let templates = workflow
-        .values()
+        .template_values()
         .into_iter()
         .flat_map(|node| node.texts())
         .filter(|text| template::is_template(text.value))
@@ -105,7 +105,7 @@ struct LocatedTemplate<'a> {
 impl LocatedTemplate<'_> {
     /// Returns the place of `words` in the template, or the template's own if they are not found.
     fn span_of(&self, words: &str) -> Span {
-        self.span.narrow(self.file_text, words)
+        self.span.narrow_to(self.file_text, words)
     }
 
     /// Returns the place of a dotted path. If it is written with brackets, that is its last part.
@@ -137,7 +137,7 @@ impl LocatedTemplate<'_> {
 
 /// Checks one template at a time against the workflow that it belongs to.
 struct TemplateChecker<'a> {
-    subject: &'a Subject<'a>,
+    subject: &'a WorkflowUnderCheck<'a>,
     known_names: KnownNames<'a>,
     /// Whether all of the workflow could be read. If not, a state's kind may be wrong.
     is_whole: bool,

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use crate::config::Config;
 use crate::language::check::program::data_fields;
-use crate::language::check::subject::Subject;
+use crate::language::check::subject::WorkflowUnderCheck;
 use crate::language::definition::{Action, Outcome, State, StateKind, ValueType};
 use crate::language::template::ROOTS;
 use crate::util::json::Json;
@@ -22,7 +22,7 @@ static DEFAULT_CONFIG: LazyLock<Json> =
 
 /// Tells which paths, such as `states.test.exit`, exist in one workflow.
 pub(super) struct KnownNames<'a> {
-    subject: &'a Subject<'a>,
+    subject: &'a WorkflowUnderCheck<'a>,
     /// The names that the workflow's `set` states assign.
     vars: BTreeSet<&'a str>,
     /// Whether all of the workflow could be read. If not, a state's kind may be wrong.
@@ -38,7 +38,7 @@ pub(super) struct UnknownName<'a> {
 }
 
 impl<'a> KnownNames<'a> {
-    pub fn of(subject: &'a Subject<'a>, is_whole: bool) -> Self {
+    pub fn of(subject: &'a WorkflowUnderCheck<'a>, is_whole: bool) -> Self {
         let mut assigned = BTreeSet::new();
         for state in &subject.workflow.states {
             if let StateKind::Set { vars } = &state.kind {
@@ -95,7 +95,7 @@ impl<'a> KnownNames<'a> {
     fn surely_exists(&self, path: &[&str]) -> bool {
         match *path {
             [root] => ROOTS.contains(&root),
-            ["states", state] => self.subject.index.contains_key(state),
+            ["states", state] => self.subject.positions.contains_key(state),
             ["states", _, field] => STATE_FIELDS.contains(&field),
             ["inputs", input] => self.subject.workflow.input(input).is_some(),
             ["vars", name] => self.vars.contains(name),
@@ -130,7 +130,7 @@ impl<'a> KnownNames<'a> {
                     return None;
                 };
                 let action: Action = action.value.parse().ok()?;
-                Some(owned(action.fields_of(field)?))
+                Some(owned(action.data_field_keys(field)?))
             }
             ["config", "agents", ..] => None,
             ["config", keys @ ..] => {
@@ -144,7 +144,7 @@ impl<'a> KnownNames<'a> {
     }
 
     fn state(&self, name: &str) -> Option<&'a State> {
-        let position = *self.subject.index.get(name)?;
+        let position = *self.subject.positions.get(name)?;
         Some(&self.subject.workflow.states[position])
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::language::check::subject::Subject;
+use crate::language::check::subject::WorkflowUnderCheck;
 use crate::language::definition::{Diagnostic, DiagnosticCode, Span, StateKind};
 use crate::language::template;
 
@@ -19,7 +19,7 @@ struct LocatedCommand<'a> {
 /// Checks the workflow's commands, and the files that they include as code. Returns each
 /// diagnostic with the key of its file.
 pub(super) fn misquoted_values(
-    subject: &Subject,
+    subject: &WorkflowUnderCheck,
     includes: &BTreeMap<String, String>,
 ) -> Vec<(String, Diagnostic)> {
     let files = &subject.loaded.bundle.files;
@@ -41,7 +41,7 @@ pub(super) fn misquoted_values(
             let tag = &command.text[misread.tag];
             let diagnostic = Diagnostic::new(
                 DiagnosticCode::ShellQuoting,
-                command.span.narrow(&files[command.file], tag),
+                command.span.narrow_to(&files[command.file], tag),
                 format!("the shell would misread a value in {}", misread.place),
                 HINT,
             );
@@ -52,7 +52,7 @@ pub(super) fn misquoted_values(
 }
 
 /// Returns the commands of `run` states and of `when`. A command that is a list needs no shell.
-fn own_commands<'a>(subject: &Subject<'a>) -> Vec<LocatedCommand<'a>> {
+fn own_commands<'a>(subject: &WorkflowUnderCheck<'a>) -> Vec<LocatedCommand<'a>> {
     let workflow = subject.workflow;
     let run_commands = workflow
         .states

@@ -42,8 +42,9 @@ pub(super) fn make_safe(source: &str) -> Result<String, Diagnostic> {
             }
             [b'"' | b'#', ..] => string_length(rest).ok_or_else(|| unclosed(offset, "string"))?,
             [b'{', ..] => {
-                if open_blocks.len() >= limits::NESTING {
-                    let message = format!("blocks are nested more than {} deep", limits::NESTING);
+                if open_blocks.len() >= limits::NESTING_DEPTH {
+                    let message =
+                        format!("blocks are nested more than {} deep", limits::NESTING_DEPTH);
                     return Err(too_deep(offset, &message));
                 }
                 open_blocks.push(OpenBlock {

@@ -5,7 +5,7 @@ use kdl::{KdlDocument, KdlEntry, KdlNode, KdlValue};
 use super::wrapper::{self, file_span};
 use super::{errors, guard};
 use crate::language::definition::diagnostic::{Diagnostic, DiagnosticCode};
-use crate::language::definition::node::{Entries, Name, Node, NodeValue};
+use crate::language::definition::node::{MapEntries, Node, NodeValue, SpannedString};
 use crate::language::definition::span::Span;
 use crate::util::json::Json;
 
@@ -17,9 +17,9 @@ pub fn parse(source: &str) -> Result<Node, Diagnostic> {
     let wrapped = wrapper::wrap(&guard::make_safe(source)?);
     let file = KdlNode::parse(&wrapped).map_err(|error| errors::to_diagnostic(&error, source))?;
 
-    let mut root = Entries::new();
-    let mut inputs = Entries::new();
-    let mut outputs = Entries::new();
+    let mut root = MapEntries::new();
+    let mut inputs = MapEntries::new();
+    let mut outputs = MapEntries::new();
     let mut states = Vec::new();
     for node in children(&file) {
         match node.name().value() {
@@ -34,7 +34,7 @@ pub fn parse(source: &str) -> Result<Node, Diagnostic> {
     }
 
     let mut add = |key: &str, span: Span, value: NodeValue| {
-        root.push((Name::new(key.into(), span), Node::new(value, span)));
+        root.push((SpannedString::new(key.into(), span), Node::new(value, span)));
     };
     if let Some((first, _)) = inputs.first() {
         add("inputs", first.span, NodeValue::Map(inputs));
@@ -50,20 +50,20 @@ pub fn parse(source: &str) -> Result<Node, Diagnostic> {
 
 /// Reads `state NAME …` as a map that has the name under the key `name`.
 fn read_state(node: &KdlNode) -> Result<Node, Diagnostic> {
-    let (Name { value: name, span }, entries) = split_name(node)?;
+    let (SpannedString { value: name, span }, entries) = split_name(node)?;
     let name = Node::new(NodeValue::Text(name), span);
-    let mut map = vec![(Name::new("name".into(), span), name)];
+    let mut map = vec![(SpannedString::new("name".into(), span), name)];
     map.extend(read_map(node, entries)?);
     Ok(Node::new(NodeValue::Map(map), span))
 }
 
 /// Reads `input NAME "description" …`, where all that follows the name is optional.
-fn read_input(node: &KdlNode) -> Result<(Name, Node), Diagnostic> {
+fn read_input(node: &KdlNode) -> Result<(SpannedString, Node), Diagnostic> {
     let span = name_of(node).span;
     let (name, mut entries) = split_name(node)?;
-    let mut map = Entries::new();
+    let mut map = MapEntries::new();
     if let Some((description, rest)) = split_argument(entries) {
-        map.push((Name::new("description".into(), span), description));
+        map.push((SpannedString::new("description".into(), span), description));
         entries = rest;
     }
     map.extend(read_map(node, entries)?);
@@ -71,7 +71,7 @@ fn read_input(node: &KdlNode) -> Result<(Name, Node), Diagnostic> {
 }
 
 /// Splits the entries of a node such as `state NAME …` into the name and the rest.
-fn split_name(node: &KdlNode) -> Result<(Name, &[KdlEntry]), Diagnostic> {
+fn split_name(node: &KdlNode) -> Result<(SpannedString, &[KdlEntry]), Diagnostic> {
     let Some((name, rest)) = split_argument(node.entries()) else {
         let keyword = name_of(node);
         return Err(Diagnostic::new(
@@ -82,7 +82,7 @@ fn split_name(node: &KdlNode) -> Result<(Name, &[KdlEntry]), Diagnostic> {
         ));
     };
     let text = name.as_text().unwrap_or_default().to_owned();
-    Ok((Name::new(text, name.span), rest))
+    Ok((SpannedString::new(text, name.span), rest))
 }
 
 /// Splits off the first entry if it is an argument, as opposed to a `key=value` property.
@@ -112,8 +112,8 @@ fn read_value(node: &KdlNode, entries: &[KdlEntry]) -> Result<Node, Diagnostic> 
 }
 
 /// Reads `properties` and the node's children as the entries of a map.
-fn read_map(node: &KdlNode, properties: &[KdlEntry]) -> Result<Entries, Diagnostic> {
-    let mut map = Entries::new();
+fn read_map(node: &KdlNode, properties: &[KdlEntry]) -> Result<MapEntries, Diagnostic> {
+    let mut map = MapEntries::new();
     for property in properties {
         let value = read_scalar(property);
         let Some(key) = property.name().map(|key| key.value()) else {
@@ -125,7 +125,7 @@ fn read_map(node: &KdlNode, properties: &[KdlEntry]) -> Result<Entries, Diagnost
             ));
         };
         let key_span = file_span(property.span().offset(), key.len());
-        map.push((Name::new(key.to_owned(), key_span), value));
+        map.push((SpannedString::new(key.to_owned(), key_span), value));
     }
     for child in children(node) {
         map.push((name_of(child), read_value(child, child.entries())?));
@@ -174,10 +174,10 @@ fn read_scalar(entry: &KdlEntry) -> Node {
     Node::new(NodeValue::Scalar { value, written }, span)
 }
 
-fn name_of(node: &KdlNode) -> Name {
+fn name_of(node: &KdlNode) -> SpannedString {
     let name = node.name();
     let span = file_span(name.span().offset(), name.span().len());
-    Name::new(name.value().to_owned(), span)
+    SpannedString::new(name.value().to_owned(), span)
 }
 
 fn children(node: &KdlNode) -> &[KdlNode] {

@@ -1,6 +1,6 @@
 //! Takes the keys of a map one by one, so that whatever is left over is known to be a mistake.
 
-use crate::language::definition::node::{Entries, Name, Node};
+use crate::language::definition::node::{MapEntries, Node, SpannedString};
 use crate::util::text;
 
 /// Some of our keys, each with the names that other tools have for it.
@@ -17,13 +17,13 @@ const SYNONYMS: [(&str, &[&str]); 5] = [
 /// Call [`MapFields::take`] for every key that the map may have, and then pass the rest to
 /// `NodeReader::report_unknown_keys`.
 pub(super) struct MapFields {
-    remaining: Entries,
+    remaining: MapEntries,
     /// The keys that have been asked for. Hints list them in this order.
     known_keys: Vec<&'static str>,
 }
 
 impl MapFields {
-    pub fn new(entries: Entries) -> Self {
+    pub fn new(entries: MapEntries) -> Self {
         Self {
             remaining: entries,
             known_keys: Vec::new(),
@@ -38,7 +38,7 @@ impl MapFields {
         (!node.is_null()).then_some(node)
     }
 
-    pub fn remaining_keys(&self) -> impl Iterator<Item = &Name> {
+    pub fn remaining_keys(&self) -> impl Iterator<Item = &SpannedString> {
         self.remaining.iter().map(|(name, _)| name)
     }
 
@@ -61,5 +61,5 @@ fn intended_key<'a>(written: &str, known_keys: &[&'a str]) -> Option<&'a str> {
         .iter()
         .find(|(ours, theirs)| theirs.contains(&written) && known_keys.contains(ours))
         .map(|(ours, _)| *ours)
-        .or_else(|| text::nearest(written, known_keys.iter().copied()))
+        .or_else(|| text::closest_match(written, known_keys.iter().copied()))
 }

@@ -8,7 +8,7 @@ use crate::language::definition::diagnostic::DiagnosticCode;
 use crate::language::definition::model::{
     CommitScope, EachOptions, FileAccess, Outcome, StateKind, StateKindName,
 };
-use crate::language::definition::node::{Entries, Name, Node, NodeValue};
+use crate::language::definition::node::{MapEntries, Node, NodeValue, SpannedString};
 use crate::language::definition::span::{Span, Spanned};
 use crate::language::definition::value_type::ValueType;
 use crate::util::text;
@@ -16,7 +16,11 @@ use crate::util::text;
 impl NodeReader {
     /// Takes the key that says what the state does, and the keys that go with it. Returns `None`
     /// unless there is exactly one such key and it has a value.
-    pub fn take_kind(&mut self, fields: &mut MapFields, state_name: &Name) -> Option<StateKind> {
+    pub fn take_kind(
+        &mut self,
+        fields: &mut MapFields,
+        state_name: &SpannedString,
+    ) -> Option<StateKind> {
         let key = self.find_kind_key(fields, state_name)?;
         let what = format!("`{}`", key.value);
         let value = fields.take(key.value.into());
@@ -88,7 +92,7 @@ impl NodeReader {
     fn find_kind_key(
         &mut self,
         fields: &MapFields,
-        state_name: &Name,
+        state_name: &SpannedString,
     ) -> Option<Spanned<StateKindName>> {
         let mut kinds = fields
             .remaining_keys()
@@ -110,11 +114,11 @@ impl NodeReader {
         Some(first)
     }
 
-    fn report_missing_kind(&mut self, fields: &MapFields, state_name: &Name) {
+    fn report_missing_kind(&mut self, fields: &MapFields, state_name: &SpannedString) {
         let message = format!("`{}` does not say what it does", state_name.value);
         let kinds = StateKindName::VARIANTS;
         for key in fields.remaining_keys() {
-            if let Some(kind) = text::nearest(&key.value, kinds.iter().copied()) {
+            if let Some(kind) = text::closest_match(&key.value, kinds.iter().copied()) {
                 let hint = format!("did you mean `{kind}`?");
                 self.report(DiagnosticCode::StateKind, key.span, message, hint);
                 return;
@@ -151,20 +155,20 @@ impl NodeReader {
         }
     }
 
-    fn take_role(&mut self, fields: &mut MapFields) -> Option<Name> {
+    fn take_role(&mut self, fields: &mut MapFields) -> Option<SpannedString> {
         let role = self.take_text(fields, "role")?;
         self.check_identifier(&role, "a role");
         Some(role)
     }
 
-    fn take_returns(&mut self, fields: &mut MapFields) -> Vec<(Name, ValueType)> {
+    fn take_returns(&mut self, fields: &mut MapFields) -> Vec<(SpannedString, ValueType)> {
         self.read_entries(fields.take("returns"), "`returns`")
             .into_iter()
             .map(|(field, node)| (field, self.read_value_type(&node)))
             .collect()
     }
 
-    fn take_trailers(&mut self, fields: &mut MapFields) -> Entries {
+    fn take_trailers(&mut self, fields: &mut MapFields) -> MapEntries {
         let trailers = self.read_template_entries(fields.take("trailers"), "`trailers`");
         let is_allowed = |c: char| c.is_ascii_alphanumeric() || c == '-';
         for (key, _) in &trailers {
@@ -188,12 +192,12 @@ impl NodeReader {
     }
 
     /// Takes the choices of an `ask`. If it lists none, they are `yes` and `no`, at `ask_span`.
-    fn take_choices(&mut self, fields: &mut MapFields, ask_span: Span) -> Vec<Name> {
+    fn take_choices(&mut self, fields: &mut MapFields, ask_span: Span) -> Vec<SpannedString> {
         let choices = self.read_texts(fields.take("choices"), "a choice");
         if choices.is_empty() {
             return vec![
-                Name::new("yes".into(), ask_span),
-                Name::new("no".into(), ask_span),
+                SpannedString::new("yes".into(), ask_span),
+                SpannedString::new("no".into(), ask_span),
             ];
         }
         for choice in &choices {

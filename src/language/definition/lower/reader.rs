@@ -6,7 +6,7 @@ use strum::VariantNames;
 
 use super::fields::MapFields;
 use crate::language::definition::diagnostic::{Diagnostic, DiagnosticCode};
-use crate::language::definition::node::{Entries, Name, Node, NodeValue};
+use crate::language::definition::node::{MapEntries, Node, NodeValue, SpannedString};
 use crate::language::definition::span::Span;
 use crate::language::definition::value_type::ValueType;
 use crate::util::globs::Globs;
@@ -35,9 +35,9 @@ impl NodeReader {
     }
 
     /// Reads a map whose keys are chosen by the user. An absent map is empty.
-    pub fn read_entries(&mut self, node: Option<Node>, what: &str) -> Entries {
+    pub fn read_entries(&mut self, node: Option<Node>, what: &str) -> MapEntries {
         let Some(node) = node.filter(|node| !node.is_null()) else {
-            return Entries::new();
+            return MapEntries::new();
         };
         let NodeValue::Map(entries) = node.value else {
             self.report(
@@ -46,10 +46,10 @@ impl NodeReader {
                 format!("{what} must be a map"),
                 "write `key: value` pairs here, or in KDL `key=value`",
             );
-            return Entries::new();
+            return MapEntries::new();
         };
         let mut seen = HashSet::new();
-        let mut unique = Entries::with_capacity(entries.len());
+        let mut unique = MapEntries::with_capacity(entries.len());
         for (key, value) in entries {
             if seen.insert(key.value.clone()) {
                 unique.push((key, value));
@@ -83,7 +83,7 @@ impl NodeReader {
     }
 
     /// Reads a single value as text, whatever it looks like: `run: true` is the command `true`.
-    pub fn read_text(&mut self, node: &Node, what: &str) -> Name {
+    pub fn read_text(&mut self, node: &Node, what: &str) -> SpannedString {
         let text = node.as_text();
         if text.is_none() {
             self.report(
@@ -93,7 +93,7 @@ impl NodeReader {
                 "write one value here, in quotes if it holds `: ` or starts with `[` or `{`",
             );
         }
-        Name::new(text.unwrap_or_default().to_owned(), node.span)
+        SpannedString::new(text.unwrap_or_default().to_owned(), node.span)
     }
 
     /// Reads a single value as text that may be a template.
@@ -102,7 +102,7 @@ impl NodeReader {
     }
 
     /// Reads a list of texts. A single value counts as a list of one.
-    pub fn read_texts(&mut self, node: Option<Node>, what_each: &str) -> Vec<Name> {
+    pub fn read_texts(&mut self, node: Option<Node>, what_each: &str) -> Vec<SpannedString> {
         node.iter()
             .flat_map(Node::items)
             .map(|item| self.read_text(item, what_each))
@@ -110,7 +110,7 @@ impl NodeReader {
     }
 
     /// Reads a map whose values are texts that may be templates.
-    pub fn read_template_entries(&mut self, node: Option<Node>, what: &str) -> Entries {
+    pub fn read_template_entries(&mut self, node: Option<Node>, what: &str) -> MapEntries {
         self.read_entries(node, what)
             .into_iter()
             .map(|(key, node)| (key, self.read_template(&node, "this value")))
@@ -132,7 +132,7 @@ impl NodeReader {
         ValueType::String
     }
 
-    pub fn check_identifier(&mut self, name: &Name, what: &str) {
+    pub fn check_identifier(&mut self, name: &SpannedString, what: &str) {
         if !text::is_identifier(&name.value) {
             self.report(
                 DiagnosticCode::BadName,
@@ -144,7 +144,11 @@ impl NodeReader {
         }
     }
 
-    pub fn take_text(&mut self, fields: &mut MapFields, key: &'static str) -> Option<Name> {
+    pub fn take_text(
+        &mut self,
+        fields: &mut MapFields,
+        key: &'static str,
+    ) -> Option<SpannedString> {
         let node = fields.take(key)?;
         Some(self.read_text(&node, &format!("`{key}`")))
     }
@@ -158,14 +162,17 @@ impl NodeReader {
         value_type: ValueType,
     ) -> Option<Node> {
         let node = fields.take(key)?;
-        if let Some(value) = node.literal()
+        if let Some(value) = node.literal_value()
             && let Err(message) = value_type.coerce(value)
         {
             self.report(
                 DiagnosticCode::BadValue,
                 node.span,
                 format!("`{key}`: {message}"),
-                format!("write {}, or a template that gives one", value_type.noun()),
+                format!(
+                    "write {}, or a template that gives one",
+                    value_type.description()
+                ),
             );
         }
         if value_type == ValueType::String
@@ -179,7 +186,7 @@ impl NodeReader {
     /// Takes a whole number that is at least 1, or a template.
     pub fn take_count(&mut self, fields: &mut MapFields, key: &'static str) -> Option<Node> {
         let node = self.take_typed(fields, key, ValueType::Int)?;
-        if let Some(value) = node.literal()
+        if let Some(value) = node.literal_value()
             && let Ok(count) = ValueType::Int.coerce(value)
             && count.as_i64().is_some_and(|count| count < 1)
         {
@@ -201,7 +208,7 @@ impl NodeReader {
         words: [&str; 2],
     ) -> Option<Node> {
         let node = self.take_typed(fields, key, ValueType::String)?;
-        if let Some(Json::String(word)) = node.literal()
+        if let Some(Json::String(word)) = node.literal_value()
             && !words.contains(&word.as_str())
         {
             self.report(
@@ -223,7 +230,7 @@ impl NodeReader {
         words: [&'static str; 2],
     ) -> Option<&'static str> {
         let node = self.take_one_of(fields, key, words)?;
-        if node.literal().is_none() {
+        if node.literal_value().is_none() {
             self.report(
                 DiagnosticCode::BadValue,
                 node.span,
@@ -243,7 +250,7 @@ impl NodeReader {
             .map(|item| self.read_template(item, "a glob"))
             .collect();
         for glob in &globs {
-            if let Some(pattern) = glob.literal()
+            if let Some(pattern) = glob.literal_value()
                 && let Err(error) = Globs::new(pattern.as_str())
             {
                 self.report(

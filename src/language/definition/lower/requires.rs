@@ -25,7 +25,7 @@ impl NodeReader {
     fn read_requirement(&mut self, node: &Node) -> Requirement {
         if !matches!(node.value, NodeValue::Map(_)) {
             return Requirement {
-                any: vec![self.read_text(node, "a required state")],
+                alternatives: vec![self.read_text(node, "a required state")],
             };
         }
         let mut fields = self.read_fields(Some(node.clone()), "a requirement");
@@ -39,6 +39,6 @@ impl NodeReader {
             );
         }
         self.report_unknown_keys(fields, "a requirement");
-        Requirement { any: alternatives }
+        Requirement { alternatives }
     }
 }

@@ -4,7 +4,7 @@ use super::fields::MapFields;
 use super::reader::NodeReader;
 use crate::language::definition::diagnostic::DiagnosticCode;
 use crate::language::definition::model::{Outcome, Route, RouteTarget, StateKindName};
-use crate::language::definition::node::{Name, Node, NodeValue};
+use crate::language::definition::node::{Node, NodeValue, SpannedString};
 use crate::language::definition::span::Spanned;
 
 impl NodeReader {
@@ -25,7 +25,7 @@ impl NodeReader {
                 self.check_only_last_is_unguarded(&key, &routes);
             }
             let outcome = match kind {
-                Some(StateKindName::Ask) => Outcome::of_choice(&key.value),
+                Some(StateKindName::Ask) => Outcome::from_choice(&key.value),
                 _ => Outcome::from(key.value),
             };
             routes_by_outcome.push((Spanned::new(outcome, key.span), routes));
@@ -33,7 +33,7 @@ impl NodeReader {
         routes_by_outcome
     }
 
-    fn check_only_last_is_unguarded(&mut self, outcome: &Name, routes: &[Route]) {
+    fn check_only_last_is_unguarded(&mut self, outcome: &SpannedString, routes: &[Route]) {
         let Some(unguarded) = routes.iter().position(|route| route.guard.is_none()) else {
             // YAML reads `{ fail:retry }` as the key `fail:retry` with no value.
             let hint = if outcome.value.contains(':') {

@@ -6,7 +6,7 @@ use super::fields::MapFields;
 use super::reader::NodeReader;
 use crate::language::definition::diagnostic::DiagnosticCode;
 use crate::language::definition::model::{Ending, State, StateKind};
-use crate::language::definition::node::{Entries, Name, Node, NodeValue};
+use crate::language::definition::node::{MapEntries, Node, NodeValue, SpannedString};
 use crate::language::definition::span::Span;
 use crate::language::definition::value_type::ValueType;
 
@@ -51,7 +51,7 @@ impl NodeReader {
             // A state of unknown kind is kept as an empty `set`. Otherwise every route to it would
             // be reported as a second mistake.
             kind: kind.unwrap_or(StateKind::Set {
-                vars: Entries::new(),
+                vars: MapEntries::new(),
             }),
             on: self.take_routes(&mut fields, kind_name),
             max: self.take_count(&mut fields, "max"),
@@ -74,7 +74,11 @@ impl NodeReader {
         Some(state)
     }
 
-    fn take_state_name(&mut self, fields: &mut MapFields, state_span: Span) -> Option<Name> {
+    fn take_state_name(
+        &mut self,
+        fields: &mut MapFields,
+        state_span: Span,
+    ) -> Option<SpannedString> {
         let Some(name) = self.take_text(fields, "name") else {
             let hint = if fields.has_misnamed("name") {
                 "its key is `name`"

@@ -5,7 +5,7 @@ use super::reader::NodeReader;
 use crate::config::AgentChain;
 use crate::language::definition::diagnostic::{Diagnostic, DiagnosticCode};
 use crate::language::definition::model::{InputDefinition, WhenEvent, Workflow, WorkflowDefaults};
-use crate::language::definition::node::{Entries, Name, Node};
+use crate::language::definition::node::{MapEntries, Node, SpannedString};
 use crate::language::definition::span::Span;
 use crate::language::definition::value_type::ValueType;
 
@@ -93,7 +93,7 @@ impl NodeReader {
     }
 
     /// Reads an input, which is written as a map or as only its description.
-    fn read_input(&mut self, name: Name, node: Node) -> InputDefinition {
+    fn read_input(&mut self, name: SpannedString, node: Node) -> InputDefinition {
         self.check_identifier(&name, "an input");
         if let Some(description) = node.as_text() {
             return InputDefinition {
@@ -102,7 +102,7 @@ impl NodeReader {
                 value_type: ValueType::String,
                 default: None,
                 choices: None,
-                live: false,
+                is_live: false,
             };
         }
         let mut fields = self.read_fields(Some(node), "an input");
@@ -117,7 +117,7 @@ impl NodeReader {
             value_type,
             default: self.take_typed(&mut fields, "default", value_type),
             choices: fields.take("choices"),
-            live: self.take_live(&mut fields, value_type),
+            is_live: self.take_live(&mut fields, value_type),
         };
         self.report_unknown_keys(fields, "an input");
         input
@@ -163,7 +163,7 @@ impl NodeReader {
             ),
         };
         for (_, chain) in &defaults.agents {
-            if let Some(value) = chain.literal()
+            if let Some(value) = chain.literal_value()
                 && let Err(error) = serde_json::from_value::<AgentChain>(value)
             {
                 self.report(
@@ -184,12 +184,12 @@ impl NodeReader {
         node: Option<Node>,
         what: &str,
         keys: &[(&'static str, ValueType)],
-    ) -> Entries {
+    ) -> MapEntries {
         let mut fields = self.read_fields(node, what);
-        let mut settings = Entries::new();
+        let mut settings = MapEntries::new();
         for &(key, value_type) in keys {
             if let Some(value) = self.take_typed(&mut fields, key, value_type) {
-                settings.push((Name::new(key.to_owned(), value.span), value));
+                settings.push((SpannedString::new(key.to_owned(), value.span), value));
             }
         }
         self.report_unknown_keys(fields, what);

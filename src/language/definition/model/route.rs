@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 
-use crate::language::definition::node::Name;
+use crate::language::definition::node::SpannedString;
 use crate::language::definition::span::Spanned;
 
 /// How a visit to a state ended. The outcome decides where the run goes next.
@@ -32,7 +32,7 @@ pub enum Outcome {
 
 impl Outcome {
     /// Returns the outcome of an answer to an `ask`, where `yes` is `ok` and `no` is `fail`.
-    pub fn of_choice(choice: &str) -> Self {
+    pub fn from_choice(choice: &str) -> Self {
         match choice {
             "yes" => Self::Ok,
             "no" => Self::Fail,
@@ -58,7 +58,7 @@ impl From<Outcome> for String {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Route {
     /// The expression under `if`. A route with no guard is always taken.
-    pub guard: Option<Name>,
+    pub guard: Option<SpannedString>,
     pub to: Spanned<RouteTarget>,
 }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr, VariantNames};
 
 use super::route::{Outcome, Route};
-use crate::language::definition::node::{Entries, Name, Node, entry_values};
+use crate::language::definition::node::{MapEntries, Node, SpannedString, entry_values};
 use crate::language::definition::span::{Span, Spanned};
 use crate::language::definition::value_type::ValueType;
 
@@ -18,21 +18,21 @@ pub const JUDGE_ROLE: &str = "judge";
 /// One entry of a workflow's `states`: what it does, when it may be entered, and what follows.
 #[derive(Debug, Clone, PartialEq)]
 pub struct State {
-    pub name: Name,
+    pub name: SpannedString,
     pub kind: StateKind,
     /// The routes that are written for each outcome. `check::routing` adds the default ones.
     pub on: Vec<(Spanned<Outcome>, Vec<Route>)>,
     /// The number of times that the state may be entered in one call of the workflow.
     pub max: Option<Node>,
     /// The expression under `if`. The state is skipped when it is false.
-    pub guard: Option<Name>,
+    pub guard: Option<SpannedString>,
     /// The evidence that is needed to enter the state.
     pub requires: Vec<Requirement>,
     /// The longest time that each of the state's processes may run.
     pub timeout: Option<Node>,
     /// The longest time that each of the state's processes may print nothing.
     pub idle: Option<Node>,
-    pub env: Entries,
+    pub env: MapEntries,
     /// Whether a person has to decide before an interrupted step runs again.
     pub once: Option<Node>,
     /// The state's name on screen. An empty label hides the step.
@@ -55,9 +55,9 @@ pub enum StateKind {
     /// Gives a prompt to an agent, which may edit files.
     Agent {
         prompt: Node,
-        role: Option<Name>,
+        role: Option<SpannedString>,
         /// The fields that the agent must return, which become the state's `data`.
-        returns: Vec<(Name, ValueType)>,
+        returns: Vec<(SpannedString, ValueType)>,
         /// The number of visits without progress after which the state is `blocked`.
         patience: Option<Node>,
         /// Whether changing nothing is a valid answer, so that a live session is not reminded.
@@ -67,32 +67,35 @@ pub enum StateKind {
     /// Asks a fresh agent for a verdict on the work.
     Judge {
         prompt: Node,
-        role: Option<Name>,
+        role: Option<SpannedString>,
         rubric: Option<Node>,
     },
     /// Makes a git commit.
     Commit {
         message: Node,
-        trailers: Entries,
+        trailers: MapEntries,
         scope: CommitScope,
     },
     /// Asks a person a question.
     Ask {
         question: Node,
-        choices: Vec<Name>,
+        choices: Vec<SpannedString>,
         /// Whether any text is an answer. An open question has no choices.
         is_open: bool,
     },
     /// Runs another workflow, either once or for each item of a list.
     Call {
-        workflow: Name,
-        with: Entries,
+        workflow: SpannedString,
+        with: MapEntries,
         each: Option<EachOptions>,
     },
     /// Performs an action.
-    Use { action: Name, with: Entries },
+    Use {
+        action: SpannedString,
+        with: MapEntries,
+    },
     /// Assigns variables.
-    Set { vars: Entries },
+    Set { vars: MapEntries },
 }
 
 /// The key that says what a state does.
@@ -152,14 +155,14 @@ pub struct EachOptions {
     /// The commit that the items' worktrees start from.
     pub from: Option<Node>,
     /// The workflow that runs in the caller's work tree after each item.
-    pub then: Option<Name>,
+    pub then: Option<SpannedString>,
     /// The number of times that an item may run in all, if `then` keeps failing.
     pub tries: Option<Node>,
 }
 
 impl EachOptions {
     /// The inputs that the engine gives to a `then` workflow that declares them.
-    pub const REPORTED: [&str; 9] = [
+    pub const THEN_INPUTS: [&str; 9] = [
         "number", "try", "earlier", "ending", "reason", "outputs", "base", "commit", "saved",
     ];
 
@@ -174,13 +177,13 @@ impl EachOptions {
 /// One entry of a `requires`. It is met when any of these states has passed on the current work.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Requirement {
-    pub any: Vec<Name>,
+    pub alternatives: Vec<SpannedString>,
 }
 
 impl fmt::Display for Requirement {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         let names: Vec<String> = self
-            .any
+            .alternatives
             .iter()
             .map(|name| format!("`{}`", name.value))
             .collect();
@@ -195,7 +198,7 @@ impl State {
     }
 
     /// Returns the routes that are written for `outcome`, or `None` if it takes its default route.
-    pub fn routes(&self, outcome: &Outcome) -> Option<&[Route]> {
+    pub fn routes_for(&self, outcome: &Outcome) -> Option<&[Route]> {
         self.on
             .iter()
             .find(|(routed, _)| routed.value == *outcome)
@@ -208,13 +211,13 @@ impl State {
     }
 
     /// Returns the state's own guard, followed by the guards of its routes.
-    pub fn guards(&self) -> impl Iterator<Item = &Name> {
+    pub fn guards(&self) -> impl Iterator<Item = &SpannedString> {
         let of_routes = self.written_routes().flat_map(|route| &route.guard);
         self.guard.iter().chain(of_routes)
     }
 
     /// Returns every value that may hold a template.
-    pub fn values(&self) -> Vec<&Node> {
+    pub fn template_values(&self) -> Vec<&Node> {
         let optional = [
             &self.max,
             &self.timeout,
@@ -245,7 +248,7 @@ impl StateKind {
     }
 
     /// Returns the workflow that a `call` names, followed by its `then` workflow if it has one.
-    pub fn calls(&self) -> Vec<&Name> {
+    pub fn called_workflows(&self) -> Vec<&SpannedString> {
         let Self::Call { workflow, each, .. } = self else {
             return Vec::new();
         };

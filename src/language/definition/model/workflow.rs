@@ -3,7 +3,7 @@
 use strum::Display;
 
 use super::state::{Requirement, State};
-use crate::language::definition::node::{Entries, Name, Node, entry_values};
+use crate::language::definition::node::{MapEntries, Node, SpannedString, entry_values};
 use crate::language::definition::value_type::ValueType;
 
 /// The contents of one workflow file. The fields are named after the file's top-level keys.
@@ -18,7 +18,7 @@ pub struct Workflow {
     pub inputs_from: Option<Node>,
     pub defaults: WorkflowDefaults,
     /// The values that the caller receives when the workflow ends.
-    pub outputs: Entries,
+    pub outputs: MapEntries,
     /// The states in the order of the file. The workflow starts at the first.
     pub states: Vec<State>,
     /// The evidence that the ending `done` needs.
@@ -29,7 +29,7 @@ pub struct Workflow {
     pub records: Option<Node>,
     /// The globs of files that are neither snapshotted nor committed.
     pub scratch: Option<Node>,
-    pub budget: Entries,
+    pub budget: MapEntries,
     /// The shell commands to run when these events happen.
     pub when: Vec<(WhenEvent, Node)>,
 }
@@ -37,7 +37,7 @@ pub struct Workflow {
 /// An input that a workflow declares.
 #[derive(Debug, Clone, PartialEq)]
 pub struct InputDefinition {
-    pub name: Name,
+    pub name: SpannedString,
     pub description: String,
     pub value_type: ValueType,
     /// The value to use if none is given. An input with no default is required.
@@ -45,14 +45,14 @@ pub struct InputDefinition {
     /// The only values that the input may have.
     pub choices: Option<Node>,
     /// Whether the input is kept in a file that is read again before each agent and judge.
-    pub live: bool,
+    pub is_live: bool,
 }
 
 /// The settings under `defaults`, which flags and the config can override.
 #[derive(Debug, Clone, PartialEq, Default)]
 pub struct WorkflowDefaults {
     /// The agent, or list of agents, for each role.
-    pub agents: Entries,
+    pub agents: MapEntries,
     /// Either `true` or a name, if the run should have a worktree of its own.
     pub worktree: Option<Node>,
     /// The branch of a new worktree.
@@ -61,7 +61,7 @@ pub struct WorkflowDefaults {
     pub dir: Option<Node>,
     pub thinking: Option<Node>,
     /// The `max` and `wait` for retrying an agent after an error.
-    pub agent_errors: Entries,
+    pub agent_errors: MapEntries,
 }
 
 /// An event that a workflow can run a command for, under `when`.
@@ -74,7 +74,7 @@ pub enum WhenEvent {
 
 impl Workflow {
     /// Returns every value that may hold a template, including those of the states.
-    pub fn values(&self) -> Vec<&Node> {
+    pub fn template_values(&self) -> Vec<&Node> {
         let optional = [
             &self.inputs_from,
             &self.defaults.worktree,
@@ -95,7 +95,7 @@ impl Workflow {
         nodes.extend(entry_values(&self.outputs));
         nodes.extend(entry_values(&self.budget));
         nodes.extend(self.when.iter().map(|(_, command)| command));
-        nodes.extend(self.states.iter().flat_map(State::values));
+        nodes.extend(self.states.iter().flat_map(State::template_values));
         nodes
     }
 
@@ -108,16 +108,18 @@ impl Workflow {
     }
 
     /// Returns the names and paths of the workflows that this one calls directly.
-    pub fn calls(&self) -> impl Iterator<Item = &Name> {
-        self.states.iter().flat_map(|state| state.kind.calls())
+    pub fn called_workflows(&self) -> impl Iterator<Item = &SpannedString> {
+        self.states
+            .iter()
+            .flat_map(|state| state.kind.called_workflows())
     }
 
     /// Returns every state name in a `requires`, whether of the workflow or of one of its states.
-    pub fn required_states(&self) -> impl Iterator<Item = &Name> {
+    pub fn required_states(&self) -> impl Iterator<Item = &SpannedString> {
         let of_states = self.states.iter().flat_map(|state| &state.requires);
         self.requires
             .iter()
             .chain(of_states)
-            .flat_map(|requirement| &requirement.any)
+            .flat_map(|requirement| &requirement.alternatives)
     }
 }

@@ -8,7 +8,7 @@ use serde_saphyr::{Location, Spanned as Located};
 
 use super::errors;
 use crate::language::definition::diagnostic::{Diagnostic, DiagnosticCode};
-use crate::language::definition::node::{Entries, Name, Node, NodeValue};
+use crate::language::definition::node::{MapEntries, Node, NodeValue, SpannedString};
 use crate::language::definition::span::Span;
 use crate::util::json::Json;
 
@@ -65,9 +65,9 @@ fn to_node(located: Located<YamlValue>, source: &str, parent: Span) -> Node {
             Node::new(NodeValue::List(items.collect()), span)
         }
         YamlValue::Map(pairs) => {
-            let mut entries = Entries::with_capacity(pairs.len());
+            let mut entries = MapEntries::with_capacity(pairs.len());
             for (key, value) in pairs {
-                let key = Name::new(key.value, span_of(key.defined));
+                let key = SpannedString::new(key.value, span_of(key.defined));
                 let value = to_node(value, source, key.span);
                 entries.push((key, value));
             }
@@ -159,7 +159,7 @@ mod tests {
         parse(source).unwrap().to_json()
     }
 
-    fn entries_of(source: &str) -> Entries {
+    fn entries_of(source: &str) -> MapEntries {
         match parse(source).unwrap().value {
             NodeValue::Map(entries) => entries,
             other => panic!("{other:?} is not a map"),
