@@ -150,7 +150,7 @@ pub struct TestsConfig {
     /// More globs that match test files. `!glob` says that a file is not a test.
     pub paths: Vec<String>,
     /// What happens when the work weakens an existing test. By default the workflow decides.
-    pub changes: Option<TestChanges>,
+    pub changes: Option<TestChangePolicy>,
     /// Who writes a backlog item's tests.
     pub author: TestAuthor,
     /// The command for `codex-cli`, which gets the prompt as one argument.
@@ -170,9 +170,9 @@ impl Default for TestsConfig {
 
 /// What happens when the work weakens an existing test.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "TestChanges"))]
 #[serde(rename_all = "lowercase")]
-pub enum TestChanges {
+pub enum TestChangePolicy {
     Judge,
     Forbid,
     Allow,

@@ -50,9 +50,10 @@ impl Coordinator {
         refuse_login_in(&remote)?;
         let is_named_remote = git.run(&["remote"])?.lines().any(|name| name == remote);
         if !is_named_remote && !remote.contains([':', '/']) {
-            return Err(Error::untyped(format!(
-                "there is no remote `{remote}` to exchange work through"
-            ))
+            return Err(Error::new(
+                ErrorKind::Fleet,
+                format!("there is no remote `{remote}` to exchange work through"),
+            )
             .hint("Add it, or name another with --exchange."));
         }
         let runtime = tokio::runtime::Builder::new_multi_thread()
@@ -171,11 +172,12 @@ impl Coordinator {
             _ if mirror.has_ended()? || terms.wish != StopRequest::GoOn => Ok(()),
             WorkflowExecutionStatus::Completed => self
                 .ask(workflow.get_result(Default::default()))?
-                .map_or(Ok(()), |trouble| Err(Error::untyped(trouble))),
-            other => Err(
-                Error::untyped(format!("its Temporal workflow ended as {other:?}"))
-                    .hint("See that the workers stay up, then resume."),
-            ),
+                .map_or(Ok(()), |trouble| Err(Error::new(ErrorKind::Fleet, trouble))),
+            other => Err(Error::new(
+                ErrorKind::Fleet,
+                format!("its Temporal workflow ended as {other:?}"),
+            )
+            .hint("See that the workers stay up, then resume.")),
         }
     }
 }

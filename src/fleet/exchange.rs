@@ -74,7 +74,7 @@ pub struct Exchange {
 }
 
 pub fn taken_over() -> Error {
-    Error::untyped("another worker has taken the item over")
+    Error::new(ErrorKind::Fleet, "another worker has taken the item over")
 }
 
 /// A remote as it was typed is kept with the run, and quoted in errors that reach Temporal.
@@ -84,7 +84,8 @@ pub fn refuse_login_in(remote: &str) -> Result<()> {
         .and_then(|(_, rest)| rest.split('/').next());
     let login = authority.and_then(|authority| authority.rsplit_once('@'));
     if login.is_some_and(|(login, _)| remote.starts_with("http") || login.contains(':')) {
-        return Err(Error::untyped(
+        return Err(Error::new(
+            ErrorKind::Fleet,
             "the URL given to --exchange holds a login, which would travel with the run",
         )
         .hint("Add it with `git remote add`, and give its name."));

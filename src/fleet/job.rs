@@ -69,13 +69,16 @@ pub fn run(
         .all(|c| c.is_ascii_alphanumeric() || "-.".contains(c))
         || ticket.item.contains("..")
     {
-        return Err(Error::untyped("the item's id is not one that a run gives"));
+        return Err(Error::new(
+            ErrorKind::Fleet,
+            "the item's id is not one that a run gives",
+        ));
     }
     // An older attempt may still be at work in this very clone.
     let name = format!("{}-at-{}-{attempt}", ticket.item, ticket.generation);
     let folder = RunFolder::at(clone.store.file(JOBS).join(&name));
     let _lock = try_lock(&folder.file(LOCK), "")?
-        .map_err(|_| Error::untyped("this attempt is under way already"))?;
+        .map_err(|_| Error::new(ErrorKind::Fleet, "this attempt is under way already"))?;
     let exchange = Exchange::new(
         clone.require_repo("a worker needs a clone")?.git(),
         remote,
@@ -109,16 +112,20 @@ fn drive(
 ) -> Result<()> {
     exchange.fetch()?;
     let Some((sent, terms)) = exchange.read::<Terms>(Slot::Order)? else {
-        return Err(Error::untyped(
+        return Err(Error::new(
+            ErrorKind::Fleet,
             "the item is not on this worker's remote; give the run and its workers the same one",
         ));
     };
     if terms.version != env!("CARGO_PKG_VERSION") {
-        return Err(Error::untyped(format!(
-            "the run is on loopcraft {}, and this worker on {}",
-            terms.version,
-            env!("CARGO_PKG_VERSION")
-        )));
+        return Err(Error::new(
+            ErrorKind::Fleet,
+            format!(
+                "the run is on loopcraft {}, and this worker on {}",
+                terms.version,
+                env!("CARGO_PKG_VERSION")
+            ),
+        ));
     }
     let (git, claim) = (&exchange.git, (ticket.generation, attempt));
     let (last, earlier) = exchange.read::<Dispatch>(Slot::State)?.unzip();
@@ -167,7 +174,10 @@ fn drive(
         && !was_asked
         && !RunSnapshot::read(folder)?.status(false).is_finished();
     handed_in.and(performed).and(if was_cut_short {
-        Err(Error::untyped("the worker was stopped, or lost its lease"))
+        Err(Error::new(
+            ErrorKind::Fleet,
+            "the worker was stopped, or lost its lease",
+        ))
     } else {
         Ok(())
     })
@@ -183,8 +193,14 @@ fn unpack(
     (sent, last): (&str, Option<&str>),
 ) -> Result<ItemSpec> {
     let mut order: ItemSpec =
-        serde_json::from_str(&state_commit::read_file(git, sent, state_commit::ORDER)?)
-            .map_err(|error| Error::untyped(format!("the item's order is unreadable: {error}")))?;
+        serde_json::from_str(&state_commit::read_file(git, sent, state_commit::ORDER)?).map_err(
+            |error| {
+                Error::new(
+                    ErrorKind::Fleet,
+                    format!("the item's order is unreadable: {error}"),
+                )
+            },
+        )?;
     let (project, home) = (
         Project::at(&clone.top().join(&terms.project))?,
         folder.file("home"),
@@ -355,7 +371,7 @@ impl ParentHandle for Job<'_> {
                 return granted;
             }
         }
-        Err(Error::untyped("stopped on request"))
+        Err(Error::new(ErrorKind::Fleet, "stopped on request"))
     }
 
     fn record_call(&self, by: &str, agent: &str) -> Result<()> {

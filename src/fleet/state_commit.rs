@@ -181,10 +181,13 @@ pub fn unpack(
             .all(|part| matches!(part, Component::Normal(_)))
             || (under == RUN && !travels(&relative))
         {
-            return Err(Error::untyped(format!(
-                "the remote holds `{}` for this item, which is no file of a run",
-                change.path
-            )));
+            return Err(Error::new(
+                ErrorKind::Fleet,
+                format!(
+                    "the remote holds `{}` for this item, which is no file of a run",
+                    change.path
+                ),
+            ));
         }
         if change.path.ends_with(JOURNAL) {
             before_journal

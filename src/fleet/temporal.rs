@@ -85,8 +85,11 @@ pub struct Server {
 impl Server {
     pub fn of(fleet: &FleetOptions) -> Result<Self> {
         let unusable = |error| {
-            Error::untyped(format!("the Temporal settings cannot be used: {error}"))
-                .hint("Check the address and the TEMPORAL_* variables.")
+            Error::new(
+                ErrorKind::Fleet,
+                format!("the Temporal settings cannot be used: {error}"),
+            )
+            .hint("Check the address and the TEMPORAL_* variables.")
         };
         let mut profile = temporalio_common::envconfig::load_client_config_profile(
             LoadClientConfigProfileOptions::default(),
@@ -138,7 +141,7 @@ impl Server {
         let cause = std::iter::successors(Some(error), |error| error.source())
             .last()
             .unwrap_or(error);
-        Error::untyped(format!("cannot use Temporal at {}: {}", self.address(), crate::util::text::truncate(&cause.to_string(), 300)))
+        Error::new(ErrorKind::Fleet, format!("cannot use Temporal at {}: {}", self.address(), crate::util::text::truncate(&cause.to_string(), 300)))
             .hint("Check the server, the address and the TEMPORAL_* variables. Items that workers already have go on meanwhile.")
     }
 }

@@ -129,7 +129,8 @@ impl FleetWorker {
                 .is_cancelled
                 .store(context.is_cancelled(), Ordering::Relaxed);
             if let Ok(joined) = tokio::time::timeout(BEAT, &mut thread).await {
-                break joined.unwrap_or_else(|_| Err(Error::untyped("an internal error")));
+                break joined
+                    .unwrap_or_else(|_| Err(Error::new(ErrorKind::Fleet, "an internal error")));
             }
         };
         let Err(problem) = driven else {
@@ -141,7 +142,7 @@ impl FleetWorker {
             600,
         );
         if attempt < FAILED_ATTEMPTS || process::received_signal().is_some() {
-            Err(Error::untyped(trouble).into())
+            Err(Error::new(ErrorKind::Fleet, trouble).into())
         } else {
             Ok(Some(trouble))
         }

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::http::{HttpMethod, HttpResponse, send_with_retries, unexpected_response};
 use super::issue::{Issue, LabelNames};
-use super::registry::{Forge, ListCommand, PullRequest, Tracker};
+use super::registry::{Forge, ListCommandHelp, PullRequest, Tracker};
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::json::{self, Json};
 
@@ -18,7 +18,7 @@ inventory::submit!(Forge {
     name: "github",
     rank: 10,
     about: "GitHub issues, through `gh` and its login",
-    list: ListCommand {
+    list: ListCommandHelp {
         about: "Print the open issues, oldest first",
         filter_option: "label",
         filter_help: "Only those with this label",

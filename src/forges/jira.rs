@@ -16,7 +16,7 @@ use ureq::typestate::{WithBody, WithoutBody};
 use super::environment::variable;
 use super::http::{HttpMethod, HttpResponse, send_with_retries, unexpected_response};
 use super::issue::{Issue, LabelNames};
-use super::registry::{Forge, ListCommand, Tracker};
+use super::registry::{Forge, ListCommandHelp, Tracker};
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::json::{self, Json};
 use crate::util::{limits, text};
@@ -25,7 +25,7 @@ inventory::submit!(Forge {
     name: "jira",
     rank: 20,
     about: "Jira Cloud or Data Center, with JIRA_BASE_URL, JIRA_EMAIL and JIRA_TOKEN",
-    list: ListCommand {
+    list: ListCommandHelp {
         about: "Print the issues that a search finds",
         filter_option: "jql",
         filter_help: "The search [default: unfinished issues labelled loop-ready]",

@@ -16,7 +16,7 @@ pub struct Forge {
     pub rank: u32,
     /// The help line of `adapter NAME`.
     pub about: &'static str,
-    pub list: ListCommand,
+    pub list: ListCommandHelp,
     pub labels: LabelNames,
     /// What `init` tells the user to do first, if anything, such as "set SOME_TOKEN".
     pub setup_step: Option<&'static str>,
@@ -36,7 +36,7 @@ pub type OpenPullRequest = fn(&PullRequest) -> Result<String>;
 pub type CreateLabels = fn() -> Result<Vec<&'static str>>;
 
 /// Describes `adapter NAME list`, which has one option that filters the issues.
-pub struct ListCommand {
+pub struct ListCommandHelp {
     /// The command's help line.
     pub about: &'static str,
     /// The option's name, without the dashes.

@@ -103,10 +103,6 @@ impl Error {
         }
     }
 
-    pub fn untyped(message: impl Into<String>) -> Self {
-        Self::new(ErrorKind::Unknown, message)
-    }
-
     pub fn hint(mut self, hint: impl Into<String>) -> Self {
         self.hint = Some(hint.into());
         self

@@ -19,7 +19,7 @@ pub struct WorkspaceState {
     pub(super) latest_commit: Option<Box<PendingCommit>>,
     /// Whether the baseline has yet to follow `latest_commit`.
     pub(super) is_landing: bool,
-    step_start: Option<StepStart>,
+    step_start: Option<FilesBeforeStep>,
     /// The files as they were last recorded.
     pub(super) recorded_files: Option<TreeId>,
     /// How the run paused, until the user's edits since then have been dealt with.
@@ -30,7 +30,7 @@ pub struct WorkspaceState {
 
 /// The latest watched step, and the files before it was first watched.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-struct StepStart {
+struct FilesBeforeStep {
     step: String,
     files: TreeId,
 }
@@ -81,7 +81,7 @@ impl WorkspaceState {
 
     fn start_watch(&mut self, watch: &StepWatch) {
         if self.files_before(&watch.step).is_none() {
-            self.step_start = Some(StepStart {
+            self.step_start = Some(FilesBeforeStep {
                 step: watch.step.clone(),
                 files: watch.before.clone(),
             });

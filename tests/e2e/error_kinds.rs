@@ -179,7 +179,7 @@ fn a_budget_that_is_used_up_inside_an_item_keeps_its_kind() {
     for parallel in ["1", "2"] {
         let project = with_items(&["Make a", "Make b"], json!({}));
         let flags = ["--parallel", parallel, "--max-agent-calls", "2", "--json"];
-        let ran = backlog(&project, &flags);
+        let ran = run_backlog(&project, &flags);
         assert_has(&ran.stderr, " --max-agent-calls MORE");
         assert_paused(&project, ran, "call_budget");
     }
