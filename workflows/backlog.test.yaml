@@ -21,7 +21,7 @@ cases:
   - { name: or cannot be run, outcomes: { triage: error }, ending: done }
   - { name: an empty backlog is no failure, outcomes: { choose: ok }, path: [..., chosen, nothing, ...], ending: done }
   - { name: a failing source is one, outcomes: { list: fail }, prompts: { close_journal: "aborted: " }, ending: failed }
-  - name: red gates pause it until they are mended
+  - name: red gates pause it until they are fixed
     outcomes: { baseline: [fail, fail, ok], catch_up: [fail, ok] }
     path: [..., red, catch_up, baseline, ..., red, catch_up, baseline, put_back, note_start, items, ...]
   - { name: but not for ever, outcomes: { baseline: fail }, max: { baseline: 1 }, ending: blocked }

@@ -92,7 +92,7 @@ states:
   - name: warn
     use: show
     with: { text: "{% if vars.red %}The project check `{{ vars.red }}` was red from the start.{% endif %}" }
-    label: "{% if vars.red %}the project check was red from the start; a task may mend it{% endif %}"
+    label: "{% if vars.red %}the project check was red from the start; a task may fix it{% endif %}"
 
   - name: task
     if: not inputs.list
@@ -120,7 +120,7 @@ states:
 
   - name: red
     use: pause
-    with: { reason: "the project check `{{ vars.red }}` was red from the start and still is, so every task would fail on it; mend it, then resume" }
+    with: { reason: "the project check `{{ vars.red }}` was red from the start and still is, so every task would fail on it; fix it, then resume" }
     on: { ok: next }
 
   # After `resume --retry`, count every task that is still marked [!], so that the run ends `blocked` if there is one.

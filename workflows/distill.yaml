@@ -56,7 +56,7 @@ states:
     on: { ok: [{ if: states.distill.data.slug in states.consult.data.slugs, to: done }, lost] }
   - name: lost
     use: show
-    with: { text: "A search for the symptom does not find [[{{ states.distill.data.slug }}]]; give that note a more telling title." }
+    with: { text: "A search for the symptom does not find [[{{ states.distill.data.slug }}]]; give that note a more specific title." }
     on: { ok: failed }
 
   - { name: no_vault, use: refuse, with: { reason: "there is no vault at .loop/memory; `loopcraft init` makes one" } }

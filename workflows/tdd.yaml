@@ -49,7 +49,7 @@ states:
     on: { ok: read, fail: red }
   - name: red
     use: pause
-    with: { reason: "the gates are red before any work, so a new failing test would show nothing; mend them, then resume\n\n{{ failure }}" }
+    with: { reason: "the gates are red before any work, so a new failing test would show nothing; fix them, then resume\n\n{{ failure }}" }
     on: { ok: baseline }
 
   # The request is read before every iteration, so that an edit of it can add criteria.

@@ -7,40 +7,8 @@ use crate::steps::StepContext;
 
 /// An action, implemented on the struct of its arguments.
 ///
-/// The file of an action has four parts:
-///
-/// ```text
-/// action_arguments! {
-///     struct FileSize {
-///         path: String,
-///     }
-/// }
-///
-/// action_data! {
-///     struct FileSizeData {
-///         bytes: u64,
-///     }
-/// }
-///
-/// impl ActionDefinition for FileSize {
-///     type Data = FileSizeData;
-///
-///     const SIGNATURE: ActionSignature = ActionSignature {
-///         can_fail: true,
-///         only_reads: true,
-///         ..signature::<Self>("file.size", "Gives the size of a file.")
-///     };
-///
-///     fn perform(self, context: &mut StepContext) -> OrFail<ActionResult<Self::Data>> {
-///         Ok(match context.root.join(self.path).metadata() {
-///             Ok(file) => ActionResult::ok().with_data(FileSizeData { bytes: file.len() }),
-///             Err(error) => ActionResult::fail(error.to_string()),
-///         })
-///     }
-/// }
-///
-/// register_action!(FileSize);
-/// ```
+/// The file of an action has four parts: `action_arguments!`, `action_data!`, this trait, and
+/// `register_action!`. `docs/architecture.md` has a whole example.
 pub trait ActionDefinition: ActionArguments {
     /// What templates read as `states.STATE.data`. It is `()` for an action that has no data.
     type Data: ActionData;

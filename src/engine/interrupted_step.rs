@@ -99,13 +99,10 @@ fn answered(answer: &str, is_open_question: bool) -> StepResult {
 
 fn needs_decision(step: &RunningStep) -> Halt {
     let message = format!("`{}` may run only once, and it was interrupted", step.state);
-    let problem = Error::new(ErrorKind::NeedsDecision, message).hint(
+    let error = Error::new(ErrorKind::NeedsDecision, message).hint(
         "Find out whether it took effect. Then answer `ok` or `fail` to go on as if it had ended \
          so, or `again` to run it again.",
     );
     let choices = [RUN_AGAIN, "ok", "fail"].map(String::from).into();
-    Halt::Decide {
-        error: problem,
-        choices,
-    }
+    Halt::Decide { error, choices }
 }

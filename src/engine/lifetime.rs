@@ -100,10 +100,7 @@ fn stop_event(outcome: OrHalt<WorkflowResult>) -> RunEvent {
     match outcome {
         Ok(WorkflowResult { ending, reason, .. }) => RunEvent::Ended { ending, reason },
         Err(Halt::Error(error) | Halt::Pause(error)) => RunEvent::paused(error, Vec::new()),
-        Err(Halt::Decide {
-            error: problem,
-            choices,
-        }) => RunEvent::paused(problem, choices),
+        Err(Halt::Decide { error, choices }) => RunEvent::paused(error, choices),
         Err(Halt::Signal(number)) => {
             let message = format!("interrupted by signal {number}");
             RunEvent::paused(Error::new(ErrorKind::Signal, message), Vec::new())

@@ -54,12 +54,9 @@ impl WorkTree {
         // With no watch open here, the session was working on an item, which takes the reply.
         let is_watching = engine.top.read(|run| run.workspace.is_mid_operation());
         if let Some(reply) = options.reply.take_if(|_| is_watching) {
-            let aftermath = workspace.watcher().finish()?;
-            pause_if_unattributed(&aftermath)?;
-            self.session_turn = Some(SessionTurn {
-                reply,
-                changes: aftermath,
-            });
+            let changes = workspace.watcher().finish()?;
+            pause_if_unattributed(&changes)?;
+            self.session_turn = Some(SessionTurn { reply, changes });
         }
         workspace.recovery().recover(CrashTime::Unknown {
             setup_is_users: options.is_reloading,

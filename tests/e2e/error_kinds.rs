@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::backlog::{backlog, with_items};
+use crate::backlog::{run_backlog, with_items};
 use crate::harness::{CommandOutput, TestProject, assert_has, assert_lacks, eventually};
 
 const ASKS: &str = "

@@ -175,7 +175,7 @@ fn a_judges_edit_is_undone_and_its_verdict_is_discarded() {
         "case $CALL in 1) echo 'fixed by the judge' > app.txt ;; 2) echo x > extra.txt ;; \
          esac; {APPROVE}"
     ));
-    project.run_task(&[]).exits(0).says("void");
+    project.run_task(&[]).exits(0).says("was discarded");
     assert_eq!(
         (
             project.prompts("judge").len(),

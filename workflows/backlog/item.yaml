@@ -1,4 +1,4 @@
-description: One item, in a worktree of its own. Its tests are written by another hand, and then it is a `task`
+description: One item, in a worktree of its own. Its tests are written by another agent, and then it is a `task`
 
 inputs:
   file: { description: The backlog's document, default: "" }
