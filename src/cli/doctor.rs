@@ -239,7 +239,7 @@ impl SetupChecker<'_> {
 
     /// Checks that the program of a shell command exists, and returns the command in a short form.
     fn find_program(&self, command: &str) -> Result<String> {
-        let shown = format!("`{}`", text::commit_subject(command));
+        let shown = format!("`{}`", text::subject_line(command));
         let Some(program) = plain_program_name(command) else {
             return Ok(shown);
         };

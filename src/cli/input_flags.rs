@@ -100,7 +100,7 @@ fn help(input: &InputDefinition) -> String {
     };
     let default = default.literal_value().map(joined);
     if let Some(default) = default.filter(|default| !default.is_empty()) {
-        help += &format!(" [default: {}]", text::commit_subject(&default));
+        help += &format!(" [default: {}]", text::subject_line(&default));
     }
     help
 }

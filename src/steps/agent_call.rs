@@ -75,7 +75,7 @@ pub fn call_agent(context: &mut StepContext, call: &AgentCall) -> OrHalt<Finishe
                 context.notice(format!(
                     "{} is not available ({}), so the next agent takes over",
                     agent.spec,
-                    text::commit_subject(&history.last_fault)
+                    text::subject_line(&history.last_fault)
                 ))?;
             }
         }

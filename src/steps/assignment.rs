@@ -134,7 +134,7 @@ fn take_waiting_notes(context: &StepContext) -> Result<bool> {
             moved => moved.cannot("move", note)?,
         }
         has_taken = true;
-        let subject = text::commit_subject(&files::read_text(&destination)?);
+        let subject = text::subject_line(&files::read_text(&destination)?);
         context.notice(format!("the worker is told: {subject}"))?;
     }
     Ok(has_taken)

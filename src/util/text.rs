@@ -78,7 +78,7 @@ pub fn truncate(text: &str, max_chars: usize) -> String {
 }
 
 /// Returns the first line that is not blank, in a form that suits the subject of a commit.
-pub fn commit_subject(text: &str) -> String {
+pub fn subject_line(text: &str) -> String {
     let line = text
         .lines()
         .map(str::trim)
@@ -185,8 +185,8 @@ mod tests {
 
     #[test]
     fn subjects_are_one_short_line() {
-        assert_eq!(commit_subject("\n## Fix  it\nmore"), "Fix it");
-        assert_eq!(commit_subject("#12 stays"), "#12 stays");
-        assert_eq!(commit_subject(&"한".repeat(100)).chars().count(), 72);
+        assert_eq!(subject_line("\n## Fix  it\nmore"), "Fix it");
+        assert_eq!(subject_line("#12 stays"), "#12 stays");
+        assert_eq!(subject_line(&"한".repeat(100)).chars().count(), 72);
     }
 }

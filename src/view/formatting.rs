@@ -59,7 +59,7 @@ pub fn local_time(time: Timestamp, pattern: &str) -> String {
 
 /// Returns a short title for an item of a list: its `title` field, or else the whole item.
 pub fn item_title(item: &Json) -> String {
-    text::commit_subject(&json::to_text(item.get("title").unwrap_or(item)))
+    text::subject_line(&json::to_text(item.get("title").unwrap_or(item)))
 }
 
 /// Puts the item in front of each line, so that items that run side by side can be told apart.

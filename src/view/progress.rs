@@ -56,7 +56,7 @@ fn describe_run_event(event: &RunEvent) -> Option<String> {
         RunEvent::Item { number, of, .. } => format!("item {number} of {of}"),
         RunEvent::BackingOff { until, reason } => {
             let until = local_time(*until, "%H:%M:%S");
-            format!("  waiting until {until}: {}", text::commit_subject(reason))
+            format!("  waiting until {until}: {}", text::subject_line(reason))
         }
         RunEvent::Notice { text, .. } => format!("  note: {}", with_relative_paths(text)),
         _ => return None,

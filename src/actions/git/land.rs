@@ -48,7 +48,7 @@ impl ActionDefinition for GitLand {
             return Ok(ActionResult::fail(reason));
         };
         let parent = workspace.baseline().require_commit()?.clone();
-        let subject = text::commit_subject(&format_commit(&git, &commit, "%s")?);
+        let subject = text::subject_line(&format_commit(&git, &commit, "%s")?);
 
         let data = GitLandData {
             sha: commit.clone(),

@@ -15,7 +15,7 @@ pub(super) fn register(environment: &mut Environment<'static>) {
             defined_text(&value).map(|text| filter(&text))
         });
     };
-    add_text_filter("subject", text::commit_subject);
+    add_text_filter("subject", text::subject_line);
     add_text_filter("slug", text::slug);
     add_text_filter("oneline", text::one_line);
     add_text_filter("item_id", item_id);
