@@ -14,7 +14,7 @@ use crate::util::error::{ErrorKind, Result};
 use crate::view;
 
 #[derive(Args)]
-pub struct Adapter {
+pub struct AdapterCommand {
     #[command(subcommand)]
     call: ForgeCall,
     /// Accepted like everywhere else; items are always JSON
@@ -22,7 +22,7 @@ pub struct Adapter {
     json: bool,
 }
 
-impl Adapter {
+impl AdapterCommand {
     pub fn execute(self) -> Result<Exit> {
         forges::declare_repeatable();
         match self.call.run() {

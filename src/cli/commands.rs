@@ -42,7 +42,7 @@ enum CliCommand {
     #[command(after_help = "Examples:
   loopcraft init --yes
   loopcraft init --backlog github --writeback draft-pr --labels")]
-    Init(init::Init),
+    Init(init::InitCommand),
     /// Watch the main job in a scratch repository, with a scripted stand-in for the agent
     Demo(demo::DemoCommand),
     /// Run a workflow; `run NAME --help` lists its inputs
@@ -103,7 +103,7 @@ enum CliCommand {
     /// Remove the worktrees of finished runs, where all their work is committed
     Clean(clean::CleanCommand),
     /// Look at git, the agents and their logins, the config, the gates and the plugin
-    Doctor(doctor::Doctor),
+    Doctor(doctor::DoctorCommand),
     /// Print the script that completes commands and flags in a shell
     #[command(after_help = "Examples:
   source <(loopcraft completions bash)
@@ -116,7 +116,7 @@ enum CliCommand {
     /// What the plugin calls, with the payload on stdin
     Hook(hook::HookCommand),
     /// The bundled backlog sources, which speak the same protocol as your own scripts
-    Adapter(adapter::Adapter),
+    Adapter(adapter::AdapterCommand),
 
     // loopcraft starts the remaining commands itself. Each takes the folder of a run.
     #[command(name = engine::ITEM_COMMAND, hide = true)]

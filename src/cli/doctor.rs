@@ -25,7 +25,7 @@ const QUERY_TIMEOUT: Duration = Duration::from_secs(30);
 const GATE_OUTPUT_BYTES: usize = 600;
 
 #[derive(Args)]
-pub struct Doctor {
+pub struct DoctorCommand {
     /// Also run the gates, and not only look for their programs
     #[arg(long)]
     gates: bool,
@@ -34,7 +34,7 @@ pub struct Doctor {
     json: bool,
 }
 
-impl Doctor {
+impl DoctorCommand {
     pub fn execute(self) -> Result<Exit> {
         let current_folder = std::env::current_dir().cannot("read", "the current folder")?;
         let project = Project::around(&current_folder);

@@ -17,7 +17,7 @@ use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::{files, text};
 use crate::{engine, view};
 
-/// Likely misspellings of [`TEST_SUFFIX`].
+/// Likely misspellings of [`TEST_FILE_SUFFIX`].
 const WRONG_TEST_SUFFIXES: [&str; 4] = [".test.yml", ".tests.yaml", "_test.yaml", ".test.kdl"];
 
 #[derive(Args)]

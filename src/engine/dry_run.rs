@@ -17,7 +17,9 @@ use crate::language::definition::{Action, Outcome, StateKindName, WhenEvent};
 use crate::machine::{Batch, Job, JobKind, RunContext, StepResult, WorkflowSettings, bind_inputs};
 use crate::process::{LaunchSpec, Launcher, OutputReader, ProcessResult};
 use crate::run::Project;
-use crate::simulate::{SimulatedStep, SimulationEnd, Simulator, default_result, simulate_run};
+use crate::simulate::{
+    SimulatedResult, SimulatedStep, SimulationEnd, Simulator, default_result, simulate_run,
+};
 use crate::steps::{OrHalt, RoleAssignments, RoleKey, StepContext, StepHost};
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::json::{self, Json, JsonMap};
@@ -110,7 +112,7 @@ struct DryRunSimulator<'a> {
 }
 
 impl Simulator for DryRunSimulator<'_> {
-    fn perform(&mut self, step: &SimulatedStep) -> Option<(StepResult, bool)> {
+    fn perform(&mut self, step: &SimulatedStep) -> Option<SimulatedResult> {
         let job = step.job;
         let state = match &self.calling_state {
             Some(caller) => format!("{caller}.{}", step.state_path),
@@ -124,24 +126,24 @@ impl Simulator for DryRunSimulator<'_> {
         }
         self.steps.push(self.describe(step, &state));
 
-        let (mut result, changes_work) = default_result(job);
+        let mut simulated = default_result(job);
         match &job.kind {
             JobKind::Each(batch) if !batch.items.is_empty() => {
                 self.simulate_first_item(step, batch, state);
                 // What a `then` does depends on how the item really ends.
-                return batch.then.is_none().then_some((result, changes_work));
+                return batch.then.is_none().then_some(simulated);
             }
             JobKind::Action { action, arguments } => {
-                result = self
-                    .action_result(job, *action, arguments)
-                    .unwrap_or(result);
+                if let Some(result) = self.action_result(job, *action, arguments) {
+                    simulated.result = result;
+                }
             }
             _ => {}
         }
         if self.expects_failure(job) {
-            result.outcome = Outcome::Fail;
+            simulated.result.outcome = Outcome::Fail;
         }
-        Some((result, changes_work))
+        Some(simulated)
     }
 }
 

@@ -36,6 +36,7 @@ pub fn replay(
         match take(record) {
             Ok(true) => {}
             Ok(false) => break,
+            // An error with a hint is about another journal, and already names its own file.
             Err(error) if error.kind == ErrorKind::Damaged && error.hint.is_none() => {
                 return Err(damaged(path, number, &error.message));
             }

@@ -13,5 +13,5 @@ mod test_file;
 #[cfg(test)]
 pub use case::TestFile;
 pub use simulation::{SimulationEnd, Simulator, simulate_run};
-pub use step::{SimulatedStep, default_result};
+pub use step::{SimulatedResult, SimulatedStep, default_result};
 pub use suite::SuiteResult;

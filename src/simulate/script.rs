@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::case::{ScriptedVisit, TestCase};
 use super::simulation::Simulator;
-use super::step::{SimulatedStep, default_result};
+use super::step::{SimulatedResult, SimulatedStep, default_result};
 use crate::language::definition::Outcome;
 use crate::machine::{Job, JobKind, StepResult};
 use crate::util::json::Json;
@@ -33,7 +33,7 @@ impl<'a> CaseSimulator<'a> {
 }
 
 impl Simulator for CaseSimulator<'_> {
-    fn perform(&mut self, step: &SimulatedStep) -> Option<(StepResult, bool)> {
+    fn perform(&mut self, step: &SimulatedStep) -> Option<SimulatedResult> {
         let texts = self
             .step_texts
             .entry(step.state_path.to_owned())
@@ -41,16 +41,16 @@ impl Simulator for CaseSimulator<'_> {
         let earlier_visits = texts.len();
         texts.push(step.text());
 
-        let (mut result, mut changes_work) = default_result(step.job);
+        let mut simulated = default_result(step.job);
         // The last scripted visit repeats.
         if let Some(visits) = self.case.outcomes.get(step.state_path)
             && let Some(visit) = visits.0.get(earlier_visits).or(visits.0.last())
         {
-            apply_outcome(&mut result, step.job, &visit.0);
-            apply_details(&mut result, step.job, &visit.0);
-            changes_work = visit.0.changes.unwrap_or(changes_work);
+            apply_outcome(&mut simulated.result, step.job, &visit.0);
+            apply_details(&mut simulated.result, step.job, &visit.0);
+            simulated.changes_work = visit.0.changes.unwrap_or(simulated.changes_work);
         }
-        Some((result, changes_work))
+        Some(simulated)
     }
 
     fn max_overrides(&self) -> Vec<(String, u64)> {

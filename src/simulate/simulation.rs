@@ -3,7 +3,7 @@
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::Arc;
 
-use super::step::SimulatedStep;
+use super::step::{SimulatedResult, SimulatedStep};
 use crate::language::check::Program;
 use crate::language::definition::{Outcome, RouteTarget};
 use crate::machine::{
@@ -19,8 +19,8 @@ const MAX_MACHINE_STEPS: usize = 20_000;
 
 /// Decides the result of each step of a simulated run.
 pub trait Simulator {
-    /// Returns the step's result, and whether it changed the work. `None` ends the simulation.
-    fn perform(&mut self, step: &SimulatedStep) -> Option<(StepResult, bool)>;
+    /// Returns the step's result. `None` ends the simulation.
+    fn perform(&mut self, step: &SimulatedStep) -> Option<SimulatedResult>;
 
     /// Returns the names of states of the top workflow, each with a lower `max` to use for it.
     fn max_overrides(&self) -> Vec<(String, u64)> {
@@ -178,7 +178,11 @@ impl SimulationDriver<'_> {
             job,
             context: self.context,
         };
-        let Some((mut result, changes_work)) = self.simulator.perform(&step) else {
+        let Some(SimulatedResult {
+            mut result,
+            changes_work,
+        }) = self.simulator.perform(&step)
+        else {
             return Break(SimulationEnd::Unfinished);
         };
         if let JobKind::Action { action, arguments } = &job.kind

@@ -40,9 +40,14 @@ impl SimulatedStep<'_> {
     }
 }
 
-/// Returns the result of a job that goes well, with placeholders for its data, and whether the job
-/// changes the work.
-pub fn default_result(job: &Job) -> (StepResult, bool) {
+/// What a simulated step comes to.
+pub struct SimulatedResult {
+    pub result: StepResult,
+    pub changes_work: bool,
+}
+
+/// Returns the result of a job that goes well, with placeholders for its data.
+pub fn default_result(job: &Job) -> SimulatedResult {
     let mut result = StepResult::ok();
     match &job.kind {
         JobKind::Run { .. } => result.exit = Some(0),
@@ -76,7 +81,10 @@ pub fn default_result(job: &Job) -> (StepResult, bool) {
         JobKind::Action { .. } | JobKind::Call(_) => {}
     }
     let changes_work = matches!(job.kind, JobKind::Agent { .. }) && !job.readonly;
-    (result, changes_work)
+    SimulatedResult {
+        result,
+        changes_work,
+    }
 }
 
 /// Returns a value for a field that an agent has to return.

@@ -22,7 +22,7 @@ use crate::{memory, process, view};
 pub const GITIGNORE_TEXT: &str = "journal/\nstate/\nmemory/.obsidian/workspace.json\n";
 
 #[derive(Args)]
-pub struct Init {
+pub struct InitCommand {
     /// Take the proposals without asking
     #[arg(short, long)]
     yes: bool,
@@ -49,7 +49,7 @@ impl InitialFile {
     }
 }
 
-impl Init {
+impl InitCommand {
     pub fn execute(mut self) -> Result<Exit> {
         let root = choose_root()?;
         let existing_config = files::read_text_if_present(&root.join(CONFIG_FILE))?;

@@ -5,4 +5,4 @@ mod command;
 mod detect;
 mod question;
 
-pub use command::{GITIGNORE_TEXT, Init};
+pub use command::{GITIGNORE_TEXT, InitCommand};

@@ -13,7 +13,8 @@ use strum::{VariantArray, VariantNames};
 use super::name::SchemaName;
 use super::{state, workflow};
 use crate::language::definition::{self, Action, DiagnosticCode, StateKindName};
-use crate::util::json::{Json, JsonMap};
+use crate::util::error::ErrorKind;
+use crate::util::json::{self, Json, JsonMap};
 
 fn derived<T: JsonSchema>() -> Json {
     SchemaSettings::draft07()
@@ -205,6 +206,18 @@ fn the_manual_has_a_row_for_every_action() {
                 "the row for `{action}` in docs/actions.md lacks `{name}`"
             );
         }
+    }
+}
+
+#[test]
+fn the_manual_has_a_row_for_every_error_kind() {
+    let manual = include_str!("../../../docs/commands.md");
+    for kind in ErrorKind::VARIANTS {
+        let name = json::to_text(&json!(kind));
+        assert!(
+            manual.contains(&format!("| `{name}` |")),
+            "docs/commands.md has no row for `{name}`"
+        );
     }
 }
 

@@ -27,7 +27,7 @@ pub enum WorkflowOrigin {
 /// The workflows that can be run or called by name.
 ///
 /// A workflow of the project overrides one of the user's with the same name, and both override a
-/// built-in one. Get a workflow's key with [`Library::find`], and pass it to `load` together with
+/// built-in one. Get a workflow's key with [`Self::find`], and pass it to `load` together with
 /// the library.
 pub struct WorkflowLibrary {
     workflows: BTreeMap<String, LibraryEntry>,
