@@ -35,7 +35,7 @@ cases:
     inputs: { items: "#7" }
     outcomes: { get: { data: { item: *item } } }
     path: [..., get, target, baseline, ...]
-  - name: one that is not is asked about
+  - name: a named item that is not ready is asked about
     inputs: { items: "#7" }
     outcomes: { get: { data: { item: *item, objection: it is marked manual } }, confirm: "no" }
     prompts: { confirm: it is marked manual }

@@ -11,7 +11,7 @@ cases:
     ending: done
     prompts: { task: Add a flag, log_end: "LOOP END: 2 done, 0 blocked, 0 left" }
   - { name: --list only shows them, inputs: { list: true }, path: [begin, survey, list], ending: done }
-  - name: a blocked task is told of, and the run ends blocked
+  - name: a blocked task is reported, and the run ends blocked
     outcomes: { task: &blocked { outcome: blocked, data: { reason: it gave up } } }
     prompts: { tell_blocked: Add a flag - it gave up }
     ending: blocked
@@ -28,7 +28,7 @@ cases:
     run: { terminal: true }
     outcomes: { next: [&unchecked { data: { left: 1, unchecked: Add a flag } }, *one, *none], ask: make check }
     prompts: { task: make check }
-  - name: without one it is refused
+  - name: without a terminal, a missing check is refused
     config: { gates: [] }
     outcomes: { next: *unchecked }
     path: [begin, survey, next, unchecked]

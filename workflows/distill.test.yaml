@@ -7,11 +7,11 @@ cases:
     path: [related, at_fail, at_investigate, investigate, at_verify, experiment, support, distill, at_distilled, commit, consult]
     prompts: { investigate: The build hangs, distill: "verified: true" }
     outputs: { note: hang, verified: true }
-  - name: one that the judge doubts is a hypothesis
+  - name: a diagnosis that the judge doubts is a hypothesis
     outcomes: { experiment: fail, support: fail, commit: fail }
     ending: done
     outputs: { verified: false }
-  - name: so is one with no experiment
+  - name: a diagnosis with no experiment is a hypothesis
     outcomes: { investigate: { data: { command: "" } }, commit: error }
     path: [..., at_verify, distill, ...]
     outputs: { verified: false }

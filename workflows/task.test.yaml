@@ -23,12 +23,12 @@ cases:
     prompts_lack: { work#1: <failure> }
     outputs: { attempts: 6 }
 
-  - name: a change to the tests needs a judge's leave
+  - name: a change to the tests needs a judge's approval
     outcomes: { tests: fail, justify: [fail, ok] }
     path: [..., tests, justify, work, ..., tests, justify, verify, ...]
     ending: done
 
-  - name: or is refused outright
+  - name: a change to the tests can be forbidden
     inputs: { test_changes: forbid }
     config: { maxRetries: 0 }
     outcomes: { tests: fail }
@@ -40,7 +40,7 @@ cases:
     path: [..., accept, recheck, ..., commit, recheck, ..., commit, record]
     outputs: { attempts: 1 }
 
-  - name: but not for ever
+  - name: work that is rewritten every time is checked a limited number of times
     outcomes: { commit: stale }
     path: [..., commit, give_up]
     ending: blocked
@@ -57,7 +57,7 @@ cases:
     prompts: { report: "id: 12" }
     prompts_lack: { commit: "#12" }
 
-  - name: and a failed report leaves the commit standing
+  - name: a failed report does not undo the commit
     inputs: { task: ABC-1 Reject empty emails }
     outcomes: { report: fail }
     path: [..., commit, report, unreported, record]

@@ -29,7 +29,7 @@ cases:
   - { name: and blocked at the end, inputs: { max_iterations: 1 }, outcomes: { publish_end: blocked }, ending: blocked }
   - { name: it needs gates, config: { gates: [] }, path: [earlier, no_gates] }
   - { name: and a request, inputs: { request: "" }, path: [earlier, no_request] }
-  - name: an unfinished loop is not replaced unasked
+  - name: an unfinished loop is not replaced without asking
     outcomes: { earlier: { data: { json: { status: in_progress } } } }
     path: [earlier, unfinished]
   - name: a criterion with no words is not dropped

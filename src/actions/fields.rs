@@ -189,6 +189,28 @@ impl FromArgument for Option<bool> {
     }
 }
 
+impl FromArgument for u64 {
+    fn from_argument(name: &str, value: &Json) -> Result<Self> {
+        value.as_u64().ok_or_else(|| {
+            let message = format!("`{name}` must not be negative");
+            Error::new(ErrorKind::Workflow, message)
+        })
+    }
+}
+
+/// A negative number counts as absent.
+impl FromArgument for Option<u64> {
+    fn from_argument(_: &str, value: &Json) -> Result<Self> {
+        Ok(value.as_u64())
+    }
+}
+
+impl FromArgument for usize {
+    fn from_argument(name: &str, value: &Json) -> Result<Self> {
+        u64::from_argument(name, value).map(|count| count as usize)
+    }
+}
+
 /// A negative number counts as absent.
 impl FromArgument for Option<usize> {
     fn from_argument(_: &str, value: &Json) -> Result<Self> {
@@ -196,10 +218,23 @@ impl FromArgument for Option<usize> {
     }
 }
 
-/// Nested lists are flattened and blank items are dropped. An empty list is not an absent one.
+/// Nested lists are flattened and blank items are dropped.
+impl FromArgument for Vec<String> {
+    fn from_argument(_: &str, value: &Json) -> Result<Self> {
+        Ok(json::to_texts(value))
+    }
+}
+
+/// An empty list is not an absent one.
 impl FromArgument for Option<Vec<String>> {
     fn from_argument(_: &str, value: &Json) -> Result<Self> {
         Ok((!value.is_null()).then(|| json::to_texts(value)))
+    }
+}
+
+impl FromArgument for JsonMap {
+    fn from_argument(_: &str, value: &Json) -> Result<Self> {
+        Ok(value.as_object().cloned().unwrap_or_default())
     }
 }
 
@@ -214,6 +249,15 @@ impl FromArgument for HumanDuration {
         json::to_text(value)
             .parse()
             .map_err(|message: String| Error::new(ErrorKind::Workflow, message))
+    }
+}
+
+impl FromArgument for Option<HumanDuration> {
+    fn from_argument(name: &str, value: &Json) -> Result<Self> {
+        if value.is_null() {
+            return Ok(None);
+        }
+        HumanDuration::from_argument(name, value).map(Some)
     }
 }
 
@@ -272,6 +316,20 @@ mod tests {
     fn a_negative_count_is_absent() {
         assert_eq!(example(json!({"limit": -1})).limit, None);
         assert_eq!(example(json!({"limit": 0})).limit, Some(0));
+    }
+
+    #[test]
+    fn a_required_count_may_not_be_negative() {
+        assert_eq!(usize::from_argument("limit", &json!(0)), Ok(0));
+        let error = usize::from_argument("limit", &json!(-1)).unwrap_err();
+        assert_eq!(error.message, "`limit` must not be negative");
+    }
+
+    #[test]
+    fn an_optional_duration_is_absent_only_if_it_is_left_out() {
+        let read = |value| Option::<HumanDuration>::from_argument("for", &value).unwrap();
+        assert_eq!(read(json!(null)), None);
+        assert_eq!(read(json!("1m")), Some(HumanDuration::seconds(60)));
     }
 
     #[test]

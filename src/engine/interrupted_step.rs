@@ -100,8 +100,8 @@ fn answered(answer: &str, is_open_question: bool) -> StepResult {
 fn needs_decision(step: &RunningStep) -> Halt {
     let message = format!("`{}` may run only once, and it was interrupted", step.state);
     let error = Error::new(ErrorKind::NeedsDecision, message).hint(
-        "Find out whether it took effect. Then answer `ok` or `fail` to go on as if it had ended \
-         so, or `again` to run it again.",
+        "Find out whether it took effect. Then answer `ok` or `fail` to continue with that \
+         outcome, or `again` to run it again.",
     );
     let choices = [RUN_AGAIN, "ok", "fail"].map(String::from).into();
     Halt::Decide { error, choices }

@@ -34,7 +34,7 @@ fn read_if_edited(engine: &Engine, run: &ActiveRun, name: &str) -> Result<Option
     let Some(text) = files::read_text_if_present(&file)? else {
         files::write_atomic(&file, known)?;
         run.recorder
-            .notice(format!("edit {path} to steer the run"))?;
+            .notice(format!("edit {path} to change it while the run goes on"))?;
         return Ok(None);
     };
     if text.trim().is_empty() && !known.trim().is_empty() {

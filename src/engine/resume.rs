@@ -232,8 +232,8 @@ fn mention_outdated(recorder: &Recorder, files: Vec<String>) -> Result<()> {
         return Ok(());
     }
     recorder.notice(format!(
-        "{} changed since the run started; it goes on with the pinned version, and \
-         `resume --reload` takes the new one",
+        "{} changed since the run started; the run still uses the pinned version. To use the new \
+         one, add --reload to `resume`",
         text::list(files, 6)
     ))
 }

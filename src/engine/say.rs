@@ -13,7 +13,7 @@ use crate::util::{files, json, secrets, text};
 pub fn say(folder: &RunFolder, words: &str, amend: bool) -> Result<PathBuf> {
     let (run, status) = RunSnapshot::with_status(folder)?;
     if matches!(status, RunStatus::Done | RunStatus::Failed) {
-        let message = format!("run {} has ended, so no worker will hear this", folder.id());
+        let message = format!("run {} has ended, so no worker would get this", folder.id());
         return Err(Error::new(ErrorKind::Usage, message).hint("Start a new run."));
     }
     if words.trim().is_empty() {

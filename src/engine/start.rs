@@ -253,8 +253,9 @@ fn require_ready_to_commit(
     }
     let message = format!("there are uncommitted changes to {}", text::list(dirty, 8));
     Err(Error::new(ErrorKind::Repository, message).hint(
-        "Commit them, or work beside them with --worktree NAME, or over them with --allow-dirty, \
-         which keeps them out of the commit.",
+        "If a run that has not finished made them, use `loopcraft resume`. Otherwise commit them, \
+         use --worktree NAME to work in another folder, or use --allow-dirty to work here and \
+         keep them out of the commit.",
     ))
 }
 

@@ -113,8 +113,8 @@ impl Project {
         let taken_by = |other: &str| {
             let message = format!("run {other} is already working in {}", work_tree.display());
             Error::new(ErrorKind::Busy, message).hint(format!(
-                "Wait for it, end it with `loopcraft stop {other}`, or give this run a work tree \
-                 of its own with --worktree NAME."
+                "Wait for it, pause it with `loopcraft stop {other}`, or give this run a work \
+                 tree of its own with --worktree NAME."
             ))
         };
         // A run that waits for its session has no engine to hold the lock, but keeps its claim.

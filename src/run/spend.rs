@@ -58,12 +58,13 @@ impl<T: Copy> PartialSum<T> {
             return Ok(());
         };
         let message = format!(
-            "{} reported no {measure} for a call, so the {measure} budget cannot be kept",
+            "{} reported no {measure} for a call, so the {measure} budget cannot be enforced",
             text::truncate(agent, 60)
         );
-        Err(Error::new(ErrorKind::UnknownUsage, message).hint(format!(
-            "Resume to go on with only the known {measure} counted, or add --max-agent-calls N."
-        )))
+        Err(Error::new(ErrorKind::UnknownUsage, message).hint(
+            "If you resume, such calls are left out of that budget. To limit them, add \
+             --max-agent-calls N.",
+        ))
     }
 }
 

@@ -71,7 +71,7 @@ pub enum ErrorKind {
     TokenBudget,
     /// The budget of agent calls is used up.
     CallBudget,
-    /// An agent did not report its cost or tokens, so a budget cannot be kept.
+    /// An agent did not report its cost or tokens, so a budget cannot be enforced.
     UnknownUsage,
     /// loopcraft itself is at fault.
     Internal,

@@ -157,7 +157,10 @@ impl RunSummary {
         let command = match self.status {
             RunStatus::Running => format!("loopcraft logs {id} -f"),
             _ if !self.choices.is_empty() => {
-                format!("loopcraft answer {id} {}", self.choices.join("|"))
+                // Without quotes, pasting this would give the first choice and pipe to the others.
+                let choices = self.choices.join("|");
+                let choices = shlex::try_quote(&choices).unwrap_or_default();
+                format!("loopcraft answer {id} {choices}")
             }
             _ if self.was_declined || self.prompt.is_some() => return None,
             RunStatus::Waiting => format!("loopcraft answer {id} 'TEXT'"),

@@ -206,7 +206,7 @@ states:
         project
             .run_workflow(flow, &["--json"])
             .exits(3)
-            .says("yes|no")
+            .says(" 'yes|no'")
             .json()["status"],
         "waiting"
     );

@@ -223,7 +223,7 @@ fn unknown_cost_is_never_counted_as_zero() {
         .run_task(&["--max-cost", "5"])
         .exits(3)
         .says("reports no cost")
-        .says("cost budget cannot be kept");
+        .says("cost budget cannot be enforced");
     assert_eq!(
         project.run(&["resume", "--json"]).exits(0).json()["cost_usd"],
         json!(null)

@@ -46,7 +46,7 @@ fn doctor_names_what_would_stop_an_unattended_run() {
         .run(&["doctor"])
         .exits(1)
         .says("not in a git repository")
-        .says("none of claude, codex and gemini")
+        .says("agents: none of claude")
         .says("`loopcraft init`");
 }
 

@@ -1,6 +1,7 @@
 //! Snapshots of the interface that other programs may rely on.
 //!
-//! A snapshot here may gain lines. One that loses or changes a line breaks compatibility.
+//! A snapshot here may gain lines, and a list of names in it may gain names. Any other change
+//! breaks compatibility.
 
 use serde_json::{Value, json};
 

@@ -16,7 +16,7 @@ cases:
   - { name: a failed task fails the item, outcomes: { task: fail }, ending: failed }
   - { name: an item that another run finished is left alone, outcomes: { wanted: fail }, path: [begin, wanted], ending: failed }
   - { name: Codex may write them, config: &codex { tests: { author: codex-cli } }, outcomes: { codex_wrote: *test }, path: [..., codex, codex_wrote, written, ...] }
-  - name: or say that none are needed
+  - name: the tester may say that no tests are needed
     config: *codex
     outcomes: { codex: { output: "NO TESTS: it is prose" }, codex_wrote: fail }
     path: [..., codex_wrote, task]

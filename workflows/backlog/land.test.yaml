@@ -16,7 +16,7 @@ cases:
   - { name: a conflict asks for a fresh try, outcomes: { rebase: fail }, path: [..., rebase, refused, undo], ending: failed }
   - { name: so does a red gate, outcomes: { rebase: *moved, gates: fail }, ending: failed }
   - { name: or a gate that rewrites the work, outcomes: { rebase: *moved, land_rebased: fail }, ending: failed }
-  - name: the second time it is blocked
+  - name: an item that fails to land twice is blocked
     inputs: { try: 2, vault: false }
     outcomes: { land: fail }
     prompts: { report: ["event: escalated", it could not land] }

@@ -31,7 +31,7 @@ cases:
     outcomes: { commit: [stale, { outcome: fail, data: { refused: work } }, { outcome: fail, data: { refused: message } }, ok], untick: [fail, ok] }
     path: [..., commit, untick, unlog, verify, ..., unlog, log_failure, work, ..., unlog, refused, tick, log_done, commit]
     ending: done
-  - name: work that never holds still is blocked
+  - name: work that is rewritten after every check is blocked
     outcomes: { tests: { changes: true } }
     max: { tick: 2 }
     path: [..., tick, verify, ..., give_up, remove_edits, block, log_blocked]

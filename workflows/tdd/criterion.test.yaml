@@ -19,7 +19,7 @@ cases:
     outcomes: { green: [fail, ok], passes: [fail, ok], gates: [fail, ok], recheck: fail, intact: [fail, ok], verify: [fail, ok], commit: [fail, ok] }
     path: [..., gates, roll_back, recheck, green, ..., intact, green, ..., verify, green, ..., commit, green, ..., commit]
     ending: done
-  - name: without one, they go back to red
+  - name: without a red test, failures go back to red
     outcomes: { red: [fail, ok], wrote: [fail, ok], fails: ok, recheck: [fail, ok], intact: [fail, ok], verify: [fail, ok], commit: [fail, ok] }
     path: [..., wrote, recheck, red, ..., intact, red, ..., verify, red, ..., commit, red, ..., commit]
     ending: done

@@ -101,7 +101,7 @@ fn warn_of_unchecked_done(subject: &WorkflowUnderCheck, graph: &StateGraph) -> O
     Some(Diagnostic::new(
         DiagnosticCode::UncheckedDone,
         agent.span(),
-        format!("the run can end `done` on the word of `{name}` alone"),
+        format!("the run can end `done` with nothing checking the work of `{name}`"),
         format!(
             "on the path {path}; add a `run` or `judge` state, \
              and name it in a top-level `requires`"
