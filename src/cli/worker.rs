@@ -5,11 +5,13 @@ use clap::Args;
 use super::exit::Exit;
 use crate::engine::{FleetOptions, ItemExecutor};
 #[cfg(feature = "temporal")]
-use crate::fleet::{Coordinator, serve};
+use crate::fleet::{self, Coordinator, WorkerOutput};
 use crate::run::Project;
 use crate::util::error::Result;
 #[cfg(not(feature = "temporal"))]
 use crate::util::error::{Error, ErrorKind};
+#[cfg(feature = "temporal")]
+use crate::view::{self, watch};
 
 #[derive(Args)]
 pub struct WorkerCommand {
@@ -41,6 +43,16 @@ impl WorkerCommand {
 #[cfg(feature = "temporal")]
 pub fn connect_fleet(options: &FleetOptions, project: &Project) -> Result<Box<dyn ItemExecutor>> {
     Ok(Box::new(Coordinator::new(options, project)?))
+}
+
+#[cfg(feature = "temporal")]
+fn serve(options: &FleetOptions, slots: usize) -> Result<()> {
+    let output = WorkerOutput {
+        print_line: |line| view::eprint(line),
+        print_error: view::print_error,
+        new_observer: || watch::observer(watch::Verbosity::LinesOnly),
+    };
+    fleet::serve(options, slots, output)
 }
 
 #[cfg(not(feature = "temporal"))]

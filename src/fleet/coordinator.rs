@@ -1,6 +1,6 @@
-//! The run's side: sending an item out, and keeping its folder here as it is on the worker.
+//! The run's side of a fleet: starting each item's Temporal workflow, and following it to its end.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use temporalio_client::{
@@ -9,176 +9,219 @@ use temporalio_client::{
 use temporalio_common::protos::temporal::api::enums::v1::PendingActivityState;
 use tokio::sync::OnceCell;
 
-use super::exchange::{Answer, Dispatch, Exchange, Slot, Spending, Terms, refuse_login_in};
-use super::memory;
-use super::state_commit::{self, StateCommit};
-use super::temporal::{LoopcraftItem, Server, Ticket};
-use crate::config::VAULT_FOLDER;
-use crate::engine::{
-    FleetOptions, ItemExecutor, ItemSpec, ParentHandle, RecordSource, StopRequest,
-};
+use super::exchange::{DEFAULT_REMOTE, Exchange, refuse_login_in};
+use super::messages::{ItemTask, OrderMessage};
+use super::mirror::{ItemMirror, SentOrder};
+use super::server::TemporalServer;
+use super::workflow::{ItemWorkflow, ItemWorkflowHandle};
+use crate::engine::{FleetOptions, ItemExecutor, ItemSpec, ParentHandle, StopRequest};
 use crate::git::Git;
-use crate::journal::{self, Event, JournalPosition, JournalRecord, RunEvent, RunFolder};
-use crate::run::{Project, RunSnapshot};
+use crate::journal::{RunFolder, VERSION};
+use crate::run::Project;
 use crate::util::duration::HumanDuration;
-use crate::util::error::{Error, IoContext, Result};
-use crate::util::files;
-use crate::workspace::saved_refs_prefix;
+use crate::util::error::{Error, ErrorKind, IoContext, Result};
+use crate::util::ids::RunId;
 
-const POLL: Duration = Duration::from_millis(200);
-const LEASE: Duration = Duration::from_secs(30);
-/// After this long with no worker, the user is told.
-const LONELY: Duration = Duration::from_secs(10);
+/// How often Temporal is asked about each item.
+const POLL_INTERVAL: Duration = Duration::from_millis(200);
+const DEFAULT_LEASE: Duration = Duration::from_secs(30);
+const SHORTEST_LEASE: Duration = Duration::from_secs(1);
+/// The user is told when an item has waited this long for a worker.
+const NO_WORKER_NOTICE_DELAY: Duration = Duration::from_secs(10);
 
+/// The [`ItemExecutor`] that has a fleet run the items.
+///
+/// A run has one, which the threads of all its items share. Each thread blocks on its own requests
+/// to Temporal.
 pub struct Coordinator {
-    server: Server,
+    server: TemporalServer,
     client: OnceCell<Client>,
     runtime: tokio::runtime::Runtime,
     git: Git,
     remote: String,
+    /// The remote was given by its name, and not as a URL or a path.
     is_named_remote: bool,
+    /// The path from the top of the repository to the project's root.
     project: PathBuf,
 }
 
 impl Coordinator {
-    /// Nothing is contacted until there is an item to send.
+    /// Checks the settings. Nothing is contacted until there is an item to send.
     pub fn new(fleet: &FleetOptions, project: &Project) -> Result<Self> {
-        let git = project
-            .require_repo("a fleet exchanges its work through git")?
-            .git();
-        let remote = fleet.exchange.clone().unwrap_or_else(|| "origin".into());
-        refuse_login_in(&remote)?;
+        let repo = project.require_repo("a fleet exchanges its work through git")?;
+        let git = repo.git();
+        let remote = fleet.exchange.as_deref().unwrap_or(DEFAULT_REMOTE);
+        refuse_login_in(remote)?;
         let is_named_remote = git.run(&["remote"])?.lines().any(|name| name == remote);
         if !is_named_remote && !remote.contains([':', '/']) {
-            return Err(Error::new(
-                ErrorKind::Fleet,
-                format!("there is no remote `{remote}` to exchange work through"),
-            )
-            .hint("Add it, or name another with --exchange."));
+            let message = format!("there is no remote `{remote}` to exchange work through");
+            return Err(Error::new(ErrorKind::Usage, message)
+                .hint("Add it, or name another with --exchange."));
         }
         let runtime = tokio::runtime::Builder::new_multi_thread()
             .worker_threads(1)
             .enable_all()
             .build()
             .cannot("start", "the event loop")?;
-        let project = project
-            .root
-            .strip_prefix(project.top())
-            .map(PathBuf::from)
-            .unwrap_or_default();
+        let below_top = project.root.strip_prefix(project.top());
         Ok(Self {
-            server: Server::of(fleet)?,
+            server: TemporalServer::from_options(fleet)?,
             client: OnceCell::new(),
             runtime,
             git,
-            remote,
+            remote: remote.to_owned(),
             is_named_remote,
-            project,
+            project: below_top.unwrap_or(Path::new("")).to_owned(),
         })
     }
 
-    fn ask<T, E: std::error::Error>(
-        &self,
-        request: impl Future<Output = Result<T, E>>,
-    ) -> Result<T> {
-        self.runtime.block_on(self.server.ask(request))
-    }
-
-    fn exchange(&self, item: &str) -> Exchange {
+    fn exchange(&self, item: &RunId) -> Exchange {
         Exchange::new(self.git.clone(), &self.remote, item, "fetched")
     }
 
-    /// Starts the item's workflow, or finds it still running, and follows it to its end.
-    fn follow(&self, mirror: &mut Mirror, generation: u64) -> Result<()> {
-        let client = self
-            .runtime
-            .block_on(self.client.get_or_try_init(|| self.server.connect()))?;
-        let must_ask = mirror.desk.has_budget();
-        let mut terms = Terms {
-            version: env!("CARGO_PKG_VERSION").into(),
+    /// Returns the client, and connects it if this is its first use.
+    fn client(&self) -> Result<&Client> {
+        let client = self.client.get_or_try_init(|| self.server.connect());
+        self.runtime.block_on(client)
+    }
+
+    /// Blocks on one request to Temporal.
+    fn request<T, E: std::error::Error>(
+        &self,
+        request: impl Future<Output = Result<T, E>>,
+    ) -> Result<T> {
+        self.runtime.block_on(self.server.request(request))
+    }
+
+    /// Sends the item out, and follows it until no worker works on it any more.
+    fn follow(&self, mirror: &mut ItemMirror, generation: u64) -> Result<()> {
+        let client = self.client()?;
+        let mut order = mirror.send_order(OrderMessage {
+            version: VERSION.to_owned(),
             generation,
-            wish: StopRequest::GoOn,
-            must_ask,
+            stop_request: StopRequest::Continue,
+            has_budget: mirror.parent.has_budget(),
             project: self.project.clone(),
-        };
-        let order = mirror.send_order(&terms)?;
-        let lease = std::env::var("LOOPCRAFT_FLEET_LEASE")
-            .ok()
-            .and_then(|lease| lease.parse().ok())
-            .map_or(LEASE, |HumanDuration(lease)| {
-                lease.max(Duration::from_secs(1))
-            });
-        let item = mirror.order.context.id.clone();
-        let options =
-            WorkflowStartOptions::new(self.server.queue.clone(), format!("loopcraft-{item}"))
-                .id_conflict_policy(WorkflowIdConflictPolicy::UseExisting)
-                .build();
-        let ticket = Ticket {
-            item,
+        })?;
+        let workflow = self.start_workflow(client, mirror.item, generation)?;
+        let status = self.wait_for_workflow(&workflow, mirror, &mut order)?;
+        mirror.catch_up()?;
+        if mirror.has_ended()? || order.stop_request() != StopRequest::Continue {
+            return Ok(());
+        }
+        self.check_workflow_result(&workflow, status)
+    }
+
+    /// Starts the item's workflow, or finds the one that an earlier engine has left running.
+    fn start_workflow(
+        &self,
+        client: &Client,
+        item: &RunId,
+        generation: u64,
+    ) -> Result<ItemWorkflowHandle> {
+        let task = ItemTask {
+            item: item.clone(),
             generation,
             exchange: self.is_named_remote.then(|| self.remote.clone()),
-            lease,
+            lease: lease(),
         };
-        let workflow = self.ask(client.start_workflow(LoopcraftItem::run, ticket, options))?;
+        let workflow_id = format!("loopcraft-{item}");
+        let options = WorkflowStartOptions::new(self.server.task_queue.clone(), workflow_id)
+            .id_conflict_policy(WorkflowIdConflictPolicy::UseExisting)
+            .build();
+        self.request(client.start_workflow(ItemWorkflow::run, task, options))
+    }
 
-        let sent = Instant::now();
-        let (mut lonely_since, mut last_beat) = (Some(Instant::now()), None);
-        let status = loop {
-            let described = self.ask(workflow.describe(Default::default()))?;
-            if described.status() != WorkflowExecutionStatus::Running {
-                break described.status();
+    /// Keeps the mirror current and passes requests to stop on, until the workflow has ended.
+    fn wait_for_workflow(
+        &self,
+        workflow: &ItemWorkflowHandle,
+        mirror: &mut ItemMirror,
+        order: &mut SentOrder,
+    ) -> Result<WorkflowExecutionStatus> {
+        let sent_at = Instant::now();
+        let mut last_heartbeat = None;
+        let mut may_need_notice = true;
+        loop {
+            let description = self.request(workflow.describe(Default::default()))?;
+            if description.status() != WorkflowExecutionStatus::Running {
+                return Ok(description.status());
             }
-            // A worker's heartbeat names its latest commit, so the remote is asked only when there is news.
-            let activity = described.raw().pending_activities.first();
-            let beat = activity.and_then(|activity| activity.heartbeat_details.clone());
-            if beat != last_beat {
-                (last_beat, lonely_since) = (beat, None);
+            let activity = description.raw().pending_activities.first();
+
+            // A heartbeat names the worker's latest commit, so only a new one needs a fetch.
+            let heartbeat = activity.and_then(|activity| activity.heartbeat_details.clone());
+            if heartbeat != last_heartbeat {
+                last_heartbeat = heartbeat;
+                may_need_notice = false;
                 mirror.catch_up()?;
             }
-            if lonely_since
-                .take_if(|since| since.elapsed() > LONELY)
-                .is_some()
-            {
-                mirror.say(format!(
-                    "waiting for a free worker on the task queue `{}`",
-                    self.server.queue
-                ));
+            if may_need_notice && sent_at.elapsed() > NO_WORKER_NOTICE_DELAY {
+                may_need_notice = false;
+                let queue = &self.server.task_queue;
+                let notice = format!("waiting for a free worker on the task queue `{queue}`");
+                mirror.show_notice(notice);
             }
-            // A worker's own clock knows nothing of the time that the item has spent in the queue.
-            let wish = if sent.elapsed() > mirror.order.time_left {
-                StopRequest::Interrupt
-            } else {
-                mirror.desk.stop_request()
-            };
-            if wish > terms.wish {
-                terms.wish = wish;
-                mirror
-                    .exchange
-                    .put(Slot::Order, &mirror.amend_order(&order, &terms)?)?;
-                // It may have ended just now.
-                let _ = self.ask(workflow.cancel(Default::default()));
+
+            self.forward_stop_request(workflow, mirror, order, sent_at)?;
+            // Only a worker can carry a cancellation out, and there may be none.
+            let has_worker = activity
+                .is_some_and(|activity| activity.state() != PendingActivityState::Scheduled);
+            if order.stop_request() != StopRequest::Continue && !has_worker {
+                // This fails if the workflow has just ended.
+                let _ = self.request(workflow.terminate(Default::default()));
             }
-            // It takes a worker to carry a cancellation out, and there may be none.
-            if terms.wish != StopRequest::GoOn
-                && activity
-                    .is_none_or(|activity| activity.state() == PendingActivityState::Scheduled)
-            {
-                let _may_have_just_ended = self.ask(workflow.terminate(Default::default()));
-            }
-            std::thread::sleep(POLL);
-        };
-        mirror.catch_up()?;
-        match status {
-            _ if mirror.has_ended()? || terms.wish != StopRequest::GoOn => Ok(()),
-            WorkflowExecutionStatus::Completed => self
-                .ask(workflow.get_result(Default::default()))?
-                .map_or(Ok(()), |trouble| Err(Error::new(ErrorKind::Fleet, trouble))),
-            other => Err(Error::new(
-                ErrorKind::Fleet,
-                format!("its Temporal workflow ended as {other:?}"),
-            )
-            .hint("See that the workers stay up, then resume.")),
+            std::thread::sleep(POLL_INTERVAL);
         }
+    }
+
+    /// If the item has to stop more urgently than its order says, changes the order and cancels the
+    /// workflow. The cancellation makes the worker read the order again.
+    fn forward_stop_request(
+        &self,
+        workflow: &ItemWorkflowHandle,
+        mirror: &ItemMirror,
+        order: &mut SentOrder,
+        sent_at: Instant,
+    ) -> Result<()> {
+        // A worker's own clock does not count the time that the item has spent in the queue.
+        let request = if sent_at.elapsed() > mirror.spec.time_left {
+            StopRequest::Interrupt
+        } else {
+            mirror.parent.stop_request()
+        };
+        if request > order.stop_request() {
+            mirror.request_stop(order, request)?;
+            // This fails if the workflow has just ended.
+            let _ = self.request(workflow.cancel(Default::default()));
+        }
+        Ok(())
+    }
+
+    /// Fails if the workers could not run the item. Otherwise the item has halted by itself, and
+    /// its journal says why.
+    fn check_workflow_result(
+        &self,
+        workflow: &ItemWorkflowHandle,
+        status: WorkflowExecutionStatus,
+    ) -> Result<()> {
+        if status != WorkflowExecutionStatus::Completed {
+            let message = format!("its Temporal workflow ended as {status:?}");
+            return Err(Error::new(ErrorKind::Fleet, message)
+                .hint("Make sure that the workers keep running, then resume."));
+        }
+        match self.request(workflow.get_result(Default::default()))? {
+            Some(workers_error) => Err(Error::new(ErrorKind::Fleet, workers_error)),
+            None => Ok(()),
+        }
+    }
+}
+
+/// Returns how long a worker may be silent before another takes its item.
+fn lease() -> Duration {
+    match std::env::var("LOOPCRAFT_FLEET_LEASE").map(|text| text.parse()) {
+        Ok(Ok(HumanDuration(lease))) => lease.max(SHORTEST_LEASE),
+        _ => DEFAULT_LEASE,
     }
 }
 
@@ -186,186 +229,31 @@ impl ItemExecutor for Coordinator {
     fn run_item(
         &self,
         folder: &RunFolder,
-        order: &ItemSpec,
-        desk: &dyn ParentHandle,
+        spec: &ItemSpec,
+        parent: &dyn ParentHandle,
     ) -> Result<()> {
-        let exchange = self.exchange(&order.context.id);
-        let shown = journal::replay(&folder.journal(), JournalPosition::default(), |_| Ok(true))?;
-        let mut mirror = Mirror {
-            exchange,
-            folder,
-            order,
-            desk,
-            shown,
-            unpacked: None,
+        let Some(item) = &spec.context.id else {
+            return Err(Error::new(ErrorKind::Internal, "the item has no id"));
         };
-        let claimed = mirror.catch_up()?;
+        let mut mirror = ItemMirror::new(self.exchange(item), item, folder, spec, parent)?;
+        let latest_claim = mirror.catch_up()?;
         if !mirror.has_ended()? {
-            self.follow(&mut mirror, claimed + 1)?;
+            self.follow(&mut mirror, latest_claim.generation + 1)?;
         }
         if mirror.has_ended()? {
-            // Off the thread that lands items, and also when the run is about to pause.
-            let _the_run_asks_again = self.release(&order.context.id);
+            // Releasing the item here spares the thread that lands items, and happens even if the
+            // run is about to pause. The run releases it again later, and reports a failure then.
+            let _ = self.release(item);
         }
         Ok(())
     }
 
-    /// The copies here go last, so for as long as they exist the remote may have the refs too.
-    fn release(&self, item: &str) -> Result<()> {
+    /// The local copies are deleted last, so the remote can have the refs only while those exist.
+    fn release(&self, item: &RunId) -> Result<()> {
         let exchange = self.exchange(item);
-        if exchange.has_copies()? {
-            exchange.close()?;
-            exchange.forget(&[])?;
-        }
-        Ok(())
-    }
-}
-
-struct Mirror<'a> {
-    exchange: Exchange,
-    folder: &'a RunFolder,
-    order: &'a ItemSpec,
-    desk: &'a dyn ParentHandle,
-    shown: JournalPosition,
-    unpacked: Option<String>,
-}
-
-impl Mirror<'_> {
-    fn has_ended(&self) -> Result<bool> {
-        Ok(RunSnapshot::read(self.folder)?.status(false).is_finished())
-    }
-
-    fn say(&self, text: String) {
-        self.desk.show(
-            self.folder.into(),
-            &JournalRecord {
-                seq: 0,
-                at: jiff::Timestamp::now(),
-                event: RunEvent::Notice {
-                    text,
-                    is_warning: false,
-                }
-                .into(),
-            },
-        );
-    }
-
-    /// Notes from `loopcraft say` go with the next item that no worker has begun: one that has goes on from its own state.
-    fn send_order(&self, terms: &Terms) -> Result<String> {
-        for note in files::list_folder(&self.order.notes)
-            .into_iter()
-            .filter(|_| self.unpacked.is_none())
-        {
-            let _another_item_may_be_quicker = files::move_without_overwriting(
-                &note,
-                &self
-                    .folder
-                    .notes()
-                    .join(note.file_name().unwrap_or_default()),
-            );
-        }
-        let parcel = StateCommit::default()
-            .with_run(self.folder.path(), &RunSnapshot::read(self.folder)?)?;
-        let parcel = parcel.with_folder(
-            state_commit::VAULT,
-            &self.order.vault_home.join(VAULT_FOLDER),
-            |file| file.extension().is_some_and(|extension| extension == "md"),
-        )?;
-        let parcel = parcel.with_file(
-            state_commit::ORDER,
-            &serde_json::to_vec(self.order).unwrap_or_default(),
-        );
-        let order = parcel.seal(&self.exchange.git, &self.exchange.own_ref("sent"), terms)?;
-        self.exchange.put(Slot::Order, &order).map(|()| order)
-    }
-
-    fn amend_order(&self, order: &str, terms: &Terms) -> Result<String> {
-        StateCommit::default()
-            .after([order.to_owned()])
-            .keeping_files()
-            .seal(&self.exchange.git, &self.exchange.own_ref("sent"), terms)
-    }
-
-    /// Gives the generation of the latest claim, or 0.
-    fn catch_up(&mut self) -> Result<u64> {
-        self.exchange.fetch()?;
-        let Some((state, Dispatch { claim, saved, .. })) = self.exchange.read(Slot::State)? else {
-            return Ok(0);
-        };
-        if self.unpacked.as_ref() == Some(&state) {
-            return Ok(claim.0);
-        }
-        self.account(&state)?;
-        let (git, prefix) = (
-            &self.exchange.git,
-            saved_refs_prefix(&self.order.context.id),
-        );
-        git.run_mutation_with_input(
-            &["update-ref", "-z", "--stdin"],
-            &saved
-                .iter()
-                .map(|(name, commit)| format!("update {prefix}{name}\0{commit}\0\0"))
-                .collect::<String>(),
-        )?;
-        // Once the journal here says that the item has ended, nothing comes back for the rest.
-        let learn = |journal: &str| {
-            memory::relearn(
-                journal,
-                &self.order.vault_home,
-                &self.folder.file("learned.json"),
-            )
-        };
-        state_commit::unpack(
-            git,
-            (self.unpacked.as_deref(), &state),
-            state_commit::RUN,
-            self.folder.path(),
-            learn,
-        )?;
-        self.unpacked = Some(state);
-        self.shown = journal::replay(&self.folder.journal(), self.shown, |record| {
-            // Every engine that takes an item up writes one, the first too.
-            if !matches!(record.event, Event::Run(RunEvent::Resumed { .. })) {
-                self.desk.show(RecordSource::from(self.folder), &record);
-            }
-            Ok(true)
-        })?;
-        Ok(claim.0)
-    }
-
-    /// Books each agent call once, and answers those that wait for leave.
-    fn account(&self, state: &str) -> Result<()> {
-        let (git, heard) = (&self.exchange.git, self.exchange.own_ref("heard"));
-        let base = format!("^{}", self.order.context.base);
-        for (commit, Dispatch { spent, .. }) in
-            self.exchange
-                .messages(&[state, &base, &format!("^{heard}")])?
-        {
-            for spending in &spent {
-                match spending {
-                    Spending::Calls { by, agent } => self.desk.record_call(by, agent)?,
-                    Spending::Returned { by, usage } => self.desk.record_usage(by, *usage)?,
-                    // Its worker has gone on without the answer, so it made no call.
-                    Spending::Asks { .. } if commit != state => {}
-                    Spending::Asks { by, agent } => {
-                        let answer = Answer {
-                            to: commit.clone(),
-                            granted: self.desk.approve_call(by, agent),
-                        };
-                        self.exchange.put(
-                            Slot::Answer,
-                            &StateCommit::default().seal(
-                                git,
-                                &self.exchange.own_ref("answered"),
-                                &answer,
-                            )?,
-                        )?;
-                    }
-                }
-            }
-            if !spent.is_empty() || commit == state {
-                git.run_mutation(&["update-ref", &heard, &commit])?;
-            }
+        if exchange.has_local_copies()? {
+            exchange.delete_remote_refs()?;
+            exchange.delete_local_copies(&[])?;
         }
         Ok(())
     }

@@ -1,29 +1,37 @@
-//! A run's folder as a git commit, and back.
+//! Writes a run's folder as a git commit, so that it can be pushed to another machine.
 
-use std::io::Write;
-use std::path::{Component, Path};
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
 use crate::git::{self, Git};
+use crate::journal::RunFolder;
 use crate::run::RunSnapshot;
-use crate::util::error::{Error, IoContext, Result};
-use crate::util::{files, limits};
+use crate::util::error::{IoContext, Result};
+use crate::util::files;
+use crate::util::ids::CommitId;
 
-pub const RUN: &str = "run";
-pub const VAULT: &str = "vault";
-pub const ORDER: &str = "order.json";
-const JOURNAL: &str = "journal.jsonl";
+/// The folder of a commit that holds the item's run folder.
+pub const RUN_PATH: &str = "run";
+/// The folder of an order that holds the vault's notes.
+pub const VAULT_PATH: &str = "vault";
+/// The file of an order that holds the `ItemSpec`.
+pub const SPEC_PATH: &str = "order.json";
+pub const JOURNAL_FILE: &str = "journal.jsonl";
 
-/// Locks and indexes belong to one machine, and `saved/` and `left/` may hold files that git ignores for a reason.
-fn travels(relative: &Path) -> bool {
+/// Returns whether the file at this path in a run's folder is sent to other machines.
+///
+/// Locks and indexes are not, since they belong to one machine. Nor are `saved/` and `left/`, which
+/// may hold files that git ignores for a reason.
+pub fn is_shared(relative: &Path) -> bool {
     let names: Vec<_> = relative.iter().map(|name| name.to_string_lossy()).collect();
     match &names[..] {
-        [items, _, _, ..] if items == "items" => {
-            travels(&relative.iter().skip(3).collect::<std::path::PathBuf>())
+        // `items/STEP/NAME/` is the folder of a child run, to which the same rules apply.
+        [folder, _, _, ..] if folder == "items" => {
+            is_shared(&relative.iter().skip(3).collect::<PathBuf>())
         }
         [name] => {
-            [JOURNAL, "excludes", "setup.log"].contains(&name.as_ref())
+            [JOURNAL_FILE, "excludes", "setup.log"].contains(&name.as_ref())
                 || name.starts_with("pinned-")
                 || name.ends_with(".md")
         }
@@ -32,171 +40,125 @@ fn travels(relative: &Path) -> bool {
     }
 }
 
-/// A commit in the making, as `git fast-import` reads one.
+/// Builds a commit for one of an item's refs on the remote.
+///
+/// Start from the default, add parents and files, and finish with [`StateCommit::write`]. That
+/// takes one `git fast-import`, and touches no index or work tree.
 #[derive(Default)]
 pub struct StateCommit {
-    parents: Vec<String>,
-    content: Vec<u8>,
-    keeps_files: bool,
+    parents: Vec<CommitId>,
+    /// The commands of `git fast-import` that add the files.
+    file_commands: Vec<u8>,
+    keeps_parents_files: bool,
 }
 
 impl StateCommit {
-    pub fn after(mut self, parents: impl IntoIterator<Item = String>) -> Self {
+    /// Starts a commit on top of `parent` that has the same files.
+    pub fn amending(parent: &CommitId) -> Self {
+        Self {
+            parents: vec![parent.clone()],
+            keeps_parents_files: true,
+            ..Self::default()
+        }
+    }
+
+    /// Adds those of `parents` that the commit does not have yet.
+    pub fn with_parents<'a>(mut self, parents: impl IntoIterator<Item = &'a CommitId>) -> Self {
         for parent in parents {
-            self.parents
-                .extend((!self.parents.contains(&parent)).then_some(parent));
+            if !self.parents.contains(parent) {
+                self.parents.push(parent.clone());
+            }
         }
         self
     }
 
-    /// Those of its first parent.
-    pub fn keeping_files(self) -> Self {
-        Self {
-            keeps_files: true,
-            ..self
-        }
-    }
-
-    pub fn with_file(mut self, path: &str, bytes: &[u8]) -> Self {
+    pub fn with_file(mut self, path: &str, content: &[u8]) -> Self {
+        // Every byte is written as an octal escape, so that any name is safe between the quotes.
         let quoted: String = git::to_os_path(path)
             .as_os_str()
             .as_encoded_bytes()
             .iter()
             .map(|byte| format!("\\{byte:03o}"))
             .collect();
-        let _cannot_fail = write!(
-            self.content,
-            "M 100644 inline \"{quoted}\"\ndata {}\n",
-            bytes.len()
-        );
-        self.content.extend(bytes.iter().chain(b"\n"));
+        let command = format!("M 100644 inline \"{quoted}\"\ndata {}\n", content.len());
+        self.file_commands.extend(command.as_bytes());
+        self.file_commands.extend(content);
+        self.file_commands.push(b'\n');
         self
     }
 
+    /// Adds the files of `folder` under `path`. `is_wanted` gets each file's path from `folder`.
+    /// Symbolic links are left out.
     pub fn with_folder(
-        self,
-        under: &str,
+        mut self,
+        path: &str,
         folder: &Path,
         is_wanted: fn(&Path) -> bool,
     ) -> Result<Self> {
-        files::walk(folder)
-            .into_iter()
-            .filter(|file| !file.is_symlink())
-            .try_fold(self, |parcel, file| {
-                let relative = file.strip_prefix(folder).unwrap_or(&file);
-                if !is_wanted(relative) || !file.exists() {
-                    return Ok(parcel);
-                }
-                let name = git::from_bytes(relative.as_os_str().as_encoded_bytes());
-                Ok(parcel.with_file(
-                    &format!("{under}/{name}"),
-                    &std::fs::read(&file).cannot("read", &file)?,
-                ))
-            })
-    }
-
-    /// With the commit and the trees that its journal needs.
-    pub fn with_run(mut self, folder: &Path, ledger: &RunSnapshot) -> Result<Self> {
-        for tree in ledger.workspace.needed_trees() {
-            let _cannot_fail = writeln!(self.content, "M 040000 {tree} trees/{tree}");
+        for file in files::walk(folder) {
+            let relative = file.strip_prefix(folder).unwrap_or(&file);
+            if file.is_symlink() || !is_wanted(relative) || !file.exists() {
+                continue;
+            }
+            let content = std::fs::read(&file).cannot("read", &file)?;
+            let name = git::from_os_path(relative);
+            self = self.with_file(&format!("{path}/{name}"), &content);
         }
-        self.after(
-            ledger
-                .start
-                .base
-                .clone()
-                .into_iter()
-                .chain(ledger.workspace.base_commit().map(str::to_owned)),
-        )
-        .with_folder(RUN, folder, travels)
+        Ok(self)
     }
 
-    /// Writes it at `reference`, and gives its id.
-    pub fn seal(self, git: &Git, reference: &str, message: &impl Serialize) -> Result<String> {
+    /// Adds the shared files of a run, with the commits and trees that its journal refers to.
+    pub fn with_run(mut self, folder: &RunFolder) -> Result<Self> {
+        let run = RunSnapshot::read(folder)?;
+        for tree in run.workspace.needed_trees() {
+            let command = format!("M 040000 {tree} trees/{tree}\n");
+            self.file_commands.extend(command.as_bytes());
+        }
+        self.with_parents(&run.start.base)
+            .with_parents(run.workspace.base_commit())
+            .with_folder(RUN_PATH, folder.path(), is_shared)
+    }
+
+    /// Writes the commit with `message` as JSON, points the local ref `reference` at it, and
+    /// returns its id.
+    pub fn write(self, git: &Git, reference: &str, message: &impl Serialize) -> Result<CommitId> {
         let message = serde_json::to_string(message).unwrap_or_default();
-        let parents: String = self
-            .parents
-            .iter()
-            .enumerate()
-            .map(|(at, parent)| format!("{} {parent}\n", if at == 0 { "from" } else { "merge" }))
-            .collect();
-        let clearing = if self.keeps_files { "" } else { "deleteall\n" };
-        let head = format!(
-            "reset {reference}\ncommit {reference}\nmark :1\ncommitter loopcraft <loopcraft> now\ndata {}\n{message}\n{parents}{clearing}",
+        let mut header = format!(
+            "reset {reference}\n\
+             commit {reference}\n\
+             mark :1\n\
+             committer loopcraft <loopcraft> now\n\
+             data {}\n\
+             {message}\n",
             message.len()
         );
-        git.run_with_input_bytes(
-            &["fast-import", "--quiet", "--force", "--date-format=now"],
-            [head.as_bytes(), &self.content, b"\nget-mark :1\n"].concat(),
-        )
+        for (index, parent) in self.parents.iter().enumerate() {
+            let keyword = if index == 0 { "from" } else { "merge" };
+            header += &format!("{keyword} {parent}\n");
+        }
+        if !self.keeps_parents_files {
+            header += "deleteall\n";
+        }
+        let input = [header.as_bytes(), &self.file_commands, b"\nget-mark :1\n"].concat();
+        let arguments = ["fast-import", "--quiet", "--force", "--date-format=now"];
+        Ok(CommitId::new(git.run_with_input_bytes(&arguments, input)?))
     }
 }
 
-pub fn read_file(git: &Git, commit: &str, path: &str) -> Result<String> {
-    Ok(git
-        .read_blobs(&[&format!("{commit}:{path}")], u64::MAX)?
-        .concat())
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-/// Writes the files `under` that folder of `commit` to `folder`; with `since`, only those that differ from that commit's.
-/// Journals come last, so that a reader finds whatever they name. `before_journal` gets the text of the run's own.
-pub fn unpack(
-    git: &Git,
-    (since, commit): (Option<&str>, &str),
-    under: &str,
-    folder: &Path,
-    before_journal: impl FnOnce(&str) -> Result<()>,
-) -> Result<()> {
-    let empty = git.run_mutation(&["mktree"])?;
-    let tree = |commit: &str| {
-        git.try_run(&[
-            "rev-parse",
-            "--verify",
-            "--quiet",
-            &format!("{commit}:{under}"),
-        ])
-    };
-    let Some(new) = tree(commit)? else {
-        return Ok(());
-    };
-    let mut changes = git.diff_trees(
-        &since.map(tree).transpose()?.flatten().unwrap_or(empty),
-        &new,
-    )?;
-    changes.retain(|change| change.new.is_some());
-    changes.sort_by_key(|change| (change.path == JOURNAL, change.path.ends_with(JOURNAL)));
-    let ids: Vec<&str> = changes
-        .iter()
-        .flat_map(|change| &change.new)
-        .map(|blob| blob.id.as_str())
-        .collect();
-    let mut before_journal = Some(before_journal);
-    for (change, text) in changes
-        .iter()
-        .zip(git.read_blobs(&ids, 8 * limits::BACKLOG_BYTES as u64)?)
-    {
-        let relative = git::to_os_path(&change.path);
-        if !relative
-            .components()
-            .all(|part| matches!(part, Component::Normal(_)))
-            || (under == RUN && !travels(&relative))
-        {
-            return Err(Error::new(
-                ErrorKind::Fleet,
-                format!(
-                    "the remote holds `{}` for this item, which is no file of a run",
-                    change.path
-                ),
-            ));
-        }
-        if change.path.ends_with(JOURNAL) {
-            before_journal
-                .take_if(|_| change.path == JOURNAL)
-                .map_or(Ok(()), |hook| hook(&text))?;
-            files::write_atomic(&folder.join(relative), text)?;
-        } else {
-            files::write(&folder.join(relative), text)?;
+    #[test]
+    fn locks_and_ignored_files_stay_on_their_machine_also_in_a_child_run() {
+        for run in ["", "items/4/2/"] {
+            let is_sent = |path| is_shared(Path::new(&format!("{run}{path}")));
+            for path in ["journal.jsonl", "pinned-1.json", "steps/0001-work.log"] {
+                assert!(is_sent(path), "{run}{path}");
+            }
+            for path in ["lock", "saved/.env", "left/notes.md"] {
+                assert!(!is_sent(path), "{run}{path}");
+            }
         }
     }
-    Ok(())
 }
