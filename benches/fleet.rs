@@ -1,6 +1,6 @@
 //! Benchmarks of what a fleet gains and what it costs. They need `temporal` on PATH.
 
-use std::net::TcpListener;
+use std::net::{SocketAddr, TcpListener};
 use std::process::{Child, Command};
 use std::time::Duration;
 
@@ -24,7 +24,9 @@ impl Drop for Daemon {
 
 const ITEMS: usize = 12;
 
-pub fn fleet() {
+/// Makes a project with a remote and three clones of it. Its workflows `1.yaml` and `6.yaml` run
+/// the items one at a time and six at a time.
+fn project_with_clones() -> BenchProject {
     let project = BenchProject::new();
     let item = "states: [{name: work, agent: Go}, {name: test, run: 'true'}, \
         {name: commit, commit: Work, requires: [test]}]";
@@ -43,38 +45,42 @@ pub fn fleet() {
         "git clone -q --bare . ../origin; git remote add origin \"$PWD/../origin\"; \
          for n in 1 2 3; do git clone -q ../origin ../$n; done",
     );
+    project
+}
 
-    let port = TcpListener::bind("127.0.0.1:0")
-        .unwrap()
-        .local_addr()
-        .unwrap()
-        .port()
-        .to_string();
-    let address = format!("127.0.0.1:{port}");
-    let _server = Daemon::start(&mut project.command(&[
+/// Starts a Temporal server on `address`, and waits until it answers.
+fn start_server(project: &BenchProject, address: SocketAddr) -> Daemon {
+    let server = Daemon::start(&mut project.command(&[
         "temporal",
         "server",
         "start-dev",
         "--headless",
         "--ip",
-        "127.0.0.1",
+        &address.ip().to_string(),
         "--port",
-        &port,
+        &address.port().to_string(),
     ]));
-    let is_up = || {
-        project
-            .command(&["temporal", "workflow", "list", "--address", &address])
-            .status()
-            .unwrap()
-            .success()
-    };
-    assert!(
-        (0..100).any(|_| is_up() || {
-            std::thread::sleep(Duration::from_millis(200));
-            false
-        }),
-        "the server did not start"
-    );
+    let address = address.to_string();
+    for _ in 0..100 {
+        let mut request = project.command(&["temporal", "workflow", "list", "--address", &address]);
+        if request.status().unwrap().success() {
+            return server;
+        }
+        std::thread::sleep(Duration::from_millis(200));
+    }
+    panic!("the server did not start");
+}
+
+fn free_address() -> SocketAddr {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    listener.local_addr().unwrap()
+}
+
+pub fn fleet() {
+    let project = project_with_clones();
+    let address = free_address();
+    let _server = start_server(&project, address);
+    let address = address.to_string();
     let worker = |number: usize| {
         Daemon::start(
             project

@@ -15,7 +15,8 @@ use test_fleet::{TestFleet, as_strs};
 /// An item's workflow whose second step waits for `$OUT/go`, or for a file named after the worker.
 const TWO_STEPS: &str = "states:
 - {name: first, run: 'echo {{ item }} >> $OUT/firsts; echo $MACHINE > first'}
-- {name: wait, run: 'echo $$ >> $OUT/waiting; until [ -e $OUT/go -o -e $OUT/go.$MACHINE ]; do sleep 0.05; done; echo $MACHINE > second'}
+- {name: wait, run: 'echo $$ >> $OUT/waiting; \
+    until [ -e $OUT/go -o -e $OUT/go.$MACHINE ]; do sleep 0.05; done; echo $MACHINE > second'}
 - {name: last, run: 'echo $MACHINE >> $OUT/lasts'}";
 
 fn signal(process: &RunningProcess, signal: Signal) {
@@ -26,6 +27,11 @@ fn signal(process: &RunningProcess, signal: Signal) {
 fn saved_files(project: &TestProject, status: &Value) -> String {
     let saved = status["outputs"]["items"][0]["saved"].as_str().unwrap();
     project.sh(&format!("git show {saved}:first {saved}:second | xargs"))
+}
+
+#[track_caller]
+fn assert_pause_kind(project: &TestProject, kind: &str) {
+    assert_eq!(project.status()["pause_kind"], kind);
 }
 
 /// Returns every string in a Temporal history, with the payloads decoded.
@@ -131,7 +137,9 @@ fn thirty_items_land_once_each_though_a_worker_and_the_coordinator_are_killed() 
         .exits(0)
         .stdout;
     let history = all_strings(&serde_json::from_str(&history).unwrap());
-    assert_has(&history, "generation");
+    for name in ["LoopcraftItem", "Activities::drive", "generation"] {
+        assert_has(&history, name);
+    }
     assert_lacks(&history, "widget");
 }
 
@@ -242,6 +250,7 @@ fn stop_reaches_the_workers_and_resume_goes_on() {
     });
     project.run(&["stop", "--now"]).exits(0);
     running.wait().exits(3);
+    assert_pause_kind(project, "stopped");
     assert!(!fleet.lines("waiting").iter().any(|pid| is_alive(pid)));
 
     // A plain stop lets the steps under way finish, and starts no other.
@@ -259,6 +268,7 @@ fn stop_reaches_the_workers_and_resume_goes_on() {
     eventually("both to hear of it", || pauses() == earlier + 2);
     project.write(project.out("go"), "");
     running.wait().exits(3);
+    assert_pause_kind(project, "stopped");
     assert!(fleet.lines("lasts").is_empty());
 
     project.run(&["resume"]).exits(0);
@@ -282,6 +292,7 @@ fn one_budget_covers_all_workers_and_questions_reach_the_coordinator() {
         .run(&[&as_strs(&arguments)[..], &["--max-agent-calls", "3"]].concat())
         .exits(3)
         .says("budget of 3 agent calls");
+    assert_pause_kind(project, "call_budget");
     assert!(project.prompts("worker").len() <= 3);
     assert_eq!(
         project
@@ -328,12 +339,14 @@ fn an_unreachable_server_or_remote_pauses_the_run() {
         .project
         .run(&[&as_strs(&arguments)[..], &["--exchange", "nowhere"]].concat())
         .exits(2)
-        .says("no remote `nowhere`");
+        .says("no remote `nowhere`")
+        .says(r#""kind":"usage""#);
     fleet
         .project
         .run(&as_strs(&arguments))
         .exits(3)
         .says(&unreachable);
+    assert_pause_kind(&fleet.project, "fleet");
 
     fleet.start_server();
     let project = &fleet.project;
@@ -349,6 +362,7 @@ fn an_unreachable_server_or_remote_pauses_the_run() {
         .run(&["resume"])
         .exits(3)
         .says("cannot use the remote `origin`");
+    assert_pause_kind(project, "fleet");
     project.sh("mv $OUT/away.git $OUT/origin.git");
     assert_eq!(
         saved_files(project, &project.run(&["resume", "--json"]).exits(0).json()),
@@ -403,6 +417,7 @@ fn a_note_waits_for_an_item_that_can_still_get_it() {
         )
         .run(&as_strs(&arguments))
         .exits(3);
+    assert_pause_kind(project, "workflow_pause");
     project.run(&["say", "MIND THE GAP"]).exits(0);
     project.run(&["resume"]).exits(0);
     assert_has(&project.prompts("worker").concat(), "MIND THE GAP");
@@ -480,6 +495,7 @@ fn a_stop_and_the_time_budget_need_no_worker() {
         .run(&[&as_strs(&arguments)[..], &["--max-time", "3s"]].concat())
         .exits(3)
         .says("budget");
+    assert_pause_kind(project, "time_budget");
     let running = project.spawn(&["resume", "--max-time", "1h"]);
     eventually("the item to be queued", || {
         fleet
@@ -515,6 +531,7 @@ fn a_budget_that_a_resume_adds_applies_to_running_items() {
     eventually("the new order", || order() != before);
     project.write(project.out("go"), "");
     running.wait().exits(3).says("budget of 1 agent call");
+    assert_pause_kind(project, "call_budget");
     assert_eq!(project.prompts("worker").len(), 1);
 }
 
