@@ -15,22 +15,22 @@ cases:
     outcomes: { items: { outcome: fail, data: { items: [{ then: { <<: *row, result: escalated, commit: "", reason: It gave up } }] } } }
     prompts: { summary: It gave up }
     ending: blocked
-  - { name: so does a list that is blocked as a whole, outcomes: { items: blocked }, ending: blocked }
-  - { name: triage that times out is done without, outcomes: { triage: fail }, prompts: { summary: unsorted }, ending: done }
-  - { name: so is triage that gives up, outcomes: { triage: blocked }, ending: done }
-  - { name: or cannot be run, outcomes: { triage: error }, ending: done }
-  - { name: an empty backlog is no failure, outcomes: { choose: ok }, path: [..., chosen, nothing, ...], ending: done }
-  - { name: a failing source is one, outcomes: { list: fail }, prompts: { close_journal: "aborted: " }, ending: failed }
+  - { name: a list that is blocked as a whole blocks the run, outcomes: { items: blocked }, ending: blocked }
+  - { name: the run goes on if triage times out, outcomes: { triage: fail }, prompts: { summary: unsorted }, ending: done }
+  - { name: the run goes on if triage gives up, outcomes: { triage: blocked }, ending: done }
+  - { name: the run goes on if triage cannot be run, outcomes: { triage: error }, ending: done }
+  - { name: an empty backlog is not a failure, outcomes: { choose: ok }, path: [..., chosen, nothing, ...], ending: done }
+  - { name: a failing source fails the run, outcomes: { list: fail }, prompts: { close_journal: "aborted: " }, ending: failed }
   - name: red gates pause it until they are fixed
     outcomes: { baseline: [fail, fail, ok], catch_up: [fail, ok] }
     path: [..., red, catch_up, baseline, ..., red, catch_up, baseline, put_back, note_start, items, ...]
-  - { name: but not for ever, outcomes: { baseline: fail }, max: { baseline: 1 }, ending: blocked }
+  - { name: gates that stay red block the run, outcomes: { baseline: fail }, max: { baseline: 1 }, ending: blocked }
   - name: drafts start from the base
     config: &drafts { backlog: { source: github, list: ./list, writeback: draft-pr, base: dev } }
     outcomes: { base: { data: { branch: dev, commit: abc } } }
     path: [..., list, choose, chosen, base, at_base, baseline, ...]
     prompts: { base: "branch: dev" }
-  - { name: which must exist, config: *drafts, outcomes: { base: fail }, ending: failed }
+  - { name: drafts need a base that exists, config: *drafts, outcomes: { base: fail }, ending: failed }
   - name: a named item that is ready is taken
     inputs: { items: "#7" }
     outcomes: { get: { data: { item: *item } } }
@@ -40,12 +40,12 @@ cases:
     outcomes: { get: { data: { item: *item, objection: it is marked manual } }, confirm: "no" }
     prompts: { confirm: it is marked manual }
     outputs: { done: 0, skipped: 1 }
-  - { name: one that is not there is a failure, inputs: { items: "#7" }, outcomes: { get: fail }, ending: failed }
+  - { name: a named item that does not exist fails the run, inputs: { items: "#7" }, outcomes: { get: fail }, ending: failed }
   - { name: the vault gets the hand-off, outcomes: { vault: ok }, path: [..., next_steps, hand_off, summary], prompts: { next_steps: abc Add a flag } }
-  - { name: a vault that cannot be written spoils nothing, outcomes: { vault: ok, next_steps: error }, ending: done }
-  - { name: nor does its commit failing, outcomes: { vault: ok, hand_off: fail }, ending: done }
-  - { name: or being blocked, outcomes: { vault: ok, hand_off: blocked }, ending: done }
-  - { name: or an error, outcomes: { vault: ok, hand_off: error }, ending: done }
+  - { name: the run is done even if the vault cannot be written, outcomes: { vault: ok, next_steps: error }, ending: done }
+  - { name: the run is done even if the hand-off fails, outcomes: { vault: ok, hand_off: fail }, ending: done }
+  - { name: the run is done even if the hand-off is blocked, outcomes: { vault: ok, hand_off: blocked }, ending: done }
+  - { name: the run is done even if the hand-off has an error, outcomes: { vault: ok, hand_off: error }, ending: done }
   - { name: it needs a source, config: { backlog: {} }, path: [begin, no_source] }
-  - { name: a number above 0, inputs: { items: 0 }, path: [begin, no_number] }
-  - { name: and leave to commit, config: { autonomy: { commit: false } }, path: [begin, no_commits] }
+  - { name: it needs a number above 0, inputs: { items: 0 }, path: [begin, no_number] }
+  - { name: it needs permission to commit, config: { autonomy: { commit: false } }, path: [begin, no_commits] }

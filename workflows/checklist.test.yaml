@@ -10,13 +10,13 @@ cases:
     path: [begin, survey, next, baseline, remember, warn, task, count_done, next, task, count_done, next, recount, sum_up, log_end, show_end, tell_end]
     ending: done
     prompts: { task: Add a flag, log_end: "LOOP END: 2 done, 0 blocked, 0 left" }
-  - { name: --list only shows them, inputs: { list: true }, path: [begin, survey, list], ending: done }
+  - { name: --list only shows the tasks, inputs: { list: true }, path: [begin, survey, list], ending: done }
   - name: a blocked task is reported, and the run ends blocked
     outcomes: { task: &blocked { outcome: blocked, data: { reason: it gave up } } }
     prompts: { tell_blocked: Add a flag - it gave up }
     ending: blocked
-  - { name: also if nobody can be told, outcomes: { task: *blocked, tell_blocked: fail, tell_end: fail }, ending: blocked }
-  - { name: a failed notice spoils nothing, outcomes: { tell_end: fail }, ending: done }
+  - { name: a blocked task blocks the run even if notifying fails, outcomes: { task: *blocked, tell_blocked: fail, tell_end: fail }, ending: blocked }
+  - { name: the run is done even if notifying fails, outcomes: { tell_end: fail }, ending: done }
   - name: a task that was edited is read again
     outcomes: { task: { outcome: fail, data: { reason: edited } } }
     path: [..., task, next, recount, sum_up, ...]
@@ -32,6 +32,6 @@ cases:
     config: { gates: [] }
     outcomes: { next: *unchecked }
     path: [begin, survey, next, unchecked]
-  - { name: so is a file that cannot be read, outcomes: { survey: fail }, path: [begin, survey, unreadable] }
-  - { name: and an unknown way to notify, inputs: { notify: pigeon }, path: [begin, bad_notify] }
+  - { name: a file that cannot be read is refused, outcomes: { survey: fail }, path: [begin, survey, unreadable] }
+  - { name: an unknown way to notify is refused, inputs: { notify: pigeon }, path: [begin, bad_notify] }
   - { name: even a list that grows has an end, outcomes: { next: *one }, max: { next: 2 }, ending: blocked }

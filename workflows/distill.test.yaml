@@ -15,8 +15,8 @@ cases:
     outcomes: { investigate: { data: { command: "" } }, commit: error }
     path: [..., at_verify, distill, ...]
     outputs: { verified: false }
-  - { name: or with one that cannot be run, outcomes: { experiment: error }, outputs: { verified: false } }
+  - { name: a diagnosis whose experiment cannot be run is a hypothesis, outcomes: { experiment: error }, outputs: { verified: false } }
   - { name: a note that no search finds is a failure, outcomes: { consult: ok }, path: [..., consult, lost], ending: failed }
   - { name: an investigation may time out, outcomes: { investigate: fail }, ending: failed }
-  - { name: or give up, outcomes: { investigate: blocked }, ending: blocked }
+  - { name: an investigation may give up, outcomes: { investigate: blocked }, ending: blocked }
   - { name: it needs a vault, outcomes: { related: skipped }, path: [no_vault], ending: failed }

@@ -67,14 +67,14 @@ cases:
     outcomes: &lesson { consult: ok, gates: [fail, ok] }
     path: [consult, ..., record, distill, hand_off]
     ending: done
-  - { name: memory that fails spoils no commit, outcomes: { <<: *lesson, distill: fail, hand_off: fail }, ending: done }
-  - { name: nor does memory that is blocked, outcomes: { <<: *lesson, distill: blocked, hand_off: blocked }, ending: done }
-  - { name: nor an outage, outcomes: { <<: *lesson, distill: error, hand_off: error }, ending: done }
+  - { name: the task is done even if memory fails, outcomes: { <<: *lesson, distill: fail, hand_off: fail }, ending: done }
+  - { name: the task is done even if memory is blocked, outcomes: { <<: *lesson, distill: blocked, hand_off: blocked }, ending: done }
+  - { name: the task is done even if memory has an error, outcomes: { <<: *lesson, distill: error, hand_off: error }, ending: done }
 
   - name: a worker that gives up is noted in the vault
     outcomes: &given_up { consult: ok, work: blocked }
     path: [consult, work, give_up, escalate]
     ending: blocked
-  - { name: and is blocked if that fails, outcomes: { <<: *given_up, escalate: fail }, ending: blocked }
-  - { name: or is blocked, outcomes: { <<: *given_up, escalate: blocked }, ending: blocked }
-  - { name: or cannot be done, outcomes: { <<: *given_up, escalate: error }, ending: blocked }
+  - { name: the run stays blocked if noting it fails, outcomes: { <<: *given_up, escalate: fail }, ending: blocked }
+  - { name: the run stays blocked if noting it is blocked, outcomes: { <<: *given_up, escalate: blocked }, ending: blocked }
+  - { name: the run stays blocked if noting it has an error, outcomes: { <<: *given_up, escalate: error }, ending: blocked }

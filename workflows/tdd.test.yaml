@@ -14,21 +14,21 @@ cases:
   - name: an agent drafts criteria where the request has none
     outcomes: { read: ok, draft: [fail, { data: { criteria: [It adds] } }] }
     outputs: { criteria: [It adds], done: 1 }
-  - { name: but not for ever, outcomes: { read: ok, draft: { data: { criteria: [] } } }, ending: blocked }
+  - { name: drafts with no criteria block the run, outcomes: { read: ok, draft: { data: { criteria: [] } } }, ending: blocked }
   - { name: red gates pause it, outcomes: { baseline: [fail, ok] }, path: [..., baseline, red, baseline, read, ...], ending: done }
-  - { name: and in the end block it, outcomes: { baseline: fail }, ending: blocked }
-  - { name: so does a stop file, outcomes: { stop: [ok, skipped] }, path: [..., publish, hold, iteration, ...] }
+  - { name: gates that stay red block it, outcomes: { baseline: fail }, ending: blocked }
+  - { name: a stop file pauses it, outcomes: { stop: [ok, skipped] }, path: [..., publish, hold, iteration, ...] }
   - { name: the iterations run out, inputs: { max_iterations: 1 }, path: [..., out_of_iterations, publish_end], ending: blocked }
   - { name: a blocked criterion ends the run, outcomes: { iteration: blocked }, ending: blocked }
-  - { name: so does a failed one, outcomes: { iteration: fail }, ending: failed }
+  - { name: a failed criterion ends the run, outcomes: { iteration: fail }, ending: failed }
   - { name: the checkpoint cannot be read, outcomes: { earlier: fail }, ending: failed }
-  - { name: or the request, outcomes: { read: fail }, ending: failed }
-  - { name: or the checkpoint written, outcomes: { publish: fail }, ending: failed }
-  - { name: or its writing is blocked, outcomes: { publish: blocked }, ending: blocked }
-  - { name: the same at the end, inputs: { max_iterations: 1 }, outcomes: { publish_end: fail }, ending: failed }
-  - { name: and blocked at the end, inputs: { max_iterations: 1 }, outcomes: { publish_end: blocked }, ending: blocked }
+  - { name: the request cannot be read, outcomes: { read: fail }, ending: failed }
+  - { name: the checkpoint cannot be written, outcomes: { publish: fail }, ending: failed }
+  - { name: writing the checkpoint is blocked, outcomes: { publish: blocked }, ending: blocked }
+  - { name: the last checkpoint cannot be written, inputs: { max_iterations: 1 }, outcomes: { publish_end: fail }, ending: failed }
+  - { name: writing the last checkpoint is blocked, inputs: { max_iterations: 1 }, outcomes: { publish_end: blocked }, ending: blocked }
   - { name: it needs gates, config: { gates: [] }, path: [earlier, no_gates] }
-  - { name: and a request, inputs: { request: "" }, path: [earlier, no_request] }
+  - { name: it needs a request, inputs: { request: "" }, path: [earlier, no_request] }
   - name: an unfinished loop is not replaced without asking
     outcomes: { earlier: { data: { json: { status: in_progress } } } }
     path: [earlier, unfinished]

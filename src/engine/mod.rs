@@ -29,6 +29,8 @@ mod start;
 mod work_tree;
 mod worktree_setup;
 
+#[cfg(feature = "temporal")]
+pub use budget::stopped_on_request;
 pub use cleanup::remove_if_saved;
 pub use dry_run::{DryRun, dry_run};
 pub use executor::{ITEM_COMMAND, ItemExecutor};

@@ -15,14 +15,14 @@ cases:
   - { name: with no author the worker starts, config: { tests: { author: none } }, outcomes: { task: blocked }, path: [begin, wanted, task], ending: blocked }
   - { name: a failed task fails the item, outcomes: { task: fail }, ending: failed }
   - { name: an item that another run finished is left alone, outcomes: { wanted: fail }, path: [begin, wanted], ending: failed }
-  - { name: Codex may write them, config: &codex { tests: { author: codex-cli } }, outcomes: { codex_wrote: *test }, path: [..., codex, codex_wrote, written, ...] }
+  - { name: Codex may write the tests, config: &codex { tests: { author: codex-cli } }, outcomes: { codex_wrote: *test }, path: [..., codex, codex_wrote, written, ...] }
   - name: the tester may say that no tests are needed
     config: *codex
     outcomes: { codex: { output: "NO TESTS: it is prose" }, codex_wrote: fail }
     path: [..., codex_wrote, task]
-  - { name: the tester takes over if it is silent, config: *codex, outcomes: { codex_wrote: fail }, path: &fallback [..., fall_back, start_over, tester, ...] }
-  - { name: writes no test, config: *codex, path: *fallback }
-  - { name: times out, config: *codex, outcomes: { codex: fail }, path: *fallback }
-  - { name: gives up, config: *codex, outcomes: { codex: blocked }, path: *fallback }
-  - { name: cannot be run, config: *codex, outcomes: { codex: error }, path: *fallback }
-  - { name: or is not installed, config: { tests: { author: codex-plugin } }, outcomes: { has_codex: fail }, path: *fallback }
+  - { name: the tester takes over if Codex is silent, config: *codex, outcomes: { codex_wrote: fail }, path: &fallback [..., fall_back, start_over, tester, ...] }
+  - { name: the tester takes over if Codex writes no test, config: *codex, path: *fallback }
+  - { name: the tester takes over if Codex times out, config: *codex, outcomes: { codex: fail }, path: *fallback }
+  - { name: the tester takes over if Codex gives up, config: *codex, outcomes: { codex: blocked }, path: *fallback }
+  - { name: the tester takes over if Codex cannot be run, config: *codex, outcomes: { codex: error }, path: *fallback }
+  - { name: the tester takes over if Codex is not installed, config: { tests: { author: codex-plugin } }, outcomes: { has_codex: fail }, path: *fallback }

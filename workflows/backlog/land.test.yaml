@@ -14,8 +14,8 @@ cases:
     path: [..., rebase, rubric, gates, land_rebased, ...]
     outputs: { result: done, commit: ccc }
   - { name: a conflict asks for a fresh try, outcomes: { rebase: fail }, path: [..., rebase, refused, undo], ending: failed }
-  - { name: so does a red gate, outcomes: { rebase: *moved, gates: fail }, ending: failed }
-  - { name: or a gate that rewrites the work, outcomes: { rebase: *moved, land_rebased: fail }, ending: failed }
+  - { name: a red gate asks for a fresh try, outcomes: { rebase: *moved, gates: fail }, ending: failed }
+  - { name: a gate that rewrites the work asks for a fresh try, outcomes: { rebase: *moved, land_rebased: fail }, ending: failed }
   - name: an item that fails to land twice is blocked
     inputs: { try: 2, vault: false }
     outcomes: { land: fail }
@@ -30,6 +30,6 @@ cases:
     outcomes: { pr: { data: { url: https://host.invalid/1 } }, withdraw: error }
     path: [..., branch, drafted, push, pr, remember, report, ...]
     prompts: { report: https://host.invalid/1 }
-  - { name: it stands if the push fails, inputs: *draft, outcomes: { push: fail }, path: [..., push, remember, ...], ending: done }
-  - { name: or the draft does, inputs: *draft, outcomes: { pr: fail }, ending: done }
+  - { name: the item is done even if the push fails, inputs: *draft, outcomes: { push: fail }, path: [..., push, remember, ...], ending: done }
+  - { name: the item is done even if the draft fails, inputs: *draft, outcomes: { pr: fail }, ending: done }
   - { name: an item that another run finished is skipped, outcomes: { wanted: fail }, path: [begin, wanted, overtaken], outputs: { result: skip } }

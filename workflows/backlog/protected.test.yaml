@@ -4,5 +4,5 @@ defaults:
 
 cases:
   - { name: the task names its tests, outcomes: { task: ok }, prompts: { task: [Add a flag, t.py] }, ending: done }
-  - { name: it ends as the task does, outcomes: { task: blocked }, ending: blocked }
-  - { name: also if that fails, outcomes: { task: fail }, ending: failed }
+  - { name: a blocked task blocks the item, outcomes: { task: blocked }, ending: blocked }
+  - { name: a failed task fails the item, outcomes: { task: fail }, ending: failed }

@@ -40,7 +40,7 @@ cases:
     outcomes: { verify: { outcome: fail, data: { failed: make test } } }
     ending: failed
   - { name: a task that was edited meanwhile is not ticked, outcomes: { tick: fail }, ending: failed, outputs: { reason: edited } }
-  - { name: nor blocked, outcomes: { work: blocked, block: fail }, ending: failed, outputs: { reason: edited } }
+  - { name: a task that was edited meanwhile is not marked as blocked, outcomes: { work: blocked, block: fail }, ending: failed, outputs: { reason: edited } }
   - name: a missing file of rules is refused
     inputs: { settings: { <<: *settings, rules: RULES.md } }
     outcomes: { rules: fail }

@@ -24,18 +24,18 @@ cases:
     path: [..., wrote, recheck, red, ..., intact, red, ..., verify, red, ..., commit, red, ..., commit]
     ending: done
   - { name: a refactoring that fails is rolled back, outcomes: { refactor: fail }, path: [..., refactor, roll_back, ...], ending: done }
-  - { name: so is one that is given up, outcomes: { refactor: blocked }, path: [..., refactor, roll_back, ...], ending: done }
+  - { name: a refactoring that is given up is rolled back, outcomes: { refactor: blocked }, path: [..., refactor, roll_back, ...], ending: done }
   - name: a criterion that is claimed is checked, not believed
     inputs: { claimed: true }
     outcomes: { changed: fail }
     path: [publish, recheck, intact, tests, rubric, verify, changed]
     ending: done
   - { name: a judge decides on changed tests, outcomes: { tests: fail, justify: [fail, ok] }, path: [..., justify, red, ..., justify, rubric, ...] }
-  - { name: unless they are forbidden, inputs: { test_changes: forbid }, outcomes: { tests: fail }, ending: blocked }
+  - { name: changed tests can be forbidden, inputs: { test_changes: forbid }, outcomes: { tests: fail }, ending: blocked }
   - name: rewritten work is checked again
     outcomes: { verify: [{ changes: true }, ok], commit: [stale, ok] }
     path: [..., changed, recheck, ..., commit, recheck, ..., commit]
-  - { name: but not for ever, outcomes: { commit: stale }, max: { recheck: 1 }, ending: blocked }
+  - { name: work that is rewritten every time is blocked, outcomes: { commit: stale }, max: { recheck: 1 }, ending: blocked }
   - name: a refused message pauses
     outcomes: { commit: { outcome: fail, data: { refused: message } } }
     max: { reword: 1 }
@@ -44,4 +44,4 @@ cases:
   - { name: with commits off the work is kept, config: { autonomy: { commit: false } }, path: [..., changed, keep], ending: done }
   - { name: the worker gives up, outcomes: { green: blocked }, ending: blocked }
   - { name: the checkpoint cannot be written, outcomes: { publish: fail }, ending: failed }
-  - { name: or that is blocked, outcomes: { publish: blocked }, ending: blocked }
+  - { name: writing the checkpoint is blocked, outcomes: { publish: blocked }, ending: blocked }
