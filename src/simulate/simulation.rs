@@ -8,7 +8,7 @@ use crate::language::check::Program;
 use crate::language::definition::{Outcome, RouteTarget};
 use crate::machine::{
     self, Effect, Fact, Job, JobKind, MachineInput, MachineState, Observation, RunContext,
-    StepResult, WorkflowResult,
+    WorkflowResult,
 };
 use crate::util::error::{Error, ErrorKind};
 use crate::util::ids::TreeId;
