@@ -7,6 +7,7 @@ use super::reply::{AgentFault, AgentReply, last_printed_line};
 use super::request::AgentRequest;
 use crate::process::{self, BoundedBuffer, LaunchSpec, Launcher, ProcessEnd, ProcessResult};
 use crate::util::error::Result;
+use crate::util::text;
 
 /// The shell's exit codes for "cannot execute" and "not found".
 const CANNOT_RUN_EXIT_CODES: RangeInclusive<i32> = 126..=127;
@@ -47,8 +48,7 @@ fn fill_placeholders(script: &str, request: &AgentRequest, launch: &mut LaunchSp
     let mut script = script.to_owned();
     let mut fill = |placeholder: &str, variable: &str, value: &OsStr| {
         if script.contains(placeholder) {
-            // This expands to one word, whether or not it is inside double quotes.
-            let expansion = format!("${{{variable}+\"${variable}\"}}");
+            let expansion = text::shell_variable(variable);
             script = script
                 .replace(&format!("'{placeholder}'"), &expansion)
                 .replace(placeholder, &expansion);

@@ -16,7 +16,7 @@ pub struct AgentRequest<'a> {
     /// The reasoning effort, for CLIs that have such a setting.
     pub thinking: Option<&'a str>,
     /// Each file of this call is named by this path plus an extension. The caller must write the
-    /// prompt to the one that ends in `prompt.md`.
+    /// prompt to [`Self::prompt_file`].
     pub path_stem: &'a Path,
 }
 
@@ -26,7 +26,7 @@ impl AgentRequest<'_> {
         self.path_stem.with_added_extension(extension)
     }
 
-    pub(super) fn prompt_file(&self) -> PathBuf {
+    pub fn prompt_file(&self) -> PathBuf {
         self.file("prompt.md")
     }
 

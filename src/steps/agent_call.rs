@@ -208,7 +208,7 @@ fn run_agent(
         let mut launch = context.launch_spec(Vec::new());
         launch.log = request.file("log");
         launch.env.push(("LOOPCRAFT_ROLE".into(), call.role.into()));
-        files::write(&request.file("prompt.md"), &prompt)?;
+        files::write(&request.prompt_file(), &prompt)?;
         context.host.record(RunEvent::AgentCalled {
             state: context.job.state.clone(),
             role: call.role.into(),

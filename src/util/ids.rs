@@ -4,6 +4,7 @@
 
 use serde::{Deserialize, Serialize};
 
+/// Declares an id type. The calling file must import serde's `Serialize` and `Deserialize`.
 macro_rules! id_type {
     ($(#[$attribute:meta])* $name:ident) => {
         $(#[$attribute])*
@@ -32,6 +33,7 @@ macro_rules! id_type {
         }
     };
 }
+pub(crate) use id_type;
 
 id_type! {
     /// The id of a git tree.

@@ -171,6 +171,12 @@ pub fn series<S: AsRef<str>>(items: &[S], conjunction: &str) -> String {
     }
 }
 
+/// Refers to a shell variable in the only form that is a single word when it is bare, inside double
+/// quotes and in a here-document.
+pub fn shell_variable(name: &str) -> String {
+    format!("${{{name}+\"${name}\"}}")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

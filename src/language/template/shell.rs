@@ -23,7 +23,7 @@ impl ShellScript {
     pub fn display_text(&self, max_chars: usize) -> String {
         let mut command = self.text.clone();
         for (name, value) in &self.values {
-            let Some((before, after)) = command.split_once(&variable_reference(name)) else {
+            let Some((before, after)) = command.split_once(&text::shell_variable(name)) else {
                 continue;
             };
             let value = text::truncate(value, max_chars);
@@ -37,12 +37,6 @@ impl ShellScript {
         }
         command
     }
-}
-
-/// Refers to a variable in the only form that is a single word when it is bare, inside double
-/// quotes and in a here-document.
-fn variable_reference(name: &str) -> String {
-    format!("${{{name}+\"${name}\"}}")
 }
 
 /// The environment variables that a command has been given while it is being rendered.
@@ -78,7 +72,7 @@ impl Templates {
             }
             let mut variables = variables.lock().unwrap_or_else(PoisonError::into_inner);
             let name = format!("LOOPCRAFT_V{}", variables.len());
-            output.write_str(&variable_reference(&name))?;
+            output.write_str(&text::shell_variable(&name))?;
             variables.push((name, to_text(value)?));
             Ok(())
         });

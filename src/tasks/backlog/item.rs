@@ -1,35 +1,19 @@
 //! One item of a backlog, and its id.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
-/// The id of a backlog item: a tracker's key, such as `42` or `APP-7`, or an id that is made from
-/// the item's text in a document. It is stored as a plain JSON string, and can be read as a `&str`.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct ItemId(String);
+use crate::util::ids::id_type;
+
+id_type! {
+    /// The id of a backlog item: a tracker's key, such as `42` or `APP-7`, or an id that is made
+    /// from the item's text in a document.
+    #[derive(Default)]
+    ItemId
+}
 
 impl ItemId {
     pub fn new(id: impl Into<String>) -> Self {
         Self(id.into())
-    }
-
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-}
-
-impl std::ops::Deref for ItemId {
-    type Target = str;
-
-    fn deref(&self) -> &str {
-        self.as_str()
-    }
-}
-
-impl fmt::Display for ItemId {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        self.0.fmt(formatter)
     }
 }
 
