@@ -259,7 +259,7 @@ impl SetupChecker<'_> {
             self.record("gates", SetupStatus::Warning, Err(error));
         }
         for gate in &config.gates {
-            let result = self.check_gate(gate, check, config.timeouts.step.0);
+            let result = self.check_gate(&gate.run, check, config.timeouts.step.0);
             self.record("gate", SetupStatus::Problem, result);
         }
     }

@@ -1,6 +1,7 @@
 //! A project's settings, from `.loop/config.json`.
 
 mod agent;
+mod gate;
 mod limits;
 mod model;
 mod parse;
@@ -9,7 +10,8 @@ mod provider;
 mod rubric_rule;
 
 pub use agent::{AgentChain, AgentConfig, AgentSpec};
+pub use gate::Gate;
 pub use limits::{AgentRetryPolicy, Budget};
-pub use model::Config;
+pub use model::{Config, KnownFailurePolicy};
 pub use paths::{CONFIG_FILE, RUBRICS_FOLDER, VAULT_FOLDER, WORKFLOWS_FOLDER};
 pub use provider::Provider;

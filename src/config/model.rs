@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::agent::AgentChain;
+use super::gate::Gate;
 use super::limits::{AgentRetryPolicy, Budget, TimeoutsConfig};
 use super::rubric_rule::RubricRule;
 
@@ -14,7 +15,7 @@ use super::rubric_rule::RubricRule;
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Config {
     /// The shell commands that must each exit 0 before anything is committed.
-    pub gates: Vec<String>,
+    pub gates: Vec<Gate>,
     /// The rules that say which rubric in .loop/rubrics/ grades which files.
     pub rubrics: Vec<RubricRule>,
     /// The number of attempts that may follow the first.
@@ -67,6 +68,18 @@ impl Default for Config {
             timeouts: TimeoutsConfig::default(),
             notify: None,
         }
+    }
+}
+
+impl Config {
+    pub fn gate_commands(&self) -> Vec<String> {
+        self.gates.iter().map(|gate| gate.run.clone()).collect()
+    }
+
+    /// Returns the gate that has this command. Any other command has no options.
+    pub fn gate(&self, command: &str) -> Gate {
+        let configured = self.gates.iter().find(|gate| gate.run == command);
+        configured.cloned().unwrap_or_else(|| Gate::plain(command))
     }
 }
 
@@ -151,6 +164,13 @@ pub struct TestsConfig {
     pub paths: Vec<String>,
     /// What happens when the work weakens an existing test. By default the workflow decides.
     pub changes: Option<TestChangePolicy>,
+    /// Whether the gates run before any work, to learn which tests there are and which fail.
+    pub baseline: bool,
+    /// What happens when the only tests that fail are ones that failed before the work.
+    #[serde(rename = "known_failures")]
+    pub known_failures: KnownFailurePolicy,
+    /// Whether green gates are followed by further checks, such as a run in a clean checkout.
+    pub strict: bool,
     /// Who writes a backlog item's tests.
     pub author: TestAuthor,
     /// The command for `codex-cli`, which gets the prompt as one argument.
@@ -162,6 +182,9 @@ impl Default for TestsConfig {
         Self {
             paths: Vec::new(),
             changes: None,
+            baseline: true,
+            known_failures: KnownFailurePolicy::Forbid,
+            strict: false,
             author: TestAuthor::Subagent,
             codex_cmd: "codex exec".into(),
         }
@@ -175,6 +198,17 @@ impl Default for TestsConfig {
 pub enum TestChangePolicy {
     Judge,
     Forbid,
+    Allow,
+}
+
+/// What happens when the only tests that fail are ones that failed before the work.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, strum::EnumString)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "KnownFailures"))]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum KnownFailurePolicy {
+    Forbid,
+    Judge,
     Allow,
 }
 

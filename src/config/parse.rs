@@ -60,6 +60,14 @@ impl Config {
             rule.matcher()
                 .map_err(|error| Error::new(ErrorKind::Config, format!("`rubrics`: {error}")))?;
         }
+        for gate in &self.gates {
+            Globs::new(gate.paths.iter().chain(&gate.reports))
+                .map_err(|error| error.in_context("`gates`"))?;
+            if self.gate(&gate.run) != *gate {
+                let message = format!("`gates` has `{}` twice, with different options", gate.run);
+                return Err(Error::new(ErrorKind::Config, message).hint("Join the two into one."));
+            }
+        }
         Globs::new(&self.protect).map_err(|error| error.in_context("`protect`"))?;
         Globs::new(&self.tests.paths).map_err(|error| error.in_context("`tests.paths`"))?;
         if self.budget.cost.is_some_and(|cost| cost < 0.0) {

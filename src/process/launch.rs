@@ -1,11 +1,13 @@
 //! The description of a process to run, and of how it ended.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::ops::ControlFlow;
 use std::path::PathBuf;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use crate::util::error::Result;
+use crate::util::files;
 
 /// The variables that would point a child's git at another repository. They are set when loopcraft
 /// is started from a git hook, for example, and no child inherits them.
@@ -18,11 +20,34 @@ pub const GIT_LOCATION_VARIABLES: [&str; 6] = [
     "GIT_OBJECT_DIRECTORY",
 ];
 
-pub(super) const SHELL: &str = "sh";
+const SHELL: &str = "sh";
+const BASH: &str = "bash";
+
+static SHELL_PATH: LazyLock<PathBuf> = LazyLock::new(|| files::locate_program(SHELL));
+static BASH_PATH: LazyLock<Option<PathBuf>> =
+    LazyLock::new(|| Some(files::locate_program(BASH)).filter(|path| path.is_absolute()));
 
 /// Returns the command line that runs `script` in the shell.
 pub fn shell_argv(script: &str) -> Vec<OsString> {
     vec![SHELL.into(), "-c".into(), script.into()]
+}
+
+/// Returns the command line that runs a gate or another check of the user's. People write those
+/// for bash, and under dash `tests &> log` exits 0 whatever the tests do.
+pub fn check_argv(script: &str) -> Vec<OsString> {
+    match &*BASH_PATH {
+        Some(_) => vec![BASH.into(), "-c".into(), script.into()],
+        None => shell_argv(script),
+    }
+}
+
+/// Returns the full path of a shell. A process that is started by its full path needs no fork.
+pub(super) fn program_path(name: &OsStr) -> &OsStr {
+    match &*BASH_PATH {
+        Some(path) if name == BASH => path.as_os_str(),
+        _ if name == SHELL => SHELL_PATH.as_os_str(),
+        _ => name,
+    }
 }
 
 /// Everything that a [`Launcher`] needs to run one process.
@@ -84,6 +109,11 @@ pub struct ProcessResult {
 pub trait OutputReader {
     /// Takes the next bytes. Returning `Break` ends the child.
     fn read(&mut self, bytes: &[u8]) -> ControlFlow<()>;
+
+    /// Returns whether the reader gets a copy of both stdout and stderr, in place of taking stdout.
+    fn copies_all_output(&self) -> bool {
+        false
+    }
 }
 
 /// Runs the processes of a step. A dry run has its own launcher, which starts nothing.

@@ -18,7 +18,7 @@ mod terminal;
 pub use guardian::{GUARDIAN_COMMAND, run_guardian};
 pub use launch::{
     GIT_LOCATION_VARIABLES, LaunchSpec, Launcher, OutputReader, ProcessEnd, ProcessResult,
-    shell_argv,
+    check_argv, shell_argv,
 };
 pub use readers::{BoundedBuffer, LineReader};
 pub use self_launch::{own_program, start_self_detached, start_self_piped};

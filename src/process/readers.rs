@@ -37,6 +37,7 @@ impl OutputReader for BoundedBuffer {
 pub struct LineReader<F> {
     line: Vec<u8>,
     is_too_long: bool,
+    copies_all_output: bool,
     on_line: F,
 }
 
@@ -45,7 +46,16 @@ impl<F: FnMut(&[u8]) -> ControlFlow<()>> LineReader<F> {
         Self {
             line: Vec::new(),
             is_too_long: false,
+            copies_all_output: false,
             on_line,
+        }
+    }
+
+    /// Makes a reader that sees the lines of stderr too, and leaves the output in the result.
+    pub fn of_all_output(on_line: F) -> Self {
+        Self {
+            copies_all_output: true,
+            ..Self::new(on_line)
         }
     }
 
@@ -74,5 +84,9 @@ impl<F: FnMut(&[u8]) -> ControlFlow<()>> OutputReader for LineReader<F> {
             }
         }
         flow
+    }
+
+    fn copies_all_output(&self) -> bool {
+        self.copies_all_output
     }
 }

@@ -4,9 +4,9 @@ use std::fs::File;
 use std::io::{self, PipeReader};
 use std::ops::ControlFlow;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitStatus;
-use std::sync::LazyLock;
+
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
@@ -17,22 +17,21 @@ use tokio::time::{Instant, sleep, sleep_until};
 use super::capture::OutputCapture;
 use super::guardian::Guardian;
 use super::launch::{
-    GIT_LOCATION_VARIABLES, LaunchSpec, Launcher, OutputReader, ProcessEnd, ProcessResult, SHELL,
+    GIT_LOCATION_VARIABLES, LaunchSpec, Launcher, OutputReader, ProcessEnd, ProcessResult,
+    program_path,
 };
 use super::signals;
 use super::sweep::{POLL_INTERVAL, ProcessOwner};
 use crate::util::change_counter::ChangeGuard;
 use crate::util::error::{Error, ErrorKind, IoContext, Result};
+use crate::util::limits;
 use crate::util::secrets::StreamMask;
-use crate::util::{files, limits};
 
 /// How long output is still read after all of the step's processes should have ended.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
 const READ_BUFFER_BYTES: usize = 64 * 1024;
 /// The exit code that is reported when the real one cannot be found out.
 const UNKNOWN_EXIT_CODE: i32 = -1;
-
-static SHELL_PATH: LazyLock<PathBuf> = LazyLock::new(|| files::locate_program(SHELL));
 
 /// Starts the processes of one run, and makes sure that none outlives its step.
 ///
@@ -74,11 +73,7 @@ impl Supervisor {
     fn spawn(&self, launch: &LaunchSpec, route: StderrRoute) -> io::Result<RunningProcess> {
         let launch_id = self.next_launch_id.fetch_add(1, Ordering::Relaxed);
         let (name, arguments) = launch.argv.split_first().ok_or(io::ErrorKind::NotFound)?;
-        let program = if name == SHELL {
-            SHELL_PATH.as_os_str()
-        } else {
-            name
-        };
+        let program = program_path(name);
 
         let (stdout, stdout_writer) = io::pipe()?;
         let (stderr, stderr_writer) = io::pipe()?;
@@ -138,6 +133,10 @@ impl Supervisor {
 
         let mut capture = OutputCapture::new(&launch.log);
         let mut take_stdout = |capture: &mut OutputCapture, bytes: &[u8]| match &mut reader {
+            Some(reader) if reader.copies_all_output() => {
+                capture.log_and_excerpt(bytes);
+                reader.read(bytes)
+            }
             Some(reader) => {
                 capture.log(bytes);
                 reader.read(bytes)
@@ -220,9 +219,9 @@ impl Launcher for Supervisor {
     ) -> Result<ProcessResult> {
         check_value_sizes(launch)?;
         let _change = launch.may_change_files.then(ChangeGuard::for_any_file);
-        let route = match reader {
-            Some(_) => StderrRoute::OwnPipe,
-            None => StderrRoute::WithStdout,
+        let route = match &reader {
+            Some(reader) if !reader.copies_all_output() => StderrRoute::OwnPipe,
+            _ => StderrRoute::WithStdout,
         };
         self.runtime.block_on(async {
             let process = self

@@ -88,9 +88,9 @@ impl StepContext<'_> {
         Ok(finished)
     }
 
-    /// Runs a shell command, which is `ok` if it exits 0.
+    /// Runs a command of the user's, under bash if there is one. It is `ok` if it exits 0.
     pub fn run_shell(&self, command: &str) -> OrHalt<StepResult> {
-        let launch = self.launch_spec(process::shell_argv(command));
+        let launch = self.launch_spec(process::check_argv(command));
         command_result(command, self.execute(&launch, None)?)
     }
 

@@ -38,7 +38,7 @@ impl ActionDefinition for RunGates {
     fn perform(self, context: &mut StepContext) -> OrFail<ActionResult<Self::Data>> {
         let commands = self
             .commands
-            .unwrap_or_else(|| context.config.gates.clone());
+            .unwrap_or_else(|| context.config.gate_commands());
         let commands = distinct_commands(commands);
         if commands.is_empty() {
             let reason = "no gates are configured, so nothing was run";

@@ -56,7 +56,7 @@ impl ActionDefinition for RubricSelect {
     /// A dry run changes no file, so no rubric applies and the config's gates are used.
     fn dry_run_result(&self, context: &StepContext) -> Option<ActionResult<Self::Data>> {
         Some(ActionResult::ok().with_data(RubricSelectData {
-            gates: context.config.gates.clone(),
+            gates: context.config.gate_commands(),
             ..RubricSelectData::default()
         }))
     }
@@ -108,8 +108,12 @@ fn select(
     // still run if a rubric names no gates, or if a changed file has no rubric.
     let mut gates: Vec<String> = chosen
         .iter()
-        .flat_map(|rubric| rubric.gates.as_ref().unwrap_or(&config.gates))
-        .cloned()
+        .flat_map(|rubric| {
+            rubric
+                .gates
+                .clone()
+                .unwrap_or_else(|| config.gate_commands())
+        })
         .collect();
     let has_no_rubric = |path: &&str| {
         rubrics
@@ -118,7 +122,7 @@ fn select(
     };
     let all_have_own_gates = chosen.iter().all(|rubric| rubric.gates.is_some());
     if chosen.is_empty() || (!is_by_name && all_have_own_gates && paths.iter().any(has_no_rubric)) {
-        gates.extend_from_slice(&config.gates);
+        gates.extend(config.gate_commands());
     }
 
     let checks = chosen

@@ -47,7 +47,7 @@ impl ActionDefinition for TestsOriginal {
 
     fn perform(self, context: &mut StepContext) -> OrFail<ActionResult<Self::Data>> {
         let config = context.config;
-        let gates = distinct_commands(self.gates.unwrap_or_else(|| config.gates.clone()));
+        let gates = distinct_commands(self.gates.unwrap_or_else(|| config.gate_commands()));
         let checks = distinct_commands(self.checks.unwrap_or_default());
         let commands = [gates.as_slice(), &checks].concat();
         let since = self.since.as_deref().map(parse_tree_id).transpose()?;

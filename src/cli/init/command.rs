@@ -57,7 +57,7 @@ impl InitCommand {
         let gates = if let Some(text) = &existing_config {
             let config = parse_config(text)?;
             self.show_backlog_keys(&config, &root);
-            config.gates
+            config.gate_commands()
         } else {
             let commands = self.choose_commands(&root)?;
             let config = config_text(&commands, self.backlog.config_keys(&root));

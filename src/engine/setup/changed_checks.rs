@@ -32,7 +32,10 @@ pub fn changed_checks(
     let parsed_old = old.parse().ok();
     let old_config = parsed_old.as_ref().map(|parsed| &parsed.config);
     let changed_settings = changed_settings(old_config, &parsed_new.config);
+    // Templates see only the commands of the gates, so their options are compared here.
+    let has_other_gates = old_config.is_none_or(|old| old.gates != parsed_new.config.gates);
     let has_other_setup = old.rubrics != new.rubrics
+        || has_other_gates
         || SETUP_SETTINGS
             .iter()
             .any(|key| changed_settings.contains(*key));

@@ -1,0 +1,1 @@
+//! A file for each test runner. Each one registers itself.
