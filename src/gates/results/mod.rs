@@ -4,11 +4,13 @@
 //! the files in `runners/`, each of which knows one test runner.
 
 mod environment;
+mod junit;
 mod model;
 mod observer;
 mod runner;
 mod runners;
 
+pub use junit::JunitReports;
 pub use model::{TestId, TestResult, TestResults, TestStatus};
 pub use observer::GateObserver;
 pub use runner::{Observation, ObserverSetup};
