@@ -11,4 +11,6 @@ pub mod json;
 pub mod limits;
 pub mod markdown;
 pub mod secrets;
+pub mod shell_syntax;
+pub mod shell_tokens;
 pub mod text;
