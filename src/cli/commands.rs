@@ -13,6 +13,7 @@ use super::{
     graph, hook, init, json_error, list, logs, memory, report, resume, run, runs, say, schema,
     status, stop, test, worker,
 };
+use crate::gates::results;
 use crate::journal::RunFolder;
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::{engine, process, session};
@@ -134,6 +135,13 @@ enum CliCommand {
     },
     #[command(name = process::GUARDIAN_COMMAND, hide = true)]
     Guard { folder: PathBuf },
+
+    // A gate starts this one, in place of `cargo` or `go`.
+    #[command(name = results::WRAPPER_COMMAND, hide = true)]
+    Wrapper {
+        #[arg(last = true)]
+        words: Vec<OsString>,
+    },
 }
 
 /// Parses a command line, which begins with the name of the program, and runs its command.
@@ -175,6 +183,7 @@ pub fn dispatch(arguments: &[OsString]) -> Result<Exit> {
             background::recording_error(&RunFolder::at(folder), || dispatch(&arguments))
         }
         CliCommand::Guard { folder } => background::run_guardian(&RunFolder::at(folder)),
+        CliCommand::Wrapper { words } => std::process::exit(results::run_wrapped_tool(&words)?),
     }
 }
 

@@ -14,3 +14,4 @@ pub use junit::JunitReports;
 pub use model::{TestId, TestResult, TestResults, TestStatus};
 pub use observer::GateObserver;
 pub use runner::{Observation, ObserverSetup};
+pub use runners::{WRAPPER_COMMAND, run_wrapped_tool};

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use crate::util::text;
+use crate::util::{secrets, text};
 
 /// Node gives every test this class.
 const PLACEHOLDER_CLASS: &str = "test";
@@ -52,7 +52,7 @@ impl TestNamer {
 
     /// Returns an attribute's value as one printable line, without this checkout's path.
     pub fn clean(&self, value: &str) -> String {
-        let mut clean = text::printable(value).replace('\n', " ");
+        let mut clean = text::printable(&secrets::mask(value)).replace('\n', " ");
         for prefix in &self.root_prefixes {
             if clean.contains(prefix) {
                 clean = clean.replace(&format!("file://{prefix}"), "");

@@ -8,6 +8,7 @@ use quick_xml::{Reader, escape};
 
 use super::names::{self, TestNamer, TestPlace};
 use crate::gates::results::model::{TestId, TestResults, TestStatus};
+use crate::util::secrets;
 
 const MAX_DEPTH: usize = 200;
 const MAX_MESSAGE_BYTES: usize = 64 * 1024;
@@ -225,7 +226,7 @@ impl ReportParser<'_> {
         };
         self.results.add(id, declared, status);
         if let Some(message) = case.failure.as_ref().filter(|_| status.is_failure()) {
-            self.results.add_message(id, message);
+            self.results.add_message(id, &secrets::mask(message));
         }
         case.failure.is_some() || case.was_retried
     }
@@ -243,7 +244,7 @@ impl ReportParser<'_> {
         let suite = &self.namer.suite(written.unwrap_or("(the whole report)"));
         self.results.add_broken_suite(suite);
         self.results
-            .add_message(TestId { suite, name: "" }, message);
+            .add_message(TestId { suite, name: "" }, &secrets::mask(message));
         true
     }
 }

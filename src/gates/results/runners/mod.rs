@@ -1,1 +1,10 @@
 //! A file for each test runner. Each one registers itself.
+
+mod cargo;
+mod excerpt;
+mod go;
+mod wrapped_tools;
+mod wrapper;
+
+pub use wrapped_tools::run_wrapped_tool;
+pub use wrapper::WRAPPER_COMMAND;
