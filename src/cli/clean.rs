@@ -3,6 +3,7 @@
 use clap::Args;
 use serde::Serialize;
 
+use crate::workspace::CleanCheckout;
 use super::exit::Exit;
 use crate::journal::RunFolder;
 use crate::run::{Project, RunSnapshot, RunStatus};
@@ -50,6 +51,10 @@ impl CleanCommand {
         let runs = read_runs(&project)?;
         let mut report = CleanReport::default();
         self.remove_worktrees(&project, &runs, &mut report)?;
+        if let Ok(worktrees) = project.worktrees() {
+            let removed = CleanCheckout::remove_all(&worktrees, self.dry_run)?;
+            report.removed.extend(removed.iter().map(|path| path.display().to_string()));
+        }
         if self.history {
             self.remove_history(&project, &runs, &mut report)?;
         }

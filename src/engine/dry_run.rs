@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+use crate::util::ids::TreeId;
 use super::setup::{ParsedPin, PinnedFiles, RunSettings, complete_inputs, now, run_context};
 use super::start::{StartRequest, start_in_checkout};
 use crate::actions;
@@ -260,6 +261,14 @@ impl StepHost for NoopHost {
 
     fn notes_folder(&self) -> PathBuf {
         PathBuf::new()
+    }
+
+    fn results_folder(&self) -> PathBuf {
+        PathBuf::new()
+    }
+
+    fn gate_outcome(&self, _: &TreeId, _: bool, _: &str) -> Option<String> {
+        None
     }
 
     fn time_left(&self) -> Duration {

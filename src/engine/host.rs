@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::util::ids::TreeId;
 use super::active_run::ActiveRun;
 use super::environment::Engine;
 use super::notify;
@@ -65,6 +66,15 @@ impl StepHost for RunHost<'_> {
 
     fn notes_folder(&self) -> PathBuf {
         self.engine.notes_folder()
+    }
+
+    fn results_folder(&self) -> PathBuf {
+        self.engine.top.folder.file("results")
+    }
+
+    fn gate_outcome(&self, tree: &TreeId, is_base: bool, gate_key: &str) -> Option<String> {
+        let top = self.engine.top;
+        top.read(|run| run.gates.outcome(tree, is_base, gate_key).cloned())
     }
 
     fn time_left(&self) -> Duration {

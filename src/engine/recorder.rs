@@ -191,7 +191,7 @@ fn can_wait_for_next_sync(event: &Event) -> bool {
         event,
         Event::Work(WorkEvent::FilesRecorded { .. })
             | Event::Run(
-                RunEvent::Counted { .. } | RunEvent::Notice { .. } | RunEvent::AgentReturned(_)
+                RunEvent::Counted { .. } | RunEvent::GatesRan(_) | RunEvent::Notice { .. } | RunEvent::AgentReturned(_)
             )
     )
 }

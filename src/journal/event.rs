@@ -4,9 +4,12 @@
 
 use std::path::PathBuf;
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::util::ids::TreeId;
 use super::version::VERSION;
 use crate::agents::AgentUsage;
 use crate::language::definition::Ending;
@@ -124,7 +127,9 @@ pub enum RunEvent {
         #[cfg_attr(test, schemars(with = "String"))]
         slug: Option<String>,
     },
-    /// The workflow has come this far through a list that it keeps itself.
+    /// Gates have run, and what they showed is stored.
+ GatesRan(GateRecord),
+/// The workflow has come this far through a list that it keeps itself.
     Counted { done: usize, of: usize },
     /// Something happened that a person should know.
     Notice {
@@ -141,6 +146,20 @@ pub enum RunEvent {
     Shown { text: String },
     /// The workflow refused to start on what it was given. The run has failed.
     Declined { reason: String },
+}
+
+/// Names what some gates showed about one tree.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct GateRecord {
+    pub tree: TreeId,
+    /// Whether the tree is what the work starts from.
+    #[serde(rename = "base")]
+    pub is_base: bool,
+    /// For a digest of each command, the digest that names the file of its results.
+    pub outcomes: BTreeMap<String, String>,
+    /// The counts of the tests, and the gates that showed none, in words.
+    pub summary: String,
 }
 
 impl RunEvent {

@@ -14,7 +14,7 @@ mod version;
 mod write;
 
 pub use event::{
-    Event, Handover, JournalRecord, RunEvent, RunStart, WorkerLocation, WorktreeStage,
+    Event, GateRecord, Handover, JournalRecord, RunEvent, RunStart, WorkerLocation, WorktreeStage,
 };
 pub use fold::Fold;
 pub use folder::{RunFolder, THEN_SUFFIX, item_folder, step_file_stem, step_path_prefix};

@@ -228,6 +228,9 @@ pub struct CheckDetails {
     /// The test files that the work changes.
     #[serde(skip_serializing_if = "is_default")]
     pub tests_changed: Vec<String>,
+    /// The tests that failed before the work, and still do.
+    #[serde(skip_serializing_if = "is_default")]
+    pub known_failures: Vec<String>,
 }
 
 /// How many of its criteria one judge found to be met.

@@ -298,20 +298,21 @@ impl WorkflowFrame {
             }
             scores.extend(passes.iter().flat_map(|check| check.details.scores.clone()));
         }
-        // A changed test is named even if the check that found it failed, and another state
-        // accepted the change.
-        let tests_changed: BTreeSet<&String> = self
-            .history
-            .values()
-            .filter_map(|history| history.evidence.as_ref())
-            .filter(|check| check.tree == *tree)
-            .flat_map(|check| &check.details.tests_changed)
-            .collect();
+        // A changed or failing test is named even if the check that found it failed, and another
+        // state accepted it.
+        let mut tests_changed = BTreeSet::new();
+        let mut known_failures = BTreeSet::new();
+        let checks = self.history.values().flat_map(|history| &history.evidence);
+        for check in checks.filter(|check| check.tree == *tree) {
+            tests_changed.extend(&check.details.tests_changed);
+            known_failures.extend(&check.details.known_failures);
+        }
         Ok(Proof {
             tree: tree.clone(),
             details: CheckDetails {
                 scores,
                 tests_changed: tests_changed.into_iter().cloned().collect(),
+known_failures: known_failures.into_iter().cloned().collect(),
             },
         })
     }

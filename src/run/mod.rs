@@ -1,6 +1,7 @@
 //! What is known of a run, read from its journal. Every view reads this module, so no two views
 //! can disagree.
 
+mod gate_history;
 mod lifecycle;
 mod project;
 mod session_binding;

@@ -6,6 +6,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::gate_history::GateHistory;
 use super::lifecycle::{Phase, PhaseChange, RunStatus};
 use super::spend::Spend;
 use crate::journal::{
@@ -53,7 +54,8 @@ pub struct RunSnapshot {
     pub resumes: u64,
     pub machine: MachineState,
     pub workspace: WorkspaceState,
-    pub spend: Spend,
+    pub gates: GateHistory,
+pub spend: Spend,
     /// Where the work of an item with its own worktree is saved, once the item has ended.
     pub item_result: ItemResult,
     /// The checkout in which the files were pinned, if the run has since moved to another machine.
@@ -225,7 +227,8 @@ impl RunSnapshot {
             RunEvent::ItemCalled { by, agent } => self.spend.open_call(Some(by), agent),
             RunEvent::ItemReturned { by, usage } => self.spend.close_call(Some(by), *usage),
             RunEvent::Delivered(result) => self.item_result = result.clone(),
-            RunEvent::Shown { text } => self.shown = text.clone(),
+            RunEvent::GatesRan(record) => self.gates.add(record),
+RunEvent::Shown { text } => self.shown = text.clone(),
             RunEvent::Notice {
                 text,
                 is_warning: true,
@@ -274,7 +277,8 @@ impl Fold for RunSnapshot {
             resumes: 0,
             machine: MachineState::default(),
             workspace: WorkspaceState::default(),
-            spend: Spend::default(),
+            gates: GateHistory::default(),
+spend: Spend::default(),
             item_result: ItemResult::default(),
             first_checkout: None,
             pin: 1,

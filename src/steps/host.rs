@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::util::ids::TreeId;
 use super::halt::OrHalt;
 use crate::journal::RunEvent;
 use crate::language::definition::WhenEvent;
@@ -19,6 +20,12 @@ pub trait StepHost {
 
     /// Returns the folder in which notes from `loopcraft say` wait for a worker.
     fn notes_folder(&self) -> PathBuf;
+
+    /// Returns the folder in which the run keeps the results of its gates.
+    fn results_folder(&self) -> PathBuf;
+
+    /// Returns the digest that the journal has for a gate's latest outcome on `tree`.
+    fn gate_outcome(&self, tree: &TreeId, is_base: bool, gate_key: &str) -> Option<String>;
 
     /// Returns what is left of the run's time budget.
     fn time_left(&self) -> Duration;

@@ -9,6 +9,7 @@ mod commit_hooks;
 mod context;
 mod data;
 pub mod diff;
+pub mod gates;
 pub mod git_process;
 mod halt;
 mod host;

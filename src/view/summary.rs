@@ -44,6 +44,8 @@ pub struct RunSummary {
     /// The workflow's own account of where it stands, from the `show` action.
     shown: String,
     warnings: Vec<String>,
+/// What the gates last showed of the tests.
+tests: Option<String>,
     /// The live session that is the run's worker.
     session: Option<SessionId>,
     /// The prompt that waits for that session.
@@ -109,6 +111,7 @@ impl RunSummary {
             choices: run.choices.clone(),
             shown: run.shown.clone(),
             warnings: run.warnings.clone(),
+tests: run.gates.summary.clone(),
             session: run.session.clone(),
             prompt: handover.map(|handover| handover.prompt.clone()),
             was_declined: run.was_declined,
@@ -193,7 +196,10 @@ impl RunSummary {
         for warning in &self.warnings {
             lines.push(format!("warning: {warning}"));
         }
-        if !self.commits.is_empty() {
+        if let Some(tests) = &self.tests {
+ lines.push(format!("tests:   {tests}"));
+}
+if !self.commits.is_empty() {
             let commits = text::list(self.commits.iter().map(CommitId::short), MAX_COMMITS_SHOWN);
             lines.push(format!("commits: {commits}"));
         }

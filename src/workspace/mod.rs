@@ -8,6 +8,7 @@
 
 mod audit;
 mod checkout;
+mod clean_checkout;
 mod commit;
 mod events;
 mod file_times;
@@ -37,6 +38,7 @@ mod watch_end;
 mod worktree;
 
 pub use audit::{AuditStatus, audit};
+pub use clean_checkout::{CleanCheckout, tree_to_commit};
 pub use commit::{DirtyFiles, StagedCommit};
 pub use events::{PendingCommit, WorkEvent};
 pub use handle::Workspace;

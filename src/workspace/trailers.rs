@@ -9,6 +9,7 @@ pub(super) const TREE_TRAILER: &str = "Loop-Tree";
 pub(super) const PATCH_TRAILER: &str = "Loop-Patch";
 pub(super) const TESTS_CHANGED_TRAILER: &str = "Loop-Tests-Changed";
 pub(super) const RECORDS_TRAILER: &str = "Loop-Records";
+pub(super) const KNOWN_FAILURES_TRAILER: &str = "Loop-Known-Failures";
 const UNSCORABLE_TRAILER: &str = "Loop-Unscorable";
 const RUN_TRAILER: &str = "Loop-Run";
 
@@ -57,6 +58,9 @@ impl CommitMessage {
         }
         for path in &details.tests_changed {
             self.add_trailer(TESTS_CHANGED_TRAILER, path);
+        }
+        for test in &details.known_failures {
+            self.add_trailer(KNOWN_FAILURES_TRAILER, test);
         }
         self.add_trailer(TREE_TRAILER, tree);
         self.add_trailer(PATCH_TRAILER, patch_id);

@@ -101,7 +101,7 @@ impl Worktrees<'_> {
         self.locate(&Worktree::name_for(item))
     }
 
-    fn locate(&self, name: &str) -> Result<Worktree> {
+    pub(super) fn locate(&self, name: &str) -> Result<Worktree> {
         let state = files::user_folder("XDG_STATE_HOME", ".local/state").ok_or_else(|| {
             Error::new(ErrorKind::Usage, "there is no home folder for worktrees")
                 .hint("Set HOME or XDG_STATE_HOME.")
@@ -133,7 +133,7 @@ impl Worktrees<'_> {
 
     /// Takes the lock for adding or removing a worktree. Git fails on a worktree that another git
     /// is halfway through adding or removing.
-    fn lock(&self) -> Result<File> {
+    pub(super) fn lock(&self) -> Result<File> {
         let path = self.store.join("worktrees.lock");
         let file = File::create(&path).cannot("lock", &path)?;
         file.lock().cannot("lock", &path)?;
@@ -142,7 +142,7 @@ impl Worktrees<'_> {
 
     /// Makes git forget a worktree whose folder is gone. `git worktree prune` would also forget
     /// the user's own worktrees on a disk that is not mounted.
-    fn unregister(&self, worktree: &Worktree) -> Result<()> {
+    pub(super) fn unregister(&self, worktree: &Worktree) -> Result<()> {
         let path = worktree.path.to_string_lossy();
         let remove = ["worktree", "remove", "--force", "--force", &path];
         self.repo.git().try_run(&remove)?;

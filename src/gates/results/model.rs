@@ -91,6 +91,26 @@ impl TestResults {
         }
     }
 
+    /// Adds the results of another command of the same gate.
+    pub fn extend(&mut self, other: Self) {
+        for (id, result) in other.iter() {
+            self.add(id, &result.declared, result.status);
+        }
+        self.messages.extend(other.messages);
+    }
+
+    /// Counts each failing test as passed if it passed in `earlier`, a run on the same files.
+    pub fn keep_passes_of(&mut self, earlier: &Self) {
+        for (suite, tests) in &mut self.suites {
+            for (name, result) in tests {
+                let has_passed = earlier.status(TestId { suite, name }) == Some(TestStatus::Passed);
+                if has_passed && result.status == TestStatus::Failed {
+                    result.status = TestStatus::Passed;
+                }
+            }
+        }
+    }
+
     pub fn get(&self, id: TestId) -> Option<&TestResult> {
         self.suites.get(id.suite)?.get(id.name)
     }

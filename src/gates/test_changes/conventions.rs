@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use super::declarations::is_source_code;
 use super::edit::file_name;
 use crate::util::error::Result;
 use crate::util::globs::Globs;
@@ -17,6 +18,20 @@ const TEST_PATTERNS: &str = "
     *Test.php *Tests.swift
     !**/.github/** !README*
 ";
+
+/// The places and names that are common for golden files and helpers. A product's own files may be
+/// there too, so a new file in such a place is not taken for a test.
+const SUPPORT_PATTERNS: &str = "
+    fixtures/ fixture/ __fixtures__/ testing/
+    test_data/ test-data/ test_files/ test-files/ test_fixtures/ test-fixtures/ testFixtures/
+    testutil/ testutils/ test_util/ test_utils/ test-utils/ testhelper/ testhelpers/
+    test_helpers/ test-helpers/ test_support/ test-support/
+    *.golden *.expected *.approved.* *.ambr testutil.* testutils.* test-utils.* test-helpers.*
+    !**/.github/** !README*
+";
+
+/// The folders of golden files. Their names are too common to say anything about source code.
+const GOLDEN_FOLDERS: [&str; 4] = ["golden", "goldens", "snapshots", "expected"];
 
 /// A file with one of these words in its name supports tests, and is not a test itself.
 const HELPER_WORDS: [&str; 7] = [
@@ -56,6 +71,14 @@ pub(super) fn is_conventional_test(path: &str) -> bool {
         Globs::new(TEST_PATTERNS.split_whitespace()).expect("the patterns are valid")
     });
     GLOBS.matches(path)
+}
+
+/// Returns whether `path` is where golden files and test helpers are often kept.
+pub(super) fn is_conventional_support(path: &str) -> bool {
+    static GLOBS: LazyLock<Globs> = LazyLock::new(|| {
+        Globs::new(SUPPORT_PATTERNS.split_whitespace()).expect("the patterns are valid") });
+let mut folders = path.rsplit('/').skip(1);
+GLOBS.matches(path) || (!is_source_code(path) && folders.any(|name| GOLDEN_FOLDERS.contains(&name)))
 }
 
 /// Returns whether a file among the tests is named like a test, and not like a helper or data.

@@ -1,95 +1,25 @@
-//! Lists the work's changes to tests, and puts the original tests back for one run.
+//! Sorts the work's changes by what they mean for the tests.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 
+use super::blocks;
+use super::changes::{EditedFile, EditedKind, TestChanges};
 use super::commands::{GateFiles, find_gate_files};
-use super::conventions::{TestPaths, is_conventional_test, is_named_like_a_test};
-use super::declarations::{self, WeakenedTest};
+use super::conventions::{
+    TestPaths, is_conventional_support, is_conventional_test, is_named_like_a_test,
+};
+use super::declarations;
 use super::edit::TextEdit;
-use super::manifests;
+use super::same_bodies::SameBodies;
+use super::weakened::{WeakenedTest, Weakening, find_weakened};
+use super::{inline, manifests};
 use crate::git::{Blob, FileChange, Git};
 use crate::util::error::Result;
 use crate::util::ids::TreeId;
 use crate::util::limits;
-use crate::workspace::{PathRules, Workspace, WritePolicy, is_test_runner_setup};
+use crate::workspace::{PathRules, Workspace, is_test_runner_setup};
 
 const MAX_TEXT_BYTES: u64 = limits::SOURCE_BYTES as u64;
-
-/// What the work has done to the tests.
-///
-/// Make one with [`TestChanges::find`]. If it `needs_rerun`, run the gates between
-/// `swap_in_originals` and `swap_back`.
-#[derive(Default)]
-pub struct TestChanges {
-    /// The existing tests, set-up files and gate scripts that changed, and new set-up files that a
-    /// test runner would load.
-    pub edited: Vec<String>,
-    /// The tests that were removed or are now skipped.
-    pub weakened: Vec<WeakenedTest>,
-    /// The files that the checks can see and the commit would lack.
-    pub hidden: Vec<String>,
-    /// The changes that turn the work into the work with its original tests.
-    to_originals: Vec<FileChange>,
-}
-
-impl TestChanges {
-    /// Compares the work with the tree `since`, or else with the base. `test_patterns` is the
-    /// config's `tests.paths`. `commands` are the checks, which run in the project's root.
-    pub fn find(
-        workspace: &mut Workspace,
-        since: Option<&TreeId>,
-        test_patterns: &[String],
-        commands: &[String],
-    ) -> Result<Self> {
-        let work = workspace.work()?;
-        let changes = match since {
-            Some(tree) => workspace.tracker().diff(tree, &work.tree)?,
-            None => work.changes,
-        };
-        let classifier = ChangeClassifier::new(workspace, test_patterns, commands)?;
-        let mut found = classifier.classify_all(&changes)?;
-        found.hidden = workspace.hidden_files().find(&changes)?;
-        Ok(found)
-    }
-
-    /// Returns whether the gates might end differently with the original tests.
-    pub fn needs_rerun(&self) -> bool {
-        !self.edited.is_empty() || !self.hidden.is_empty()
-    }
-
-    /// Puts the original tests back and removes the hidden files. It does so in the work tree
-    /// itself, so that build caches stay useful, and under a watch, so that the work comes back
-    /// even after a crash.
-    pub fn swap_in_originals(&self, workspace: &mut Workspace, step: &str) -> Result<()> {
-        workspace.hidden_files().track(&self.hidden)?;
-        let work = workspace.tracker().pending_changes_ignoring_head()?;
-        let hidden: BTreeSet<&String> = self.hidden.iter().collect();
-        let removals = work
-            .changes
-            .iter()
-            .filter(|change| hidden.contains(&change.path))
-            .map(FileChange::reversed);
-        let changes: Vec<FileChange> = self.to_originals.iter().cloned().chain(removals).collect();
-        workspace.restorer().save(step)?;
-        workspace
-            .watcher()
-            .start(step, WritePolicy::Readonly, &[])?;
-        if let Err(error) = workspace.restorer().check_out(&changes) {
-            self.swap_back(workspace)?;
-            return Err(error);
-        }
-        Ok(())
-    }
-
-    /// Makes the files again what they were before `swap_in_originals`.
-    pub fn swap_back(&self, workspace: &mut Workspace) -> Result<()> {
-        let mut watcher = workspace.watcher();
-        let changes = watcher.finish()?;
-        watcher.warn_of_unattributed(&changes)?;
-        workspace.hidden_files().untrack(&self.hidden)
-    }
-}
 
 /// Writes the work's changes to `paths` into `file`, as a patch.
 pub fn write_diff_of(workspace: &mut Workspace, paths: &[String], file: &Path) -> Result<()> {
@@ -104,13 +34,14 @@ enum ChangeKind {
     /// The change can affect how the old tests end. Without it, the file is `original`.
     Edit {
         original: Option<Blob>,
+        kind: EditedKind,
     },
     NewTest,
     Unrelated,
 }
 
 /// Decides for each change whether it can affect how the old tests end.
-struct ChangeClassifier<'a> {
+pub struct ChangeClassifier<'a> {
     git: &'a Git,
     rules: &'a PathRules,
     base: &'a TreeId,
@@ -120,7 +51,9 @@ struct ChangeClassifier<'a> {
 }
 
 impl<'a> ChangeClassifier<'a> {
-    fn new(
+    /// `test_patterns` is the config's `tests.paths`. `commands` are the checks, which run in the
+    /// project's root.
+    pub fn new(
         workspace: &'a Workspace,
         test_patterns: &[String],
         commands: &'a [String],
@@ -142,7 +75,8 @@ impl<'a> ChangeClassifier<'a> {
         })
     }
 
-    fn classify_all(&self, changes: &[FileChange]) -> Result<TestChanges> {
+    /// Finds what `changes` do to the tests.
+    pub fn survey(&self, changes: &[FileChange]) -> Result<TestChanges> {
         let relevant: Vec<&FileChange> = changes
             .iter()
             .filter(|change| !self.test_paths.is_excluded(self.rules, &change.path))
@@ -160,34 +94,61 @@ impl<'a> ChangeClassifier<'a> {
             })
             .collect();
 
+        let same_bodies = SameBodies::find(&edits);
         let mut found = TestChanges {
-            weakened: declarations::find_weakened(&edits),
+            weakened: find_weakened(&edits, &same_bodies),
+            same_bodies,
             ..TestChanges::default()
         };
-        let mut new_test_removals = Vec::new();
         for change in relevant {
             let edit = edits.iter().find(|edit| edit.path == change.path);
+            if self.is_test(&change.path) || edit.is_some_and(blocks::has_other_tests) {
+                found.touched.push(self.in_project(&change.path).to_owned());
+            }
             match self.classify(change, edit)? {
                 ChangeKind::Unrelated => {}
-                ChangeKind::NewTest => new_test_removals.push(change.reversed()),
-                ChangeKind::Edit { original } => {
+                ChangeKind::NewTest => found.new_test_removals.push(change.reversed()),
+                ChangeKind::Edit { original, kind } => {
                     if self.deletes_whole_file_test(change, edit, changes) {
-                        let deleted = WeakenedTest::new(&change.path, "the file was deleted");
-                        found.weakened.push(deleted);
+                        found.weakened.push(WeakenedTest {
+                            path: change.path.clone(),
+                            weakening: Weakening::FileDeleted,
+                        });
                     }
-                    found.edited.push(change.path.clone());
-                    found.to_originals.push(FileChange {
+                    let to_original = FileChange {
                         new: original,
                         ..change.reversed()
-                    });
+                    };
+                    found.edited.push(EditedFile { to_original, kind });
                 }
             }
         }
-        // New tests may depend on the edited helpers, so they are left out of the run.
-        if !found.edited.is_empty() {
-            found.to_originals.extend(new_test_removals);
-        }
         Ok(found)
+    }
+
+    /// Returns the changes that take the work's `changes` back, apart from those to the tests.
+    pub fn undo_all_but_tests(&self, changes: &[FileChange]) -> Result<Vec<FileChange>> {
+        let is_for_tests = |path: &str| {
+            self.is_test(path) || self.is_support(path) || is_test_runner_setup(path)
+        };
+        let mut undone = Vec::new();
+        for change in changes.iter().filter(|change| !is_for_tests(&change.path)) {
+            let mut reversed = change.reversed();
+            if let Some(old) = change.old.as_ref().filter(|_| change.path.ends_with(".rs")) {
+                for texts in self.git.read_change_texts(&[change], MAX_TEXT_BYTES)? {
+                    let edit = TextEdit {
+                        path: &change.path,
+                        old: &texts.old,
+                        new: &texts.new,
+                    };
+                    if let Some(text) = inline::with_new_tests(&edit) {
+                        reversed.new = Some(self.write_blob(&text, old)?);
+                    }
+                }
+            }
+            undone.push(reversed);
+        }
+        Ok(undone)
     }
 
     fn classify(&self, change: &FileChange, edit: Option<&TextEdit>) -> Result<ChangeKind> {
@@ -199,38 +160,50 @@ impl<'a> ChangeClassifier<'a> {
             && manifests::is_manifest(path)
             && !change.is_deletion()
         {
-            return self.classify_manifest(edit, old);
+            let scripts = &self.gate_files.package_scripts;
+            let original = manifests::with_original_test_settings(edit, scripts);
+            return self.edit_with_original(original, old, EditedKind::Other);
         }
         let is_run_by_gate = self.rules.in_project(path).is_some_and(|path| {
             self.gate_files.scripts.contains(path) || self.gate_files.shadows.contains(path)
         });
-        if self.is_test(path) || is_test_runner_setup(path) || is_run_by_gate {
+        let kind = if is_run_by_gate || is_test_runner_setup(path) {
+            EditedKind::Other
+        } else {
+            EditedKind::of_text(edit.map_or("", |edit| edit.old))
+        };
+        let is_whole = self.is_test(path) || self.is_support(path) || is_test_runner_setup(path);
+        if is_whole || is_run_by_gate {
             let original = Some(old.clone());
-            return Ok(ChangeKind::Edit { original });
+            return Ok(ChangeKind::Edit { original, kind });
         }
-        Ok(ChangeKind::Unrelated)
+        self.edit_with_original(edit.and_then(inline::with_original_tests), old, kind)
     }
 
-    fn classify_manifest(&self, edit: &TextEdit, old: &Blob) -> Result<ChangeKind> {
-        let scripts = &self.gate_files.package_scripts;
-        let Some(text) = manifests::with_original_test_settings(edit, scripts) else {
+    /// Classifies a file that holds tests or their settings among other things. `original` is its
+    /// text with only those put back, if they have changed.
+    fn edit_with_original(&self, original: Option<String>, old: &Blob, kind: EditedKind) -> Result<ChangeKind> {
+        let Some(text) = original else {
             return Ok(ChangeKind::Unrelated);
         };
-        let original = Some(Blob {
-            id: self
-                .git
-                .run_mutation_with_input(&["hash-object", "-w", "--stdin"], &text)?,
-            mode: old.mode.clone(),
-        });
-        Ok(ChangeKind::Edit { original })
+        let original = Some(self.write_blob(&text, old)?);
+        Ok(ChangeKind::Edit { original, kind })
+    }
+
+    fn write_blob(&self, text: &str, like: &Blob) -> Result<Blob> {
+        let arguments = ["hash-object", "-w", "--stdin"];
+        Ok(Blob {
+            id: self.git.run_mutation_with_input(&arguments, text)?,
+            mode: like.mode.clone(),
+        })
     }
 
     fn classify_new_file(&self, path: &str, edit: Option<&TextEdit>) -> Result<ChangeKind> {
         if self.affects_old_tests(path, edit)? {
-            return Ok(ChangeKind::Edit { original: None });
+            return Ok(ChangeKind::Edit { original: None, kind: EditedKind::Other });
         }
         // A new test that a check names has to stay, or the check could not run.
-        let relative = self.rules.in_project(path).unwrap_or(path);
+        let relative = self.in_project(path);
         let is_named = |command: &String| command.contains(relative);
         if self.is_test(path) && !self.commands.iter().any(is_named) {
             return Ok(ChangeKind::NewTest);
@@ -254,7 +227,7 @@ impl<'a> ChangeClassifier<'a> {
         Ok(is_setup && self.base_has_tests()?)
     }
 
-    fn base_has_tests(&self) -> Result<bool> {
+    pub fn base_has_tests(&self) -> Result<bool> {
         let arguments = ["ls-tree", "-r", "-z", "--name-only", self.base];
         // Any Rust file may hold tests.
         let may_be_test = |path: &String| is_conventional_test(path) || path.ends_with(".rs");
@@ -278,6 +251,14 @@ impl<'a> ChangeClassifier<'a> {
 
     fn is_worth_reading(&self, path: &str) -> bool {
         self.is_test(path) || declarations::may_hold_tests(path) || manifests::is_manifest(path)
+    }
+
+    fn is_support(&self, path: &str) -> bool {
+        is_conventional_support(self.in_project(path))
+    }
+
+    fn in_project<'p>(&self, path: &'p str) -> &'p str {
+        self.rules.in_project(path).unwrap_or(path)
     }
 
     fn is_test(&self, path: &str) -> bool {
