@@ -44,8 +44,8 @@ pub struct RunSummary {
     /// The workflow's own account of where it stands, from the `show` action.
     shown: String,
     warnings: Vec<String>,
-/// What the gates last showed of the tests.
-tests: Option<String>,
+    /// What the gates last showed of the tests.
+    tests: Option<String>,
     /// The live session that is the run's worker.
     session: Option<SessionId>,
     /// The prompt that waits for that session.
@@ -111,7 +111,7 @@ impl RunSummary {
             choices: run.choices.clone(),
             shown: run.shown.clone(),
             warnings: run.warnings.clone(),
-tests: run.gates.summary.clone(),
+            tests: run.gates.summary.clone(),
             session: run.session.clone(),
             prompt: handover.map(|handover| handover.prompt.clone()),
             was_declined: run.was_declined,
@@ -197,9 +197,9 @@ tests: run.gates.summary.clone(),
             lines.push(format!("warning: {warning}"));
         }
         if let Some(tests) = &self.tests {
- lines.push(format!("tests:   {tests}"));
-}
-if !self.commits.is_empty() {
+            lines.push(format!("tests:   {tests}"));
+        }
+        if !self.commits.is_empty() {
             let commits = text::list(self.commits.iter().map(CommitId::short), MAX_COMMITS_SHOWN);
             lines.push(format!("commits: {commits}"));
         }

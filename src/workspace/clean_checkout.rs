@@ -94,14 +94,20 @@ impl CleanCheckout {
     }
 
     fn is_untouched(&self) -> bool {
-        let Ok(released) = self.state_file.metadata().and_then(|state| state.modified()) else {
+        let Ok(released) = self
+            .state_file
+            .metadata()
+            .and_then(|state| state.modified())
+        else {
             return false;
         };
         // A file that was written just before the release can have the very same time.
         let after_release = released + Duration::from_nanos(1);
         let is_changed = |file: &PathBuf| {
             changed_since(file, after_release)
-                || file.parent().is_some_and(|folder| changed_since(folder, after_release))
+                || file
+                    .parent()
+                    .is_some_and(|folder| changed_since(folder, after_release))
         };
         self.worktree.exists() && !files::walk(self.top()).iter().any(is_changed)
     }
@@ -124,7 +130,10 @@ impl CleanCheckout {
     /// Returns the paths in which `tree` differs from what the set-up `command` last saw here, or
     /// `None` if that is not known.
     pub fn changes_since_setup(&self, command: &str, tree: &TreeId) -> Option<Vec<String>> {
-        let setup = self.setup.as_ref().filter(|setup| setup.command == command)?;
+        let setup = self
+            .setup
+            .as_ref()
+            .filter(|setup| setup.command == command)?;
         let changes = Git::at(self.top()).diff_trees(&setup.tree, tree).ok()?;
         Some(changes.into_iter().map(|change| change.path).collect())
     }

@@ -49,7 +49,8 @@ impl PlannedGate {
     pub fn is_acceptable_on_base(&self) -> bool {
         let status = self.base.as_ref().map(|base| base.status);
         status == Some(GateStatus::Passed)
-            || (status == Some(GateStatus::OnlyTestsFailed) && self.policy != KnownFailurePolicy::Forbid)
+            || (status == Some(GateStatus::OnlyTestsFailed)
+                && self.policy != KnownFailurePolicy::Forbid)
     }
 
     fn accepts(&self, outcome: &GateOutcome, site: &GateSite) -> bool {
@@ -99,7 +100,12 @@ impl SequenceRun {
         Ok(sequence)
     }
 
-    fn run_with_retries(&mut self, context: &StepContext, site: &GateSite, planned: &PlannedGate) -> OrHalt<GateRun> {
+    fn run_with_retries(
+        &mut self,
+        context: &StepContext,
+        site: &GateSite,
+        planned: &PlannedGate,
+    ) -> OrHalt<GateRun> {
         let gate = &planned.gate;
         let mode = match planned.base_with_known_failures() {
             Some(_) => GateMode::PastFailingTests,
@@ -112,12 +118,18 @@ impl SequenceRun {
             }
             context.notice(format!("{}, so it is tried again", run.result.reason))?;
             let earlier = std::mem::replace(&mut run, site.run(context, gate, mode)?).outcome;
-            self.flaky.extend(base::warn_if_flaky(context, gate, &earlier, &run.outcome)?);
+            self.flaky
+                .extend(base::warn_if_flaky(context, gate, &earlier, &run.outcome)?);
         }
         // If the base wrote its report, the work has broken it. Otherwise it may be the config.
-        let base_had_report = planned.base.as_ref().is_some_and(|base| base.results.is_some());
+        let base_had_report = planned
+            .base
+            .as_ref()
+            .is_some_and(|base| base.results.is_some());
         match run.report_error {
-            Some(error) if !base_had_report => Err(Halt::Error(error.in_context(quoted(&gate.run)))),
+            Some(error) if !base_had_report => {
+                Err(Halt::Error(error.in_context(quoted(&gate.run))))
+            }
             _ => Ok(run),
         }
     }
@@ -137,7 +149,8 @@ impl SequenceRun {
 
     /// Returns the gates that did not pass, including those with only known failures.
     pub fn red<'a>(&'a self, plan: &'a [PlannedGate]) -> impl Iterator<Item = PlannedRun<'a>> {
-        self.with_plan(plan).filter(|(_, run)| !run.outcome.has_passed())
+        self.with_plan(plan)
+            .filter(|(_, run)| !run.outcome.has_passed())
     }
 
     /// Returns the names of the failing tests of the gates that did not pass.
@@ -148,7 +161,8 @@ impl SequenceRun {
 
     pub fn outcomes<'a>(&'a self, plan: &'a [PlannedGate]) -> Vec<(&'a str, &'a GateOutcome)> {
         let runs = self.with_plan(plan);
-        runs.map(|(planned, run)| (planned.gate.run.as_str(), &run.outcome)).collect()
+        runs.map(|(planned, run)| (planned.gate.run.as_str(), &run.outcome))
+            .collect()
     }
 
     /// Returns `ok` if every gate passed or has only known failures.
@@ -167,7 +181,13 @@ impl SequenceRun {
     }
 
     /// Remembers the outcomes of work that may be committed, since it is then the next base.
-    pub fn remember(&self, context: &StepContext, site: &GateSite, plan: &[PlannedGate], tree: &TreeId) {
+    pub fn remember(
+        &self,
+        context: &StepContext,
+        site: &GateSite,
+        plan: &[PlannedGate],
+        tree: &TreeId,
+    ) {
         if self.has_failed || !context.config.tests.baseline {
             return;
         }

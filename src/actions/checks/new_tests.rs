@@ -33,7 +33,9 @@ pub(super) fn try_without_change(
     let workspace = context.workspace()?;
     let work = workspace.work()?.changes;
     let classifier = ChangeClassifier::new(workspace, &config.tests.paths, commands)?;
-    let has_results = evidence.iter().any(|gate| gate.comparison().compared_results().is_some());
+    let has_results = evidence
+        .iter()
+        .any(|gate| gate.comparison().compared_results().is_some());
     // Without results, only a new test file shows that there are new tests.
     let has_new_files = !has_results && !classifier.survey(&work)?.new_test_removals.is_empty();
     let gates: Vec<&GateEvidence> = evidence
@@ -64,17 +66,28 @@ pub(super) fn try_without_change(
 fn describe(gate: &GateEvidence, without_change: &GateOutcome) -> Vec<String> {
     let comparison = gate.comparison();
     if comparison.compared_results().is_none() {
-        let verb = if without_change.has_passed() { "passes" } else { "fails" };
+        let verb = if without_change.has_passed() {
+            "passes"
+        } else {
+            "fails"
+        };
         let command = quoted(&gate.gate.run);
-        return vec![format!("with the new test files and without the change, {command} {verb}")];
+        return vec![format!(
+            "with the new test files and without the change, {command} {verb}"
+        )];
     }
-    let has_run_tests = without_change.results.iter().any(|results| {
-        results.count(TestStatus::Passed) + results.count(TestStatus::Failed) > 0
-    });
+    let has_run_tests = without_change
+        .results
+        .iter()
+        .any(|results| results.count(TestStatus::Passed) + results.count(TestStatus::Failed) > 0);
     let mut groups: BTreeMap<WithoutChange, Vec<String>> = BTreeMap::new();
     for (id, _) in comparison.added() {
-        let is_broken = without_change.status_of(TestId { name: "", ..id }).is_some();
-        let is_unbuilt = !has_run_tests && without_change.failures().next().is_none() && !without_change.has_passed();
+        let is_broken = without_change
+            .status_of(TestId { name: "", ..id })
+            .is_some();
+        let is_unbuilt = !has_run_tests
+            && without_change.failures().next().is_none()
+            && !without_change.has_passed();
         let group = match without_change.status_of(id) {
             Some(TestStatus::Passed) => WithoutChange::Passes,
             Some(TestStatus::Failed) => WithoutChange::Fails,
@@ -84,6 +97,8 @@ fn describe(gate: &GateEvidence, without_change: &GateOutcome) -> Vec<String> {
         };
         groups.entry(group).or_default().push(id.to_string());
     }
-    let lines = groups.iter().map(|(group, names)| format!("new tests that {group}: {}", text::list(names, 20)));
+    let lines = groups
+        .iter()
+        .map(|(group, names)| format!("new tests that {group}: {}", text::list(names, 20)));
     lines.collect()
 }

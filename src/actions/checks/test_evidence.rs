@@ -94,7 +94,9 @@ impl GateEvidence {
     }
 
     fn has_replay_failed(&self) -> bool {
-        self.replay.as_ref().is_some_and(|run| run.outcome.status == GateStatus::Failed)
+        self.replay
+            .as_ref()
+            .is_some_and(|run| run.outcome.status == GateStatus::Failed)
     }
 }
 
@@ -121,7 +123,12 @@ pub(super) struct ReplayFailure {
 impl Replay<'_> {
     /// Replays each gate that might end differently. Each of the `checks` that passes on the work
     /// is added to the `evidence`, and replayed too.
-    pub fn run(&self, context: &mut StepContext, evidence: &mut Vec<GateEvidence>, checks: &[String]) -> OrHalt<()> {
+    pub fn run(
+        &self,
+        context: &mut StepContext,
+        evidence: &mut Vec<GateEvidence>,
+        checks: &[String],
+    ) -> OrHalt<()> {
         if self.files.changes.is_empty() && self.files.hidden.is_empty() {
             return Ok(());
         }
@@ -139,13 +146,16 @@ impl Replay<'_> {
                 });
             }
         }
-        let may_differ = |gate: &&mut GateEvidence| !self.files.changes.is_empty() || !gate.was_gated;
+        let may_differ =
+            |gate: &&mut GateEvidence| !self.files.changes.is_empty() || !gate.was_gated;
         let gates: Vec<&mut GateEvidence> = evidence.iter_mut().filter(may_differ).collect();
         if gates.is_empty() {
             return Ok(());
         }
         run_on_other_files(context, self.files, |context| {
-            gates.into_iter().try_for_each(|gate| gate.run_replay(context, self.site))
+            gates
+                .into_iter()
+                .try_for_each(|gate| gate.run_replay(context, self.site))
         })?;
         Ok(())
     }
@@ -153,10 +163,17 @@ impl Replay<'_> {
     /// Judges each replay by its tests. Its exit code counts too, unless the tests that were seen
     /// account for every file that was put back.
     pub fn first_failure(&self, evidence: &[GateEvidence]) -> Option<ReplayFailure> {
-        let outcomes = evidence.iter().flat_map(|gate| [&gate.base, &gate.work]).flatten();
+        let outcomes = evidence
+            .iter()
+            .flat_map(|gate| [&gate.base, &gate.work])
+            .flatten();
         let replays = evidence.iter().filter_map(|gate| gate.comparison().replay);
-        let results = outcomes.chain(replays).filter_map(|outcome| outcome.results.as_ref());
-        let is_covered = self.changes.are_edits_covered_by(&self.changes.seen_in(results));
+        let results = outcomes
+            .chain(replays)
+            .filter_map(|outcome| outcome.results.as_ref());
+        let is_covered = self
+            .changes
+            .are_edits_covered_by(&self.changes.seen_in(results));
         evidence.iter().find_map(|gate| {
             let run = gate.replay.as_ref()?;
             let comparison = gate.comparison();

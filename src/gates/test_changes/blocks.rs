@@ -92,7 +92,11 @@ pub(super) fn all_blocks<'a>(path: &str, text: &'a str) -> Vec<TestBlock<'a>> {
 
 /// Returns whether an edit adds, removes or changes any test.
 pub(super) fn has_other_tests(edit: &TextEdit) -> bool {
-    let tests = |text| all_blocks(edit.path, text).into_iter().map(|block| (block.name, block.content));
+    let tests = |text| {
+        all_blocks(edit.path, text)
+            .into_iter()
+            .map(|block| (block.name, block.content))
+    };
     !tests(edit.old).eq(tests(edit.new))
 }
 
@@ -121,7 +125,11 @@ fn rust_doctests(text: &str) -> Vec<TestBlock<'_>> {
             match fence_start.take() {
                 None => fence_start = Some(offset),
                 Some(start) => blocks.push(TestBlock {
-                    name: if is_of_module { "" } else { documented_item(&text[end..]) },
+                    name: if is_of_module {
+                        ""
+                    } else {
+                        documented_item(&text[end..])
+                    },
                     span: start..end,
                     content: without_layout(&text[start..end]),
                 }),

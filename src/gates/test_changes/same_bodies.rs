@@ -12,11 +12,17 @@ pub(super) struct SameBodies(pub BTreeMap<String, BTreeSet<String>>);
 impl SameBodies {
     pub fn find(edits: &[TextEdit]) -> Self {
         let mut new_names: BTreeMap<String, Vec<&str>> = BTreeMap::new();
-        for block in edits.iter().flat_map(|edit| all_blocks(edit.path, edit.new)) {
+        for block in edits
+            .iter()
+            .flat_map(|edit| all_blocks(edit.path, edit.new))
+        {
             new_names.entry(block.content).or_default().push(block.name);
         }
         let mut found = Self::default();
-        for block in edits.iter().flat_map(|edit| all_blocks(edit.path, edit.old)) {
+        for block in edits
+            .iter()
+            .flat_map(|edit| all_blocks(edit.path, edit.old))
+        {
             if let Some(names) = new_names.get(&block.content) {
                 let known = found.0.entry(block.name.to_owned()).or_default();
                 known.extend(names.iter().map(|name| name.to_string()));
@@ -26,6 +32,10 @@ impl SameBodies {
     }
 
     pub fn new_names(&self, old_name: &str) -> impl Iterator<Item = &str> + use<'_> {
-        self.0.get(old_name).into_iter().flatten().map(String::as_str)
+        self.0
+            .get(old_name)
+            .into_iter()
+            .flatten()
+            .map(String::as_str)
     }
 }

@@ -11,8 +11,6 @@ use super::same_bodies::SameBodies;
 use super::seen::SeenTests;
 use crate::gates::results::TestStatus;
 
-
-
 /// Matches a mark that stands before the test that it switches off.
 static SKIP_BEFORE: LazyLock<Regex> = LazyLock::new(|| {
     any_of(&[
@@ -121,7 +119,7 @@ impl<'a> ParsedEdit<'a> {
     /// Returns the target of each mark that the edit adds to a file that existed before.
     fn added_skips(&self) -> Vec<SkipTarget<'a>> {
         let TextEdit { path, old, new } = *self.edit;
-        
+
         let may_skip = !self.new_tests.is_empty() || is_build_file(path) || new.contains("cfg(");
         if old.is_empty() || !may_skip {
             return Vec::new();
@@ -329,7 +327,10 @@ mod tests {
         let old = "def test_a():\n  assert add(2, 3) == 5";
         let renamed = old.replace("test_a", "test_b");
         assert_eq!(findings(old, &renamed), "");
-        assert_eq!(findings(old, &renamed.replace('5', "6")), "`test_a` was removed");
+        assert_eq!(
+            findings(old, &renamed.replace('5', "6")),
+            "`test_a` was removed"
+        );
         let skipped = format!("@pytest.mark.skip\n{renamed}");
         assert_eq!(findings(old, &skipped), "`test_b` is now skipped");
     }

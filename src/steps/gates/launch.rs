@@ -47,7 +47,8 @@ struct ObservedCommand {
     results: Option<TestResults>,
     /// The reports of the parts that were not counted as failed. A later part may overwrite them.
     excused: TestResults,
-    follows_changes: bool, }
+    follows_changes: bool,
+}
 
 impl ObservedCommand {
     fn has_exited_0(&self) -> bool {
@@ -78,7 +79,10 @@ impl GateSite {
             // The report replaces what was observed, which is dropped first to save memory.
             ran.results = None;
             match reports.read() {
-                Ok(mut results) => { results.extend(std::mem::take(&mut ran.excused)); ran.results = Some(results); }
+                Ok(mut results) => {
+                    results.extend(std::mem::take(&mut ran.excused));
+                    ran.results = Some(results);
+                }
                 Err(error) if ran.has_exited_0() => {
                     ran.result = StepResult {
                         is_inconclusive: true,
@@ -131,23 +135,37 @@ impl GateSite {
 
     /// Runs the parts of a chain one by one. The result is that of the first part that fails, where
     /// `PastFailingTests` does not count a part that has just reported failing tests.
-    fn run_parts(&self, context: &StepContext, gate: &Gate, mode: GateMode) -> OrHalt<ObservedCommand> {
+    fn run_parts(
+        &self,
+        context: &StepContext,
+        gate: &Gate,
+        mode: GateMode,
+    ) -> OrHalt<ObservedCommand> {
         let mut whole = ObservedCommand {
             result: StepResult {
                 exit: Some(0),
                 ..StepResult::ok()
             },
-            results: None, excused: TestResults::default(), follows_changes: false,
+            results: None,
+            excused: TestResults::default(),
+            follows_changes: false,
         };
-        
+
         for command in chain::separate_commands(&gate.run) {
             let reports = self.expect_reports(gate)?;
             let part = self.run_command(context, &command, mode)?;
             // A known runner has exited 0 if it could, so any other exit code is something else's.
-            let may_be_excused = mode == GateMode::PastFailingTests && !part.has_exited_0() && !part.result.is_inconclusive && part.results.is_none();
-let reported = reports.filter(|_| may_be_excused).and_then(|reports| reports.read().ok());
-if has_failures(reported.as_ref()) { whole.result.output = part.result.output;
- whole.excused.extend(reported.unwrap_or_default()); } else if whole.has_exited_0() && !part.has_exited_0() {
+            let may_be_excused = mode == GateMode::PastFailingTests
+                && !part.has_exited_0()
+                && !part.result.is_inconclusive
+                && part.results.is_none();
+            let reported = reports
+                .filter(|_| may_be_excused)
+                .and_then(|reports| reports.read().ok());
+            if has_failures(reported.as_ref()) {
+                whole.result.output = part.result.output;
+                whole.excused.extend(reported.unwrap_or_default());
+            } else if whole.has_exited_0() && !part.has_exited_0() {
                 whole.result = part.result;
             }
             whole.follows_changes |= part.follows_changes;
@@ -158,11 +176,16 @@ if has_failures(reported.as_ref()) { whole.result.output = part.result.output;
                 break;
             }
         }
-        
+
         Ok(whole)
     }
 
-    fn run_command(&self, context: &StepContext, command: &str, mode: GateMode) -> OrHalt<ObservedCommand> {
+    fn run_command(
+        &self,
+        context: &StepContext,
+        command: &str,
+        mode: GateMode,
+    ) -> OrHalt<ObservedCommand> {
         let folder = helper_folder(context);
         files::remove_if_present(&folder)?;
         let changed_file = folder.join("changed");
@@ -170,7 +193,10 @@ if has_failures(reported.as_ref()) { whole.result.output = part.result.output;
 
         let mut launch = context.launch_spec(process::check_argv(command));
         launch.folder = self.root.clone();
-        launch.push_env(BASE_VARIABLE, self.base_commit.as_deref().unwrap_or_default());
+        launch.push_env(
+            BASE_VARIABLE,
+            self.base_commit.as_deref().unwrap_or_default(),
+        );
         launch.push_env(CHANGED_VARIABLE, &changed_file);
         let setup = self.observer_setup(&folder, mode);
         other_checkout::redirect_or_refuse(command, setup, &mut launch.env)?;
@@ -187,7 +213,8 @@ if has_failures(reported.as_ref()) { whole.result.output = part.result.output;
         refuse_unusable(command, &observation)?;
         Ok(ObservedCommand {
             result: command_result(command, finished)?,
-            results: observation.results, excused: TestResults::default(),
+            results: observation.results,
+            excused: TestResults::default(),
             follows_changes,
         })
     }
@@ -234,7 +261,10 @@ fn refuse_unusable(command: &str, observation: &Observation) -> Result<()> {
         ));
     }
     if !observation.foreign_files.is_empty() {
-        let paths = observation.foreign_files.iter().map(|file| file.to_string_lossy());
+        let paths = observation
+            .foreign_files
+            .iter()
+            .map(|file| file.to_string_lossy());
         let message = format!(
             "{command} reads another checkout, so it does not test this work: it loaded {}",
             text::list(paths, 3)
