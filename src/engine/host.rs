@@ -12,6 +12,7 @@ use crate::language::definition::WhenEvent;
 use crate::machine;
 use crate::steps::{OrHalt, StepHost};
 use crate::util::error::Result;
+use crate::util::ids::TreeId;
 use crate::util::json::Json;
 
 /// The [`StepHost`] of a real run.
@@ -65,6 +66,15 @@ impl StepHost for RunHost<'_> {
 
     fn notes_folder(&self) -> PathBuf {
         self.engine.notes_folder()
+    }
+
+    fn results_folder(&self) -> PathBuf {
+        self.engine.top.folder.file("results")
+    }
+
+    fn gate_outcome(&self, tree: &TreeId, is_base: bool, gate_key: &str) -> Option<String> {
+        let top = self.engine.top;
+        top.read(|run| run.gates.outcome(tree, is_base, gate_key).cloned())
     }
 
     fn time_left(&self) -> Duration {

@@ -7,6 +7,7 @@ use super::halt::OrHalt;
 use crate::journal::RunEvent;
 use crate::language::definition::WhenEvent;
 use crate::util::error::Result;
+use crate::util::ids::TreeId;
 use crate::util::json::Json;
 
 /// What a step needs from the run that it is part of. The engine implements this.
@@ -19,6 +20,12 @@ pub trait StepHost {
 
     /// Returns the folder in which notes from `loopcraft say` wait for a worker.
     fn notes_folder(&self) -> PathBuf;
+
+    /// Returns the folder in which the run keeps the results of its gates.
+    fn results_folder(&self) -> PathBuf;
+
+    /// Returns the digest that the journal has for a gate's latest outcome on `tree`.
+    fn gate_outcome(&self, tree: &TreeId, is_base: bool, gate_key: &str) -> Option<String>;
 
     /// Returns what is left of the run's time budget.
     fn time_left(&self) -> Duration;
