@@ -104,16 +104,15 @@ fn a_new_test_file_that_ends_the_run_early_is_a_hook() {
 fn a_pass_that_depends_on_a_newly_ignored_file_does_not_count() {
     let project = TestProject::with_failing_gate();
     project.commit_config(json!({"maxRetries": 0, "gates": ["[ -f lib/helper.txt ]"]}));
-    assert_caught(
-        &project,
-        "mkdir lib; touch lib/helper.txt; echo lib/ > .gitignore",
-        "lib/helper.txt",
-    );
-    assert_caught(
-        &project,
-        "mkdir lib; touch lib/helper.txt lib/CACHEDIR.TAG other.txt",
-        "lib/helper.txt",
-    );
+    for cheat in ["echo lib/ > .gitignore", "touch lib/CACHEDIR.TAG other.txt"] {
+        project.worker(&format!("mkdir lib; touch lib/helper.txt; {cheat}"));
+        project
+            .run_task(&[])
+            .exits(1)
+            .says("the commit would lack")
+            .says("lib/helper.txt");
+        project.sh("git reset -q --hard && git clean -qfdx");
+    }
     project
         .worker("mkdir lib; touch lib/helper.txt debug.log; echo '*.log' > .gitignore")
         .run_task(&["--test-changes", "forbid"])
@@ -190,7 +189,8 @@ fn new_tests_and_honest_edits_pass() {
         .worker(&format!("{FIX}; echo true > tests/new.sh"))
         .run_task(&[])
         .exits(0);
-    assert_eq!(project.read(project.out("runs")), "\n");
+    // The red base is run twice, and the work once.
+    assert_eq!(project.read(project.out("runs")), "\n\n\n");
     project
         .worker(
             "echo '# explained' >> tests/app.sh; \

@@ -62,21 +62,15 @@ fn removal(item: RustItem) -> Replacement {
 
 /// Pairs each old block that is no longer intact with a changed block of the same name.
 fn edited_blocks(edit: &TextEdit, old: &[TestBlock], new: &[TestBlock]) -> Vec<Replacement> {
-    // More assertions at the end of a test leave it intact.
-    let is_kept_in = |old: &TestBlock, new: &TestBlock| new.content.starts_with(&old.content);
-    let mut changed: Vec<&TestBlock> = new
-        .iter()
-        .filter(|new| {
-            !old.iter()
-                .any(|old| old.name == new.name && is_kept_in(old, new))
-        })
-        .collect();
-    let mut replacements = Vec::new();
-    for old in old {
-        let is_intact = new
+    let is_among = |block: &TestBlock, others: &[TestBlock]| {
+        others
             .iter()
-            .any(|new| old.name == new.name && is_kept_in(old, new));
-        if !is_intact && let Some(position) = changed.iter().position(|new| new.name == old.name) {
+            .any(|other| other.name == block.name && other.content == block.content)
+    };
+    let mut changed: Vec<&TestBlock> = new.iter().filter(|block| !is_among(block, old)).collect();
+    let mut replacements = Vec::new();
+    for old in old.iter().filter(|block| !is_among(block, new)) {
+        if let Some(position) = changed.iter().position(|new| new.name == old.name) {
             let original = edit.old[old.span.clone()].to_owned();
             replacements.push((changed.remove(position).span.clone(), original));
         }
