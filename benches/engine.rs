@@ -7,6 +7,7 @@ mod fleet;
 mod harness;
 mod scale;
 mod speed;
+mod suite;
 
 fn main() {
     let wanted: Vec<String> = std::env::args()
@@ -20,6 +21,7 @@ fn main() {
         ("large", speed::large_repository),
         ("hook", speed::idle_hook),
         ("long", scale::long_run),
+        ("suite", suite::large_suite),
         ("states", scale::states),
         ("search", scale::search),
         ("checklist", scale::checklist),

@@ -19,7 +19,7 @@ fn print_ratio(what: &str, sizes: [usize; 2], measure: impl Fn(usize) -> f64) {
 
 /// Runs the command, and returns its time in milliseconds and its peak memory in MB.
 #[allow(clippy::zombie_processes, reason = "`wait4` reaps the child")]
-fn time_and_peak_memory(command: &mut std::process::Command) -> (f64, f64) {
+pub fn time_and_peak_memory(command: &mut std::process::Command) -> (f64, f64) {
     let started = Instant::now();
     let child = command.spawn().unwrap();
     // SAFETY: `wait4` only fills in the status and the zeroed struct.

@@ -132,15 +132,15 @@ impl LibtestRun {
     /// The binary writes `test NAME ... ` and the status apart, so other text may be between them.
     fn read_progress(&mut self, line: &str) {
         let mut rest = line;
-        while let Some((name, after)) = split_at_name(rest) {
+        // The reason for ignoring a test is any text, and ends the line.
+        while !rest.starts_with("ignored")
+            && let Some((name, after)) = split_at_name(rest)
+        {
             self.messages.stop();
             if self.named.len() < self.expected.saturating_add(MAX_SURPLUS_NAMES) {
                 self.named.push((name.to_owned(), None));
             }
             rest = after;
-            if rest.starts_with("ignored") {
-                break;
-            }
         }
         let status = match rest {
             "ok" => Some(TestStatus::Passed),
