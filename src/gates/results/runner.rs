@@ -9,6 +9,8 @@ use crate::util::error::Result;
 /// Describes the run of a gate that is about to be observed.
 #[derive(Clone, Copy)]
 pub struct ObserverSetup<'a> {
+    /// The gate's shell command.
+    pub command: &'a str,
     /// The project's root, where the gate runs.
     pub root: &'a Path,
     /// The top of the work tree that holds `root`.

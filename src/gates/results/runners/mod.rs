@@ -1,1 +1,3 @@
 //! A file for each test runner. Each one registers itself.
+
+mod python;

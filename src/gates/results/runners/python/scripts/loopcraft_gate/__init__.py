@@ -1,0 +1,1 @@
+"""Tells loopcraft what the Python processes of a gate load, and how their tests end."""
