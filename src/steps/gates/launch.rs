@@ -121,7 +121,7 @@ impl GateSite {
     /// Fails if the gate can be seen, without running it, to read another checkout.
     pub fn ensure_reads_this_checkout(&self, context: &StepContext, gate: &Gate) -> Result<()> {
         let folder = helper_folder(context);
-        let setup = self.observer_setup(&folder, GateMode::Plain);
+        let setup = self.observer_setup(&gate.run, &folder, GateMode::Plain);
         let mut variables = context.launch_spec(Vec::new()).env;
         other_checkout::redirect_or_refuse(&gate.run, setup, &mut variables)
     }
@@ -198,7 +198,7 @@ impl GateSite {
             self.base_commit.as_deref().unwrap_or_default(),
         );
         launch.push_env(CHANGED_VARIABLE, &changed_file);
-        let setup = self.observer_setup(&folder, mode);
+        let setup = self.observer_setup(command, &folder, mode);
         other_checkout::redirect_or_refuse(command, setup, &mut launch.env)?;
         let mut observer = GateObserver::start(setup, &mut launch.env)?;
         let mut reader = LineReader::of_all_output(|line| observer.read_line(line));
@@ -219,8 +219,14 @@ impl GateSite {
         })
     }
 
-    fn observer_setup<'a>(&'a self, folder: &'a Path, mode: GateMode) -> ObserverSetup<'a> {
+    fn observer_setup<'a>(
+        &'a self,
+        command: &'a str,
+        folder: &'a Path,
+        mode: GateMode,
+    ) -> ObserverSetup<'a> {
         ObserverSetup {
+            command,
             root: &self.root,
             top: &self.top,
             other_tops: &self.other_tops,

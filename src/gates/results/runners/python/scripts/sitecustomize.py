@@ -17,9 +17,10 @@ if sys.version_info >= (3, 7) and "loopcraft_gate" not in sys.modules:
         sys.dont_write_bytecode = False
     try:
         from loopcraft_gate import startup
+
+        startup.start()
     finally:
         sys.dont_write_bytecode = writes_no_bytecode
-    startup.start()
 
 sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != folder]
 

@@ -24,7 +24,8 @@ noted: set[str] = set()
 
 
 def is_installed(path: str) -> bool:
-    return path.startswith(STANDARD_LIBRARY) or "/site-packages" in path or "/dist-packages" in path
+    is_package = "/site-packages" in path or "/dist-packages" in path
+    return is_package or path.startswith((STANDARD_LIBRARY, settings.FOLDER))
 
 
 def exists(path: str) -> bool:
@@ -38,7 +39,9 @@ def work_tree_of(real_path: str) -> str | None:
         parent = os.path.dirname(real_path)
         if exists(real_path + "/.git"):
             work_trees[real_path] = real_path
-        elif parent == real_path or exists(real_path + "/pyvenv.cfg"):
+        elif (
+            parent == real_path or real_path.endswith("/.git") or exists(real_path + "/pyvenv.cfg")
+        ):
             work_trees[real_path] = None
         else:
             work_trees[real_path] = work_tree_of(parent)
