@@ -173,12 +173,9 @@ def test_file(file):
     assert not file
 ";
     let project = project_with(&[("test_it.py", tests)]);
-    assert_results(
-        &project,
-        PYTEST,
-        0,
-        &["test_it.py::test_file[./test_it.py]"],
-    );
+    for gate in [PYTEST, "PYTHONPATH=. pytest"] {
+        assert_results(&project, gate, 0, &["test_it.py::test_file[./test_it.py]"]);
+    }
 }
 
 #[test]
@@ -191,7 +188,7 @@ class Outer(unittest.TestCase):
     def test_in_this_process(self):
         suite = unittest.defaultTestLoader.loadTestsFromModule(inner)
         self.assertEqual(unittest.TextTestRunner(failfast=True).run(suite).testsRun, 1)
-        self.assertEqual(pytest.main(['inner.py']), 1)
+        self.assertEqual(pytest.main(['-rA', 'inner.py']), 1)
     def test_in_another_process(self):
         for runner in ('pytest', 'unittest'):
             ran = subprocess.run([sys.executable, '-m', runner, 'inner.py'], capture_output=True)

@@ -51,6 +51,8 @@ inventory::submit!(TestRunner {
 struct PythonObserver {
     folder: PathBuf,
     printed: PrintedResults,
+    /// Whether some of the gate's processes may run without the scripts, and others with them.
+    drops_python_path: bool,
 }
 
 fn start(
@@ -75,13 +77,22 @@ fn start(
         write_ignored_paths(setup, &folder)?
     };
     write_settings(setup, &folder, had_python_path, &redirected_tops)?;
-    if had_python_path || !gives_python_path_a_default(setup) {
+
+    let lines = gate_lines(setup.command, setup.root);
+    let uses = lines.iter().map(|line| PythonPathUse::of(&line.text));
+    let uses: Vec<PythonPathUse> = uses.flatten().collect();
+    let gives_default = |used: &PythonPathUse| matches!(used, PythonPathUse::GivesDefault(_));
+    if had_python_path || !uses.iter().any(gives_default) {
         environment.prepend_folder("PYTHONPATH", &folder);
     }
-    environment.prepend_options("PYTEST_ADDOPTS", FALLBACK_OPTION);
+    // Without its terminal plugin, pytest would reject the option.
+    if !lines.iter().any(|line| line.text.contains("no:terminal")) {
+        environment.prepend_options("PYTEST_ADDOPTS", FALLBACK_OPTION);
+    }
     Ok(Box::new(PythonObserver {
         folder,
         printed: PrintedResults::default(),
+        drops_python_path: !uses.is_empty(),
     }))
 }
 
@@ -91,22 +102,20 @@ impl RunnerObserver for PythonObserver {
     }
 
     fn finish(&mut self, setup: ObserverSetup, found: &mut Observation) -> Result<()> {
+        let mut has_report = false;
         for report in files::list_folder(&self.folder) {
             if report.file_stem().is_some_and(|stem| stem == "results") {
                 records::read_report(&report, found.results_mut())?;
+                has_report = true;
             }
         }
-        self.printed.add_unreported(setup, found)?;
+        if !has_report || self.drops_python_path {
+            self.printed.add_unreported(setup, found)?;
+        }
         let foreign = loaded::foreign_files(&self.folder, setup)?;
         found.foreign_files.extend(foreign);
         Ok(())
     }
-}
-
-fn gives_python_path_a_default(setup: ObserverSetup) -> bool {
-    let lines = gate_lines(setup.command, setup.root);
-    let mut uses = lines.iter().map(|line| PythonPathUse::of(&line.text));
-    uses.any(|used| matches!(used, Some(PythonPathUse::GivesDefault(_))))
 }
 
 /// Lists what git ignores in the other checkouts, and returns the tops of those that it could list.

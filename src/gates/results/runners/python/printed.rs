@@ -4,11 +4,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use crate::gates::results::model::{TestId, TestStatus};
 use crate::gates::results::runner::{Observation, ObserverSetup};
 use crate::git::{self, Git};
 use crate::util::error::Result;
+
+static ADDRESS: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(" at 0x[0-9a-fA-F]+").expect("the pattern is valid"));
 
 /// The summaries that a gate has printed.
 #[derive(Default)]
@@ -59,12 +65,14 @@ impl PrintedResults {
             files: None,
             known: BTreeMap::new(),
         };
+        let names = StableNames::new(setup.top);
         let reported = found.results.iter().flat_map(|results| results.iter());
         let reported: BTreeSet<TestId> = reported.map(|(id, _)| id).collect();
         let mut unreported = Vec::new();
         for summary in self.summaries.iter().filter(|found| found.lists_passes()) {
             let mut is_reported = false;
             for PrintedResult { file, name, .. } in summary.results() {
+                let name = &names.of(name);
                 let id = suites.find(file)?.map(|suite| TestId { suite, name });
                 is_reported |= id.is_some_and(|id| reported.contains(&id));
             }
@@ -77,7 +85,7 @@ impl PrintedResults {
             let Some(suite) = suites.find(result.file)? else {
                 continue;
             };
-            let name = result.name;
+            let name = &names.of(result.name);
             let id = TestId { suite, name };
             let results = found.results_mut();
             results.add(id, declared_name(name), result.status);
@@ -149,6 +157,29 @@ fn parse_result(status: TestStatus, text: &str) -> Option<PrintedResult<'_>> {
 fn declared_name(name: &str) -> &str {
     let function = name.split(['[', '@']).next().unwrap_or(name);
     function.rsplit([':', '.']).next().unwrap_or(function)
+}
+
+/// Does what `stable_name` in `report.py` does, so that a test has one name however it was seen.
+struct StableNames {
+    /// The top of the work tree as pytest writes it, with escapes for letters that are not ASCII.
+    top: String,
+}
+
+impl StableNames {
+    fn new(top: &Path) -> Self {
+        let escape = |letter: char| match u32::from(letter) {
+            ..0x80 => letter.to_string(),
+            code @ 0x80..0x100 => format!("\\x{code:02x}"),
+            code @ 0x100..0x1_0000 => format!("\\u{code:04x}"),
+            code => format!("\\U{code:08x}"),
+        };
+        let top = top.to_string_lossy().chars().map(escape).collect();
+        Self { top }
+    }
+
+    fn of(&self, name: &str) -> String {
+        ADDRESS.replace_all(name, "").replace(&self.top, ".")
+    }
 }
 
 /// Finds the project's file that a printed path stands for. pytest may have run in a subfolder.
