@@ -50,8 +50,14 @@ impl AuditCommand {
             let mut rows = Vec::new();
             for commit in &commits {
                 let mut subject = commit.subject.clone();
-                if !commit.tests_changed.is_empty() {
-                    subject += " (tests changed)";
+                for (values, remark) in [
+                    (&commit.tests_changed, " (tests changed)"),
+                    (&commit.known_failures, " (known failures)"),
+                    (&commit.task_edited, " (task edited)"),
+                ] {
+                    if !values.is_empty() {
+                        subject += remark;
+                    }
                 }
                 rows.push(vec![
                     commit.commit.chars().take(10).collect(),

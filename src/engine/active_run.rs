@@ -1,5 +1,6 @@
 //! One run that an engine is driving: its own run, or a child run in the same work tree.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::environment::Engine;
@@ -14,6 +15,8 @@ use crate::util::json::JsonMap;
 /// A run's journal, with what its machine needs in order to take a step.
 pub struct ActiveRun<'a> {
     pub recorder: &'a Recorder,
+    /// The run that called this one, if the same engine drives it.
+    pub parent: Option<&'a ActiveRun<'a>>,
     pub context: Arc<RunContext>,
     /// The key of the run's workflow among the pinned files.
     pub workflow: &'a str,
@@ -30,6 +33,21 @@ pub struct ActiveRun<'a> {
 impl ActiveRun<'_> {
     pub fn is_child(&self) -> bool {
         self.step_prefix.is_some()
+    }
+
+    /// Returns this run, and then each one above it that the same engine drives.
+    pub fn and_parents(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |run| run.parent)
+    }
+
+    /// Returns the names of the live inputs that were edited, in this run or in one above it.
+    pub fn edited_inputs(&self, engine: &Engine) -> BTreeSet<String> {
+        let inherited = engine.item.map(|item| item.spec.edited_inputs.clone());
+        let mut names = inherited.unwrap_or_default();
+        for run in self.and_parents() {
+            names.extend(run.recorder.read(|run| run.edited_inputs.clone()));
+        }
+        names
     }
 
     /// Returns a name for the step that is unique among all the runs in this work tree.

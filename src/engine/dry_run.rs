@@ -1,7 +1,7 @@
 //! `run --dry-run`: the way that a run takes if every step goes well. It reads files, and writes
 //! and starts nothing.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -260,6 +260,14 @@ impl StepHost for NoopHost {
 
     fn notes_folder(&self) -> PathBuf {
         PathBuf::new()
+    }
+
+    fn edited_inputs(&self) -> BTreeSet<String> {
+        BTreeSet::new()
+    }
+
+    fn restore_run_files(&self) -> Result<Vec<String>> {
+        Ok(Vec::new())
     }
 
     fn time_left(&self) -> Duration {

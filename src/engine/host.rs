@@ -1,12 +1,13 @@
 //! The engine's answers to what a step may ask of the run that it is in.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use super::active_run::ActiveRun;
 use super::environment::Engine;
-use super::notify;
 use super::setup::now;
+use super::{notify, run_files};
 use crate::journal::RunEvent;
 use crate::language::definition::WhenEvent;
 use crate::machine;
@@ -65,6 +66,14 @@ impl StepHost for RunHost<'_> {
 
     fn notes_folder(&self) -> PathBuf {
         self.engine.notes_folder()
+    }
+
+    fn edited_inputs(&self) -> BTreeSet<String> {
+        self.run.edited_inputs(self.engine)
+    }
+
+    fn restore_run_files(&self) -> Result<Vec<String>> {
+        run_files::restore(self.engine, self.run)
     }
 
     fn time_left(&self) -> Duration {

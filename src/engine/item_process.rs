@@ -7,8 +7,8 @@ use super::executor::{LocalExecutor, ParentConnection};
 use super::lifetime::run_until_stopped;
 use super::recorder::{Observer, Recorder};
 use super::resume_options::ResumeOptions;
-use super::setup::{PinnedFiles, RunSettings};
-use crate::journal::{RunEvent, RunFolder};
+use super::setup::RunSettings;
+use crate::journal::{OnDamage, RunEvent, RunFolder};
 use crate::process::{self, Supervisor};
 use crate::run::{Project, RunSnapshot};
 use crate::util::duration::HumanDuration;
@@ -21,7 +21,7 @@ pub fn run_item_process(folder: &RunFolder) -> Result<()> {
     let _lock = folder.lock()?;
     let supervisor = Supervisor::start(folder.path())?;
     let observer: Observer = Arc::new(ParentConnection::show);
-    let recorder = Recorder::open(folder, Arc::clone(&observer))?;
+    let recorder = Recorder::open(folder, Arc::clone(&observer), OnDamage::Restore)?;
     let recorder = Arc::new(recorder.ok_or_else(|| RunSnapshot::never_started(folder))?);
     let run = recorder.snapshot();
     if run.has_ended() {
@@ -32,13 +32,15 @@ pub fn run_item_process(folder: &RunFolder) -> Result<()> {
     // The item runs on this machine, so its agents have to be installed here.
     pinned.overrides.fleet = None;
     // A new item has no pinned files yet. One that is resumed has those of its last engine.
-    let old_pin = PinnedFiles::read(folder, run.pin).ok();
-    let pin_number = match &old_pin {
-        Some(old) if *old != spec.pin => run.pin + 1,
-        _ => run.pin,
-    };
+    let old_pin = recorder.pinned_files(run.pin).ok();
+    let mut pin_number = run.pin;
+    let mut pin_checksum = None;
+    if old_pin.is_some() {
+        pin_checksum = Some(recorder.guard_pin(recorder.stored_pin(run.pin)?)?);
+    }
     if old_pin.as_ref() != Some(&spec.pin) {
-        spec.pin.write(folder, pin_number)?;
+        pin_number += u32::from(old_pin.is_some());
+        pin_checksum = Some(recorder.guard_pin(spec.pin.write(folder, pin_number)?)?);
     }
 
     let context = Arc::new(spec.context.clone());
@@ -46,7 +48,7 @@ pub fn run_item_process(folder: &RunFolder) -> Result<()> {
     settings.inputs = run.start.inputs.clone();
     settings.needs_snapshots = true;
     settings.budget.time = Some(HumanDuration(run.spend.time + spec.time_left));
-    recorder.record_silently(RunEvent::resumed(pin_number))?;
+    recorder.record_silently(RunEvent::resumed(pin_number, pin_checksum))?;
     if let Some(location) = &spec.worker_location {
         recorder.record(RunEvent::Moved(Box::new(location.clone())))?;
     }

@@ -8,7 +8,7 @@ use super::environment::Engine;
 use super::host::RunHost;
 use super::resume_options::ResumeOptions;
 use super::work_tree::WorkTree;
-use super::{cleanup, notify, runner};
+use super::{cleanup, notify, run_files, runner};
 use crate::journal::RunEvent;
 use crate::language::definition::WhenEvent;
 use crate::machine::WorkflowResult;
@@ -35,6 +35,8 @@ pub fn run_until_stopped(engine: &Engine, mut options: ResumeOptions) -> EngineE
     let mut outcome = save_item_work(engine, &mut work_tree, outcome);
 
     engine.top.folder.release_disk_space();
+    // If the journal cannot be written, recording the stop below fails too, and reports that.
+    let _ = run_files::restore(engine, &run);
     let mut signal = None;
     if let Err(Halt::Signal(number)) = outcome {
         if engine.top.folder.stop_request().exists() {
@@ -63,6 +65,7 @@ fn top_run<'a>(engine: &'a Engine) -> ActiveRun<'a> {
     let inherited = engine.item.map(|item| item.spec.inherited.clone());
     ActiveRun {
         recorder: engine.top,
+        parent: None,
         context: engine.context(),
         workflow: &engine.start.source,
         inputs: &engine.settings.inputs,

@@ -22,6 +22,7 @@ mod recovery;
 mod reload;
 mod resume;
 mod resume_options;
+mod run_files;
 mod runner;
 mod say;
 mod setup;

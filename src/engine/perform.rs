@@ -4,6 +4,7 @@ use super::active_run::ActiveRun;
 use super::environment::Engine;
 use super::host::RunHost;
 use super::resume_options::ResumeOptions;
+use super::run_files;
 use super::work_tree::WorkTree;
 use crate::actions;
 use crate::machine::{Job, JobKind, MachineInput, StepResult};
@@ -11,8 +12,27 @@ use crate::steps::{self, Halt, OrHalt, StepContext};
 use crate::util::error::{Error, ErrorKind};
 use crate::util::secrets;
 
-/// Carries out any job but a batch of items.
+/// Carries out any job but a batch of items. An edit of the run's own files is undone, and fails it.
 pub fn perform_step(
+    engine: &Engine,
+    work_tree: &mut WorkTree,
+    options: &ResumeOptions,
+    run: &ActiveRun,
+    job: &Job,
+) -> OrHalt<StepResult> {
+    // What was edited before now is this step's doing only if a live session has been working on it.
+    let edited_before = run_files::report(engine, run)?;
+    if let Some(turn) = &mut work_tree.session_turn {
+        turn.changes.tampered.extend(edited_before);
+    }
+    let performed = dispatch(engine, work_tree, options, run, job);
+    let edited = run_files::restore(engine, run);
+    let mut result = performed?;
+    run_files::fail_if_edited(job, &mut result, &edited?);
+    Ok(result)
+}
+
+fn dispatch(
     engine: &Engine,
     work_tree: &mut WorkTree,
     options: &ResumeOptions,

@@ -5,9 +5,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use jiff::{Timestamp, ZonedDateTime};
 
-use super::setup::local_time;
+use super::setup::{PinnedFiles, local_time};
 use crate::journal::{
-    self, Event, Fold, JournalPosition, JournalRecord, JournalWriter, RunEvent, RunFolder, RunStart,
+    self, Event, Fold, JournalPosition, JournalRecord, JournalWriter, OnDamage, RestoredFile,
+    RunEvent, RunFolder, RunStart, StoredPin,
 };
 use crate::language::check::Program;
 use crate::machine::{self, Effect, Fact, MachineInput, RunContext};
@@ -69,12 +70,17 @@ impl Recorder {
     }
 
     /// Continues an existing journal. Returns `None` if the run never started.
-    pub fn open(folder: &RunFolder, observer: Observer) -> Result<Option<Self>> {
-        let Some((snapshot, position)) = journal::load(folder)? else {
+    pub fn open(
+        folder: &RunFolder,
+        observer: Observer,
+        on_damage: OnDamage,
+    ) -> Result<Option<Self>> {
+        let Some(loaded) = journal::load_restoring(folder, on_damage)? else {
             return Ok(None);
         };
-        let writer = JournalWriter::open(folder, position)?;
-        Ok(Some(Self::new(folder, writer, snapshot, observer)))
+        let mut writer = JournalWriter::open(folder, loaded.position)?;
+        writer.note_restored(loaded.restored);
+        Ok(Some(Self::new(folder, writer, loaded.fold, observer)))
     }
 
     fn new(
@@ -106,6 +112,39 @@ impl Recorder {
 
     pub fn snapshot(&self) -> RunSnapshot {
         self.read(RunSnapshot::clone)
+    }
+
+    /// Returns the file of the pinned files with this number, as it was written.
+    pub fn stored_pin(&self, number: u32) -> Result<StoredPin> {
+        self.restore_files()?;
+        let checksum = self.read(|run| run.pin_checksums.get(&number).copied());
+        StoredPin::read(&self.folder, number, checksum)
+    }
+
+    pub fn pinned_files(&self, number: u32) -> Result<PinnedFiles> {
+        PinnedFiles::decode(&self.folder, &self.stored_pin(number)?)
+    }
+
+    /// Keeps the pin's file as it should be, and returns its checksum.
+    pub fn guard_pin(&self, pin: StoredPin) -> Result<u32> {
+        let checksum = pin.checksum();
+        self.lock().writer.guard_pin(pin)?;
+        Ok(checksum)
+    }
+
+    /// Puts back the journal, the checkpoint and the guarded pins, if they have been changed.
+    pub fn restore_files(&self) -> Result<()> {
+        self.lock().writer.restore_files()
+    }
+
+    /// Has a child run's file that was put back reported along with this run's own.
+    pub fn note_restored(&self, file: Option<RestoredFile>) {
+        self.lock().writer.note_restored(file);
+    }
+
+    /// Returns the files that have been put back since the last call.
+    pub fn take_restored(&self) -> Vec<RestoredFile> {
+        self.lock().writer.take_restored()
     }
 
     /// Journals an event, and shows it to the observer.

@@ -5,16 +5,15 @@ use std::time::SystemTime;
 
 use super::recorder::Recorder;
 use super::resume::project_of;
-use super::setup::PinnedFiles;
-use super::work_tree;
-use crate::journal::RunFolder;
+use super::{run_files, work_tree};
+use crate::journal::{OnDamage, RunFolder};
 use crate::util::error::Result;
-use crate::workspace::{CrashTime, WorkLog};
+use crate::workspace::{CrashTime, WorkLog, has_files_set_aside};
 
 /// Undoes what the interrupted step had no right to change. This happens at once, while the step's
 /// changes can still be told from those that the user makes afterwards.
 pub fn recover_after_kill(folder: &RunFolder, died: SystemTime) -> Result<()> {
-    let Some(recorder) = Recorder::open(folder, Arc::new(|_, _| {}))? else {
+    let Some(recorder) = Recorder::open(folder, Arc::new(|_, _| {}), OnDamage::Restore)? else {
         return Ok(());
     };
     let recorder = Arc::new(recorder);
@@ -24,11 +23,12 @@ pub fn recover_after_kill(folder: &RunFolder, died: SystemTime) -> Result<()> {
     }
     // This record also marks the end of the running time.
     recorder.notice("the engine was killed, and its processes were ended".into())?;
-    if !run.workspace.is_mid_operation() {
+    run_files::warn_of(&recorder, &recorder.take_restored())?;
+    if !run.workspace.is_mid_operation() && !has_files_set_aside(folder.path()) {
         return Ok(());
     }
     let project = project_of(&run)?;
-    let pinned = PinnedFiles::read(folder, run.pin)?.parse_stored(folder)?;
+    let pinned = recorder.pinned_files(run.pin)?.parse_stored(folder)?;
     // An item needs no claim, since nothing else works in its worktree.
     let _claim = match run.start.id.below_top() {
         Some(_) => None,

@@ -3,7 +3,7 @@
 use super::active_run::ActiveRun;
 use super::environment::Engine;
 use super::resume_options::ResumeOptions;
-use super::setup::{PinnedFiles, changed_checks, now};
+use super::setup::{changed_checks, now};
 use super::work_tree::WorkTree;
 use crate::actions;
 use crate::machine::{self, MachineInput, RefreshedData};
@@ -27,8 +27,8 @@ pub fn reload_if_needed(
     if !was_asked && old_number == new_number {
         return Ok(());
     }
-    let old = PinnedFiles::read(&engine.top.folder, old_number)?;
-    let new = PinnedFiles::read(&engine.top.folder, new_number)?;
+    let old = engine.top.pinned_files(old_number)?;
+    let new = engine.top.pinned_files(new_number)?;
     if !was_asked && old.has_same_files(&new) {
         return Ok(());
     }

@@ -11,7 +11,7 @@ use super::setup::{
     Overrides, ParsedPin, PinnedFiles, RunSettings, compile, program_of, run_context,
 };
 use super::work_tree;
-use crate::journal::{RunEvent, RunFolder};
+use crate::journal::{OnDamage, RunEvent, RunFolder};
 use crate::language::definition::WorkflowLibrary;
 use crate::process::Supervisor;
 use crate::run::{Project, RunSnapshot, RunStatus};
@@ -59,7 +59,11 @@ pub fn resume(
     files::remove_if_present(&folder.stop_request())?;
     // This waits for the last engine's guardian, which may still be writing to the journal.
     let supervisor = Supervisor::start(folder.path())?;
-    let recorder = Recorder::open(folder, Arc::clone(&observer))?;
+    let on_damage = match request.reply {
+        Some(_) => OnDamage::Restore,
+        None => OnDamage::Refuse,
+    };
+    let recorder = Recorder::open(folder, Arc::clone(&observer), on_damage)?;
     let recorder = Arc::new(recorder.ok_or_else(|| RunSnapshot::never_started(folder))?);
     let run = recorder.snapshot();
     if request.retry {
@@ -75,7 +79,8 @@ pub fn resume(
     require_own_store(&project, folder)?;
 
     let library = WorkflowLibrary::for_project(&project.root);
-    let old_pin = PinnedFiles::read(folder, run.pin)?;
+    let stored_pin = recorder.stored_pin(run.pin)?;
+    let old_pin = PinnedFiles::decode(folder, &stored_pin)?;
     let overrides = old_pin.overrides.clone().updated_by(request.overrides);
     let (pin, pinned) = if request.reload {
         let program = program_of(compile(&old_pin.bundle.root, &library)?)?;
@@ -97,14 +102,15 @@ pub fn resume(
     let _claim = work_tree::claim_if_needed(&project, &run.start, &settings)?;
 
     let mut pin_number = run.pin;
+    let mut pin_checksum = recorder.guard_pin(stored_pin)?;
     if pin != old_pin {
         pin_number += 1;
-        pin.write(folder, pin_number)?;
+        pin_checksum = recorder.guard_pin(pin.write(folder, pin_number)?)?;
     }
     if request.then_pause {
         files::write(&folder.stop_request(), "")?;
     }
-    recorder.record(RunEvent::resumed(pin_number))?;
+    recorder.record(RunEvent::resumed(pin_number, Some(pin_checksum)))?;
     bind_session(&recorder, session)?;
     mention_outdated(&recorder, pin.outdated(&project.root, &library))?;
 

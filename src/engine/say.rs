@@ -39,7 +39,7 @@ fn leave_note(folder: &RunFolder, words: &str) -> Result<PathBuf> {
 }
 
 fn amend_live_input(folder: &RunFolder, run: &RunSnapshot, words: &str) -> Result<PathBuf> {
-    let program = PinnedFiles::read(folder, run.pin)?
+    let program = PinnedFiles::read(folder, run)?
         .parse_stored(folder)?
         .program;
     let Some(input) = program

@@ -98,8 +98,10 @@ pub fn start(
 
     folder.create()?;
     let lock = folder.lock()?;
-    pin.write(&folder, 1)?;
+    let stored_pin = pin.write(&folder, 1)?;
+    start.pin_checksum = Some(stored_pin.checksum());
     let recorder = Arc::new(Recorder::create(&folder, start, Arc::clone(&observer))?);
+    recorder.guard_pin(stored_pin)?;
     bind_session(&recorder, request.session)?;
     for warning in records_warning.iter().chain(&settings.role_warnings) {
         recorder.warn(warning.clone())?;
@@ -165,6 +167,7 @@ pub(super) fn start_in_checkout(
         name: name.unwrap_or_else(|| root.workflow.name.clone()),
         workflow: root.workflow.name.clone(),
         source: root.key.clone(),
+        pin_checksum: None,
         inputs,
         checkout: project.root.clone(),
         workdir: project.root.clone(),

@@ -134,6 +134,7 @@ pub fn open_workspace(
     paths: &PathGlobs,
 ) -> Result<Workspace> {
     let run = recorder.snapshot();
+    let gates = pinned.config.gates.iter();
     let config = WorkspaceConfig {
         run_id: run.start.id.clone(),
         run_folder: recorder.folder.path().to_owned(),
@@ -141,6 +142,7 @@ pub fn open_workspace(
         repo: Repo::discover(&run.start.workdir)?,
         workflow_files: definition_files(&run, pinned),
         protect: pinned.config.protect.clone(),
+        reports: gates.flat_map(|gate| gate.reports.clone()).collect(),
     };
     Workspace::open(config, run.workspace, paths, recorder.clone())
 }

@@ -13,8 +13,9 @@ use crate::util::{files, text};
 
 static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| files::locate_program("git"));
 
-/// Overrides the settings under which git would overlook a changed file, or start a daemon.
-const STRICT_SETTINGS: [&str; 7] = [
+/// Overrides the settings under which git would overlook a changed file, start a daemon, or print
+/// messages in another encoding.
+const STRICT_SETTINGS: [&str; 8] = [
     "core.fsmonitor=false",
     "core.untrackedCache=false",
     "core.ignoreStat=false",
@@ -22,6 +23,7 @@ const STRICT_SETTINGS: [&str; 7] = [
     "core.checkStat=default",
     "core.quotePath=false",
     "core.safecrlf=false",
+    "i18n.logOutputEncoding=UTF-8",
 ];
 
 /// Runs git in one folder, with one set of settings and environment variables.

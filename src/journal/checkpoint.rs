@@ -3,20 +3,18 @@
 //! The file has two lines of JSON: a header, and the fold.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
 
 use serde::{Deserialize, Serialize};
 
 use super::fold::Fold;
 use super::folder::RunFolder;
+use super::guarded_file::read_regular_file;
 use super::position::JournalPosition;
 use crate::util::files::{self, FileStamp};
 
-const FILE: &str = "checkpoint.json";
-
 /// Another version may fold the same records differently, so it never uses this one's checkpoints.
 /// Raise the last number whenever the fold's fields or their meaning change.
-const CACHE_VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+2");
+const CACHE_VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+3");
 
 /// A journal longer than this is compared with its checksum only if the file has been touched, so
 /// that looking at a run takes the same time at any length.
@@ -38,12 +36,13 @@ impl CheckpointHeader {
         let is_untouched = self.position.offset > ALWAYS_READ_BYTES
             && self.stamp.is_some()
             && self.stamp == files::stamp(&folder.journal());
-        is_untouched || reread(folder, self.position) == Some(self.position)
+        is_untouched
+            || File::open(folder.journal()).is_ok_and(|file| self.position.describes(&file))
     }
 }
 
 pub(super) fn read<F: Fold>(folder: &RunFolder) -> Option<(F, JournalPosition)> {
-    let text = std::fs::read_to_string(folder.file(FILE)).ok()?;
+    let text = String::from_utf8(read_regular_file(&folder.checkpoint())?).ok()?;
     let (header, body) = text.split_once('\n')?;
     let header: CheckpointHeader = serde_json::from_str(header).ok()?;
     let is_valid = header.version == CACHE_VERSION
@@ -53,22 +52,6 @@ pub(super) fn read<F: Fold>(folder: &RunFolder) -> Option<(F, JournalPosition)> 
         return None;
     }
     Some((serde_json::from_str(body).ok()?, header.position))
-}
-
-/// Reads the journal up to `position`, and returns the offset and checksum that it really has.
-fn reread(folder: &RunFolder, position: JournalPosition) -> Option<JournalPosition> {
-    let file = File::open(folder.journal()).ok()?;
-    let mut journal = BufReader::with_capacity(1 << 17, file.take(position.offset));
-    let mut found = JournalPosition {
-        seq: position.seq,
-        ..JournalPosition::default()
-    };
-    while let Some(bytes) = journal.fill_buf().ok().filter(|bytes| !bytes.is_empty()) {
-        let length = bytes.len();
-        found.advance(bytes, 0);
-        journal.consume(length);
-    }
-    Some(found)
 }
 
 /// Writes the checkpoint. A failed or partial write only costs the next reader some time.
@@ -84,5 +67,5 @@ pub(super) fn write<F: Fold>(
         checksum: crc32fast::hash(body.as_bytes()),
         stamp: files::stamp(&folder.journal()),
     })?;
-    std::fs::write(folder.file(FILE), format!("{header}\n{body}"))
+    std::fs::write(folder.checkpoint(), format!("{header}\n{body}"))
 }

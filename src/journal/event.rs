@@ -51,6 +51,9 @@ pub enum RunEvent {
     Resumed {
         /// The number of the pinned files that apply from here on.
         pin: u32,
+        /// The CRC-32 of their file. A child run in its parent's work tree has no such file.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pin_checksum: Option<u32>,
         /// The version of loopcraft that resumed the run.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         version: Option<String>,
@@ -144,9 +147,13 @@ pub enum RunEvent {
 }
 
 impl RunEvent {
-    pub fn resumed(pin: u32) -> Self {
+    pub fn resumed(pin: u32, pin_checksum: Option<u32>) -> Self {
         let version = Some(VERSION.to_owned());
-        Self::Resumed { pin, version }
+        Self::Resumed {
+            pin,
+            pin_checksum,
+            version,
+        }
     }
 
     pub fn paused(cause: Error, choices: Vec<String>) -> Self {
@@ -180,6 +187,9 @@ pub struct RunStart {
     pub workflow: String,
     /// The key of the workflow among the pinned files.
     pub source: String,
+    /// The CRC-32 of the file that holds the first pinned files. A child run has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pin_checksum: Option<u32>,
     /// The inputs as they were given, before defaults.
     pub inputs: JsonMap,
     /// The project's root in the checkout where the run was started.

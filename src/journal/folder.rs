@@ -64,6 +64,29 @@ impl RunFolder {
         self.file("journal.jsonl")
     }
 
+    pub(super) fn journal_backup(&self) -> PathBuf {
+        self.backup("journal")
+    }
+
+    /// Returns the path of a second copy of one of the run's files.
+    pub(super) fn backup(&self, name: &str) -> PathBuf {
+        self.file("backup").join(name)
+    }
+
+    /// Returns whether there is a journal, or a backup from which it can be put back.
+    pub fn has_journal(&self) -> bool {
+        self.journal().exists() || self.journal_backup().exists()
+    }
+
+    pub(super) fn checkpoint(&self) -> PathBuf {
+        self.file("checkpoint.json")
+    }
+
+    /// Returns the file that holds the pinned files with this number.
+    pub fn pinned(&self, number: u32) -> PathBuf {
+        self.file(format!("pinned-{number}.json"))
+    }
+
     /// Returns the file that an engine in the background prints to.
     pub fn engine_log(&self) -> PathBuf {
         self.file("engine.log")

@@ -1,5 +1,8 @@
 //! A place in a journal.
 
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read, Seek};
+
 use serde::{Deserialize, Serialize};
 
 /// The end of the last whole line that was read or written. The default is the start of the file.
@@ -10,6 +13,8 @@ pub struct JournalPosition {
     pub seq: u64,
     /// The CRC-32 of all bytes before `offset`.
     pub checksum: u32,
+    /// Whether the lines carry checksums of their own by now. Every later line then must.
+    pub(super) has_checksums: bool,
 }
 
 impl JournalPosition {
@@ -20,5 +25,20 @@ impl JournalPosition {
         self.checksum = hasher.finalize();
         self.offset += bytes.len() as u64;
         self.seq += records;
+    }
+
+    /// Returns whether `file` begins with the bytes that led to this position.
+    pub(super) fn describes(&self, mut file: &File) -> bool {
+        if file.rewind().is_err() {
+            return false;
+        }
+        let mut reader = BufReader::with_capacity(1 << 17, file.take(self.offset));
+        let mut found = Self::default();
+        while let Some(bytes) = reader.fill_buf().ok().filter(|bytes| !bytes.is_empty()) {
+            let length = bytes.len();
+            found.advance(bytes, 0);
+            reader.consume(length);
+        }
+        found.offset == self.offset && found.checksum == self.checksum
     }
 }

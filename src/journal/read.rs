@@ -9,6 +9,7 @@ use super::checkpoint;
 use super::event::{Event, JournalRecord, RunEvent};
 use super::fold::Fold;
 use super::folder::RunFolder;
+use super::line::{self, LineChecksum};
 use super::position::JournalPosition;
 use super::version::{blame_newer_version, refuse_newer_format, written_by_newer};
 use crate::util::error::{Error, ErrorKind, IoContext, Result};
@@ -31,6 +32,14 @@ pub fn replay(
     while reader.read_until(b'\n', &mut line).cannot("read", path)? > 0 && line.ends_with(b"\n") {
         let number = position.seq + 1;
         let record = parse_line(path, number, &line)?;
+        match line::check(&line, position) {
+            LineChecksum::Matches => position.has_checksums = true,
+            LineChecksum::Absent if !position.has_checksums => {}
+            _ => {
+                let reason = "it was edited, here or above, and no longer fits its checksum";
+                return Err(damaged(path, number, reason));
+            }
+        }
         position.advance(&line, 1);
         line.clear();
         match take(record) {
@@ -89,8 +98,16 @@ pub fn load<F: Fold>(folder: &RunFolder) -> Result<Option<(F, JournalPosition)>>
     if !folder.journal().exists() {
         return Ok(None);
     }
-    let (mut fold, position) = checkpoint::read::<F>(folder).unzip();
-    let position = replay(&folder.journal(), position.unwrap_or_default(), |record| {
+    fold_file(&folder.journal(), checkpoint::read(folder))
+}
+
+/// Folds the records of the file `path`, after those that the `checkpoint` covers.
+pub(super) fn fold_file<F: Fold>(
+    path: &Path,
+    checkpoint: Option<(F, JournalPosition)>,
+) -> Result<Option<(F, JournalPosition)>> {
+    let (mut fold, position) = checkpoint.unzip();
+    let position = replay(path, position.unwrap_or_default(), |record| {
         match (&mut fold, &record.event) {
             (Some(fold), _) => fold.apply(&record)?,
             (None, Event::Run(RunEvent::Started(start))) => fold = Some(F::begin(&record, start)),

@@ -1,15 +1,17 @@
 //! Appending to a journal: whole lines or nothing.
 
-use std::fs::{File, OpenOptions};
-use std::io::Write;
+use std::fs::File;
 
 use jiff::Timestamp;
 
-use super::checkpoint;
 use super::event::{Event, JournalRecord};
 use super::fold::Fold;
 use super::folder::RunFolder;
+use super::guarded_file::{GuardedFile, RestoredFile};
+use super::open_journal::OpenJournal;
 use super::position::JournalPosition;
+use super::stored_pin::StoredPin;
+use super::{checkpoint, line};
 use crate::process::crash::crash_point;
 use crate::util::error::{Error, ErrorKind, IoContext, Result};
 use crate::util::secrets;
@@ -24,9 +26,15 @@ const FREE_TEXT_FIELDS: [&str; 15] = [
 ];
 
 /// A journal that is open for writing. The caller must hold the run's lock.
+///
+/// It knows what the run's own files should hold, and puts back any that something else changes.
 pub struct JournalWriter {
     folder: RunFolder,
-    file: File,
+    file: OpenJournal,
+    checkpoint_file: GuardedFile,
+    pins: Vec<GuardedFile>,
+    /// The files that have been put back, until `take_restored` is called.
+    restored: Vec<RestoredFile>,
     position: JournalPosition,
     /// The number of the last record that a checkpoint covers.
     checkpoint_seq: u64,
@@ -39,13 +47,7 @@ impl JournalWriter {
     /// Opens or creates the journal. Whatever follows `position` can only be a partly written
     /// line, and is removed.
     pub fn open(folder: &RunFolder, position: JournalPosition) -> Result<Self> {
-        let path = folder.journal();
-        let file = OpenOptions::new()
-            .create(true)
-            .append(true)
-            .open(&path)
-            .cannot("write", &path)?;
-        file.set_len(position.offset).cannot("write", &path)?;
+        let file = OpenJournal::open(folder, position)?;
         if position.seq == 0 {
             // A new file survives a power cut only once the folders that name it are synced.
             for parent in folder.path().ancestors().take(2) {
@@ -56,6 +58,9 @@ impl JournalWriter {
         Ok(Self {
             folder: folder.clone(),
             file,
+            checkpoint_file: GuardedFile::as_found(folder.checkpoint()),
+            pins: Vec::new(),
+            restored: Vec::new(),
             position,
             checkpoint_seq: position.seq,
             is_synced: true,
@@ -78,24 +83,25 @@ impl JournalWriter {
         if records.is_empty() {
             return Ok(records);
         }
-        let lines = records
-            .iter()
-            .map(masked_line)
-            .collect::<serde_json::Result<String>>()
-            .map_err(|error| {
-                Error::new(
-                    ErrorKind::Internal,
-                    format!("cannot write an event: {error}"),
-                )
+        let mut lines = String::new();
+        let mut end = self.position;
+        for record in &records {
+            let json = masked_json(record).map_err(|error| {
+                let message = format!("cannot write an event: {error}");
+                Error::new(ErrorKind::Internal, message)
             })?;
+            let line = line::with_checksum(&json, end);
+            end.advance(line.as_bytes(), 1);
+            lines += &line;
+        }
+        end.has_checksums = true;
+        self.restore_journal()?;
         crash_point();
         let written = self.write_after_last_record(lines.as_bytes());
-        self.has_partial_line =
-            written.is_err() && self.file.set_len(self.position.offset).is_err();
+        self.has_partial_line = written.is_err() && self.file.cut_off(self.position).is_err();
         written.cannot("write", self.folder.journal())?;
         crash_point();
-        self.position
-            .advance(lines.as_bytes(), records.len() as u64);
+        self.position = end;
         self.is_synced = false;
         Ok(records)
     }
@@ -103,16 +109,14 @@ impl JournalWriter {
     /// Readers accept a partial line only at the very end, so one is removed before more is added.
     fn write_after_last_record(&mut self, bytes: &[u8]) -> std::io::Result<()> {
         if self.has_partial_line {
-            self.file.set_len(self.position.offset)?;
+            self.file.cut_off(self.position)?;
         }
-        self.file.write_all(bytes)
+        self.file.append(bytes)
     }
 
     pub fn sync(&mut self) -> Result<()> {
         if !self.is_synced {
-            self.file
-                .sync_data()
-                .cannot("write", self.folder.journal())?;
+            self.file.sync().cannot("write", self.folder.journal())?;
             self.is_synced = true;
         }
         Ok(())
@@ -120,8 +124,12 @@ impl JournalWriter {
 
     /// Writes a checkpoint. `fold` must cover exactly the records that have been appended.
     pub fn checkpoint<F: Fold>(&mut self, fold: &F) {
-        // The checkpoint is only a cache.
-        let _ = checkpoint::write(&self.folder, fold, self.position);
+        // The checkpoint is only a cache. An edit of it is saved before it is overwritten.
+        if let Ok(restored) = self.checkpoint_file.restore(&self.folder) {
+            self.restored.extend(restored);
+            let _ = checkpoint::write(&self.folder, fold, self.position);
+            self.checkpoint_file = GuardedFile::as_found(self.folder.checkpoint());
+        }
         self.checkpoint_seq = self.position.seq;
     }
 
@@ -131,12 +139,48 @@ impl JournalWriter {
             self.checkpoint(fold);
         }
     }
+
+    /// Keeps the pin's file as it should be from now on, and makes its backup.
+    pub fn guard_pin(&mut self, pin: StoredPin) -> Result<()> {
+        // The backup is needed only after an edit, and the journal's checksum notices that anyway.
+        let _ = pin.write_backup(&self.folder);
+        let mut file = GuardedFile::new(self.folder.pinned(pin.number), Some(pin.bytes));
+        self.restored.extend(file.restore(&self.folder)?);
+        self.pins.push(file);
+        Ok(())
+    }
+
+    /// Puts back each of the run's own files that has changed. The time that this takes does not
+    /// depend on the journal's length, unless the journal has been touched.
+    pub fn restore_files(&mut self) -> Result<()> {
+        self.restore_journal()?;
+        self.file.restore_backup(self.position);
+        for file in self.pins.iter_mut().chain([&mut self.checkpoint_file]) {
+            self.restored.extend(file.restore(&self.folder)?);
+        }
+        Ok(())
+    }
+
+    fn restore_journal(&mut self) -> Result<()> {
+        self.restored.extend(self.file.restore(self.position)?);
+        Ok(())
+    }
+
+    /// Adds a file that was put back elsewhere to those that `take_restored` returns.
+    pub fn note_restored(&mut self, file: Option<RestoredFile>) {
+        self.restored.extend(file);
+    }
+
+    /// Returns the files that have been put back since the last call.
+    pub fn take_restored(&mut self) -> Vec<RestoredFile> {
+        std::mem::take(&mut self.restored)
+    }
 }
 
-fn masked_line(record: &JournalRecord) -> serde_json::Result<String> {
+fn masked_json(record: &JournalRecord) -> serde_json::Result<String> {
     let line = serde_json::to_string(record)?;
     if secrets::mask(&line) == line {
-        return Ok(line + "\n");
+        return Ok(line);
     }
     let mut value = serde_json::to_value(record)?;
     for (key, field) in value.as_object_mut().into_iter().flatten() {
@@ -144,5 +188,5 @@ fn masked_line(record: &JournalRecord) -> serde_json::Result<String> {
             secrets::mask_json(field);
         }
     }
-    Ok(format!("{value}\n"))
+    Ok(value.to_string())
 }

@@ -73,7 +73,7 @@ impl SessionId {
     /// it still has this session as its worker.
     pub fn bound_run(&self) -> Option<RunFolder> {
         let folder = RunFolder::at(self.read_binding()?.run);
-        folder.journal().exists().then_some(folder)
+        folder.has_journal().then_some(folder)
     }
 
     /// Fails if the session is the worker of an unfinished run other than `except`.

@@ -1,5 +1,6 @@
 //! Everything that a run's journal adds up to.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -63,6 +64,10 @@ pub struct RunSnapshot {
     /// The number of the pinned files with which the machine was started or last reloaded. It is
     /// behind `pin` while a reload is unfinished.
     pub machine_pin: Option<u32>,
+    /// The checksum of each file of pinned files, by its number.
+    pub pin_checksums: BTreeMap<u32, u32>,
+    /// The names of the live inputs that have been edited during the run.
+    pub edited_inputs: BTreeSet<String>,
     pub worktree_stage: Option<WorktreeStage>,
 }
 
@@ -156,6 +161,9 @@ impl RunSnapshot {
         if self.machine_pin.is_none() || matches!(fact, Fact::Reloaded(_)) {
             self.machine_pin = Some(self.pin);
         }
+        if let Fact::Observed { live, .. } = fact {
+            self.edited_inputs.extend(live.keys().cloned());
+        }
     }
 
     fn advance_clock(&mut self, now: Timestamp) {
@@ -179,8 +187,12 @@ impl RunSnapshot {
             RunEvent::Started(_) => {
                 return Err(Error::new(ErrorKind::Damaged, "the run starts twice"));
             }
-            RunEvent::Resumed { pin, .. } => {
+            RunEvent::Resumed {
+                pin, pin_checksum, ..
+            } => {
                 self.pin = *pin;
+                self.pin_checksums
+                    .extend(pin_checksum.map(|checksum| (*pin, checksum)));
                 self.resumes += 1;
                 self.spend.accept_unreported();
                 self.change_phase(PhaseChange::Resume, "")?;
@@ -279,6 +291,8 @@ impl Fold for RunSnapshot {
             first_checkout: None,
             pin: 1,
             machine_pin: None,
+            pin_checksums: BTreeMap::from_iter(start.pin_checksum.map(|checksum| (1, checksum))),
+            edited_inputs: BTreeSet::new(),
             worktree_stage: None,
         }
     }

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use serde_json::json;
 
 use super::protocol::HookResponse;
-use crate::journal::RunFolder;
+use crate::journal::{self, RunFolder};
 use crate::language::definition::engine_prompt;
 use crate::run::{RunSnapshot, RunStatus};
 use crate::util::duration::HumanDuration;
@@ -32,12 +32,18 @@ pub fn end_turn(session: &SessionId, reply: &str) -> Result<Option<HookResponse>
     let Some(folder) = session.bound_run() else {
         return Ok(None);
     };
-    let (before, status) = RunSnapshot::with_status(&folder)?;
+    // The engine puts back a journal that the session has edited, and fails the session's step.
+    let before_edit = turn_with_edited_journal(&folder);
+    let was_edited = before_edit.is_some();
+    let (before, status) = match before_edit {
+        Some(run) => (run, RunStatus::Waiting),
+        None => RunSnapshot::with_status(&folder)?,
+    };
     if before.session.as_ref() != Some(session) {
         session.unbind()?;
         return Ok(None);
     }
-    let is_up_to_date = session.was_told(&before);
+    let is_up_to_date = was_edited || session.was_told(&before);
     let asks_user = agents::text_after_marker(agents::QUESTION_MARKER, reply, "").is_some();
     let mut own_engine = match status {
         RunStatus::Running if asks_user => return Ok(Some(HookResponse::Nothing)),
@@ -71,6 +77,14 @@ pub fn end_turn(session: &SessionId, reply: &str) -> Result<Option<HookResponse>
             "run {id} is still waiting for this session's work; `loopcraft stop {id}` leaves it."
         )),
     }))
+}
+
+/// Returns the run as it truly is, if it waits for its session and its journal has been edited.
+fn turn_with_edited_journal(folder: &RunFolder) -> Option<RunSnapshot> {
+    if folder.engine_pid().is_some() {
+        return None;
+    }
+    journal::fold_before_edit::<RunSnapshot>(folder).filter(|run| run.handover.is_some())
 }
 
 fn start_engine(folder: &RunFolder, reply: Option<&str>) -> Result<Child> {

@@ -4,6 +4,7 @@
 //! that was checked.
 
 use super::commit_hooks::{self, CommitHook, InstalledHooks};
+use super::commit_settings::CommitSettings;
 use super::context::StepContext;
 use super::data::{CommitData, StepData};
 use super::git_process::create_commit;
@@ -28,8 +29,10 @@ pub fn perform(context: &mut StepContext, request: &CommitRequest) -> OrHalt<Ste
 }
 
 fn commit(context: &mut StepContext, request: &CommitRequest) -> OrHalt<StepResult> {
-    let mut message = CommitMessage::new(&request.message, &request.trailers, context.run_id);
-    if message.subject().is_empty() {
+    let subject = CommitMessage::new(&request.message, &[], context.run_id)
+        .subject()
+        .to_owned();
+    if subject.is_empty() {
         let error = Error::new(ErrorKind::Workflow, "the commit message is empty");
         return Err(Halt::Error(error));
     }
@@ -52,42 +55,49 @@ fn commit(context: &mut StepContext, request: &CommitRequest) -> OrHalt<StepResu
     }
 
     let git = workspace.git().clone();
+    let mut git_config = git.list_config(&[])?;
+    let installed_hooks = InstalledHooks::find(workspace, &git_config)?;
+    let hooks_message_file = workspace.commits().message_file();
+    let settings = CommitSettings::read(&git, &git_config)?;
+    let body = settings.clean_up(&request.message, &subject)?;
+    let mut message = CommitMessage::new(&body, &request.trailers, context.run_id);
     let mut verified = None;
-    if !staged.has_work {
+    if staged.has_work {
+        message.add_edited_inputs(context.host.edited_inputs());
+    } else {
         message.add_records(&staged.records);
-    } else if let Some(proof) = &request.proof {
+    }
+    if let Some(proof) = request.proof.as_ref().filter(|_| staged.has_work) {
         let patch_id = git.patch_id(&staged.parent, &staged.tree)?;
         message.add_verification(&proof.details, &staged.tree, &patch_id);
         verified = Some(workspace::verified_score(&proof.details));
     }
 
-    let mut git_config = git.list_config(&[])?;
-    let installed_hooks = InstalledHooks::find(workspace, &git_config)?;
-    let message_file = context.step_file("message");
-    files::write(&message_file, message.text())?;
+    let mut text = message.text();
+    // No snapshot holds this file, so writing it need not make the last one stale.
+    std::fs::write(&hooks_message_file, &text).cannot("write", &hooks_message_file)?;
     let hooks = installed_hooks.before_commit();
     if !hooks.is_empty() {
-        if let Some(result) = commit_hooks::run_before_commit(context, &hooks, &staged)? {
+        let author = settings.author_env()?;
+        if let Some(result) = commit_hooks::run_before_commit(context, &hooks, &staged, &author)? {
             return Ok(result);
         }
         // A hook may have changed git's config, and the message.
         git_config = git.list_config(&[])?;
-        let edited = std::fs::read(&message_file).cannot("read", &message_file)?;
-        let edited = String::from_utf8_lossy(&edited);
-        files::write(&message_file, message.text_after_hooks(&edited))?;
+        let edited = std::fs::read(&hooks_message_file).cannot("read", &hooks_message_file)?;
+        text = message.text_after_hooks(&settings.clean_up(&settings.decode(&edited), &subject)?);
     }
 
-    let sha = create_commit(
-        context,
-        &git_config,
-        &staged.parent,
-        &staged.tree,
-        Vec::new(),
-    )?;
+    files::write(&context.step_file("message"), text)?;
+    let names = settings.names_in_utf8()?;
+    let sha = create_commit(context, &git_config, &staged.parent, &staged.tree, names)?;
+    if request.scope == CommitScope::Work {
+        context.workspace()?.hidden_files().warn_of_left_out()?;
+    }
     let data = CommitData { sha, verified };
     let result = move_branch(context, &staged, data, message.subject())?;
     if installed_hooks.contains(CommitHook::PostCommit) {
-        commit_hooks::run_post_commit(context)?;
+        commit_hooks::run_post_commit(context, &settings.author_env()?)?;
     }
     Ok(result)
 }

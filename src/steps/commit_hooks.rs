@@ -58,17 +58,19 @@ impl InstalledHooks {
     }
 }
 
-/// Runs hooks on a staged commit. They may edit the step's `message` file.
+/// Runs hooks on a staged commit. They may edit the message in `COMMIT_EDITMSG`.
 ///
 /// Returns the result that ends the step, if a hook refuses the commit or rewrites the work.
 pub fn run_before_commit(
     context: &mut StepContext,
     hooks: &[CommitHook],
     staged: &StagedCommit,
+    author_env: &[(String, OsString)],
 ) -> OrHalt<Option<StepResult>> {
-    let (refusal, changes) = run_watched(context, WritePolicy::Check, |context| {
-        first_refusal(context, hooks, staged)
+    let (refusal, mut changes) = run_watched(context, WritePolicy::Check, |context| {
+        first_refusal(context, hooks, staged, author_env)
     })?;
+    changes.tampered.extend(context.host.restore_run_files()?);
     let workspace = context.workspace()?;
     workspace.commits().accept_hook_additions(staged)?;
     let work = workspace.work()?.tree;
@@ -94,9 +96,10 @@ fn first_refusal(
     context: &mut StepContext,
     hooks: &[CommitHook],
     staged: &StagedCommit,
+    author_env: &[(String, OsString)],
 ) -> OrHalt<Option<StepResult>> {
     for &hook in hooks {
-        let mut launch = hook_launch_spec(context, hook)?;
+        let mut launch = hook_launch_spec(context, hook, author_env)?;
         let index = staged.index.clone();
         launch.env.push(("GIT_INDEX_FILE".into(), index.into()));
         let result = command_result("git", context.execute(&launch, None)?)?;
@@ -118,18 +121,22 @@ fn first_refusal(
 }
 
 /// Runs the `post-commit` hook, which may move HEAD.
-pub fn run_post_commit(context: &mut StepContext) -> Result<()> {
-    let launch = hook_launch_spec(context, CommitHook::PostCommit)?;
+pub fn run_post_commit(context: &mut StepContext, author_env: &[(String, OsString)]) -> Result<()> {
+    let launch = hook_launch_spec(context, CommitHook::PostCommit, author_env)?;
     // Git ignores the result of this hook too.
     let _ = context.launcher.run(&launch, None);
     context.workspace()?.tracker().follow_head()
 }
 
-fn hook_launch_spec(context: &mut StepContext, hook: CommitHook) -> Result<LaunchSpec> {
+fn hook_launch_spec(
+    context: &mut StepContext,
+    hook: CommitHook,
+    author_env: &[(String, OsString)],
+) -> Result<LaunchSpec> {
     let mut arguments: Vec<OsString> = ["hook", "run", "--ignore-missing", &hook.to_string(), "--"]
         .map(OsString::from)
         .into();
-    let message_file = context.step_file("message").into();
+    let message_file = context.workspace()?.commits().message_file().into();
     match hook {
         CommitHook::PrepareCommitMsg => arguments.extend([message_file, "message".into()]),
         CommitHook::CommitMsg => arguments.push(message_file),
@@ -137,5 +144,6 @@ fn hook_launch_spec(context: &mut StepContext, hook: CommitHook) -> Result<Launc
     }
     let mut launch = git_launch_spec(context, arguments)?;
     launch.env.push(("GIT_EDITOR".into(), ":".into()));
+    launch.env.extend_from_slice(author_env);
     Ok(launch)
 }

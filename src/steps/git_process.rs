@@ -39,9 +39,20 @@ pub fn create_commit(
     } else {
         "--no-gpg-sign"
     };
-    let mut arguments: Vec<OsString> = ["commit-tree", signing, "-p", parent, tree, "-F"]
-        .map(OsString::from)
-        .into();
+    // The message is in UTF-8, and git would label it with any encoding that the config names.
+    let encoding = "i18n.commitEncoding=UTF-8";
+    let mut arguments: Vec<OsString> = [
+        "-c",
+        encoding,
+        "commit-tree",
+        signing,
+        "-p",
+        parent,
+        tree,
+        "-F",
+    ]
+    .map(OsString::from)
+    .into();
     arguments.push(context.step_file("message").into());
     let mut launch = git_launch_spec(context, arguments)?;
     launch.env.extend(author_env);

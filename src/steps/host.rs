@@ -1,5 +1,6 @@
 //! The interface from a step back to the engine.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -19,6 +20,13 @@ pub trait StepHost {
 
     /// Returns the folder in which notes from `loopcraft say` wait for a worker.
     fn notes_folder(&self) -> PathBuf;
+
+    /// Returns the names of the live inputs that have been edited during the run.
+    fn edited_inputs(&self) -> BTreeSet<String>;
+
+    /// Puts back the run's own files if they were edited during this step, and returns their names.
+    /// The engine does so after every step, so this is for a step that must know before it ends.
+    fn restore_run_files(&self) -> Result<Vec<String>>;
 
     /// Returns what is left of the run's time budget.
     fn time_left(&self) -> Duration;

@@ -6,6 +6,7 @@ mod assignment;
 pub mod command;
 pub mod commit;
 mod commit_hooks;
+mod commit_settings;
 mod context;
 mod data;
 pub mod diff;

@@ -158,14 +158,19 @@ pub struct FileStamp {
     changed: (i64, i64),
 }
 
+impl From<&fs::Metadata> for FileStamp {
+    fn from(metadata: &fs::Metadata) -> Self {
+        Self {
+            inode: metadata.ino(),
+            size: metadata.size(),
+            changed: (metadata.ctime(), metadata.ctime_nsec()),
+        }
+    }
+}
+
 /// Returns the stamp of a file, or `None` if its metadata cannot be read.
 pub fn stamp(path: &Path) -> Option<FileStamp> {
-    let metadata = path.metadata().ok()?;
-    Some(FileStamp {
-        inode: metadata.ino(),
-        size: metadata.size(),
-        changed: (metadata.ctime(), metadata.ctime_nsec()),
-    })
+    Some(FileStamp::from(&path.metadata().ok()?))
 }
 
 pub fn is_executable(path: &Path) -> bool {

@@ -3,7 +3,8 @@
 use serde::Serialize;
 
 use super::trailers::{
-    PATCH_TRAILER, RECORDS_TRAILER, TESTS_CHANGED_TRAILER, TREE_TRAILER, VERIFIED_TRAILER,
+    PATCH_TRAILER, RECORDS_TRAILER, TASK_EDITED_TRAILER, TESTS_CHANGED_TRAILER, TREE_TRAILER,
+    VERIFIED_TRAILER,
 };
 use crate::config::VAULT_FOLDER;
 use crate::git::Git;
@@ -35,6 +36,10 @@ pub struct AuditedCommit {
     /// The value of `Loop-Verified`, if the commit also says which tree and patch were checked.
     pub verified: Option<String>,
     pub tests_changed: Vec<String>,
+    /// The tests that failed before the work, and still failed with it.
+    pub known_failures: Vec<String>,
+    /// The names of the live inputs that were edited during the run.
+    pub task_edited: Vec<String>,
 }
 
 /// Audits the commits in `range`, newest first.
@@ -90,6 +95,8 @@ impl<'a> LoggedCommit<'a> {
             status,
             verified,
             tests_changed: self.trailers(TESTS_CHANGED_TRAILER),
+            known_failures: self.trailers("Loop-Known-Failures"),
+            task_edited: self.trailers(TASK_EDITED_TRAILER),
             commit: self.id,
         })
     }

@@ -64,7 +64,7 @@ fn remove_with_empty_folders(layout: &WorkspaceLayout, path: &str) -> Result<()>
 
 /// Git would delete whatever is in the way of the new file `path`. No snapshot holds that, so it is
 /// moved to the run's folder.
-fn move_obstacle_aside(tracker: &WorkTracker, path: &str) -> Result<()> {
+pub(super) fn move_obstacle_aside(tracker: &WorkTracker, path: &str) -> Result<()> {
     let layout = &tracker.layout;
     let is_not_a_folder = |parent: &&str| {
         let metadata = layout.file(parent).symlink_metadata();

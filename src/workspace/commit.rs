@@ -228,6 +228,15 @@ impl<'a> Committer<'a> {
         Ok(git::to_os_path(&layout.git().run(&arguments)?))
     }
 
+    /// Returns the file in which git keeps the message of the commit that is being made.
+    pub fn message_file(&self) -> PathBuf {
+        let layout = &self.tracker.layout;
+        match layout.repo() {
+            Some(repo) => repo.git_dir.join("COMMIT_EDITMSG"),
+            None => layout.run_file("COMMIT_EDITMSG"),
+        }
+    }
+
     /// Counts the new files that a hook added to the commit as work, and not as leftovers.
     pub fn accept_hook_additions(&mut self, staged: &StagedCommit) -> Result<()> {
         let git = self.tracker.layout.git().with_index(&staged.index);

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::policy::WritePolicy;
+use super::unseen::PathSet;
 use crate::git::{FileChange, Head};
 use crate::machine::{PathGlobs, StepResult};
 use crate::util::error::{Error, ErrorKind, Result};
@@ -60,6 +61,16 @@ pub struct Baseline {
     /// The nested repositories and dirty submodules that were there at the start.
     #[serde(rename = "opaque")]
     pub(super) nested_repositories: BTreeSet<String>,
+    /// The files that agents made and that snapshots left out. A folder ends in `/`.
+    #[serde(skip_serializing_if = "PathSet::is_empty")]
+    pub(super) hidden: PathSet,
+    /// Those of `hidden` that a warning has named.
+    #[serde(skip_serializing_if = "PathSet::is_empty")]
+    pub(super) reported_hidden: PathSet,
+    /// With `core.ignorecase`, the files whose case on disk already differed from git's at the
+    /// start. Without that setting, there is no list.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) respelt: Option<BTreeSet<String>>,
 }
 
 impl Baseline {

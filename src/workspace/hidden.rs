@@ -1,24 +1,25 @@
-//! Finds the files that an agent's ignore rules keep out of the commit, though checks can see them.
+//! The files that agents made, that checks can see, and that a commit would lack.
 
-use std::fs::File;
-use std::io::Read;
-use std::time::SystemTime;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::file_times::changed_since;
-use super::ignore_rules::{added_rules, changes_a_gitignore, gitignore_folder};
-use super::rules::CACHE_MARKERS;
-use super::test_runner_files::{is_test_runner_setup, may_hold_token};
+use super::set_aside::{self, Replacements};
 use super::tracker::WorkTracker;
-use super::untracked_backup::UntrackedBackup;
-use super::untracked_files::is_scratch_or_cache;
+use super::unseen::{PathSet, UnseenFiles, folders_of};
 use crate::git::FileChange;
 use crate::util::error::Result;
-use crate::util::{files, limits, text};
+use crate::util::text;
 
-/// An ignored folder with more files than this is build output, and is too costly to set aside.
-const MAX_FILES_TO_SET_ASIDE: usize = 200;
+/// A warning names this many files one by one. With more, it names their folders.
+const MAX_FILES_NAMED: usize = 20;
 
-/// Finds ignored files that could make a check pass, and brings them into the snapshots.
+/// Finds the hidden files, and takes them out of the work tree so that a check can run without them.
+///
+/// ```text
+/// let hidden = workspace.hidden_files().find(&changes)?;
+/// workspace.hidden_files().set_aside(&hidden)?;
+/// // The check runs here, under a watch.
+/// workspace.hidden_files().put_back()?;
+/// ```
 pub struct HiddenFiles<'a> {
     tracker: &'a mut WorkTracker,
 }
@@ -28,175 +29,79 @@ impl<'a> HiddenFiles<'a> {
         Self { tracker }
     }
 
-    /// Puts ignored files into the snapshots, until `untrack` is called for them.
-    pub fn track(&mut self, paths: &[String]) -> Result<()> {
-        self.tracker.snapshots.track(paths)
-    }
-
-    pub fn untrack(&mut self, paths: &[String]) -> Result<()> {
-        self.tracker.snapshots.untrack(paths)
-    }
-
-    /// Returns the files that were made during the run, and that are left out of the commit by a
-    /// cache's marker or by an ignore rule that `changes` add.
+    /// Returns the files that the run's agents made and that are neither committed nor among the
+    /// work's `changes`. Caches, installed dependencies and the gates' reports are left out.
     pub fn find(&mut self, changes: &[FileChange]) -> Result<Vec<String>> {
-        let run_start = self.tracker.baseline().start_time();
-        let mut found = self.files_in_small_caches(run_start)?;
-        for change in changes {
-            let Some(folder) = gitignore_folder(&change.path) else {
-                continue;
-            };
-            let git = self.tracker.snapshots.git();
-            for texts in git.read_change_texts(&[change], limits::SOURCE_BYTES as u64)? {
-                let rules = added_rules(&texts.old, &texts.new);
-                let is_matched = |path: &str| rules.iter().any(|rule| rule.matches(path));
-                for entry in self.ignored_and_changed_since(run_start)? {
-                    if entry.strip_prefix(folder).is_some_and(is_matched) {
-                        found.extend(self.files_if_few(&entry));
-                    }
-                }
-            }
+        if self.tracker.baseline().hidden.is_empty() {
+            return Ok(Vec::new());
         }
+        let ignored = PathSet(self.tracker.snapshot()?.ignored.into_iter().collect());
+        let tracker = &*self.tracker;
+        let baseline = tracker.baseline();
+        let run_start = baseline.start_time();
+        let made = UnseenFiles::list(
+            &tracker.layout,
+            tracker.rules(),
+            run_start,
+            &baseline.hidden.0,
+        );
+        let work: BTreeSet<&String> = changes.iter().map(|change| &change.path).collect();
+        let mut found = made.files;
+        found.retain(|path| {
+            let metadata = tracker.layout.file(path).symlink_metadata();
+            metadata.is_ok_and(|found| !found.is_dir())
+                && !work.contains(path)
+                && (ignored.covers(path) || tracker.journal.state().is_leftover(path))
+        });
+        found.sort();
+        found.dedup();
         Ok(found)
     }
 
-    /// Makes work of two kinds of ignored file that a step wrote after `since`: the set-up files of
-    /// test runners, and whatever is hidden by a new ignore rule that no commit would hold.
-    pub(super) fn expose(&mut self, since: SystemTime, backup: &UntrackedBackup) -> Result<()> {
-        let mut entries = self.ignored_and_changed_since(since)?;
-        let excludes = backup.added_excludes();
-        for path in entries.extract_if(.., |path| may_hold_token(path) && backup.was_ignored(path))
-        {
-            self.tracker.journal.warn(format!(
-                "{path} was changed, and may steer the checks; it is ignored, so no commit holds it"
-            ))?;
+    /// Moves the files to the run's folder. If the engine dies, its guardian moves them back.
+    pub fn set_aside(&mut self, paths: &[String]) -> Result<()> {
+        let result = set_aside::set_aside(self.tracker, paths);
+        if result.is_err() {
+            self.put_back()?;
         }
-        // These folders have a `.gitignore` that is itself ignored.
-        let folders: Vec<&str> = entries
-            .iter()
-            .filter_map(|path| gitignore_folder(path))
-            .collect();
-        let is_hidden = |path: &str| {
-            (is_test_runner_setup(path) && !self.is_model_weights(path))
-                || excludes.iter().any(|rule| rule.matches(path))
-                || folders.iter().any(|folder| path.starts_with(folder))
-        };
-        let hidden: Vec<String> = entries
-            .iter()
-            .filter(|entry| is_hidden(entry))
-            .flat_map(|entry| self.files_in(entry))
-            .filter(|path| !self.tracker.rules().is_protected(path))
-            .collect();
-        if !hidden.is_empty() {
-            self.tracker.journal.notice(format!(
-                "{} would have been hidden from git, and counts as work",
-                text::list(&hidden, 8)
-            ))?;
-            self.track(&hidden)?;
-            self.tracker
-                .journal
-                .update_baseline(|baseline| baseline.ignored_work.extend(hidden))?;
-        }
-        self.untrack_newly_ignored()
+        result
     }
 
-    /// Takes a file that an earlier attempt added out of the work, once an ignore rule covers it.
-    pub(super) fn untrack_newly_ignored(&mut self) -> Result<()> {
-        let changes = self.tracker.pending_changes_ignoring_head()?.changes;
-        if !changes_a_gitignore(&changes) {
+    /// Moves back all that was set aside, in place of any version that a check made meanwhile.
+    pub fn put_back(&mut self) -> Result<()> {
+        set_aside::put_back(self.tracker, Replacements::ByCheck)
+    }
+
+    /// Names the hidden files in a warning, apart from those that an earlier warning has named.
+    pub fn warn_of_left_out(&mut self) -> Result<()> {
+        let mut paths = self.find(&[])?;
+        paths.retain(|path| !self.tracker.baseline().reported_hidden.covers(path));
+        if paths.is_empty() {
             return Ok(());
         }
-        let mut ignored = self.tracker.snapshots.git().run_for_list(&[
-            "ls-files",
-            "-z",
-            "--cached",
-            "--ignored",
-            "--exclude-standard",
-        ])?;
-        let ignored_work = &self.tracker.baseline().ignored_work;
-        ignored.retain(|path| {
-            let adds_it = |change: &FileChange| change.is_addition() && change.path == *path;
-            changes.iter().any(adds_it) && !ignored_work.contains(path)
-        });
-        self.untrack(&ignored)
+        self.tracker.journal.warn(format!(
+            "an agent made these files, which stay out of the commit as ignored or scratch: {}",
+            summarize(&paths)
+        ))?;
+        self.tracker
+            .journal
+            .update_baseline(|baseline| baseline.reported_hidden = baseline.hidden.clone())
     }
+}
 
-    /// Returns the ignored files and folders that changed after `since`, apart from scratch.
-    fn ignored_and_changed_since(&mut self, since: SystemTime) -> Result<Vec<String>> {
-        let ignored = self.tracker.snapshot()?.ignored;
-        let layout = &self.tracker.layout;
-        let is_scratch = |path: &str| is_scratch_or_cache(layout, self.tracker.rules(), path);
-        // A cache may hold a `.gitignore` that ignores everything. Git then lists it file by file.
-        let has_ignored_marker = |folder: &str| {
-            let mut names = ignored.iter().filter_map(|path| path.strip_prefix(folder));
-            names.any(|name| CACHE_MARKERS.contains(&name))
-        };
-        let is_in_cache = |path: &str| {
-            path.match_indices('/')
-                .map(|(slash, _)| &path[..=slash])
-                .any(|folder| is_scratch(folder) && has_ignored_marker(folder))
-        };
-        let changed = ignored
-            .iter()
-            .filter(|path| changed_since(&layout.file(path), since))
-            .filter(|path| !is_scratch(path) && !is_in_cache(path));
-        Ok(changed.cloned().collect())
+/// Lists the paths. If they are many, those that share a top folder are counted instead.
+fn summarize(paths: &[String]) -> String {
+    if paths.len() <= MAX_FILES_NAMED {
+        return paths.join(", ");
     }
-
-    /// Returns the files of each small folder that changed after `since` and has a cache's marker.
-    /// A real cache is made again by whatever needs it, but source code under a marker is not.
-    fn files_in_small_caches(&mut self, since: SystemTime) -> Result<Vec<String>> {
-        let caches = self.tracker.snapshot()?.caches;
-        let layout = &self.tracker.layout;
-        let mut found = Vec::new();
-        for folder in caches {
-            if !changed_since(&layout.file(&folder), since) {
-                continue;
-            }
-            let paths = self.files_if_few(&folder);
-            let bytes: u64 = paths
-                .iter()
-                .filter_map(|path| layout.file(path).metadata().ok())
-                .map(|metadata| metadata.len())
-                .sum();
-            if bytes <= limits::SOURCE_BYTES as u64 {
-                found.extend(paths);
-            }
-        }
-        Ok(found)
+    let mut groups: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    for path in paths {
+        let top = folders_of(path).next().unwrap_or(path);
+        groups.entry(top).or_default().push(path);
     }
-
-    /// Returns the files at or under `entry`, or none if they are too many to set aside.
-    fn files_if_few(&self, entry: &str) -> Vec<String> {
-        let paths = self.files_in(entry);
-        if paths.len() <= MAX_FILES_TO_SET_ASIDE {
-            paths
-        } else {
-            Vec::new()
-        }
-    }
-
-    /// Returns the files at or under `entry`, apart from scratch and nested git folders.
-    fn files_in(&self, entry: &str) -> Vec<String> {
-        let layout = &self.tracker.layout;
-        files::walk(&layout.file(entry))
-            .iter()
-            .filter_map(|file| layout.path_of(file))
-            .filter(|path| !self.tracker.rules().is_scratch(path) && !path.contains("/.git/"))
-            .collect()
-    }
-
-    /// PyTorch's files share the extension `.pth` with Python's path files. They are told apart by
-    /// their first bytes, which are those of a zip file or a pickle.
-    fn is_model_weights(&self, path: &str) -> bool {
-        if !path.ends_with(".pth") {
-            return false;
-        }
-        let mut start = [0; 2];
-        let file = File::open(self.tracker.layout.file(path));
-        let is_read = file
-            .and_then(|mut file| file.read_exact(&mut start))
-            .is_ok();
-        is_read && matches!(start, [b'P', b'K'] | [0x80, _])
-    }
+    let describe = |(top, paths): (&str, Vec<&str>)| match paths[..] {
+        [only] => only.to_owned(),
+        _ => format!("{} in {top}", text::count(paths.len(), "file")),
+    };
+    text::list(groups.into_iter().map(describe), MAX_FILES_NAMED)
 }

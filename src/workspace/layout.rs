@@ -24,6 +24,8 @@ pub struct WorkspaceConfig {
     pub workflow_files: Vec<PathBuf>,
     /// The globs in the config's `protect`.
     pub protect: Vec<String>,
+    /// The globs of the reports that the config's gates write.
+    pub reports: Vec<String>,
 }
 
 /// The places that a workspace uses. They do not change while it is open.
@@ -123,7 +125,8 @@ impl WorkspaceLayout {
             paths,
             &config.protect,
             &config.workflow_files,
-        )
+        )?
+        .with_reports(&config.reports)
     }
 }
 

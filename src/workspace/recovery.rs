@@ -2,12 +2,14 @@
 
 use std::time::{Duration, SystemTime};
 
+use super::case_renames::{find_case_renames, ignores_case};
 use super::checkout::check_out;
 use super::commit::Committer;
 use super::events::{Baseline, WorkEvent};
-use super::hidden::HiddenFiles;
+use super::exposure::Exposure;
 use super::restore::Restorer;
 use super::saved_refs::SavedRefs;
+use super::set_aside::{Replacements, put_back};
 use super::tracker::{PendingChanges, WorkTracker};
 use super::untracked_backup::UntrackedBackup;
 use super::watch_end::{KeepUserChanges, finish_watch};
@@ -68,15 +70,26 @@ impl<'a> Recovery<'a> {
             self.tracker.reset_index()?;
         }
         Committer::new(self.tracker, self.refs).resume_landing()?;
+        let mut finished = Ok(());
         if self.tracker.journal.state().open_watch.is_some() {
-            self.finish_interrupted_watch(crash_time)?;
+            finished = self.finish_interrupted_watch(crash_time);
         }
-        Ok(())
+        // Under an open watch, the files would count as the step's when they came back.
+        if self.tracker.journal.state().open_watch.is_none() {
+            put_back(self.tracker, Replacements::ByAnyone)?;
+        }
+        finished
     }
 
     fn record_first_baseline(&mut self) -> Result<()> {
         self.tracker.reset_index()?;
         let snapshot = self.tracker.snapshot()?;
+        let mut respelt = None;
+        let git = self.tracker.snapshots.git();
+        if ignores_case(git)? {
+            let renames = find_case_renames(&self.tracker.layout, git)?;
+            respelt = Some(renames.into_iter().map(|rename| rename.on_disk).collect());
+        }
         self.refs
             .save_tree("base", &snapshot.tree, &snapshot.head)?;
         self.tracker.journal.record(WorkEvent::Baseline(Baseline {
@@ -84,6 +97,7 @@ impl<'a> Recovery<'a> {
             tree: Some(snapshot.tree),
             began: jiff::Timestamp::now(),
             nested_repositories: snapshot.nested_repositories,
+            respelt,
             ..Baseline::default()
         }))
     }
@@ -91,7 +105,7 @@ impl<'a> Recovery<'a> {
     fn finish_interrupted_watch(&mut self, crash_time: CrashTime) -> Result<()> {
         let changes = finish_watch(self.tracker, self.refs, crash_time.user_changes())?;
         changes.warn_of_unattributed(&self.tracker.journal)?;
-        HiddenFiles::new(self.tracker).untrack_newly_ignored()?;
+        Exposure::new(self.tracker).untrack_newly_ignored()?;
         if !changes.tampered.is_empty() {
             let names = text::list(&changes.tampered, 8);
             let mut message = format!("the interrupted step's changes to {names} were undone");
@@ -147,6 +161,7 @@ impl<'a> Recovery<'a> {
         if state.is_mid_operation() || state.pause.is_some() {
             return Ok(());
         }
+        put_back(self.tracker, Replacements::ByAnyone)?;
         self.tracker.snapshots.force_rescan();
         let work = self.tracker.pending_changes_ignoring_head()?;
         let files = self.tracker.snapshot()?.tree;

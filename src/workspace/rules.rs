@@ -73,6 +73,7 @@ pub struct PathRules {
     records: Globs,
     scratch: Globs,
     always_scratch: Globs,
+    reports: Globs,
 }
 
 impl PathRules {
@@ -105,7 +106,16 @@ impl PathRules {
             records: Globs::new(&paths.records)?,
             scratch: Globs::new(&paths.scratch)?,
             always_scratch: Globs::new(built_in_scratch_patterns())?,
+            reports: Globs::new::<&str>([])?,
         })
+    }
+
+    /// Makes scratch of the untracked files that these globs of the gates' reports match. Each glob
+    /// is a path from the project's root, so `*.xml` matches nothing in a folder.
+    pub(super) fn with_reports(mut self, reports: &[String]) -> Result<Self> {
+        let anchored = |glob: &String| format!("/{}", glob.trim_start_matches("./"));
+        self.reports = Globs::new(reports.iter().map(anchored))?;
+        Ok(self)
     }
 
     /// Returns the workflows' globs that these rules were made from.
@@ -174,7 +184,12 @@ impl PathRules {
 
     /// Returns whether `path`, which git does not track, is scratch.
     pub(super) fn is_scratch(&self, path: &str) -> bool {
-        self.is_named_scratch(path) || self.always_scratch.matches(path)
+        self.is_named_scratch(path) || self.always_scratch.matches(path) || self.is_report(path)
+    }
+
+    /// Returns whether `path` is a file that a gate's `report` names.
+    pub(super) fn is_report(&self, path: &str) -> bool {
+        !path.ends_with('/') && self.matches(&self.reports, path)
     }
 
     /// Returns whether a change to `path` is work, unless the file is a leftover.

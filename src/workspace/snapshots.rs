@@ -6,7 +6,9 @@ use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::case_renames::find_case_renames;
 use super::events::Baseline;
+use super::ignore_rules::PINNED_EXCLUDES;
 use super::layout::WorkspaceLayout;
 use super::rules::{PathRules, built_in_scratch_patterns};
 use super::untracked_files::UntrackedFiles;
@@ -31,8 +33,6 @@ pub(super) struct Snapshot {
     pub head: Head,
     /// The paths that the tree leaves out. A folder ends in `/`.
     pub ignored: Vec<String>,
-    /// The folders that are left out only because they hold a cache's marker file.
-    pub caches: Vec<String>,
     /// The nested repositories and dirty submodules, whose content the tree cannot hold.
     pub nested_repositories: BTreeSet<String>,
 }
@@ -88,6 +88,7 @@ impl Snapshots {
         if self.latest.is_none() && self.layout.repo().is_some() && !self.index_file().exists() {
             self.reset_index(baseline)?;
         }
+        self.follow_case_renames(baseline)?;
         let snapshot = self.scan(rules)?;
         self.latest = Some(snapshot.clone());
         self.valid_at = Some(count);
@@ -158,6 +159,22 @@ impl Snapshots {
         clear("--no-skip-worktree", skipped)
     }
 
+    /// Gives each file in the index the case that its name has been changed to.
+    fn follow_case_renames(&mut self, baseline: &Baseline) -> Result<()> {
+        let Some(respelt) = &baseline.respelt else {
+            return Ok(());
+        };
+        let (old_paths, mut new_paths): (Vec<String>, Vec<String>) =
+            find_case_renames(&self.layout, &self.git)?
+                .into_iter()
+                .filter(|rename| !respelt.contains(&rename.on_disk))
+                .map(|rename| (rename.in_index, rename.on_disk))
+                .unzip();
+        new_paths.retain(|path| !self.is_plain_folder(path) && !self.is_behind_link(path));
+        self.untrack(&old_paths)?;
+        self.track(&new_paths)
+    }
+
     /// Brings the index up to date with the files, and returns what it then holds.
     fn scan(&mut self, rules: &PathRules) -> Result<Snapshot> {
         // Git fails on, or cuts short, a note that an item or another run replaces as it is read.
@@ -193,7 +210,6 @@ impl Snapshots {
             tree,
             head: status.head,
             ignored,
-            caches: untracked.caches,
             nested_repositories,
         })
     }
@@ -205,7 +221,7 @@ impl Snapshots {
     }
 
     /// Returns whether one of the folders that lead to `path` is a symbolic link.
-    fn is_behind_link(&self, path: &str) -> bool {
+    pub fn is_behind_link(&self, path: &str) -> bool {
         path.match_indices('/')
             .any(|(slash, _)| self.layout.file(&path[..slash]).is_symlink())
     }
@@ -214,7 +230,7 @@ impl Snapshots {
 /// Returns the ignore file that snapshots use. It holds the patterns that are always scratch, and
 /// the user's global ignore rules as they were when the run started.
 fn pin_excludes(layout: &WorkspaceLayout) -> Result<PathBuf> {
-    let pinned = layout.run_file("excludes");
+    let pinned = layout.run_file(PINNED_EXCLUDES);
     if pinned.exists() {
         return Ok(pinned);
     }

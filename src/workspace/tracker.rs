@@ -6,6 +6,7 @@ use std::rc::Rc;
 use super::events::Baseline;
 use super::journal::WorkJournal;
 use super::layout::WorkspaceLayout;
+use super::patch::write_patch;
 use super::rules::PathRules;
 use super::snapshots::{Snapshot, Snapshots};
 use super::trees::apply_to_tree;
@@ -156,12 +157,9 @@ impl WorkTracker {
         })
     }
 
-    /// Writes the patch from the base to `tree` into `file`. The attributes of the base apply, so
-    /// the work cannot mark itself as binary.
+    /// Writes the patch from the base to `tree` into `file`. The work cannot mark itself as binary.
     pub fn write_diff(&self, tree: &TreeId, file: &Path) -> Result<()> {
-        let base = self.baseline().require_tree()?.as_str();
-        let git = self.layout.git().clone().with_env("GIT_ATTR_SOURCE", base);
-        git.run_to_file(&["diff-tree", "-p", "-M", base, tree], file)
+        write_patch(&self.layout, self.baseline().require_tree()?, tree, file)
     }
 
     /// Moves the base to wherever HEAD is now. Call it after a command of the workflow's own,

@@ -8,6 +8,7 @@ pub const VERIFIED_TRAILER: &str = "Loop-Verified";
 pub(super) const TREE_TRAILER: &str = "Loop-Tree";
 pub(super) const PATCH_TRAILER: &str = "Loop-Patch";
 pub(super) const TESTS_CHANGED_TRAILER: &str = "Loop-Tests-Changed";
+pub(super) const TASK_EDITED_TRAILER: &str = "Loop-Task-Edited";
 pub(super) const RECORDS_TRAILER: &str = "Loop-Records";
 const UNSCORABLE_TRAILER: &str = "Loop-Unscorable";
 const RUN_TRAILER: &str = "Loop-Run";
@@ -61,6 +62,13 @@ impl CommitMessage {
         self.add_trailer(TREE_TRAILER, tree);
         self.add_trailer(PATCH_TRAILER, patch_id);
         self.add_trailer(VERIFIED_TRAILER, &verified_score(details));
+    }
+
+    /// Names the live inputs that were edited during the run.
+    pub fn add_edited_inputs(&mut self, names: impl IntoIterator<Item = String>) {
+        for name in names {
+            self.add_trailer(TASK_EDITED_TRAILER, &name);
+        }
     }
 
     /// Names the records in a commit that holds no work, so that an audit can tell it from an
@@ -118,7 +126,7 @@ fn quote_special_lines(body: &str) -> String {
         if looks_like_engine_trailer(line) || line.starts_with("---") {
             format!("> {line}")
         } else {
-            line.trim_end().to_owned()
+            line.to_owned()
         }
     };
     let lines: Vec<String> = body.trim().lines().map(quote).collect();

@@ -15,9 +15,10 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::git_settings::changed_settings;
-use super::ignore_rules::added_rules;
+use super::ignore_rules::{added_rules, read_local_excludes};
 use super::layout::WorkspaceLayout;
 use super::rules::PathRules;
+use super::unseen::PathSet;
 use crate::git;
 use crate::util::error::{IoContext, Result};
 use crate::util::files;
@@ -47,6 +48,9 @@ struct BackupList {
     ignored: Vec<String>,
     /// The text of `.git/info/exclude` when the step began.
     excludes: String,
+    /// Before an agent's step, the files and caches that were in `ignored`.
+    #[serde(default)]
+    unseen: Option<PathSet>,
 }
 
 /// The copies that were made before a step. `create` makes them, and `load` finds them afterwards,
@@ -80,6 +84,7 @@ impl UntrackedBackup {
         layout: &WorkspaceLayout,
         rules: &PathRules,
         ignored: &[String],
+        unseen: Option<PathSet>,
     ) -> Result<Timestamp> {
         Self::remove(layout)?;
         let folder = layout.run_file(BACKUP_FOLDER);
@@ -89,6 +94,7 @@ impl UntrackedBackup {
             guarded_files: find_guarded_files(layout, rules, ignored),
             ignored: ignored.to_vec(),
             excludes: read_local_excludes(layout),
+            unseen,
         };
         for (number, path) in list.git_files.iter().chain(&list.guarded_files).enumerate() {
             fs::copy(layout.file(path), folder.join(number.to_string())).cannot("copy", path)?;
@@ -135,6 +141,11 @@ impl UntrackedBackup {
         self.list
             .as_ref()
             .is_some_and(|list| list.ignored.iter().any(covers))
+    }
+
+    /// Returns the files that snapshots left out when the step began, if they were listed.
+    pub fn unseen(&self) -> Option<&PathSet> {
+        self.list.as_ref()?.unseen.as_ref()
     }
 
     /// Returns the rules that were added to `.git/info/exclude` during the step.
@@ -344,19 +355,16 @@ fn is_guarded(rules: &PathRules, path: &str) -> bool {
         && !rules.is_temporary_vault_file(path)
 }
 
-fn read_local_excludes(layout: &WorkspaceLayout) -> String {
-    let bytes = layout
-        .repo()
-        .and_then(|repo| fs::read(repo.common_dir.join("info/exclude")).ok());
-    String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned()
-}
-
 fn has_same_content_and_mode(one: &Path, other: &Path) -> bool {
     let size_and_mode = |file: &Path| {
         let metadata = file.metadata().ok()?;
         Some((metadata.len(), metadata.mode()))
     };
     size_and_mode(one) == size_and_mode(other) && hash_file(one) == hash_file(other)
+}
+
+pub(super) fn has_same_content(one: &Path, other: &Path) -> bool {
+    one.is_file() && other.is_file() && hash_file(one) == hash_file(other)
 }
 
 fn hash_file(file: &Path) -> Option<Vec<u8>> {

@@ -1,7 +1,9 @@
 //! Decides which untracked files belong in a snapshot.
 
+use super::ignore_rules::{IgnoreRule, IgnoreRules};
 use super::layout::WorkspaceLayout;
 use super::rules::{CACHE_MARKERS, PathRules};
+use super::unseen::file_name;
 use crate::git::Git;
 use crate::util::error::Result;
 
@@ -17,8 +19,6 @@ pub(super) struct UntrackedFiles {
     pub repositories: Vec<String>,
     /// The entries that are scratch as a whole.
     pub scratch: Vec<String>,
-    /// The folders that are scratch only because they hold a cache's marker file.
-    pub caches: Vec<String>,
 }
 
 impl UntrackedFiles {
@@ -33,9 +33,6 @@ impl UntrackedFiles {
         let mut folders = Vec::new();
         for entry in entries {
             if is_scratch_or_cache(layout, rules, &entry) {
-                if !rules.is_scratch(&entry) {
-                    found.caches.push(entry.clone());
-                }
                 found.scratch.push(entry);
             } else if entry.ends_with('/') {
                 folders.push(entry);
@@ -46,6 +43,10 @@ impl UntrackedFiles {
         for chunk in folders.chunks(FOLDERS_PER_COMMAND) {
             found.add_folder_content(rules, &list_untracked(git, chunk)?);
         }
+        let is_left_out = |path: &mut String| is_link_to_ignored_folder(layout, rules, path);
+        found
+            .scratch
+            .extend(found.files.extract_if(.., is_left_out));
         Ok(found)
     }
 
@@ -54,15 +55,16 @@ impl UntrackedFiles {
             .iter()
             .filter_map(|path| marked_folder(path))
             .collect();
-        for folder in caches.iter().filter(|folder| !rules.is_scratch(folder)) {
-            self.caches.push(folder.to_string());
-        }
+        self.scratch
+            .extend(caches.iter().map(|folder| folder.to_string()));
         for path in paths {
-            if rules.is_scratch(path) || caches.iter().any(|cache| path.starts_with(cache)) {
+            if caches.iter().any(|cache| path.starts_with(cache)) {
                 continue;
             }
-            // Git does not look inside a nested repository, and lists it as a folder.
-            if path.ends_with('/') {
+            if rules.is_scratch(path) {
+                self.scratch.push(path.clone());
+            } else if path.ends_with('/') {
+                // Git does not look inside a nested repository, and lists it as a folder.
                 self.repositories.push(path.clone());
             } else {
                 self.files.push(path.clone());
@@ -79,6 +81,30 @@ pub(super) fn is_scratch_or_cache(
 ) -> bool {
     let holds = |marker: &&str| layout.file(entry).join(marker).exists();
     rules.is_scratch(entry) || (entry.ends_with('/') && CACHE_MARKERS.iter().any(holds))
+}
+
+/// Returns whether `path` is a symbolic link that stands for a folder which would be left out. To
+/// git a link is a file, so a rule such as `target/` does not match it.
+fn is_link_to_ignored_folder(layout: &WorkspaceLayout, rules: &PathRules, path: &str) -> bool {
+    let link = layout.file(path);
+    if !link.is_symlink() || link.is_file() {
+        return false;
+    }
+    let ignore_rules = IgnoreRules::new(layout);
+    let is_asked_for = matches!(
+        ignore_rules.rule_for(path),
+        Some(IgnoreRule::Includes(pattern)) if file_name(&pattern) == file_name(path)
+    );
+    let is_ignored = |path: &str| {
+        let folder = format!("{path}/");
+        matches!(ignore_rules.rule_for(&folder), Some(IgnoreRule::Ignores))
+            || is_scratch_or_cache(layout, rules, &folder)
+    };
+    let target = link.canonicalize().ok();
+    let target_in_tree = target.and_then(|target| layout.path_of(&target));
+    !is_asked_for
+        && (is_ignored(path)
+            || target_in_tree.is_some_and(|target| !target.is_empty() && is_ignored(&target)))
 }
 
 /// Returns the folder of `path`, if `path` is a cache's marker file.

@@ -1,6 +1,7 @@
 //! Watches a step, to learn what it changed and to undo what it was not allowed to change.
 
 use super::events::{StepWatch, WorkEvent};
+use super::made_files::list_unseen;
 use super::policy::WritePolicy;
 use super::saved_refs::SavedRefs;
 use super::tracker::WorkTracker;
@@ -28,7 +29,11 @@ impl StepWatcher<'_> {
         let mut paths = self.tracker.rules().globs().clone();
         paths.protect.extend_from_slice(protect);
         let rules = self.tracker.rules_for(&paths)?;
-        let since = UntrackedBackup::create(&self.tracker.layout, &rules, &snapshot.ignored)?;
+        let ignored = &snapshot.ignored;
+        let unseen = policy
+            .is_editing_agent()
+            .then(|| list_unseen(self.tracker, ignored));
+        let since = UntrackedBackup::create(&self.tracker.layout, &rules, ignored, unseen)?;
         let watch = StepWatch {
             step: step.to_owned(),
             policy,

@@ -6,9 +6,10 @@ use std::time::SystemTime;
 
 use super::checkout::check_out;
 use super::events::{StepWatch, WorkEvent};
+use super::exposure::Exposure;
 use super::file_times::{changed_since, written_before};
-use super::hidden::HiddenFiles;
 use super::journal::WorkJournal;
+use super::made_files::record_made_files;
 use super::policy::{ChangeOutcome, WatchRule, WritePolicy};
 use super::restore::Restorer;
 use super::rules::PathKind;
@@ -123,7 +124,8 @@ impl EndingWatch<'_> {
         let policy = self.watch.policy;
         self.restore_git_files()?;
         if policy.is_editing_agent() {
-            HiddenFiles::new(self.tracker).expose(self.watch.start_time(), &self.backup)?;
+            Exposure::new(self.tracker).expose(self.watch.start_time(), &self.backup)?;
+            record_made_files(self.tracker, &self.watch, &self.backup)?;
         }
         let after = self.tracker.snapshot()?;
         self.restore_head(&after.head)?;
@@ -229,9 +231,13 @@ impl EndingWatch<'_> {
     }
 
     /// Returns whether this is an old file that came into view because an ignore rule was removed.
+    /// An agent that removes the rule for a file that an agent made means that file to be work.
     fn is_only_unignored(&self, change: &FileChange) -> bool {
         let file = self.tracker.layout.file(&change.path);
+        let is_agents_own = self.watch.policy.is_editing_agent()
+            && self.tracker.baseline().hidden.covers(&change.path);
         change.is_addition()
+            && !is_agents_own
             && self.backup.was_ignored(&change.path)
             && written_before(&file, self.watch.start_time())
     }

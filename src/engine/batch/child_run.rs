@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::engine::active_run::ActiveRun;
 use crate::engine::environment::Engine;
-use crate::journal::{self, RunEvent, RunFolder, RunStart, item_folder};
+use crate::journal::{self, OnDamage, RunEvent, RunFolder, RunStart, item_folder};
 use crate::machine::RunContext;
 use crate::process;
 use crate::run::RunSnapshot;
@@ -14,6 +14,20 @@ use crate::util::json::{Json, JsonMap};
 
 /// How long the engine of an item may take to stop after its parent has died.
 const ORPHAN_EXIT_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// Reads the journal of a child of `parent`, and puts it back if it was edited while the child had
+/// no engine. Returns `None` if the child has not started.
+pub fn load_restoring(parent: &ActiveRun, folder: &RunFolder) -> Result<Option<RunSnapshot>> {
+    // Only the process that holds a run's lock may write to its journal.
+    if folder.engine_pid().is_some() {
+        return Ok(journal::load(folder)?.map(|(run, _)| run));
+    }
+    let Some(loaded) = journal::load_restoring(folder, OnDamage::Restore)? else {
+        return Ok(None);
+    };
+    parent.recorder.note_restored(loaded.restored);
+    Ok(Some(loaded.fold))
+}
 
 /// Describes one child run, whether or not it has started: an attempt at an item, or its `then`.
 pub struct ChildRun<'a> {
@@ -50,7 +64,7 @@ impl ChildRun<'_> {
         if folder.engine_pid().is_some() {
             process::sleep_interruptibly(ORPHAN_EXIT_TIMEOUT, || folder.engine_pid().is_none());
         }
-        let Some((run, _)) = journal::load::<RunSnapshot>(&folder)? else {
+        let Some(run) = load_restoring(self.parent, &folder)? else {
             return Ok(None);
         };
         if run.start.item != *self.item {
@@ -95,6 +109,7 @@ impl ChildRun<'_> {
             source: self.workflow.to_owned(),
             inputs: inputs.clone(),
             item: self.item.clone(),
+            pin_checksum: None,
             ..engine.start.clone()
         }
     }

@@ -10,7 +10,6 @@ use crate::engine::environment::Engine;
 use crate::engine::executor::ItemSpec;
 use crate::engine::recorder::Recorder;
 use crate::engine::resume_options::ResumeOptions;
-use crate::engine::setup::PinnedFiles;
 use crate::git::Git;
 use crate::journal::RunStart;
 use crate::machine::RunContext;
@@ -46,13 +45,14 @@ pub fn prepare(
         None => &engine.start.inputs,
     };
     Ok(ItemSpec {
-        pin: PinnedFiles::read(&engine.top.folder, engine.top.read(|top| top.pin))?,
+        pin: engine.top.pinned_files(engine.top.read(|top| top.pin))?,
         run_inputs: run_inputs.clone(),
         context: RunContext {
             has_terminal: false,
             ..child.context(&schedule.context, run.start.base)
         },
         inherited: child.parent.paths(),
+        edited_inputs: child.parent.edited_inputs(engine),
         in_session: engine.settings.roles.in_session,
         time_left: engine.budget().time_left(),
         notes: engine.notes_folder(),

@@ -6,25 +6,26 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::channel;
 
 use super::attempt::{FinishedAttempt, ItemAttempt};
-use super::child_run::ChildRun;
+use super::child_run::{self, ChildRun};
 use super::isolated_item;
 use super::parent_handle::BatchHandle;
 use super::schedule::Schedule;
 use crate::engine::active_run::ActiveRun;
 use crate::engine::environment::Engine;
 use crate::engine::executor::{ItemExecutor, ItemSpec};
-use crate::engine::notify;
 use crate::engine::recorder::Recorder;
 use crate::engine::resume_options::ResumeOptions;
 use crate::engine::setup::{now, session_cannot_run_in_parallel};
 use crate::engine::work_tree::WorkTree;
-use crate::journal::{RunEvent, RunFolder};
+use crate::engine::{notify, run_files};
+use crate::journal::{OnDamage, RunEvent, RunFolder, item_folder};
 use crate::language::definition::{EachOptions, Ending};
 use crate::machine::{Batch, Job, StepResult, WorkflowResult, bind_inputs_with_reported};
 use crate::run::RunSnapshot;
 use crate::steps::{Halt, OrHalt};
 use crate::util::change_counter::ChangeGuard;
 use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::files;
 use crate::util::ids::ItemPath;
 use crate::util::json::JsonMap;
 use crate::workspace::WorkLog;
@@ -58,6 +59,11 @@ impl BatchRunner<'_> {
                 result?;
             }
         }
+        // Nothing has watched the journals of the items that ended while others went on.
+        for folder in files::list_folder(&parent.recorder.folder.file(item_folder(job.step))) {
+            child_run::load_restoring(parent, &RunFolder::at(folder))?;
+        }
+        run_files::restore(self.engine, parent)?;
         Ok(StepResult {
             base: self.work_tree.base_commit(),
             ..schedule.into_step_result()
@@ -269,7 +275,8 @@ impl BatchRunner<'_> {
         engine.budget().check_for_stop()?;
         child.announce()?;
         let folder = child.folder();
-        let recorder = match Recorder::open(&folder, Arc::clone(&engine.observer))? {
+        let observer = Arc::clone(&engine.observer);
+        let recorder = match Recorder::open(&folder, observer, OnDamage::Restore)? {
             Some(recorder) => recorder,
             None => {
                 folder.create()?;
@@ -282,7 +289,7 @@ impl BatchRunner<'_> {
         };
         let pin = engine.top.read(|top| top.pin);
         if recorder.read(|run| run.pin != pin || run.machine.depth() > 0) {
-            recorder.record_silently(RunEvent::resumed(pin))?;
+            recorder.record_silently(RunEvent::resumed(pin, None))?;
         }
         let base = self
             .work_tree
@@ -290,6 +297,7 @@ impl BatchRunner<'_> {
             .or_else(|| schedule.context.base.clone());
         let run = ActiveRun {
             recorder: &recorder,
+            parent: Some(child.parent),
             context: Arc::new(child.context(&schedule.context, base)),
             workflow: child.workflow,
             inputs,
@@ -321,8 +329,10 @@ fn run_item(
 
 /// Tells the schedule of an item whose engine has exited, or halts if the item has not ended.
 fn take_stopped_item(schedule: &mut Schedule, id: ItemAttempt, result: Result<()>) -> OrHalt<()> {
+    let folder = schedule.child(id).folder();
     let run = result
-        .and_then(|()| RunSnapshot::read(&schedule.child(id).folder()))
+        .and_then(|()| child_run::load_restoring(schedule.parent, &folder))
+        .and_then(|run| run.ok_or_else(|| RunSnapshot::never_started(&folder)))
         .map_err(|error| error.in_context(format!("item {}", id.item)))?;
     if !run.has_ended() {
         return Err(isolated_item::halt_of(id.item, run));

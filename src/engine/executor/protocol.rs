@@ -1,6 +1,7 @@
 //! What an item's engine and its parent say to each other, as JSON Lines on the engine's stdin and
 //! stdout.
 
+use std::collections::BTreeSet;
 use std::io::Write;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -26,6 +27,9 @@ pub struct ItemSpec {
     pub context: RunContext,
     /// The globs of the runs above the item.
     pub inherited: PathGlobs,
+    /// The names of the live inputs that were edited in the runs above the item.
+    #[serde(default)]
+    pub edited_inputs: BTreeSet<String>,
     pub in_session: bool,
     pub time_left: Duration,
     /// The folder in which notes from `loopcraft say` wait.

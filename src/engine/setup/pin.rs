@@ -3,18 +3,19 @@
 //! A run goes by this copy whatever happens to the files, so an agent cannot change its own checks.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use super::overrides::Overrides;
 use crate::config::{CONFIG_FILE, Config, RUBRICS_FOLDER};
 use crate::gates::rubric::RubricSet;
-use crate::journal::{self, RunFolder};
+use crate::journal::{self, RunFolder, StoredPin};
 use crate::language::check::{self, CheckReport, Program};
 use crate::language::definition::{self, Severity, SourceBundle, WorkflowSource};
 use crate::language::parse_config;
-use crate::util::error::{Error, ErrorKind, IoContext, Result};
+use crate::run::RunSnapshot;
+use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::files;
 
 /// The text of everything that a run goes by, as it is stored in `pinned-N.json`.
@@ -89,20 +90,24 @@ impl PinnedFiles {
         })
     }
 
-    fn file(folder: &RunFolder, number: u32) -> PathBuf {
-        folder.file(format!("pinned-{number}.json"))
+    /// Writes the files to the run's folder. The caller puts their checksum in the journal.
+    pub fn write(&self, folder: &RunFolder, number: u32) -> Result<StoredPin> {
+        let bytes = serde_json::to_vec_pretty(self).unwrap_or_default();
+        let stored = StoredPin { number, bytes };
+        stored.write(folder)?;
+        Ok(stored)
     }
 
-    pub fn write(&self, folder: &RunFolder, number: u32) -> Result<()> {
-        let json = serde_json::to_vec_pretty(self).unwrap_or_default();
-        files::write_atomic(&Self::file(folder, number), json)
+    /// Reads the files that apply to `run` now, as they were pinned.
+    pub fn read(folder: &RunFolder, run: &RunSnapshot) -> Result<Self> {
+        let checksum = run.pin_checksums.get(&run.pin).copied();
+        Self::decode(folder, &StoredPin::read(folder, run.pin, checksum)?)
     }
 
-    pub fn read(folder: &RunFolder, number: u32) -> Result<Self> {
-        let file = Self::file(folder, number);
-        let bytes = std::fs::read(&file).cannot("read", &file)?;
-        journal::refuse_newer_format(&file, &bytes)?;
-        serde_json::from_slice(&bytes).map_err(|error| {
+    pub fn decode(folder: &RunFolder, stored: &StoredPin) -> Result<Self> {
+        let file = folder.pinned(stored.number);
+        journal::refuse_newer_format(&file, &stored.bytes)?;
+        serde_json::from_slice(&stored.bytes).map_err(|error| {
             let message = format!("{} is damaged: {error}", file.display());
             let damaged = Error::new(ErrorKind::Damaged, message).hint("Start a new run.");
             journal::blame_newer_version(&folder.journal(), damaged)

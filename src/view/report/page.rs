@@ -58,7 +58,7 @@ pub fn render(folder: &RunFolder) -> Result<String> {
 
 /// Draws the run's workflow. Returns `None` if the pinned files can no longer be read.
 fn picture(folder: &RunFolder, run: &RunSnapshot, path_taken: &PathTaken) -> Option<String> {
-    let pinned = PinnedFiles::read(folder, run.pin).ok()?.parse().ok()?;
+    let pinned = PinnedFiles::read(folder, run).ok()?.parse().ok()?;
     let workflow = &pinned.program.root().workflow;
     Some(graph::svg_of_run(workflow, path_taken))
 }
