@@ -22,6 +22,7 @@ use crate::simulate::{
 };
 use crate::steps::{OrHalt, RoleAssignments, RoleKey, StepContext, StepHost};
 use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::ids::TreeId;
 use crate::util::json::{self, Json, JsonMap};
 
 /// A loop is shown for one round, which ends when an agent state comes up again. Other states may
@@ -268,6 +269,14 @@ impl StepHost for NoopHost {
 
     fn restore_run_files(&self) -> Result<Vec<String>> {
         Ok(Vec::new())
+    }
+
+    fn results_folder(&self) -> PathBuf {
+        PathBuf::new()
+    }
+
+    fn gate_outcome(&self, _: &TreeId, _: bool, _: &str) -> Option<String> {
+        None
     }
 
     fn time_left(&self) -> Duration {

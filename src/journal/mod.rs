@@ -20,7 +20,7 @@ mod write;
 
 pub use backup::{OnDamage, fold_before_edit, load_restoring};
 pub use event::{
-    Event, Handover, JournalRecord, RunEvent, RunStart, WorkerLocation, WorktreeStage,
+    Event, GateRecord, Handover, JournalRecord, RunEvent, RunStart, WorkerLocation, WorktreeStage,
 };
 pub use fold::Fold;
 pub use folder::{RunFolder, THEN_SUFFIX, item_folder, step_file_stem, step_path_prefix};

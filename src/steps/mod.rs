@@ -10,6 +10,7 @@ mod commit_settings;
 mod context;
 mod data;
 pub mod diff;
+pub mod gates;
 pub mod git_process;
 mod halt;
 mod host;

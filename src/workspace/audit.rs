@@ -3,8 +3,8 @@
 use serde::Serialize;
 
 use super::trailers::{
-    PATCH_TRAILER, RECORDS_TRAILER, TASK_EDITED_TRAILER, TESTS_CHANGED_TRAILER, TREE_TRAILER,
-    VERIFIED_TRAILER,
+    KNOWN_FAILURES_TRAILER, PATCH_TRAILER, RECORDS_TRAILER, TASK_EDITED_TRAILER,
+    TESTS_CHANGED_TRAILER, TREE_TRAILER, VERIFIED_TRAILER,
 };
 use crate::config::VAULT_FOLDER;
 use crate::git::Git;
@@ -95,7 +95,7 @@ impl<'a> LoggedCommit<'a> {
             status,
             verified,
             tests_changed: self.trailers(TESTS_CHANGED_TRAILER),
-            known_failures: self.trailers("Loop-Known-Failures"),
+            known_failures: self.trailers(KNOWN_FAILURES_TRAILER),
             task_edited: self.trailers(TASK_EDITED_TRAILER),
             commit: self.id,
         })

@@ -10,6 +10,7 @@ mod audit;
 mod caches;
 mod case_renames;
 mod checkout;
+mod clean_checkout;
 mod commit;
 mod env_files;
 mod events;
@@ -45,6 +46,7 @@ mod watch_end;
 mod worktree;
 
 pub use audit::{AuditStatus, audit};
+pub use clean_checkout::{CleanCheckout, tree_to_commit};
 pub use commit::{DirtyFiles, StagedCommit};
 pub use events::{PendingCommit, WorkEvent};
 pub use handle::Workspace;

@@ -69,3 +69,16 @@ fn a_fresh_clone_tells_verified_moved_changed_and_unverified_commits_apart() {
         .exits(2)
         .says("main..HEAD");
 }
+
+#[test]
+fn known_failures_are_shown() {
+    let project = TestProject::with_failing_gate();
+    project.sh("git commit -q --allow-empty -m Fix \
+        -m 'Loop-Known-Failures: a::one\nLoop-Known-Failures: two'");
+    project.run(&["audit"]).says("Fix (known failures)");
+    let commits = project.run(&["audit", "--json"]).json();
+    assert_eq!(
+        commits[0]["known_failures"],
+        serde_json::json!(["a::one", "two"])
+    );
+}

@@ -277,8 +277,10 @@ fn an_internal_error_lets_the_session_stop_and_keeps_the_run() {
     let project = TestProject::with_failing_gate();
     start_task(&project);
     project.sh(FIX);
+    // With the backups, the files would be put back.
     for name in ["journal.jsonl", "pinned-1.json"] {
         let file = project.path_in_run(name);
+        project.sh("rm -rf .git/loopcraft/runs/*/backup");
         let whole = project.read(&file);
         assert_session_stops(
             &stop(project.write(&file, &format!("{whole}junk\n")), "A", ""),
