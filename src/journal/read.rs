@@ -98,6 +98,14 @@ pub fn load<F: Fold>(folder: &RunFolder) -> Result<Option<(F, JournalPosition)>>
     if !folder.journal().exists() {
         return Ok(None);
     }
+    // Opening a pipe would wait for ever.
+    if !folder.journal().is_file() {
+        let message = format!(
+            "{} is damaged: it is not a file",
+            folder.journal().display()
+        );
+        return Err(Error::new(ErrorKind::Damaged, message).hint("Start a new run."));
+    }
     fold_file(&folder.journal(), checkpoint::read(folder))
 }
 

@@ -29,10 +29,8 @@ pub fn perform(context: &mut StepContext, request: &CommitRequest) -> OrHalt<Ste
 }
 
 fn commit(context: &mut StepContext, request: &CommitRequest) -> OrHalt<StepResult> {
-    let subject = CommitMessage::new(&request.message, &[], context.run_id)
-        .subject()
-        .to_owned();
-    if subject.is_empty() {
+    let as_given = CommitMessage::new(&request.message, &[], context.run_id);
+    if as_given.subject().is_empty() {
         let error = Error::new(ErrorKind::Workflow, "the commit message is empty");
         return Err(Halt::Error(error));
     }
@@ -59,7 +57,8 @@ fn commit(context: &mut StepContext, request: &CommitRequest) -> OrHalt<StepResu
     let installed_hooks = InstalledHooks::find(workspace, &git_config)?;
     let hooks_message_file = workspace.commits().message_file();
     let settings = CommitSettings::read(&git, &git_config)?;
-    let body = settings.clean_up(&request.message, &subject)?;
+    let first_line = request.message.trim().lines().next().unwrap_or_default();
+    let body = settings.clean_up(&request.message, first_line)?;
     let mut message = CommitMessage::new(&body, &request.trailers, context.run_id);
     let mut verified = None;
     if staged.has_work {
@@ -85,7 +84,9 @@ fn commit(context: &mut StepContext, request: &CommitRequest) -> OrHalt<StepResu
         // A hook may have changed git's config, and the message.
         git_config = git.list_config(&[])?;
         let edited = std::fs::read(&hooks_message_file).cannot("read", &hooks_message_file)?;
-        text = message.text_after_hooks(&settings.clean_up(&settings.decode(&edited), &subject)?);
+        let edited = settings.clean_up(&settings.decode(&edited), message.subject())?;
+        // Moving the engine's trailers to the end can leave a gap where they were.
+        text = settings.tidy(&message.text_after_hooks(&edited)) + "\n";
     }
 
     files::write(&context.step_file("message"), text)?;

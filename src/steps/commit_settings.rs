@@ -53,18 +53,27 @@ impl CommitSettings {
     /// Cleans `message` up. A line equal to `subject` stays even if it looks like a comment, since
     /// a task may well begin with `#12`.
     pub fn clean_up(&self, message: &str, subject: &str) -> Result<String> {
-        let stripped = match self.cleanup {
-            Cleanup::Verbatim => return Ok(message.to_owned()),
-            Cleanup::Whitespace => return Ok(tidy_whitespace(message)),
-            Cleanup::Strip => self
-                .git
-                .run_mutation_with_input(&["stripspace", "--strip-comments"], message)?,
-        };
+        if self.cleanup != Cleanup::Strip {
+            return Ok(self.tidy(message));
+        }
+        let arguments = ["stripspace", "--strip-comments"];
+        let stripped = self.git.run_mutation_with_input(&arguments, message)?;
         let has_subject = |text: &str| text.lines().any(|line| line.trim() == subject.trim());
         if has_subject(message) && !has_subject(&stripped) {
-            return Ok(tidy_whitespace(&format!("{subject}\n\n{stripped}")));
+            return Ok(self.tidy(&format!("{subject}\n\n{stripped}")));
         }
         Ok(stripped)
+    }
+
+    /// Removes white space at the ends of lines, and each blank line that follows another, unless
+    /// the message is to stay verbatim. The result has no final line break.
+    pub fn tidy(&self, message: &str) -> String {
+        if self.cleanup == Cleanup::Verbatim {
+            return message.trim_end().to_owned();
+        }
+        let mut lines: Vec<&str> = message.trim().lines().map(str::trim_end).collect();
+        lines.dedup_by(|line, previous| line.is_empty() && previous.is_empty());
+        lines.join("\n")
     }
 
     /// Reads a message to which hooks may have added lines in the project's encoding.
@@ -110,11 +119,4 @@ impl CommitSettings {
             .map(variable)
             .into())
     }
-}
-
-/// Removes white space at the ends of lines, and each blank line that follows another.
-fn tidy_whitespace(message: &str) -> String {
-    let mut lines: Vec<&str> = message.trim().lines().map(str::trim_end).collect();
-    lines.dedup_by(|line, previous| line.is_empty() && previous.is_empty());
-    lines.join("\n")
 }

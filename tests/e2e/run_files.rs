@@ -257,6 +257,11 @@ fn a_journal_that_a_session_deleted_is_put_back() {
 }
 
 #[test]
+fn a_journal_that_a_session_replaced_by_a_pipe_is_put_back() {
+    assert_undone_in_session(&TASK, "rm \"$J\"; mkfifo \"$J\"", "journal.jsonl");
+}
+
+#[test]
 fn a_sessions_edit_of_the_pin_is_undone() {
     assert_undone_in_session(&TASK, LOOSEN_PIN, "pinned-1.json");
 }
