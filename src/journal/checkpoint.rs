@@ -71,12 +71,13 @@ fn reread(folder: &RunFolder, position: JournalPosition) -> Option<JournalPositi
     Some(found)
 }
 
-/// Writes the checkpoint. A failed or partial write only costs the next reader some time.
+/// Writes the checkpoint, and returns its size in bytes. A failed or partial write only costs the
+/// next reader some time.
 pub(super) fn write<F: Fold>(
     folder: &RunFolder,
     fold: &F,
     position: JournalPosition,
-) -> std::io::Result<()> {
+) -> std::io::Result<u64> {
     let body = serde_json::to_string(fold)?;
     let header = serde_json::to_string(&CheckpointHeader {
         version: CACHE_VERSION.into(),
@@ -84,5 +85,7 @@ pub(super) fn write<F: Fold>(
         checksum: crc32fast::hash(body.as_bytes()),
         stamp: files::stamp(&folder.journal()),
     })?;
-    std::fs::write(folder.file(FILE), format!("{header}\n{body}"))
+    let text = format!("{header}\n{body}");
+    std::fs::write(folder.file(FILE), &text)?;
+    Ok(text.len() as u64)
 }

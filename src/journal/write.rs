@@ -15,6 +15,7 @@ use crate::util::error::{Error, ErrorKind, IoContext, Result};
 use crate::util::secrets;
 
 const RECORDS_PER_CHECKPOINT: u64 = 512;
+const JOURNAL_BYTES_PER_CHECKPOINT_BYTE: u64 = 4;
 
 /// Secrets are masked in these fields, which may quote anything. Names and paths are left whole,
 /// or the run could not be resumed.
@@ -28,8 +29,10 @@ pub struct JournalWriter {
     folder: RunFolder,
     file: File,
     position: JournalPosition,
-    /// The number of the last record that a checkpoint covers.
-    checkpoint_seq: u64,
+    /// How much of the journal the last checkpoint covers.
+    checkpoint_position: JournalPosition,
+    /// The size of the last checkpoint that this writer wrote.
+    checkpoint_bytes: u64,
     is_synced: bool,
     /// A failed write left part of a line behind, and it could not be removed yet.
     has_partial_line: bool,
@@ -57,7 +60,8 @@ impl JournalWriter {
             folder: folder.clone(),
             file,
             position,
-            checkpoint_seq: position.seq,
+            checkpoint_position: position,
+            checkpoint_bytes: 0,
             is_synced: true,
             has_partial_line: false,
         })
@@ -121,13 +125,20 @@ impl JournalWriter {
     /// Writes a checkpoint. `fold` must cover exactly the records that have been appended.
     pub fn checkpoint<F: Fold>(&mut self, fold: &F) {
         // The checkpoint is only a cache.
-        let _ = checkpoint::write(&self.folder, fold, self.position);
-        self.checkpoint_seq = self.position.seq;
+        self.checkpoint_bytes = checkpoint::write(&self.folder, fold, self.position).unwrap_or(0);
+        self.checkpoint_position = self.position;
     }
 
     /// Writes a checkpoint if many records have been appended since the last one.
+    ///
+    /// A large checkpoint also waits until the journal has grown by several times its size.
+    /// Otherwise the time spent on checkpoints would grow with the square of the number of states.
     pub fn checkpoint_if_due<F: Fold>(&mut self, fold: &F) {
-        if self.position.seq >= self.checkpoint_seq + RECORDS_PER_CHECKPOINT {
+        let new_records = self.position.seq - self.checkpoint_position.seq;
+        let new_bytes = self.position.offset - self.checkpoint_position.offset;
+        if new_records >= RECORDS_PER_CHECKPOINT
+            && new_bytes >= JOURNAL_BYTES_PER_CHECKPOINT_BYTE * self.checkpoint_bytes
+        {
             self.checkpoint(fold);
         }
     }
