@@ -98,13 +98,20 @@ fn is_written_without_spaces(character: char) -> bool {
 }
 
 /// Removes common English endings, so that "cache", "cached" and "caching" are one term.
+///
+/// A search calls this for every word in the vault. Matching bytes is quicker than `strip_suffix`.
 fn stem(word: &str) -> &str {
-    let stem = ["ing", "ed", "s"]
-        .iter()
-        .find_map(|ending| word.strip_suffix(ending))
-        .filter(|stem| stem.len() > 2 && !stem.ends_with('s'))
-        .unwrap_or(word);
-    stem.strip_suffix('e')
-        .filter(|stem| stem.len() > 2)
-        .unwrap_or(stem)
+    let stem = match word.as_bytes() {
+        [.., b's', b'i', b'n', b'g'] | [.., b's', b'e', b'd'] | [.., b's', b's'] => word,
+        [stem @ .., b'i', b'n', b'g'] | [stem @ .., b'e', b'd'] | [stem @ .., b's']
+            if stem.len() > 2 =>
+        {
+            &word[..stem.len()]
+        }
+        _ => word,
+    };
+    match stem.as_bytes() {
+        [rest @ .., b'e'] if rest.len() > 2 => &stem[..rest.len()],
+        _ => stem,
+    }
 }
