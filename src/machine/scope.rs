@@ -103,19 +103,20 @@ impl TemplateScope {
     }
 
     /// Returns the variable `states.NAME`. A state that has not run has empty values.
-    fn state_variable(&self, name: &str) -> Option<Json> {
+    fn state_variable(&self, name: &str) -> Option<Value> {
         let position = self.checked.position(name)?;
         let blank = StateHistory::default();
         let history = self.history.get(name).unwrap_or(&blank);
         let outcome = history.outcome.as_ref().map(ToString::to_string);
-        Some(json!({
-            "outcome": outcome.unwrap_or_default(),
-            "visits": history.visits,
-            "output": history.output,
-            "exit": history.exit,
-            "reason": history.reason,
-            "data": self.state_data(position, &history.data),
-        }))
+        let data = self.state_data(position, &history.data);
+        Some(Value::from_pairs([
+            ("outcome", Value::from(outcome.unwrap_or_default())),
+            ("visits", history.visits.into()),
+            ("output", history.output.as_str().into()),
+            ("exit", history.exit.map(i64::from).into()),
+            ("reason", history.reason.as_str().into()),
+            ("data", to_template_value(&data)),
+        ]))
     }
 
     /// Returns a state's `data`, with an empty value for each field that its result lacks.
@@ -161,8 +162,7 @@ struct StatesVariable(Arc<TemplateScope>);
 
 impl Object for StatesVariable {
     fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
-        let state = self.0.state_variable(key.as_str()?)?;
-        Some(to_template_value(&state))
+        self.0.state_variable(key.as_str()?)
     }
 
     fn enumerate(self: &Arc<Self>) -> Enumerator {
