@@ -37,12 +37,17 @@ impl TailBuffer {
 
     /// Returns the kept bytes. If any were dropped, a mark in front says how many.
     pub fn contents(&self) -> Vec<u8> {
-        let mut contents = Vec::new();
-        if !self.is_complete() {
-            contents.extend(text::cut_notice(self.dropped_bytes).bytes());
-        }
+        let mut contents = self.cut_mark();
         contents.extend(&self.bytes);
         contents
+    }
+
+    /// Returns the mark that says how many bytes were dropped. It is empty if none were.
+    fn cut_mark(&self) -> Vec<u8> {
+        if self.is_complete() {
+            return Vec::new();
+        }
+        text::cut_notice(self.dropped_bytes).into_bytes()
     }
 }
 
@@ -107,7 +112,10 @@ impl<'a> OutputCapture<'a> {
 
     /// Completes the log and returns the excerpt. Fails if any write to the log failed.
     pub fn finish(mut self) -> Result<String> {
-        self.write_to_log(&self.log_tail.contents());
+        // The log's tail is large, so it is written without the copy that `contents` makes.
+        self.write_to_log(&self.log_tail.cut_mark());
+        let mut log_tail = std::mem::take(&mut self.log_tail.bytes);
+        self.write_to_log(log_tail.make_contiguous());
         if let Some(log_file) = self.log_file {
             log_file.cannot("write", self.log_path)?;
         }
