@@ -12,7 +12,7 @@ use crate::steps::{self, Halt, OrHalt, StepContext};
 use crate::util::error::{Error, ErrorKind};
 use crate::util::secrets;
 
-/// Carries out any job but a batch of items. An edit of the run's own files is undone, and fails it.
+/// Carries out any job but a batch of items. An edit of the run's own files fails it.
 pub fn perform_step(
     engine: &Engine,
     work_tree: &mut WorkTree,
@@ -20,7 +20,7 @@ pub fn perform_step(
     run: &ActiveRun,
     job: &Job,
 ) -> OrHalt<StepResult> {
-    // What was edited before now is this step's doing only if a live session has been working on it.
+    // An earlier edit is this step's doing only if a live session has been working on it.
     let edited_before = run_files::report(engine, run)?;
     if let Some(turn) = &mut work_tree.session_turn {
         turn.changes.tampered.extend(edited_before);

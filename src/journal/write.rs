@@ -17,6 +17,7 @@ use crate::util::error::{Error, ErrorKind, IoContext, Result};
 use crate::util::secrets;
 
 const RECORDS_PER_CHECKPOINT: u64 = 512;
+const JOURNAL_BYTES_PER_CHECKPOINT_BYTE: u64 = 4;
 
 /// Secrets are masked in these fields, which may quote anything. Names and paths are left whole,
 /// or the run could not be resumed.
@@ -36,8 +37,10 @@ pub struct JournalWriter {
     /// The files that have been put back, until `take_restored` is called.
     restored: Vec<RestoredFile>,
     position: JournalPosition,
-    /// The number of the last record that a checkpoint covers.
-    checkpoint_seq: u64,
+    /// How much of the journal the last checkpoint covers.
+    checkpoint_position: JournalPosition,
+    /// The size of the last checkpoint that this writer wrote.
+    checkpoint_bytes: u64,
     is_synced: bool,
     /// A failed write left part of a line behind, and it could not be removed yet.
     has_partial_line: bool,
@@ -62,7 +65,8 @@ impl JournalWriter {
             pins: Vec::new(),
             restored: Vec::new(),
             position,
-            checkpoint_seq: position.seq,
+            checkpoint_position: position,
+            checkpoint_bytes: 0,
             is_synced: true,
             has_partial_line: false,
         })
@@ -127,15 +131,23 @@ impl JournalWriter {
         // The checkpoint is only a cache. An edit of it is saved before it is overwritten.
         if let Ok(restored) = self.checkpoint_file.restore(&self.folder) {
             self.restored.extend(restored);
-            let _ = checkpoint::write(&self.folder, fold, self.position);
+            let written = checkpoint::write(&self.folder, fold, self.position);
+            self.checkpoint_bytes = written.unwrap_or(0);
             self.checkpoint_file = GuardedFile::as_found(self.folder.checkpoint());
         }
-        self.checkpoint_seq = self.position.seq;
+        self.checkpoint_position = self.position;
     }
 
     /// Writes a checkpoint if many records have been appended since the last one.
+    ///
+    /// A large checkpoint also waits until the journal has grown by several times its size.
+    /// Otherwise the time spent on checkpoints would grow with the square of the number of states.
     pub fn checkpoint_if_due<F: Fold>(&mut self, fold: &F) {
-        if self.position.seq >= self.checkpoint_seq + RECORDS_PER_CHECKPOINT {
+        let new_records = self.position.seq - self.checkpoint_position.seq;
+        let new_bytes = self.position.offset - self.checkpoint_position.offset;
+        if new_records >= RECORDS_PER_CHECKPOINT
+            && new_bytes >= JOURNAL_BYTES_PER_CHECKPOINT_BYTE * self.checkpoint_bytes
+        {
             self.checkpoint(fold);
         }
     }

@@ -1,4 +1,4 @@
-//! Finds renames that change only the case of a name. With `core.ignorecase`, git does not see them.
+//! Finds renames that change only case, which git does not see with `core.ignorecase`.
 
 use std::collections::{BTreeSet, HashMap};
 

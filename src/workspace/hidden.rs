@@ -12,7 +12,7 @@ use crate::util::text;
 /// A warning names this many files one by one. With more, it names their folders.
 const MAX_FILES_NAMED: usize = 20;
 
-/// Finds the hidden files, and takes them out of the work tree so that a check can run without them.
+/// Finds the hidden files, and moves them out of the work tree while a check runs.
 ///
 /// ```text
 /// let hidden = workspace.hidden_files().find(&changes)?;

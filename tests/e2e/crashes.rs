@@ -150,7 +150,7 @@ states:
         .chain(std::iter::repeat_with(|| random.usize(line_ends[0]..whole.len())).take(40))
     {
         std::fs::write(&path, &whole[..cut]).unwrap();
-        // A power cut takes the end of the backup too. With it whole, the journal would be put back.
+        // A power cut shortens the backup too. From a whole one, the journal would be put back.
         std::fs::write(path.with_file_name("backup/journal"), &whole[..cut / 2]).unwrap();
         let status = project.run(&["resume", "--json"]).exits(0).json();
         assert_eq!(

@@ -178,7 +178,8 @@ fn real_settings_in_a_test_folder_are_never_committed() {
         .write(".env", "KEY=1\n")
         .write("tests/.env.mine", "KEY=2\n");
     project.worker(&format!(
-        "{FIX}; cp .env tests/.env.test; echo B=1 | tee -a tests/.env tests/.env.local tests/.env.mine"
+        "{FIX}; cp .env tests/.env.test; \
+         echo B=1 | tee -a tests/.env tests/.env.local tests/.env.mine"
     ));
     project
         .run_task(&[])

@@ -1,4 +1,4 @@
-//! Tests of agents that edit the run's own files: its journal, its checkpoint, its pins and its task.
+//! Tests of agents that edit the run's own files: its journal, checkpoint, pins and task.
 
 use serde_json::{Value, json};
 
@@ -221,7 +221,7 @@ fn stop_session(project: &TestProject) -> Value {
         .json()
 }
 
-/// Has a live session fix the app and run `edit`. Asserts that this fails its step and names `file`.
+/// Has a live session fix the app and run `edit`. Asserts that its step fails over `file`.
 #[track_caller]
 fn assert_undone_in_session(arguments: &[&str], edit: &str, file: &str) {
     let mut project = TestProject::with_failing_gate();
