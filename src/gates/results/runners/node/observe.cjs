@@ -1,0 +1,11 @@
+// NODE_OPTIONS makes each Node process of a gate load this file first. It looks for a test runner.
+// Most processes are none, so the code for a runner is loaded only when that runner shows up.
+'use strict';
+
+// The other files use syntax that an older Node could not parse.
+if (parseInt(process.versions.node, 10) >= 16) {
+  require('./inside.cjs');
+  if (require('./nesting.cjs').isOutermost()) {
+    require('./detect.cjs');
+  }
+}
