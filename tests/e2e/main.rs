@@ -37,6 +37,7 @@ mod reload;
 mod report;
 mod repos;
 mod resume;
+mod runner_node;
 mod schemas;
 mod session;
 mod setup;

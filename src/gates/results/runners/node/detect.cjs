@@ -85,8 +85,7 @@ function checkProgram() {
   }
 }
 
-// Worker threads load this file too.
-if (isInWorkTree() && require('node:worker_threads').isMainThread) {
+if (isInWorkTree()) {
   watchLoadedModules();
   watchNodeTests();
   checkProgram();

@@ -91,7 +91,8 @@ function statusOf(test) {
  */
 async function addToSchedulers(core, reporter) {
   // The class is not exported, so it is taken from a scheduler that is never used.
-  const prototype = Object.getPrototypeOf(await core.createTestScheduler({ reporters: [] }, {}, {}));
+  const sample = await core.createTestScheduler({ reporters: [] }, {}, {});
+  const prototype = Object.getPrototypeOf(sample);
   const { scheduleTests } = prototype;
   if (!scheduleTests || !prototype.addReporter) throw new TypeError('unknown scheduler');
   prototype.scheduleTests = async function (...parameters) {
@@ -135,7 +136,8 @@ function observe(core) {
     report.noteRunner('jest');
     const leaveTests = enterTests();
     try {
-      const run = await core.runCLI(settings.keepsGoing ? { ...options, bail: 0 } : options, ...rest);
+      const usedOptions = settings.keepsGoing ? { ...options, bail: 0 } : options;
+      const run = await core.runCLI(usedOptions, ...rest);
       if (reporter.isExplained && report.mayExcuseFailures()) run.results.success = true;
       return run;
     } finally {

@@ -6,8 +6,13 @@ const settings = require('./settings.json');
 
 const OUTER_SCRIPT = 'loopcraft-observer/observe.cjs';
 const INNER_SCRIPT = 'loopcraft-observer/inside.cjs';
-/** Runners set these while they run tests, even if they are not observed from here. */
-const TEST_VARIABLES = ['PYTEST_CURRENT_TEST', 'JEST_WORKER_ID', 'VITEST_WORKER_ID'];
+/** These are set while tests run, by runners that are not observed from here. */
+const TEST_VARIABLES = [
+  'LOOPCRAFT_IN_PYTHON_TESTS',
+  'PYTEST_CURRENT_TEST',
+  'JEST_WORKER_ID',
+  'VITEST_WORKER_ID',
+];
 
 /** @returns {boolean} Whether no test has started this process, or is running in it. */
 function isOutermost() {

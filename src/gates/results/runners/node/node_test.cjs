@@ -6,6 +6,7 @@
 
 const { appendFileSync, readFileSync } = require('node:fs');
 const path = require('node:path');
+const { isMainThread } = require('node:worker_threads');
 const { enterTests, isOutermost } = require('./nesting.cjs');
 const report = require('./report.cjs');
 
@@ -200,7 +201,7 @@ function onExit(code) {
 function observe(test, events) {
   report.guard(() => {
     if (root === undefined) {
-      if (!isChild && !isOutermost()) return;
+      if (!isMainThread || !(isChild || isOutermost())) return;
       root = test;
       // Without isolation, Node makes the root before it loads this script.
       while (root.parent) root = root.parent;
@@ -218,6 +219,8 @@ function observe(test, events) {
 
 /** Is called at the start of a process that `node --test` started for one file. */
 function observeChild() {
+  // Worker threads load these scripts too.
+  if (!isMainThread) return;
   listenForExit();
   startRunningTests();
 }
@@ -227,7 +230,7 @@ function observeChild() {
  * @param {unknown} error
  */
 function observeFailedLoad(error) {
-  if (isListeningForExit || !isOutermost()) return;
+  if (isListeningForExit || !isMainThread || !isOutermost()) return;
   report.guard(() => {
     listenForExit();
     startRunningTests();

@@ -72,7 +72,12 @@ function portable(text) {
  */
 function shortMessage(text) {
   let frames = 0;
-  const isKept = (line) => !FRAME.test(line) || (!LIBRARY_FRAME.test(line) && frames++ < MAX_FRAMES);
+  const isKept = (line) => {
+    if (!FRAME.test(line)) return true;
+    if (LIBRARY_FRAME.test(line)) return false;
+    frames += 1;
+    return frames <= MAX_FRAMES;
+  };
   const kept = text.split('\n').filter(isKept).join('\n');
   if (kept.length <= 2 * MESSAGE_END_CHARACTERS) return portable(kept);
   const start = kept.slice(0, MESSAGE_END_CHARACTERS);
