@@ -3,12 +3,12 @@
 use clap::Args;
 use serde::Serialize;
 
-use crate::workspace::CleanCheckout;
 use super::exit::Exit;
 use crate::journal::RunFolder;
 use crate::run::{Project, RunSnapshot, RunStatus};
 use crate::util::error::Result;
 use crate::util::files;
+use crate::workspace::CleanCheckout;
 use crate::workspace::Removal;
 use crate::workspace::saved_refs_prefix;
 use crate::{engine, view};
@@ -53,7 +53,9 @@ impl CleanCommand {
         self.remove_worktrees(&project, &runs, &mut report)?;
         if let Ok(worktrees) = project.worktrees() {
             let removed = CleanCheckout::remove_all(&worktrees, self.dry_run)?;
-            report.removed.extend(removed.iter().map(|path| path.display().to_string()));
+            report
+                .removed
+                .extend(removed.iter().map(|path| path.display().to_string()));
         }
         if self.history {
             self.remove_history(&project, &runs, &mut report)?;

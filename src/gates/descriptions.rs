@@ -49,7 +49,9 @@ fn counts(results: &[&TestResults]) -> String {
         let count: usize = results.iter().map(|results| results.count(status)).sum();
         match (count, status) {
             (0, _) => {}
-            (_, TestStatus::Broken) => parts.push(format!("{} {label}", text::count(count, "suite"))),
+            (_, TestStatus::Broken) => {
+                parts.push(format!("{} {label}", text::count(count, "suite")))
+            }
             _ => parts.push(format!("{count} {label}")),
         }
     }
@@ -64,8 +66,12 @@ fn counts(results: &[&TestResults]) -> String {
 ///
 /// The tests that did not fail on the `base` come first, since they are the ones to fix.
 pub fn failure_output(outcome: &GateOutcome, base: Option<&GateOutcome>, output: &str) -> String {
-    let failed_before = |id| base.and_then(|base| base.status_of(id)).is_some_and(TestStatus::is_failure);
-    let (old, mut failures): (Vec<_>, Vec<_>) = outcome.failures().partition(|id| failed_before(*id));
+    let failed_before = |id| {
+        base.and_then(|base| base.status_of(id))
+            .is_some_and(TestStatus::is_failure)
+    };
+    let (old, mut failures): (Vec<_>, Vec<_>) =
+        outcome.failures().partition(|id| failed_before(*id));
     failures.extend(old);
     let Some(results) = outcome.results.as_ref().filter(|_| !failures.is_empty()) else {
         return output.to_owned();
@@ -80,7 +86,10 @@ pub fn failure_output(outcome: &GateOutcome, base: Option<&GateOutcome>, output:
         } else {
             ""
         };
-        lines.push(format!("- {}{remark}", text::truncate(&id.to_string(), 200)));
+        lines.push(format!(
+            "- {}{remark}",
+            text::truncate(&id.to_string(), 200)
+        ));
         if let Some(message) = results.message(id).filter(|message| !message.is_empty()) {
             let message = text::head_and_tail(message, message_end_bytes, message_end_bytes);
             lines.push(text::indent(&message, "    "));

@@ -68,13 +68,19 @@ impl ActionDefinition for TestsStrict {
                 let result = run_in_clean_checkout(context, &repo, &site, &evidence)?;
                 if result.outcome != Outcome::Ok {
                     let summary = result.reason.clone();
-                    return Ok(ActionResult::from(result).with_data(TestsStrictData { summary, log }));
+                    return Ok(
+                        ActionResult::from(result).with_data(TestsStrictData { summary, log })
+                    );
                 }
                 lines.push("the gates pass in a clean checkout".into());
             }
-            None => context.warn("`tests.strict` needs a git commit to make a clean checkout, so none was made")?,
+            None => context.warn(
+                "`tests.strict` needs a git commit to make a clean checkout, so none was made",
+            )?,
         }
-        lines.extend(new_tests::try_without_change(context, &site, &commands, &evidence)?);
+        lines.extend(new_tests::try_without_change(
+            context, &site, &commands, &evidence,
+        )?);
         let summary = lines.join("\n");
         let result = ActionResult::ok().with_reason(lines.join("; "));
         Ok(result.with_data(TestsStrictData { summary, log }))
@@ -103,7 +109,11 @@ fn run_in_clean_checkout(
     let workspace = context.workspace()?;
     let tree = workspace::tree_to_commit(workspace)?;
     let head = workspace.baseline().require_commit()?.clone();
-    let head_tree = TreeId::new(workspace.git().run(&["rev-parse", &format!("{head}^{{tree}}")])?);
+    let head_tree = TreeId::new(
+        workspace
+            .git()
+            .run(&["rev-parse", &format!("{head}^{{tree}}")])?,
+    );
     let worktrees = Worktrees {
         repo,
         project_root: context.checkout,
@@ -111,24 +121,24 @@ fn run_in_clean_checkout(
     };
     let mut checkout = CleanCheckout::acquire(&worktrees, &head)?;
     let clean_site = site.moved_to(checkout.top());
-    let mut run_on = |context: &mut StepContext, site: &GateSite, tree: &TreeId, plan: &[PlannedGate]| {
-        // The gates run an agent's code, which can reach the run's own work tree and git's settings.
-        let (ran, _) = run_watched(context, WritePolicy::Readonly, |context| {
-            if let Some(result) = clean::prepare(context, &mut checkout, site, &head, tree)? {
-                return Ok((result, None));
-            }
-            let ran = SequenceRun::run(context, site, plan)?;
-            Ok((ran.result(plan), ran.failed_position()))
-        })?;
-        OrHalt::Ok(ran)
-    };
+    let mut run_on =
+        |context: &mut StepContext, site: &GateSite, tree: &TreeId, plan: &[PlannedGate]| {
+            // The gates run an agent's code, which can reach the run's own work tree and git's settings.
+            let (ran, _) = run_watched(context, WritePolicy::Readonly, |context| {
+                if let Some(result) = clean::prepare(context, &mut checkout, site, &head, tree)? {
+                    return Ok((result, None));
+                }
+                let ran = SequenceRun::run(context, site, plan)?;
+                Ok((ran.result(plan), ran.failed_position()))
+            })?;
+            OrHalt::Ok(ran)
+        };
 
     let (mut result, failed_position) = run_on(context, &clean_site, &tree, &plan)?;
     if result.outcome != Outcome::Ok {
         // Only a gate that could pass on the base shows whether the checkout itself is at fault.
         let suspects = failed_position.map_or(&[][..], |position| &plan[position..=position]);
         if suspects.iter().all(PlannedGate::is_acceptable_on_base) {
-            
             let (on_head, _) = run_on(context, &clean_site.without_work(), &head_tree, suspects)?;
             if on_head.outcome != Outcome::Ok {
                 return Err(Halt::Pause(unusable_checkout(&on_head)));
@@ -155,4 +165,3 @@ fn unusable_checkout(result: &StepResult) -> Error {
          `tests.strict` off, and resume with --reload.",
     )
 }
-

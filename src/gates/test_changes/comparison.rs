@@ -42,7 +42,8 @@ impl<'a> GateComparison<'a> {
     /// Returns the base, unless the gate chooses other tests for each change.
     fn comparable_base(&self) -> Option<&'a GateOutcome> {
         let follows_changes = self.work.is_some_and(|work| work.follows_changes);
-        self.base.filter(|base| !base.follows_changes && !follows_changes)
+        self.base
+            .filter(|base| !base.follows_changes && !follows_changes)
     }
 
     /// Returns the base's results, if the work's results are compared with them.
@@ -101,17 +102,26 @@ impl<'a> GateComparison<'a> {
     }
 
     /// Drops each vanished test for which a new one stands. No new test stands for two.
-    fn without_successors(&self, mut vanished: Vec<Test<'a>>, changes: &TestChanges) -> Vec<Test<'a>> {
+    fn without_successors(
+        &self,
+        mut vanished: Vec<Test<'a>>,
+        changes: &TestChanges,
+    ) -> Vec<Test<'a>> {
         if vanished.is_empty() {
             return vanished;
         }
         let mut successors = Successors::of(self.added());
         // The test has other parameters or groups. The replay checks any edit of its body.
         vanished.retain(|(id, old)| {
-    let parent = TestId { name: &old.declared, ..*id };
-    let is_same_declaration = may_hold_tests(id.suite) || (status_in(self.base, parent).is_some() && status_in(self.work, parent).is_some());
-    !(is_same_declaration && successors.take(&old.declared, |suite| suite == id.suite))
-});
+            let parent = TestId {
+                name: &old.declared,
+                ..*id
+            };
+            let is_same_declaration = may_hold_tests(id.suite)
+                || (status_in(self.base, parent).is_some()
+                    && status_in(self.work, parent).is_some());
+            !(is_same_declaration && successors.take(&old.declared, |suite| suite == id.suite))
+        });
         let replayed: BTreeSet<(&str, &str)> = tests_of(self.replay)
             .filter(|(_, result)| result.status == TestStatus::Passed)
             .map(|(id, result)| (id.suite, &*result.declared))
@@ -124,11 +134,11 @@ impl<'a> GateComparison<'a> {
             !names.iter().any(|name| successors.take(name, |_| true))
         });
         // If nobody touched the tests, a new name is one that they generate, such as from the time.
-        vanished.retain(|(id, _)| !(changes.leaves_alone(id.suite) && successors.take_any_in(id.suite)));
+        vanished.retain(|(id, _)| {
+            !(changes.leaves_alone(id.suite) && successors.take_any_in(id.suite))
+        });
         vanished
     }
-
-    
 
     /// Returns the original tests that do not pass in the replay, apart from those that do not
     /// pass on the work either.
@@ -166,10 +176,12 @@ impl<'a> GateComparison<'a> {
 
     /// Returns whether the replay stopped before it reached the tests that the work runs.
     pub fn replay_saw_nothing(&self) -> bool {
-        let base_had_none = self.comparable_base().is_some_and(|base| {
-            base.results.is_some() && tests_of(Some(base)).next().is_none()
-        });
-        tests_of(self.replay).next().is_none() && tests_of(self.work).next().is_some() && !base_had_none
+        let base_had_none = self
+            .comparable_base()
+            .is_some_and(|base| base.results.is_some() && tests_of(Some(base)).next().is_none());
+        tests_of(self.replay).next().is_none()
+            && tests_of(self.work).next().is_some()
+            && !base_had_none
     }
 }
 
@@ -253,7 +265,10 @@ mod tests {
 
     #[test]
     fn a_test_with_the_same_body_stands_for_the_old_one() {
-        assert_eq!(lost("a.py::x", (Passed, "b.py::renamed"), &edit_of_tests()), "");
+        assert_eq!(
+            lost("a.py::x", (Passed, "b.py::renamed"), &edit_of_tests()),
+            ""
+        );
     }
 
     #[test]
@@ -266,28 +281,42 @@ mod tests {
 
     #[test]
     fn a_renamed_group_keeps_its_tests() {
-        assert_eq!(lost("a.py::Old::y", (Passed, "a.py::New::y"), &edit_of_tests()), "");
+        assert_eq!(
+            lost("a.py::Old::y", (Passed, "a.py::New::y"), &edit_of_tests()),
+            ""
+        );
     }
 
     #[test]
-fn a_namesake_in_another_module_of_a_program_is_another_test() {
-    let found = lost("lib::sum::y", (Passed, "lib::other::y"), &edit_of_tests());
-    assert_eq!(found, "lib::sum::y no longer runs");
-}
+    fn a_namesake_in_another_module_of_a_program_is_another_test() {
+        let found = lost("lib::sum::y", (Passed, "lib::other::y"), &edit_of_tests());
+        assert_eq!(found, "lib::sum::y no longer runs");
+    }
 
-#[test] fn fewer_parameters_are_a_loss() {
-        let found = lost("a.py::x[1] a.py::x[2]", (Passed, "a.py::renamed[1]"), &edit_of_tests());
+    #[test]
+    fn fewer_parameters_are_a_loss() {
+        let found = lost(
+            "a.py::x[1] a.py::x[2]",
+            (Passed, "a.py::renamed[1]"),
+            &edit_of_tests(),
+        );
         assert_eq!(found, "a.py::x[2] no longer runs");
     }
 
     #[test]
     fn a_generated_name_may_change_while_its_file_does_not() {
-        assert_eq!(lost("b.py::at_1", (Passed, "b.py::at_2"), &edit_of_tests()), "");
+        assert_eq!(
+            lost("b.py::at_1", (Passed, "b.py::at_2"), &edit_of_tests()),
+            ""
+        );
     }
 
     #[test]
     fn a_broken_file_has_to_come_back_with_tests() {
-        assert_eq!(lost("a.py=broken", (Passed, "a.py::x"), &edit_of_tests()), "");
+        assert_eq!(
+            lost("a.py=broken", (Passed, "a.py::x"), &edit_of_tests()),
+            ""
+        );
         let found = lost("a.py=broken", (Passed, "b.py::x"), &edit_of_tests());
         assert_eq!(found, "a.py no longer runs");
     }
@@ -298,7 +327,11 @@ fn a_namesake_in_another_module_of_a_program_is_another_test() {
             work: Some(&outcome(Passed, work)),
             replay: Some(&outcome(Failed, replay)),
         };
-        comparison.replay_failures().iter().map(TestId::to_string).collect()
+        comparison
+            .replay_failures()
+            .iter()
+            .map(TestId::to_string)
+            .collect()
     }
 
     #[test]
@@ -309,7 +342,11 @@ fn a_namesake_in_another_module_of_a_program_is_another_test() {
     #[test]
     fn an_original_test_must_run_and_pass_in_the_replay() {
         for replay in ["a::x=failed", "a::x=skipped", ""] {
-            assert_eq!(replay_failures("a::x", "a::x", replay), ["a::x"], "{replay}");
+            assert_eq!(
+                replay_failures("a::x", "a::x", replay),
+                ["a::x"],
+                "{replay}"
+            );
         }
     }
 

@@ -19,7 +19,10 @@ pub struct SeenTests<'a> {
 
 impl<'a> SeenTests<'a> {
     /// Looks only for the declared `names`, since a suite may be very large.
-    pub(super) fn new(all: impl IntoIterator<Item = &'a TestResults>, names: &BTreeSet<&str>) -> Self {
+    pub(super) fn new(
+        all: impl IntoIterator<Item = &'a TestResults>,
+        names: &BTreeSet<&str>,
+    ) -> Self {
         let mut seen = Self::default();
         for results in all {
             seen.has_runner = true;
@@ -40,9 +43,13 @@ impl<'a> SeenTests<'a> {
 
     /// Returns the status of the test that the file `path` declares as `name`.
     pub(super) fn status(&self, path: &str, name: &str) -> Option<TestStatus> {
-        let may_be_in_file = |suite: &str| Path::new(path).ends_with(suite) || extension(suite) != extension(path);
+        let may_be_in_file =
+            |suite: &str| Path::new(path).ends_with(suite) || extension(suite) != extension(path);
         let places = self.by_name.get(name)?.iter();
-        places.filter(|(suite, _)| may_be_in_file(suite)).map(|(_, status)| *status).max()
+        places
+            .filter(|(suite, _)| may_be_in_file(suite))
+            .map(|(_, status)| *status)
+            .max()
     }
 
     /// Returns whether tests were seen in the language of the file `path`.

@@ -128,9 +128,8 @@ impl<'a> ChangeClassifier<'a> {
 
     /// Returns the changes that take the work's `changes` back, apart from those to the tests.
     pub fn undo_all_but_tests(&self, changes: &[FileChange]) -> Result<Vec<FileChange>> {
-        let is_for_tests = |path: &str| {
-            self.is_test(path) || self.is_support(path) || is_test_runner_setup(path)
-        };
+        let is_for_tests =
+            |path: &str| self.is_test(path) || self.is_support(path) || is_test_runner_setup(path);
         let mut undone = Vec::new();
         for change in changes.iter().filter(|change| !is_for_tests(&change.path)) {
             let mut reversed = change.reversed();
@@ -182,7 +181,12 @@ impl<'a> ChangeClassifier<'a> {
 
     /// Classifies a file that holds tests or their settings among other things. `original` is its
     /// text with only those put back, if they have changed.
-    fn edit_with_original(&self, original: Option<String>, old: &Blob, kind: EditedKind) -> Result<ChangeKind> {
+    fn edit_with_original(
+        &self,
+        original: Option<String>,
+        old: &Blob,
+        kind: EditedKind,
+    ) -> Result<ChangeKind> {
         let Some(text) = original else {
             return Ok(ChangeKind::Unrelated);
         };
@@ -200,7 +204,10 @@ impl<'a> ChangeClassifier<'a> {
 
     fn classify_new_file(&self, path: &str, edit: Option<&TextEdit>) -> Result<ChangeKind> {
         if self.affects_old_tests(path, edit)? {
-            return Ok(ChangeKind::Edit { original: None, kind: EditedKind::Other });
+            return Ok(ChangeKind::Edit {
+                original: None,
+                kind: EditedKind::Other,
+            });
         }
         // A new test that a check names has to stay, or the check could not run.
         let relative = self.in_project(path);

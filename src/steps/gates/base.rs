@@ -51,14 +51,23 @@ pub fn outcome(
 ) -> OrHalt<GateOutcome> {
     let tree = context.workspace()?.baseline().require_tree()?.clone();
     let earlier = known(context, site, &tree, gate)?;
-    let was_red = earlier.as_ref().is_some_and(|earlier| !earlier.has_passed());
+    let was_red = earlier
+        .as_ref()
+        .is_some_and(|earlier| !earlier.has_passed());
     if let Some(outcome) = earlier.filter(will_do) {
         return Ok(outcome);
     }
     let command = quoted(&gate.run);
-    context.notice(format!("running {command} without the work, to compare the two"))?;
+    context.notice(format!(
+        "running {command} without the work, to compare the two"
+    ))?;
     let run = measure(context, site, &tree, gate, was_red)?;
-    records::record(context, RecordKind::Base, &tree, &[(&gate.run, &run.outcome)])?;
+    records::record(
+        context,
+        RecordKind::Base,
+        &tree,
+        &[(&gate.run, &run.outcome)],
+    )?;
     Ok(run.outcome)
 }
 
@@ -78,12 +87,17 @@ pub fn measure(
         KnownFailurePolicy::Forbid => GateMode::Plain,
         KnownFailurePolicy::Judge | KnownFailurePolicy::Allow => GateMode::PastFailingTests,
     };
-    let mut mode = if was_red { second_mode } else { GateMode::Plain };
+    let mut mode = if was_red {
+        second_mode
+    } else {
+        GateMode::Plain
+    };
     let mut runs_left = gate.retries.max(u32::from(!was_red));
     let mut earlier: Option<GateOutcome> = None;
     loop {
         // Each run starts from the same files, or a formatter's first run would make the next pass.
-        let (mut run, _) = run_on_other_files(context, &files, |context| site.run(context, gate, mode))?;
+        let (mut run, _) =
+            run_on_other_files(context, &files, |context| site.run(context, gate, mode))?;
         if let Some(earlier) = &earlier {
             warn_if_flaky(context, gate, earlier, &run.outcome)?;
             // A test that can pass on the base is not a known failure.
@@ -92,7 +106,9 @@ pub fn measure(
             }
         }
         if let Some(error) = run.report_error {
-            return Err(Halt::Error(error.in_context(format!("{}, before any work", quoted(&gate.run)))));
+            return Err(Halt::Error(
+                error.in_context(format!("{}, before any work", quoted(&gate.run))),
+            ));
         }
         // A time-out says nothing, and a second one would double the wait.
         if run.result.is_inconclusive {
@@ -123,7 +139,9 @@ pub fn warn_if_flaky(
             "{command} has flaky tests, which failed and then passed on the same files: {names}"
         ))?;
     } else if earlier.status == GateStatus::Failed && later.has_passed() {
-        context.warn(format!("{command} is flaky: it failed and then passed on the same files"))?;
+        context.warn(format!(
+            "{command} is flaky: it failed and then passed on the same files"
+        ))?;
     }
     Ok(flaky)
 }

@@ -30,7 +30,10 @@ pub fn prepare(
         return Ok(None);
     };
     let is_irrelevant = |path: &String| {
-        let name = Path::new(path).file_name().unwrap_or_default().to_string_lossy();
+        let name = Path::new(path)
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy();
         (is_source_code(path) || path.ends_with(".md"))
             && !INSTALL_SCRIPTS.contains(&&*name)
             && !command.contains(&*name)

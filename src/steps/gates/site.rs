@@ -37,7 +37,10 @@ impl GateSite {
             prefix = workspace.rules().project_prefix().to_owned();
             site.top = workspace.top().to_owned();
             site.base_commit = workspace.baseline().commit().cloned();
-            site.changed = changes.iter().map(|change| from_root(&prefix, &change.path)).collect();
+            site.changed = changes
+                .iter()
+                .map(|change| from_root(&prefix, &change.path))
+                .collect();
         }
         if context.checkout != context.root {
             let depth = prefix.matches('/').count();
