@@ -97,6 +97,18 @@ impl NodeProject {
         serde_json::from_str(&self.project.read(self.project.out("data"))).unwrap()
     }
 
+    /// Runs in a worktree whose `node_modules` is a link to the user's. A test loads a package from
+    /// there, which has this source.
+    fn run_with_linked_package(&self, source: &str) -> CommandOutput {
+        self.test_file("a.test.js", "test('loads', () => { require('sum'); });");
+        let setup = "ln -s \"$LOOPCRAFT_CHECKOUT/node_modules\" .";
+        self.project
+            .write("lib.js", "exports.one = 1;\n")
+            .write("node_modules/sum/index.js", source)
+            .commit_config(json!({"gates": [self.runner], "worktree": {"setup": setup}}))
+            .run_workflow(COMMITTING_WORKFLOW, &["--isolated"])
+    }
+
     /// Returns whether a change lands, if the tests that failed on the base may go on failing.
     fn lands_with_known_failures(&self, gate: &str) -> bool {
         let config = json!({"gates": [gate], "tests": {"known_failures": "allow"}});
@@ -144,7 +156,8 @@ fn two_runs_in_subfolders_are_both_named_from_the_root() {
     for node in NodeProject::each(&RUNNERS) {
         for folder in ["one", "two"] {
             let manifest = node.project.read("package.json");
-            node.project.write(format!("{folder}/package.json"), &manifest);
+            node.project
+                .write(format!("{folder}/package.json"), &manifest);
             node.test_file(&format!("{folder}/a.test.js"), ONE_FAILURE);
         }
         let makefile = "test:\n\t-cd one && npm test\n\tcd two && npm test\n";
@@ -280,7 +293,10 @@ fn the_last_try_of_a_retried_test_counts() {
 #[test]
 #[ignore = "needs Node, jest and vitest; .ci/run installs them"]
 fn known_failures_are_all_found_in_spite_of_bail() {
-    let runners = ["jest --bail -i", "vitest run --globals --bail=1 --no-file-parallelism"];
+    let runners = [
+        "jest --bail -i",
+        "vitest run --globals --bail=1 --no-file-parallelism",
+    ];
     for node in NodeProject::each(&runners) {
         node.test_file("a.test.js", ONE_FAILURE);
         node.test_file("b.test.js", ONE_FAILURE);
@@ -294,17 +310,29 @@ fn known_failures_are_all_found_in_spite_of_bail() {
 #[test]
 #[ignore = "needs Node, jest and vitest; .ci/run installs them"]
 fn a_known_failure_does_not_hide_too_little_coverage() {
-    let jest = r#"jest --coverage --coverageThreshold='{"global": {"lines": 100}}'"#;
-    let gates = [
-        (JEST, jest),
-        (NODE_TEST, "node --test --experimental-test-coverage --test-coverage-lines=100"),
-        (VITEST, "vitest run --globals --coverage --coverage.include=lib.js --coverage.thresholds.lines=100"),
+    let options = [
+        (
+            JEST,
+            r#"--coverage --coverageThreshold='{"global": {"lines": MIN}}'"#,
+        ),
+        (
+            NODE_TEST,
+            "--experimental-test-coverage --test-coverage-lines=MIN",
+        ),
+        (
+            VITEST,
+            "--coverage --coverage.include=lib.js --coverage.thresholds.lines=MIN",
+        ),
     ];
-    for (runner, gate) in gates {
-        let node = NodeProject::new(NEWER_NODE, runner);
-        node.project.write("lib.js", "exports.unused = () => {\n  return 1;\n};\n");
-        node.test_file("a.test.js", &format!("require('./lib.js');\n{ONE_FAILURE}"));
-        assert!(!node.lands_with_known_failures(gate), "{gate}");
+    for (runner, options) in options {
+        for (minimum, lands) in [("0", true), ("100", false)] {
+            let node = NodeProject::new(NEWER_NODE, runner);
+            node.project
+                .write("lib.js", "exports.unused = () => {\n  return 1;\n};\n");
+            node.test_file("a.test.js", &format!("require('./lib.js');\n{ONE_FAILURE}"));
+            let gate = format!("{runner} {}", options.replace("MIN", minimum));
+            assert_eq!(node.lands_with_known_failures(&gate), lands, "{gate}");
+        }
     }
 }
 
@@ -324,7 +352,10 @@ fn a_known_failure_does_not_hide_an_unhandled_error() {
 fn a_run_that_is_cut_short_is_never_excused() {
     for node in NodeProject::each(&RUNNERS) {
         node.test_file("a.test.js", ONE_FAILURE);
-        node.test_file("b.test.js", "test('dies', () => process.kill(process.pid, 'SIGKILL'));");
+        node.test_file(
+            "b.test.js",
+            "test('dies', () => process.kill(process.pid, 'SIGKILL'));",
+        );
         assert!(!node.lands_with_known_failures(node.runner));
     }
 }
@@ -333,41 +364,40 @@ fn a_run_that_is_cut_short_is_never_excused() {
 #[ignore = "needs Node, jest and vitest; .ci/run installs them"]
 fn a_source_that_is_loaded_from_the_users_checkout_pauses_the_run() {
     for node in NodeProject::each(&RUNNERS) {
-        let project = &node.project;
-        project.write("lib.js", "exports.one = 1;\n");
-        node.test_file("a.test.js", "test('loads', () => { require(process.env.LIB); });");
-        project.commit_config(json!({"gates": [node.runner]}));
-        let workflow = project.write_workflow(COMMITTING_WORKFLOW);
-        let mut run = project.command(&["run", &workflow, "--isolated"]);
-        let ran = run.env("LIB", project.dir.join("lib.js")).output().unwrap();
-        CommandOutput::from(ran).says("reads another checkout").says("lib.js");
-        assert!(project.prompts("worker").is_empty());
+        let run = node.run_with_linked_package("require('../../lib.js');");
+        run.says("reads another checkout").says("lib.js");
+        assert!(node.project.prompts("worker").is_empty());
     }
 }
 
 #[test]
-#[ignore = "needs Node; .ci/run installs it"]
+#[ignore = "needs Node, jest and vitest; .ci/run installs them"]
 fn a_link_to_the_users_own_node_modules_is_fine() {
-    let node = NodeProject::new(NEWER_NODE, NODE_TEST);
-    node.project.write("node_modules/sum/index.js", "exports.one = 1;\n");
-    node.test_file("a.test.js", "test('loads', () => { require('sum'); });");
-    let setup = "ln -s \"$LOOPCRAFT_CHECKOUT/node_modules\" .";
-    let config = json!({"gates": [NODE_TEST], "worktree": {"setup": setup}});
-    node.project.commit_config(config);
-    node.project.run_workflow(COMMITTING_WORKFLOW, &["--isolated"]).exits(0);
+    for node in NodeProject::each(&RUNNERS) {
+        node.run_with_linked_package("exports.two = 2;").exits(0);
+    }
 }
 
 #[test]
 #[ignore = "needs Node and several watchers; .ci/run installs them"]
 fn a_gate_in_watch_mode_is_ended_and_named() {
     let watchers = [
-        ("node --test --watch", "node --test was started with --watch"),
-        ("jest --watch > \"$OUT/log\" 2>&1", "jest was started with --watch"),
+        (
+            "node --test --watch",
+            "node --test was started with --watch",
+        ),
+        (
+            "jest --watch > \"$OUT/log\" 2>&1",
+            "jest was started with --watch",
+        ),
         ("npm test -- --watchAll", "jest was started with --watchAll"),
         ("vitest --watch", "vitest was started in watch mode"),
         ("mocha --watch quiet.js", "mocha was started with --watch"),
         ("karma start", "karma was started without singleRun"),
-        ("tsc --watch --noEmit --noLib quiet.ts", "Watching for file changes"),
+        (
+            "tsc --watch --noEmit --noLib quiet.ts",
+            "Watching for file changes",
+        ),
         ("nodemon quiet.js", "waiting for changes before restart"),
         ("node --watch quiet.js", "Completed running"),
     ];

@@ -126,10 +126,16 @@ mod tests {
     #[test]
     fn each_prompt_leads_to_its_program() {
         let prompts = [
-            ("/bin/tsc", "1:20:25 PM - Found 0 errors. Watching for file changes."),
+            (
+                "/bin/tsc",
+                "1:20:25 PM - Found 0 errors. Watching for file changes.",
+            ),
             ("lib/mocha.js", "ℹ [mocha] waiting for changes..."),
             ("vitest.mjs", " PASS  Waiting for file changes..."),
-            ("nodemon", "[nodemon] clean exit - waiting for changes before restart"),
+            (
+                "nodemon",
+                "[nodemon] clean exit - waiting for changes before restart",
+            ),
             ("--watch-path=src", "Completed running 's.js'"),
             ("cargo-watch", "[Finished running. Exit status: 101]"),
             ("ptw", "[Sat Dec 26 12:21:49 2026] Running: py.test"),

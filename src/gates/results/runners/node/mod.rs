@@ -58,8 +58,8 @@ fn start(
     fs::create_dir_all(&reports).cannot("create", &reports)?;
     // Node reads its options as UTF-8, and would not start if it could not find the script.
     if let Some(script) = scripts.join("observe.cjs").to_str() {
-        write_scripts(setup, &scripts, &reports)?;
         let option = require_option(script);
+        write_scripts(setup, &scripts, &reports, &option)?;
         environment.prepend_options("NODE_OPTIONS", &option);
         if replaces_node_options(setup.root) && files::is_on_path("node") {
             add_wrapper(&scripts, &option, environment)?;
@@ -68,7 +68,7 @@ fn start(
     Ok(Box::new(NodeObserver { reports }))
 }
 
-fn write_scripts(setup: ObserverSetup, scripts: &Path, reports: &Path) -> Result<()> {
+fn write_scripts(setup: ObserverSetup, scripts: &Path, reports: &Path, option: &str) -> Result<()> {
     for (name, text) in SCRIPTS {
         write(&scripts.join(name), text)?;
     }
@@ -79,6 +79,7 @@ fn write_scripts(setup: ObserverSetup, scripts: &Path, reports: &Path) -> Result
         "top": text_of(setup.top),
         "otherTops": other_tops,
         "reports": text_of(reports),
+        "option": option,
         "keepsGoing": setup.keeps_going,
         "gateMark": GATE_MARK,
     });

@@ -21,17 +21,26 @@ function isOutermost() {
 }
 
 /**
- * Marks the processes that are started from now on as belonging to a test. The mark is in
- * NODE_OPTIONS itself, so a test cannot pass on the script and lose the mark.
- * @returns {() => void} A function that takes the mark away.
+ * @param {string} options A value of NODE_OPTIONS.
+ * @returns {string} The user's own options, and a script only if there are other checkouts.
+ */
+function optionsForTests(options) {
+  const needsScript = settings.otherTops.length > 0;
+  const kept = needsScript ? options : options.replace(settings.option, '').trim();
+  return kept.replaceAll(OUTER_SCRIPT, INNER_SCRIPT);
+}
+
+/**
+ * Keeps the processes that are started from now on from being taken for the gate's runners. It
+ * changes NODE_OPTIONS itself, because a test may pass on that variable and no other.
+ * @returns {() => void} A function that undoes it.
  */
 function enterTests() {
   const { env } = process;
   const names = ['NODE_OPTIONS', 'PATH', settings.gateMark].filter((name) => name in env);
   const before = Object.fromEntries(names.map((name) => [name, env[name]]));
-  if (env.NODE_OPTIONS) {
-    env.NODE_OPTIONS = env.NODE_OPTIONS.replaceAll(OUTER_SCRIPT, INNER_SCRIPT);
-  }
+  env.NODE_OPTIONS = optionsForTests(env.NODE_OPTIONS ?? '');
+  if (env.NODE_OPTIONS === '') delete env.NODE_OPTIONS;
   if (env.PATH) {
     const wrapperFolder = path.join(__dirname, 'bin');
     const folders = env.PATH.split(':').filter((folder) => folder !== wrapperFolder);

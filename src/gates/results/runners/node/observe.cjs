@@ -2,8 +2,9 @@
 // Most processes are none, so the code for a runner is loaded only when that runner shows up.
 'use strict';
 
-// The other files use syntax that an older Node could not parse.
-if (parseInt(process.versions.node, 10) >= 16) {
+// The other files use syntax that an older Node could not parse, and with --permission Node
+// would refuse to read them.
+if (parseInt(process.versions.node, 10) >= 16 && !process.permission) {
   require('./inside.cjs');
   if (require('./nesting.cjs').isOutermost()) {
     require('./detect.cjs');
