@@ -43,6 +43,7 @@ mod report;
 mod repos;
 mod resume;
 mod run_files;
+mod runner_node;
 mod schemas;
 mod scripted_suite;
 mod session;
