@@ -3,3 +3,11 @@
 mod node;
 mod python;
 mod watch_mode;
+mod cargo;
+mod excerpt;
+mod go;
+mod wrapped_tools;
+mod wrapper;
+
+pub use wrapped_tools::run_wrapped_tool;
+pub use wrapper::WRAPPER_COMMAND;
