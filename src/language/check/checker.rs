@@ -3,7 +3,7 @@
 use super::graph::StateGraph;
 use super::program::Program;
 use super::subject::WorkflowUnderCheck;
-use super::{calls, cycles, evidence, inputs, targets, templates};
+use super::{calls, cycles, evidence, inputs, run_commands, targets, templates};
 use crate::language::definition::{
     Diagnostic, DiagnosticCode, LoadedBundle, LocatedDiagnostic, ParsedWorkflow, Severity,
 };
@@ -51,6 +51,7 @@ fn check_structure(subject: &WorkflowUnderCheck, parsed: &ParsedWorkflow) -> Vec
     let mut diagnostics = inputs::check(subject.workflow);
     diagnostics.extend(targets::check(subject, parsed));
     diagnostics.extend(calls::check(subject));
+    diagnostics.extend(run_commands::check(subject));
     // A graph with a missing state or a wrong edge would only give misleading further errors.
     if parsed.is_complete && !diagnostics.iter().any(makes_graph_wrong) {
         let graph = StateGraph::new(subject.workflow);

@@ -1,5 +1,6 @@
 //! Finds the mistakes in a workflow before it runs. Only this module can make a [`Program`].
 
+mod bash_syntax;
 mod bound;
 mod calls;
 mod checker;
@@ -11,6 +12,7 @@ mod inputs;
 mod most_calls;
 mod program;
 mod routing;
+mod run_commands;
 mod subject;
 mod targets;
 mod templates;

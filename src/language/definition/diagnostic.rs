@@ -36,12 +36,14 @@ pub enum DiagnosticCode {
     MissingEvidence,
     UncheckedDone,
     ShellQuoting,
+    BashSyntax,
+    HiddenExit,
 }
 
 impl DiagnosticCode {
     fn severity(self) -> Severity {
         match self {
-            Self::UncheckedDone => Severity::Warning,
+            Self::UncheckedDone | Self::BashSyntax | Self::HiddenExit => Severity::Warning,
             _ => Severity::Error,
         }
     }
