@@ -18,6 +18,7 @@ mod entry;
 mod exit;
 mod flags;
 mod foreground;
+mod gate_commands;
 mod graph;
 mod hook;
 mod init;

@@ -1,28 +1,26 @@
-//! `loopcraft doctor`: checks now what an unattended run will need later. It calls no model.
+//! The command, and its checks of git, the config, the workflows, the agents and the plugin.
 
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::time::Duration;
 
 use clap::Args;
-use serde::Serialize;
 use serde_json::json;
 
-use super::Exit;
+use super::gates::GateChecker;
+use super::programs::{QUERY_TIMEOUT, find_program};
+use super::setup_check::{SetupCheck, SetupStatus};
+use crate::cli::Exit;
+use crate::cli::gate_commands::CommandRunner;
 use crate::config::{AgentSpec, CONFIG_FILE, Config, Provider};
 use crate::engine::{self, Overrides, PinnedFiles};
+use crate::gates::rubric::RubricSet;
 use crate::language::definition::{SourceBundle, WORKER_ROLE, WorkflowLibrary, WorkflowOrigin};
 use crate::language::parse_config;
-use crate::process::{self, LaunchSpec, Launcher, ProcessEnd, ProcessResult, Supervisor};
+use crate::process::{self, ProcessResult};
 use crate::run::{self, Project};
 use crate::util::error::{Error, ErrorKind, IoContext, Result};
-use crate::util::{files, text};
+use crate::util::files;
 use crate::{agents, view};
-
-/// The time limit for a command that only asks a program something, such as its version.
-const QUERY_TIMEOUT: Duration = Duration::from_secs(30);
-/// How much of the end of a failed gate's output is shown.
-const GATE_OUTPUT_BYTES: usize = 600;
 
 #[derive(Args)]
 pub struct DoctorCommand {
@@ -38,29 +36,28 @@ impl DoctorCommand {
     pub fn execute(self) -> Result<Exit> {
         let current_folder = std::env::current_dir().cannot("read", "the current folder")?;
         let project = Project::around(&current_folder);
-        let scratch = tempfile::tempdir().cannot("create", "a temporary folder")?;
-        process::catch_signals()?;
+        let runner = CommandRunner::start()?;
         let mut checker = SetupChecker {
             root: match &project {
                 Ok(project) => &project.root,
                 Err(_) => &current_folder,
             },
-            scratch: scratch.path(),
-            supervisor: Supervisor::start(scratch.path())?,
+            runner: &runner,
             checks: Vec::new(),
         };
         let git = project.as_ref().map_err(Error::clone).and_then(check_git);
         checker.record("git", SetupStatus::Problem, git);
-        let config = checker.check_config();
+        let (config, rubrics) = checker.check_config();
         checker.check_workflows();
         checker.check_agent_clis(&config);
         checker.check_agent_commands(&config);
-        let gate_check = if self.gates {
-            GateCheck::Run
-        } else {
-            GateCheck::FindProgram
+        let gate_checker = GateChecker {
+            root: checker.root,
+            top: project.as_ref().map_or(checker.root, Project::top),
+            runner: &runner,
+            runs_gates: self.gates,
         };
-        checker.check_gates(&config, gate_check);
+        checker.checks.extend(gate_checker.check(&config, &rubrics));
         checker.record("plugin", SetupStatus::Warning, checker.find_plugin());
 
         let checks = &checker.checks;
@@ -78,97 +75,32 @@ impl DoctorCommand {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
-enum SetupStatus {
-    Ok,
-    /// Something is missing, but a run can do without it.
-    Warning,
-    /// A run would fail, so `doctor` exits 1.
-    Problem,
-}
-
-/// The result of one check, which is one entry of the output.
-#[derive(Serialize)]
-struct SetupCheck {
-    name: String,
-    status: SetupStatus,
-    detail: String,
-    hint: Option<String>,
-}
-
-impl SetupCheck {
-    fn print(&self) {
-        let symbol = match self.status {
-            SetupStatus::Ok => "✓",
-            SetupStatus::Warning => "!",
-            SetupStatus::Problem => "✗",
-        };
-        view::print(format!("{symbol} {}: {}", self.name, self.detail));
-        if let Some(hint) = &self.hint {
-            view::print(text::indent(hint, "    "));
-        }
-    }
-}
-
-/// How far each gate is checked.
-#[derive(Clone, Copy, PartialEq)]
-enum GateCheck {
-    FindProgram,
-    Run,
-}
-
 /// Runs the checks, and collects their results in order.
 struct SetupChecker<'a> {
     root: &'a Path,
-    scratch: &'a Path,
-    supervisor: Supervisor,
+    runner: &'a CommandRunner,
     checks: Vec<SetupCheck>,
 }
 
 impl SetupChecker<'_> {
-    /// Adds the result of a check. `result` holds the text to show if the check passed.
     fn record(&mut self, name: &str, status_on_error: SetupStatus, result: Result<String>) {
-        let name = name.to_owned();
-        self.checks.push(match result {
-            Ok(detail) => SetupCheck {
-                name,
-                status: SetupStatus::Ok,
-                detail,
-                hint: None,
-            },
-            Err(error) => SetupCheck {
-                name,
-                status: status_on_error,
-                detail: error.message,
-                hint: error.hint,
-            },
-        });
+        self.checks
+            .push(SetupCheck::new(name, status_on_error, result));
     }
 
-    /// Runs a command in the project's root. Returns `None` if it could not be run.
-    fn run(&self, argv: &[&str], timeout: Duration) -> Option<ProcessResult> {
-        let launch = LaunchSpec {
-            argv: argv.iter().map(Into::into).collect(),
-            folder: self.root.to_owned(),
-            env: Vec::new(),
-            stdin: None,
-            timeout,
-            idle_timeout: timeout,
-            log: self.scratch.join("log"),
-            ignores_signals: false,
-            may_change_files: true,
-        };
-        self.supervisor.run(&launch, None).ok()
+    /// Asks a program something. Returns `None` if it could not be run.
+    fn query(&self, argv: &[&str]) -> Option<ProcessResult> {
+        let argv = argv.iter().map(Into::into).collect();
+        self.runner.run(argv, self.root, QUERY_TIMEOUT).ok()
     }
 
-    /// Returns the config for the later checks. If it is not valid, they use the defaults.
-    fn check_config(&mut self) -> Config {
-        let config = match load_config(self.root) {
-            Ok(config) => config,
+    /// Returns the config and the rubrics, or the defaults if they are not valid.
+    fn check_config(&mut self) -> (Config, RubricSet) {
+        let loaded = match load_config(self.root) {
+            Ok(loaded) => loaded,
             Err(error) => {
                 self.record("config", SetupStatus::Problem, Err(error));
-                return Config::default();
+                return Default::default();
             }
         };
         let result = if self.root.join(CONFIG_FILE).exists() {
@@ -178,7 +110,7 @@ impl SetupChecker<'_> {
                 .hint("`loopcraft init` writes one."))
         };
         self.record("config", SetupStatus::Warning, result);
-        config
+        loaded
     }
 
     fn check_workflows(&mut self) {
@@ -208,7 +140,7 @@ impl SetupChecker<'_> {
         for provider in Provider::all() {
             let is_needed = needed.contains(&provider);
             let result = if agents::is_installed(&provider.into()) {
-                agents::check_login(provider, &|argv| self.run(argv, QUERY_TIMEOUT))
+                agents::check_login(provider, &|argv| self.query(argv))
             } else if is_needed {
                 let message = "the config names it, and it is not installed";
                 let hint = agents::install_command(provider);
@@ -233,56 +165,9 @@ impl SetupChecker<'_> {
             })
             .collect();
         for command in commands {
-            self.record("agent", SetupStatus::Problem, self.find_program(command));
+            let found = find_program(command, process::shell_argv, self.root, self.runner);
+            self.record("agent", SetupStatus::Problem, found);
         }
-    }
-
-    /// Checks that the program of a shell command exists, and returns the command in a short form.
-    fn find_program(&self, command: &str) -> Result<String> {
-        let shown = format!("`{}`", text::subject_line(command));
-        let Some(program) = plain_program_name(command) else {
-            return Ok(shown);
-        };
-        let lookup = self.run(&["sh", "-c", "command -v \"$0\"", program], QUERY_TIMEOUT);
-        if lookup.is_some_and(|process| process.end == ProcessEnd::Exited(0)) {
-            return Ok(shown);
-        }
-        let message = format!("{shown} needs `{program}`, which is not there");
-        Err(Error::new(ErrorKind::MissingProgram, message).hint("Install it, or put it on PATH."))
-    }
-
-    fn check_gates(&mut self, config: &Config, check: GateCheck) {
-        if config.gates.is_empty() {
-            let message = "there are none, so only a judge checks the work";
-            let hint = format!("Add your test command to \"gates\" in {CONFIG_FILE}.");
-            let error = Error::new(ErrorKind::Config, message).hint(hint);
-            self.record("gates", SetupStatus::Warning, Err(error));
-        }
-        for gate in &config.gates {
-            let result = self.check_gate(&gate.run, check, config.timeouts.step.0);
-            self.record("gate", SetupStatus::Problem, result);
-        }
-    }
-
-    fn check_gate(&self, gate: &str, check: GateCheck, timeout: Duration) -> Result<String> {
-        let shown = self.find_program(gate)?;
-        if check == GateCheck::FindProgram {
-            return Ok(format!("{shown} (not run; --gates runs it)"));
-        }
-        let output = match self.run(&["sh", "-c", gate], timeout) {
-            Some(process) if process.end == ProcessEnd::Exited(0) => {
-                return Ok(format!("{shown} passes"));
-            }
-            Some(process) => process.output,
-            None => String::new(),
-        };
-        Err(
-            Error::new(ErrorKind::Command, format!("{shown} fails")).hint(text::head_and_tail(
-                &output,
-                0,
-                GATE_OUTPUT_BYTES,
-            )),
-        )
     }
 
     /// Says which CLIs have the plugin. The plugin is optional, so an error is only a warning.
@@ -313,7 +198,7 @@ impl SetupChecker<'_> {
         }
         let shows_plugin =
             |line: &str| line.contains("loopcraft@") && !line.contains("not installed");
-        self.run(&[provider.name(), "plugin", "list"], QUERY_TIMEOUT)
+        self.query(&[provider.name(), "plugin", "list"])
             .is_some_and(|process| process.output.lines().any(shows_plugin))
     }
 }
@@ -328,10 +213,11 @@ fn check_git(project: &Project) -> Result<String> {
 }
 
 /// Reads and checks the config and the rubrics in the same way as the start of a run does.
-fn load_config(root: &Path) -> Result<Config> {
+fn load_config(root: &Path) -> Result<(Config, RubricSet)> {
     let pinned = PinnedFiles::gather(root, SourceBundle::default(), Overrides::default())?;
     pinned.check_setup()?;
-    parse_config(&pinned.config)
+    let config = parse_config(&pinned.config)?;
+    Ok((config, RubricSet::parse(&pinned.rubrics)))
 }
 
 /// Returns every agent that the config names, for any role.
@@ -345,14 +231,4 @@ fn no_worker_error() -> Error {
     let install = agents::install_command(Provider::preferred());
     let hint = format!("Install one ({install}), or name a `cmd:` agent in the config.");
     Error::new(ErrorKind::MissingProgram, message).hint(hint)
-}
-
-/// Returns the first word of a command after any `NAME=VALUE`. Returns `None` if that word uses
-/// shell syntax, since it cannot be looked up then.
-fn plain_program_name(command: &str) -> Option<&str> {
-    let word = command
-        .split_whitespace()
-        .find(|word| !word.contains('='))?;
-    let is_plain = |c: char| c.is_alphanumeric() || "._-/+".contains(c);
-    word.chars().all(is_plain).then_some(word)
 }

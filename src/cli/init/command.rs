@@ -7,8 +7,8 @@ use clap::Args;
 use serde_json::json;
 
 use super::backlog::BacklogSetup;
-use super::detect::{self, ProposedCommands};
-use super::question::ask;
+use super::detect::{self, Proposal};
+use super::selection::{self, ChosenCommands, Confirmation};
 use crate::cli::Exit;
 use crate::config::{CONFIG_FILE, Config, RUBRICS_FOLDER, VAULT_FOLDER};
 use crate::language::parse_config;
@@ -53,7 +53,10 @@ impl InitCommand {
     pub fn execute(mut self) -> Result<Exit> {
         let root = choose_root()?;
         let existing_config = files::read_text_if_present(&root.join(CONFIG_FILE))?;
+        // A mistake in the flags should show before the gates are tried, which takes a while.
+        self.backlog.validate(&root)?;
         let mut wanted = Vec::new();
+        let mut advice = None;
         let gates = if let Some(text) = &existing_config {
             let config = parse_config(text)?;
             self.show_backlog_keys(&config, &root);
@@ -64,9 +67,9 @@ impl InitCommand {
             wanted.push(InitialFile::new(CONFIG_FILE, config));
             let rubric_path = format!("{RUBRICS_FOLDER}/code.md");
             wanted.push(InitialFile::new(rubric_path, include_str!("code.md")));
+            advice = advice_on(&commands);
             commands.gates
         };
-        self.backlog.validate(&root)?;
         for script in self.backlog.scripts() {
             wanted.push(InitialFile::new(script.path(), script.text()));
         }
@@ -92,6 +95,9 @@ impl InitCommand {
         }
         print_created(&root, &created);
         print_gates(&gates);
+        if let Some(advice) = advice {
+            view::print(advice);
+        }
         if let Some(mut steps) = backlog_steps {
             if existing_config.is_some() {
                 steps.insert_str(0, "paste those keys into the config; ");
@@ -121,16 +127,18 @@ impl InitCommand {
 
     /// Returns the commands for a new config. Without `--yes`, the user confirms each gate, and is
     /// also asked about the backlog.
-    fn choose_commands(&mut self, root: &Path) -> Result<ProposedCommands> {
-        let mut commands = detect::propose_commands(root).unwrap_or_default();
+    fn choose_commands(&mut self, root: &Path) -> Result<ChosenCommands> {
+        let project = Project::at(root)?;
+        let proposal = Proposal::gather(&project.root, project.top());
         if self.yes {
-            return Ok(commands);
+            return selection::choose(&project, proposal, Confirmation::TakeAll);
         }
         if !process::has_terminal() {
-            return Err(no_terminal_error(&commands.gates));
+            return Err(no_terminal_error(&proposal));
         }
-        commands.gates = ask_for_gates(commands.gates)?;
+        let commands = selection::choose(&project, proposal, Confirmation::Ask)?;
         self.backlog.ask_for_missing(root)?;
+        self.backlog.validate(root)?;
         Ok(commands)
     }
 }
@@ -146,49 +154,55 @@ fn choose_root() -> Result<PathBuf> {
     let with_build_file = current_folder
         .ancestors()
         .take_while(|folder| folder.starts_with(project.top()))
-        .find(|folder| detect::propose_commands(folder).is_some());
+        .find(|folder| detect::has_build_file(folder));
     Ok(with_build_file.unwrap_or(project.top()).to_owned())
 }
 
-fn no_terminal_error(proposed_gates: &[String]) -> Error {
+fn no_terminal_error(proposal: &Proposal) -> Error {
+    let candidates = proposal.untried_gates();
+    let proposed_gates: Vec<&str> = candidates.iter().map(|it| it.command.as_str()).collect();
     let gates = if proposed_gates.is_empty() {
         "none were found".into()
     } else {
         proposed_gates.join("; ")
     };
     let message = "`init` asks its questions on a terminal, and there is none";
-    Error::new(ErrorKind::Usage, message)
-        .hint(format!("Pass --yes to take the proposed gates: {gates}"))
+    Error::new(ErrorKind::Usage, message).hint(format!(
+        "Pass --yes to try and take the proposed gates: {gates}"
+    ))
 }
 
-/// Returns the proposed gates that the user accepts, followed by those that the user adds.
-fn ask_for_gates(proposed: Vec<String>) -> Result<Vec<String>> {
-    view::eprint("Gates are commands that must pass before anything is committed.");
-    let mut gates = Vec::new();
-    for gate in proposed {
-        let answer = ask(&format!("Use `{gate}`? [Y/n]"))?;
-        if !answer.to_lowercase().starts_with('n') {
-            gates.push(gate);
-        }
+/// Returns what the user has to do before a task can pass the gates, if anything.
+fn advice_on(commands: &ChosenCommands) -> Option<String> {
+    if !commands.red_gates.is_empty() {
+        return Some(format!(
+            "red:     {}\n         A judge may excuse tests that fail already. Any other failure \
+             blocks every task until it is fixed.",
+            commands.red_gates.join("\n         ")
+        ));
     }
-    loop {
-        let gate = ask("Another gate (Enter for none):")?;
-        if gate.is_empty() {
-            return Ok(gates);
-        }
-        gates.push(gate);
-    }
+    let setup = commands
+        .setup
+        .as_ref()
+        .filter(|_| commands.gates.is_empty())?;
+    Some(format!(
+        "setup:   if the dependencies are missing, `{setup}` installs them"
+    ))
 }
 
-fn config_text(commands: &ProposedCommands, backlog_keys: JsonMap) -> String {
+fn config_text(commands: &ChosenCommands, backlog_keys: JsonMap) -> String {
     let mut config = json!({
         "gates": commands.gates,
         "rubrics": [{"glob": "**/*", "rubric": "code"}],
         "maxRetries": Config::default().max_retries,
         "autonomy": {"commit": true},
+        "tests": {"known_failures": "judge"},
     });
-    if !commands.setup.is_empty() {
-        config["worktree"] = json!({"setup": commands.setup.join(" && ")});
+    if commands.is_strict {
+        config["tests"]["strict"] = true.into();
+    }
+    if let Some(setup) = &commands.setup {
+        config["worktree"] = json!({"setup": setup});
     }
     for (key, value) in backlog_keys {
         config[key] = value;

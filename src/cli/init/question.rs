@@ -8,8 +8,11 @@ use crate::view;
 
 /// Asks for one line. Fails if the input ends or a signal arrives, which cancels `init`.
 pub(super) fn ask(question: &str) -> Result<String> {
-    prompt::ask_line(question)
-        .ok_or_else(|| Error::new(ErrorKind::Usage, "cancelled; nothing was written"))
+    prompt::ask_line(question).ok_or_else(cancelled)
+}
+
+pub(super) fn cancelled() -> Error {
+    Error::new(ErrorKind::Usage, "cancelled; nothing was written")
 }
 
 /// Asks until the answer is one of the values of `T`. An empty answer gives `None`.
