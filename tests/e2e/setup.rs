@@ -51,6 +51,51 @@ fn doctor_names_what_would_stop_an_unattended_run() {
 }
 
 #[test]
+fn doctor_warns_of_a_pipe_that_hides_an_exit_code_wherever_it_is() {
+    let project = TestProject::with_failing_gate();
+    let rubric = "---\ngates: [\"sh a.sh | head\"]\n---\n1. Fast\n   - Run: `sh b.sh | tee log`\n";
+    project
+        .write(".loop/rubrics/speed.md", rubric)
+        .commit_config(json!({"gates": ["sh tests/app.sh | tail -3", "sh c.sh | grep -q 5"]}));
+    let printed = project.run(&["doctor"]).exits(0).printed();
+    assert_has(&printed, "! gate: the pipe into `tail`");
+    assert_has(&printed, "! rubric speed: the pipe into `head`");
+    assert_has(&printed, "! rubric speed: the pipe into `tee`");
+    assert_lacks(&printed, "into `grep`");
+}
+
+#[test]
+fn doctor_runs_gates_under_bash_with_the_base_and_no_changed_files() {
+    let project = TestProject::with_failing_gate();
+    let variables = "source /dev/null && [[ $LOOPCRAFT_BASE == $(git rev-parse HEAD) ]] && \
+                     [[ -f $LOOPCRAFT_CHANGED && ! -s $LOOPCRAFT_CHANGED ]]";
+    project.commit_config(json!({"gates": [variables, "sh tests/app.sh &> $OUT/log"]}));
+    let report = project
+        .run(&["doctor", "--gates", "--json"])
+        .exits(1)
+        .json();
+    let checks = report["checks"].as_array().unwrap().iter();
+    let gates = checks.filter(|check| check["name"] == "gate");
+    let statuses: Vec<_> = gates.map(|check| &check["status"]).collect();
+    assert_eq!(statuses, ["ok", "problem"]);
+}
+
+#[test]
+fn doctor_names_a_gate_in_watch_mode_and_does_not_start_it() {
+    let project = TestProject::with_failing_gate();
+    project
+        .write("package.json", r#"{"scripts": {"test": "jest --watch"}}"#)
+        .write_executable(&project.bin().join("npm"), "touch \"$OUT/started\"")
+        .commit_config(json!({"gates": ["npm test"]}));
+    project
+        .run(&["doctor", "--gates"])
+        .exits(1)
+        .says("✗ gate: `npm test` never exits, because `jest --watch` runs in watch mode")
+        .says("Use `npm test -- --watch=false`.");
+    assert!(!project.out("started").exists());
+}
+
+#[test]
 fn completions_know_commands_flags_and_workflows() {
     let project = TestProject::empty();
     for shell in ["zsh", "fish"] {
