@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::util::ids::TreeId;
 use super::active_run::ActiveRun;
 use super::environment::Engine;
 use super::notify;
@@ -13,6 +12,7 @@ use crate::language::definition::WhenEvent;
 use crate::machine;
 use crate::steps::{OrHalt, StepHost};
 use crate::util::error::Result;
+use crate::util::ids::TreeId;
 use crate::util::json::Json;
 
 /// The [`StepHost`] of a real run.

@@ -24,7 +24,10 @@ pub fn separate_commands(command: &str) -> Vec<String> {
         }
     }
     // A last part such as `source check.sh` is a check of its own.
-    if parts.last().is_some_and(|part| changes_shell_state(part.trim())) {
+    if parts
+        .last()
+        .is_some_and(|part| changes_shell_state(part.trim()))
+    {
         commands.push(format!("{setup}true"));
     }
     commands

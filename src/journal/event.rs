@@ -9,13 +9,13 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::util::ids::TreeId;
 use super::version::VERSION;
 use crate::agents::AgentUsage;
 use crate::language::definition::Ending;
 use crate::machine::Fact;
 use crate::memory::VaultEdit;
 use crate::util::error::{Error, ErrorKind};
+use crate::util::ids::TreeId;
 use crate::util::ids::{CommitId, ItemPath, RunId};
 use crate::util::json::{self, Json, JsonMap};
 use crate::workspace::{ItemResult, WorkEvent, Worktree};
@@ -128,8 +128,8 @@ pub enum RunEvent {
         slug: Option<String>,
     },
     /// Gates have run, and what they showed is stored.
- GatesRan(GateRecord),
-/// The workflow has come this far through a list that it keeps itself.
+    GatesRan(GateRecord),
+    /// The workflow has come this far through a list that it keeps itself.
     Counted { done: usize, of: usize },
     /// Something happened that a person should know.
     Notice {

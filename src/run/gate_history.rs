@@ -20,7 +20,11 @@ pub struct GateHistory {
 
 impl GateHistory {
     pub(super) fn add(&mut self, record: &GateRecord) {
-        let records = if record.is_base { &mut self.of_bases } else { &mut self.of_work };
+        let records = if record.is_base {
+            &mut self.of_bases
+        } else {
+            &mut self.of_work
+        };
         let mut merged = record.clone();
         if let Some(position) = records.iter().position(|known| known.tree == record.tree) {
             merged.outcomes = records.remove(position).outcomes;
@@ -30,13 +34,21 @@ impl GateHistory {
             records.remove(0);
         }
         records.push(merged);
-        let when = if record.is_base { "before any work, " } else { "" };
-self.summary = Some(format!("{when}{}", record.summary));
+        let when = if record.is_base {
+            "before any work, "
+        } else {
+            ""
+        };
+        self.summary = Some(format!("{when}{}", record.summary));
     }
 
     /// Returns the digest of the latest outcome of a gate on `tree`.
     pub fn outcome(&self, tree: &TreeId, is_base: bool, gate_key: &str) -> Option<&String> {
-        let records = if is_base { &self.of_bases } else { &self.of_work };
+        let records = if is_base {
+            &self.of_bases
+        } else {
+            &self.of_work
+        };
         let record = records.iter().find(|record| record.tree == *tree)?;
         record.outcomes.get(gate_key)
     }

@@ -55,7 +55,7 @@ pub struct RunSnapshot {
     pub machine: MachineState,
     pub workspace: WorkspaceState,
     pub gates: GateHistory,
-pub spend: Spend,
+    pub spend: Spend,
     /// Where the work of an item with its own worktree is saved, once the item has ended.
     pub item_result: ItemResult,
     /// The checkout in which the files were pinned, if the run has since moved to another machine.
@@ -228,7 +228,7 @@ impl RunSnapshot {
             RunEvent::ItemReturned { by, usage } => self.spend.close_call(Some(by), *usage),
             RunEvent::Delivered(result) => self.item_result = result.clone(),
             RunEvent::GatesRan(record) => self.gates.add(record),
-RunEvent::Shown { text } => self.shown = text.clone(),
+            RunEvent::Shown { text } => self.shown = text.clone(),
             RunEvent::Notice {
                 text,
                 is_warning: true,
@@ -278,7 +278,7 @@ impl Fold for RunSnapshot {
             machine: MachineState::default(),
             workspace: WorkspaceState::default(),
             gates: GateHistory::default(),
-spend: Spend::default(),
+            spend: Spend::default(),
             item_result: ItemResult::default(),
             first_checkout: None,
             pin: 1,

@@ -65,7 +65,9 @@ impl ActionDefinition for RunGates {
 
     fn perform(self, context: &mut StepContext) -> OrFail<ActionResult<Self::Data>> {
         let checks = distinct_commands(self.checks.unwrap_or_default());
-        let commands = self.commands.unwrap_or_else(|| context.config.gate_commands());
+        let commands = self
+            .commands
+            .unwrap_or_else(|| context.config.gate_commands());
         let commands = distinct_commands([checks.as_slice(), &commands].concat());
         if commands.is_empty() {
             let reason = "no gates are configured, so nothing was run";
@@ -93,7 +95,11 @@ impl ActionDefinition for RunGates {
         if let Some(tree) = &result.work {
             // Read-only gates on the untouched files are how a workflow looks at its base.
             let is_base = is_readonly && site.changed.is_empty();
-            let kind = if is_base { RecordKind::Base } else { RecordKind::Work };
+            let kind = if is_base {
+                RecordKind::Base
+            } else {
+                RecordKind::Work
+            };
             records::record(context, kind, tree, &ran.outcomes(&plan))?;
             ran.remember(context, &site, &plan, tree);
         }
@@ -180,7 +186,10 @@ fn accept_known_failures(plan: &[PlannedGate], ran: &SequenceRun, result: &mut S
         "only tests that failed before the work still fail: {}",
         text::list(&names, 10)
     );
-    if let Some((gate, run)) = ran.red(plan).find(|(gate, _)| gate.policy == KnownFailurePolicy::Judge) {
+    if let Some((gate, run)) = ran
+        .red(plan)
+        .find(|(gate, _)| gate.policy == KnownFailurePolicy::Judge)
+    {
         result.outcome = Outcome::Fail;
         result.exit = run.result.exit;
         result.output = gate.failure_output(run);
@@ -192,13 +201,22 @@ fn accept_known_failures(plan: &[PlannedGate], ran: &SequenceRun, result: &mut S
     result.details.known_failures = names;
 }
 
-fn describe(context: &StepContext, plan: &[PlannedGate], ran: &SequenceRun, result: &StepResult) -> RunGatesData {
+fn describe(
+    context: &StepContext,
+    plan: &[PlannedGate],
+    ran: &SequenceRun,
+    result: &StepResult,
+) -> RunGatesData {
     let outcomes = ran.outcomes(plan);
     let lines: Vec<String> = outcomes
         .iter()
         .take(MAX_NAMES)
         .map(|&(command, outcome)| {
-            let verb = if outcome.has_passed() { "passed" } else { "failed" };
+            let verb = if outcome.has_passed() {
+                "passed"
+            } else {
+                "failed"
+            };
             let tests = match outcome.results {
                 Some(_) => descriptions::summary([(command, outcome)]),
                 None => "by its exit code; no test results could be seen".into(),
@@ -206,17 +224,30 @@ fn describe(context: &StepContext, plan: &[PlannedGate], ran: &SequenceRun, resu
             format!("{} {verb} ({tests})", quoted(command))
         })
         .collect();
-    let results = outcomes.iter().filter_map(|(_, outcome)| outcome.results.as_ref());
+    let results = outcomes
+        .iter()
+        .filter_map(|(_, outcome)| outcome.results.as_ref());
     let mut failing = ran.failing();
     failing.truncate(MAX_NAMES);
     let has_only_known = result.outcome == Outcome::Ok && ran.red(plan).next().is_some();
-    let judged = ran.red(plan).find(|(gate, _)| gate.policy == KnownFailurePolicy::Judge);
+    let judged = ran
+        .red(plan)
+        .find(|(gate, _)| gate.policy == KnownFailurePolicy::Judge);
     RunGatesData {
-        failed: ran.failure(plan).or(judged).map(|(planned, _)| planned.gate.run.clone()),
-        known: if has_only_known { failing.clone() } else { Vec::new() },
+        failed: ran
+            .failure(plan)
+            .or(judged)
+            .map(|(planned, _)| planned.gate.run.clone()),
+        known: if has_only_known {
+            failing.clone()
+        } else {
+            Vec::new()
+        },
         failing,
         flaky: ran.flaky.iter().take(MAX_NAMES).cloned().collect(),
-        passed: results.map(|results| results.count(TestStatus::Passed)).sum(),
+        passed: results
+            .map(|results| results.count(TestStatus::Passed))
+            .sum(),
         summary: lines.join("\n"),
         log: context.step_file("log").display().to_string(),
     }

@@ -82,7 +82,9 @@ impl TestChanges {
         let is_covered = |file: &EditedFile| {
             let path = &file.to_original.path;
             match &file.kind {
-                EditedKind::Tests(names) => names.iter().any(|name| seen.status(path, name).is_some()),
+                EditedKind::Tests(names) => {
+                    names.iter().any(|name| seen.status(path, name).is_some())
+                }
                 EditedKind::Helper => seen.has_language_of(path),
                 EditedKind::Other => false,
             }
@@ -121,7 +123,9 @@ impl TestChanges {
     /// Makes the changes of a work that touches these files, and renames tests from and to these.
     #[cfg(test)]
     pub(super) fn example(touched: &[&str], renames: &[(&str, &str)]) -> Self {
-        let renames = renames.iter().map(|(old, new)| (old.to_string(), [new.to_string()].into()));
+        let renames = renames
+            .iter()
+            .map(|(old, new)| (old.to_string(), [new.to_string()].into()));
         Self {
             touched: touched.iter().map(|path| path.to_string()).collect(),
             same_bodies: SameBodies(renames.collect()),

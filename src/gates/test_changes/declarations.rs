@@ -127,4 +127,3 @@ fn block_comments(text: &str) -> Vec<Range<usize>> {
         .filter_map(|start| Some(start..start + text[start..].find("*/")?))
         .collect()
 }
-

@@ -19,10 +19,19 @@ pub(super) fn with_original_tests(edit: &TextEdit) -> Option<String> {
         let old_tests = blocks::test_bodies(old);
         replacements = edited_blocks(edit, &old_tests, &blocks::test_bodies(new));
     } else if old.contains("test") {
-        restore_items(edit, &parse_items(old), &parse_items(new), &mut replacements);
+        restore_items(
+            edit,
+            &parse_items(old),
+            &parse_items(new),
+            &mut replacements,
+        );
     }
     let old_doctests = blocks::doctests(path, old);
-    replacements.extend(edited_blocks(edit, &old_doctests, &blocks::doctests(path, new)));
+    replacements.extend(edited_blocks(
+        edit,
+        &old_doctests,
+        &blocks::doctests(path, new),
+    ));
     (!replacements.is_empty()).then(|| apply(new, replacements))
 }
 
@@ -36,7 +45,9 @@ pub(super) fn with_new_tests(edit: &TextEdit) -> Option<String> {
     if new_tests.is_empty() {
         return None;
     }
-    let old_tests = parse_items(edit.old).into_iter().filter(|item| item.is_test);
+    let old_tests = parse_items(edit.old)
+        .into_iter()
+        .filter(|item| item.is_test);
     let mut text = apply(edit.old, old_tests.map(removal).collect());
     for item in new_tests {
         text.push('\n');
@@ -55,11 +66,16 @@ fn edited_blocks(edit: &TextEdit, old: &[TestBlock], new: &[TestBlock]) -> Vec<R
     let is_kept_in = |old: &TestBlock, new: &TestBlock| new.content.starts_with(&old.content);
     let mut changed: Vec<&TestBlock> = new
         .iter()
-        .filter(|new| !old.iter().any(|old| old.name == new.name && is_kept_in(old, new)))
+        .filter(|new| {
+            !old.iter()
+                .any(|old| old.name == new.name && is_kept_in(old, new))
+        })
         .collect();
     let mut replacements = Vec::new();
     for old in old {
-        let is_intact = new.iter().any(|new| old.name == new.name && is_kept_in(old, new));
+        let is_intact = new
+            .iter()
+            .any(|new| old.name == new.name && is_kept_in(old, new));
         if !is_intact && let Some(position) = changed.iter().position(|new| new.name == old.name) {
             let original = edit.old[old.span.clone()].to_owned();
             replacements.push((changed.remove(position).span.clone(), original));
@@ -72,7 +88,10 @@ fn edited_blocks(edit: &TextEdit, old: &[TestBlock], new: &[TestBlock]) -> Vec<R
 fn restore_items(edit: &TextEdit, old: &[RustItem], new: &[RustItem], out: &mut Vec<Replacement>) {
     let mut unpaired: Vec<&RustItem> = new.iter().collect();
     for old_item in old.iter().filter(|item| item.name.is_some()) {
-        let Some(position) = unpaired.iter().position(|item| is_same_item(old_item, item)) else {
+        let Some(position) = unpaired
+            .iter()
+            .position(|item| is_same_item(old_item, item))
+        else {
             continue;
         };
         let new_item = unpaired.remove(position);
@@ -93,11 +112,18 @@ fn is_same_item(old: &RustItem, new: &RustItem) -> bool {
 /// lose helpers.
 fn is_intact(edit: &TextEdit, old: &RustItem, new: &RustItem) -> bool {
     let head = |text: &str, item: &RustItem| {
-        let end = item.children.first().map_or(item.span.end, |child| child.span.start);
+        let end = item
+            .children
+            .first()
+            .map_or(item.span.end, |child| child.span.start);
         without_layout(&text[item.span.start..end])
     };
     let is_harmless = |new: &RustItem| {
-        let mut namesakes = old.children.iter().filter(|old| is_same_item(old, new)).peekable();
+        let mut namesakes = old
+            .children
+            .iter()
+            .filter(|old| is_same_item(old, new))
+            .peekable();
         let is_plain_import =
             new.kind == RustItemKind::Import && !edit.new[new.span.clone()].contains(" as ");
         let is_new_test = new.is_test && namesakes.peek().is_none();
@@ -105,7 +131,9 @@ fn is_intact(edit: &TextEdit, old: &RustItem, new: &RustItem) -> bool {
     };
     // A module that has moved to a file of its own has nothing here to compare.
     let has_moved_out = !old.children.is_empty() && edit.new[new.span.clone()].ends_with(';');
-    !has_moved_out && head(edit.old, old) == head(edit.new, new) && new.children.iter().all(is_harmless)
+    !has_moved_out
+        && head(edit.old, old) == head(edit.new, new)
+        && new.children.iter().all(is_harmless)
 }
 
 /// Returns the text of the item `old` without the test functions that `new` no longer has.
@@ -117,7 +145,12 @@ fn without_departed_tests(text: &str, old: &RustItem, new: &RustItem) -> String 
     };
     let start = old.span.start;
     let removals = old.children.iter().filter(has_departed);
-    let removals = removals.map(|test| (test.span.start - start..test.span.end - start, String::new()));
+    let removals = removals.map(|test| {
+        (
+            test.span.start - start..test.span.end - start,
+            String::new(),
+        )
+    });
     apply(&text[old.span.clone()], removals.collect())
 }
 
@@ -153,7 +186,11 @@ mod tests {
             assert!(new.contains(from));
             new = new.replace(from, to);
         }
-        with_original_tests(&TextEdit { path, old, new: &new })
+        with_original_tests(&TextEdit {
+            path,
+            old,
+            new: &new,
+        })
     }
 
     #[test]
@@ -206,7 +243,12 @@ mod tests {
     #[test]
     fn new_rust_tests_can_be_put_on_the_old_code() {
         let new = RUST.replace("{ 1 }", "{ 2 }").replace("five", "six");
-        let text = with_new_tests(&TextEdit { path: "a.rs", old: RUST, new: &new }).unwrap();
+        let text = with_new_tests(&TextEdit {
+            path: "a.rs",
+            old: RUST,
+            new: &new,
+        })
+        .unwrap();
         assert!(text.contains("{ 1 }") && text.contains("six") && !text.contains("five"));
     }
 
@@ -229,9 +271,22 @@ mod tests {
 
     fn source() -> impl Strategy<Value = String> {
         let pieces = vec![
-            "\u{feff}", "#[test] fn a() {}", "#[cfg(test)] mod t { #[test] fn é() { x } }", "mod t;",
-            "/// ```\n", "//! é\n", "def test_é():", "\"\"\"", ">>> ", "\r\n", "\n", " ", "\u{a0}",
-            "é", "{}", ";",
+            "\u{feff}",
+            "#[test] fn a() {}",
+            "#[cfg(test)] mod t { #[test] fn é() { x } }",
+            "mod t;",
+            "/// ```\n",
+            "//! é\n",
+            "def test_é():",
+            "\"\"\"",
+            ">>> ",
+            "\r\n",
+            "\n",
+            " ",
+            "\u{a0}",
+            "é",
+            "{}",
+            ";",
         ];
         prop::collection::vec(prop::sample::select(pieces), 0..12).prop_map(|parts| parts.concat())
     }

@@ -56,10 +56,13 @@ pub fn run_on_other_files<T>(
     let mut changes = files.changes.clone();
     if !files.hidden.is_empty() {
         workspace.hidden_files().track(&files.hidden)?;
-let hidden: BTreeSet<&String> = files.hidden.iter().collect();
-let work = workspace.tracker().pending_changes_ignoring_head()?;
-let additions = work.changes.iter().filter(|change| hidden.contains(&change.path));
-changes.extend(additions.map(FileChange::reversed));
+        let hidden: BTreeSet<&String> = files.hidden.iter().collect();
+        let work = workspace.tracker().pending_changes_ignoring_head()?;
+        let additions = work
+            .changes
+            .iter()
+            .filter(|change| hidden.contains(&change.path));
+        changes.extend(additions.map(FileChange::reversed));
     }
     if !changes.is_empty() {
         workspace.restorer().save(&step_name)?;
