@@ -82,6 +82,12 @@ fn a_gate_whose_program_is_missing_is_dropped_with_the_reason() {
 }
 
 #[test]
+fn tests_that_cannot_run_come_with_the_next_move() {
+    let project = with_ci_scripts(&[("test.sh", "nosuchrunner"), ("lint.sh", "true")]);
+    init(&project).says("install what is missing, delete .loop/config.json");
+}
+
+#[test]
 fn what_a_gate_does_to_files_never_reaches_the_checkout() {
     let test = "grep -q edited app.txt || exit 1\nrm -r local node_modules/*\n\
                 echo x | tee app.txt new.txt\ngit commit -qam Stray; git branch stray";

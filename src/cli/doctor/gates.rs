@@ -91,6 +91,7 @@ impl GateChecker<'_> {
             root: self.root.to_owned(),
             top: self.top.to_owned(),
             original_top: None,
+            is_isolated: false,
             variables: Vec::new(),
         };
         let run = self.runner.run_gate(gate, &place, timeout);

@@ -6,9 +6,12 @@ use std::time::Duration;
 
 use tempfile::TempDir;
 
+use crate::gates::other_checkout;
 use crate::gates::results::{GateObserver, Observation, ObserverSetup};
 use crate::git::Git;
-use crate::process::{self, LaunchSpec, Launcher, LineReader, ProcessResult, Supervisor};
+use crate::process::{
+    self, LaunchSpec, Launcher, LineReader, ProcessEnd, ProcessResult, Supervisor,
+};
 use crate::util::error::{IoContext, Result};
 use crate::util::files;
 
@@ -21,6 +24,8 @@ pub struct GatePlace {
     pub top: PathBuf,
     /// The top of the user's checkout, if this place is a copy of it.
     pub original_top: Option<PathBuf>,
+    /// Whether it is an error for the gate to read the files of that checkout, as in a run.
+    pub is_isolated: bool,
     pub variables: Vec<(String, OsString)>,
 }
 
@@ -39,7 +44,8 @@ pub struct CommandRunner {
 
 impl CommandRunner {
     pub fn start() -> Result<Self> {
-        let scratch = tempfile::tempdir().cannot("create", "a temporary folder")?;
+        // Some tools skip every file that has a hidden folder in its path.
+        let scratch = TempDir::with_prefix("loopcraft-").cannot("create", "a temporary folder")?;
         process::catch_signals()?;
         Ok(Self {
             supervisor: Supervisor::start(scratch.path())?,
@@ -51,7 +57,9 @@ impl CommandRunner {
     pub fn new_folder(&self) -> Result<TempDir> {
         let scratch = self.scratch.path();
         let real_path = scratch.canonicalize().cannot("enter", scratch)?;
-        let folder = tempfile::Builder::new().prefix("").tempdir_in(real_path);
+        let folder = tempfile::Builder::new()
+            .prefix("trial-")
+            .tempdir_in(real_path);
         folder.cannot("create", "a temporary folder")
     }
 
@@ -97,13 +105,16 @@ impl CommandRunner {
             folder: reports.path(),
             keeps_going: false,
         };
+        if place.is_isolated {
+            other_checkout::redirect_or_refuse(command, setup, &mut launch.env)?;
+        }
         let mut observer = GateObserver::start(setup, &mut launch.env)?;
         let mut lines = LineReader::of_all_output(|line: &[u8]| observer.read_line(line));
         let process = self.supervisor.run(&launch, Some(&mut lines))?;
         lines.finish();
         // A runner that was ended early may have left half a report.
         let observation = match observer.finish() {
-            Err(_) if process.end != process::ProcessEnd::Exited(0) => Observation::default(),
+            Err(_) if process.end != ProcessEnd::Exited(0) => Observation::default(),
             finished => finished?,
         };
         Ok(GateRun {

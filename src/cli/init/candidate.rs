@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::known_checks::{self, CheckKind, KnownCheck};
+use super::known_checks::{self, CheckKind, KnownCheck, narrowing_options};
 use crate::cli::gate_commands::{Call, calls_of};
 
 /// Where a command was found. An earlier origin says better what the project's people check.
@@ -58,6 +58,12 @@ impl Candidate {
         kinds.max().unwrap_or(CheckKind::Test)
     }
 
+    /// Returns whether the command itself asks for only a part of the tests.
+    fn is_narrowed(&self) -> bool {
+        let first = self.calls.first();
+        first.is_some_and(|call| !narrowing_options(call).is_empty())
+    }
+
     pub fn check_count(&self) -> usize {
         self.checks.len()
     }
@@ -66,7 +72,7 @@ impl Candidate {
     pub fn is_covered_by(&self, gates: &[&Self]) -> bool {
         let is_made = |call: &Call| {
             let mut made = gates.iter().flat_map(|gate| &gate.calls);
-            made.any(|other| is_same_work(call, other))
+            made.any(|other| is_done_by(call, other))
         };
         let mut programs = self.calls.iter().filter(|it| it.task.is_none()).peekable();
         let is_repeated = programs.peek().is_some() && programs.all(is_made)
@@ -76,6 +82,7 @@ impl Candidate {
             gates
                 .iter()
                 .filter(|gate| gate.origin < self.origin && gate.folder == self.folder)
+                .filter(|gate| !gate.is_narrowed())
                 .flat_map(|gate| &gate.checks)
                 .any(|better| replaces(better, check))
         };
@@ -83,9 +90,13 @@ impl Candidate {
     }
 }
 
-/// Compares two calls without their options, so that `cargo test --release` repeats `cargo test`.
-fn is_same_work(call: &Call, other: &Call) -> bool {
-    call.folder == other.folder && call.operands() == other.operands()
+/// Returns whether `other` does all that `call` does. Most options make no difference to that, so
+/// `cargo test` does the work of `cargo test --release`.
+fn is_done_by(call: &Call, other: &Call) -> bool {
+    let narrowing = narrowing_options(other);
+    call.folder == other.folder
+        && call.operands() == other.operands()
+        && (narrowing.is_empty() || narrowing == narrowing_options(call))
 }
 
 /// A task of which only the name is known may run any check of its kind.

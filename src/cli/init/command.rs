@@ -56,7 +56,7 @@ impl InitCommand {
         // A mistake in the flags should show before the gates are tried, which takes a while.
         self.backlog.validate(&root)?;
         let mut wanted = Vec::new();
-        let mut advice = None;
+        let mut advice = Vec::new();
         let gates = if let Some(text) = &existing_config {
             let config = parse_config(text)?;
             self.show_backlog_keys(&config, &root);
@@ -95,9 +95,7 @@ impl InitCommand {
         }
         print_created(&root, &created);
         print_gates(&gates);
-        if let Some(advice) = advice {
-            view::print(advice);
-        }
+        advice.iter().for_each(view::print);
         if let Some(mut steps) = backlog_steps {
             if existing_config.is_some() {
                 steps.insert_str(0, "paste those keys into the config; ");
@@ -172,22 +170,29 @@ fn no_terminal_error(proposal: &Proposal) -> Error {
     ))
 }
 
-/// Returns what the user has to do before a task can pass the gates, if anything.
-fn advice_on(commands: &ChosenCommands) -> Option<String> {
+/// Returns the lines that say what is still wrong with the gates.
+fn advice_on(commands: &ChosenCommands) -> Vec<String> {
+    let mut lines = Vec::new();
+    for gate in &commands.red_gates {
+        lines.push(format!("red:     {gate}"));
+    }
     if !commands.red_gates.is_empty() {
-        return Some(format!(
-            "red:     {}\n         A judge may excuse tests that fail already. Any other failure \
-             blocks every task until it is fixed.",
-            commands.red_gates.join("\n         ")
+        let rule =
+            "A judge may excuse tests that fail already; any other failure blocks each task.";
+        lines.push(format!("         {rule}"));
+    }
+    if commands.has_lost_tests {
+        let how = commands
+            .setup
+            .as_ref()
+            .map(|setup| format!(" with `{setup}`"));
+        lines.push(format!(
+            "tests:   they cannot run; install what is missing{}, delete {CONFIG_FILE}, and run \
+             `loopcraft init` again",
+            how.unwrap_or_default()
         ));
     }
-    let setup = commands
-        .setup
-        .as_ref()
-        .filter(|_| commands.gates.is_empty())?;
-    Some(format!(
-        "setup:   if the dependencies are missing, `{setup}` installs them"
-    ))
+    lines
 }
 
 fn config_text(commands: &ChosenCommands, backlog_keys: JsonMap) -> String {

@@ -43,6 +43,9 @@ const UNSUITABLE_OPTIONS: &str = "\
     --fix --fix-only --write --apply -u -A --autocorrect --update --updateSnapshot \
     --snapshot-update --no-run --collect-only --exit-zero --version --help --install-types \
     --target --ignored --shard -fuzz -bench -update";
+/// The options with which a test runner runs only a part of the tests.
+const NARROWING_OPTIONS: &str = "\
+    --doc --lib --bins --test --examples --benches -p --package -run -k";
 /// A task with one of these words in its name runs tests.
 const TEST_WORDS: [&str; 6] = ["test", "tests", "spec", "specs", "unit", "pytest"];
 /// A task with one of these words in its name is a linter, even if its name is `test:types`.
@@ -135,6 +138,14 @@ pub(super) fn is_suitable(call: &Call) -> bool {
         let is_unsuitable = |part: &&str| is_listed(UNSUITABLE_WORDS, part);
         !word.starts_with('+') && (excludes || !words_of(&lower).iter().any(is_unsuitable))
     })
+}
+
+/// Returns the options with which a call runs only a part of the tests.
+pub(super) fn narrowing_options(call: &Call) -> Vec<&String> {
+    let words = call.words.iter();
+    words
+        .filter(|word| is_listed(NARROWING_OPTIONS, word))
+        .collect()
 }
 
 /// Returns whether a call sends something to another machine.

@@ -33,6 +33,8 @@ pub(super) struct ChosenCommands {
     pub gates: Vec<String>,
     /// Those of the gates that fail already.
     pub red_gates: Vec<String>,
+    /// Whether a test command was dropped because it cannot run, and no other one was kept.
+    pub has_lost_tests: bool,
     /// The command that makes a fresh worktree usable.
     pub setup: Option<String>,
     pub is_strict: bool,
@@ -51,6 +53,7 @@ pub(super) fn choose(
         trial: None,
         time_spent: Duration::ZERO,
         gates: Vec::new(),
+        has_dropped_tests: false,
     };
     proposal.notes.iter().for_each(view::eprint);
     if confirmation == Confirmation::Ask {
@@ -102,6 +105,7 @@ struct Selection<'a> {
     trial: Option<Result<Trial<'a>>>,
     time_spent: Duration,
     gates: Vec<ChosenGate>,
+    has_dropped_tests: bool,
 }
 
 impl Selection<'_> {
@@ -165,6 +169,7 @@ impl Selection<'_> {
         }
         if !is_usable && author == Author::Init {
             view::eprint(format!("  dropped: {report}"));
+            self.has_dropped_tests |= candidate.kind() == CheckKind::Test;
             return Ok(());
         }
         view::eprint(format!("  kept: {report}"));
@@ -210,9 +215,11 @@ impl Selection<'_> {
                 Some(Verdict::Red(_) | Verdict::CannotRun(_))
             )
         };
+        let is_test = |gate: &ChosenGate| gate.candidate.kind() == CheckKind::Test;
         Ok(ChosenCommands {
             gates: self.gates.iter().map(command_of).collect(),
             red_gates: self.gates.iter().filter(is_red).map(command_of).collect(),
+            has_lost_tests: self.has_dropped_tests && !self.gates.iter().any(is_test),
             setup,
             is_strict,
         })

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::copy;
 use super::trial::{self, TrialRun};
 use super::verdict::{Verdict, failing_tests};
-use crate::cli::gate_commands::{CommandRunner, GateRun};
+use crate::cli::gate_commands::{CommandRunner, GatePlace, GateRun};
 use crate::process::ProcessEnd;
 use crate::run::Project;
 use crate::util::duration::HumanDuration;
@@ -31,7 +31,10 @@ pub(super) fn try_clean_checkout(
     let time_left = || TIME_LIMIT.saturating_sub(started.elapsed());
 
     let folder = runner.new_folder()?;
-    let place = trial::place_in(project, folder.path());
+    let place = GatePlace {
+        is_isolated: true,
+        ..trial::place_in(project, folder.path())
+    };
     copy::check_out_head(project, &place.top)?;
     if !place.root.is_dir() {
         return Err(refusal("the project is not committed yet".into()));

@@ -91,6 +91,7 @@ pub(super) fn place_in(project: &Project, folder: &Path) -> GatePlace {
         root: project.root_in(&top),
         top,
         original_top: Some(project.top().to_owned()),
+        is_isolated: false,
         variables,
     }
 }

@@ -26,7 +26,7 @@ static MISSING_PART: LazyLock<Regex> = LazyLock::new(|| {
         r"^\S*python[\d.]*: (No module named|can't open file)",
         r"^ModuleNotFoundError: ",
         r"^Error( \[ERR_MODULE_NOT_FOUND\])?: Cannot find (module|package)",
-        r"Missing script|Couldn't find a script named|Script not found",
+        r"Missing script|Couldn't find a script named|Script (not found|does not exist)",
         r#"Command "?\S+ not found|Command not found: |Command '.*' is not found"#,
         r"npx canceled due to missing packages|could not determine executable",
         r"Couldn't find the node_modules state file",

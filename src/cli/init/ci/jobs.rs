@@ -37,20 +37,47 @@ const EXCLUDING_NAMES: [&str; 7] = [
 ];
 /// The events of GitHub Actions that stand for a change to the code.
 const CHANGE_EVENTS: [&str; 4] = ["push", "pull_request", "merge_group", "workflow_call"];
-/// GitLab lets templates extend each other to this depth.
-const MAX_EXTENDS_DEPTH: usize = 11;
+/// Templates may extend each other in a circle, so one job takes no more than this many.
+const MAX_TEMPLATES: usize = 16;
 
 /// Returns the checks in a CI file of the repository at `top`.
 pub(super) fn checks_in(document: &Json, top: &Path) -> Vec<CiCommand> {
+    // A workflow's name often lists all that it does, as in "Test and release", so it is ignored.
+    if !runs_on_changes(&document["on"]) || is_excluded(document) {
+        return Vec::new();
+    }
+    let mut resolved = document.clone();
+    for job in resolved
+        .as_object_mut()
+        .into_iter()
+        .flat_map(JsonMap::values_mut)
+    {
+        if let Json::Object(keys) = job {
+            let mut budget = MAX_TEMPLATES;
+            *keys = with_templates(keys, document, &mut budget);
+        }
+    }
     let mut walk = Walk {
-        document,
         top,
         commands: Vec::new(),
     };
-    if runs_on_changes(&document["on"]) {
-        walk.visit(document, &ShellState::at(top));
-    }
+    walk.visit_map(&resolved, ShellState::at(top));
     walk.commands
+}
+
+/// Returns a GitLab job together with the keys that it takes from the jobs that it `extends`.
+fn with_templates(job: &JsonMap, document: &Json, budget: &mut usize) -> JsonMap {
+    let mut whole = JsonMap::new();
+    for name in job.get("extends").map(texts_in).unwrap_or_default() {
+        if let Some(template) = document[name].as_object()
+            && *budget > 0
+        {
+            *budget -= 1;
+            whole.extend(with_templates(template, document, budget));
+        }
+    }
+    whole.extend(job.clone());
+    whole
 }
 
 fn runs_on_changes(events: &Json) -> bool {
@@ -67,7 +94,6 @@ fn runs_on_changes(events: &Json) -> bool {
 }
 
 struct Walk<'a> {
-    document: &'a Json,
     top: &'a Path,
     commands: Vec<CiCommand>,
 }
@@ -76,15 +102,8 @@ impl Walk<'_> {
     fn visit(&mut self, node: &Json, inherited: &ShellState) {
         match node {
             Json::Array(items) => items.iter().for_each(|item| self.visit(item, inherited)),
-            Json::Object(map) => {
-                let mut budget = MAX_EXTENDS_DEPTH;
-                let whole = Json::Object(self.with_templates(map, &mut budget));
-                // A workflow's name often lists all that it does, as in "Test and release".
-                let is_document = std::ptr::eq(node, self.document);
-                let has_excluding_name = !is_document && has_excluding_name(&whole);
-                if !has_excluding_name && !is_excluded(&whole) {
-                    self.visit_map(&whole, inherited.clone());
-                }
+            Json::Object(_) if !has_excluding_name(node) && !is_excluded(node) => {
+                self.visit_map(node, inherited.clone());
             }
             _ => {}
         }
@@ -114,21 +133,6 @@ impl Walk<'_> {
                 self.visit(value, &shell);
             }
         }
-    }
-
-    /// Returns a GitLab job together with the keys that it takes from the jobs that it `extends`.
-    fn with_templates(&self, job: &JsonMap, budget: &mut usize) -> JsonMap {
-        let mut whole = JsonMap::new();
-        for name in job.get("extends").map(texts_in).unwrap_or_default() {
-            if let Some(template) = self.document[name].as_object()
-                && *budget > 0
-            {
-                *budget -= 1;
-                whole.extend(self.with_templates(template, budget));
-            }
-        }
-        whole.extend(job.clone());
-        whole
     }
 }
 

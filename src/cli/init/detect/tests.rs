@@ -262,6 +262,19 @@ fn circleci_and_travis_are_read_too() {
 }
 
 #[test]
+fn a_part_of_the_tests_does_not_stand_in_for_all_of_them() {
+    let travis = "script: [cargo test --doc, cargo test $FEATURES]";
+    let project = [(".travis.yml", travis), ("Cargo.toml", "")];
+    assert_proposes(&project, &["cargo test --doc", "cargo test"], None);
+}
+
+#[test]
+fn jobs_that_extend_themselves_are_read_to_an_end() {
+    let pipeline = "a: {extends: [a, a], inner: {extends: a}, script: flake8}";
+    assert_proposes(&[(".gitlab-ci.yml", pipeline)], &["flake8"], None);
+}
+
+#[test]
 fn a_task_that_publishes_is_never_proposed() {
     let package = r#"{"scripts": {"test": "jest", "posttest": "git push"}}"#;
     let project = [
