@@ -61,7 +61,10 @@ impl Candidate {
     /// Returns whether the command itself asks for only a part of the tests.
     fn is_narrowed(&self) -> bool {
         let first = self.calls.first();
-        first.is_some_and(|call| !narrowing_options(call).is_empty())
+        first.is_some_and(|call| {
+            let is_tool = known_checks::known_tool(call).is_some();
+            !narrowing_options(call).is_empty() || !is_tool && known_checks::is_partial_task(call)
+        })
     }
 
     pub fn check_count(&self) -> usize {

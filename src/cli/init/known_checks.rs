@@ -20,7 +20,8 @@ const TEST_RUNNERS: [(&str, &str); 9] = [
     (
         "java",
         "mvn test, mvn verify, mvn clean test, mvn clean verify, mvnw test, mvnw verify, \
-         mvnw clean test, mvnw clean verify, gradle test, gradle check, gradlew test, gradlew check",
+         mvnw clean test, mvnw clean verify, gradle test, gradle check, gradlew test, \
+         gradlew check",
     ),
     ("dotnet", "dotnet test"),
     ("ruby", "rspec, rake test, rake spec"),
@@ -50,6 +51,8 @@ const NARROWING_OPTIONS: &str = "\
 const TEST_WORDS: [&str; 6] = ["test", "tests", "spec", "specs", "unit", "pytest"];
 /// A task with one of these words in its name is a linter, even if its name is `test:types`.
 const LINT_WORDS: &str = "lint vet clippy mypy ruff eslint typecheck types type typing fmt format";
+/// These words in the name of a task do not limit it to a part of the project.
+const GENERAL_WORDS: &str = "run all ci check checks cov coverage sh py js";
 /// A check with one of these words in it does more than check, or needs more than the project.
 const UNSUITABLE_WORDS: &str = "\
     deploy publish upload install setup release fix update watch bench benchmark e2e integration \
@@ -99,15 +102,20 @@ pub(super) fn known_tool(call: &Call) -> Option<KnownCheck> {
 
 /// Returns the check that the name of a task promises, if each of its names promises one.
 pub(super) fn named_task(call: &Call) -> Option<KnownCheck> {
-    let (names, test_topic) = match call.task.as_ref()? {
-        Task::PackageScript(name) => (vec![name.as_str()], Some("node")),
-        Task::Recipes(names) => (names.iter().map(String::as_str).collect(), None),
-        Task::File(path) => (path.rsplit('/').take(1).collect(), None),
-    };
-    let kinds: Option<Vec<CheckKind>> = names.into_iter().map(kind_of_name).collect();
+    let task = call.task.as_ref()?;
+    let kinds: Option<Vec<CheckKind>> = names_of(task).into_iter().map(kind_of_name).collect();
     let kind = kinds?.into_iter().max()?;
-    let topic = test_topic.filter(|_| kind == CheckKind::Test);
+    let is_node_test = kind == CheckKind::Test && matches!(task, Task::PackageScript(_));
+    let topic = is_node_test.then_some("node");
     Some(KnownCheck { kind, topic })
+}
+
+fn names_of(task: &Task) -> Vec<&str> {
+    match task {
+        Task::PackageScript(name) => vec![name],
+        Task::Recipes(names) => names.iter().map(String::as_str).collect(),
+        Task::File(path) => path.rsplit('/').take(1).collect(),
+    }
 }
 
 fn kind_of_name(name: &str) -> Option<CheckKind> {
@@ -146,6 +154,15 @@ pub(super) fn narrowing_options(call: &Call) -> Vec<&String> {
     words
         .filter(|word| is_listed(NARROWING_OPTIONS, word))
         .collect()
+}
+
+/// Returns whether the name of a task limits it to a part of the checks, as `test-completion` does.
+pub(super) fn is_partial_task(call: &Call) -> bool {
+    let is_general = |word: &str| {
+        TEST_WORDS.contains(&word) || is_listed(LINT_WORDS, word) || is_listed(GENERAL_WORDS, word)
+    };
+    let names = call.task.iter().flat_map(names_of);
+    !names.flat_map(words_of).all(is_general)
 }
 
 /// Returns whether a call sends something to another machine.

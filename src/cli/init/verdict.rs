@@ -32,6 +32,7 @@ static MISSING_PART: LazyLock<Regex> = LazyLock::new(|| {
         r"Couldn't find the node_modules state file",
         r"^error: (no such command|Failed to spawn|.* is not installed for the toolchain)",
         r"No rule to make target|[Jj]ustfile does not contain recipe",
+        r"^go: -race requires cgo",
     ];
     let pattern = format!("(?m)^.*({}).*$", phrases.join("|"));
     Regex::new(&pattern).expect("the pattern is valid")

@@ -5,7 +5,7 @@
 use super::commands::{EcosystemCommands, quoted};
 use crate::cli::gate_commands::{ProjectFolder, RecipeFile};
 
-const RECIPE_NAMES: [&str; 5] = ["lint", "typecheck", "type-check", "test", "check"];
+const RECIPE_NAMES: [&str; 6] = ["lint", "typecheck", "type-check", "mypy", "test", "check"];
 
 /// Returns the commands for the recipes that check the project.
 pub(super) fn recipes(folder: ProjectFolder) -> Vec<String> {

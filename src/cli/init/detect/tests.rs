@@ -266,6 +266,13 @@ fn a_part_of_the_tests_does_not_stand_in_for_all_of_them() {
     let travis = "script: [cargo test --doc, cargo test $FEATURES]";
     let project = [(".travis.yml", travis), ("Cargo.toml", "")];
     assert_proposes(&project, &["cargo test --doc", "cargo test"], None);
+    let travis = "script: ci/test-completion";
+    let project = [
+        (".travis.yml", travis),
+        ("ci/test-completion", ""),
+        ("Cargo.toml", ""),
+    ];
+    assert_proposes(&project, &["ci/test-completion", "cargo test"], None);
 }
 
 #[test]
