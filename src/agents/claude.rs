@@ -91,7 +91,7 @@ impl CliDriver for ClaudeDriver {
             launch.push_args(["--effort", effort]);
         }
         if let Some(schema) = request.schema {
-            launch.push_args(["--json-schema", &schema.to_string()]);
+            launch.push_args(["--json-schema", &with_optional_nulls(schema).to_string()]);
         }
         Ok(())
     }
@@ -184,6 +184,21 @@ impl ClaudeDriver {
             _ => faults::classify(&CLAUDE, message),
         })
     }
+}
+
+/// Returns the schema with no property required that may be null. Claude Code allows optional
+/// properties, and would otherwise refuse an answer that leaves such a one out.
+fn with_optional_nulls(schema: &Json) -> Json {
+    let may_be_null = |name: &Json| {
+        let property = &schema["properties"][string_or_empty(name)];
+        let types = property["type"].as_array();
+        types.is_some_and(|types| types.contains(&"null".into()))
+    };
+    let mut relaxed = schema.clone();
+    if let Some(Json::Array(required)) = relaxed.get_mut("required") {
+        required.retain(|name| !may_be_null(name));
+    }
+    relaxed
 }
 
 /// Limits a judge's tools, and keeps the project's instructions and memory away from it.

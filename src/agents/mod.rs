@@ -23,7 +23,7 @@ mod codex;
 mod gemini;
 
 pub use activity::describe_activity;
-pub use answer::find_json_answer;
+pub use answer::{AnswerKeys, find_json_answer, plain_key};
 pub use call::call;
 pub use installation::{
     check_login, first_installed, install_command, is_installed, no_agent_installed,

@@ -15,3 +15,4 @@ pub use limits::{AgentRetryPolicy, Budget};
 pub use model::{Config, KnownFailurePolicy};
 pub use paths::{CONFIG_FILE, RUBRICS_FOLDER, VAULT_FOLDER, WORKFLOWS_FOLDER};
 pub use provider::Provider;
+pub use rubric_rule::RubricRule;

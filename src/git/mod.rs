@@ -19,6 +19,7 @@ pub use command::Git;
 pub use diff::{Blob, FileChange};
 pub use head::{Head, HeadCache};
 pub use index::copy_index;
+pub use objects::ChangeTexts;
 pub use path::{from_os_path, null_terminated, to_os_path};
 pub use refs::{is_valid_branch_name, unused_branch_name};
 #[cfg(feature = "temporal")]

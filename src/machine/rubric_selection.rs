@@ -45,7 +45,7 @@ pub fn rubric_selections(
         let Some(checked) = program.get(&frame.workflow) else {
             continue;
         };
-        let scope = TemplateScope::of_frame(checked, context, frame, machine.base(), now);
+        let scope = TemplateScope::of_frame(checked, context, frame, machine, now);
         let renderer = ValueRenderer::new(scope);
         for state in &checked.workflow.states {
             if selects_rubrics(state)

@@ -9,6 +9,7 @@ use serde_json::json;
 
 use super::context::RunContext;
 use super::frame::{StateHistory, WorkflowFrame};
+use super::state::MachineState;
 use crate::language::check::CheckedWorkflow;
 use crate::language::definition::StateKind;
 use crate::language::template::to_template_value;
@@ -29,6 +30,7 @@ pub(super) struct TemplateScope {
     recent_failures: Arc<Vec<String>>,
     /// The base, if it has been seen since the run started.
     base: Option<CommitId>,
+    retry_reason: Option<String>,
     now: String,
     /// The item that a `call` with `each` renders its `with` for. It hides the run's own item.
     pub item: Option<Json>,
@@ -53,6 +55,7 @@ impl TemplateScope {
             failure: None,
             recent_failures: Arc::default(),
             base: None,
+            retry_reason: None,
             now: now.to_owned(),
             item: None,
             event: None,
@@ -65,7 +68,7 @@ impl TemplateScope {
         checked: &Arc<CheckedWorkflow>,
         context: &Arc<RunContext>,
         frame: &WorkflowFrame,
-        base: Option<&CommitId>,
+        machine: &MachineState,
         now: &str,
     ) -> Self {
         Self {
@@ -76,7 +79,8 @@ impl TemplateScope {
             history: Arc::clone(&frame.history),
             failure: frame.failure_text().map(str::to_owned),
             recent_failures: Arc::clone(&frame.recent_failures),
-            base: base.cloned(),
+            base: machine.base().cloned(),
+            retry_reason: machine.retry_reason().map(str::to_owned),
             now: now.to_owned(),
             item: None,
             event: None,
@@ -99,6 +103,7 @@ impl TemplateScope {
             "now": self.now,
             "checkout": context.checkout,
             "branch": context.branch.as_deref().unwrap_or_default(),
+            "retried": self.retry_reason.as_deref().unwrap_or_default(),
         })
     }
 

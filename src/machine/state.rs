@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::fact::{Fact, PathGlobs, RunningStep, StepResult, WorkflowResult, WorkflowStarted};
 use super::frame::{FramePhase, StateHistory, WorkflowFrame};
-use crate::language::definition::Ending;
+use crate::language::definition::{Ending, StateKindName};
 use crate::util::ids::{CommitId, TreeId};
 use crate::util::json::JsonMap;
 
@@ -27,6 +27,8 @@ pub struct MachineState {
     records: Vec<String>,
     /// The globs of scratch. They also outlast their workflow.
     scratch: Vec<String>,
+    /// Why the run had ended `blocked`, from a retry until an agent has had its turn.
+    retry_reason: Option<String>,
 }
 
 impl MachineState {
@@ -71,7 +73,10 @@ impl MachineState {
                     history.data = refreshed.data.clone();
                 }
             }
-            Fact::Retried { state } => self.in_innermost(|frame| frame.retry(state)),
+            Fact::Retried { state } => {
+                self.retry_reason = self.result().map(|result| result.reason.clone());
+                self.in_innermost(|frame| frame.retry(state));
+            }
         }
     }
 
@@ -139,6 +144,10 @@ impl MachineState {
     }
 
     fn finish(&mut self, result: &StepResult) {
+        let step = self.running_step();
+        if step.is_some_and(|step| step.kind == StateKindName::Agent && step.has_begun) {
+            self.retry_reason = None;
+        }
         // If a called workflow has closed, the result is that of the `call` in its caller.
         if self.frames.len() > 1 {
             self.frames.pop_if(|frame| frame.is_closed());
@@ -168,6 +177,10 @@ impl MachineState {
     /// Returns the base as it was last seen.
     pub(super) fn base(&self) -> Option<&CommitId> {
         self.base.as_ref()
+    }
+
+    pub(super) fn retry_reason(&self) -> Option<&str> {
+        self.retry_reason.as_deref()
     }
 
     pub(super) fn next_step_number(&self) -> u64 {

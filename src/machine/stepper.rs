@@ -114,8 +114,7 @@ impl<'a> Stepper<'a> {
 
     pub fn renderer_for(&self, frame: &WorkflowFrame) -> Result<ValueRenderer> {
         let checked = self.workflow(&frame.workflow)?;
-        let base = self.machine.base();
-        let scope = TemplateScope::of_frame(checked, self.context, frame, base, self.now);
+        let scope = TemplateScope::of_frame(checked, self.context, frame, &self.machine, self.now);
         Ok(ValueRenderer::new(scope))
     }
 

@@ -27,7 +27,7 @@ pub fn render_when_commands(
         let checked = program.get(&frame.workflow)?;
         let commands = &checked.workflow.when;
         let (_, command) = commands.iter().find(|(when, _)| *when == event)?;
-        let mut scope = TemplateScope::of_frame(checked, context, frame, machine.base(), now);
+        let mut scope = TemplateScope::of_frame(checked, context, frame, machine, now);
         scope.event = Some(details.clone());
         Some(ValueRenderer::new(scope).script(command.as_text()?))
     };

@@ -10,7 +10,7 @@ use super::context::StepContext;
 use super::halt::{Halt, OrHalt};
 use super::roles::RoleKey;
 use super::watching::run_watched;
-use crate::agents::{self, AgentFault, AgentReply, AgentRequest};
+use crate::agents::{self, AgentFault, AgentReply, AgentRequest, AnswerKeys};
 use crate::config::{AgentChain, AgentConfig, AgentSpec};
 use crate::journal::RunEvent;
 use crate::journal::step_path_prefix;
@@ -262,7 +262,7 @@ fn back_off(context: &mut StepContext, wait: Duration, reason: &str) -> OrHalt<(
 
 /// Returns the JSON answer in a reply, or a complaint about the reply. `keys` tell the answer from
 /// other JSON in the text.
-pub fn json_answer(reply: &AgentReply, prompt: &str, keys: &[&str]) -> Result<Json, String> {
+pub fn json_answer(reply: &AgentReply, prompt: &str, keys: AnswerKeys) -> Result<Json, String> {
     match &reply.structured {
         Some(answer) => Ok(answer.clone()),
         None => agents::find_json_answer(&reply.text, prompt, keys),

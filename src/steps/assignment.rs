@@ -4,11 +4,13 @@
 use serde_json::json;
 
 use super::agent_call::json_answer;
+use super::caveats::find_caveats;
 use super::command::excerpt;
 use super::context::StepContext;
+use super::data::{AgentData, StepData};
 use super::halt::OrHalt;
 use super::prompt::render_engine_prompt;
-use crate::agents::{self, AgentReply};
+use crate::agents::{self, AgentReply, AnswerKeys};
 use crate::language::definition::{Outcome, ValueType, WORKER_ROLE};
 use crate::machine::StepResult;
 use crate::util::error::{IoContext, Result};
@@ -88,9 +90,16 @@ impl<'a> AgentAssignment<'a> {
         let result = if let Some(reason) = agents::blocked_reason(&reply.text, prompt) {
             let reason = text::truncate(&text::printable(&reason), 1000);
             StepResult::new(Outcome::Blocked, format!("the agent gave up: {reason}"))
-        } else if self.returns.is_empty() || !changes.tampered.is_empty() {
+        } else if !changes.tampered.is_empty() {
             // A step that changed a protected file fails later, whatever the reply holds.
             StepResult::ok()
+        } else if self.returns.is_empty() {
+            let caveats = find_caveats(&reply.text, prompt);
+            if caveats.is_empty() {
+                StepResult::ok()
+            } else {
+                StepResult::ok().with_data(AgentData { caveats }.to_json())
+            }
         } else {
             StepResult::ok().with_data(self.returned_fields(reply, prompt)?.into())
         };
@@ -102,7 +111,7 @@ impl<'a> AgentAssignment<'a> {
 
     fn returned_fields(&self, reply: &AgentReply, prompt: &str) -> Result<JsonMap, String> {
         let names: Vec<&str> = self.returns.iter().map(|(name, _)| name.as_str()).collect();
-        let answer = json_answer(reply, prompt, &names)?;
+        let answer = json_answer(reply, prompt, AnswerKeys::Exact(&names))?;
         let mut fields = JsonMap::new();
         for (name, value_type) in self.returns {
             let Some(value) = answer.get(name) else {

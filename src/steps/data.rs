@@ -1,4 +1,4 @@
-//! The `data` of `judge`, `commit` and `ask` steps.
+//! The `data` of `agent`, `judge`, `commit` and `ask` steps.
 //!
 //! Journals store it and templates read it, so the names and the order of the fields are fixed.
 
@@ -22,6 +22,15 @@ pub trait StepData: Serialize + DeserializeOwned {
     }
 }
 
+/// The data of an `agent` step that has no `returns`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct AgentData {
+    /// The assumptions and caveats that the agent marked in its reply. Nothing has checked them.
+    pub caveats: Vec<String>,
+}
+
+impl StepData for AgentData {}
+
 /// The data of a `judge` step that reached a verdict.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct JudgeData {
@@ -35,6 +44,12 @@ pub struct JudgeData {
     /// The criteria that passed out of those that could be scored, such as `2/3`. Without a rubric
     /// it is `1/1` or `0/1`.
     pub score: String,
+    /// What the judge wants a person to know, although it does not count against the work.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub remark: Option<String>,
+    /// Whether a criterion's command failed, so that the judge was not asked.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub by_commands: bool,
 }
 
 impl StepData for JudgeData {}

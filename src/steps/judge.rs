@@ -48,6 +48,8 @@ pub fn perform(
                 criteria_met: false,
                 reason: "a criterion's command failed".into(),
                 criteria: engine_grades,
+                remark: None,
+                is_by_commands: true,
             };
             return Ok(StepResult {
                 work: check.work,
@@ -167,8 +169,8 @@ fn ask_judge(
         };
         let finished = call_agent(context, &call)?;
         let verdict = if finished.changes.changed.is_empty() {
-            json_answer(&finished.reply, &prompt, &verdict::IDENTIFYING_KEYS)
-                .and_then(|answer| Verdict::read(answer, criteria, engine_grades))
+            json_answer(&finished.reply, &prompt, verdict::IDENTIFYING_KEYS)
+                .and_then(|answer| Verdict::read(&answer, criteria, engine_grades))
         } else {
             let files = text::list(&finished.changes.changed, 8);
             Err(format!("the judge changed {files}, which was undone"))

@@ -3,6 +3,7 @@
 pub mod agent;
 mod agent_call;
 mod assignment;
+mod caveats;
 pub mod command;
 pub mod commit;
 mod commit_hooks;
@@ -17,6 +18,7 @@ mod prompt;
 mod roles;
 mod session;
 pub mod verdict;
+mod verdict_spelling;
 pub mod watching;
 
 pub use context::{SessionTurn, StepContext};

@@ -1,4 +1,4 @@
-//! Reads a judge's verdict strictly, and counts its grades. Nothing here has an effect.
+//! Reads a judge's verdict, and counts its grades. Nothing here has an effect.
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -6,13 +6,18 @@ use serde_json::json;
 use super::agent_call::strict_object_schema;
 use super::command::excerpt;
 use super::data::{CriterionData, Grade, JudgeData, StepData};
+use super::verdict_spelling::normalize;
+use crate::agents::AnswerKeys;
 use crate::gates::rubric::Criterion;
 use crate::language::definition::Outcome;
 use crate::machine::{JudgeScore, StepResult};
 use crate::util::json::{Json, JsonMap};
+use crate::util::text;
 
 /// The keys that tell a verdict from other JSON in a reply.
-pub(super) const IDENTIFYING_KEYS: [&str; 1] = ["criteria_met"];
+pub(super) const IDENTIFYING_KEYS: AnswerKeys = AnswerKeys::AnySpelling(&["criteria_met"]);
+
+const MAX_REMARK_CHARS: usize = 600;
 
 /// A judge's answer. It is met if `criteria_met` is true, no criterion fails and, with a rubric,
 /// one passes.
@@ -26,6 +31,11 @@ pub struct Verdict {
     /// With a rubric, each criterion once.
     #[serde(default)]
     pub criteria: Vec<GradedCriterion>,
+    /// Something that a person should know, and that does not count against the change.
+    pub remark: Option<String>,
+    /// Whether the engine gave this verdict, because a criterion's command failed.
+    #[serde(skip)]
+    pub is_by_commands: bool,
 }
 
 /// The grade of one criterion, and the evidence for it.
@@ -75,6 +85,8 @@ pub(super) fn answer_schema(criteria: &[NumberedCriterion]) -> Json {
         properties.insert("criteria".into(), json!({"type": "array", "items": graded}));
     }
     properties.insert("reason".into(), json!({"type": "string"}));
+    // A strict schema requires every property, so an optional one is one that may be null.
+    properties.insert("remark".into(), json!({"type": ["string", "null"]}));
     properties.insert("criteria_met".into(), json!({"type": "boolean"}));
     strict_object_schema(properties)
 }
@@ -85,12 +97,12 @@ impl Verdict {
     ///
     /// The `engine_grades` stand, whatever the judge says of those criteria.
     pub(super) fn read(
-        answer: Json,
+        answer: &Json,
         criteria: &[NumberedCriterion],
         engine_grades: &[GradedCriterion],
     ) -> Result<Self, String> {
         let mut verdict: Self =
-            serde_json::from_value(answer).map_err(|error| error.to_string())?;
+            serde_json::from_value(normalize(answer)?).map_err(|error| error.to_string())?;
         let grades = &mut verdict.criteria;
         if criteria.is_empty() {
             // The judge may have made up criteria. They are dropped, but a failure still counts.
@@ -155,6 +167,8 @@ impl Verdict {
             } else {
                 format!("{}/1", u8::from(is_met))
             },
+            remark: self.remark.as_deref().and_then(short_remark),
+            by_commands: self.is_by_commands,
         };
         result.data = data.to_json();
         if has_rubric {
@@ -162,6 +176,12 @@ impl Verdict {
         }
         result
     }
+}
+
+/// Returns the remark as one short line, or `None` if it is blank.
+fn short_remark(remark: &str) -> Option<String> {
+    let line = text::one_line(&text::printable(remark));
+    (!line.is_empty()).then(|| text::truncate(&line, MAX_REMARK_CHARS))
 }
 
 /// Puts each grade together with the rubric and the title of its criterion.
@@ -251,14 +271,14 @@ mod tests {
 
     fn result_of(answer: Json, count: usize, engine_grades: &[GradedCriterion]) -> StepResult {
         with_criteria(count, |criteria| {
-            let verdict = Verdict::read(answer, criteria, engine_grades).unwrap();
+            let verdict = Verdict::read(&answer, criteria, engine_grades).unwrap();
             verdict.into_result(criteria, SCORE_KEY.into())
         })
     }
 
     fn complaint_about(answer: Json, count: usize) -> String {
         with_criteria(count, |criteria| {
-            Verdict::read(answer, criteria, &[]).unwrap_err()
+            Verdict::read(&answer, criteria, &[]).unwrap_err()
         })
     }
 
@@ -273,9 +293,11 @@ mod tests {
     }
 
     #[test]
-    fn the_text_true_is_not_a_decision() {
-        let complaint = complaint_about(json!({"criteria_met": "true", "reason": ""}), 0);
-        assert!(complaint.contains("expected a boolean"), "{complaint}");
+    fn a_remark_is_kept_and_does_not_count_against_the_work() {
+        let answer = json!({"criteria_met": true, "reason": "fine", "remark": "It is\nslow."});
+        let result = result_of(answer, 0, &[]);
+        assert_eq!(result.outcome, Outcome::Ok);
+        assert_eq!(result.data["remark"], "It is slow.");
     }
 
     #[test]
@@ -364,6 +386,8 @@ mod tests {
             criteria_met: false,
             reason: "a command failed".into(),
             criteria: vec![graded(1, Pass), graded(2, Fail)],
+            remark: None,
+            is_by_commands: true,
         };
         let result = with_criteria(3, |criteria| {
             verdict.into_result(criteria, SCORE_KEY.into())

@@ -1,12 +1,14 @@
 //! The `rubric.select` action.
 
+use serde::Serialize;
 use serde_json::json;
 
 use crate::actions::prelude::*;
-use crate::config::Config;
+use crate::config::{Config, RubricRule};
 use crate::gates::rubric::{Rubric, RubricSet};
 use crate::util::error::Result;
 use crate::util::json::Json;
+use crate::util::text;
 use crate::workspace::Workspace;
 
 action_arguments! {
@@ -26,6 +28,35 @@ action_data! {
         checks: Vec<String>,
         /// The highest `max_retries` that a chosen rubric sets.
         max_retries: Option<u64>,
+        /// The rubrics that may grade the work, whichever files it changes.
+        candidates: Vec<CandidateRubric>,
+    }
+}
+
+/// A rubric as a worker is shown it.
+#[derive(Serialize)]
+struct CandidateRubric {
+    name: String,
+    /// The globs of the files that make it apply. A rubric that was named has none.
+    globs: Vec<String>,
+    /// The gates that it has in place of the config's.
+    gates: Vec<String>,
+    /// Its notes and its criteria.
+    text: String,
+}
+
+impl CandidateRubric {
+    fn new(rubric: &Rubric, globs: Vec<String>) -> Self {
+        let criteria: Vec<String> = (1..)
+            .zip(&rubric.criteria)
+            .map(|(number, criterion)| format!("{number}. {}", criterion.text))
+            .collect();
+        Self {
+            name: rubric.name.clone(),
+            globs,
+            gates: rubric.gates.clone().unwrap_or_default(),
+            text: text::paragraphs([rubric.notes.as_str(), &criteria.join("\n\n")]),
+        }
     }
 }
 
@@ -55,7 +86,9 @@ impl ActionDefinition for RubricSelect {
 
     /// A dry run changes no file, so no rubric applies and the config's gates are used.
     fn dry_run_result(&self, context: &StepContext) -> Option<ActionResult<Self::Data>> {
+        let names = self.names.as_deref().unwrap_or_default();
         Some(ActionResult::ok().with_data(RubricSelectData {
+            candidates: candidates(context.config, context.rubrics, names),
             gates: context.config.gate_commands(),
             ..RubricSelectData::default()
         }))
@@ -136,5 +169,29 @@ fn select(
         gates,
         checks,
         max_retries: chosen.iter().filter_map(|rubric| rubric.max_retries).max(),
+        candidates: candidates(config, rubrics, names),
     })
+}
+
+/// Returns the rubrics in `names`, or if there are none, every rubric that the config has a rule
+/// for. One that cannot be read is left out here, and is an error once it is chosen.
+fn candidates(config: &Config, rubrics: &RubricSet, names: &[String]) -> Vec<CandidateRubric> {
+    let rules: &[RubricRule] = if names.is_empty() {
+        &config.rubrics
+    } else {
+        &[]
+    };
+    let mut found: Vec<CandidateRubric> = Vec::new();
+    let all_names = names.iter().chain(rules.iter().map(|rule| &rule.rubric));
+    for rubric in all_names.filter_map(|name| rubrics.get(name).ok()) {
+        if found.iter().any(|known| known.name == rubric.name) {
+            continue;
+        }
+        let globs = rules
+            .iter()
+            .filter(|rule| rubrics.get(&rule.rubric).is_ok_and(|named| named == rubric))
+            .map(|rule| rule.glob.clone());
+        found.push(CandidateRubric::new(rubric, globs.collect()));
+    }
+    found
 }

@@ -4,3 +4,5 @@ mod accept;
 mod changed;
 mod restore;
 mod save;
+mod scan;
+mod scan_rules;

@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use pulldown_cmark::{Event, HeadingLevel, Parser, Tag, TagEnd};
 
+use super::comments::without_comments;
+
 /// The parts of words that make a heading the criteria's, in several languages. They only help to
 /// choose between several lists: a rubric needs no heading.
 const CRITERIA_WORDS: [&str; 6] = ["criteri", "기준", "基準", "标准", "critère", "kriteri"];
@@ -28,7 +30,7 @@ impl<'a> RubricBody<'a> {
         notes.push_str(&body[previous_end..]);
         Self {
             criteria,
-            notes: notes.trim().to_owned(),
+            notes: without_comments(&notes).trim().to_owned(),
         }
     }
 }

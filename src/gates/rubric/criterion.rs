@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 
+use super::comments::without_comments;
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::text;
 
@@ -14,7 +15,7 @@ const MAX_TITLE_CHARS: usize = 80;
 pub struct Criterion {
     /// The start of the text, which names the criterion in messages.
     pub title: String,
-    /// The whole list item, without its number or bullet.
+    /// The whole list item, without its number or bullet, and without comments.
     pub text: String,
     /// The commands of the item's `Run:` lines. If there are any, the engine grades the criterion
     /// by their exit codes, and the judge is not asked.
@@ -24,7 +25,9 @@ pub struct Criterion {
 impl Criterion {
     /// Reads the Markdown of a list item.
     pub(super) fn parse(item: &str) -> Result<Self> {
-        let text = strip_list_marker(item);
+        // The commands are read from the item as it is, since a command may hold `<!--`.
+        let visible = without_comments(item);
+        let text = strip_list_marker(&visible);
         let title = read_title(text.lines().next().unwrap_or_default());
         let Some(commands) = read_commands(item) else {
             let message = format!("the `Run:` of \"{title}\" has no command, or more than one");

@@ -16,7 +16,7 @@ pub struct Rubric {
     pub gates: Option<Vec<String>>,
     /// The number that replaces the config's `maxRetries`.
     pub max_retries: Option<u64>,
-    /// All the text of the body that is not a criterion. The judge reads it too.
+    /// All the text of the body that is not a criterion or a comment. Agents read it too.
     pub notes: String,
     /// There is at least one criterion.
     pub criteria: Vec<Criterion>,

@@ -1,6 +1,7 @@
 //! Rubrics: Markdown files, in any language, with a numbered list of the criteria for the work.
 
 mod collection;
+mod comments;
 mod criteria_list;
 mod criterion;
 mod file;

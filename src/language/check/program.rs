@@ -10,11 +10,14 @@ use crate::language::definition::{
 use crate::language::template::Templates;
 use crate::util::json::{Json, JsonMap};
 
-const JUDGE_DATA: [(&str, ValueType); 4] = [
+const AGENT_DATA: [(&str, ValueType); 1] = [("caveats", ValueType::List)];
+const JUDGE_DATA: [(&str, ValueType); 6] = [
     ("criteria_met", ValueType::Bool),
     ("reason", ValueType::String),
     ("criteria", ValueType::List),
     ("score", ValueType::String),
+    ("remark", ValueType::String),
+    ("by_commands", ValueType::Bool),
 ];
 const COMMIT_DATA: [(&str, ValueType); 3] = [
     ("sha", ValueType::String),
@@ -159,6 +162,7 @@ pub fn data_fields<'a>(
             output: Some(_), ..
         } => return None,
         StateKind::Run { .. } | StateKind::Set { .. } => JsonMap::new(),
+        StateKind::Agent { returns, .. } if returns.is_empty() => empty_fields(&AGENT_DATA),
         StateKind::Agent { returns, .. } => returns
             .iter()
             .map(|(name, value_type)| (name.value.clone(), value_type.empty_value()))

@@ -9,6 +9,8 @@ use super::syntax::refuse_long_tags;
 use super::values::{render_within_limit, to_template_value, to_text};
 use crate::util::{globs, text};
 
+const WRAP_COLUMNS: usize = 70;
+
 pub(super) fn register(environment: &mut Environment<'static>) {
     let mut add_text_filter = |name: &'static str, filter: fn(&str) -> String| {
         environment.add_filter(name, move |value: Value| {
@@ -18,6 +20,7 @@ pub(super) fn register(environment: &mut Environment<'static>) {
     add_text_filter("subject", text::subject_line);
     add_text_filter("slug", text::slug);
     add_text_filter("oneline", text::one_line);
+    add_text_filter("wrap", wrap);
     add_text_filter("item_id", item_id);
     add_text_filter("without_item_id", without_item_id);
     add_text_filter("glob", globs::literal);
@@ -37,6 +40,25 @@ fn defined_text(value: &Value) -> Result<String, Error> {
     } else {
         to_text(value)
     }
+}
+
+/// Breaks each line at spaces, so that it fits the body of a commit message even if it is indented.
+fn wrap(text: &str) -> String {
+    let mut lines = Vec::new();
+    for original in text.lines() {
+        let mut line = String::new();
+        for word in original.split_whitespace() {
+            if !line.is_empty() && line.chars().count() + 1 + word.chars().count() > WRAP_COLUMNS {
+                lines.push(std::mem::take(&mut line));
+            }
+            if !line.is_empty() {
+                line.push(' ');
+            }
+            line.push_str(word);
+        }
+        lines.push(line);
+    }
+    lines.join("\n")
 }
 
 fn item_id(task: &str) -> String {

@@ -5,7 +5,7 @@ use minijinja::{ErrorKind, Value};
 use super::render::Templates;
 
 /// The filters to suggest in place of one that does not exist.
-pub const COMMON_FILTERS: [&str; 44] = [
+pub const COMMON_FILTERS: [&str; 45] = [
     "subject",
     "oneline",
     "slug",
@@ -50,6 +50,7 @@ pub const COMMON_FILTERS: [&str; 44] = [
     "string",
     "bool",
     "tojson",
+    "wrap",
 ];
 
 /// The tests to suggest in place of one that does not exist.
