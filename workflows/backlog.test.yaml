@@ -8,7 +8,7 @@ defaults:
 
 cases:
   - name: a document's items are sorted, and taken once the gates are green
-    path: [..., list, triage, choose, chosen, baseline, put_back, note_start, items, gather, sort, sum_up, close_journal, summary]
+    path: [..., list, triage, choose, chosen, baseline, note_start, items, gather, sort, sum_up, close_journal, summary]
     prompts: { triage: Add a flag, close_journal: ["| 1 | Add a flag | actionable | done | abc |", done 1 · skip 0 · escalated 0 · commits 1] }
     ending: done
   - name: a blocked item blocks the run
@@ -22,14 +22,15 @@ cases:
   - { name: an empty backlog is not a failure, outcomes: { choose: ok }, path: [..., chosen, nothing, ...], ending: done }
   - { name: a failing source fails the run, outcomes: { list: fail }, prompts: { close_journal: "aborted: " }, ending: failed }
   - name: red gates pause it until they are fixed
-    outcomes: { baseline: [fail, fail, ok], catch_up: [fail, ok] }
-    path: [..., red, catch_up, baseline, ..., red, catch_up, baseline, put_back, note_start, items, ...]
-  - { name: gates that stay red block the run, outcomes: { baseline: fail }, max: { baseline: 1 }, ending: blocked }
+    outcomes: { baseline: [&red { data: { red: true } }, *red, ok], catch_up: [fail, ok] }
+    path: [..., red, catch_up, baseline, ..., red, catch_up, baseline, note_start, items, ...]
+  - { name: gates that stay red block the run, outcomes: { baseline: *red }, max: { baseline: 1 }, ending: blocked }
+  - { name: known failures do not pause it, outcomes: { baseline: { data: { red: true, tolerable: true } } }, path: [..., note_start, items, ...] }
   - name: drafts start from the base
     config: &drafts { backlog: { source: github, list: ./list, writeback: draft-pr, base: dev } }
     outcomes: { base: { data: { branch: dev, commit: abc } } }
-    path: [..., list, choose, chosen, base, at_base, baseline, ...]
-    prompts: { base: "branch: dev" }
+    path: [..., list, choose, chosen, base, baseline, ...]
+    prompts: { base: "branch: dev", baseline: "tree: abc" }
   - { name: drafts need a base that exists, config: *drafts, outcomes: { base: fail }, ending: failed }
   - name: a named item that is ready is taken
     inputs: { items: "#7" }

@@ -101,23 +101,25 @@ states:
     if: vars.drafts
     use: git.fetch
     with: { branch: "{{ config.backlog.base or config.base or '' }}" }
-    on: { fail: abort, skipped: baseline }
-  - { name: at_base, use: work.restore, with: { tree: "{{ states.base.data.commit }}" }, label: "" }
+    on: { fail: abort }
   - name: baseline
-    use: gates
-    with: { readonly: true }
+    use: gates.baseline
+    with: { commands: "{{ config.gates }}", tree: "{{ states.base.data.commit }}" }
     max: 100
     label: gates, before any work
-    on: { fail: put_back }
-  - { name: put_back, use: work.restore, label: "" }
-  - { name: note_start, if: states.items.visits == 0, set: { start: "{{ run.base }}" }, on: { ok: [{ if: states.baseline.outcome == 'ok', to: items }, red] } }
+  - name: note_start
+    if: states.items.visits == 0
+    set: { start: "{{ run.base }}" }
+    on: { ok: [{ if: states.baseline.data.red and not states.baseline.data.tolerable, to: red }, items] }
   - name: red
     use: pause
     with:
       reason: |-
         the gates are red before any work, so every item would fail on them. Commit a fix {{ 'to ' ~ states.base.data.branch if vars.drafts else 'in your checkout' }} and resume, or start a new run
 
-        {{ failure }}
+        {{ states.baseline.data.summary }}
+
+        {{ states.baseline.data.output }}
   - name: catch_up
     if: not vars.drafts
     run: git merge --quiet --ff-only "$(git -C {{ run.checkout }} rev-parse HEAD)"

@@ -7,7 +7,7 @@ defaults:
 cases:
   - name: tasks are taken until none is open
     outcomes: { next: [*one, *one, *none] }
-    path: [begin, survey, next, baseline, remember, warn, task, count_done, next, task, count_done, next, recount, sum_up, log_end, show_end, tell_end]
+    path: [begin, survey, next, baseline, remember, warn, task, count_done, next, baseline, remember, warn, task, count_done, next, recount, sum_up, log_end, show_end, tell_end]
     ending: done
     prompts: { task: Add a flag, log_end: "LOOP END: 2 done, 0 blocked, 0 left" }
   - { name: --list only shows the tasks, inputs: { list: true }, path: [begin, survey, list], ending: done }
@@ -21,8 +21,17 @@ cases:
     outcomes: { task: { outcome: fail, data: { reason: edited } } }
     path: [..., task, next, recount, sum_up, ...]
   - name: a check that was red from the start pauses the run
-    outcomes: { baseline: { outcome: fail, data: { failed: make test } }, task: fail }
+    outcomes: { baseline: { data: { red: true, failed: make test } }, task: fail }
     prompts: { red: "`make test` was red from the start" }
+  - name: known failures of the project's check do not count as red
+    outcomes: { baseline: &tolerable { data: { red: true, tolerable: true, failed: make test } } }
+    prompts_lack: { task: "red: make test" }
+  - name: known failures of a finished task's check do
+    outcomes: { baseline: *tolerable, next: [{ data: { left: 1, task: { title: Add a flag }, done_checks: [make test] } }, *none] }
+    prompts: { task: "red: make test" }
+  - name: the summary has each task's remarks
+    outcomes: { task: { data: { remarks: It is slow } } }
+    prompts: { show_end: "Add a flag: It is slow" }
   - name: on a terminal, a missing check is asked for
     config: { gates: [] }
     run: { terminal: true }

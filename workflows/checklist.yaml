@@ -69,8 +69,7 @@ states:
       ok:
         - { if: states.next.data.left == 0 or (inputs.stop_on_block and vars.blocked > 0), to: recount }
         - { if: states.next.data.unchecked != '' and not vars.verify, to: ask }
-        - { if: states.baseline.visits == states.red.visits, to: baseline }
-        - task
+        - baseline
 
   - name: ask
     if: run.terminal
@@ -81,14 +80,16 @@ states:
     set: { verify: ["{{ states.ask.data.choice }}"] }
     on: { ok: next }
 
+  # This runs nothing if the checks have already passed on these files, as they have after a task.
+  # The checks of finished tasks come first, so that `failed` names one if any is red.
   - name: baseline
-    use: gates
-    with: { commands: ["{{ vars.verify }}", "{{ states.next.data.done_checks }}"], readonly: true }
+    use: gates.baseline
+    with: { commands: ["{{ states.next.data.done_checks }}", "{{ vars.verify }}"] }
     timeout: "{{ inputs.verify_timeout }}"
-    label: project check, before any work
-    on: { fail: remember }
+    label: "{{ '' if states.baseline.visits else 'project check, before any work' }}"
   - name: remember
-    set: { red: "{{ states.baseline.data.failed }}" }
+    set:
+      red: "{{ '' if states.baseline.data.tolerable and states.baseline.data.failed not in states.next.data.done_checks else states.baseline.data.failed }}"
   - name: warn
     use: show
     with: { text: "{% if vars.red %}The project check `{{ vars.red }}` was red from the start.{% endif %}" }
@@ -101,13 +102,18 @@ states:
       task: "{{ states.next.data.task.title }}"
       entry: "{{ states.next.data.task }}"
       checks: "{{ vars.verify + states.next.data.done_checks }}"
+      done_checks: "{{ states.next.data.done_checks }}"
+      base: "{{ dict(states.baseline.data, tolerable=vars.red == '') }}"
       red: "{{ vars.red }}"
       commit: "{{ inputs.git and run.git }}"
       settings: "{{ inputs }}"
     label: "{{ states.next.data.task.title }}"
     on: { blocked: count_blocked, fail: [{ if: states.task.data.reason == 'edited', to: next }, red] }
   - name: count_done
-    set: { done: "{{ vars.done + 1 }}", red: "{{ vars.red if states.task.data.attempts == 0 else '' }}" }
+    set:
+      done: "{{ vars.done + 1 }}"
+      remarks: >-
+        {% with earlier = vars.remarks | default(''), title = states.next.data.task.title, remarks = states.task.data.remarks %}{% include "prompts/more-remarks.txt" %}{% endwith %}
     on: { ok: next }
 
   - name: count_blocked
@@ -131,7 +137,7 @@ states:
     use: file.append
     with: { path: PROGRESS.md, line: "- {{ run.now | clock }} LOOP END: {{ vars.tally }}" }
     label: ""
-  - { name: show_end, use: show, with: { text: "{{ vars.tally }}" }, label: "" }
+  - { name: show_end, use: show, with: { text: "{{ vars.tally }}\n{{ vars.remarks | default('') }}" }, label: "" }
   - name: tell_end
     run: |
       {% with title = 'agent-task-loop finished', message = vars.tally %}{% include "checklist/notify.sh" %}{% endwith %}
@@ -139,7 +145,7 @@ states:
     on: { ok: &end [{ if: vars.blocked > 0, to: tasks_blocked }, done], fail: *end }
   - name: tasks_blocked
     use: show
-    with: { text: "{{ vars.tally }}\n{{ inputs.tasks }} says why. To try a task again, first change its [!] back to [ ]." }
+    with: { text: "{{ vars.tally }}\n{{ inputs.tasks }} says why. To try a task again, first change its [!] back to [ ].\n{{ vars.remarks | default('') }}" }
     label: ""
     on: { ok: blocked }
 

@@ -5,7 +5,7 @@ defaults:
 
 cases:
   - name: good work is checked, judged and committed
-    path: [work, rubric, changed, gates, tests, verify, accept, commit, record]
+    path: [rubrics, baseline, work, rubric, changed, gates, tests, strict, scan, verify, accept, commit, record]
     ending: done
     prompts: { work: [Reject empty emails, make test], verify: Reject empty emails, commit: Reject empty emails }
     outputs: { attempts: 1, verified: 1/1 }
@@ -23,16 +23,55 @@ cases:
     prompts_lack: { work#1: <failure> }
     outputs: { attempts: 6 }
 
+  - name: the worker is told the rubrics and what was already failing
+    config: { tests: { known_failures: allow } }
+    outcomes:
+      rubrics: { data: { candidates: [{ name: api, globs: [src/**], gates: [], text: 1. Validated }] } }
+      baseline: { data: { red: true, tolerable: true, summary: test_old fails, log: base.log } }
+    prompts: { work#1: [1. Validated, "matches `src/**`", test_old fails, base.log, may go on failing] }
+
+  - name: an objection is repeated until the judge is satisfied
+    config: { maxRetries: 4 }
+    outcomes:
+      gates: [ok, { outcome: fail, output: 2 tests failed, data: { log: gates.log } }, ok]
+      verify: [{ outcome: fail, reason: spaces still pass }, { outcome: fail, reason: lint failed, data: { by_commands: true } }, ok]
+      commit: [{ outcome: fail, data: { refused: work } }, ok]
+    prompts: { work#3: [2 tests failed, gates.log, spaces still pass], work#4: [lint failed, spaces still pass] }
+    prompts_lack: { work#2: <objection>, work#4: gates.log, work#5: spaces still pass }
+
+  - name: a judge decides whether known failures may stay
+    config: { tests: { known_failures: judge } }
+    outcomes: { gates: &known { outcome: fail, output: test_old expects 5, data: { known: [test_old], summary: 1 failed } }, excuse: [fail, ok] }
+    path: [..., gates, excuse, work, ..., gates, excuse, tests, ...]
+    prompts: { excuse: [Reject empty emails, test_old], work#2: test_old expects 5, verify: "known failures: test_old" }
+    outputs: { known_failures: [test_old] }
+    ending: done
+
+  - name: no judge excuses them unless the config says so
+    config: { maxRetries: 0 }
+    outcomes: { gates: *known }
+    path: [..., gates, give_up]
+
+  - name: a strict check that fails goes back to the worker
+    outcomes: { strict: [{ outcome: fail, output: not in a clean checkout }, { data: { summary: test_new fails without the change } }] }
+    path: [..., strict, work, ..., strict, scan, verify, ...]
+    prompts: { work#2: not in a clean checkout, verify: test_new fails without the change }
+
+  - name: caveats and remarks reach the user, and no judge
+    outcomes: { work: { data: { caveats: ["caveat: it is slow"] } }, verify: { data: { remark: It is long } } }
+    prompts: { commit: it is slow, remarks: [it is slow, It is long], record: [it is slow, It is long] }
+    prompts_lack: { verify: it is slow }
+
   - name: a change to the tests needs a judge's approval
     outcomes: { tests: fail, justify: [fail, ok] }
-    path: [..., tests, justify, work, ..., tests, justify, verify, ...]
+    path: [..., tests, justify, work, ..., tests, justify, strict, ...]
     ending: done
 
   - name: a change to the tests can be forbidden
     inputs: { test_changes: forbid }
     config: { maxRetries: 0 }
     outcomes: { tests: fail }
-    path: [work, rubric, changed, gates, tests, give_up]
+    path: [..., work, rubric, changed, gates, tests, give_up]
     ending: blocked
 
   - name: work that is rewritten after its checks is checked again, at no cost
@@ -73,7 +112,7 @@ cases:
 
   - name: a worker that gives up is noted in the vault
     outcomes: &given_up { consult: ok, work: blocked }
-    path: [consult, work, give_up, escalate]
+    path: [consult, rubrics, baseline, work, give_up, escalate]
     ending: blocked
   - { name: the run stays blocked if noting it fails, outcomes: { <<: *given_up, escalate: fail }, ending: blocked }
   - { name: the run stays blocked if noting it is blocked, outcomes: { <<: *given_up, escalate: blocked }, ending: blocked }

@@ -22,8 +22,10 @@ outputs:
   commit: "{{ states.commit.data.sha }}"
   verified: "{{ states.verify.data.score }}"
   attempts: "{{ states.work.visits }}"
+  known_failures: "{{ states.gates.data.known }}"
+  remarks: "{{ vars.remarks | default('') | lines }}"
 
-requires: &evidence [gates, { any: [tests, justify] }, verify]
+requires: &evidence [{ any: [gates, excuse] }, { any: [tests, justify] }, strict, verify]
 
 states:
   # If the project has no vault, this state is skipped, and so are the later states that use the vault.
@@ -31,8 +33,18 @@ states:
     use: vault.search
     with: { query: "{{ inputs.task }}", limit: 3 }
 
+  - name: rubrics
+    use: rubric.select
+    with: { names: "{{ inputs.rubric }}" }
+    label: ""
+
+  - name: baseline
+    use: gates.baseline
+    with: { rubrics: "{{ inputs.rubric }}" }
+    label: gates, before any work
+
   - name: work
-    agent: '{% include "prompts/work.md" %}'
+    agent: '{% include "prompts/task-work.md" %}'
     max: "{{ 1 + (config.maxRetries if states.rubric.data.max_retries is none else states.rubric.data.max_retries) }}"
     patience: 2
     on: { exhausted: give_up, blocked: give_up }
@@ -49,6 +61,12 @@ states:
   - name: gates
     use: gates
     with: { commands: "{{ states.rubric.data.gates }}" }
+    on:
+      ok: tests
+      fail: [{ if: "config.tests.known_failures == 'judge' and states.gates.data.known | length > 0", to: excuse }, work]
+
+  - name: excuse
+    judge: '{% with task = inputs.task, gates = states.gates %}{% include "prompts/known-failures.md" %}{% endwith %}'
     on: { fail: work }
 
   - name: tests
@@ -58,20 +76,37 @@ states:
       checks: "{{ states.rubric.data.checks }}"
       allow: "{{ inputs.test_changes == 'allow' }}"
     on:
-      ok: verify
+      ok: strict
       fail: [{ if: inputs.test_changes == 'judge', to: justify }, work]
 
   - name: justify
     judge: '{% with task = inputs.task %}{% include "prompts/test-changes.md" %}{% endwith %}'
     on: { fail: work }
 
-  - name: verify
-    judge: '{% include "prompts/verify.md" %}'
-    rubric: "{{ states.rubric.data.names }}"
+  - name: strict
+    use: tests.strict
+    with: { commands: "{{ states.rubric.data.gates }}" }
+    label: "{{ 'strict' if config.tests.strict else '' }}"
     on: { fail: work }
 
+  - { name: scan, use: work.scan, label: "" }
+
+  - name: verify
+    judge: '{% include "prompts/verify.md" %}{% with gates = states.gates %}{% include "prompts/test-facts.md" %}{% endwith %}'
+    rubric: "{{ states.rubric.data.names }}"
+    on: { ok: accept, fail: objection }
+
+  # Kept apart from `failure`, so that the worker is told of it until the judge is satisfied.
+  - name: objection
+    if: not states.verify.data.by_commands
+    set: { objection: "{{ failure }}" }
+    on: { ok: work }
+
   - name: accept
-    set: {}
+    set:
+      objection: ""
+      remarks: >-
+        {% with caveats = states.work.data.caveats, judges = [states.excuse, states.justify, states.verify] %}{% include "prompts/remarks.txt" %}{% endwith %}
     requires: *evidence
     on: { stale: recheck }
 
@@ -80,6 +115,7 @@ states:
     commit: >-
       {% set words = inputs.task | without_item_id if config.backlog.report and item is none else inputs.task -%}
       {{ config.commit.message | render(subject=words | subject, task=inputs.task) }}
+      {%- with caveats = states.work.data.caveats, refusals = states.reword.visits %}{% include "prompts/commit-caveats.txt" %}{% endwith %}
     requires: *evidence
     on:
       stale: recheck
@@ -108,6 +144,12 @@ states:
       path: ".loop/journal/{{ run.now[:10] }}-{{ inputs.task | subject | slug or run.id }}.md"
       text: '{% include "prompts/verdict-record.md" %}'
       unique: true
+
+  - name: remarks
+    if: vars.remarks | default('') != ''
+    use: show
+    with: { text: "{{ vars.remarks }}" }
+    label: ""
 
   - name: distill
     if: states.consult.outcome == 'ok' and inputs.distill and states.work.visits > 1 and failures | length > 0

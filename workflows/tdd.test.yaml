@@ -15,8 +15,9 @@ cases:
     outcomes: { read: ok, draft: [fail, { data: { criteria: [It adds] } }] }
     outputs: { criteria: [It adds], done: 1 }
   - { name: drafts with no criteria block the run, outcomes: { read: ok, draft: { data: { criteria: [] } } }, ending: blocked }
-  - { name: red gates pause it, outcomes: { baseline: [fail, ok] }, path: [..., baseline, red, baseline, read, ...], ending: done }
-  - { name: gates that stay red block it, outcomes: { baseline: fail }, ending: blocked }
+  - { name: red gates pause it, outcomes: { baseline: [&red { data: { red: true } }, ok] }, path: [..., baseline, red, baseline, read, ...], ending: done }
+  - { name: gates that stay red block it, outcomes: { baseline: *red }, ending: blocked }
+  - { name: known failures do not pause it, outcomes: { baseline: { data: { red: true, tolerable: true } } }, path: [..., baseline, read, ...] }
   - { name: a stop file pauses it, outcomes: { stop: [ok, skipped] }, path: [..., publish, hold, iteration, ...] }
   - { name: the iterations run out, inputs: { max_iterations: 1 }, path: [..., out_of_iterations, publish_end], ending: blocked }
   - { name: a blocked criterion ends the run, outcomes: { iteration: blocked }, ending: blocked }

@@ -43,13 +43,13 @@ states:
     on: { ok: [{ if: "vars.criteria | length < vars.old.acceptance_criteria | default([], true) | length", to: unreadable }, baseline] }
 
   - name: baseline
-    use: gates
-    with: { readonly: true }
+    use: gates.baseline
+    with: { commands: "{{ config.gates }}" }
     max: 20
-    on: { ok: read, fail: red }
+    on: { ok: [{ if: states.baseline.data.red and not states.baseline.data.tolerable, to: red }, read] }
   - name: red
     use: pause
-    with: { reason: "the gates are red before any work, so a new failing test would show nothing; fix them, then resume\n\n{{ failure }}" }
+    with: { reason: "the gates are red before any work, so a new failing test would show nothing; fix them, then resume\n\n{{ states.baseline.data.summary }}\n\n{{ states.baseline.data.output }}" }
     on: { ok: baseline }
 
   # The request is read before every iteration, so that an edit of it can add criteria.
@@ -93,6 +93,7 @@ states:
       claimed: "{{ vars.criteria[vars.done] in vars.claimed }}"
       earlier_tests: "{{ vars.tests }}"
       test_changes: "{{ inputs.test_changes }}"
+      base: "{{ states.baseline.data }}"
       progress: "{{ dict(vars, status='in_progress', iteration=states.iteration.visits + 1) }}"
       max: "{{ inputs.max_iterations }}"
     max: "{{ inputs.max_iterations }}"
@@ -103,6 +104,8 @@ states:
       done: "{{ vars.done + 1 }}"
       tests: "{{ (vars.tests + states.iteration.data.tests) | unique(case_sensitive=true) | list }}"
       files: "{{ (vars.files + states.iteration.data.files) | unique(case_sensitive=true) | list }}"
+      remarks: >-
+        {% with earlier = vars.remarks | default(''), title = vars.criteria[vars.done], remarks = states.iteration.data.remarks %}{% include "prompts/more-remarks.txt" %}{% endwith %}
     on: { ok: read }
 
   - { name: out_of_iterations, set: { status: max_iterations_reached } }

@@ -37,7 +37,11 @@ fn an_unreadable_verdict_is_asked_for_twice_more_and_then_pauses() {
         "{}",
         r#"{"criteria_met": false, "reason": "no"} {"criteria_met": true, "reason": "yes"}"#,
         r#"{"criteria_met": false, "reason": "x", "criteria_met": true}"#,
-        r#"{"criteria_met": "true", "reason": "a string"}"#,
+        r#"{"criteria_met": "mostly", "reason": "unclear"}"#,
+        r#"{"criteria_met": true, "reason": "both", "Verdict": "FAIL"}"#,
+        r#"{"criteria_met": true, "reason": "draft"} {"CriteriaMet": "no", "reason": "final"}"#,
+        r#"{"criteria_met": true, "reason": "draft"} {"Reason": "final", "Criteria Met": fal"#,
+        r#"{"example": {"criteria_met": true, "reason": "not mine"}}"#,
         r#"{"criteria_met": true}"#,
         r#"{"criteria_met": true, "reason": "draft"} Finally: {"reason": "it says "broken"", "criteria_met": false}"#,
         r#"{"criteria_met": true, "reason": "first"} On reflection: {"criteria_met": false, "rea"#,
@@ -66,6 +70,32 @@ fn an_unreadable_verdict_is_asked_for_twice_more_and_then_pauses() {
         (project.prompts("worker").len(), project.commit_count()),
         (1, 1)
     );
+}
+
+#[test]
+fn a_clear_verdict_is_read_however_it_is_spelt() {
+    for reply in [
+        r##"{"criteria_met": "true", "reason": "fine", "criteria": [
+            {"id": "1", "verdict": "PASS", "evidence": "seen"},
+            {"id": "#2", "verdict": "Passed", "evidence": "seen"}]}"##,
+        r#"So: {"criteriaMet": "Yes", "Reason": "fine", "Criteria": {"1": "pass", "2": true}}"#,
+        r#"{"verdict": {"CRITERIA_MET": true, "reason": ["fine"], "remark": null, "criteria": {
+            "2": {"Verdict": "met", "Evidence": "seen"}, "1": {"status": "ok", "evidence": ""}}}}"#,
+    ] {
+        let project = with_rubric();
+        set_judge_reply(&project, reply);
+        project.run_task(&[]).exits(0);
+        assert_has(&project.last_commit_message(), "Loop-Verified: 2/2");
+    }
+}
+
+#[test]
+fn a_failed_criterion_fails_however_it_is_spelt() {
+    let project = with_rubric();
+    let reply =
+        r#"{"criteria_met": "yes", "reason": "", "criteria": {"1": "PASS", "2": "Not met"}}"#;
+    set_judge_reply(&project, reply);
+    project.run_task(&[]).exits(1).says("✗ verify 1/2");
 }
 
 #[test]

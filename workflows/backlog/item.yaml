@@ -7,6 +7,7 @@ inputs:
 outputs:
   notes: "{{ [vars.fallback, vars.undone, 'its tests passed before any work' if states.format.outcome == 'ok' else ''] | select | list }}"
   tests: "{{ states.written.data.tests }}"
+  task: "{{ states.task.data.task or {} }}"
 
 states:
   - name: begin
@@ -55,7 +56,12 @@ states:
   - { name: only_tests, if: vars.undone != '', use: work.restore, with: { except: "{{ states.written.data.tests }}" }, label: "" }
   # Run the gates now, so that a formatter among them can rewrite the new tests before they are protected.
   # The tests are expected to fail here.
-  - { name: format, if: states.written.data.tests | length > 0, use: gates, label: "", on: { fail: task } }
+  - name: format
+    if: states.written.data.tests | length > 0
+    use: gates
+    with: { known_failures: "{{ 'forbid' if config.tests.known_failures == 'forbid' else 'allow' }}" }
+    label: ""
+    on: { fail: task }
 
   - name: task
     call: ./protected.yaml

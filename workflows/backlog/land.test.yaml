@@ -15,6 +15,15 @@ cases:
     outputs: { result: done, commit: ccc }
   - { name: a conflict asks for a fresh try, outcomes: { rebase: fail }, path: [..., rebase, refused, undo], ending: failed }
   - { name: a red gate asks for a fresh try, outcomes: { rebase: *moved, gates: fail }, ending: failed }
+  - name: the failures that were accepted for the item may stay
+    inputs: &judged { outputs: { task: { known_failures: [test_old], remarks: [It is slow] } } }
+    outcomes: { rebase: *moved, gates: { data: { known: [test_old] } } }
+    prompts: { gates: "known_failures: allow" }
+    outputs: { result: done, notes: [It is slow] }
+  - name: any other known failure asks for a fresh try
+    inputs: *judged
+    outcomes: { rebase: *moved, gates: { data: { known: [test_old, test_other] } } }
+    path: [..., gates, refused, undo]
   - { name: a gate that rewrites the work asks for a fresh try, outcomes: { rebase: *moved, land_rebased: fail }, ending: failed }
   - name: an item that fails to land twice is blocked
     inputs: { try: 2, vault: false }

@@ -49,11 +49,17 @@ states:
     on: { ok: [{ if: states.rebase.data.moved, to: rubric }, land], fail: refused }
   - { name: land, use: git.land, with: &rebased { commit: "{{ states.rebase.data.commit }}" }, on: { ok: landed, fail: refused } }
   - { name: rubric, use: rubric.select, label: "" }
+  # Only tests that were accepted as known failures of the item may fail here. Its commit names no others.
   - name: gates
     use: gates
-    with: { commands: "{{ states.rubric.data.gates + states.rubric.data.checks }}" }
+    with:
+      commands: "{{ states.rubric.data.gates | select('in', config.gates) | list }}"
+      checks: ["{{ states.rubric.data.gates | reject('in', config.gates) | list }}", "{{ states.rubric.data.checks }}"]
+      known_failures: "{{ 'allow' if (inputs.outputs.task | default({}, true)).known_failures | default([], true) else 'forbid' }}"
     label: gates, on the new base
-    on: { fail: refused }
+    on:
+      ok: [{ if: "states.gates.data.known | length > 0 and states.gates.data.known | reject('in', inputs.outputs.task.known_failures) | list | length > 0", to: refused }, land_rebased]
+      fail: refused
   - { name: land_rebased, use: git.land, with: *rebased, requires: [gates], label: land, on: { fail: refused } }
   - name: landed
     set:
@@ -62,7 +68,8 @@ states:
       branch: "{{ run.branch }}"
     on: { ok: remember }
 
-  - { name: refused, set: { why: "it could not land: {{ failure }}" } }
+  - name: refused
+    set: { why: "it could not land: {{ failure or 'on the new base, tests fail that passed with it before' }}" }
   - { name: undo, use: work.restore, label: "", on: { ok: [{ if: inputs.try == 1, to: failed }, remember] } }
 
   - { name: branch, use: git.branch, with: { name: "loop/{{ item.id }}", commit: "{{ inputs.commit }}" } }
@@ -108,7 +115,9 @@ states:
         - "{{ '`pr` is not set in the config, so a pull request is left to `backlog.report`' if states.pr.outcome == 'skipped' else '' }}"
         - "{{ 'report failed: ' ~ states.report.reason if states.report.outcome == 'fail' else '' }}"
         - "{{ '`backlog.report` is not set, so nothing was reported' if config.backlog.writeback == 'comment' and not config.backlog.report else '' }}"
-  - { name: tidy, set: { notes: "{{ vars.notes | select | map('oneline') | list }}" } }
+  - name: tidy
+    set:
+      notes: "{{ (vars.notes + (inputs.outputs.task | default({}, true)).remarks | default([], true)) | select | map('oneline') | list }}"
   - name: row
     use: file.append
     with:

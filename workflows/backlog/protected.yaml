@@ -4,6 +4,9 @@ inputs:
   tests: { description: Their paths, type: list }
   green: { description: The gates passed with them before any work, type: bool }
 
+# These are passed on whole, because a project's own `task` may have other outputs.
+outputs: { task: "{{ states.task.data }}" }
+
 protect: "{{ inputs.tests | map('glob') | list }}"
 
 states:

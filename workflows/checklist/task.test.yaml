@@ -9,7 +9,7 @@ defaults:
 
 cases:
   - name: the tick and the commit follow the checks
-    path: [satisfied, work, verify, changed, tests, tick, log_done, commit]
+    path: [satisfied, work, verify, changed, tests, strict, tick, log_done, commit]
     prompts: { work: [Add a flag, make test], log_done: "DONE: Add a flag (attempt 1)" }
     ending: done
   - name: a task that already holds needs no agent, and may leave nothing to commit
@@ -27,6 +27,14 @@ cases:
     inputs: { settings: { <<: *settings, test_changes: judge } }
     outcomes: { tests: fail, justify: [fail, ok] }
     outputs: { attempts: 2 }
+  - name: a judge decides whether known failures may stay
+    config: { tests: { known_failures: judge } }
+    inputs: { done_checks: [./earlier] }
+    outcomes: { verify: { outcome: fail, output: test_old expects 5, data: { known: [test_old] } }, excuse: [fail, ok] }
+    path: [..., verify, excuse, log_failure, work, verify, excuse, changed, ...]
+    prompts: { verify: 'checks: ["./flag",["./earlier"]]', work#2: test_old expects 5 }
+    ending: done
+  - { name: a strict check that fails uses an attempt, outcomes: { strict: [fail, ok] }, outputs: { attempts: 2 } }
   - name: a commit that is refused takes its tick back
     outcomes: { commit: [stale, { outcome: fail, data: { refused: work } }, { outcome: fail, data: { refused: message } }, ok], untick: [fail, ok] }
     path: [..., commit, untick, unlog, verify, ..., unlog, log_failure, work, ..., unlog, refused, tick, log_done, commit]

@@ -4,23 +4,28 @@ inputs:
   task: Its title
   entry: { description: What `checklist.next` said of it, type: map }
   checks: { description: "The project's checks, and those of tasks already done", type: list }
+  done_checks: { description: Those of the checks that belong to tasks already done, type: list, default: [] }
+  base: { description: What `gates.baseline` said of the checks, type: map, default: { red: false } }
   red: { description: The check that was red from the start, default: "" }
   commit: { type: bool }
   settings: { description: The checklist's own inputs, type: map }
 
-outputs: { attempts: "{{ states.work.visits }}", reason: "{{ vars.reason | default('') }}" }
+outputs:
+  attempts: "{{ states.work.visits }}"
+  reason: "{{ vars.reason | default('') }}"
+  remarks: '{% with caveats = states.work.data.caveats, judges = [states.excuse, states.justify] %}{% include "prompts/remarks.txt" %}{% endwith %}'
 
 when:
   agent_error: |
     printf -- '- %s AGENT ERROR %s (exit %s): %s - %s\n' {{ run.now | clock }} {{ event.count }} {{ event.exit }} {{ inputs.task }} {{ event.output }} >> PROGRESS.md
 
-requires: &evidence [{ any: [satisfied, verify] }, { any: [satisfied, tests, justify] }]
+requires: &evidence [{ any: [satisfied, verify, excuse] }, { any: [satisfied, tests, justify] }, { any: [satisfied, strict] }]
 
 states:
   - name: satisfied
     if: inputs.entry.check != ''
     use: gates
-    with: { commands: "{{ inputs.entry.check }}", readonly: true }
+    with: { checks: "{{ inputs.entry.check }}", commands: [], readonly: true }
     timeout: &patience "{{ inputs.settings.verify_timeout }}"
     label: its check, before any work
     on: { ok: tick, fail: rules, skipped: rules }
@@ -33,25 +38,44 @@ states:
     on: { fail: no_rules }
 
   - name: work
-    agent: '{% include "prompts/checklist-work.md" %}'
+    agent: >-
+      {% include "prompts/checklist-work.md" %}
+      {%- with gates = states.verify, logged = [states.verify, states.strict], objection = "" %}{% include "prompts/still-open.md" %}{% endwith %}
+      {%- with base = inputs.base | default({"red": false}) %}{% include "prompts/red-base.md" %}{% endwith %}
+      {%- with earlier = states.work.data.caveats %}{% include "prompts/readers.md" %}{% endwith %}
     max: "{{ inputs.settings.max_attempts }}"
     patience: 2
     timeout: "{{ inputs.settings.agent_timeout }}"
     idle: "{{ inputs.settings.agent_timeout }}"
     on: { fail: log_failure, exhausted: give_up, blocked: give_up }
 
+  # Only the project's checks can have known failures. The check of a task says that it is done, so it must pass.
   - name: verify
     use: gates
-    with: { commands: &checks ["{{ inputs.entry.check }}", "{{ inputs.checks }}"] }
+    with:
+      checks: ["{{ inputs.entry.check }}", "{{ inputs.done_checks | default(inputs.checks) }}"]
+      commands: "{{ inputs.checks }}"
+      known_failures: "{{ config.tests.known_failures }}"
     timeout: *patience
+    on:
+      ok: changed
+      fail: [{ if: "config.tests.known_failures == 'judge' and states.verify.data.known | length > 0", to: excuse }, log_failure]
+  - name: excuse
+    judge: '{% with task = inputs.task ~ "\n" ~ inputs.entry.body, gates = states.verify %}{% include "prompts/known-failures.md" %}{% endwith %}'
     on: { fail: log_failure }
   - { name: changed, use: work.changed, on: { fail: log_failure } }
   - name: tests
     use: tests.original
-    with: { gates: *checks, allow: "{{ inputs.settings.test_changes == 'allow' }}" }
+    with: { gates: &checks ["{{ inputs.entry.check }}", "{{ inputs.checks }}"], allow: "{{ inputs.settings.test_changes == 'allow' }}" }
     timeout: *patience
-    on: { ok: tick, fail: [{ if: inputs.settings.test_changes == 'judge', to: justify }, log_failure] }
+    on: { ok: strict, fail: [{ if: inputs.settings.test_changes == 'judge', to: justify }, log_failure] }
   - { name: justify, judge: '{% with task = inputs.task %}{% include "prompts/test-changes.md" %}{% endwith %}', on: { fail: log_failure } }
+  - name: strict
+    use: tests.strict
+    with: { commands: *checks }
+    timeout: *patience
+    label: "{{ 'strict' if config.tests.strict else '' }}"
+    on: { fail: log_failure }
 
   - name: tick
     use: checklist.mark
@@ -69,7 +93,9 @@ states:
     label: ""
   - name: commit
     if: inputs.commit
-    commit: "agent-task-loop: {{ inputs.task }}"
+    commit: >-
+      agent-task-loop: {{ inputs.task }}
+      {%- with caveats = states.work.data.caveats, refusals = states.refused.visits %}{% include "prompts/commit-caveats.txt" %}{% endwith %}
     requires: *evidence
     on: { ok: done, skipped: keep, fail: [{ if: "states.commit.outcome == 'fail' and states.commit.data.refused == ''", to: done }, untick] }
   - { name: keep, use: work.accept, label: "", on: { ok: done } }

@@ -18,4 +18,5 @@ states:
         {%- for criterion in inputs.progress.criteria %}
         [{{ "x" if loop.index <= inputs.progress.done else " " }}] {{ criterion }}
         {%- endfor %}
+        {{ inputs.progress.remarks | default('') }}
     label: ""
