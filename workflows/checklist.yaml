@@ -80,15 +80,19 @@ states:
     set: { verify: ["{{ states.ask.data.choice }}"] }
     on: { ok: next }
 
-  # This runs nothing if the checks have already passed on these files, as they have after a task.
+  # This runs nothing if the checks have already run on these files, as they have after a task.
   # The checks of finished tasks come first, so that `failed` names one if any is red.
   - name: baseline
     use: gates.baseline
-    with: { commands: ["{{ states.next.data.done_checks }}", "{{ vars.verify }}"] }
+    with:
+      commands: ["{{ states.next.data.done_checks }}", "{{ vars.verify }}"]
+      # A red check is tried afresh at the start, and after each pause for it.
+      trust_red: "{{ vars.pauses | default(-1) == states.red.visits }}"
     timeout: "{{ inputs.verify_timeout }}"
     label: "{{ '' if states.baseline.visits else 'project check, before any work' }}"
   - name: remember
     set:
+      pauses: "{{ states.red.visits }}"
       red: "{{ '' if states.baseline.data.tolerable and states.baseline.data.failed not in states.next.data.done_checks else states.baseline.data.failed }}"
   - name: warn
     use: show

@@ -27,7 +27,7 @@ cases:
     config: { tests: { known_failures: allow } }
     outcomes:
       rubrics: { data: { candidates: [{ name: api, globs: [src/**], gates: [], text: 1. Validated }] } }
-      baseline: { data: { red: true, tolerable: true, summary: test_old fails, log: base.log } }
+      baseline: { data: { red: true, tolerable: true, summary: test_old fails, output: 1 failed, log: base.log } }
     prompts: { work#1: [1. Validated, "matches `src/**`", test_old fails, base.log, may go on failing] }
 
   - name: an objection is repeated until the judge is satisfied

@@ -40,7 +40,7 @@ states:
 
   - name: baseline
     use: gates.baseline
-    with: { rubrics: "{{ inputs.rubric }}" }
+    with: { rubrics: "{{ inputs.rubric }}", trust_red: true }
     label: gates, before any work
 
   - name: work

@@ -172,8 +172,8 @@ fn a_plans_check_is_never_excused_even_if_it_is_a_gate() {
     assert!(project.prompts("judge").is_empty());
 }
 
-/// Creates a project with `tests.strict`, whose gate passes only because of an ignored file. The
-/// worker's second attempt makes it pass without that file.
+/// Creates a project with `tests.strict`, in which the worker's first attempt passes the gate only
+/// because of an ignored file. Its second attempt passes without that file.
 fn with_strict_tests() -> TestProject {
     let project = TestProject::with_failing_gate();
     project
@@ -181,7 +181,7 @@ fn with_strict_tests() -> TestProject {
         .write("build/needed", "")
         .write("TASKS.md", "- [ ] Make a part\n")
         .commit_config(json!({
-            "gates": ["test -e needed || test -e build/needed"],
+            "gates": ["test ! -e part || test -e needed || test -e build/needed"],
             "tests": {"strict": true},
         }))
         .worker("touch part; [ $CALL = 1 ] || touch needed");
