@@ -8,7 +8,6 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use crate::util::ids::TreeId;
 use super::setup::{ParsedPin, PinnedFiles, RunSettings, complete_inputs, now, run_context};
 use super::start::{StartRequest, start_in_checkout};
 use crate::actions;
@@ -23,6 +22,7 @@ use crate::simulate::{
 };
 use crate::steps::{OrHalt, RoleAssignments, RoleKey, StepContext, StepHost};
 use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::ids::TreeId;
 use crate::util::json::{self, Json, JsonMap};
 
 /// A loop is shown for one round, which ends when an agent state comes up again. Other states may

@@ -2,12 +2,15 @@
 
 pub mod chain;
 pub mod descriptions;
+mod gate_text;
 pub mod other_checkout;
 mod outcome;
+mod python_path;
 mod remembered;
 pub mod results;
 pub mod rubric;
 pub mod test_changes;
+mod tracked;
 
 pub use outcome::{GateOutcome, GateStatus};
 pub use remembered::RememberedOutcomes;

@@ -312,7 +312,7 @@ impl WorkflowFrame {
             details: CheckDetails {
                 scores,
                 tests_changed: tests_changed.into_iter().cloned().collect(),
-known_failures: known_failures.into_iter().cloned().collect(),
+                known_failures: known_failures.into_iter().cloned().collect(),
             },
         })
     }

@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::util::ids::TreeId;
 use super::halt::OrHalt;
 use crate::journal::RunEvent;
 use crate::language::definition::WhenEvent;
 use crate::util::error::Result;
+use crate::util::ids::TreeId;
 use crate::util::json::Json;
 
 /// What a step needs from the run that it is part of. The engine implements this.

@@ -74,10 +74,14 @@ impl ActionDefinition for GatesBaseline {
     fn perform(self, context: &mut StepContext) -> OrFail<ActionResult<Self::Data>> {
         let (certain, possible) = match &self.commands {
             Some(commands) => (commands.clone(), Vec::new()),
-            None => default_commands(context, self.rubrics.as_deref().unwrap_or_default()).map_err(Halt::Error)?,
+            None => default_commands(context, self.rubrics.as_deref().unwrap_or_default())
+                .map_err(Halt::Error)?,
         };
         let commands = distinct_commands([certain.as_slice(), &possible].concat());
-        let gates: Vec<Gate> = commands.iter().map(|command| context.config.gate(command)).collect();
+        let gates: Vec<Gate> = commands
+            .iter()
+            .map(|command| context.config.gate(command))
+            .collect();
         let site = GateSite::of_work(context)?;
         for gate in &gates {
             site.ensure_reads_this_checkout(context, gate)?;
@@ -95,13 +99,18 @@ impl ActionDefinition for GatesBaseline {
             match self.base_of(context, &site, &tree, gate) {
                 Ok(base) => bases.push(base),
                 // The work may never need this gate, so a tool that is missing stops nothing yet.
-                Err(Halt::Error(error)) if !gate.paths.is_empty() || !certain.contains(&gate.run) => {
+                Err(Halt::Error(error))
+                    if !gate.paths.is_empty() || !certain.contains(&gate.run) =>
+                {
                     context.warn(format!("{} cannot run: {error}", quoted(&gate.run)))?;
                 }
                 Err(halt) => return Err(halt.into()),
             }
         }
-        let outcomes: Vec<_> = bases.iter().map(|base| (base.command.as_str(), &base.outcome)).collect();
+        let outcomes: Vec<_> = bases
+            .iter()
+            .map(|base| (base.command.as_str(), &base.outcome))
+            .collect();
         records::record(context, RecordKind::Base, &tree, &outcomes)?;
 
         let data = describe(context, &bases);
@@ -125,32 +134,51 @@ impl GatesBaseline {
         Ok(TreeId::new(tree))
     }
 
-    fn base_of(&self, context: &mut StepContext, site: &GateSite, tree: &TreeId, gate: &Gate) -> OrHalt<BaseOfGate> {
+    fn base_of(
+        &self,
+        context: &mut StepContext,
+        site: &GateSite,
+        tree: &TreeId,
+        gate: &Gate,
+    ) -> OrHalt<BaseOfGate> {
         let known = base::known(context, site, tree, gate)?;
         let was_red = known.as_ref().is_some_and(|known| !known.has_passed());
         let is_forbidden = context.config.tests.known_failures == KnownFailurePolicy::Forbid;
         let will_do = |known: &GateOutcome| {
             // A suite that could not be loaded may load now, and its tests have to be known.
-            let is_whole = known.results.as_ref().is_none_or(|results| results.count(TestStatus::Broken) == 0);
+            let is_whole = known
+                .results
+                .as_ref()
+                .is_none_or(|results| results.count(TestStatus::Broken) == 0);
             let can_be_trusted = !known.is_remembered || (is_forbidden && is_whole);
             known.has_passed() || (self.trust_red == Some(true) && can_be_trusted)
         };
         let command = gate.run.clone();
         if let Some(outcome) = known.filter(will_do) {
             let output = String::new();
-            return Ok(BaseOfGate { command, outcome, output });
+            return Ok(BaseOfGate {
+                command,
+                outcome,
+                output,
+            });
         }
         let run = base::measure(context, site, tree, gate, was_red)?;
         Ok(BaseOfGate {
             command,
-            output: text::paragraphs([run.result.reason.as_str(), &descriptions::failure_output(&run.outcome, None, &run.result.output)]),
+            output: text::paragraphs([
+                run.result.reason.as_str(),
+                &descriptions::failure_output(&run.outcome, None, &run.result.output),
+            ]),
             outcome: run.outcome,
         })
     }
 }
 
 /// Returns the gates that will run whatever the work changes, and those that may.
-fn default_commands(context: &StepContext, rubrics: &[String]) -> Result<(Vec<String>, Vec<String>)> {
+fn default_commands(
+    context: &StepContext,
+    rubrics: &[String],
+) -> Result<(Vec<String>, Vec<String>)> {
     let config = context.config;
     let mut certain = Vec::new();
     for name in rubrics {
@@ -175,12 +203,18 @@ fn default_commands(context: &StepContext, rubrics: &[String]) -> Result<(Vec<St
 }
 
 fn describe(context: &StepContext, bases: &[BaseOfGate]) -> GatesBaselineData {
-    let red: Vec<&BaseOfGate> = bases.iter().filter(|base| !base.outcome.has_passed()).collect();
+    let red: Vec<&BaseOfGate> = bases
+        .iter()
+        .filter(|base| !base.outcome.has_passed())
+        .collect();
     let mut failing = Vec::new();
     let mut lines = Vec::new();
     for base in &red {
         let names = base.outcome.failure_names();
-        let mut line = format!("{} was already failing before any work", quoted(&base.command));
+        let mut line = format!(
+            "{} was already failing before any work",
+            quoted(&base.command)
+        );
         if base.outcome.is_remembered {
             line += ", when an earlier run tried it on the same files";
         }
@@ -191,7 +225,8 @@ fn describe(context: &StepContext, bases: &[BaseOfGate]) -> GatesBaselineData {
         failing.extend(names);
     }
     failing.truncate(MAX_NAMES);
-    let has_only_failing_tests = |base: &&BaseOfGate| base.outcome.status == GateStatus::OnlyTestsFailed;
+    let has_only_failing_tests =
+        |base: &&BaseOfGate| base.outcome.status == GateStatus::OnlyTestsFailed;
     GatesBaselineData {
         red: !red.is_empty(),
         failed: red.first().map(|base| base.command.clone()),
@@ -200,7 +235,10 @@ fn describe(context: &StepContext, bases: &[BaseOfGate]) -> GatesBaselineData {
             && context.config.tests.known_failures != KnownFailurePolicy::Forbid
             && red.iter().all(has_only_failing_tests),
         summary: lines.join("\n"),
-        output: red.first().map(|base| base.output.clone()).unwrap_or_default(),
+        output: red
+            .first()
+            .map(|base| base.output.clone())
+            .unwrap_or_default(),
         log: context.step_file("log").display().to_string(),
     }
 }

@@ -105,11 +105,19 @@ impl ActionDefinition for TestsOriginal {
 
         let mut findings = Findings::default();
         findings.add_from_text(&changes, &evidence);
-        findings.add_lost_tests(context.workspace()?.rules().project_prefix(), &changes, &evidence);
+        findings.add_lost_tests(
+            context.workspace()?.rules().project_prefix(),
+            &changes,
+            &evidence,
+        );
         findings.add_failed_replay(&replay, &evidence);
         let data = describe(&evidence);
         if !findings.lines.is_empty() {
-            let outcome = if self.allow == Some(true) { Outcome::Ok } else { Outcome::Fail };
+            let outcome = if self.allow == Some(true) {
+                Outcome::Ok
+            } else {
+                Outcome::Fail
+            };
             return findings.into_result(context, outcome, data);
         }
         let mut result = ActionResult::ok().with_data(data);
@@ -130,9 +138,18 @@ register_action!(TestsOriginal);
 impl Findings {
     /// Adds what the text shows of the tests whose results cannot be compared.
     fn add_from_text(&mut self, changes: &TestChanges, evidence: &[GateEvidence]) {
-        let seen = changes.seen_in(evidence.iter().filter_map(|gate| gate.comparison().compared_results()));
-        for test in changes.weakened.iter().filter(|test| !test.is_covered_by(&seen)) {
-            self.lines.push(format!("{}: {}", test.path, test.description()));
+        let seen = changes.seen_in(
+            evidence
+                .iter()
+                .filter_map(|gate| gate.comparison().compared_results()),
+        );
+        for test in changes
+            .weakened
+            .iter()
+            .filter(|test| !test.is_covered_by(&seen))
+        {
+            self.lines
+                .push(format!("{}: {}", test.path, test.description()));
             self.files.push(test.path.clone());
         }
     }
@@ -147,10 +164,15 @@ impl Findings {
                     (only, "") | ("", only) => format!("`{only}` {loss}"),
                     (file, name) => format!("{file}: `{name}` {loss}"),
                 });
-                self.files.push(if file.is_empty() { id.name.to_owned() } else { file });
+                self.files.push(if file.is_empty() {
+                    id.name.to_owned()
+                } else {
+                    file
+                });
             }
             if lost.len() > MAX_NAMES {
-                self.lines.push(format!("and {} more tests", lost.len() - MAX_NAMES));
+                self.lines
+                    .push(format!("and {} more tests", lost.len() - MAX_NAMES));
             }
         }
     }
@@ -165,7 +187,10 @@ impl Findings {
         let hidden = &replay.files.hidden;
         let mut conditions = Vec::new();
         if !edited.is_empty() {
-            conditions.push(format!("with {} as before the work", text::list(&edited, 20)));
+            conditions.push(format!(
+                "with {} as before the work",
+                text::list(&edited, 20)
+            ));
             self.files.extend(edited);
         } else if !replay.files.changes.is_empty() {
             conditions.push(format!("without the new {}", text::list(&new_tests, 20)));
@@ -173,10 +198,13 @@ impl Findings {
         }
         if failure.may_need_hidden_files {
             let names = text::list(hidden, 20);
-            conditions.push(format!("without {names}, which the work keeps out of the commit"));
+            conditions.push(format!(
+                "without {names}, which the work keeps out of the commit"
+            ));
             self.files.extend(hidden.iter().cloned());
         }
-        self.lines.push(format!("{}, {}", conditions.join(" and "), failure.reason));
+        self.lines
+            .push(format!("{}, {}", conditions.join(" and "), failure.reason));
         self.output = failure.output;
     }
 
@@ -198,9 +226,17 @@ impl Findings {
         let mut result = StepResult::new(outcome, reason);
         result.output = self.output;
         result.details.tests_changed = self.files.clone();
-        let summary = format!("Existing tests were changed: {}.", text::list(&self.files, 20));
+        let summary = format!(
+            "Existing tests were changed: {}.",
+            text::list(&self.files, 20)
+        );
         let files = self.files;
-        Ok(ActionResult::from(result).with_data(TestsOriginalData { files, diff, summary, ..data }))
+        Ok(ActionResult::from(result).with_data(TestsOriginalData {
+            files,
+            diff,
+            summary,
+            ..data
+        }))
     }
 }
 
@@ -212,7 +248,10 @@ fn describe(evidence: &[GateEvidence]) -> TestsOriginalData {
         added.extend(tests.map(|(id, _)| id.to_string()));
     }
     let mut sentences = Vec::new();
-    if evidence.iter().any(|gate| gate.comparison().compared_results().is_some()) {
+    if evidence
+        .iter()
+        .any(|gate| gate.comparison().compared_results().is_some())
+    {
         sentences.push("Each test that ran before the work still runs.");
     } else {
         sentences.push("No test results could be compared with those before the work.");

@@ -76,9 +76,11 @@ pub(super) fn is_conventional_test(path: &str) -> bool {
 /// Returns whether `path` is where golden files and test helpers are often kept.
 pub(super) fn is_conventional_support(path: &str) -> bool {
     static GLOBS: LazyLock<Globs> = LazyLock::new(|| {
-        Globs::new(SUPPORT_PATTERNS.split_whitespace()).expect("the patterns are valid") });
-let mut folders = path.rsplit('/').skip(1);
-GLOBS.matches(path) || (!is_source_code(path) && folders.any(|name| GOLDEN_FOLDERS.contains(&name)))
+        Globs::new(SUPPORT_PATTERNS.split_whitespace()).expect("the patterns are valid")
+    });
+    let mut folders = path.rsplit('/').skip(1);
+    GLOBS.matches(path)
+        || (!is_source_code(path) && folders.any(|name| GOLDEN_FOLDERS.contains(&name)))
 }
 
 /// Returns whether a file among the tests is named like a test, and not like a helper or data.

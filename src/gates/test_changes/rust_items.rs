@@ -39,7 +39,8 @@ pub(super) fn parse_items(text: &str) -> Vec<RustItem> {
 
 /// An item ends with a semicolon, or with braces that no semicolon follows.
 fn split(stream: TokenStream, text: &str, depth_left: usize) -> Vec<RustItem> {
-    let is_semicolon = |token: &TokenTree| matches!(token, TokenTree::Punct(mark) if mark.as_char() == ';');
+    let is_semicolon =
+        |token: &TokenTree| matches!(token, TokenTree::Punct(mark) if mark.as_char() == ';');
     let mut items = Vec::new();
     let mut pending = Vec::new();
     let mut tokens = stream.into_iter().peekable();

@@ -59,7 +59,10 @@ pub fn recorded(
     command: &str,
 ) -> Result<Option<GateOutcome>> {
     let is_base = kind == RecordKind::Base;
-    let Some(digest) = context.host.gate_outcome(tree, is_base, &command_key(command)) else {
+    let Some(digest) = context
+        .host
+        .gate_outcome(tree, is_base, &command_key(command))
+    else {
         return Ok(None);
     };
     let file = outcome_file(context, &digest);
