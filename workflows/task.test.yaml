@@ -106,6 +106,10 @@ cases:
     outcomes: &lesson { consult: ok, gates: [fail, ok] }
     path: [consult, ..., record, distill, hand_off]
     ending: done
+  - name: an accepted known failure is not the lesson
+    config: { tests: { known_failures: judge } }
+    outcomes: { consult: ok, gates: { <<: *known, reason: only known }, verify: [{ outcome: fail, reason: spaces still pass }, ok], distill: ok }
+    prompts: { distill: "emails: spaces still pass" }
   - { name: the task is done even if memory fails, outcomes: { <<: *lesson, distill: fail, hand_off: fail }, ending: done }
   - { name: the task is done even if memory is blocked, outcomes: { <<: *lesson, distill: blocked, hand_off: blocked }, ending: done }
   - { name: the task is done even if memory has an error, outcomes: { <<: *lesson, distill: error, hand_off: error }, ending: done }

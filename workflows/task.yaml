@@ -155,7 +155,11 @@ states:
     if: states.consult.outcome == 'ok' and inputs.distill and states.work.visits > 1 and failures | length > 0
     call: distill
     with:
-      symptom: &symptom "{{ inputs.task | subject }}: {{ (failures | last | default(states.work.reason)) | subject }}"
+      # A known failure that a judge has accepted is not what went wrong.
+      symptom: &symptom >-
+        {% set is_excused = states.gates.data.known and states.excuse.outcome == 'ok' -%}
+        {% set real = failures | reject('startingwith', states.gates.reason) | list if is_excused else failures -%}
+        {{ inputs.task | subject }}: {{ (real | last | default(states.work.reason)) | subject }}
       context: '{% include "prompts/distill-context.md" %}'
     on: { fail: hand_off, blocked: hand_off, error: hand_off }
 
