@@ -371,7 +371,7 @@ fn an_escalation_is_recorded_and_the_work_stays_out_of_that_commit() {
     project.run_task(&[]).exits(1).says("app says nope");
     assert_has(
         &read_vault_file(&project, "LEDGER.md"),
-        "| Fix the app: `sh tests/app.sh` exited 2 | fail |",
+        "| Fix the app: `sh tests/app.sh` exited 2 (it was already failing before the work) | fail |",
     );
     assert_has(
         &read_vault_file(&project, "STATE.md"),

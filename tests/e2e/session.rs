@@ -245,6 +245,7 @@ fn gates_that_outlast_the_hook_are_neither_lost_nor_taken_as_passed() {
         "gates": [
             "echo >> $OUT/runs; until [ -e $OUT/go ]; do sleep 0.05; done; sh tests/app.sh",
         ],
+        "tests": {"baseline": false},
     })));
     project.write("app.txt", "nope");
     project
