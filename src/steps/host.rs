@@ -1,5 +1,6 @@
 //! The interface from a step back to the engine.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -20,6 +21,13 @@ pub trait StepHost {
 
     /// Returns the folder in which notes from `loopcraft say` wait for a worker.
     fn notes_folder(&self) -> PathBuf;
+
+    /// Returns the names of the live inputs that have been edited during the run.
+    fn edited_inputs(&self) -> BTreeSet<String>;
+
+    /// Puts back the run's own files if they were edited during this step, and returns their names.
+    /// The engine does so after every step, so this is for a step that must know before it ends.
+    fn restore_run_files(&self) -> Result<Vec<String>>;
 
     /// Returns the folder in which the run keeps the results of its gates.
     fn results_folder(&self) -> PathBuf;

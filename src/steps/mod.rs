@@ -7,6 +7,7 @@ mod caveats;
 pub mod command;
 pub mod commit;
 mod commit_hooks;
+mod commit_settings;
 mod context;
 mod data;
 pub mod diff;
