@@ -208,7 +208,10 @@ fn stop_lets_the_step_finish() {
         .run_task(&[])
         .exits(3)
         .says("stopped on request");
-    assert_eq!(project.status()["visits"], json!({"consult": 1, "work": 1}));
+    assert_eq!(
+        project.status()["visits"],
+        json!({"consult": 1, "rubrics": 1, "baseline": 1, "work": 1})
+    );
     project.run(&["resume"]).exits(0);
     assert_eq!(project.prompts("worker").len(), 1);
 }
