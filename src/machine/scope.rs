@@ -9,6 +9,7 @@ use serde_json::json;
 
 use super::context::RunContext;
 use super::frame::{StateHistory, WorkflowFrame};
+use super::state::MachineState;
 use crate::language::check::CheckedWorkflow;
 use crate::language::definition::StateKind;
 use crate::language::template::to_template_value;
@@ -29,6 +30,7 @@ pub(super) struct TemplateScope {
     recent_failures: Arc<Vec<String>>,
     /// The base, if it has been seen since the run started.
     base: Option<CommitId>,
+    retry_reason: Option<String>,
     now: String,
     /// The item that a `call` with `each` renders its `with` for. It hides the run's own item.
     pub item: Option<Json>,
@@ -53,6 +55,7 @@ impl TemplateScope {
             failure: None,
             recent_failures: Arc::default(),
             base: None,
+            retry_reason: None,
             now: now.to_owned(),
             item: None,
             event: None,
@@ -65,7 +68,7 @@ impl TemplateScope {
         checked: &Arc<CheckedWorkflow>,
         context: &Arc<RunContext>,
         frame: &WorkflowFrame,
-        base: Option<&CommitId>,
+        machine: &MachineState,
         now: &str,
     ) -> Self {
         Self {
@@ -76,7 +79,8 @@ impl TemplateScope {
             history: Arc::clone(&frame.history),
             failure: frame.failure_text().map(str::to_owned),
             recent_failures: Arc::clone(&frame.recent_failures),
-            base: base.cloned(),
+            base: machine.base().cloned(),
+            retry_reason: machine.retry_reason().map(str::to_owned),
             now: now.to_owned(),
             item: None,
             event: None,
@@ -99,23 +103,25 @@ impl TemplateScope {
             "now": self.now,
             "checkout": context.checkout,
             "branch": context.branch.as_deref().unwrap_or_default(),
+            "retried": self.retry_reason.as_deref().unwrap_or_default(),
         })
     }
 
     /// Returns the variable `states.NAME`. A state that has not run has empty values.
-    fn state_variable(&self, name: &str) -> Option<Json> {
+    fn state_variable(&self, name: &str) -> Option<Value> {
         let position = self.checked.position(name)?;
         let blank = StateHistory::default();
         let history = self.history.get(name).unwrap_or(&blank);
         let outcome = history.outcome.as_ref().map(ToString::to_string);
-        Some(json!({
-            "outcome": outcome.unwrap_or_default(),
-            "visits": history.visits,
-            "output": history.output,
-            "exit": history.exit,
-            "reason": history.reason,
-            "data": self.state_data(position, &history.data),
-        }))
+        let data = self.state_data(position, &history.data);
+        Some(Value::from_pairs([
+            ("outcome", Value::from(outcome.unwrap_or_default())),
+            ("visits", history.visits.into()),
+            ("output", history.output.as_str().into()),
+            ("exit", history.exit.map(i64::from).into()),
+            ("reason", history.reason.as_str().into()),
+            ("data", to_template_value(&data)),
+        ]))
     }
 
     /// Returns a state's `data`, with an empty value for each field that its result lacks.
@@ -161,8 +167,7 @@ struct StatesVariable(Arc<TemplateScope>);
 
 impl Object for StatesVariable {
     fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
-        let state = self.0.state_variable(key.as_str()?)?;
-        Some(to_template_value(&state))
+        self.0.state_variable(key.as_str()?)
     }
 
     fn enumerate(self: &Arc<Self>) -> Enumerator {

@@ -3,9 +3,11 @@
 pub mod agent;
 mod agent_call;
 mod assignment;
+mod caveats;
 pub mod command;
 pub mod commit;
 mod commit_hooks;
+mod commit_settings;
 mod context;
 mod data;
 pub mod diff;
@@ -18,6 +20,7 @@ mod prompt;
 mod roles;
 mod session;
 pub mod verdict;
+mod verdict_spelling;
 pub mod watching;
 
 pub use context::{SessionTurn, StepContext};

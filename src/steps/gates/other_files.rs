@@ -53,25 +53,16 @@ pub fn run_on_other_files<T>(
 ) -> OrHalt<(T, bool)> {
     let step_name = context.step_name.clone();
     let workspace = context.workspace()?;
-    let mut changes = files.changes.clone();
-    if !files.hidden.is_empty() {
-        workspace.hidden_files().track(&files.hidden)?;
-        let hidden: BTreeSet<&String> = files.hidden.iter().collect();
-        let work = workspace.tracker().pending_changes_ignoring_head()?;
-        let additions = work
-            .changes
-            .iter()
-            .filter(|change| hidden.contains(&change.path));
-        changes.extend(additions.map(FileChange::reversed));
-    }
+    let changes = &files.changes;
     if !changes.is_empty() {
         workspace.restorer().save(&step_name)?;
     }
+    workspace.hidden_files().set_aside(&files.hidden)?;
     let performed = run_watched(context, WritePolicy::Readonly, |context| {
-        context.workspace()?.restorer().check_out(&changes)?;
+        context.workspace()?.restorer().check_out(changes)?;
         perform(context)
     });
-    context.workspace()?.hidden_files().untrack(&files.hidden)?;
+    context.workspace()?.hidden_files().put_back()?;
     let (value, undone) = performed?;
     let swapped: BTreeSet<&String> = changes.iter().map(|change| &change.path).collect();
     let has_rewritten = undone.rewritten.iter().any(|path| !swapped.contains(path));

@@ -1,5 +1,8 @@
 //! A file for each test runner. Each one registers itself.
 
+mod node;
+mod python;
+mod watch_mode;
 mod cargo;
 mod excerpt;
 mod go;
