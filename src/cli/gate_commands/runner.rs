@@ -99,6 +99,7 @@ impl CommandRunner {
 
         let reports = self.new_folder()?;
         let setup = ObserverSetup {
+            command,
             root: &place.root,
             top: &place.top,
             other_tops: place.original_top.as_slice(),
