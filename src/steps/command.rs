@@ -18,12 +18,6 @@ const EXIT_NOT_FOUND: i32 = 127;
 /// The exit code that `timeout(1)` uses.
 const EXIT_TIMED_OUT: i32 = 124;
 
-/// A command that did not exit 0.
-pub struct FailedCommand<'a> {
-    pub command: &'a str,
-    pub result: StepResult,
-}
-
 impl StepContext<'_> {
     /// Describes a process that runs in the project's root, with the step's variables, time-outs
     /// and log.
@@ -94,12 +88,12 @@ impl StepContext<'_> {
         command_result(command, self.execute(&launch, None)?)
     }
 
-    /// Runs shell commands in order until one fails, and returns that one.
-    pub fn first_failure<'c>(&self, commands: &'c [String]) -> OrHalt<Option<FailedCommand<'c>>> {
+    /// Runs shell commands in order until one fails, and returns that one's result.
+    pub fn first_failure(&self, commands: &[String]) -> OrHalt<Option<StepResult>> {
         for command in commands {
             let result = self.run_shell(command)?;
             if result.exit != Some(0) {
-                return Ok(Some(FailedCommand { command, result }));
+                return Ok(Some(result));
             }
         }
         Ok(None)

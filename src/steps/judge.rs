@@ -102,8 +102,7 @@ fn grade_by_commands(
     let mut grades = Vec::new();
     for numbered in criteria.iter().filter(|numbered| numbered.has_commands()) {
         let commands = &numbered.criterion.commands;
-        let failure = context.first_failure(commands)?;
-        grades.push(match failure.map(|failure| failure.result) {
+        grades.push(match context.first_failure(commands)? {
             None => GradedCriterion {
                 id: numbered.id,
                 verdict: Grade::Pass,

@@ -170,7 +170,8 @@ fn run_without_hidden_files(
     let mut result = without.result(plan);
     if result.outcome != Outcome::Ok {
         result.reason = format!(
-            "the gates need {}, which git ignores, so the commit would lack it: without it, {}",
+            "the gates need {}, which git ignores, so the commit would lack it (a `!PATH` line in \
+             .gitignore lets a file in): without it, {}",
             text::list(&as_committed.hidden, 20),
             result.reason
         );

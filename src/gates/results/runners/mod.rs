@@ -1,11 +1,11 @@
 //! A file for each test runner. Each one registers itself.
 
-mod node;
-mod python;
-mod watch_mode;
 mod cargo;
 mod excerpt;
 mod go;
+mod node;
+mod python;
+mod watch_mode;
 mod wrapped_tools;
 mod wrapper;
 
