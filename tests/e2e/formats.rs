@@ -85,7 +85,14 @@ fn a_config_a_rubric_and_a_vault_keep_their_meaning() {
         .iter()
         .filter(|(key, _)| !["_comment", "agents"].contains(&key.as_str()))
     {
-        assert_eq!(&seen["outputs"]["config"][key], value, "{key}");
+        let seen = &seen["outputs"]["config"][key];
+        // A map may have gained keys since.
+        match value.as_object() {
+            Some(map) => map
+                .iter()
+                .for_each(|(inner, value)| assert_eq!(&seen[inner], value, "{key}.{inner}")),
+            None => assert_eq!(seen, value, "{key}"),
+        }
     }
     assert_eq!(
         project

@@ -111,10 +111,9 @@ fn huge_output_is_truncated_in_the_middle() {
         .worker(&format!("touch a; [ $CALL = 1 ] || {FIX}; {flood}"))
         .run_task(&[])
         .exits(0);
-    for text in [
-        project.read(project.path_in_run("steps/0005-gates.log")),
-        project.prompts("worker").remove(1),
-    ] {
+    let steps = project.path_in_run("steps");
+    let gate_log = project.sh(&format!("ls '{}'/*-gates.log | head -1", steps.display()));
+    for text in [project.read(gate_log), project.prompts("worker").remove(1)] {
         assert!(
             text.len() < 10 << 20
                 && ["FIRST", "bytes cut", "LAST"]
