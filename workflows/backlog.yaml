@@ -123,6 +123,7 @@ states:
   - name: catch_up
     if: not vars.drafts
     run: git merge --quiet --ff-only "$(git -C {{ run.checkout }} rev-parse HEAD)"
+    sandbox: false
     label: take your new commits
     on: { ok: base, fail: base }
 

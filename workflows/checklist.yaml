@@ -42,6 +42,7 @@ when:
     {% set why = event.reason | oneline %}{% set tally = vars.done ~ ' done, ' ~ vars.blocked ~ ' blocked, ' ~ (states.next.data.left or 0) ~ ' left' %}
     printf -- '- %s %s\n' {{ run.now | clock }} "LOOP PAUSED: {{ why }}" {{ run.now | clock }} "LOOP END: {{ tally }}, paused: {{ why }}" >> PROGRESS.md
     {% with title = 'agent-task-loop paused', message = why %}{% include "checklist/notify.sh" %}{% endwith %}
+    sandbox: false
 
 states:
   - name: begin
@@ -125,6 +126,7 @@ states:
   - name: tell_blocked
     run: |
       {% with title = 'agent-task-loop: task blocked', message = states.next.data.task.title ~ ' - ' ~ states.task.data.reason %}{% include "checklist/notify.sh" %}{% endwith %}
+    sandbox: false
     label: ""
     on: { ok: next, fail: next }
 
@@ -145,6 +147,7 @@ states:
   - name: tell_end
     run: |
       {% with title = 'agent-task-loop finished', message = vars.tally %}{% include "checklist/notify.sh" %}{% endwith %}
+    sandbox: false
     label: ""
     on: { ok: &end [{ if: vars.blocked > 0, to: tasks_blocked }, done], fail: *end }
   - name: tasks_blocked

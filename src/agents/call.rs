@@ -2,10 +2,10 @@
 
 use std::ops::ControlFlow;
 
-use super::command;
 use super::registry::AgentCli;
 use super::reply::AgentReply;
 use super::request::AgentRequest;
+use super::{command, sandbox};
 use crate::config::{AgentConfig, AgentSpec};
 use crate::process::{LaunchSpec, Launcher, LineReader, ProcessResult};
 use crate::util::error::Result;
@@ -23,6 +23,16 @@ pub fn call(
     launch.stdin = Some(request.prompt_file());
     // This silences the plugin's hooks, in case the agent has the plugin installed.
     launch.push_env("LOOP_DISABLE", "1");
+    if let Some(confinement) = &mut launch.confinement {
+        confinement.has_network = true;
+        confinement.discards_writes = request.is_judge;
+        match &agent.spec {
+            AgentSpec::Command(script) => sandbox::admit_command(confinement, script)?,
+            AgentSpec::Cli { provider, .. } => {
+                sandbox::admit_cli(confinement, AgentCli::of(*provider))?
+            }
+        }
+    }
     let (provider, model) = match &agent.spec {
         AgentSpec::Command(script) => {
             return command::call(launcher, script, &agent.args, request, launch);

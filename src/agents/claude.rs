@@ -8,9 +8,10 @@ use jiff::Timestamp;
 use super::events::{describe_tool_call, string_or_empty};
 use super::faults;
 use super::mentions::MentionSyntax;
-use super::registry::{AgentCli, CliDriver, StoredLogin, register_cli};
+use super::registry::{AgentCli, CliDriver, CliFiles, StoredLogin, register_cli};
 use super::reply::{AgentFault, AgentReply, AgentUsage};
 use super::request::AgentRequest;
+use super::sandbox::folder_from;
 use crate::config::Provider;
 use crate::process::{LaunchSpec, ProcessResult};
 use crate::util::error::Result;
@@ -23,6 +24,28 @@ const CLAUDE: AgentCli = AgentCli {
     login_hint: "Log in with `claude auth login`, or set ANTHROPIC_API_KEY.",
     login_variables: &["ANTHROPIC_API_KEY"],
     stored_login: StoredLogin::StatusCommand(&["auth", "status"]),
+    files: CliFiles {
+        folder: || folder_from("CLAUDE_CONFIG_DIR", ".claude"),
+        settings: &[
+            "settings.json",
+            "settings.local.json",
+            "CLAUDE.md",
+            "agents/",
+            "commands/",
+            "hooks/",
+            "plugins/",
+            "rules/",
+            "skills/",
+        ],
+        logins: &[".credentials.json"],
+        project_settings: &[
+            ".claude/settings.json",
+            ".claude/settings.local.json",
+            ".claude/hooks",
+            ".mcp.json",
+        ],
+        variables: &["ANTHROPIC_*", "CLAUDE_*"],
+    },
     reports_cost: true,
     supports_plugin: true,
     describe_event,

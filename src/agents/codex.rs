@@ -5,9 +5,10 @@ use std::path::Path;
 
 use super::events::string_or_empty;
 use super::faults;
-use super::registry::{AgentCli, CliDriver, StoredLogin, register_cli};
+use super::registry::{AgentCli, CliDriver, CliFiles, StoredLogin, register_cli};
 use super::reply::{AgentReply, AgentUsage};
 use super::request::AgentRequest;
+use super::sandbox::folder_from;
 use crate::config::Provider;
 use crate::process::{LaunchSpec, ProcessResult};
 use crate::util::error::Result;
@@ -19,6 +20,20 @@ const CODEX: AgentCli = AgentCli {
     login_hint: "Log in with `codex login`.",
     login_variables: &["CODEX_API_KEY"],
     stored_login: StoredLogin::StatusCommand(&["login", "status"]),
+    files: CliFiles {
+        folder: || folder_from("CODEX_HOME", ".codex"),
+        settings: &[
+            CONFIG_FILE,
+            "hooks.json",
+            "AGENTS.md",
+            "plugins/",
+            "prompts/",
+            "rules/",
+        ],
+        logins: &["auth.json"],
+        project_settings: &[".codex"],
+        variables: &["CODEX_*", "OPENAI_*"],
+    },
     reports_cost: false,
     supports_plugin: true,
     describe_event,
@@ -26,6 +41,10 @@ const CODEX: AgentCli = AgentCli {
 };
 register_cli!(CODEX);
 
+const CONFIG_FILE: &str = "config.toml";
+/// Codex's own sandbox cannot start inside loopcraft's as root or on macOS, and every command would
+/// then fail.
+const NO_OWN_SANDBOX: &str = r#"sandbox_mode="danger-full-access""#;
 /// These are passed as settings and not as flags, so that a user's `--sandbox` overrides them.
 const UNATTENDED_SETTINGS: [&str; 4] = [
     r#"approval_policy="never""#,
@@ -59,6 +78,16 @@ impl CliDriver for CodexDriver {
     ) -> Result<()> {
         launch.push_args(["exec", "--json", "--skip-git-repo-check"]);
         let mut settings = Vec::from(UNATTENDED_SETTINGS.map(String::from));
+        if let Some(confinement) = &mut launch.confinement {
+            settings.push(NO_OWN_SANDBOX.into());
+            // Codex installs its bundled skills there whenever it starts.
+            if let Some(folder) = (CODEX.files.folder)() {
+                confinement.discard_writes_to(&folder.join("skills"))?;
+            }
+            for variable in provider_key_variables().unwrap_or_default() {
+                confinement.show_variables(&variable);
+            }
+        }
         if let Some(effort) = request.thinking {
             settings.push(format!("model_reasoning_effort={}", Json::from(effort)));
         }
@@ -122,6 +151,15 @@ impl CliDriver for CodexDriver {
             ..AgentReply::default()
         }
     }
+}
+
+/// Returns the variables in which the user's own model providers look for their keys.
+fn provider_key_variables() -> Option<Vec<String>> {
+    let text = std::fs::read_to_string((CODEX.files.folder)()?.join(CONFIG_FILE)).ok()?;
+    let config: toml::Table = text.parse().ok()?;
+    let providers = config.get("model_providers")?.as_table()?.values();
+    let names = providers.filter_map(|provider| provider.get("env_key")?.as_str());
+    Some(names.map(str::to_owned).collect())
 }
 
 /// Returns the setting that disables every skill that Codex could find from `folder`.

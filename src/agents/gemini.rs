@@ -8,9 +8,10 @@ use tempfile::TempDir;
 use super::events::{describe_tool_call, string_or_empty};
 use super::faults;
 use super::mentions::MentionSyntax;
-use super::registry::{AgentCli, CliDriver, StoredLogin, register_cli};
+use super::registry::{AgentCli, CliDriver, CliFiles, StoredLogin, register_cli};
 use super::reply::{AgentFault, AgentReply, AgentUsage};
 use super::request::AgentRequest;
+use super::sandbox::folder_from;
 use crate::config::Provider;
 use crate::language::definition::engine_prompt;
 use crate::process::{LaunchSpec, ProcessEnd, ProcessResult};
@@ -32,6 +33,22 @@ const GEMINI: AgentCli = AgentCli {
         ".gemini/google_accounts.json",
         ".gemini/.env",
     ]),
+    files: CliFiles {
+        folder: || Some(folder_from("GEMINI_CLI_HOME", "")?.join(".gemini")),
+        settings: &[
+            "settings.json",
+            "trustedFolders.json",
+            "GEMINI.md",
+            ".env",
+            "commands/",
+            "extensions/",
+            "policies/",
+            "skills/",
+        ],
+        logins: &["oauth_creds.json", ".env"],
+        project_settings: &[".gemini/settings.json", ".gemini/.env"],
+        variables: &["GEMINI_*", "GOOGLE_API_KEY"],
+    },
     reports_cost: false,
     supports_plugin: false,
     describe_event,

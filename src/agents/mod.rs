@@ -16,6 +16,7 @@ mod mentions;
 mod registry;
 mod reply;
 mod request;
+mod sandbox;
 
 // Each of these files registers one CLI.
 mod claude;
@@ -32,3 +33,4 @@ pub use markers::{QUESTION_MARKER, UNCHANGED_MARKER, blocked_reason, text_after_
 pub use registry::{reports_cost, supports_plugin};
 pub use reply::{AgentFault, AgentReply, AgentUsage, last_printed_line};
 pub use request::AgentRequest;
+pub use sandbox::guard_agent_files;

@@ -4,6 +4,7 @@
 //! [`register_cli!`] line for that constant, and a type that implements [`CliDriver`].
 
 use std::ops::ControlFlow;
+use std::path::PathBuf;
 
 use super::reply::AgentReply;
 use super::request::AgentRequest;
@@ -23,6 +24,7 @@ pub(super) struct AgentCli {
     /// The environment variables that each take the place of a login.
     pub login_variables: &'static [&'static str],
     pub stored_login: StoredLogin,
+    pub files: CliFiles,
     /// Whether its replies give their cost in dollars, which a cost budget needs.
     pub reports_cost: bool,
     /// Whether loopcraft's plugin can be installed in it, and is then shown by `plugin list`.
@@ -32,6 +34,20 @@ pub(super) struct AgentCli {
     pub describe_event: fn(&Json) -> Option<String>,
     /// Creates the driver for one call.
     pub new_driver: fn() -> Box<dyn CliDriver>,
+}
+
+/// What a CLI reads and writes for itself, as the sandbox needs to know it.
+pub(super) struct CliFiles {
+    /// Returns the folder of its state, settings and login.
+    pub folder: fn() -> Option<PathBuf>,
+    /// The files and folders in there that steer it or make it run commands. A folder ends in `/`.
+    pub settings: &'static [&'static str],
+    /// The files in there that hold its login.
+    pub logins: &'static [&'static str],
+    /// The files in a project that make it run commands.
+    pub project_settings: &'static [&'static str],
+    /// The variables that it logs in with. `*` stands for the rest of a name.
+    pub variables: &'static [&'static str],
 }
 
 /// How `loopcraft doctor` finds out whether a CLI has stored a login.

@@ -46,6 +46,15 @@ impl EngineFlags {
                 "Make the calling Claude Code or Codex session the worker",
             )
             .conflicts_with("detach"),
+            switch(
+                "sandbox",
+                "Confine agents and commands, whatever the config says",
+            ),
+            switch(
+                "no-sandbox",
+                "Do not confine them, whatever the config says",
+            )
+            .conflicts_with("sandbox"),
             switch("quiet", "Show no progress, only the summary"),
             switch("json", "End with the run's status as one line of JSON"),
         ];
@@ -96,6 +105,7 @@ impl EngineFlags {
         let mut overrides = Overrides {
             thinking: value(matches, "thinking"),
             fleet: fleet_options(matches)?,
+            sandbox: sandbox_choice(matches),
             budget: Budget {
                 time: value(matches, "max-time"),
                 cost: value(matches, "max-cost"),
@@ -132,6 +142,11 @@ pub fn verbosity(matches: &ArgMatches) -> Verbosity {
 
 pub fn output_format(matches: &ArgMatches) -> OutputFormat {
     OutputFormat::json_if(is_on(matches, "json"))
+}
+
+fn sandbox_choice(matches: &ArgMatches) -> Option<bool> {
+    let is_given = is_on(matches, "sandbox") || is_on(matches, "no-sandbox");
+    is_given.then(|| is_on(matches, "sandbox"))
 }
 
 /// Returns the name of one of a role's flags, such as `code-reviewer-model`.

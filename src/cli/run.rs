@@ -117,7 +117,12 @@ fn command_for(workflow: &Workflow, shared_flags: &EngineFlags) -> Command {
     let inputs = workflow.inputs.iter();
     let mut arguments: Vec<Arg> = inputs.clone().map(input_flags::main_argument).collect();
     arguments.extend(start_arguments());
-    arguments.extend(shared_flags.arguments());
+    let mut shared = shared_flags.arguments();
+    // An input of this name takes both `--sandbox` and `--no-sandbox`.
+    if inputs.clone().any(|input| input.name.value == "sandbox") {
+        shared.retain(|argument| !argument.get_id().as_str().ends_with("sandbox"));
+    }
+    arguments.extend(shared);
     arguments.extend(inputs.map(input_flags::alternative_argument));
     // The first flag with a name keeps it, so an input replaces any other flag of the same name.
     let mut names = HashSet::new();

@@ -8,6 +8,7 @@ mod parse;
 mod paths;
 mod provider;
 mod rubric_rule;
+mod sandbox;
 
 pub use agent::{AgentChain, AgentConfig, AgentSpec};
 pub use gate::Gate;
@@ -16,3 +17,4 @@ pub use model::{Config, KnownFailurePolicy};
 pub use paths::{CONFIG_FILE, RUBRICS_FOLDER, VAULT_FOLDER, WORKFLOWS_FOLDER};
 pub use provider::Provider;
 pub use rubric_rule::RubricRule;
+pub use sandbox::SandboxOptions;

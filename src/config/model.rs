@@ -8,6 +8,7 @@ use super::agent::AgentChain;
 use super::gate::Gate;
 use super::limits::{AgentRetryPolicy, Budget, TimeoutsConfig};
 use super::rubric_rule::RubricRule;
+use super::sandbox::SandboxConfig;
 
 /// A project's settings. Templates read them, with the defaults filled in, as `config`.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -36,6 +37,8 @@ pub struct Config {
     pub agent_errors: AgentRetryPolicy,
     /// The files that agents may not change, as globs like those in .gitignore.
     pub protect: Vec<String>,
+    /// Whether agents and commands run in a sandbox, and what it allows.
+    pub sandbox: SandboxConfig,
     /// How a fresh worktree is made usable.
     pub worktree: WorktreeConfig,
     /// How commit messages are written.
@@ -62,6 +65,7 @@ impl Default for Config {
             agents: BTreeMap::new(),
             agent_errors: AgentRetryPolicy::default(),
             protect: Vec::new(),
+            sandbox: SandboxConfig::default(),
             worktree: WorktreeConfig::default(),
             commit: CommitConfig::default(),
             budget: Budget::default(),

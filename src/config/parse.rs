@@ -70,6 +70,12 @@ impl Config {
         }
         Globs::new(&self.protect).map_err(|error| error.in_context("`protect`"))?;
         Globs::new(&self.tests.paths).map_err(|error| error.in_context("`tests.paths`"))?;
+        let sandbox = &self.sandbox.options;
+        let is_blank = |entry: &String| entry.trim_start_matches(['!', '$']).trim().is_empty();
+        if sandbox.write.iter().chain(&sandbox.hide).any(is_blank) {
+            let message = "`sandbox` has an entry that names nothing";
+            return Err(Error::new(ErrorKind::Config, message).hint("Remove it."));
+        }
         if self.budget.cost.is_some_and(|cost| cost < 0.0) {
             return Err(Error::new(ErrorKind::Config, "`budget.cost` is negative")
                 .hint("Give an amount in US dollars."));

@@ -232,6 +232,7 @@ impl DryRunSimulator<'_> {
             roles: &self.roles,
             include_dirty: false,
             launcher: &NoopHost,
+            confinement: None,
             workspace: None,
             host: &NoopHost,
             session_turn: None,

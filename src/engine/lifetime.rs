@@ -8,11 +8,11 @@ use super::environment::Engine;
 use super::host::RunHost;
 use super::resume_options::ResumeOptions;
 use super::work_tree::WorkTree;
-use super::{cleanup, notify, run_files, runner};
+use super::{cleanup, notify, run_files, runner, sandbox};
 use crate::journal::RunEvent;
-use crate::language::definition::WhenEvent;
+use crate::language::definition::{Ending, WhenEvent};
 use crate::machine::WorkflowResult;
-use crate::run::RunStatus;
+use crate::run::{RunSnapshot, RunStatus};
 use crate::steps::{Halt, OrHalt, StepHost};
 use crate::util::error::{Error, ErrorKind};
 
@@ -53,7 +53,18 @@ pub fn run_until_stopped(engine: &Engine, mut options: ResumeOptions) -> EngineE
         // If this fails, edits during the pause simply count as work.
         let _ = workspace.recovery().record_pause();
     }
+    if matches!(event, RunEvent::Ended { ending, .. } if ending != Some(Ending::Done))
+        && engine.item.is_none()
+        && let Some(workspace) = &mut work_tree.workspace
+    {
+        // The next run will take these files for the user's. The run ends even if this fails.
+        let _ = workspace.hidden_files().warn_of_left_out();
+    }
     let unrecorded = engine.top.record(event.clone()).err();
+    if engine.top.read(RunSnapshot::has_ended) {
+        // If this fails, `loopcraft clean --history` can do it later.
+        let _ = sandbox::remove_caches(&engine.top.folder);
+    }
     if engine.item.is_none() {
         announce(engine, &run, &event);
         remove_unused_worktree(engine);

@@ -69,6 +69,7 @@ pub fn run_command(engine: &Engine, name: &str, script: Result<ShellScript>, fol
             log: log.clone(),
             ignores_signals: true,
             may_change_files: true,
+            confinement: None,
         };
         engine.supervisor.run(&launch, None)
     });

@@ -56,6 +56,7 @@ fn dispatch(
         roles: &engine.settings.roles,
         include_dirty: options.include_dirty,
         launcher: engine.supervisor,
+        confinement: work_tree.confinement.as_ref(),
         workspace: work_tree.workspace.as_mut(),
         host: &RunHost { engine, run },
         session_turn: work_tree.session_turn.take(),
@@ -64,9 +65,13 @@ fn dispatch(
         JobKind::Run {
             command,
             parse_json,
-        } => steps::watching::run_as_declared(context, |context| {
-            steps::command::run(context, command, *parse_json)
-        }),
+            is_sandboxed,
+        } => {
+            context.confinement = context.confinement.filter(|_| *is_sandboxed);
+            steps::watching::run_as_declared(context, |context| {
+                steps::command::run(context, command, *parse_json)
+            })
+        }
         JobKind::Agent {
             prompt,
             role,

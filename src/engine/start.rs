@@ -9,6 +9,7 @@ use super::lifetime::{EngineExit, run_until_stopped};
 use super::recorder::{Observer, Recorder};
 use super::resume::bind_session;
 use super::resume_options::ResumeOptions;
+use super::sandbox::require_sandbox;
 use super::setup::{Overrides, ParsedPin, PinnedFiles, RunSettings, complete_inputs, run_context};
 use super::work_tree;
 use super::worktree_setup::no_commit_to_start_from;
@@ -78,6 +79,9 @@ pub fn start(
 
     if let Some(session) = &request.session {
         session.ensure_free(&folder)?;
+    }
+    if pinned.sandbox().is_some() {
+        require_sandbox()?;
     }
     if settings.commits {
         project

@@ -9,10 +9,11 @@ use super::environment::Engine;
 use super::recorder::Recorder;
 use super::resume_options::ResumeOptions;
 use super::setup::{ParsedPin, RunSettings};
-use super::worktree_setup;
+use super::{sandbox, worktree_setup};
 use crate::git::Repo;
 use crate::journal::{RunStart, WorktreeStage};
 use crate::machine::PathGlobs;
+use crate::process::Confinement;
 use crate::run::{Project, RunSnapshot};
 use crate::steps::OrHalt;
 use crate::steps::SessionTurn;
@@ -32,6 +33,8 @@ pub struct WorkTree {
     pub workspace: Option<Workspace>,
     /// What the live session did in the turn that it has just ended, until its step takes that.
     pub session_turn: Option<SessionTurn>,
+    /// What processes may do here, if the run has a sandbox.
+    pub confinement: Option<Confinement>,
 }
 
 impl WorkTree {
@@ -46,7 +49,14 @@ impl WorkTree {
             }
             worktree_setup::record_stage(engine, WorktreeStage::Filled)?;
         }
-        worktree_setup::make_ready(engine)?;
+        let definitions = engine.top.read(|run| definition_files(run, engine.pinned));
+        self.confinement = sandbox::build(engine, &definitions)?;
+        if self.confinement.is_some() && engine.settings.roles.in_session {
+            let warning =
+                "the sandbox holds for checks and other agents, but not for the live session";
+            engine.top.warn(warning.into())?;
+        }
+        worktree_setup::make_ready(engine, self.confinement.as_ref())?;
         if !engine.settings.needs_snapshots {
             return Ok(());
         }

@@ -4,7 +4,7 @@
 use super::environment::Engine;
 use crate::git::Repo;
 use crate::journal::{RunEvent, WorktreeStage};
-use crate::process::{self, LaunchSpec, Launcher, ProcessEnd};
+use crate::process::{self, Confinement, LaunchSpec, Launcher, ProcessEnd};
 use crate::steps::{Halt, OrHalt};
 use crate::util::error::{Error, ErrorKind, IoContext, Result};
 use crate::util::{files, text};
@@ -58,25 +58,29 @@ pub fn no_commit_to_start_from() -> Error {
 }
 
 /// Makes a filled worktree ready, by running the config's `worktree.setup` in it.
-pub fn make_ready(engine: &Engine) -> OrHalt<()> {
+pub fn make_ready(engine: &Engine, confinement: Option<&Confinement>) -> OrHalt<()> {
     if current_stage(engine) != Some(WorktreeStage::Filled) {
         return Ok(());
     }
     let workdir = &engine.start.workdir;
     std::fs::create_dir_all(workdir).cannot("create", workdir)?;
     if let Some(command) = &engine.pinned.config.worktree.setup {
-        run_setup_command(engine, command)?;
+        run_setup_command(engine, command, confinement)?;
     }
     require_hooks_folder(engine)?;
     Ok(record_stage(engine, WorktreeStage::Ready)?)
 }
 
-fn run_setup_command(engine: &Engine, command: &str) -> OrHalt<()> {
+fn run_setup_command(
+    engine: &Engine,
+    command: &str,
+    confinement: Option<&Confinement>,
+) -> OrHalt<()> {
     engine
         .top
         .notice(format!("setting up the worktree: {command}"))?;
     let timeouts = engine.pinned.config.timeouts;
-    let launch = LaunchSpec {
+    let mut launch = LaunchSpec {
         argv: process::shell_argv(command),
         folder: engine.start.workdir.clone(),
         env: vec![(
@@ -89,7 +93,9 @@ fn run_setup_command(engine: &Engine, command: &str) -> OrHalt<()> {
         log: engine.top.folder.file("setup.log"),
         ignores_signals: false,
         may_change_files: true,
+        confinement: confinement.cloned(),
     };
+    launch.adjust_sandbox(Confinement::discard_git_writes);
     let result = engine.supervisor.run(&launch, None)?;
     match result.end {
         ProcessEnd::Exited(0) => Ok(()),

@@ -73,6 +73,8 @@ pub enum JobKind {
     Run {
         command: CommandLine,
         parse_json: bool,
+        /// Whether the command is confined, in a run that has a sandbox.
+        is_sandboxed: bool,
     },
     Agent {
         prompt: String,

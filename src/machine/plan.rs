@@ -113,8 +113,12 @@ impl Stepper<'_> {
                 each: Some(each),
             } => JobKind::Each(self.batch(workflow, with, each, &renderer)?),
             StateKind::Run {
-                command, output, ..
+                command,
+                output,
+                is_sandboxed,
+                ..
             } => JobKind::Run {
+                is_sandboxed: *is_sandboxed,
                 command: command_line(command, &renderer)?,
                 parse_json: renderer.optional_text(output.as_ref())?.as_deref() == Some("json"),
             },

@@ -12,6 +12,7 @@ use super::settings::WorkflowSettings;
 use super::state::MachineState;
 use super::stepper::{ObservationLevel, Stepper};
 use crate::language::check::Program;
+use crate::language::definition::StateKind;
 use crate::util::error::Result;
 use crate::util::ids::{CommitId, TreeId};
 use crate::util::json::JsonMap;
@@ -203,8 +204,33 @@ impl Stepper<'_> {
             let old = machine.inputs().and_then(|inputs| inputs.get(name));
             old.is_none_or(|old| old != text)
         });
+        if !live.is_empty() {
+            self.revoke_verdicts();
+        }
         if work.is_some() || base.is_some() || !live.is_empty() {
             self.emit(Fact::Observed { work, base, live });
+        }
+    }
+
+    /// Withdraws every judge's pass, since it was given for a task that no longer applies.
+    fn revoke_verdicts(&mut self) {
+        let mut revoked = Vec::new();
+        for frame in self.machine.frames() {
+            let checked = self.program.get(&frame.workflow);
+            for state in checked.iter().flat_map(|checked| &checked.workflow.states) {
+                let history = frame.history.get(&state.name.value);
+                if matches!(state.kind, StateKind::Judge { .. })
+                    && history.is_some_and(|history| history.evidence.is_some())
+                {
+                    revoked.push(Fact::Revoked {
+                        workflow: frame.workflow.clone(),
+                        state: state.name.value.clone(),
+                    });
+                }
+            }
+        }
+        for fact in revoked {
+            self.emit(fact);
         }
     }
 }

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::time::Duration;
 
+use super::sandbox::Confinement;
 use crate::util::error::Result;
 use crate::util::files;
 
@@ -70,11 +71,20 @@ pub struct LaunchSpec {
     pub ignores_signals: bool,
     /// Whether the process may change the work tree, so that the next snapshot must look again.
     pub may_change_files: bool,
+    /// What the process may do, if it runs in the sandbox.
+    pub confinement: Option<Confinement>,
 }
 
 impl LaunchSpec {
     pub fn push_args(&mut self, arguments: impl IntoIterator<Item = impl Into<OsString>>) {
         self.argv.extend(arguments.into_iter().map(Into::into));
+    }
+
+    /// Changes what the process may do. Without a sandbox, this does nothing.
+    pub fn adjust_sandbox(&mut self, adjust: impl FnOnce(&mut Confinement)) {
+        if let Some(confinement) = &mut self.confinement {
+            adjust(confinement);
+        }
     }
 
     pub fn push_env(&mut self, name: &str, value: impl Into<OsString>) {

@@ -8,6 +8,7 @@ pub mod crash;
 mod guardian;
 mod launch;
 mod readers;
+mod sandbox;
 mod self_launch;
 mod signals;
 mod supervisor;
@@ -21,6 +22,7 @@ pub use launch::{
     check_argv, shell_argv,
 };
 pub use readers::{BoundedBuffer, LineReader};
+pub use sandbox::{Confinement, describe_refused_write, prove_sandbox_works};
 pub use self_launch::{own_program, start_self_detached, start_self_piped};
 pub use signals::{catch_signals, received_signal, request_termination, sleep_interruptibly};
 pub use supervisor::Supervisor;

@@ -1,5 +1,6 @@
 //! Running a process: starting it, reading its output, and ending everything that it started.
 
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, PipeReader};
 use std::ops::ControlFlow;
@@ -20,8 +21,8 @@ use super::launch::{
     GIT_LOCATION_VARIABLES, LaunchSpec, Launcher, OutputReader, ProcessEnd, ProcessResult,
     program_path,
 };
-use super::signals;
 use super::sweep::{POLL_INTERVAL, ProcessOwner};
+use super::{sandbox, signals};
 use crate::util::change_counter::ChangeGuard;
 use crate::util::error::{Error, ErrorKind, IoContext, Result};
 use crate::util::limits;
@@ -70,9 +71,14 @@ impl Supervisor {
     }
 
     /// Starts the process in a new process group. This needs the event loop, for the pipes.
-    fn spawn(&self, launch: &LaunchSpec, route: StderrRoute) -> io::Result<RunningProcess> {
+    fn spawn(
+        &self,
+        launch: &LaunchSpec,
+        command: &ProcessCommand,
+        route: StderrRoute,
+    ) -> io::Result<RunningProcess> {
         let launch_id = self.next_launch_id.fetch_add(1, Ordering::Relaxed);
-        let (name, arguments) = launch.argv.split_first().ok_or(io::ErrorKind::NotFound)?;
+        let (name, arguments) = command.argv.split_first().ok_or(io::ErrorKind::NotFound)?;
         let program = program_path(name);
 
         let (stdout, stdout_writer) = io::pipe()?;
@@ -87,13 +93,14 @@ impl Supervisor {
         variables.push(self.owner.marker(launch_id));
         let folder = launch.folder.clone();
         let name = name.clone();
+        let removed_variables = command.removed_variables.clone();
         let expression = duct::cmd(program, arguments)
             .unchecked()
             .stdout_file(stdout_writer)
             .stderr_file(stderr_writer)
             .stdin_file(stdin)
             .before_spawn(move |command| {
-                for variable in GIT_LOCATION_VARIABLES {
+                for variable in &removed_variables {
                     command.env_remove(variable);
                 }
                 command
@@ -223,11 +230,42 @@ impl Launcher for Supervisor {
             Some(reader) if !reader.copies_all_output() => StderrRoute::OwnPipe,
             _ => StderrRoute::WithStdout,
         };
-        self.runtime.block_on(async {
+        let command = ProcessCommand::of(launch)?;
+        let result = self.runtime.block_on(async {
             let process = self
-                .spawn(launch, route)
+                .spawn(launch, &command, route)
                 .map_err(|error| spawn_error(launch, &error))?;
             self.supervise(process, launch, reader).await
+        })?;
+        let has_failed_confined =
+            launch.confinement.is_some() && result.end != ProcessEnd::Exited(0);
+        match sandbox::setup_failure(&result.output) {
+            Some(error) if has_failed_confined => Err(error),
+            _ => Ok(result),
+        }
+    }
+}
+
+/// What is really started for a launch.
+struct ProcessCommand {
+    argv: Vec<OsString>,
+    /// The engine's variables that the process does not inherit.
+    removed_variables: Vec<String>,
+}
+
+impl ProcessCommand {
+    fn of(launch: &LaunchSpec) -> Result<Self> {
+        let mut removed_variables = Vec::from(GIT_LOCATION_VARIABLES.map(String::from));
+        let argv = match &launch.confinement {
+            Some(confinement) => {
+                removed_variables.extend(confinement.hidden_variables().cloned());
+                sandbox::wrap(confinement, &launch.argv, &launch.folder)?
+            }
+            None => launch.argv.clone(),
+        };
+        Ok(Self {
+            argv,
+            removed_variables,
         })
     }
 }

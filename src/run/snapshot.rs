@@ -21,7 +21,7 @@ use crate::util::ids::SessionId;
 use crate::util::json::JsonMap;
 use crate::workspace::{ItemResult, WorkspaceState};
 
-const KEPT_WARNINGS: usize = 10;
+const KEPT_WARNINGS: usize = 200;
 
 /// The state of a run after every record in its journal.
 ///
@@ -47,7 +47,7 @@ pub struct RunSnapshot {
     pub handover: Option<Handover>,
     /// The latest text of the `show` action.
     pub shown: String,
-    /// The latest few warnings.
+    /// The latest warnings, each of them once.
     pub warnings: Vec<String>,
     /// The workflow used the `refuse` action.
     pub was_declined: bool,
@@ -255,6 +255,7 @@ impl RunSnapshot {
     }
 
     fn add_warning(&mut self, text: &str) {
+        self.warnings.retain(|earlier| earlier != text);
         if self.warnings.len() == KEPT_WARNINGS {
             self.warnings.remove(0);
         }

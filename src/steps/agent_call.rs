@@ -226,6 +226,12 @@ fn run_agent(
         Ok((process, reply))
     })?;
     context.halt_if_interrupted(process.end)?;
+    if context.confinement.is_some()
+        && let Ok(log) = std::fs::read(request.file("log"))
+        && let Some(refusal) = process::describe_refused_write(&String::from_utf8_lossy(&log))
+    {
+        context.warn(refusal)?;
+    }
     let last_line = agents::last_printed_line(&process, &reply.text).unwrap_or_default();
     Ok(FinishedAgentCall {
         reply,

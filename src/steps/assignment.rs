@@ -68,6 +68,8 @@ impl<'a> AgentAssignment<'a> {
         let session = self
             .is_for_session
             .then(|| json!({"run": context.run_id, "folder": context.root.to_string_lossy()}));
+        let is_confined = context.confinement.is_some() && !self.is_for_session;
+        let sandbox = is_confined.then_some(&context.config.sandbox.options);
         let values = json!({
             "prompt": self.prompt.trim(),
             "notes": self.notes,
@@ -75,6 +77,7 @@ impl<'a> AgentAssignment<'a> {
             "readonly": context.job.readonly,
             "complaint": complaint.unwrap_or_default(),
             "session": session,
+            "sandbox": sandbox,
         });
         render_engine_prompt("agent", &values)
     }

@@ -42,6 +42,7 @@ impl StepContext<'_> {
             log: self.step_file("log"),
             ignores_signals: false,
             may_change_files: true,
+            confinement: self.confinement.cloned(),
         }
     }
 
@@ -79,6 +80,12 @@ impl StepContext<'_> {
     ) -> OrHalt<ProcessResult> {
         let finished = self.launcher.run(launch, reader).map_err(Halt::Error)?;
         self.halt_if_interrupted(finished.end)?;
+        if launch.confinement.is_some()
+            && finished.end != ProcessEnd::Exited(0)
+            && let Some(refusal) = process::describe_refused_write(&finished.output)
+        {
+            self.warn(refusal)?;
+        }
         Ok(finished)
     }
 

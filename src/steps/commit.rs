@@ -55,7 +55,8 @@ fn commit(context: &mut StepContext, request: &CommitRequest) -> OrHalt<StepResu
     let git = workspace.git().clone();
     let mut git_config = git.list_config(&[])?;
     let installed_hooks = InstalledHooks::find(workspace, &git_config)?;
-    let hooks_message_file = workspace.commits().message_file();
+    let gits_message_file = workspace.commits().message_file();
+    let hooks_message_file = commit_hooks::message_file(context)?;
     let settings = CommitSettings::read(&git, &git_config)?;
     let first_line = request.message.trim().lines().next().unwrap_or_default();
     let body = settings.clean_up(&request.message, first_line)?;
@@ -73,8 +74,10 @@ fn commit(context: &mut StepContext, request: &CommitRequest) -> OrHalt<StepResu
     }
 
     let mut text = message.text();
-    // No snapshot holds this file, so writing it need not make the last one stale.
-    std::fs::write(&hooks_message_file, &text).cannot("write", &hooks_message_file)?;
+    // No snapshot holds these files, so writing them need not make the last one stale.
+    for file in [&gits_message_file, &hooks_message_file] {
+        std::fs::write(file, &text).cannot("write", file)?;
+    }
     let hooks = installed_hooks.before_commit();
     if !hooks.is_empty() {
         let author = settings.author_env()?;

@@ -128,6 +128,17 @@ pub fn run_post_commit(context: &mut StepContext, author_env: &[(String, OsStrin
     context.workspace()?.tracker().follow_head()
 }
 
+/// Returns the file in which hooks may edit the message. In the sandbox they cannot edit git's own.
+pub fn message_file(context: &mut StepContext) -> Result<PathBuf> {
+    let is_confined = context.confinement.is_some();
+    let commits = context.workspace()?.commits();
+    if is_confined {
+        Ok(commits.folder().join("COMMIT_EDITMSG"))
+    } else {
+        Ok(commits.message_file())
+    }
+}
+
 fn hook_launch_spec(
     context: &mut StepContext,
     hook: CommitHook,
@@ -136,7 +147,7 @@ fn hook_launch_spec(
     let mut arguments: Vec<OsString> = ["hook", "run", "--ignore-missing", &hook.to_string(), "--"]
         .map(OsString::from)
         .into();
-    let message_file = context.workspace()?.commits().message_file().into();
+    let message_file = message_file(context)?.into();
     match hook {
         CommitHook::PrepareCommitMsg => arguments.extend([message_file, "message".into()]),
         CommitHook::CommitMsg => arguments.push(message_file),
@@ -145,5 +156,12 @@ fn hook_launch_spec(
     let mut launch = git_launch_spec(context, arguments)?;
     launch.env.push(("GIT_EDITOR".into(), ":".into()));
     launch.env.extend_from_slice(author_env);
+    // A hook runs the project's linters and tests, and so the agents' code.
+    let commit_folder = context.workspace()?.commits().folder();
+    launch.confinement = context.confinement.cloned();
+    launch.adjust_sandbox(|confinement| {
+        confinement.discard_git_writes();
+        confinement.allow_writing(&commit_folder);
+    });
     Ok(launch)
 }

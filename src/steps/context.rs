@@ -9,7 +9,7 @@ use crate::gates::rubric::RubricSet;
 use crate::journal::step_path_prefix;
 use crate::journal::{RunEvent, RunFolder, RunStore};
 use crate::machine::Job;
-use crate::process::Launcher;
+use crate::process::{Confinement, Launcher};
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::ids::RunId;
 use crate::workspace::{StepChanges, Workspace};
@@ -40,6 +40,8 @@ pub struct StepContext<'a> {
     pub include_dirty: bool,
     /// The launcher that starts the step's processes and makes sure that they end.
     pub launcher: &'a dyn Launcher,
+    /// What the step's processes may do, if they run in the sandbox.
+    pub confinement: Option<&'a Confinement>,
     /// The workspace, which is absent in a run that never looks at the work.
     pub workspace: Option<&'a mut Workspace>,
     pub host: &'a dyn StepHost,

@@ -12,13 +12,14 @@ use crate::util::ids::{CommitId, TreeId};
 /// The length of a SHA-1 commit id. A SHA-256 id is longer.
 const MIN_COMMIT_ID_LENGTH: usize = 40;
 
-/// Describes a git process that runs at the top of the work tree.
+/// Describes a git process that runs at the top of the work tree, outside any sandbox.
 pub fn git_launch_spec(context: &mut StepContext, arguments: Vec<OsString>) -> Result<LaunchSpec> {
     let folder = context.workspace()?.top().to_owned();
     let mut argv = vec!["git".into()];
     argv.extend(arguments);
     Ok(LaunchSpec {
         folder,
+        confinement: None,
         ..context.launch_spec(argv)
     })
 }

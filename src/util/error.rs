@@ -37,6 +37,8 @@ pub enum ErrorKind {
     Repository,
     /// A program that is needed is not installed.
     MissingProgram,
+    /// The sandbox cannot be set up on this machine.
+    Sandbox,
     /// A command of the project failed, or printed something that cannot be used.
     Command,
     /// An agent cannot run until a person logs in or corrects its settings.

@@ -103,15 +103,28 @@ pub fn write_atomic(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     write().cannot("write", path)
 }
 
-/// Removes a file, a symbolic link, or a folder with everything in it.
+/// Removes a file, a symbolic link, or a folder with everything in it, read-only folders included.
 pub fn remove_if_present(path: &Path) -> Result<()> {
     let _change = ChangeGuard::for_path(path);
     let removed = match fs::symlink_metadata(path) {
-        Ok(metadata) if metadata.is_dir() => fs::remove_dir_all(path),
+        Ok(metadata) if metadata.is_dir() => fs::remove_dir_all(path).or_else(|_| {
+            make_folders_writable(path);
+            fs::remove_dir_all(path)
+        }),
         Ok(_) => fs::remove_file(path),
         Err(_) => Ok(()),
     };
     removed.cannot("remove", path)
+}
+
+fn make_folders_writable(folder: &Path) {
+    // If this fails, so does the removal, which reports it.
+    let _ = fs::set_permissions(folder, fs::Permissions::from_mode(0o700));
+    for entry in readable_entries(folder) {
+        if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            make_folders_writable(&entry.path());
+        }
+    }
 }
 
 /// Returns the entries of a folder, sorted by name. A folder that cannot be read has none.

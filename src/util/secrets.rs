@@ -106,7 +106,8 @@ fn secret_part<'a>(name: &str, value: &'a str) -> Option<&'a str> {
     (secret.len() >= MIN_SECRET_BYTES && !is_word && !is_path).then_some(secret)
 }
 
-fn is_secret_name(name: &str) -> bool {
+/// Returns whether a variable with this name is taken to hold a secret.
+pub fn is_secret_name(name: &str) -> bool {
     let name = name.to_ascii_uppercase();
     let is_secret_word = |word: &str| {
         NAME_WORDS.contains(&word) || NAME_ENDINGS.iter().any(|ending| word.ends_with(ending))

@@ -14,7 +14,7 @@ use crate::language::definition::CommitScope;
 use crate::machine::StepResult;
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::ids::{CommitId, TreeId};
-use crate::util::text;
+use crate::util::{files, text};
 
 /// Updating the user's index is tried this often, since an editor's background `git status` locks
 /// it for a moment.
@@ -128,14 +128,22 @@ impl<'a> Committer<'a> {
         }
     }
 
+    /// Returns the folder of the files that hooks may change, such as the commit's index.
+    pub fn folder(&self) -> PathBuf {
+        self.tracker.layout.run_file("commit")
+    }
+
     fn commit_index(&self) -> PathBuf {
-        self.tracker.layout.run_file("commit.index")
+        self.folder().join("index")
     }
 
     /// Makes the commit's index hold the snapshot `files` without the `excluded` changes, and
     /// returns its tree.
     fn fill_commit_index(&self, files: TreeId, excluded: &[FileChange]) -> Result<TreeId> {
         let index = self.commit_index();
+        // An earlier hook may have left a lock or a link here.
+        files::remove_if_present(&self.folder())?;
+        files::create_parent(&index)?;
         git::copy_index(&self.tracker.snapshots.index_file(), &index)?;
         if excluded.is_empty() {
             return Ok(files);

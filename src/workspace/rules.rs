@@ -18,7 +18,7 @@ const ALWAYS_SCRATCH: &str = "
 ";
 
 /// The files and folders that set loopcraft up, from the project's root.
-const SETUP_PATHS: [&str; 5] = [
+pub const SETUP_PATHS: [&str; 5] = [
     CONFIG_FILE,
     RUBRICS_FOLDER,
     WORKFLOWS_FOLDER,

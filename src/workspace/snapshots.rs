@@ -23,7 +23,7 @@ use crate::util::ids::TreeId;
 const INDEX_FILE: &str = "index";
 
 /// The lock files that a killed git may have left on the run's indexes.
-const INDEX_LOCKS: [&str; 3] = ["index.lock", "tree.index.lock", "commit.index.lock"];
+const INDEX_LOCKS: [&str; 2] = ["index.lock", "tree.index.lock"];
 
 /// The files at one moment.
 #[derive(Debug, Clone)]

@@ -25,7 +25,7 @@ use crate::util::files;
 use crate::util::globs::Globs;
 
 /// The folder of the copies, in the run's folder.
-const BACKUP_FOLDER: &str = "guard";
+pub const BACKUP_FOLDER: &str = "guard";
 const LIST_FILE: &str = "list.json";
 const INDEX_COPY: &str = "index";
 

@@ -286,6 +286,14 @@ impl TestProject {
         self.command(arguments).output().unwrap().into()
     }
 
+    /// Runs loopcraft as the user with this id, who owns the project. That user is root or has no
+    /// privileges, whoever runs the tests. It needs user namespaces.
+    pub fn run_as_user(&self, id: u32, arguments: &[&str]) -> CommandOutput {
+        let mut command = self.program("unshare");
+        command.args([format!("--map-user={id}"), format!("--map-group={id}")]);
+        command.arg(BINARY).args(arguments).output().unwrap().into()
+    }
+
     /// Runs `loopcraft hook EVENT`, and asserts that it exits 0. Its stdin stays open after the
     /// payload, so a hook that waits for the end of its input hangs.
     #[track_caller]

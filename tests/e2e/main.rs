@@ -53,6 +53,8 @@ mod runner_harness;
 mod runner_junit;
 mod runner_node;
 mod runner_python;
+mod sandbox;
+mod sandbox_packages;
 mod schemas;
 mod scripted_suite;
 mod session;

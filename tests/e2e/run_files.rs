@@ -295,6 +295,16 @@ fn a_task_that_was_edited_is_named_in_the_commit_and_by_audit() {
 }
 
 #[test]
+fn a_task_that_is_edited_during_its_verdict_is_judged_again() {
+    let project = TestProject::with_failing_gate();
+    project.judge(&format!(
+        "{FIND_RUN}; echo Another task > \"$RUN/task.md\"; {APPROVE}"
+    ));
+    project.run_task(&[]).exits(0);
+    assert_has(&project.prompts("judge")[1], "Another task");
+}
+
+#[test]
 fn a_task_that_was_not_edited_gets_no_trailer() {
     let project = TestProject::with_failing_gate();
     project.run_task(&[]).exits(0);

@@ -148,10 +148,10 @@ fn failing_tests_alone_let_the_rest_of_a_script_run() {
         ("tests/api.rs", RED),
         ("check.sh", "cargo test && test ! -e lint-fails"),
     ]);
-    let state = GateState::of_base(&project, "sh check.sh").is_tolerable(true);
+    let state = GateState::of_base(&project, "sh check.sh").expect_tolerable(true);
     assert_has(state.summary(), "tests/api::same");
     project.write("lint-fails", "");
-    GateState::of_base(&project, "sh check.sh").is_tolerable(false);
+    GateState::of_base(&project, "sh check.sh").expect_tolerable(false);
 }
 
 #[test]
@@ -165,7 +165,7 @@ fn a_binary_that_crashes_or_does_not_build_is_broken_and_not_tolerated() {
         let state = GateState::of(&project, "cargo test --no-fail-fast");
         assert_has(state.summary(), "1 suite could not be run");
         assert_has(&state.messages(), message);
-        GateState::of_base(&project, "cargo test").is_tolerable(false);
+        GateState::of_base(&project, "cargo test").expect_tolerable(false);
     }
 }
 
@@ -174,7 +174,7 @@ fn output_in_two_streams_is_neither_seen_nor_tolerated() {
     let project = project_with(&[("src/lib.rs", MIXED)]);
     let state = GateState::of(&project, "cargo test > $OUT/log").has_outcome("fail");
     assert_has(state.summary(), "no test results could be seen");
-    GateState::of_base(&project, "cargo test > $OUT/log").is_tolerable(false);
+    GateState::of_base(&project, "cargo test > $OUT/log").expect_tolerable(false);
 }
 
 fn nextest_project(files: &[(&str, &str)]) -> TestProject {
@@ -216,5 +216,5 @@ fn the_last_try_under_nextest_counts() {
 fn nextest_runs_every_test_on_a_red_base() {
     let project = nextest_project(&[("src/lib.rs", MIXED), ("tests/api.rs", RED)]);
     let state = GateState::of_base(&project, "cargo nextest run -j1 --max-fail 1");
-    assert_has(state.is_tolerable(true).summary(), "calc::api::same");
+    assert_has(state.expect_tolerable(true).summary(), "calc::api::same");
 }

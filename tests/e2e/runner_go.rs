@@ -119,9 +119,9 @@ fn failing_tests_alone_let_the_rest_of_a_makefile_run() {
     let project = project_with(&[("calc", MIXED)]);
     let makefile = "test:\n\tgo test -failfast ./...\n\ttest ! -e lint-fails\n";
     project.write("Makefile", makefile);
-    GateState::of_base(&project, "make").is_tolerable(true);
+    GateState::of_base(&project, "make").expect_tolerable(true);
     project.write("lint-fails", "");
-    GateState::of_base(&project, "make").is_tolerable(false);
+    GateState::of_base(&project, "make").expect_tolerable(false);
 }
 
 #[test]
@@ -140,7 +140,7 @@ fn a_package_that_does_not_run_to_its_end_is_broken_and_not_tolerated() {
         let state = GateState::of(&project, gate);
         assert_has(state.summary(), "1 suite could not be run");
         assert_has(&state.messages(), message);
-        GateState::of_base(&project, gate).is_tolerable(false);
+        GateState::of_base(&project, gate).expect_tolerable(false);
     }
 }
 

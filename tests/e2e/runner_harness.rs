@@ -59,7 +59,7 @@ impl GateState {
 
     /// Asserts whether failing tests are all that is wrong with the base.
     #[track_caller]
-    pub fn is_tolerable(self, expected: bool) -> Self {
+    pub fn expect_tolerable(self, expected: bool) -> Self {
         let data = &self.0["data"];
         let seen = json!([data["red"], data["tolerable"]]);
         assert_eq!(seen, json!([true, expected]), "{:#}", self.0);

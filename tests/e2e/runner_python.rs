@@ -247,10 +247,10 @@ def pytest_runtestloop(session):
     session.testsfailed += 1
 ";
     let final_check = "def pytest_sessionfinish(session):\n    session.exitstatus = 1\n";
-    for (conftest, is_tolerable) in [("", true), (threshold, false), (final_check, false)] {
+    for (conftest, expect_tolerable) in [("", true), (threshold, false), (final_check, false)] {
         let project = mixed_project();
         project.write("conftest.py", conftest);
-        assert_eq!(run_base(&project, PYTEST)["tolerable"], is_tolerable);
+        assert_eq!(run_base(&project, PYTEST)["tolerable"], expect_tolerable);
     }
 }
 

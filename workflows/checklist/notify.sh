@@ -4,6 +4,6 @@ mkdir -p .loop && printf '%s %s: %s\n' {{ run.now | clock }} "$title" "$message"
 case $mode in
   desktop)
     notify-send -- "$title" "$message" ||
-      osascript -e 'on run words' -e 'display notification (item 2 of words) with title (item 1 of words)' -e 'end run' "$title" "$message" ;;
+      osascript -e 'on run argv' -e 'display notification (item 2 of argv) with title (item 1 of argv)' -e 'end run' "$title" "$message" ;;
   ntfy:*) curl -fsS -m 10 -H "Title: $title" --data-raw "$message" --url "${mode#ntfy:}" ;;
 esac

@@ -90,6 +90,8 @@ fn launch_spec(
     let mut launch = context.launch_spec(argv);
     // The command runs in the user's checkout, where no item's work can have changed it.
     launch.folder = context.checkout.to_owned();
+    // It needs the tracker's token, which the sandbox hides.
+    launch.confinement = None;
     launch.env.extend(env);
     let repeatable_file = context.step_file("adapter.repeatable");
     launch

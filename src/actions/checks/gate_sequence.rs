@@ -72,6 +72,9 @@ impl PlannedGate {
         if run.outcome.failures().any(is_new) {
             return reason.clone();
         }
+        if base.status == GateStatus::OnlyTestsFailed && run.outcome.status == GateStatus::Failed {
+            return format!("{reason} (some other part than the tests that were already failing)");
+        }
         format!("{reason} (it was already failing before the work)")
     }
 }

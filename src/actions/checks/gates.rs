@@ -171,7 +171,7 @@ fn run_without_hidden_files(
     if result.outcome != Outcome::Ok {
         result.reason = format!(
             "the gates need {}, which git ignores, so the commit would lack it (a `!PATH` line in \
-             .gitignore lets a file in): without it, {}",
+             .gitignore lets in a file, or the ignored folder that holds it): without it, {}",
             text::list(&as_committed.hidden, 20),
             result.reason
         );

@@ -58,6 +58,7 @@ impl DoctorCommand {
             runs_gates: self.gates,
         };
         checker.checks.extend(gate_checker.check(&config, &rubrics));
+        checker.check_sandbox(&config);
         checker.record("plugin", SetupStatus::Warning, checker.find_plugin());
 
         let checks = &checker.checks;
@@ -168,6 +169,17 @@ impl SetupChecker<'_> {
             let found = find_program(command, process::shell_argv, self.root, self.runner);
             self.record("agent", SetupStatus::Problem, found);
         }
+    }
+
+    fn check_sandbox(&mut self, config: &Config) {
+        if config.sandbox.is_on {
+            let result = engine::require_sandbox().map(|()| "on, and it refused a write".into());
+            return self.record("sandbox", SetupStatus::Problem, result);
+        }
+        let message = "it is off, so agents can read your keys and write wherever you can";
+        let hint = format!("Add \"sandbox\": true to {CONFIG_FILE}.");
+        let advice = Error::new(ErrorKind::Sandbox, message).hint(hint);
+        self.record("sandbox", SetupStatus::Warning, Err(advice));
     }
 
     /// Says which CLIs have the plugin. The plugin is optional, so an error is only a warning.

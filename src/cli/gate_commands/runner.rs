@@ -135,6 +135,7 @@ impl CommandRunner {
             log: self.scratch.path().join("log"),
             ignores_signals: false,
             may_change_files: true,
+            confinement: None,
         }
     }
 }

@@ -8,6 +8,7 @@ use serde_json::json;
 
 use super::backlog::BacklogSetup;
 use super::detect::{self, Proposal};
+use super::sandbox::{describe_sandbox, offer_sandbox};
 use super::selection::{self, ChosenCommands, Confirmation};
 use crate::cli::Exit;
 use crate::config::{CONFIG_FILE, Config, RUBRICS_FOLDER, VAULT_FOLDER};
@@ -26,6 +27,9 @@ pub struct InitCommand {
     /// Take the proposals without asking
     #[arg(short, long)]
     yes: bool,
+    /// Make runs confine their agents and commands
+    #[arg(long)]
+    sandbox: bool,
     #[command(flatten)]
     backlog: BacklogSetup,
     /// Print what was done as JSON
@@ -60,14 +64,24 @@ impl InitCommand {
         let gates = if let Some(text) = &existing_config {
             let config = parse_config(text)?;
             self.show_backlog_keys(&config, &root);
+            if self.sandbox && !config.sandbox.is_on {
+                view::eprint(format!(
+                    "{CONFIG_FILE} is left as it is. Add this key: \"sandbox\": true"
+                ));
+            }
             config.gate_commands()
         } else {
             let commands = self.choose_commands(&root)?;
-            let config = config_text(&commands, self.backlog.config_keys(&root));
+            let mut keys = self.backlog.config_keys(&root);
+            if self.sandbox {
+                keys.insert("sandbox".into(), true.into());
+            }
+            let config = config_text(&commands, keys);
             wanted.push(InitialFile::new(CONFIG_FILE, config));
             let rubric_path = format!("{RUBRICS_FOLDER}/code.md");
             wanted.push(InitialFile::new(rubric_path, include_str!("code.md")));
             advice = advice_on(&commands);
+            advice.extend(self.sandbox.then(describe_sandbox));
             commands.gates
         };
         for script in self.backlog.scripts() {
@@ -124,7 +138,7 @@ impl InitCommand {
     }
 
     /// Returns the commands for a new config. Without `--yes`, the user confirms each gate, and is
-    /// also asked about the backlog.
+    /// also asked about the backlog and the sandbox.
     fn choose_commands(&mut self, root: &Path) -> Result<ChosenCommands> {
         let project = Project::at(root)?;
         let proposal = Proposal::gather(&project.root, project.top());
@@ -137,6 +151,9 @@ impl InitCommand {
         let commands = selection::choose(&project, proposal, Confirmation::Ask)?;
         self.backlog.ask_for_missing(root)?;
         self.backlog.validate(root)?;
+        if !self.sandbox {
+            self.sandbox = offer_sandbox()?;
+        }
         Ok(commands)
     }
 }
@@ -195,7 +212,7 @@ fn advice_on(commands: &ChosenCommands) -> Vec<String> {
     lines
 }
 
-fn config_text(commands: &ChosenCommands, backlog_keys: JsonMap) -> String {
+fn config_text(commands: &ChosenCommands, other_keys: JsonMap) -> String {
     let mut config = json!({
         "gates": commands.gates,
         "rubrics": [{"glob": "**/*", "rubric": "code"}],
@@ -209,7 +226,7 @@ fn config_text(commands: &ChosenCommands, backlog_keys: JsonMap) -> String {
     if let Some(setup) = &commands.setup {
         config["worktree"] = json!({"setup": setup});
     }
-    for (key, value) in backlog_keys {
+    for (key, value) in other_keys {
         config[key] = value;
     }
     format!("{config:#}\n")

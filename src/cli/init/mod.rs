@@ -8,6 +8,7 @@ mod copy;
 mod detect;
 mod known_checks;
 mod question;
+mod sandbox;
 mod selection;
 mod strict;
 mod trial;

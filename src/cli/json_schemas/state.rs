@@ -33,7 +33,7 @@ pub fn schema() -> Json {
 /// Returns every key that a state may have, given the key that names its kind.
 pub fn keys_allowed_with(kind: &str) -> Vec<&str> {
     let specific: &[&str] = match kind.parse().unwrap() {
-        StateKindName::Run => &["output", "protect", "readonly"],
+        StateKindName::Run => &["output", "protect", "readonly", "sandbox"],
         StateKindName::Agent => &[
             "role", "returns", "patience", "optional", "protect", "readonly",
         ],
@@ -236,6 +236,11 @@ fn kind_specific_keys() -> Vec<KeyRow<'static>> {
             "output",
             word_or_template(&["text", "json"]),
             "`json` parses stdout into `data`.",
+        ),
+        (
+            "sandbox",
+            json!({"type": "boolean"}),
+            "With `false`, the command runs outside the run's sandbox.",
         ),
         ("protect", value_of(List), "Globs that it may not change."),
         ("readonly", value_of(Bool), "Undo whatever it changes."),

@@ -16,6 +16,9 @@ pub struct Overrides {
     pub budget: Budget,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fleet: Option<FleetOptions>,
+    /// `--sandbox` or `--no-sandbox`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sandbox: Option<bool>,
 }
 
 /// The flags `--ROLE`, `--ROLE-model` and `--ROLE-arg` for one role.
@@ -55,6 +58,7 @@ impl Overrides {
             thinking: newer.thinking.or(self.thinking),
             budget: newer.budget.or(self.budget),
             fleet,
+            sandbox: newer.sandbox.or(self.sandbox),
         }
     }
 }

@@ -8,7 +8,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::overrides::Overrides;
-use crate::config::{CONFIG_FILE, Config, RUBRICS_FOLDER};
+use crate::config::{CONFIG_FILE, Config, RUBRICS_FOLDER, SandboxOptions};
 use crate::gates::rubric::RubricSet;
 use crate::journal::{self, RunFolder, StoredPin};
 use crate::language::check::{self, CheckReport, Program};
@@ -37,6 +37,15 @@ pub struct ParsedPin {
     pub config: Config,
     pub rubrics: RubricSet,
     pub overrides: Overrides,
+}
+
+impl ParsedPin {
+    /// Returns the options of the sandbox, if the run has one.
+    pub fn sandbox(&self) -> Option<&SandboxOptions> {
+        let configured = &self.config.sandbox;
+        let is_on = self.overrides.sandbox.unwrap_or(configured.is_on);
+        is_on.then_some(&configured.options)
+    }
 }
 
 /// Reads the project's config. A project with none has the defaults.

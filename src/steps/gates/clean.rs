@@ -46,6 +46,10 @@ pub fn prepare(
     checkout.note_setup(None);
     let mut launch = context.launch_spec(process::shell_argv(command));
     launch.folder = site.root.clone();
+    launch.adjust_sandbox(|confinement| {
+        confinement.move_to(&site.top);
+        confinement.discard_git_writes();
+    });
     launch.push_env("LOOPCRAFT_CHECKOUT", context.checkout);
     let result = command_result(command, context.execute(&launch, None)?)?;
     if result.outcome != Outcome::Ok {

@@ -193,6 +193,10 @@ impl GateSite {
 
         let mut launch = context.launch_spec(process::check_argv(command));
         launch.folder = self.root.clone();
+        launch.adjust_sandbox(|confinement| {
+            confinement.move_to(&self.top);
+            confinement.allow_writing(&folder);
+        });
         launch.push_env(
             BASE_VARIABLE,
             self.base_commit.as_deref().unwrap_or_default(),

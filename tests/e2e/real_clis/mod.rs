@@ -9,5 +9,6 @@ pub mod server;
 mod outages;
 mod plugin;
 mod processes;
+mod sandbox;
 mod session;
 mod task;

@@ -37,6 +37,8 @@ impl NodeReader {
             StateKindName::Run => StateKind::Run {
                 command: self.read_command(&value),
                 output: self.take_one_of(fields, "output", ["text", "json"]),
+                is_sandboxed: self.take_keyword(fields, "sandbox", ["true", "false"])
+                    != Some("false"),
                 access: self.take_access(fields),
             },
             StateKindName::Agent => StateKind::Agent {

@@ -50,6 +50,8 @@ pub enum StateKind {
         command: Node,
         /// The format of what the command prints: `text` or `json`.
         output: Option<Node>,
+        /// Whether the command is confined, in a run that has a sandbox.
+        is_sandboxed: bool,
         access: FileAccess,
     },
     /// Gives a prompt to an agent, which may edit files.
@@ -271,6 +273,7 @@ impl StateKind {
                 command,
                 output,
                 access,
+                ..
             } => {
                 nodes.push(command);
                 nodes.extend(output);
