@@ -16,6 +16,7 @@ fn main() {
         .collect();
     let measures: &[(&str, fn())] = &[
         ("steps", speed::steps),
+        ("sandbox", speed::sandbox),
         ("check", speed::check),
         ("task", speed::task),
         ("large", speed::large_repository),

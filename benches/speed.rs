@@ -31,6 +31,24 @@ pub fn steps() {
     }
 }
 
+/// Times what the sandbox adds to each process. It needs bubblewrap.
+pub fn sandbox() {
+    const STEPS: usize = 200;
+    let project = BenchProject::new();
+    project
+        .write("w.yaml", &shell_loop(STEPS, "true", ""))
+        .commit();
+    let (confined, plain) = side_by_side(
+        5,
+        || project.run(&[BINARY, "run", "w.yaml", "--sandbox"]),
+        || project.run(&[BINARY, "run", "w.yaml"]),
+    );
+    println!(
+        "{STEPS} shell steps in the sandbox: {confined:.0} ms; without it: {plain:.0} ms; {:.1} ms more for each",
+        (confined - plain) / STEPS as f64
+    );
+}
+
 pub fn check() {
     let project = BenchProject::new();
     project.write("README", "").commit();

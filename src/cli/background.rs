@@ -52,8 +52,8 @@ pub fn run_session_turn(folder: &RunFolder, reply_file: Option<&Path>) -> Result
 
 /// Waits for the run's engine to end, and puts the work tree in order if the engine was killed.
 pub fn run_guardian(folder: &RunFolder) -> Result<Exit> {
-    if let Some(died_at) = process::run_guardian(folder.path()) {
-        engine::recover_after_kill(folder, died_at)?;
+    if let Some(steps_ended) = process::run_guardian(folder.path()) {
+        engine::recover_after_kill(folder, steps_ended)?;
     }
     Ok(Exit::Done)
 }

@@ -8,9 +8,7 @@ use crate::journal::RunFolder;
 use crate::run::{Project, RunSnapshot, RunStatus};
 use crate::util::error::Result;
 use crate::util::files;
-use crate::workspace::CleanCheckout;
-use crate::workspace::Removal;
-use crate::workspace::saved_refs_prefix;
+use crate::workspace::{CleanCheckout, Removal, delete_saved_refs, saved_refs_prefix};
 use crate::{engine, view};
 
 #[derive(Args)]
@@ -31,6 +29,8 @@ pub struct CleanCommand {
 struct CleanReport {
     removed: Vec<String>,
     kept: Vec<KeptWorktree>,
+    /// The refs and folders that stay because they may hold the user's only copy of something.
+    saved: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -92,7 +92,13 @@ impl CleanCommand {
             let path = worktree.path.display().to_string();
             match removal {
                 Removal::Kept(reason) => report.kept.push(KeptWorktree { path, reason }),
-                Removal::Removed => report.removed.push(path),
+                Removal::Removed => {
+                    report.removed.push(path);
+                    let leftovers = project.worktrees()?.leftovers_folder(worktree);
+                    if leftovers.exists() {
+                        report.saved.push(leftovers.display().to_string());
+                    }
+                }
             }
         }
         Ok(())
@@ -111,8 +117,23 @@ impl CleanCommand {
             if kept.any(|worktree| workdir.starts_with(&worktree.path)) {
                 continue;
             }
+            let warnings = &run.snapshot.warnings;
+            let id = run.folder.id();
+            if let Some(repo) = &project.repo {
+                report
+                    .saved
+                    .extend(delete_saved_refs(repo, &id, warnings, self.dry_run)?);
+            } else if warnings
+                .iter()
+                .any(|it| it.contains(&saved_refs_prefix(&id)))
+            {
+                // Outside git, the refs are in the run's own folder.
+                report.saved.push(run.folder.path().display().to_string());
+                continue;
+            }
             if !self.dry_run {
-                delete_run(project, &run.folder)?;
+                report.saved.extend(rescue_files(project, &run.folder)?);
+                files::remove_if_present(run.folder.path())?;
             }
             report.removed.push(run.folder.path().display().to_string());
         }
@@ -135,6 +156,11 @@ impl CleanCommand {
         for worktree in &report.kept {
             view::print(format!("kept {}: {}", worktree.path, worktree.reason));
         }
+        for place in &report.saved {
+            view::print(format!(
+                "kept {place}: it may hold your only copy of something"
+            ));
+        }
         if report.removed.is_empty() && report.kept.is_empty() {
             view::print("nothing to remove");
         }
@@ -155,28 +181,24 @@ fn read_runs(project: &Project) -> Result<Vec<StoredRun>> {
     Ok(runs)
 }
 
-/// Deletes a run's folder, and the refs of its saved attempts.
-fn delete_run(project: &Project, folder: &RunFolder) -> Result<()> {
-    rescue_files_left_by_items(project, folder)?;
-    if let Some(repo) = &project.repo {
-        repo.git()
-            .delete_refs(&[&saved_refs_prefix(&folder.id())])?;
-    }
-    files::remove_if_present(folder.path())
-}
-
-/// Moves away the files from items' worktrees that no ref could hold. They may be someone's only
-/// copy, so they do not count as history.
-fn rescue_files_left_by_items(project: &Project, folder: &RunFolder) -> Result<()> {
+/// Moves away the files that the run saved because no ref could hold them, and returns where they
+/// now are. They may be someone's only copy, so they do not count as history.
+fn rescue_files(project: &Project, folder: &RunFolder) -> Result<Vec<String>> {
+    let mut sources = vec![(folder.file("saved"), "saved".to_owned())];
     for step in files::list_folder(&folder.file("items")) {
         for item in files::list_folder(&step) {
-            let left = item.join("left");
-            if left.exists() {
-                let item_name = item.file_name().unwrap_or_default().display();
-                let name = format!("{}-{item_name}", folder.id());
-                files::move_without_overwriting(&left, &project.store.file("cleaned").join(name))?;
-            }
+            let name = item.file_name().unwrap_or_default().display().to_string();
+            sources.push((item.join("saved"), format!("{name}-saved")));
+            sources.push((item.join("left"), name));
         }
     }
-    Ok(())
+    let mut rescued = Vec::new();
+    for (source, name) in sources.iter().filter(|(source, _)| source.exists()) {
+        let target = project
+            .store
+            .file(format!("cleaned/{}-{name}", folder.id()));
+        let moved = files::move_without_overwriting(source, &target)?;
+        rescued.push(moved.display().to_string());
+    }
+    Ok(rescued)
 }

@@ -38,7 +38,17 @@ impl BudgetGuard<'_> {
         self.budget.time.unwrap_or(Budget::DEFAULT_TIME)
     }
 
+    /// Takes the time for which the engine was asleep out of the running time.
+    pub fn record_sleep(&self) {
+        let milliseconds = process::take_time_asleep().as_millis() as u64;
+        if milliseconds > 0 {
+            // If the journal cannot be written, the next step finds that out.
+            let _ = self.top.record(RunEvent::Slept { milliseconds });
+        }
+    }
+
     pub fn time_left(&self) -> Duration {
+        self.record_sleep();
         let spent = self.top.read(|run| run.time_spent(Timestamp::now()));
         self.time_budget().0.saturating_sub(spent)
     }

@@ -6,6 +6,7 @@ use super::environment::{Engine, ItemProcess};
 use super::executor::{LocalExecutor, ParentConnection};
 use super::lifetime::run_until_stopped;
 use super::recorder::{Observer, Recorder};
+use super::rename::follow_rename;
 use super::resume_options::ResumeOptions;
 use super::setup::RunSettings;
 use crate::journal::{OnDamage, RunEvent, RunFolder};
@@ -23,6 +24,9 @@ pub fn run_item_process(folder: &RunFolder) -> Result<()> {
     let observer: Observer = Arc::new(ParentConnection::show);
     let recorder = Recorder::open(folder, Arc::clone(&observer), OnDamage::Restore)?;
     let recorder = Arc::new(recorder.ok_or_else(|| RunSnapshot::never_started(folder))?);
+    if spec.worker_location.is_none() {
+        follow_rename(&recorder)?;
+    }
     let run = recorder.snapshot();
     if run.has_ended() {
         return Ok(());
@@ -55,6 +59,7 @@ pub fn run_item_process(folder: &RunFolder) -> Result<()> {
 
     let options = ResumeOptions {
         is_reloading: old_pin.is_some_and(|old| !old.has_same_files(&spec.pin)),
+        follows_crash: run.is_active(),
         answer: spec.resume.answer.clone().filter(|_| run.takes_answer()),
         ..spec.resume.clone()
     };

@@ -9,12 +9,14 @@ use super::host::RunHost;
 use super::resume_options::ResumeOptions;
 use super::work_tree::WorkTree;
 use super::{cleanup, notify, run_files, runner, sandbox};
+use crate::git;
 use crate::journal::RunEvent;
 use crate::language::definition::{Ending, WhenEvent};
 use crate::machine::WorkflowResult;
-use crate::run::{RunSnapshot, RunStatus};
+use crate::run::RunStatus;
 use crate::steps::{Halt, OrHalt, StepHost};
 use crate::util::error::{Error, ErrorKind};
+use crate::workspace::WorkLog;
 
 /// What the journal cannot say about how an engine stopped.
 #[derive(Default)]
@@ -27,6 +29,7 @@ pub struct EngineExit {
 
 /// Drives the engine's run until it ends, pauses or waits, and journals which.
 pub fn run_until_stopped(engine: &Engine, mut options: ResumeOptions) -> EngineExit {
+    git::set_time_limit(engine.pinned.config.timeouts.step.0);
     let run = top_run(engine);
     let mut work_tree = WorkTree::default();
     let prepared = prepare(engine, &mut work_tree, &mut options);
@@ -45,6 +48,7 @@ pub fn run_until_stopped(engine: &Engine, mut options: ResumeOptions) -> EngineE
             signal = Some(number);
         }
     }
+    engine.budget().record_sleep();
     let event = stop_event(outcome);
     if matches!(event, RunEvent::Paused { .. })
         && is_prepared
@@ -61,9 +65,15 @@ pub fn run_until_stopped(engine: &Engine, mut options: ResumeOptions) -> EngineE
         let _ = workspace.hidden_files().warn_of_left_out();
     }
     let unrecorded = engine.top.record(event.clone()).err();
-    if engine.top.read(RunSnapshot::has_ended) {
-        // If this fails, `loopcraft clean --history` can do it later.
-        let _ = sandbox::remove_caches(&engine.top.folder);
+    let status = engine.top.read(|run| run.status(false));
+    // Both of these only free disk space, so the run ends even if they fail.
+    if status.is_finished() {
+        let _ = sandbox::remove_caches(engine);
+    }
+    if matches!(status, RunStatus::Done | RunStatus::Failed)
+        && let Some(workspace) = &work_tree.workspace
+    {
+        let _ = workspace.release_objects();
     }
     if engine.item.is_none() {
         announce(engine, &run, &event);
@@ -92,12 +102,22 @@ fn prepare(engine: &Engine, work_tree: &mut WorkTree, options: &mut ResumeOption
 }
 
 /// An item's worktree is removed once the item has ended, so first all that it holds is saved
-/// under `refs/loopcraft/`. If that fails, the item halts instead of ending.
+/// under `refs/loopcraft/`, as are the commits in any worktree's submodules. If that fails, the run
+/// halts instead of ending.
 fn save_item_work(
     engine: &Engine,
     work_tree: &mut WorkTree,
     outcome: OrHalt<WorkflowResult>,
 ) -> OrHalt<WorkflowResult> {
+    if let Some(worktree) = engine.start.worktree.as_ref().filter(|_| outcome.is_ok()) {
+        for warning in engine
+            .project
+            .worktrees()?
+            .save_submodule_commits(worktree)?
+        {
+            engine.top.warn(warning)?;
+        }
+    }
     if engine.item.is_some()
         && matches!(outcome, Ok(_) | Err(Halt::Refuse(_)))
         && let Some(workspace) = &mut work_tree.workspace

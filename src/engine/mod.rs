@@ -20,6 +20,7 @@ mod perform;
 mod recorder;
 mod recovery;
 mod reload;
+mod rename;
 mod resume;
 mod resume_options;
 mod run_files;

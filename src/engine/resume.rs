@@ -6,6 +6,7 @@ use super::environment::Engine;
 use super::executor::{ConnectFleet, choose_executor};
 use super::lifetime::{EngineExit, run_until_stopped};
 use super::recorder::{Observer, Recorder};
+use super::rename::follow_rename;
 use super::resume_options::ResumeOptions;
 use super::setup::{
     Overrides, ParsedPin, PinnedFiles, RunSettings, compile, program_of, run_context,
@@ -65,6 +66,7 @@ pub fn resume(
     };
     let recorder = Recorder::open(folder, Arc::clone(&observer), on_damage)?;
     let recorder = Arc::new(recorder.ok_or_else(|| RunSnapshot::never_started(folder))?);
+    follow_rename(&recorder)?;
     let run = recorder.snapshot();
     if request.retry {
         require_blocked(&run)?;
@@ -116,6 +118,7 @@ pub fn resume(
 
     let options = ResumeOptions {
         is_reloading: request.reload,
+        follows_crash: run.is_active(),
         discard: request.discard,
         retry: request.retry,
         include_dirty: request.include_dirty,

@@ -11,6 +11,9 @@ pub struct ResumeOptions {
     /// The pinned files have just been replaced. An item's engine works this out for itself.
     #[serde(skip)]
     pub is_reloading: bool,
+    /// The last engine died. An item's engine works this out for itself.
+    #[serde(skip)]
+    pub follows_crash: bool,
     /// The edits of the interrupted step are to be undone.
     pub discard: bool,
     /// A blocked run is to get fresh attempts.

@@ -6,21 +6,17 @@ use super::environment::Engine;
 use crate::agents;
 use crate::config::SandboxOptions;
 use crate::git::Repo;
-use crate::journal::RunFolder;
 use crate::process::{self, Confinement};
 use crate::util::error::{IoContext, Result};
 use crate::util::files;
 use crate::workspace::{BACKUP_FOLDER, SETUP_PATHS};
-
-/// The folder, in the run's folder, of what the run's processes wrote to package caches.
-const SANDBOX_FOLDER: &str = "sandbox";
 
 /// Fails unless this machine has a working sandbox.
 pub fn require_sandbox() -> Result<()> {
     let scratch = tempfile::tempdir().cannot("create", "a temporary folder")?;
     let work_tree = scratch.path().join("work");
     std::fs::create_dir(&work_tree).cannot("create", &work_tree)?;
-    let mut confinement = Confinement::new(&work_tree, scratch.path().join(SANDBOX_FOLDER));
+    let mut confinement = Confinement::new(&work_tree, scratch.path().join("own"));
     confinement.keep_visible(scratch.path());
     // This is the mode of a judge, which asks the most of the system.
     confinement.discards_writes = cfg!(target_os = "linux");
@@ -41,7 +37,7 @@ pub(super) fn build(engine: &Engine, definitions: &[PathBuf]) -> Result<Option<C
     let project = from_top(workdir);
     let folder = &engine.top.folder;
 
-    let mut confinement = Confinement::new(top, folder.file(SANDBOX_FOLDER));
+    let mut confinement = Confinement::new(top, cache_folder(engine));
     confinement.add_user_defaults();
     agents::guard_agent_files(&mut confinement, &project);
     confinement.keep_visible(engine.project.top());
@@ -69,9 +65,18 @@ pub(super) fn build(engine: &Engine, definitions: &[PathBuf]) -> Result<Option<C
     Ok(Some(confinement))
 }
 
+/// Returns the folder of what the run's processes write to package caches. It is outside the
+/// repository, since some test runners search even `.git`.
+fn cache_folder(engine: &Engine) -> PathBuf {
+    match files::user_folder("XDG_STATE_HOME", ".local/state") {
+        Some(state) => state.join("sandbox").join(engine.start.id.as_str()),
+        None => engine.top.folder.file("sandbox"),
+    }
+}
+
 /// Removes the run's layers over the package caches, which may be large.
-pub(super) fn remove_caches(folder: &RunFolder) -> Result<()> {
-    files::remove_if_present(&folder.file(SANDBOX_FOLDER))
+pub(super) fn remove_caches(engine: &Engine) -> Result<()> {
+    files::remove_if_present(&cache_folder(engine))
 }
 
 /// `project` is the project's root from the top of the work tree.

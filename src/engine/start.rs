@@ -22,7 +22,7 @@ use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::ids::SessionId;
 use crate::util::json::{self, Json, JsonMap};
 use crate::util::{secrets, text};
-use crate::workspace::{PathRules, WorkLog, Worktree};
+use crate::workspace::{PathRules, SetupWrites, WorkLog, Worktree};
 
 /// The kind of worktree that a run is to work in.
 #[derive(Debug, Clone, PartialEq)]
@@ -88,8 +88,12 @@ pub fn start(
             .require_repo("this workflow commits")?
             .ensure_can_commit()?;
     }
-    if let Some(isolation) = request.isolation.or_else(|| preferred_isolation(&settings)) {
-        let worktree = plan_worktree(&project, &isolation, &start, &settings)?;
+    let isolation = request.isolation.or_else(|| preferred_isolation(&settings));
+    let wanted = isolation.map(|isolation| WantedWorktree::new(&isolation, &start, &settings));
+    if let Some(wanted) = &wanted {
+        let worktrees = project.worktrees()?;
+        start.base.as_ref().ok_or_else(no_commit_to_start_from)?;
+        let worktree = worktrees.plan(&wanted.name, &wanted.branch)?;
         start.workdir = project.root_in(&worktree.path);
         start.worktree = Some(worktree);
     }
@@ -100,6 +104,10 @@ pub fn start(
     }
     let records_warning = uncommitted_records_warning(&project, &start, &settings)?;
 
+    if let (Some(wanted), Some(base)) = (&wanted, &start.base) {
+        let worktrees = project.worktrees()?;
+        start.worktree = Some(worktrees.reserve(&wanted.name, &wanted.branch, base)?);
+    }
     folder.create()?;
     let lock = folder.lock()?;
     let stored_pin = pin.write(&folder, 1)?;
@@ -174,6 +182,7 @@ pub(super) fn start_in_checkout(
         pin_checksum: None,
         inputs,
         checkout: project.root.clone(),
+        store: Some(project.store.path().to_owned()),
         workdir: project.root.clone(),
         worktree: None,
         base,
@@ -206,24 +215,21 @@ fn preferred_isolation(settings: &RunSettings) -> Option<Isolation> {
     (!name.is_empty()).then_some(Isolation::Named(name))
 }
 
-fn plan_worktree(
-    project: &Project,
-    isolation: &Isolation,
-    start: &RunStart,
-    settings: &RunSettings,
-) -> Result<Worktree> {
-    let worktrees = project.worktrees()?;
-    if start.base.is_none() {
-        return Err(no_commit_to_start_from());
-    }
-    match isolation {
-        Isolation::Named(name) => {
-            let name = text::slug(name);
-            worktrees.plan(&name, &name)
-        }
-        Isolation::Fresh => {
-            let name = Worktree::name_for(&start.id);
-            worktrees.plan(&name, settings.branch.as_deref().unwrap_or(&name))
+/// The name of a run's worktree, and the name that its branch gets if that is free.
+struct WantedWorktree {
+    name: String,
+    branch: String,
+}
+
+impl WantedWorktree {
+    fn new(isolation: &Isolation, start: &RunStart, settings: &RunSettings) -> Self {
+        let (name, branch) = match isolation {
+            Isolation::Named(name) => (text::slug(name), None),
+            Isolation::Fresh => (Worktree::name_for(&start.id), settings.branch.clone()),
+        };
+        Self {
+            branch: branch.unwrap_or_else(|| name.clone()),
+            name,
         }
     }
 }
@@ -255,6 +261,8 @@ fn require_ready_to_commit(
     }
     let mut dirty = repo.git().uncommitted_paths()?;
     dirty.retain(|path| !rules.is_record_or_vault(path) && !rules.is_named_scratch(path));
+    let by_setup = SetupWrites::load(&repo);
+    dirty.retain(|path| !by_setup.contains(path));
     if dirty.is_empty() {
         return Ok(());
     }

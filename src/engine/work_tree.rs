@@ -20,7 +20,6 @@ use crate::steps::SessionTurn;
 use crate::steps::watching::pause_if_unattributed;
 use crate::util::error::Result;
 use crate::util::ids::{CommitId, TreeId};
-use crate::util::text;
 use crate::workspace::{CrashTime, WorkLog, Workspace, WorkspaceConfig};
 
 /// The engine's hold on the work tree, which is the user's checkout or the run's own worktree.
@@ -57,10 +56,17 @@ impl WorkTree {
             engine.top.warn(warning.into())?;
         }
         worktree_setup::make_ready(engine, self.confinement.as_ref())?;
-        if !engine.settings.needs_snapshots {
-            return Ok(());
+        if engine.settings.needs_snapshots {
+            self.open(engine, options)?;
         }
+        Ok(engine.supervisor.start_heartbeat()?)
+    }
+
+    fn open(&mut self, engine: &Engine, options: &mut ResumeOptions) -> OrHalt<()> {
         let workspace = self.workspace.insert(open_with_current_paths(engine)?);
+        if let Some(last_seen) = engine.supervisor.last_seen() {
+            workspace.recovery().remove_stale_locks(last_seen.engine)?;
+        }
         // With no watch open here, the session was working on an item, which takes the reply.
         let is_watching = engine.top.read(|run| run.workspace.is_mid_operation());
         if let Some(reply) = options.reply.take_if(|_| is_watching) {
@@ -68,9 +74,16 @@ impl WorkTree {
             pause_if_unattributed(&changes)?;
             self.session_turn = Some(SessionTurn { reply, changes });
         }
-        workspace.recovery().recover(CrashTime::Unknown {
-            setup_is_users: options.is_reloading,
-        })?;
+        // A live session goes on changing files when its engine has died.
+        let is_alone =
+            std::mem::take(&mut options.follows_crash) && !engine.settings.roles.in_session;
+        let crash_time = match engine.supervisor.last_seen().filter(|_| is_alone) {
+            Some(last_seen) => CrashTime::LastSeen(last_seen),
+            None => CrashTime::Unknown {
+                setup_is_users: options.is_reloading,
+            },
+        };
+        workspace.recovery().recover(crash_time)?;
         workspace.recovery().absorb_user_edits()?;
         Ok(())
     }
@@ -94,17 +107,13 @@ impl WorkTree {
             Some(workspace) => workspace.restorer().roll_back(step)?,
             None => None,
         };
-        engine.top.notice(match restored {
-            Some(restored) if !restored.paths.is_empty() => format!(
-                "rolled back {}; the edits are saved in {}",
-                text::list(&restored.paths, 8),
-                restored.saved_as
-            ),
-            Some(_) => "the interrupted step had changed nothing".into(),
-            None => {
-                "nothing was rolled back: there is no snapshot from just before this step".into()
-            }
-        })
+        let notice = match restored {
+            // The restore has warned of what it rolled back.
+            Some(restored) if !restored.paths.is_empty() => return Ok(()),
+            Some(_) => "the interrupted step had changed nothing",
+            None => "nothing was rolled back: there is no snapshot from just before this step",
+        };
+        engine.top.notice(notice.into())
     }
 }
 
@@ -135,10 +144,11 @@ fn open_with_current_paths(engine: &Engine) -> Result<Workspace> {
         0 => engine.settings.paths.clone(),
         _ => run.machine.paths(),
     });
-    open_workspace(engine.top, engine.pinned, &paths)
+    open_workspace(engine.project, engine.top, engine.pinned, &paths)
 }
 
 pub fn open_workspace(
+    project: &Project,
     recorder: &Arc<Recorder>,
     pinned: &ParsedPin,
     paths: &PathGlobs,
@@ -148,6 +158,7 @@ pub fn open_workspace(
     let config = WorkspaceConfig {
         run_id: run.start.id.clone(),
         run_folder: recorder.folder.path().to_owned(),
+        store: project.store.path().to_owned(),
         root: run.start.workdir.clone(),
         repo: Repo::discover(&run.start.workdir)?,
         workflow_files: definition_files(&run, pinned),
@@ -166,7 +177,7 @@ fn definition_files(run: &RunSnapshot, pinned: &ParsedPin) -> Vec<PathBuf> {
         match file.strip_prefix(pinned_in) {
             // In a worktree, it is the copy there that an agent could change. The user's checkout
             // is the user's to edit.
-            Ok(relative) if run.start.worktree.is_some() => {
+            Ok(relative) if run.start.worktree.is_some() || run.first_checkout.is_some() => {
                 files.push(run.start.workdir.join(relative));
             }
             // Any other path of a run that has moved is on another machine.

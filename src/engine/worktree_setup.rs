@@ -8,7 +8,7 @@ use crate::process::{self, Confinement, LaunchSpec, Launcher, ProcessEnd};
 use crate::steps::{Halt, OrHalt};
 use crate::util::error::{Error, ErrorKind, IoContext, Result};
 use crate::util::{files, text};
-use crate::workspace::WorkLog;
+use crate::workspace::{SetupWrites, WorkLog, check_out_submodules};
 
 pub fn current_stage(engine: &Engine) -> Option<WorktreeStage> {
     engine.top.read(|run| run.worktree_stage)
@@ -57,18 +57,45 @@ pub fn no_commit_to_start_from() -> Error {
         .hint("Make a first one: git add -A && git commit -m 'Start'")
 }
 
-/// Makes a filled worktree ready, by running the config's `worktree.setup` in it.
+/// Makes a filled worktree ready, by checking out its submodules and running `worktree.setup`.
 pub fn make_ready(engine: &Engine, confinement: Option<&Confinement>) -> OrHalt<()> {
     if current_stage(engine) != Some(WorktreeStage::Filled) {
         return Ok(());
     }
     let workdir = &engine.start.workdir;
     std::fs::create_dir_all(workdir).cannot("create", workdir)?;
+    let repo = Repo::discover(workdir)?;
+    if let Some(repo) = &repo {
+        fill_submodules(engine, repo)?;
+    }
     if let Some(command) = &engine.pinned.config.worktree.setup {
-        run_setup_command(engine, command, confinement)?;
+        let set_up = || run_setup_command(engine, command, confinement);
+        match &repo {
+            Some(repo) => SetupWrites::record(repo, set_up)??,
+            None => set_up()?,
+        }
     }
     require_hooks_folder(engine)?;
     Ok(record_stage(engine, WorktreeStage::Ready)?)
+}
+
+/// Checks out the submodules that the user has checked out. The set-up may still see to the others.
+fn fill_submodules(engine: &Engine, worktree: &Repo) -> Result<()> {
+    // A worktree that is used again has its submodules where the last run left them.
+    if worktree.git_dir.join("modules").exists() {
+        return Ok(());
+    }
+    match check_out_submodules(&worktree.top, engine.project.top()) {
+        Ok(empty) if empty.is_empty() => Ok(()),
+        Ok(empty) => engine.top.notice(format!(
+            "the submodule {} is empty in the worktree, as in your checkout",
+            text::list(empty, 8)
+        )),
+        Err(error) => engine.top.warn(format!(
+            "the submodules could not be checked out in the worktree: {}",
+            text::one_line(&error.message)
+        )),
+    }
 }
 
 fn run_setup_command(

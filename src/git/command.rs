@@ -7,7 +7,8 @@ use std::process::Output;
 use std::sync::LazyLock;
 
 use super::path::{from_bytes, to_bytes, to_os_path};
-use crate::process::{GIT_LOCATION_VARIABLES, crash};
+use super::time_limit;
+use crate::process::{GIT_LOCATION_VARIABLES, crash, own_command_marker};
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::{files, text};
 
@@ -80,6 +81,8 @@ impl Git {
             .with_env("GIT_NO_REPLACE_OBJECTS", "1")
             .with_env("GIT_OPTIONAL_LOCKS", "0")
             .with_env("GIT_TERMINAL_PROMPT", "0");
+        // `git gc` locks each ref for a moment, as it packs them.
+        let git = git.with_setting("core.filesRefLockTimeout=2000");
         STRICT_SETTINGS.into_iter().fold(git, Self::with_setting)
     }
 
@@ -179,6 +182,7 @@ impl Git {
             command
                 .current_dir(&folder)
                 .env("LC_ALL", "C")
+                .envs(own_command_marker())
                 .envs(env.iter().cloned());
             // Git gets its own process group, so that Ctrl-C lets it finish.
             command.process_group(0);
@@ -192,8 +196,12 @@ impl Git {
         expression: duct::Expression,
     ) -> Result<GitOutput<'a>> {
         let command = arguments[0];
-        match expression.stderr_capture().unchecked().run() {
-            Ok(output) => Ok(GitOutput { command, output }),
+        match expression.stderr_capture().unchecked().start() {
+            Ok(running) => match time_limit::wait(running) {
+                Ok(Some(output)) => Ok(GitOutput { command, output }),
+                Ok(None) => Err(time_limit::exceeded(command)),
+                Err(error) => Err(cannot_run(command, &error)),
+            },
             Err(error) if error.kind() != std::io::ErrorKind::NotFound => {
                 Err(cannot_run(command, &error))
             }

@@ -14,6 +14,7 @@ mod refs;
 mod remote;
 mod repo;
 mod status;
+mod time_limit;
 
 pub use command::Git;
 pub use diff::{Blob, FileChange};
@@ -26,3 +27,4 @@ pub use refs::{is_valid_branch_name, unused_branch_name};
 pub use remote::RemoteOutcome;
 pub use repo::{GitConfig, Repo, find_work_tree};
 pub use status::GitStatus;
+pub use time_limit::set_time_limit;

@@ -16,8 +16,18 @@ impl Git {
         Ok(answer.is_some())
     }
 
+    /// Returns the full name of every ref under `prefix`.
+    pub fn refs_under(&self, prefix: &str) -> Result<Vec<String>> {
+        let listing = self.run(&["for-each-ref", "--format=%(refname)", prefix])?;
+        Ok(listing.lines().map(str::to_owned).collect())
+    }
+
     /// Deletes every ref that is one of `names`, or is under one of them.
     pub fn delete_refs(&self, names: &[&str]) -> Result<()> {
+        // With no name, git would list every ref.
+        if names.is_empty() {
+            return Ok(());
+        }
         let arguments = [&["for-each-ref", "--format=delete %(refname)"], names].concat();
         let listing = self.run(&arguments)?;
         let deletions: String = listing.lines().map(|line| format!("{line}\n")).collect();

@@ -119,6 +119,15 @@ fn git_too_old() -> Error {
 }
 
 impl Git {
+    /// Returns the top folder of every work tree of the repository.
+    pub fn work_trees(&self) -> Result<Vec<PathBuf>> {
+        let lines = self.run_for_list(&["worktree", "list", "--porcelain", "-z"])?;
+        let paths = lines
+            .iter()
+            .filter_map(|line| line.strip_prefix("worktree "));
+        Ok(paths.map(to_os_path).collect())
+    }
+
     /// Returns every setting in force. `scope` may narrow that, as `["--file", path]` does.
     pub fn list_config(&self, scope: &[&str]) -> Result<GitConfig> {
         let arguments = [&["config", "-z", "--list"], scope].concat();

@@ -122,6 +122,10 @@ pub enum RunEvent {
     Delivered(ItemResult),
     /// A worker of the fleet has taken the item, which works in these folders from here on.
     Moved(Box<WorkerLocation>),
+    /// The folder that holds the repository has been renamed.
+    Renamed { from: PathBuf, to: PathBuf },
+    /// The machine slept, or the engine was stopped, for this long. That is not running time.
+    Slept { milliseconds: u64 },
     /// An item on another machine has written to its copy of the vault.
     Learned {
         edit: VaultEdit,
@@ -213,6 +217,9 @@ pub struct RunStart {
     pub inputs: JsonMap,
     /// The project's root in the checkout where the run was started.
     pub checkout: PathBuf,
+    /// The folder that held the repository's runs then.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub store: Option<PathBuf>,
     /// The project's root in the work tree where the run works.
     pub workdir: PathBuf,
     /// The run's own worktree, unless it works in the checkout.

@@ -24,6 +24,7 @@ mod step;
 mod stepper;
 #[cfg(test)]
 mod tests;
+mod vars_size;
 mod when_commands;
 
 pub use context::RunContext;

@@ -7,6 +7,7 @@ use super::fact::{Proof, RunningStep, StepResult, WorkflowStarted};
 use super::renderer::ValueRenderer;
 use super::settings::{WorkflowSettings, bind_inputs};
 use super::stepper::{RequirementStatus, Stepper, no_running_step};
+use super::vars_size::check_size_of_vars;
 use crate::language::check::CheckedWorkflow;
 use crate::language::definition::{
     Action, ActionArgument, EachOptions, MapEntries, Node, NodeValue, Outcome, SpannedString,
@@ -87,8 +88,10 @@ impl Stepper<'_> {
         let role = || state.kind.role().unwrap_or_default().to_owned();
         let kind = match &state.kind {
             StateKind::Set { vars } => {
+                let vars = renderer.map(vars)?;
+                check_size_of_vars(&self.frame()?.vars, &vars)?;
                 return Ok(StepPlan::finish(StepResult {
-                    vars: renderer.map(vars)?,
+                    vars,
                     ..StepResult::ok()
                 }));
             }

@@ -6,6 +6,7 @@
 mod capture;
 pub mod crash;
 mod guardian;
+mod heartbeat;
 mod launch;
 mod readers;
 mod sandbox;
@@ -16,7 +17,8 @@ mod sweep;
 mod table;
 mod terminal;
 
-pub use guardian::{GUARDIAN_COMMAND, run_guardian};
+pub use guardian::{GUARDIAN_COMMAND, LastSeen, run_guardian};
+pub use heartbeat::take_time_asleep;
 pub use launch::{
     GIT_LOCATION_VARIABLES, LaunchSpec, Launcher, OutputReader, ProcessEnd, ProcessResult,
     check_argv, shell_argv,
@@ -26,4 +28,5 @@ pub use sandbox::{Confinement, describe_refused_write, prove_sandbox_works};
 pub use self_launch::{own_program, start_self_detached, start_self_piped};
 pub use signals::{catch_signals, received_signal, request_termination, sleep_interruptibly};
 pub use supervisor::Supervisor;
+pub use sweep::own_command_marker;
 pub use terminal::has_terminal;

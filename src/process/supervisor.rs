@@ -16,13 +16,13 @@ use tokio::net::unix::pipe;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::capture::OutputCapture;
-use super::guardian::Guardian;
+use super::guardian::{Guardian, LastSeen};
 use super::launch::{
     GIT_LOCATION_VARIABLES, LaunchSpec, Launcher, OutputReader, ProcessEnd, ProcessResult,
     program_path,
 };
 use super::sweep::{POLL_INTERVAL, ProcessOwner};
-use super::{sandbox, signals};
+use super::{heartbeat, sandbox, signals, terminal};
 use crate::util::change_counter::ChangeGuard;
 use crate::util::error::{Error, ErrorKind, IoContext, Result};
 use crate::util::limits;
@@ -30,6 +30,8 @@ use crate::util::secrets::StreamMask;
 
 /// How long output is still read after all of the step's processes should have ended.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
+/// How often a silent process is checked for waiting on the terminal.
+const TERMINAL_CHECK_INTERVAL: Duration = Duration::from_secs(1);
 const READ_BUFFER_BYTES: usize = 64 * 1024;
 /// The exit code that is reported when the real one cannot be found out.
 const UNKNOWN_EXIT_CODE: i32 = -1;
@@ -55,12 +57,24 @@ impl Supervisor {
             .build()
             .cannot("start", "the event loop")?;
         owner.start_adopting();
+        owner.mark_own_commands();
+        keep_mac_awake();
         Ok(Self {
             owner,
             guardian,
             runtime,
             next_launch_id: AtomicU64::new(0),
         })
+    }
+
+    /// Returns when the run's previous engine was last alive, if that is known.
+    pub fn last_seen(&self) -> Option<LastSeen> {
+        self.guardian.last_seen
+    }
+
+    /// Starts to record that this engine is alive. Call it once [`Self::last_seen`] has been used.
+    pub fn start_heartbeat(&self) -> Result<()> {
+        self.guardian.start_heartbeat()
     }
 
     /// Stops treating every child of the engine as a step's process, until the result is dropped.
@@ -155,10 +169,12 @@ impl Supervisor {
         };
         let mut deadline = Instant::now() + launch.timeout;
         let mut last_output = Instant::now();
+        let mut frozen_before = heartbeat::time_frozen();
+        let mut asked_for_input = false;
         let mut end = None;
         while end.is_none() || stdout.is_open || stderr.is_open {
             let is_running = end.is_none();
-            let new_end = tokio::select! {
+            let mut new_end = tokio::select! {
                 bytes = stdout.read(), if stdout.is_open => {
                     last_output = Instant::now();
                     let flow = take_stdout(&mut capture, &bytes);
@@ -175,6 +191,10 @@ impl Supervisor {
                 signal = signals::wait_for_signal(), if is_running && !launch.ignores_signals => {
                     Some(ProcessEnd::Interrupted(signal))
                 }
+                () = sleep(TERMINAL_CHECK_INTERVAL), if is_running => {
+                    asked_for_input = terminal::waits_for_terminal(group);
+                    asked_for_input.then_some(ProcessEnd::Idle(TERMINAL_CHECK_INTERVAL))
+                }
                 () = sleep_until(last_output + launch.idle_timeout), if is_running => {
                     Some(ProcessEnd::Idle(launch.idle_timeout))
                 }
@@ -185,6 +205,14 @@ impl Supervisor {
                     Some(ProcessEnd::TimedOut(launch.timeout))
                 }
             };
+            // Time for which the engine was stopped does not count against the process.
+            if matches!(new_end, Some(ProcessEnd::Idle(_) | ProcessEnd::TimedOut(_))) {
+                let frozen = heartbeat::time_frozen().saturating_sub(frozen_before);
+                frozen_before += frozen;
+                deadline += frozen;
+                last_output += frozen;
+                new_end = new_end.filter(|_| frozen.is_zero());
+            }
             if is_running && new_end.is_some() {
                 end = new_end;
                 self.end_processes(group, launch_id).await;
@@ -195,6 +223,10 @@ impl Supervisor {
         let _ = take_stdout(&mut capture, &stdout.mask.finish());
         capture.log_and_excerpt(&stderr.mask.finish());
 
+        if asked_for_input {
+            capture.finish()?;
+            return Err(asked_for_input_error(launch));
+        }
         // A child that died of the same Ctrl-C as the engine received did not fail.
         if let Some(signal) = signals::received_signal()
             && !launch.ignores_signals
@@ -313,6 +345,23 @@ impl OutputPipe {
         self.buffer.clear();
         masked
     }
+}
+
+/// An idle Mac would go to sleep in the middle of the night's run.
+fn keep_mac_awake() {
+    if cfg!(target_os = "macos") {
+        let own_id = std::process::id().to_string();
+        let command = duct::cmd!("/usr/bin/caffeinate", "-i", "-w", own_id);
+        // The run works without it, for as long as the machine stays awake.
+        let _ = command.stdin_null().stdout_null().stderr_null().start();
+    }
+}
+
+fn asked_for_input_error(launch: &LaunchSpec) -> Error {
+    let program = program_name(launch);
+    let message = format!("`{program}` asked for input on the terminal, such as a passphrase");
+    Error::new(ErrorKind::Command, message)
+        .hint("Make it work without a prompt, for example by adding the key to your key agent.")
 }
 
 fn exit_code(status: ExitStatus) -> Option<i32> {

@@ -10,6 +10,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::Path;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
@@ -23,6 +24,14 @@ const GRACE_PERIOD: Duration = Duration::from_secs(2);
 /// The time after which a sweep gives up, since a process that is stuck in the kernel cannot be
 /// ended. The guardian's lease then keeps a resume from starting beside that process.
 const SWEEP_TIMEOUT: Duration = Duration::from_secs(5);
+
+static OWN_MARKER: OnceLock<String> = OnceLock::new();
+
+/// Returns the variable for a command that the engine starts for itself, such as git. With it, the
+/// command is ended if the engine dies, and changes no file after the guardian has looked.
+pub fn own_command_marker() -> Option<(&'static str, &'static str)> {
+    OWN_MARKER.get().map(|name| (name.as_str(), "engine"))
+}
 
 /// Marks the processes of one run when they start, so that a [`ProcessSweep`] can find them.
 pub(super) struct ProcessOwner {
@@ -77,6 +86,11 @@ impl ProcessOwner {
         (self.variable.clone(), launch_id.to_string().into())
     }
 
+    /// Makes the commands that this process starts for itself belong to the run too.
+    pub fn mark_own_commands(&self) {
+        OWN_MARKER.get_or_init(|| self.variable.clone());
+    }
+
     /// Prepares to end the processes of one launch.
     pub fn sweep_launch(&self, group: i32, launch_id: u64) -> ProcessSweep<'_> {
         self.sweep(&[group], format!("{}={launch_id}\0", self.variable))
@@ -129,11 +143,12 @@ pub(super) struct ProcessSweep<'a> {
 }
 
 impl ProcessSweep<'_> {
-    /// Blocks until the processes have ended, or the sweep gives up.
-    pub fn finish(mut self) {
+    /// Blocks until the processes have ended, or the sweep gives up. Returns whether there were any.
+    pub fn finish(mut self) -> bool {
         while self.signal_survivors() {
-            std::thread::sleep(POLL_INTERVAL * 4);
+            std::thread::sleep(POLL_INTERVAL);
         }
+        !self.found.is_empty()
     }
 
     /// Signals the processes that are still alive. Returns whether it should be called again.
@@ -143,7 +158,11 @@ impl ProcessSweep<'_> {
         if self.owner.is_adopting() && !has_children() {
             return false;
         }
-        let survivors = self.find_survivors();
+        let processes = table::all_processes();
+        if processes.is_empty() {
+            return self.signal_groups();
+        }
+        let survivors = self.find_survivors(processes);
         let is_first_pass = self.asked_to_end.is_empty();
         self.found.extend(survivors.keys());
         for (pid, parent) in &survivors {
@@ -169,12 +188,32 @@ impl ProcessSweep<'_> {
         !survivors.is_empty() && self.started.elapsed() < SWEEP_TIMEOUT
     }
 
+    /// Signals whole process groups, for a system that will not list its processes. Returns whether
+    /// it should be called again.
+    fn signal_groups(&mut self) -> bool {
+        let mut has_survivors = false;
+        for &number in &self.groups {
+            let Some(group) = Pid::from_raw(number) else {
+                continue;
+            };
+            let signalled = if self.started.elapsed() > GRACE_PERIOD {
+                rustix::process::kill_process_group(group, Signal::KILL)
+            } else if self.asked_to_end.insert(number) {
+                rustix::process::kill_process_group(group, Signal::TERM)
+            } else {
+                rustix::process::test_kill_process_group(group)
+            };
+            has_survivors |= signalled.is_ok();
+        }
+        has_survivors && self.started.elapsed() < SWEEP_TIMEOUT
+    }
+
     /// Returns the id of each living process of this sweep, mapped to the id of its parent.
-    fn find_survivors(&self) -> BTreeMap<i32, i32> {
+    fn find_survivors(&self, processes: Vec<ProcessEntry>) -> BTreeMap<i32, i32> {
         let own_pid = rustix::process::getpid().as_raw_nonzero().get();
         let is_adopted =
             |process: &ProcessEntry| self.owner.is_adopting() && process.parent == own_pid;
-        let (zombies, living): (Vec<_>, Vec<_>) = table::all_processes()
+        let (zombies, living): (Vec<_>, Vec<_>) = processes
             .into_iter()
             .filter(|process| process.pid != own_pid)
             .partition(|process| process.is_zombie);
@@ -208,4 +247,20 @@ impl ProcessSweep<'_> {
 fn has_children() -> bool {
     let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
     rustix::process::waitid(WaitId::All, options).is_ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::process::{CommandExt, ExitStatusExt};
+
+    use super::*;
+
+    #[test]
+    fn a_group_can_be_ended_without_a_list_of_processes() {
+        let mut command = std::process::Command::new("sleep");
+        let mut child = command.arg("20").process_group(0).spawn().unwrap();
+        let owner = ProcessOwner::of(Path::new("run"));
+        assert!(owner.sweep_run(&[child.id() as i32]).signal_groups());
+        assert_eq!(child.wait().unwrap().signal(), Some(libc::SIGTERM));
+    }
 }

@@ -1,7 +1,7 @@
 //! Everything that a run's journal adds up to.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -59,7 +59,7 @@ pub struct RunSnapshot {
     pub spend: Spend,
     /// Where the work of an item with its own worktree is saved, once the item has ended.
     pub item_result: ItemResult,
-    /// The checkout in which the files were pinned, if the run has since moved to another machine.
+    /// The checkout in which the files were pinned, if the run has since moved from there.
     pub first_checkout: Option<PathBuf>,
     /// The number of the pinned files that apply now.
     pub pin: u32,
@@ -246,6 +246,11 @@ impl RunSnapshot {
                 is_warning: true,
             } => self.add_warning(text),
             RunEvent::Moved(location) => self.move_to(location),
+            RunEvent::Renamed { from, to } => self.follow_rename(from, to),
+            RunEvent::Slept { milliseconds } => {
+                let asleep = Duration::from_millis(*milliseconds);
+                self.spend.time = self.spend.time.saturating_sub(asleep);
+            }
             RunEvent::Learned { .. }
             | RunEvent::Counted { .. }
             | RunEvent::Item { .. }
@@ -260,6 +265,19 @@ impl RunSnapshot {
             self.warnings.remove(0);
         }
         self.warnings.push(text.to_owned());
+    }
+
+    fn follow_rename(&mut self, from: &Path, to: &Path) {
+        let start = &mut self.start;
+        self.first_checkout.get_or_insert(start.checkout.clone());
+        for path in [&mut start.checkout, &mut start.workdir]
+            .into_iter()
+            .chain(&mut start.store)
+        {
+            if let Ok(inside) = path.strip_prefix(from) {
+                *path = to.join(inside).components().collect();
+            }
+        }
     }
 
     fn move_to(&mut self, location: &WorkerLocation) {
@@ -304,7 +322,10 @@ impl Fold for RunSnapshot {
 
     fn apply(&mut self, record: &JournalRecord) -> Result<()> {
         // The time between a crash and the resume that follows it is not running time.
-        if matches!(record.event, Event::Run(RunEvent::Resumed { .. })) {
+        if matches!(
+            record.event,
+            Event::Run(RunEvent::Resumed { .. } | RunEvent::Renamed { .. })
+        ) {
             self.updated = record.at;
         }
         self.advance_clock(record.at);

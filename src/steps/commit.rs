@@ -97,6 +97,7 @@ fn commit(context: &mut StepContext, request: &CommitRequest) -> OrHalt<StepResu
     let sha = create_commit(context, &git_config, &staged.parent, &staged.tree, names)?;
     if request.scope == CommitScope::Work {
         context.workspace()?.hidden_files().warn_of_left_out()?;
+        context.warn_of_bulk()?;
     }
     let data = CommitData { sha, verified };
     let result = move_branch(context, &staged, data, message.subject())?;

@@ -3,17 +3,17 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use super::command::command_result;
+use super::command::{command_result, timeout_reason};
 use super::context::StepContext;
 use super::data::{CommitPart, RefusedCommitData, StepData};
 use super::git_process::git_launch_spec;
-use super::halt::OrHalt;
+use super::halt::{Halt, OrHalt};
 use super::watching::{bind_to_work, run_watched};
 use crate::git::GitConfig;
 use crate::language::definition::Outcome;
 use crate::machine::StepResult;
 use crate::process::LaunchSpec;
-use crate::util::error::Result;
+use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::{files, text};
 use crate::workspace::{StagedCommit, Workspace, WritePolicy};
 
@@ -102,7 +102,15 @@ fn first_refusal(
         let mut launch = hook_launch_spec(context, hook, author_env)?;
         let index = staged.index.clone();
         launch.env.push(("GIT_INDEX_FILE".into(), index.into()));
-        let result = command_result("git", context.execute(&launch, None)?)?;
+        let finished = context.execute(&launch, None)?;
+        // A slow hook says nothing about the work, so no worker is paid to try again.
+        if let Some(reason) = timeout_reason(finished.end) {
+            let error = Error::new(ErrorKind::Command, format!("the {hook} hook {reason}"));
+            return Err(Halt::Pause(error.hint(
+                "Fix the hook, or raise `timeouts` in the config and resume with --reload.",
+            )));
+        }
+        let result = command_result("git", finished)?;
         if result.outcome == Outcome::Ok {
             continue;
         }

@@ -81,6 +81,15 @@ impl StepContext<'_> {
         })
     }
 
+    /// Warns of each way in which the work is unusually large, and returns the warnings.
+    pub(super) fn warn_of_bulk(&mut self) -> Result<Vec<String>> {
+        let warnings = self.workspace()?.bulk_warnings()?;
+        for warning in &warnings {
+            self.warn(warning)?;
+        }
+        Ok(warnings)
+    }
+
     /// Records a notice that is shown once.
     pub fn notice(&self, text: impl Into<String>) -> Result<()> {
         self.host.record(RunEvent::Notice {

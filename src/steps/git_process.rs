@@ -8,6 +8,7 @@ use crate::git::GitConfig;
 use crate::process::{BoundedBuffer, LaunchSpec, ProcessEnd, crash};
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::ids::{CommitId, TreeId};
+use crate::workspace::OBJECT_TRIES;
 
 /// The length of a SHA-1 commit id. A SHA-256 id is longer.
 const MIN_COMMIT_ID_LENGTH: usize = 40;
@@ -60,8 +61,24 @@ pub fn create_commit(
     // Writing a commit object changes no file, so the last snapshot stays valid.
     launch.may_change_files = false;
 
+    // A `git gc` that is running may remove the commit before a ref holds it.
+    let mut tries = 1;
+    loop {
+        let commit = run_commit_tree(context, &launch, is_signed)?;
+        match context.workspace()?.keep_commit(&commit) {
+            Err(_) if tries < OBJECT_TRIES => tries += 1,
+            kept => return Ok(kept.map(|()| commit)?),
+        }
+    }
+}
+
+fn run_commit_tree(
+    context: &StepContext,
+    launch: &LaunchSpec,
+    is_signed: bool,
+) -> OrHalt<CommitId> {
     let mut stdout = BoundedBuffer::default();
-    let finished = context.execute(&launch, Some(&mut stdout))?;
+    let finished = context.execute(launch, Some(&mut stdout))?;
     crash::crash_point();
     let commit = CommitId::new(stdout.text().trim());
     if finished.end == ProcessEnd::Exited(0) && commit.len() >= MIN_COMMIT_ID_LENGTH {

@@ -64,7 +64,9 @@ pub fn perform(
         .workspace()?
         .tracker()
         .write_diff(&work, &diff_file)?;
+    let bulk = context.warn_of_bulk()?;
     let prompt_values = json!({
+        "bulk": bulk,
         "prompt": prompt.trim(),
         "rubrics": rubrics_for_prompt(&rubrics, &criteria),
         "asked": ids_for_judge(&criteria),

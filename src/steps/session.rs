@@ -29,15 +29,6 @@ pub fn perform(context: &mut StepContext, assignment: &AgentAssignment) -> OrHal
         text: turn.reply,
         ..AgentReply::default()
     };
-    if changes.was_undone
-        && let Some(saved_as) = &changes.saved_as
-    {
-        context.warn(format!(
-            "`{}` may change nothing, so what changed during it was undone; \
-             it is saved in {saved_as}",
-            context.job.state
-        ))?;
-    }
 
     let must_end =
         !changes.tampered.is_empty() || agents::blocked_reason(&reply.text, &prompt).is_some();

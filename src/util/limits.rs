@@ -31,6 +31,10 @@ pub const OUTPUT_TAIL_BYTES: usize = 12 * KIB;
 pub const PARSED_BYTES: usize = 4 * MIB;
 /// The most that a backlog's `list` command may print.
 pub const BACKLOG_BYTES: usize = 64 * MIB;
+/// The most values in a workflow's `vars`, counting those inside lists and maps.
+pub const VARS_VALUES: usize = 500_000;
+/// The most text in a workflow's `vars`. A whole backlog fits.
+pub const VARS_BYTES: usize = BACKLOG_BYTES;
 /// How much of the body of a backlog item is kept.
 pub const ITEM_BODY_BYTES: usize = 64 * KIB;
 

@@ -4,15 +4,20 @@ use std::fs::{self, File};
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
+use super::late_edits::ReplacedFiles;
 use super::layout::WorkspaceLayout;
+use super::submodules::move_submodule;
 use super::tracker::WorkTracker;
 use crate::git::{self, Blob, FileChange};
 use crate::util::error::Result;
-use crate::util::files;
+use crate::util::{files, text};
 
-/// Sets each file to the `new` side of its change, and leaves submodules alone. The caller has
-/// saved what is there now.
+/// Sets each file to the `new` side of its change, and leaves the user's submodules alone. The
+/// caller has saved what is there now.
 pub(super) fn check_out(tracker: &mut WorkTracker, changes: &[FileChange]) -> Result<()> {
+    if tracker.layout.is_linked_worktree() {
+        move_submodules(tracker, changes)?;
+    }
     let changes: Vec<FileChange> = changes
         .iter()
         .filter(|change| !change.old.iter().chain(&change.new).any(Blob::is_submodule))
@@ -22,6 +27,13 @@ pub(super) fn check_out(tracker: &mut WorkTracker, changes: &[FileChange]) -> Re
         return Ok(());
     }
     tracker.snapshots.forget_latest();
+    let replaced = ReplacedFiles::link(tracker, &changes)?;
+    let written = write_files(tracker, &changes);
+    replaced.save_edited(tracker)?;
+    written
+}
+
+fn write_files(tracker: &WorkTracker, changes: &[FileChange]) -> Result<()> {
     let layout = &tracker.layout;
     let (removed, written): (Vec<&FileChange>, Vec<&FileChange>) =
         changes.iter().partition(|change| change.is_deletion());
@@ -37,7 +49,7 @@ pub(super) fn check_out(tracker: &mut WorkTracker, changes: &[FileChange]) -> Re
         .collect();
 
     let git = tracker.snapshots.git();
-    git.stage_changes(&changes)?;
+    git.stage_changes(changes)?;
     if !written.is_empty() {
         let paths = git::null_terminated(written.iter().map(|change| &change.path));
         git.run_mutation_with_input(&["checkout-index", "--force", "-z", "--stdin"], &paths)?;
@@ -45,6 +57,26 @@ pub(super) fn check_out(tracker: &mut WorkTracker, changes: &[FileChange]) -> Re
     for (change, old_time) in written.iter().zip(old_times) {
         if let Some(old_time) = old_time {
             make_a_second_newer(&layout.file(&change.path), old_time);
+        }
+    }
+    Ok(())
+}
+
+/// Checks out the new commit of each submodule that is checked out. Its reflog keeps the old one.
+fn move_submodules(tracker: &mut WorkTracker, changes: &[FileChange]) -> Result<()> {
+    for change in changes {
+        let folder = tracker.layout.file(&change.path);
+        if let Some(commit) = change.new.as_ref().filter(|new| new.is_submodule())
+            && folder.join(".git").exists()
+        {
+            tracker.snapshots.forget_latest();
+            if let Err(error) = move_submodule(&folder, "origin", &commit.id) {
+                let cause = text::subject_line(&error.message);
+                let path = &change.path;
+                tracker.journal.warn(format!(
+                    "the submodule {path} stays at another commit: {cause}"
+                ))?;
+            }
         }
     }
     Ok(())

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::events::{PendingCommit, WorkEvent};
-use super::saved_refs::{SavedRefs, unique_name};
+use super::saved_refs::{STAGED_REF, SavedRefs, unique_name};
 use super::snapshots::Snapshot;
 use super::tracker::WorkTracker;
 use super::trees::{apply_to_revision, apply_to_tree};
@@ -18,7 +18,7 @@ use crate::util::{files, text};
 
 /// Updating the user's index is tried this often, since an editor's background `git status` locks
 /// it for a moment.
-const INDEX_UPDATE_TRIES: u32 = 20;
+const INDEX_UPDATE_TRIES: u32 = 60;
 const INDEX_UPDATE_DELAY: Duration = Duration::from_millis(50);
 
 /// What to do about a file that has both the user's uncommitted changes and the run's.
@@ -140,13 +140,18 @@ impl<'a> Committer<'a> {
     /// Makes the commit's index hold the snapshot `files` without the `excluded` changes, and
     /// returns its tree.
     fn fill_commit_index(&self, files: TreeId, excluded: &[FileChange]) -> Result<TreeId> {
+        let objects = &self.tracker.layout.objects;
+        objects.keep(|| self.try_fill_commit_index(&files, excluded))
+    }
+
+    fn try_fill_commit_index(&self, files: &TreeId, excluded: &[FileChange]) -> Result<TreeId> {
         let index = self.commit_index();
         // An earlier hook may have left a lock or a link here.
         files::remove_if_present(&self.folder())?;
         files::create_parent(&index)?;
         git::copy_index(&self.tracker.snapshots.index_file(), &index)?;
         if excluded.is_empty() {
-            return Ok(files);
+            return Ok(files.clone());
         }
         let git = self.tracker.layout.git().with_index(&index);
         let reversed: Vec<FileChange> = excluded.iter().map(FileChange::reversed).collect();
@@ -185,6 +190,13 @@ impl<'a> Committer<'a> {
         let changed_by_both: BTreeSet<&String> = uncommitted
             .iter()
             .filter(|change| !change.is_addition())
+            .filter(|change| {
+                !self
+                    .tracker
+                    .baseline()
+                    .setup_rewrites
+                    .contains(&change.path)
+            })
             .chain(&only_staged)
             .map(|change| &change.path)
             .filter(|path| work.contains_key(path))
@@ -218,7 +230,7 @@ impl<'a> Committer<'a> {
             let tree = apply_to_revision(layout, parent, &only_staged)?;
             let head = &self.tracker.baseline().head;
             self.refs
-                .save_tree(&unique_name("staged", &tree), &tree, head)?;
+                .save_tree(&unique_name(STAGED_REF, &tree), &tree, head)?;
         }
         Ok(only_staged)
     }
@@ -248,7 +260,7 @@ impl<'a> Committer<'a> {
     /// Counts the new files that a hook added to the commit as work, and not as leftovers.
     pub fn accept_hook_additions(&mut self, staged: &StagedCommit) -> Result<()> {
         let git = self.tracker.layout.git().with_index(&staged.index);
-        let added = self.tracker.diff(&staged.tree, &git.write_tree()?)?;
+        let added = git.diff_index(&staged.tree)?;
         self.tracker
             .journal
             .update_baseline(|baseline| baseline.forget_leftovers(&added))
@@ -298,13 +310,17 @@ impl<'a> Committer<'a> {
             return Ok(());
         };
         let parent = self.tracker.baseline().require_commit()?;
-        self.update_user_index(&self.tracker.diff(parent, &pending.commit)?)?;
+        let changes = self.tracker.diff(parent, &pending.commit)?;
+        self.update_user_index(&changes)?;
         self.tracker
             .snapshots
             .update_head(|head| head.commit = Some(pending.commit.clone()));
         self.tracker.journal.update_baseline(|baseline| {
             baseline.head.commit = Some(pending.commit);
             baseline.tree = Some(pending.next_base);
+            for change in &changes {
+                baseline.setup_rewrites.remove(&change.path);
+            }
         })
     }
 
@@ -312,9 +328,10 @@ impl<'a> Committer<'a> {
         let mut tries = 1;
         while let Err(error) = self.tracker.layout.git().stage_changes(changes) {
             if tries == INDEX_UPDATE_TRIES {
-                return self.tracker.journal.notice(format!(
-                    "the commit landed, but git's index does not show it yet; \
-                     `git reset` updates it ({error})"
+                return self.tracker.journal.warn(format!(
+                    "the commit landed, but git's index could not be updated, so your next commit \
+                     would undo it; `git reset` updates the index ({})",
+                    text::subject_line(&error.message)
                 ));
             }
             tries += 1;

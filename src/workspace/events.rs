@@ -67,6 +67,13 @@ pub struct Baseline {
     /// Those of `hidden` that a warning has named.
     #[serde(skip_serializing_if = "PathSet::is_empty")]
     pub(super) reported_hidden: PathSet,
+    /// The base without the changes that are not the user's: accepted work, and what
+    /// `worktree.setup` wrote. There is none if it is the same as the base.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) users_tree: Option<TreeId>,
+    /// The tracked files that differ from HEAD only because `worktree.setup` rewrote them.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub(super) setup_rewrites: BTreeSet<String>,
     /// With `core.ignorecase`, the files whose case on disk already differed from git's at the
     /// start. Without that setting, there is no list.
     #[serde(skip_serializing_if = "Option::is_none")]

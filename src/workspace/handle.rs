@@ -4,6 +4,7 @@ use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::bulk::describe_bulk;
 use super::commit::Committer;
 use super::events::Baseline;
 use super::hidden::HiddenFiles;
@@ -20,6 +21,7 @@ use super::watch::StepWatcher;
 use crate::git::Git;
 use crate::machine::PathGlobs;
 use crate::util::error::Result;
+use crate::util::ids::CommitId;
 
 /// A run's work tree, with what the run knows about it.
 ///
@@ -51,7 +53,7 @@ impl Workspace {
     ) -> Result<Self> {
         let layout = Rc::new(WorkspaceLayout::open(config)?);
         Ok(Self {
-            refs: SavedRefs::new(layout.git(), layout.run_id()),
+            refs: SavedRefs::new(Rc::clone(&layout)),
             tracker: WorkTracker::open(layout, WorkJournal::new(state, log), paths)?,
             shares_vault: false,
         })
@@ -78,6 +80,29 @@ impl Workspace {
     /// Returns the work as it is now. This is short for `tracker().pending_changes()`.
     pub fn work(&mut self) -> Result<PendingChanges> {
         self.tracker.pending_changes()
+    }
+
+    /// Gives a new commit a ref, and fails unless all of its objects exist.
+    pub fn keep_commit(&self, commit: &CommitId) -> Result<()> {
+        self.tracker.layout.objects.hold(commit)
+    }
+
+    /// Stores the text of a file for as long as the run lasts, and returns its id.
+    pub fn store_blob(&self, text: &str) -> Result<String> {
+        let store = ["hash-object", "-w", "--stdin"];
+        let objects = &self.tracker.layout.objects;
+        objects.keep(|| self.git().run_mutation_with_input(&store, text))
+    }
+
+    /// Lets `git gc` remove what the run no longer needs, once it has ended for good.
+    pub fn release_objects(&self) -> Result<()> {
+        self.tracker.layout.objects.release()
+    }
+
+    /// Describes what is unusually large about the work, if anything is.
+    pub fn bulk_warnings(&mut self) -> Result<Vec<String>> {
+        let changes = self.work()?.changes;
+        Ok(describe_bulk(&self.tracker.layout, &changes))
     }
 
     /// Sets whether items are writing to this work tree's vault, and returns the previous value.

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::object_keeper::ObjectKeeper;
 use super::rules::PathRules;
 use crate::git::{self, Git, HeadCache, Repo};
 use crate::machine::PathGlobs;
@@ -16,6 +17,8 @@ const PRIVATE_REPOSITORY: &str = "git";
 pub struct WorkspaceConfig {
     pub run_id: RunId,
     pub run_folder: PathBuf,
+    /// The folder for files that all runs of the repository share.
+    pub store: PathBuf,
     /// The project's root in the work tree. Globs start here.
     pub root: PathBuf,
     /// The repository, or `None` if the project is outside git.
@@ -33,24 +36,37 @@ pub(super) struct WorkspaceLayout {
     config: WorkspaceConfig,
     top: PathBuf,
     git: Git,
+    common_dir: PathBuf,
+    pub objects: ObjectKeeper,
 }
 
 impl WorkspaceLayout {
     /// For a project outside git, this creates the private repository if there is none yet.
     pub fn open(config: WorkspaceConfig) -> Result<Self> {
-        let Some(repo) = &config.repo else {
-            let folder = config.run_folder.join(PRIVATE_REPOSITORY);
-            return Ok(Self {
-                top: config.root.clone(),
-                git: open_private_repository(&config.root, &folder)?,
-                config,
-            });
+        let (top, git, common_dir) = match &config.repo {
+            Some(repo) => (repo.top.clone(), repo.git(), repo.common_dir.clone()),
+            None => {
+                let folder = config.run_folder.join(PRIVATE_REPOSITORY);
+                let git = open_private_repository(&config.root, &folder)?;
+                (config.root.clone(), git, folder)
+            }
         };
         Ok(Self {
-            top: repo.top.clone(),
-            git: repo.git(),
+            objects: ObjectKeeper::new(&git, &common_dir, &config.run_id),
             config,
+            top,
+            git,
+            common_dir,
         })
+    }
+
+    /// Returns the git folder that holds the run's objects and refs.
+    pub fn common_dir(&self) -> &Path {
+        &self.common_dir
+    }
+
+    pub fn store(&self) -> &Path {
+        &self.config.store
     }
 
     pub fn run_id(&self) -> &RunId {
@@ -108,13 +124,8 @@ impl WorkspaceLayout {
     }
 
     pub fn head_cache(&self) -> HeadCache {
-        match self.repo() {
-            Some(repo) => HeadCache::new(&repo.git_dir, &repo.common_dir),
-            None => {
-                let folder = self.run_file(PRIVATE_REPOSITORY);
-                HeadCache::new(&folder, &folder)
-            }
-        }
+        let git_dir = self.repo().map_or(&self.common_dir, |repo| &repo.git_dir);
+        HeadCache::new(git_dir, &self.common_dir)
     }
 
     pub fn path_rules(&self, paths: &PathGlobs) -> Result<PathRules> {

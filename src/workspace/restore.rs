@@ -5,6 +5,7 @@ use super::file_times::changed_since;
 use super::ignore_rules::changes_a_gitignore;
 use super::saved_refs::{SavedRefs, unique_name};
 use super::tracker::WorkTracker;
+use super::trees::apply_to_tree;
 use crate::git::FileChange;
 use crate::util::error::Result;
 use crate::util::ids::TreeId;
@@ -38,6 +39,7 @@ impl<'a> Restorer<'a> {
 
     /// Sets each file to the `new` side of its change. The caller has saved what is there now.
     pub fn check_out(&mut self, changes: &[FileChange]) -> Result<()> {
+        self.tracker.swapped.extend_from_slice(changes);
         check_out(self.tracker, changes)
     }
 
@@ -57,25 +59,46 @@ impl<'a> Restorer<'a> {
         let mut changes = self.tracker.diff(&before, tree)?;
         changes.retain(|change| !self.must_keep(&change.path, except));
         let saved_as = self.save(name)?;
-        self.check_out(&changes)?;
+        self.warn_of_restore(&saved_as, &changes)?;
+        check_out(self.tracker, &changes)?;
         if changes_a_gitignore(&changes) {
             self.handle_unignored_files(name, &before, &changes)?;
         }
         if leaves_only_user_edits {
-            self.tracker.accept_work()?;
+            self.tracker.accept_user_edits()?;
         }
+        self.tracker.record_files()?;
         Ok(RestoredFiles {
             saved_as,
             paths: changes.into_iter().map(|change| change.path).collect(),
         })
     }
 
-    /// Restores the files from before `step`. Returns `None` unless it is the latest watched step.
+    fn warn_of_restore(&self, saved_as: &str, changes: &[FileChange]) -> Result<()> {
+        if changes.is_empty() {
+            return Ok(());
+        }
+        let saved = changes.iter().filter(|change| !change.is_addition());
+        let saved: Vec<&String> = saved.map(|change| &change.path).collect();
+        self.tracker.journal.warn(format!(
+            "rolled back {}; the edits are {}",
+            text::list(changes.iter().map(|change| &change.path), 8),
+            self.refs.describe(saved_as, &saved)
+        ))
+    }
+
+    /// Restores the files from before `step`, apart from those that the user has edited during a
+    /// pause since. Returns `None` unless it is the latest watched step.
     pub fn roll_back(&mut self, step: &str) -> Result<Option<RestoredFiles>> {
         let Some(before) = self.tracker.journal.state().files_before(step).cloned() else {
             return Ok(None);
         };
-        let restored = self.restore(&format!("{step}-discarded"), &before, &[])?;
+        let mut target = before;
+        for [at_pause, at_resume] in self.tracker.journal.state().pauses_in_step() {
+            let by_user = self.tracker.diff(at_pause, at_resume)?;
+            target = apply_to_tree(&self.tracker.layout, &target, &by_user)?;
+        }
+        let restored = self.restore(&format!("{step}-discarded"), &target, &[])?;
         Ok(Some(restored))
     }
 
@@ -113,12 +136,14 @@ impl<'a> Restorer<'a> {
             }
         }
         if !removals.is_empty() {
-            let names = text::list(removals.iter().map(|change| &change.path), 8);
+            let paths: Vec<&String> = removals.iter().map(|change| &change.path).collect();
             let saved_as = self.save(name)?;
-            self.tracker.journal.notice(format!(
-                "the work had kept {names} out of git; that is removed too, and saved in {saved_as}"
+            self.tracker.journal.warn(format!(
+                "the work had kept {} out of git; that is removed too, and {}",
+                text::list(&paths, 8),
+                self.refs.describe(&saved_as, &paths)
             ))?;
-            self.check_out(&removals)?;
+            check_out(self.tracker, &removals)?;
         }
         self.tracker
             .journal

@@ -76,6 +76,7 @@ fn move_file(from: &Path, to: &Path) -> Result<()> {
             let temporary = folder.join(format!("{TEMPORARY_PREFIX}move"));
             files::remove_if_present(&temporary)?;
             copy_exactly(from, &temporary)
+                .and_then(|()| sync_unless_link(&temporary))
                 .and_then(|()| fs::rename(&temporary, to))
                 .and_then(|()| File::open(folder)?.sync_all())
                 .and_then(|()| fs::remove_file(from))
@@ -85,12 +86,19 @@ fn move_file(from: &Path, to: &Path) -> Result<()> {
     }
 }
 
-fn copy_exactly(from: &Path, to: &Path) -> io::Result<()> {
+/// Copies a file or a link, with its mode and its time.
+pub(super) fn copy_exactly(from: &Path, to: &Path) -> io::Result<()> {
     if let Ok(target) = fs::read_link(from) {
         return std::os::unix::fs::symlink(target, to);
     }
     fs::copy(from, to)?;
     let copy = File::open(to)?;
-    copy.set_modified(from.metadata()?.modified()?)?;
-    copy.sync_all()
+    copy.set_modified(from.metadata()?.modified()?)
+}
+
+fn sync_unless_link(file: &Path) -> io::Result<()> {
+    if file.is_symlink() {
+        return Ok(());
+    }
+    File::open(file)?.sync_all()
 }

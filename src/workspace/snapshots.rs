@@ -88,8 +88,18 @@ impl Snapshots {
         if self.latest.is_none() && self.layout.repo().is_some() && !self.index_file().exists() {
             self.reset_index(baseline)?;
         }
-        self.follow_case_renames(baseline)?;
-        let snapshot = self.scan(rules)?;
+        let layout = Rc::clone(&self.layout);
+        let mut is_retry = false;
+        let snapshot = layout.objects.retry(|| {
+            // The index may name an object that is gone, and git would not store that file again.
+            if std::mem::replace(&mut is_retry, true) {
+                self.reset_index(baseline)?;
+            }
+            self.follow_case_renames(baseline)?;
+            let snapshot = self.scan(rules)?;
+            layout.objects.hold(&snapshot.tree)?;
+            Ok(snapshot)
+        })?;
         self.latest = Some(snapshot.clone());
         self.valid_at = Some(count);
         Ok(snapshot)

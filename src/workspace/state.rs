@@ -33,6 +33,8 @@ pub struct WorkspaceState {
 struct FilesBeforeStep {
     step: String,
     files: TreeId,
+    /// The files at the start and at the end of each pause since then.
+    pauses: Vec<[TreeId; 2]>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -49,7 +51,9 @@ impl WorkspaceState {
             WorkEvent::FilesRecorded { files } => {
                 self.recorded_files = Some(files.clone());
                 self.open_watch = None;
-                self.pause = None;
+                if let (Some(pause), Some(start)) = (self.pause.take(), &mut self.step_start) {
+                    start.pauses.push([pause.files, files.clone()]);
+                }
             }
             WorkEvent::Paused { files, has_work } => {
                 self.recorded_files = Some(files.clone());
@@ -84,6 +88,7 @@ impl WorkspaceState {
             self.step_start = Some(FilesBeforeStep {
                 step: watch.step.clone(),
                 files: watch.before.clone(),
+                pauses: Vec::new(),
             });
         }
         self.recorded_files = Some(watch.before.clone());
@@ -94,6 +99,11 @@ impl WorkspaceState {
     pub(super) fn files_before(&self, step: &str) -> Option<&TreeId> {
         let start = self.step_start.as_ref()?;
         (start.step == step).then_some(&start.files)
+    }
+
+    /// Returns the files at the start and at the end of each pause since the latest watched step began.
+    pub(super) fn pauses_in_step(&self) -> &[[TreeId; 2]] {
+        self.step_start.as_ref().map_or(&[], |start| &start.pauses)
     }
 
     /// Returns whether `path` is not work because a check left it behind, or it was ignored before.
@@ -113,9 +123,11 @@ impl WorkspaceState {
             self.step_start.as_ref().map(|start| &start.files),
             self.pause.as_ref().map(|pause| &pause.files),
             self.baseline.tree.as_ref(),
+            self.baseline.users_tree.as_ref(),
             self.recorded_files.as_ref(),
         ];
-        trees.into_iter().flatten().collect()
+        let of_pauses = self.pauses_in_step().iter().flatten();
+        trees.into_iter().flatten().chain(of_pauses).collect()
     }
 
     /// Returns whether the run has recorded its base.

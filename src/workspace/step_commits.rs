@@ -27,7 +27,8 @@ pub(super) fn undo_commits(
     let name = format!("{step}-commits");
     let save = |commit: &CommitId| refs.save_commit(&unique_name(&name, commit), commit);
     if let Some(commit) = &head.commit {
-        message += &format!("; its commits are saved in {}", save(commit)?);
+        let saved_as = save(commit)?;
+        message += &format!("; its commits are saved in {saved_as} (`git branch NAME {saved_as}`)");
     }
 
     let git = tracker.layout.git();
@@ -38,7 +39,10 @@ pub(super) fn undo_commits(
         if let Some(tip) = tip.map(CommitId::new)
             && original.commit.as_ref() != Some(&tip)
         {
-            save(&tip)?;
+            let saved_as = save(&tip)?;
+            if head.commit != Some(tip) {
+                message += &format!(", and those on {branch} in {saved_as}");
+            }
         }
         match &original.commit {
             Some(commit) => {
@@ -59,5 +63,5 @@ pub(super) fn undo_commits(
         ])?;
     }
     tracker.snapshots.update_head(|head| *head = original);
-    tracker.journal.notice(message)
+    tracker.journal.warn(message)
 }

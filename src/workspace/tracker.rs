@@ -3,11 +3,12 @@
 use std::path::Path;
 use std::rc::Rc;
 
-use super::events::Baseline;
+use super::events::{Baseline, WorkEvent};
 use super::journal::WorkJournal;
 use super::layout::WorkspaceLayout;
 use super::patch::write_patch;
 use super::rules::PathRules;
+use super::shared_refs::SharedRefsCache;
 use super::snapshots::{Snapshot, Snapshots};
 use super::trees::apply_to_tree;
 use crate::git::{FileChange, Head, HeadCache};
@@ -28,6 +29,9 @@ pub struct WorkTracker {
     pub(super) layout: Rc<WorkspaceLayout>,
     pub(super) journal: WorkJournal,
     pub(super) snapshots: Snapshots,
+    pub(super) shared_refs: SharedRefsCache,
+    /// The files that the engine itself has replaced during the open watch.
+    pub(super) swapped: Vec<FileChange>,
     rules: PathRules,
     head_cache: HeadCache,
     cached_work: Option<CachedWork>,
@@ -50,6 +54,8 @@ impl WorkTracker {
             rules: layout.path_rules(paths)?,
             snapshots: Snapshots::open(Rc::clone(&layout))?,
             head_cache: layout.head_cache(),
+            shared_refs: SharedRefsCache::default(),
+            swapped: Vec::new(),
             cached_work: None,
             journal,
             layout,
@@ -148,13 +154,40 @@ impl WorkTracker {
         apply_to_tree(&self.layout, self.baseline().require_tree()?, changes)
     }
 
-    /// Makes the work part of the base without a commit. From then on it counts as the user's own.
+    /// Makes the work part of the base without a commit. From then on it stays out of commits.
     pub fn accept_work(&mut self) -> Result<()> {
         let tree = self.pending_changes()?.tree;
         self.journal.update_baseline(|baseline| {
-            baseline.tree = Some(tree);
+            let previous = baseline.tree.replace(tree);
+            baseline.users_tree = baseline.users_tree.take().or(previous);
             baseline.user_edits.clear();
         })
+    }
+
+    /// Makes the work part of the base, because all of it is the user's own.
+    pub(super) fn accept_user_edits(&mut self) -> Result<()> {
+        let work = self.pending_changes()?;
+        let users_tree = match &self.baseline().users_tree {
+            Some(tree) => Some(apply_to_tree(&self.layout, tree, &work.changes)?),
+            None => None,
+        };
+        self.journal.update_baseline(|baseline| {
+            baseline.tree = Some(work.tree);
+            baseline.users_tree = users_tree;
+            baseline.user_edits.clear();
+            for change in &work.changes {
+                baseline.setup_rewrites.remove(&change.path);
+            }
+        })
+    }
+
+    /// Records the files as they are now, unless the journal has them already.
+    pub(super) fn record_files(&mut self) -> Result<()> {
+        let files = self.snapshot()?.tree;
+        if self.journal.state().recorded_files.as_ref() == Some(&files) {
+            return Ok(());
+        }
+        self.journal.record(WorkEvent::FilesRecorded { files })
     }
 
     /// Writes the patch from the base to `tree` into `file`. The work cannot mark itself as binary.

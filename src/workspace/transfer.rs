@@ -65,7 +65,7 @@ impl<'a> ItemTransfer<'a> {
     pub fn save_result(&mut self, base: Option<&CommitId>) -> Result<ItemResult> {
         self.tracker.snapshots.force_rescan();
         // This brings the baseline up to date with HEAD.
-        self.tracker.pending_changes()?;
+        let work = self.tracker.pending_changes()?.changes;
         let head = self.tracker.baseline().require_commit()?.clone();
         let files = self.tracker.snapshot()?.tree;
         let mut result = ItemResult {
@@ -78,10 +78,12 @@ impl<'a> ItemTransfer<'a> {
         }
         let state = self.tracker.journal.state();
         let changes = self.tracker.diff(&head, &files)?;
-        if changes
-            .iter()
-            .any(|change| !state.is_leftover(&change.path))
-        {
+        let is_by_setup = |path: &String| {
+            state.baseline.setup_rewrites.contains(path)
+                && work.iter().all(|change| change.path != *path)
+        };
+        let is_unsaved = |path: &String| !state.is_leftover(path) && !is_by_setup(path);
+        if changes.iter().any(|change| is_unsaved(&change.path)) {
             result.saved_ref = Some(Restorer::new(self.tracker, self.refs).save("left")?);
         }
         Ok(result)
@@ -89,6 +91,11 @@ impl<'a> ItemTransfer<'a> {
 
     /// Applies the change that `commit` made to the tree of `onto`. It touches no file of the work.
     pub fn replay(&self, commit: &CommitId, onto: &CommitId) -> Result<ReplayOutcome> {
+        let objects = &self.tracker.layout.objects;
+        objects.retry(|| self.try_replay(commit, onto))
+    }
+
+    fn try_replay(&self, commit: &CommitId, onto: &CommitId) -> Result<ReplayOutcome> {
         let git = temporary_index(&self.tracker.layout);
         let patch = self.tracker.layout.run_file("replay.patch");
         let diff = [
@@ -114,6 +121,7 @@ impl<'a> ItemTransfer<'a> {
             return Ok(ReplayOutcome::Rejected(describe_conflict(&git, &error)?));
         }
         let tree = git.write_tree()?;
+        self.tracker.layout.objects.hold(&tree)?;
         if git.diff_trees(onto, &tree)?.is_empty() {
             let reason = "the same change has landed since it started";
             return Ok(ReplayOutcome::Rejected(reason.into()));
@@ -136,12 +144,14 @@ impl<'a> ItemTransfer<'a> {
             .iter()
             .filter(|change| !is_as_in_head(change))
             .map(|change| &change.path)
+            .filter(|path| !self.tracker.baseline().setup_rewrites.contains(*path))
             .collect();
         if !overwritten.is_empty() {
             let saved_as = Restorer::new(self.tracker, self.refs).save(name)?;
             self.tracker.journal.warn(format!(
-                "uncommitted {} had to be overwritten, and is saved in {saved_as}",
-                text::list(overwritten, 8)
+                "uncommitted {} had to be overwritten, and is {}",
+                text::list(&overwritten, 8),
+                self.refs.describe(&saved_as, &overwritten)
             ))?;
         }
         self.tracker
@@ -160,7 +170,7 @@ impl<'a> ItemTransfer<'a> {
         if !git.is_ancestor(head, commit)? {
             return Ok(None);
         }
-        // Submodules are never checked out, so they are expected to be missing.
+        // A submodule is left alone if it is the user's, or is not checked out.
         let is_submodule =
             |change: &FileChange| change.new.as_ref().is_some_and(Blob::is_submodule);
         let is_wanted = |change: &FileChange| wanted.iter().any(|other| other.path == change.path);

@@ -39,7 +39,9 @@ pub(super) fn apply_to_revision(
     changes: &[FileChange],
 ) -> Result<TreeId> {
     let git = temporary_index(layout);
-    git.read_tree(revision)?;
-    git.stage_changes(changes)?;
-    git.write_tree()
+    layout.objects.keep(|| {
+        git.read_tree(revision)?;
+        git.stage_changes(changes)?;
+        git.write_tree()
+    })
 }

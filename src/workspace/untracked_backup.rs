@@ -18,7 +18,8 @@ use super::git_settings::changed_settings;
 use super::ignore_rules::{added_rules, read_local_excludes};
 use super::layout::WorkspaceLayout;
 use super::rules::PathRules;
-use super::unseen::PathSet;
+use super::saved_refs::quote;
+use super::unseen::{PathSet, file_name};
 use crate::git;
 use crate::util::error::{IoContext, Result};
 use crate::util::files;
@@ -69,6 +70,8 @@ pub(super) struct GitFileChanges {
     pub undone: Vec<String>,
     /// The changes that were left as they are, because they may be the user's.
     pub unattributed: Vec<String>,
+    /// Those changes of that kind that cannot affect the run, each with the place of the old version.
+    pub only_saved: Vec<String>,
 }
 
 /// A file that is not as it was before the step.
@@ -156,7 +159,7 @@ impl UntrackedBackup {
         }
     }
 
-    /// Puts back git's commit hooks and sensitive settings. In a linked work tree it only reports
+    /// Puts back git's hooks and sensitive settings. In a linked work tree it only reports
     /// them, because there the step's changes cannot be told from the user's.
     pub fn restore_git_files(&self) -> Result<GitFileChanges> {
         let mut changes = GitFileChanges::default();
@@ -169,7 +172,12 @@ impl UntrackedBackup {
             if is_config && let Some(copy) = &file.copy {
                 self.restore_settings(&file.path, copy, &mut changes)?;
             } else if self.layout.is_linked_worktree() {
-                changes.unattributed.push(file.path);
+                let saved = self.save_old_version(&file)?;
+                if is_unrelated_hook(&file.path) {
+                    changes.only_saved.push(saved);
+                } else {
+                    changes.unattributed.push(saved);
+                }
             } else {
                 self.put_back(&file)?;
                 changes.undone.push(file.path);
@@ -221,9 +229,10 @@ impl UntrackedBackup {
     }
 
     /// Makes the user's index again as they left it, whatever the step staged or hid in it.
-    pub fn restore_index(&self) -> Result<()> {
+    /// Returns a warning if the index is locked, and so stays as it is.
+    pub fn restore_index(&self) -> Result<Option<String>> {
         let Some(index) = self.layout.user_index() else {
-            return Ok(());
+            return Ok(None);
         };
         let copy = self.folder.join(INDEX_COPY);
         let size_and_time = |file: &Path| {
@@ -231,12 +240,19 @@ impl UntrackedBackup {
             Some((metadata.len(), metadata.modified().ok()))
         };
         if !copy.exists() || size_and_time(&index) == size_and_time(&copy) {
-            return Ok(());
+            return Ok(None);
         }
         // This locks the index as git does. If someone else holds the lock, the index is theirs.
         let lock = index.with_extension("lock");
         if File::create_new(&lock).is_err() {
-            return Ok(());
+            let old = ChangedFile {
+                path: git::from_os_path(&index),
+                copy: Some(copy),
+            };
+            let saved = self.save_old_version(&old)?;
+            return Ok(Some(format!(
+                "a step changed git's index, which is locked and was left so: {saved}"
+            )));
         }
         let replaced = git::copy_index(&copy, &lock)
             .and_then(|()| fs::rename(&lock, &index).cannot("restore", &index));
@@ -244,7 +260,7 @@ impl UntrackedBackup {
             // The first error is the one to report.
             let _ = fs::remove_file(&lock);
         }
-        replaced
+        replaced.map(|()| None)
     }
 
     /// Compares the files `before` the step, whose copies are numbered from `first_copy`, with the
@@ -284,6 +300,22 @@ impl UntrackedBackup {
         Ok(())
     }
 
+    /// Returns the file's path, with the command that brings back its version from before the step.
+    fn save_old_version(&self, changed: &ChangedFile) -> Result<String> {
+        let Some(copy) = &changed.copy else {
+            return Ok(changed.path.clone());
+        };
+        let saved = files::unused_path(&self.saved_file(&changed.path));
+        files::create_parent(&saved)?;
+        fs::copy(copy, &saved).cannot("save", copy)?;
+        let command = format!(
+            "cp {} {}",
+            quote(&saved.to_string_lossy()),
+            quote(&changed.path)
+        );
+        Ok(format!("{} (`{command}` puts it back)", changed.path))
+    }
+
     fn put_back(&self, changed: &ChangedFile) -> Result<()> {
         let file = self.layout.file(&changed.path);
         // The step may have put a link here. Moving it away first keeps us from writing through it.
@@ -298,7 +330,14 @@ impl UntrackedBackup {
     }
 }
 
-/// Returns git's config files, attributes and commit hooks, as far as they exist.
+fn is_unrelated_hook(path: &str) -> bool {
+    let is_hook = Path::new(path)
+        .parent()
+        .is_some_and(|folder| folder.ends_with("hooks"));
+    is_hook && !COMMIT_HOOKS.contains(&file_name(path))
+}
+
+/// Returns git's config files, attributes and hooks, as far as they exist.
 fn find_git_files(layout: &WorkspaceLayout) -> Vec<String> {
     let Some(repo) = layout.repo() else {
         return Vec::new();
@@ -310,7 +349,9 @@ fn find_git_files(layout: &WorkspaceLayout) -> Vec<String> {
     ];
     // Hooks that are kept in the work tree are files like any other.
     if repo.hooks.starts_with(&repo.common_dir) {
-        candidates.extend(COMMIT_HOOKS.map(|hook| repo.hooks.join(hook)));
+        // No hook's name has a dot, which leaves out the samples and `.DS_Store`.
+        let is_hook = |file: &PathBuf| !file_name(&file.to_string_lossy()).contains('.');
+        candidates.extend(files::list_folder(&repo.hooks).into_iter().filter(is_hook));
     }
     candidates
         .iter()
@@ -352,6 +393,8 @@ fn is_guarded(rules: &PathRules, path: &str) -> bool {
     };
     (rules.is_protected(path) || rules.is_record_or_vault(path))
         && !is_in_cache()
+        // The Finder writes this into any folder that the user looks at.
+        && file_name(path) != ".DS_Store"
         && !rules.is_temporary_vault_file(path)
 }
 

@@ -1,6 +1,7 @@
 //! Watches a step, to learn what it changed and to undo what it was not allowed to change.
 
 use super::events::{StepWatch, WorkEvent};
+use super::ignored_files::copy_ignored_files;
 use super::made_files::list_unseen;
 use super::policy::WritePolicy;
 use super::saved_refs::SavedRefs;
@@ -34,6 +35,17 @@ impl StepWatcher<'_> {
             .is_editing_agent()
             .then(|| list_unseen(self.tracker, ignored));
         let since = UntrackedBackup::create(&self.tracker.layout, &rules, ignored, unseen)?;
+        if policy != WritePolicy::Command {
+            let tracker = &mut *self.tracker;
+            tracker
+                .shared_refs
+                .record(&tracker.layout, &snapshot.head)?;
+        }
+        // A check may well remove a build's old output.
+        if policy.is_editing_agent() {
+            copy_ignored_files(self.tracker, ignored)?;
+        }
+        self.tracker.swapped.clear();
         let watch = StepWatch {
             step: step.to_owned(),
             policy,

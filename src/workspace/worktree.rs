@@ -7,7 +7,9 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::rules::built_in_scratch_patterns;
+use super::setup_writes::SetupWrites;
 use super::state::WorkspaceState;
+use super::submodules::{self, SavedCommits};
 use crate::git::{self, Git, GitStatus, Repo};
 use crate::process;
 use crate::util::error::{Error, ErrorKind, IoContext, Result};
@@ -96,6 +98,26 @@ impl Worktrees<'_> {
         })
     }
 
+    /// Plans the worktree again, and creates its branch at `base` unless that exists. Two runs that
+    /// start at the same time would otherwise pick the same branch.
+    pub fn reserve(&self, name: &str, wanted_branch: &str, base: &CommitId) -> Result<Worktree> {
+        let _lock = self.lock()?;
+        let worktree = self.plan(name, wanted_branch)?;
+        if let Some(branch) = &worktree.branch {
+            self.create_branch(name, branch, base)?;
+        }
+        Ok(worktree)
+    }
+
+    fn create_branch(&self, name: &str, branch: &str, base: &CommitId) -> Result<()> {
+        files::write_atomic(&self.branch_record(name), branch)?;
+        let git = self.repo.git();
+        if !git.has_branch(branch)? {
+            git.run_mutation(&["branch", "--no-track", branch, base])?;
+        }
+        Ok(())
+    }
+
     /// Returns the worktree that the item with this id has, or would have, on this machine.
     pub fn of_item(&self, item: &RunId) -> Result<Worktree> {
         self.locate(&Worktree::name_for(item))
@@ -135,6 +157,7 @@ impl Worktrees<'_> {
     /// is halfway through adding or removing.
     pub(super) fn lock(&self) -> Result<File> {
         let path = self.store.join("worktrees.lock");
+        files::create_parent(&path)?;
         let file = File::create(&path).cannot("lock", &path)?;
         file.lock().cannot("lock", &path)?;
         Ok(file)
@@ -159,10 +182,7 @@ impl Worktrees<'_> {
             git.run_mutation(&["worktree", "add", "--quiet", "--detach", &path, base])?;
             return Ok(());
         };
-        files::write_atomic(&self.branch_record(&worktree.name), branch)?;
-        if !git.has_branch(branch)? {
-            git.run_mutation(&["branch", "--no-track", branch, base])?;
-        }
+        self.create_branch(&worktree.name, branch, base)?;
         git.run_mutation(&["worktree", "add", "--quiet", &path, branch])?;
         Ok(())
     }
@@ -191,6 +211,8 @@ impl Worktrees<'_> {
                     .filter(is_work),
             );
         }
+        let by_setup = SetupWrites::load(&repo);
+        unsaved.retain(|path| !by_setup.contains(path));
         if !unsaved.is_empty() {
             let reason = format!("it has uncommitted work: {}", text::list(unsaved, 5));
             return Ok(Removal::Kept(reason));
@@ -199,10 +221,36 @@ impl Worktrees<'_> {
             return Ok(Removal::Kept("it is on no branch".into()));
         }
         if !is_dry_run {
-            let keep_in = self.store.join("cleaned").join(&worktree.name);
-            self.remove(worktree, &status, &keep_in)?;
+            self.remove(worktree, &status, &self.leftovers_folder(worktree))?;
         }
         Ok(Removal::Removed)
+    }
+
+    /// Returns the folder that takes what no commit holds, when a run's worktree is removed.
+    pub fn leftovers_folder(&self, worktree: &Worktree) -> PathBuf {
+        self.store.join("cleaned").join(&worktree.name)
+    }
+
+    /// Copies the commits that were made in the worktree's submodules to the user's submodules, and
+    /// returns a warning for each.
+    pub fn save_submodule_commits(&self, worktree: &Worktree) -> Result<Vec<String>> {
+        Ok(self.save_submodules(worktree, None)?.warnings)
+    }
+
+    /// Clones whose commits have nowhere else to go are moved to `keep_in`, if that is given.
+    fn save_submodules(&self, worktree: &Worktree, keep_in: Option<&Path>) -> Result<SavedCommits> {
+        let link = std::fs::read_to_string(worktree.path.join(".git")).unwrap_or_default();
+        let git_dir = link.trim_end().strip_prefix("gitdir: ");
+        let modules = git_dir.map(|folder| worktree.path.join(folder).join("modules"));
+        let Some(modules) = modules.filter(|folder| folder.is_dir()) else {
+            return Ok(SavedCommits::default());
+        };
+        let prefix = format!("refs/loopcraft/{}/", worktree.name);
+        let saved = submodules::save_commits(&modules, self.repo, &prefix)?;
+        if let Some(folder) = keep_in.filter(|_| saved.has_unsaved) {
+            files::move_without_overwriting(&modules, &folder.join("submodules.git"))?;
+        }
+        Ok(saved)
     }
 
     /// Removes the worktree of an item whose work is saved under `refs/loopcraft/`. What no ref can
@@ -254,6 +302,7 @@ impl Worktrees<'_> {
                 move_out(worktree, path, keep_in)?;
             }
         }
+        self.save_submodules(worktree, Some(keep_in))?;
         files::remove_if_present(&worktree.path)?;
         let _lock = self.lock()?;
         self.unregister(worktree)

@@ -15,6 +15,8 @@ pub const BINARY: &str = env!("CARGO_BIN_EXE_loopcraft");
 pub const APPROVE: &str = r#"echo '{"criteria_met": true, "reason": "looks right"}'"#;
 /// A worker script that makes the gate of [`TestProject::with_failing_gate`] pass.
 pub const FIX: &str = "echo fixed > app.txt";
+/// Shell code that creates `$OUT/held`, and then waits until the test creates `$OUT/go`.
+pub const HOLD: &str = "touch \"$OUT/held\"; until [ -e \"$OUT/go\" ]; do sleep 0.02; done";
 /// How long [`eventually`] waits. Only a hang takes this long.
 const WAIT_TIMEOUT: Duration = Duration::from_secs(120);
 
@@ -361,6 +363,71 @@ impl TestProject {
     #[track_caller]
     pub fn status(&self) -> Value {
         self.run(&["status", "--json"]).exits(0).json()
+    }
+
+    /// Returns the warnings in the latest run's summary, one on each line.
+    #[track_caller]
+    pub fn warnings(&self) -> String {
+        let warnings: Vec<String> =
+            serde_json::from_value(self.status()["warnings"].clone()).unwrap();
+        warnings.join("\n")
+    }
+
+    /// Runs the command that the warning with these words gives in backticks.
+    #[track_caller]
+    pub fn follow_warning(&self, words: &str) {
+        let warnings = self.warnings();
+        let warning = warnings.lines().find(|line| line.contains(words));
+        self.sh(warning
+            .and_then(|line| line.split('`').nth(1))
+            .expect(&warnings));
+    }
+
+    /// Starts `task` with these flags, and returns once a script has reached [`HOLD`].
+    pub fn spawn_held_task(&self, flags: &[&str]) -> RunningProcess {
+        let running = self.spawn(&[&["run", "task", "Fix the app"], flags].concat());
+        self.wait_for("held");
+        running
+    }
+
+    /// Lets the script go on from [`HOLD`], and waits for the run to exit.
+    pub fn release(&self, running: RunningProcess) -> CommandOutput {
+        self.write(self.out("go"), "");
+        running.wait()
+    }
+
+    /// Returns the id and the command line of each process of this project, which are those that
+    /// have its `$OUT`.
+    #[cfg(target_os = "linux")]
+    pub fn processes(&self) -> Vec<(rustix::process::Pid, String)> {
+        let marker = format!("OUT={}\0", self.root.join("out").display());
+        let read = |entry: fs::DirEntry| {
+            let text = |name| {
+                Some(String::from_utf8_lossy(&fs::read(entry.path().join(name)).ok()?).into_owned())
+            };
+            let pid = rustix::process::Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
+            text("environ")?
+                .contains(&marker)
+                .then_some((pid, text("cmdline")?))
+        };
+        fs::read_dir("/proc")
+            .unwrap()
+            .flatten()
+            .filter_map(read)
+            .collect()
+    }
+
+    /// Kills, all at once, those processes of this project whose command line `matches`.
+    #[cfg(target_os = "linux")]
+    pub fn kill_processes(&self, matches: impl Fn(&str) -> bool) {
+        use rustix::process::{Signal, kill_process};
+        // They are stopped first, so that none can react to the end of another.
+        for signal in [Signal::STOP, Signal::STOP, Signal::KILL] {
+            for (pid, _) in self.processes().iter().filter(|(_, line)| matches(line)) {
+                // The process may have ended by itself.
+                let _ = kill_process(*pid, signal);
+            }
+        }
     }
 
     /// Returns the path of a file in the latest run's folder.

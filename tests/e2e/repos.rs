@@ -706,7 +706,7 @@ fn a_git_setting_is_saved_before_it_is_undone() {
         .run_task(&[])
         .exits(0);
     let saved = project
-        .path_in_run("saved/0002-work")
+        .path_in_run("saved/0004-work")
         .join(project.dir.strip_prefix("/").unwrap())
         .join(".git/config");
     assert_has(&project.read(saved), "THEIR-HOOKS");

@@ -18,7 +18,7 @@ fn kill_during(project: &TestProject, before: &str) {
 }
 
 /// Waits until the guardian has cleaned up, as it has by the time a person looks.
-fn wait_for_guardian(project: &TestProject) {
+pub fn wait_for_guardian(project: &TestProject) {
     let lock = std::fs::File::open(project.path_in_run("guardian.lock")).unwrap();
     eventually("the guardian", || lock.try_lock().is_ok());
 }
@@ -33,11 +33,9 @@ fn paused_before_judging() -> TestProject {
 #[test]
 fn the_interrupted_step_runs_again_on_the_files_as_they_were_left() {
     let project = TestProject::with_failing_gate();
-    // An edit of the set-up in the last milliseconds before a kill could be the user's, so this
-    // edit is made earlier.
     kill_during(
         &project,
-        "touch half.txt; git add -A; git commit -qm Half; echo {} > .loop/config.json; sleep 0.05",
+        "touch half.txt; git add -A; git commit -qm Half; echo {} > .loop/config.json",
     );
     assert_eq!(
         project.run(&["resume", "--json"]).exits(0).json()["visits"]["work"],
@@ -306,16 +304,17 @@ fn rolling_back_the_work_leaves_a_file_that_the_user_added_during_a_pause() {
 }
 
 #[test]
-fn discard_also_saves_an_edit_that_was_made_after_the_kill() {
+fn discard_keeps_the_edits_that_were_made_after_the_kill() {
     let project = TestProject::with_failing_gate();
-    kill_during(&project, "echo HALF > half.txt");
+    kill_during(&project, "echo HALF | tee half.txt > other.txt");
     wait_for_guardian(&project);
     project
         .write("half.txt", "BY-HAND\n")
+        .write("mine.txt", "MINE\n")
         .run(&["resume", "--discard"])
         .exits(0)
-        .says("rolled back half.txt");
-    assert_has(&project.saved_versions("half.txt"), "BY-HAND");
+        .says("rolled back other.txt;");
+    assert_eq!(project.sh("cat half.txt mine.txt"), "BY-HAND\nMINE");
 }
 
 #[test]

@@ -28,7 +28,7 @@ fn assert_fetches(project: &TestProject, fetch: &str, cache: &str) {
     project.worker(&format!("set -e; {fetch}; rm -rf \"$OUT/source\""));
     project.run_task(&[]).exits(0);
     assert_eq!(project.sh(&format!("find ~/{cache} -type f")), "");
-    assert!(!project.path_in_run("sandbox").exists());
+    assert_eq!(project.sh("ls ~/.local/state/loopcraft/sandbox"), "");
 }
 
 #[test]

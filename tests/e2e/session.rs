@@ -417,7 +417,7 @@ fn a_session_that_will_not_distill_does_not_hold_the_task_open() {
     assert_session_continues(&stop(&project, "A", "ok"), "could not be used");
     let told = stop(&project, "A", "ok");
     assert_session_stops(&told, "done: task");
-    assert_session_stops(&told, "was undone; it is saved in refs/");
+    assert_session_stops(&told, "scribble were undone; they are saved in refs/");
 }
 
 #[test]

@@ -82,7 +82,7 @@ fn protected_files_are_safe_from_the_agent_and_from_code_that_it_writes() {
     assert_has(&prompts[2], "undone: db/1.sql");
     assert_eq!(project.sh("cat db/* .env"), "one\nA=1");
     assert_eq!(
-        project.read(project.path_in_run("saved/0002-work/.env")),
+        project.read(project.path_in_run("saved/0004-work/.env")),
         "A=2\n"
     );
 }

@@ -42,6 +42,7 @@ enum ChangeKind {
 
 /// Decides for each change whether it can affect how the old tests end.
 pub struct ChangeClassifier<'a> {
+    workspace: &'a Workspace,
     git: &'a Git,
     rules: &'a PathRules,
     base: &'a TreeId,
@@ -66,6 +67,7 @@ impl<'a> ChangeClassifier<'a> {
             Ok(git.read_blobs(&[&name], MAX_TEXT_BYTES)?.concat())
         };
         Ok(Self {
+            workspace,
             git,
             rules,
             base,
@@ -195,9 +197,8 @@ impl<'a> ChangeClassifier<'a> {
     }
 
     fn write_blob(&self, text: &str, like: &Blob) -> Result<Blob> {
-        let arguments = ["hash-object", "-w", "--stdin"];
         Ok(Blob {
-            id: self.git.run_mutation_with_input(&arguments, text)?,
+            id: self.workspace.store_blob(text)?,
             mode: like.mode.clone(),
         })
     }

@@ -3,7 +3,8 @@
 use std::ffi::OsString;
 use std::path::Path;
 
-use super::confinement::{Access, Confinement};
+use super::access::Access;
+use super::confinement::Confinement;
 use crate::util::error::{IoContext, Result};
 use crate::util::files;
 

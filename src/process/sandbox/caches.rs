@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::confinement::Access;
+use super::access::Access;
 use crate::util::files;
 
 /// One tool's cache.

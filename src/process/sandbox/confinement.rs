@@ -1,30 +1,14 @@
 //! What one process may write, see and reach, whichever program enforces it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use super::access::{Access, AccessRules, access_at, restrict};
 use super::{caches, credentials};
 use crate::util::error::{IoContext, Result};
 
 /// These hold other programs' temporary files and sockets, so each process gets empty ones.
 const PRIVATE_FOLDERS: [&str; 2] = ["/tmp", "/run"];
-
-/// What a process finds at a path, and below it. A rule for a longer path wins.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Access {
-    Read,
-    Write,
-    /// Writes succeed, and are gone when the process ends.
-    Discard,
-    /// Writes go to a layer that only this run's processes see.
-    Cache,
-    /// The folder starts empty, and is gone when the process ends.
-    Private,
-    /// The file or folder looks empty.
-    Hidden,
-}
-
-pub(super) type AccessRules = BTreeMap<PathBuf, Access>;
 
 /// The limits of one process. Whatever they do not name can be read and cannot be written.
 ///
@@ -217,22 +201,6 @@ impl Confinement {
         let real = |path: &PathBuf| self.work_tree.join(path).canonicalize().ok();
         paths.iter().filter_map(real).collect()
     }
-}
-
-fn access_at(rules: &AccessRules, path: &Path) -> Access {
-    let nearest = path.ancestors().find_map(|folder| rules.get(folder));
-    nearest.copied().unwrap_or(Access::Read)
-}
-
-/// Adds a rule, and one for each writable folder above it. A folder with a rule of its own cannot
-/// be renamed, which would be a way around the rule inside it.
-fn restrict(rules: &mut AccessRules, path: PathBuf, access: Access) {
-    for folder in path.ancestors().skip(1) {
-        if access_at(rules, folder) == Access::Write {
-            rules.insert(folder.to_owned(), Access::Write);
-        }
-    }
-    rules.insert(path, access);
 }
 
 fn matches_name(pattern: &str, name: &str) -> bool {

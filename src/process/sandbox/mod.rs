@@ -3,6 +3,7 @@
 //! A [`Confinement`] says what one process may do. The supervisor turns it into the command line
 //! of bubblewrap on Linux, and of `sandbox-exec` on macOS.
 
+mod access;
 mod bubblewrap;
 mod caches;
 mod confinement;

@@ -6,7 +6,8 @@
 use std::ffi::OsString;
 use std::path::Path;
 
-use super::confinement::{Access, AccessRules, Confinement};
+use super::access::{Access, AccessRules};
+use super::confinement::Confinement;
 use crate::util::error::{IoContext, Result};
 
 const PROGRAM: &str = "/usr/bin/sandbox-exec";

@@ -11,7 +11,7 @@ use crate::steps::command::command_result;
 use crate::steps::context::StepContext;
 use crate::steps::halt::OrHalt;
 use crate::util::ids::{CommitId, TreeId};
-use crate::workspace::CleanCheckout;
+use crate::workspace::{CleanCheckout, check_out_submodules};
 
 /// These are source code, but they say what is to be installed.
 const INSTALL_SCRIPTS: [&str; 3] = ["setup.py", "conanfile.py", "mix.exs"];
@@ -26,6 +26,9 @@ pub fn prepare(
     tree: &TreeId,
 ) -> OrHalt<Option<StepResult>> {
     checkout.check_out(head, tree)?;
+    if let Some(work_tree) = site.other_tops.last() {
+        check_out_submodules(checkout.top(), work_tree)?;
+    }
     let Some(command) = &context.config.worktree.setup else {
         return Ok(None);
     };

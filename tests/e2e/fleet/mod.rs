@@ -536,6 +536,20 @@ fn a_budget_that_a_resume_adds_applies_to_running_items() {
 }
 
 #[test]
+#[ignore = "needs Temporal and bubblewrap"]
+fn a_worker_confines_the_items_of_a_run_that_has_a_sandbox() {
+    let fleet = TestFleet::new(TestProject::with_failing_gate());
+    let one = fleet.worker("one", 1);
+    let item = "states: [{name: a, run: 'echo $MACHINE > first; touch $OUT/outside || echo refused > second'}]";
+    let mut arguments = fleet.run_arguments(item, "a");
+    arguments.push("--sandbox".into());
+    let status = fleet.project.run(&as_strs(&arguments)).exits(0).json();
+    one.signal(Signal::TERM).exits(0);
+    assert!(!fleet.project.out("outside").exists());
+    assert_has(&saved_files(&fleet.project, &status), "one");
+}
+
+#[test]
 #[ignore = "needs Temporal"]
 fn a_worker_may_share_the_coordinators_clone() {
     let fleet = TestFleet::new(TestProject::with_failing_gate());
