@@ -26,7 +26,7 @@ pub(super) fn admit_cli(confinement: &mut Confinement, cli: &AgentCli) -> Result
     for pattern in cli.files.variables {
         confinement.show_variables(pattern);
     }
-    keep_installation_visible(confinement, &files::locate_program(cli.provider.name()));
+    guard_installation(confinement, &files::locate_program(cli.provider.name()));
     let Some(folder) = (cli.files.folder)() else {
         return Ok(());
     };
@@ -74,11 +74,16 @@ fn login_files(cli: &AgentCli) -> Vec<PathBuf> {
     logins.map(|name| folder.join(name)).collect()
 }
 
-/// A program that npm installed loads the packages beside it.
-fn keep_installation_visible(confinement: &mut Confinement, program: &Path) {
+/// Keeps a CLI's program visible and read-only, even if it is installed in the CLI's own folder.
+fn guard_installation(confinement: &mut Confinement, program: &Path) {
     if let Ok(real) = program.canonicalize() {
+        // A program that npm installed loads the packages beside it.
         let packages = real.ancestors().filter(|it| it.ends_with("node_modules"));
-        confinement.keep_visible(packages.last().unwrap_or(&real));
+        let installation = packages.last().unwrap_or(&real);
+        confinement.keep_visible(installation);
+        if !installation.starts_with(confinement.work_tree()) {
+            confinement.protect(installation);
+        }
     }
 }
 

@@ -1,5 +1,7 @@
 //! `loopcraft clean` removes what finished runs have left behind.
 
+use std::path::PathBuf;
+
 use clap::Args;
 use serde::Serialize;
 
@@ -95,7 +97,9 @@ impl CleanCommand {
                 Removal::Removed => {
                     report.removed.push(path);
                     let leftovers = project.worktrees()?.leftovers_folder(worktree);
-                    if leftovers.exists() {
+                    let is_record =
+                        |file: &PathBuf| file.ancestors().any(|it| it.ends_with(".loop/journal"));
+                    if !files::walk(&leftovers).iter().all(is_record) {
                         report.saved.push(leftovers.display().to_string());
                     }
                 }

@@ -7,6 +7,7 @@ use crate::agents;
 use crate::config::SandboxOptions;
 use crate::git::Repo;
 use crate::process::{self, Confinement};
+use crate::run::Project;
 use crate::util::error::{IoContext, Result};
 use crate::util::files;
 use crate::workspace::{BACKUP_FOLDER, SETUP_PATHS};
@@ -31,27 +32,41 @@ pub(super) fn build(engine: &Engine, definitions: &[PathBuf]) -> Result<Option<C
     };
     let workdir = &engine.start.workdir;
     std::fs::create_dir_all(workdir).cannot("create", workdir)?;
+    let mut confinement = confine_to(engine.project, workdir, options, cache_folder(engine))?;
+    let folder = &engine.top.folder;
+    confinement.keep_visible(folder.path());
+    confinement.hide(folder.file(BACKUP_FOLDER));
+    for file in definitions {
+        let path = file.strip_prefix(confinement.work_tree()).unwrap_or(file);
+        confinement.protect(path);
+        // A workflow may run the scripts beside it.
+        confinement.keep_visible(file.parent().unwrap_or(file));
+    }
+    process::prove_sandbox_works(&mut confinement, workdir, &folder.file("probe"))?;
+    Ok(Some(confinement))
+}
+
+/// Returns what a process may do in `workdir`, which is the project's root in one of its work trees.
+/// The sandbox keeps its own files in `own_folder`.
+pub fn confine_to(
+    project: &Project,
+    workdir: &Path,
+    options: &SandboxOptions,
+    own_folder: PathBuf,
+) -> Result<Confinement> {
     let repo = Repo::discover(workdir)?;
     let top = repo.as_ref().map_or(workdir, |repo| &repo.top);
     let from_top = |path: &Path| path.strip_prefix(top).unwrap_or(path).to_owned();
-    let project = from_top(workdir);
-    let folder = &engine.top.folder;
+    let root = from_top(workdir);
 
-    let mut confinement = Confinement::new(top, cache_folder(engine));
+    let mut confinement = Confinement::new(top, own_folder);
     confinement.add_user_defaults();
-    agents::guard_agent_files(&mut confinement, &project);
-    confinement.keep_visible(engine.project.top());
-    confinement.keep_visible(folder.path());
-    confinement.hide(folder.file(BACKUP_FOLDER));
-    confinement.protect(engine.project.store.path());
+    agents::guard_agent_files(&mut confinement, &root);
+    confinement.keep_visible(project.top());
+    confinement.protect(project.store.path());
     for path in SETUP_PATHS {
-        confinement.protect(project.join(path));
-        confinement.protect(engine.start.checkout.join(path));
-    }
-    for file in definitions {
-        confinement.protect(from_top(file));
-        // A workflow may run the scripts beside it.
-        confinement.keep_visible(file.parent().unwrap_or(file));
+        confinement.protect(root.join(path));
+        confinement.protect(project.root.join(path));
     }
     if let Some(repo) = &repo {
         confinement.keep_visible(&repo.common_dir);
@@ -60,9 +75,8 @@ pub(super) fn build(engine: &Engine, definitions: &[PathBuf]) -> Result<Option<C
             confinement.protect_git_folder(from_top(&repo.hooks));
         }
     }
-    apply_options(&mut confinement, options, &engine.start.checkout, &project)?;
-    process::prove_sandbox_works(&mut confinement, workdir, &folder.file("probe"))?;
-    Ok(Some(confinement))
+    apply_options(&mut confinement, options, &project.root, &root)?;
+    Ok(confinement)
 }
 
 /// Returns the folder of what the run's processes write to package caches. It is outside the
@@ -79,12 +93,12 @@ pub(super) fn remove_caches(engine: &Engine) -> Result<()> {
     files::remove_if_present(&cache_folder(engine))
 }
 
-/// `project` is the project's root from the top of the work tree.
+/// `root` is the project's root from the top of the work tree.
 fn apply_options(
     confinement: &mut Confinement,
     options: &SandboxOptions,
     checkout: &Path,
-    project: &Path,
+    root: &Path,
 ) -> Result<()> {
     confinement.has_network = options.network;
     for entry in &options.write {
@@ -103,7 +117,7 @@ fn apply_options(
             confinement.hide_variables(pattern);
         } else {
             let path = expand_home(entry.trim_start_matches('!'));
-            for path in [checkout.join(&path), project.join(&path)] {
+            for path in [checkout.join(&path), root.join(&path)] {
                 if entry.starts_with('!') {
                     confinement.show(&path);
                     confinement.keep_visible(path);

@@ -129,7 +129,12 @@ fn run_setup_command(
         ProcessEnd::Interrupted(signal) => Err(Halt::Signal(signal)),
         _ => {
             let heading = format!("`worktree.setup` failed: {command}");
-            let message = text::paragraphs([heading.as_str(), &result.output]);
+            let refusal = confinement.and_then(|it| it.describe_refusal(&result.output));
+            let message = text::paragraphs([
+                heading.as_str(),
+                &result.output,
+                &refusal.unwrap_or_default(),
+            ]);
             Err(Halt::Pause(Error::new(ErrorKind::Command, message).hint(
                 "Fix the cause. If that is the command itself, resume with --reload.",
             )))

@@ -85,7 +85,8 @@ impl Guardian {
         let file = File::create(&self.heartbeat_file).cannot("write", &self.heartbeat_file)?;
         // This fails if someone killed the shell, which then has nothing to note.
         let _ = (&self.steps_alive).write_all(b"\n");
-        heartbeat::start(file)
+        heartbeat::mark_time_in(file);
+        Ok(())
     }
 
     /// Lets the process that `spawn` starts inherit the lease. No other process inherits it.

@@ -4,7 +4,7 @@
 //! the next engine when this one died, even if every process died with it.
 
 use std::fs::File;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
 use crate::util::error::{IoContext, Result};
@@ -15,6 +15,7 @@ const INTERVAL: Duration = Duration::from_millis(10);
 const SHORTEST_SLEEP: Duration = Duration::from_secs(2);
 
 static CLOCK: Mutex<Option<AwakeClock>> = Mutex::new(None);
+static MARKED_FILE: OnceLock<File> = OnceLock::new();
 
 struct AwakeClock {
     last_tick: Instant,
@@ -26,7 +27,7 @@ struct AwakeClock {
 }
 
 /// Starts the thread, which runs until the process ends. A second call does nothing.
-pub(super) fn start(file: File) -> Result<()> {
+pub(super) fn start() -> Result<()> {
     let mut clock = lock_clock();
     if clock.is_some() {
         return Ok(());
@@ -37,20 +38,28 @@ pub(super) fn start(file: File) -> Result<()> {
         asleep: Duration::ZERO,
         frozen: Duration::ZERO,
     });
-    let beat = move || {
-        // Without this time, the next engine goes by the journal alone.
-        let _ = file.set_modified(SystemTime::now());
-    };
-    beat();
-    let keep_beating = move || {
+    let keep_beating = || {
         loop {
             std::thread::sleep(INTERVAL);
             tick(|_| ());
-            beat();
+            mark_time();
         }
     };
     let thread = std::thread::Builder::new().spawn(keep_beating);
     thread.map(drop).cannot("start", "a thread")
+}
+
+/// Makes each tick from now on set the time of `file`.
+pub(super) fn mark_time_in(file: File) {
+    MARKED_FILE.get_or_init(|| file);
+    mark_time();
+}
+
+fn mark_time() {
+    if let Some(file) = MARKED_FILE.get() {
+        // Without this time, the next engine goes by the journal alone.
+        let _ = file.set_modified(SystemTime::now());
+    }
 }
 
 /// Returns how long this process has been suspended or stopped since the last call.

@@ -58,6 +58,7 @@ impl Supervisor {
             .cannot("start", "the event loop")?;
         owner.start_adopting();
         owner.mark_own_commands();
+        heartbeat::start()?;
         keep_mac_awake();
         Ok(Self {
             owner,

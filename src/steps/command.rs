@@ -80,9 +80,9 @@ impl StepContext<'_> {
     ) -> OrHalt<ProcessResult> {
         let finished = self.launcher.run(launch, reader).map_err(Halt::Error)?;
         self.halt_if_interrupted(finished.end)?;
-        if launch.confinement.is_some()
+        if let Some(confinement) = &launch.confinement
             && finished.end != ProcessEnd::Exited(0)
-            && let Some(refusal) = process::describe_refused_write(&finished.output)
+            && let Some(refusal) = confinement.describe_refusal(&finished.output)
         {
             self.warn(refusal)?;
         }

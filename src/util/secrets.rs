@@ -36,6 +36,7 @@ static SECRETS: LazyLock<Option<Secrets>> = LazyLock::new(|| {
 /// The secret values to search for, and the text that replaces each.
 struct Secrets {
     matcher: AhoCorasick,
+    patterns: Vec<String>,
     /// The replacements, in the order of the matcher's patterns.
     replacements: Vec<String>,
 }
@@ -66,15 +67,21 @@ impl Secrets {
             .ok()?;
         Some(Self {
             matcher,
+            patterns,
             replacements,
         })
     }
 
-    /// Removes the start of `pending` and returns it masked. The last bytes stay, since they may
+    /// Removes the start of `pending` and returns it masked. The last bytes stay if they may
     /// turn out to be the start of a secret.
     fn drain_masked(&self, pending: &mut Vec<u8>) -> Vec<u8> {
         let held_back = self.matcher.max_pattern_len() - 1;
-        let safe_end = pending.len().saturating_sub(held_back);
+        let starts_secret = |start: &usize| {
+            let mut patterns = self.patterns.iter().map(String::as_bytes);
+            patterns.any(|pattern| pattern.starts_with(&pending[*start..]))
+        };
+        let mut last_bytes = pending.len().saturating_sub(held_back)..pending.len();
+        let safe_end = last_bytes.find(starts_secret).unwrap_or(pending.len());
         let mut masked = Vec::with_capacity(pending.len());
         let mut copied_end = 0;
         for found in self.matcher.find_iter(pending.as_slice()) {

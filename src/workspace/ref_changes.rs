@@ -73,7 +73,7 @@ impl RefReview<'_> {
         let git = self.tracker.layout.git();
         let top = self.tracker.layout.top();
         let mut is_by_step = self.is_alone();
-        let mut what = "was deleted".to_owned();
+        let mut what = "was deleted or renamed".to_owned();
         if let Some(new) = new {
             for other in git.work_trees()?.iter().filter(|other| *other != top) {
                 if self.was_checked_out(other, new) {
@@ -108,7 +108,7 @@ impl RefReview<'_> {
             return Ok(());
         }
         self.warn(format!(
-            "changes were stashed during a step; `git stash apply {}` gets them back",
+            "a step left an entry in the stash; `git stash show -p {}` shows it",
             self.save(&entry.id)?
         ))
     }
@@ -126,8 +126,9 @@ impl RefReview<'_> {
         }
         if corrections.is_empty() && !self.is_alone() {
             self.warn(format!(
-                "your stash \"{name}\" was dropped during a step, and nothing shows who did it; \
-                 `git stash store {saved_as}` puts it back"
+                "your stash \"{name}\" was popped or dropped during a step, and nothing shows who did it; \
+                 `git stash store -m {} {saved_as}` puts it back",
+ quote(&name.replace('`', "'"))
             ))?;
             return Ok(corrections);
         }

@@ -43,7 +43,7 @@ impl StepWatcher<'_> {
         }
         // A check may well remove a build's old output.
         if policy.is_editing_agent() {
-            copy_ignored_files(self.tracker, ignored)?;
+            copy_ignored_files(self.tracker, &snapshot)?;
         }
         self.tracker.swapped.clear();
         let watch = StepWatch {

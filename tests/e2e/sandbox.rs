@@ -266,12 +266,40 @@ fn without_network_only_agents_connect() {
 #[test]
 #[ignore = "needs bubblewrap; .ci/run installs it"]
 fn a_workers_refused_write_is_in_the_summary() {
-    let project = confined_project();
-    project.worker(&format!("touch ~/outside; {FIX}"));
+    let mut project = confined_project();
+    // Masking this must not split the lines of the worker's two streams.
+    project
+        .env
+        .push(("MY_TOKEN".into(), "dummy-token-1".into()));
+    project.worker(&format!(
+        "touch ~/outside; sleep 0.1; echo Something else; {FIX}"
+    ));
     let summary = project.run_task(&[]).exits(0).stdout;
     assert_has(&summary, "outside': Read-only file system");
     assert_has(&summary, "`sandbox.write`");
     assert_has(&project.prompts("worker")[0], "You are in a sandbox");
+}
+
+#[test]
+#[ignore = "needs bubblewrap; .ci/run installs it"]
+fn a_command_that_lacks_the_network_names_the_setting() {
+    let project = confined(json!({"network": false}), json!({}));
+    let flow = "states: [{name: a, run: \"echo 'connect: Network is unreachable'; false\"}]";
+    project
+        .run_workflow(flow, &[])
+        .exits(1)
+        .says("`sandbox.network`");
+}
+
+#[test]
+#[ignore = "needs bubblewrap; .ci/run installs it"]
+fn doctor_tries_the_gates_in_the_sandbox() {
+    let project = confined(json!({}), json!({"gates": ["touch ~/outside"]}));
+    project
+        .run(&["doctor", "--gates"])
+        .exits(1)
+        .says("`sandbox.write`");
+    assert!(!project.home().join("outside").exists());
 }
 
 #[test]

@@ -80,7 +80,7 @@ fn branches_and_tags_that_an_agent_changes_in_the_checkout_are_put_back() {
     assert_eq!(project.sh(list), before);
     assert_has(
         &project.warnings(),
-        "refs/tags/v1 was deleted during a step, and was put back",
+        "refs/tags/v1 was deleted or renamed during a step, and was put back",
     );
 }
 

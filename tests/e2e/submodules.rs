@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::{TestProject, assert_has};
+use crate::harness::{FIX, TestProject, assert_has};
 
 const COMMIT_IN_LIB: &str =
     "cd lib; echo new > part; git commit -qam New; git rev-parse HEAD > \"$OUT/commit\"";
@@ -21,6 +21,19 @@ fn a_submodule_is_checked_out_in_a_worktree_and_in_the_clean_checkout() {
     let config = json!({"gates": ["grep -q old lib/part"], "tests": {"strict": true}});
     let ran = project_with_submodule(config).run_task(&["--isolated"]);
     ran.exits(0).says("the gates pass in a clean checkout");
+}
+
+#[test]
+fn the_users_uncommitted_work_in_a_submodule_is_put_back() {
+    let project = project_with_submodule(json!({}));
+    project
+        .write("lib/part", "edited\n")
+        .write("lib/notes", "new\n");
+    project.worker(&format!(
+        "git submodule foreach 'git reset --hard; git clean -fdx'; {FIX}"
+    ));
+    project.run_task(&["--allow-dirty"]).exits(0);
+    assert_eq!(project.sh("cat lib/part lib/notes"), "edited\nnew");
 }
 
 #[test]

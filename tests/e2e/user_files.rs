@@ -20,6 +20,18 @@ fn what_git_clean_removes_is_put_back() {
 }
 
 #[test]
+fn an_ignored_file_that_was_replaced_can_be_got_back() {
+    let project = TestProject::with_failing_gate();
+    project.write(".env", "KEY=mine\n");
+    project
+        .worker(&format!("echo KEY=changeme > .env; {FIX}"))
+        .run_task(&[])
+        .exits(0);
+    project.follow_warning("changed your .env");
+    assert_eq!(project.read(".env"), "KEY=mine\n");
+}
+
+#[test]
 fn an_ignored_folder_that_is_gone_for_good_is_named() {
     let project = TestProject::with_failing_gate();
     project

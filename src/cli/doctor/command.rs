@@ -51,6 +51,7 @@ impl DoctorCommand {
         checker.check_workflows();
         checker.check_agent_clis(&config);
         checker.check_agent_commands(&config);
+        checker.check_sandbox(&config, project.as_ref().ok());
         let gate_checker = GateChecker {
             root: checker.root,
             top: project.as_ref().map_or(checker.root, Project::top),
@@ -58,7 +59,6 @@ impl DoctorCommand {
             runs_gates: self.gates,
         };
         checker.checks.extend(gate_checker.check(&config, &rubrics));
-        checker.check_sandbox(&config);
         checker.record("plugin", SetupStatus::Warning, checker.find_plugin());
 
         let checks = &checker.checks;
@@ -171,9 +171,16 @@ impl SetupChecker<'_> {
         }
     }
 
-    fn check_sandbox(&mut self, config: &Config) {
+    /// If the sandbox is on and works, the gates are tried in it.
+    fn check_sandbox(&mut self, config: &Config, project: Option<&Project>) {
         if config.sandbox.is_on {
-            let result = engine::require_sandbox().map(|()| "on, and it refused a write".into());
+            let result = engine::require_sandbox().and_then(|()| {
+                if let Some(project) = project {
+                    self.runner
+                        .confine_gates(project, &config.sandbox.options)?;
+                }
+                Ok("on, and it refused a write".into())
+            });
             return self.record("sandbox", SetupStatus::Problem, result);
         }
         let message = "it is off, so agents can read your keys and write wherever you can";

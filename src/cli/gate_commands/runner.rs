@@ -1,17 +1,21 @@
 //! Runs commands outside a run, with a time limit, and leaves none of their processes behind.
 
+use std::cell::OnceCell;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use tempfile::TempDir;
 
+use crate::config::SandboxOptions;
+use crate::engine;
 use crate::gates::other_checkout;
 use crate::gates::results::{GateObserver, Observation, ObserverSetup};
 use crate::git::Git;
 use crate::process::{
-    self, LaunchSpec, Launcher, LineReader, ProcessEnd, ProcessResult, Supervisor,
+    self, Confinement, LaunchSpec, Launcher, LineReader, ProcessEnd, ProcessResult, Supervisor,
 };
+use crate::run::Project;
 use crate::util::error::{IoContext, Result};
 use crate::util::files;
 
@@ -40,6 +44,8 @@ pub struct CommandRunner {
     // The supervisor keeps files in `scratch`, so it is declared first, to be dropped first.
     supervisor: Supervisor,
     scratch: TempDir,
+    /// What gates may do, if they run in the sandbox.
+    confinement: OnceCell<Confinement>,
 }
 
 impl CommandRunner {
@@ -50,7 +56,20 @@ impl CommandRunner {
         Ok(Self {
             supervisor: Supervisor::start(scratch.path())?,
             scratch,
+            confinement: OnceCell::new(),
         })
+    }
+
+    /// Makes the gates run in the sandbox from now on, as they would in a run of `project`.
+    pub fn confine_gates(&self, project: &Project, options: &SandboxOptions) -> Result<()> {
+        let scratch = self.scratch.path();
+        let own_folder = scratch.join("sandbox");
+        let mut confinement = engine::confine_to(project, &project.root, options, own_folder)?;
+        confinement.keep_visible(scratch);
+        // Nothing here outlives the command, and a layer would be hard to remove.
+        confinement.discard_cache_writes();
+        self.confinement.get_or_init(|| confinement);
+        Ok(())
     }
 
     /// Creates a folder that is deleted when the result is dropped.
@@ -98,6 +117,8 @@ impl CommandRunner {
         launch.push_env("LOOPCRAFT_BASE", head.ok().flatten().unwrap_or_default());
 
         let reports = self.new_folder()?;
+        launch.confinement = self.confinement.get().cloned();
+        launch.adjust_sandbox(|confinement| confinement.allow_writing(reports.path()));
         let setup = ObserverSetup {
             command,
             root: &place.root,
@@ -111,7 +132,11 @@ impl CommandRunner {
         }
         let mut observer = GateObserver::start(setup, &mut launch.env)?;
         let mut lines = LineReader::of_all_output(|line: &[u8]| observer.read_line(line));
-        let process = self.supervisor.run(&launch, Some(&mut lines))?;
+        let mut process = self.supervisor.run(&launch, Some(&mut lines))?;
+        let confinement = launch.confinement.as_ref();
+        if let Some(refusal) = confinement.and_then(|it| it.describe_refusal(&process.output)) {
+            process.output += &format!("\n{refusal}");
+        }
         lines.finish();
         // A runner that was ended early may have left half a report.
         let observation = match observer.finish() {

@@ -72,7 +72,7 @@ impl Confinement {
     }
 
     /// Makes every write to a cache last only as long as its process.
-    pub(super) fn discard_cache_writes(&mut self) {
+    pub fn discard_cache_writes(&mut self) {
         for access in self.writable.values_mut() {
             if *access == Access::Cache {
                 *access = Access::Discard;
@@ -132,6 +132,10 @@ impl Confinement {
     pub fn show_variables(&mut self, pattern: &str) {
         self.hidden_variables
             .retain(|name| !matches_name(pattern, name));
+    }
+
+    pub fn work_tree(&self) -> &Path {
+        &self.work_tree
     }
 
     pub fn hidden_variables(&self) -> impl Iterator<Item = &String> {

@@ -1,9 +1,10 @@
-//! Recognises a write that the sandbox refused, in what a process printed.
+//! Recognises a write or a connection that the sandbox refused, in what a process printed.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::confinement::Confinement;
 use crate::util::text;
 
 const REFUSAL: &str = if cfg!(target_os = "macos") {
@@ -23,6 +24,28 @@ static REFUSAL_LINE: LazyLock<Regex> = LazyLock::new(|| {
 
 /// No setting allows a write to these, and agents try them as a matter of course.
 const NEVER_WRITABLE: [&str; 2] = [".git/", ".claude.json"];
+
+/// These are how the system's resolver, curl, Node and Go say that there is no network.
+static NO_NETWORK: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(
+        "(?i-u)failure in name resolution|network is unreachable|(?:could not|couldn't) resolve|\
+         EAI_AGAIN|ENETUNREACH|dial (?:tcp|udp)",
+    )
+    .expect("the pattern is valid")
+});
+
+impl Confinement {
+    /// Says what the sandbox refused, if the `output` of a process that failed in it shows that.
+    pub fn describe_refusal(&self, output: &str) -> Option<String> {
+        if !self.has_network && NO_NETWORK.is_match(output) {
+            return Some(
+                "a command needs the network, which `sandbox.network` in the config cuts off"
+                    .into(),
+            );
+        }
+        describe_refused_write(output)
+    }
+}
 
 /// Quotes the first refused write in `output`, and names the setting that would allow it.
 pub fn describe_refused_write(output: &str) -> Option<String> {

@@ -75,7 +75,7 @@ impl EndingWatch<'_> {
         if self.may_be_users() {
             return Ok(());
         }
-        put_back_ignored_files(self.tracker)
+        put_back_ignored_files(self.tracker, self.backup.saved_folder())
     }
 }
 
