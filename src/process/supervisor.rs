@@ -244,8 +244,11 @@ impl Supervisor {
     /// Ends every process that belongs to one launch.
     async fn end_processes(&self, group: i32, launch_id: u64) {
         let mut sweep = self.owner.sweep_launch(group, launch_id);
+        // A sandbox's first process ends just after its command, so the first waits are short.
+        let mut wait = Duration::from_millis(1);
         while sweep.signal_survivors() {
-            sleep(POLL_INTERVAL).await;
+            sleep(wait).await;
+            wait = POLL_INTERVAL.min(wait * 2);
         }
         self.guardian.release(group);
     }

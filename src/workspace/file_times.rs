@@ -21,3 +21,18 @@ pub(super) fn written_before(file: &Path, moment: SystemTime) -> bool {
     let written = file.symlink_metadata().and_then(|found| found.modified());
     written.is_ok_and(|written| written < moment)
 }
+
+/// A file's size and the time of its last write. Neither changes when the file is linked or moved.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct FileVersion {
+    bytes: u64,
+    written: SystemTime,
+}
+
+pub(super) fn version_of(file: &Path) -> Option<FileVersion> {
+    let metadata = file.symlink_metadata().ok()?;
+    Some(FileVersion {
+        bytes: metadata.len(),
+        written: metadata.modified().ok()?,
+    })
+}

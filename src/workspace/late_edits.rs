@@ -4,9 +4,9 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::path::PathBuf;
 
+use super::file_times::{FileVersion, version_of};
 use super::saved_refs::quote;
 use super::tracker::WorkTracker;
 use crate::git::{self, FileChange};
@@ -23,7 +23,7 @@ pub(super) struct ReplacedFiles(Vec<ReplacedFile>);
 struct ReplacedFile {
     path: String,
     link: PathBuf,
-    version: Option<(u64, SystemTime)>,
+    version: Option<FileVersion>,
     differs_from_snapshot: bool,
 }
 
@@ -83,9 +83,4 @@ impl ReplacedFiles {
         }
         files::remove_if_present(&layout.run_file(LINKS_FOLDER))
     }
-}
-
-fn version_of(file: &Path) -> Option<(u64, SystemTime)> {
-    let metadata = file.symlink_metadata().ok()?;
-    Some((metadata.len(), metadata.modified().ok()?))
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::file_times::{FileVersion, version_of};
 use super::layout::WorkspaceLayout;
 use super::trees::apply_to_revision;
 use super::untracked_backup::BACKUP_FOLDER;
@@ -98,7 +99,7 @@ pub(super) struct SharedRefsCache {
     stamps: Vec<(PathBuf, Option<FileStamp>)>,
     refs: SharedRefs,
     /// The version of the user's index whose staged files have a ref.
-    held_index: Option<FileStamp>,
+    held_index: Option<FileVersion>,
 }
 
 impl SharedRefsCache {
@@ -129,13 +130,14 @@ impl SharedRefsCache {
             serde_json::to_vec(refs).unwrap_or_default(),
         )?;
 
-        let stamp = files::stamp(&index);
-        if stamp != self.held_index {
+        // A watch makes a link to the index, which would change its stamp.
+        let version = version_of(&index);
+        if version != self.held_index {
             let staged = layout.git().diff_index(commit)?;
             if !staged.is_empty() {
                 apply_to_revision(layout, commit, &staged)?;
             }
-            self.held_index = stamp;
+            self.held_index = version;
         }
         Ok(())
     }

@@ -14,6 +14,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use super::file_times::version_of;
 use super::git_settings::changed_settings;
 use super::ignore_rules::{added_rules, read_local_excludes};
 use super::layout::WorkspaceLayout;
@@ -235,11 +236,7 @@ impl UntrackedBackup {
             return Ok(None);
         };
         let copy = self.folder.join(INDEX_COPY);
-        let size_and_time = |file: &Path| {
-            let metadata = file.metadata().ok()?;
-            Some((metadata.len(), metadata.modified().ok()))
-        };
-        if !copy.exists() || size_and_time(&index) == size_and_time(&copy) {
+        if !copy.exists() || version_of(&index) == version_of(&copy) {
             return Ok(None);
         }
         // This locks the index as git does. If someone else holds the lock, the index is theirs.

@@ -32,6 +32,18 @@ fn config(project: &TestProject) -> Value {
 }
 
 #[test]
+fn npm_ci_is_not_proposed_for_a_lock_file_that_git_ignores() {
+    let project = with_ci_scripts(&[("test.sh", "true")]);
+    project.write_executable(&project.bin().join("npm"), "true");
+    project
+        .write("package.json", "{}")
+        .write(".gitignore", "package-lock.json\n")
+        .commit_all();
+    init(project.write("package-lock.json", "{}"));
+    assert_eq!(config(&project)["worktree"]["setup"], "npm install");
+}
+
+#[test]
 fn gates_that_pass_in_a_clean_checkout_turn_strict_on() {
     let project = with_ci_scripts(&[("test.sh", "grep -q one app.txt"), ("lint.sh", "true")]);
     init(&project).says("trying `sh test.sh`\n  kept: it passes");

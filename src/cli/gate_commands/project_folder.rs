@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use crate::git::Git;
 use crate::util::files;
 use crate::util::json::{self, Json};
 
@@ -17,6 +18,11 @@ pub struct ProjectFolder<'a>(pub &'a Path);
 impl ProjectFolder<'_> {
     pub fn has(self, name: &str) -> bool {
         self.0.join(name).exists()
+    }
+
+    pub fn is_ignored(self, name: &str) -> bool {
+        let answer = Git::at(self.0).try_run(&["check-ignore", "--quiet", name]);
+        answer.is_ok_and(|printed| printed.is_some())
     }
 
     pub fn first_existing<'n>(self, names: &[&'n str]) -> Option<&'n str> {

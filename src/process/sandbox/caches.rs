@@ -2,52 +2,69 @@
 
 use std::path::PathBuf;
 
-use super::access::Access;
 use crate::util::files;
 
-/// One tool's cache.
+/// Where one tool keeps its cache.
 struct ToolCache {
     /// The cache is created if this program is installed, and otherwise used only if it exists.
     program: &'static str,
     /// The variable that moves the folder.
     variable: Option<&'static str>,
-    /// The folder without that variable, from the home folder.
+    /// The folder without that variable, from the home folder. There is none for a cache that is
+    /// inside another one, or in the project, unless it has been moved.
     default: Option<&'static str>,
-    /// If the folder also holds settings or programs, only these parts of it are caches.
-    parts: &'static [&'static str],
 }
 
+const fn cache(
+    program: &'static str,
+    variable: Option<&'static str>,
+    default: Option<&'static str>,
+) -> ToolCache {
+    ToolCache {
+        program,
+        variable,
+        default,
+    }
+}
+
+const CACHES: [ToolCache; 17] = [
+    cache("sh", Some("XDG_CACHE_HOME"), Some(".cache")),
+    cache("cargo", Some("CARGO_HOME"), Some(".cargo")),
+    cache("cargo", Some("CARGO_TARGET_DIR"), None),
+    cache("npm", Some("npm_config_cache"), Some(".npm")),
+    cache("npm", Some("NPM_CONFIG_CACHE"), None),
+    cache("pnpm", None, Some(".local/share/pnpm/store")),
+    cache("yarn", None, Some(".yarn/berry")),
+    cache("bun", None, Some(".bun/install/cache")),
+    cache("uv", Some("UV_CACHE_DIR"), None),
+    cache(
+        "uv",
+        Some("UV_PYTHON_INSTALL_DIR"),
+        Some(".local/share/uv/python"),
+    ),
+    cache("pip", Some("PIP_CACHE_DIR"), None),
+    cache("go", Some("GOPATH"), Some("go")),
+    cache("go", Some("GOMODCACHE"), None),
+    cache("go", Some("GOCACHE"), None),
+    cache("mvn", None, Some(".m2")),
+    cache("gradle", Some("GRADLE_USER_HOME"), Some(".gradle")),
+    cache("dotnet", Some("NUGET_PACKAGES"), Some(".nuget/packages")),
+];
+
+/// Some tools keep their programs and settings in the same folder as their cache.
+pub(super) const NOT_CACHED: [&str; 5] = [
+    "bin",
+    "config.toml",
+    "settings.xml",
+    "gradle.properties",
+    "init.d",
+];
+
 impl ToolCache {
-    const fn new(program: &'static str, variable: &'static str, default: &'static str) -> Self {
-        Self {
-            program,
-            variable: Some(variable),
-            default: Some(default),
-            parts: &[],
-        }
-    }
-
-    /// Describes a cache that is inside another one, or in the project, unless it has been moved.
-    const fn if_moved(program: &'static str, variable: &'static str) -> Self {
-        Self {
-            default: None,
-            ..Self::new(program, variable, "")
-        }
-    }
-
-    const fn fixed(program: &'static str, folder: &'static str) -> Self {
-        Self {
-            variable: None,
-            ..Self::new(program, "", folder)
-        }
-    }
-
-    const fn with_parts(self, parts: &'static [&'static str]) -> Self {
-        Self { parts, ..self }
-    }
-
     fn folder(&self) -> Option<PathBuf> {
-        let moved = self.variable.and_then(std::env::var_os).map(PathBuf::from);
+        // `GOPATH` is a list, of which Go writes only to the first.
+        let moved = self.variable.and_then(std::env::var_os);
+        let moved = moved.and_then(|value| std::env::split_paths(&value).next());
         match moved.filter(|folder| folder.is_absolute()) {
             Some(folder) => Some(folder),
             None => Some(std::env::home_dir()?.join(self.default?)),
@@ -55,46 +72,14 @@ impl ToolCache {
     }
 }
 
-const CACHES: [ToolCache; 17] = [
-    ToolCache::new("sh", "XDG_CACHE_HOME", ".cache"),
-    ToolCache::new("cargo", "CARGO_HOME", ".cargo").with_parts(&["registry", "git"]),
-    ToolCache::if_moved("cargo", "CARGO_TARGET_DIR"),
-    ToolCache::new("npm", "npm_config_cache", ".npm"),
-    ToolCache::if_moved("npm", "NPM_CONFIG_CACHE"),
-    ToolCache::fixed("pnpm", ".local/share/pnpm/store"),
-    ToolCache::fixed("yarn", ".yarn/berry"),
-    ToolCache::fixed("bun", ".bun/install/cache"),
-    ToolCache::if_moved("uv", "UV_CACHE_DIR"),
-    ToolCache::new("uv", "UV_PYTHON_INSTALL_DIR", ".local/share/uv/python"),
-    ToolCache::if_moved("pip", "PIP_CACHE_DIR"),
-    ToolCache::new("go", "GOPATH", "go").with_parts(&["pkg"]),
-    ToolCache::if_moved("go", "GOMODCACHE"),
-    ToolCache::if_moved("go", "GOCACHE"),
-    ToolCache::fixed("mvn", ".m2").with_parts(&["repository", "wrapper"]),
-    ToolCache::new("gradle", "GRADLE_USER_HOME", ".gradle").with_parts(&["caches", "wrapper"]),
-    ToolCache::new("dotnet", "NUGET_PACKAGES", ".nuget/packages"),
-];
-
 /// Returns the real path of each cache. A layer needs a folder to cover, so this creates the
 /// missing ones, as their tools would.
-pub(super) fn find() -> Vec<(PathBuf, Access)> {
+pub(super) fn find() -> Vec<PathBuf> {
     let mut found = Vec::new();
-    let mut add = |folder: PathBuf, access: Access| {
-        let real = std::fs::create_dir_all(&folder).and_then(|()| folder.canonicalize());
-        found.extend(real.map(|folder| (folder, access)));
-    };
     for cache in &CACHES {
         let is_used = |folder: &PathBuf| folder.is_dir() || files::is_on_path(cache.program);
-        let Some(folder) = cache.folder().filter(is_used) else {
-            continue;
-        };
-        for part in cache.parts {
-            add(folder.join(part), Access::Cache);
-        }
-        match cache.parts {
-            [] => add(folder, Access::Cache),
-            // The tool keeps its locks beside the parts.
-            _ => add(folder, Access::Discard),
+        if let Some(folder) = cache.folder().filter(is_used) {
+            found.extend(std::fs::create_dir_all(&folder).and_then(|()| folder.canonicalize()));
         }
     }
     found

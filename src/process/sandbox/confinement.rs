@@ -61,13 +61,19 @@ impl Confinement {
         self.visible.extend(std::env::home_dir());
         self.visible.extend(std::env::current_exe());
         self.visible.push("/etc/resolv.conf".into());
-        for (cache, access) in caches::find() {
-            // A layer cannot be stored inside the folder that it covers.
-            if self.folder.starts_with(&cache) {
-                self.writable.insert(cache, Access::Discard);
-            } else if !cache.starts_with(&self.work_tree) {
-                self.writable.insert(cache, access);
+        for cache in caches::find() {
+            if cache.starts_with(&self.work_tree) {
+                continue;
             }
+            self.read_only
+                .extend(caches::NOT_CACHED.map(|name| cache.join(name)));
+            // A layer cannot be stored inside the folder that it covers.
+            let access = if self.folder.starts_with(&cache) {
+                Access::Discard
+            } else {
+                Access::Cache
+            };
+            self.writable.insert(cache, access);
         }
     }
 

@@ -89,6 +89,9 @@ fn node_package_manager(folder: ProjectFolder) -> Option<PackageManager> {
         manager("yarn", "yarn install --frozen-lockfile")
     } else if folder.has("bun.lock") || folder.has("bun.lockb") {
         manager("bun", "bun install --frozen-lockfile")
+    } else if folder.has("package-lock.json") && folder.is_ignored("package-lock.json") {
+        // A worktree will not have the file, and `npm ci` needs it.
+        manager("npm", "npm install")
     } else if folder.has("package-lock.json") || folder.has("npm-shrinkwrap.json") {
         manager("npm", "npm ci")
     } else {
