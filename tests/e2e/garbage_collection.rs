@@ -22,13 +22,14 @@ fn a_gc_during_a_step_takes_nothing_from_a_later_commit() {
 #[test]
 fn a_gc_during_a_pause_takes_nothing() {
     let project = TestProject::with_failing_gate();
-    project.commit_config(serde_json::json!({"gates": ["touch left-over; sh tests/app.sh"]}));
-    project.judge("exit 1").run_task(&[]).exits(3);
-    project.write("mine.txt", "mine\n").sh(GC);
-    project.judge(APPROVE).run(&["resume"]).exits(0);
+    let flow = "states:\n- {name: write, run: echo unique > new.txt}\n\
+                - {name: wait, use: pause, with: {reason: now}}\n- {name: land, commit: Add a file}";
+    project.run_workflow(flow, &[]).exits(3);
+    project.sh(GC);
+    project.run(&["resume"]).exits(0);
     assert_eq!(
-        project.sh("git fsck --no-dangling; git show HEAD:app.txt"),
-        "fixed"
+        project.sh("git fsck --no-dangling; git show HEAD:new.txt"),
+        "unique"
     );
 }
 
