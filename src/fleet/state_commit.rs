@@ -35,7 +35,7 @@ pub fn is_shared(relative: &Path) -> bool {
                 || name.starts_with("pinned-")
                 || name.ends_with(".md")
         }
-        [folder, ..] => ["steps", "notes"].contains(&folder.as_ref()),
+        [folder, ..] => ["steps", "notes", "results"].contains(&folder.as_ref()),
         [] => false,
     }
 }

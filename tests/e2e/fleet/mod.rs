@@ -540,13 +540,13 @@ fn a_budget_that_a_resume_adds_applies_to_running_items() {
 fn a_worker_confines_the_items_of_a_run_that_has_a_sandbox() {
     let fleet = TestFleet::new(TestProject::with_failing_gate());
     let one = fleet.worker("one", 1);
-    let item = "states: [{name: a, run: 'echo $MACHINE > first; touch $OUT/outside || echo refused > second'}]";
+    let item = "states: [{name: a, run: 'touch $OUT/outside; echo $MACHINE | tee first > second'}]";
     let mut arguments = fleet.run_arguments(item, "a");
     arguments.push("--sandbox".into());
     let status = fleet.project.run(&as_strs(&arguments)).exits(0).json();
     one.signal(Signal::TERM).exits(0);
     assert!(!fleet.project.out("outside").exists());
-    assert_has(&saved_files(&fleet.project, &status), "one");
+    assert_eq!(saved_files(&fleet.project, &status), "one one");
 }
 
 #[test]
