@@ -21,6 +21,7 @@ fn main() {
         ("task", speed::task),
         ("large", speed::large_repository),
         ("hook", speed::idle_hook),
+        ("line", speed::status_line),
         ("long", scale::long_run),
         ("suite", suite::large_suite),
         ("states", scale::states),

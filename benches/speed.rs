@@ -143,3 +143,19 @@ pub fn idle_hook() {
         );
     }
 }
+
+/// Times `status --line` in a project that has had 50 runs, of which the latest waits for a session.
+pub fn status_line() {
+    let project = BenchProject::new();
+    project
+        .write("w.yaml", "states: [{name: a, set: {}}]")
+        .commit();
+    project.sh("for run in $(seq 49); do \"$0\" run w.yaml; done; \
+         CLAUDE_CODE_SESSION_ID=line \"$0\" run task Work --in-session --judge cmd:true");
+    let (line, starting) = side_by_side(
+        41,
+        || project.run(&[BINARY, "status", "--line"]),
+        || project.run(&[BINARY, "--version"]),
+    );
+    println!("status --line: {line:.1} ms; --version: {starting:.1} ms");
+}

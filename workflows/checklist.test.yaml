@@ -16,6 +16,8 @@ cases:
     prompts: { tell_blocked: Add a flag - it gave up }
     ending: blocked
   - { name: a blocked task blocks the run even if notifying fails, outcomes: { task: *blocked, tell_blocked: fail, tell_end: fail }, ending: blocked }
+  - { name: a blocked task blocks the run even with no notifier, outcomes: { task: *blocked, tell_blocked: error, tell_end: error }, ending: blocked }
+  - { name: the run is done even with no notifier, outcomes: { tell_end: error }, ending: done }
   - { name: the run is done even if notifying fails, outcomes: { tell_end: fail }, ending: done }
   - name: a task that was edited is read again
     outcomes: { task: { outcome: fail, data: { reason: edited } } }

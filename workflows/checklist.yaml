@@ -128,7 +128,7 @@ states:
       {% with title = 'agent-task-loop: task blocked', message = states.next.data.task.title ~ ' - ' ~ states.task.data.reason %}{% include "checklist/notify.sh" %}{% endwith %}
     sandbox: false
     label: ""
-    on: { ok: next, fail: next }
+    on: { ok: next, fail: next, error: next }
 
   - name: red
     use: pause
@@ -149,7 +149,7 @@ states:
       {% with title = 'agent-task-loop finished', message = vars.tally %}{% include "checklist/notify.sh" %}{% endwith %}
     sandbox: false
     label: ""
-    on: { ok: &end [{ if: vars.blocked > 0, to: tasks_blocked }, done], fail: *end }
+    on: { ok: &end [{ if: vars.blocked > 0, to: tasks_blocked }, done], fail: *end, error: *end }
   - name: tasks_blocked
     use: show
     with: { text: "{{ vars.tally }}\n{{ inputs.tasks }} says why. To try a task again, first change its [!] back to [ ].\n{{ vars.remarks | default('') }}" }

@@ -8,11 +8,11 @@ cases:
     prompts: { investigate: The build hangs, distill: "verified: true" }
     outputs: { note: hang, verified: true }
   - name: a diagnosis that the judge doubts is a hypothesis
-    outcomes: { experiment: fail, support: fail, commit: fail }
+    outcomes: { experiment: fail, support: fail }
     ending: done
     outputs: { verified: false }
   - name: a diagnosis with no experiment is a hypothesis
-    outcomes: { investigate: { data: { command: "" } }, commit: error }
+    outcomes: { investigate: { data: { command: "" } } }
     path: [..., at_verify, distill, ...]
     outputs: { verified: false }
   - { name: a diagnosis whose experiment cannot be run is a hypothesis, outcomes: { experiment: error }, outputs: { verified: false } }

@@ -3,6 +3,7 @@ description: "Turn a failure into a note in the vault: fail, investigate, verify
 inputs:
   symptom: What went wrong
   context: { description: Anything else that is known about it, default: "" }
+  files: { description: The files that it concerns; may be repeated, type: list, default: [] }
 
 outputs: { note: "{{ states.distill.data.slug }}", verified: "{{ states.support.outcome == 'ok' }}" }
 
@@ -16,9 +17,11 @@ states:
   - { name: at_investigate, use: vault.ledger, with: { <<: *row, stage: investigate }, label: "" }
   - name: investigate
     agent: '{% include "prompts/distill-investigate.md" %}'
+    consult: []
     readonly: true
     returns: { title: string, category: string, tags: list, diagnosis: string, rule: string, command: string, expected: string, merge_into: string }
 
+  # In a live session, the engine asks the user before it runs the command outside the sandbox. A no is an `error`.
   # The note gets `verified: true` only if `support` passes. Every other route to `distill` writes a hypothesis.
   - { name: at_verify, use: vault.ledger, with: { <<: *row, stage: verify }, label: "" }
   - name: experiment
@@ -43,12 +46,13 @@ states:
       sources: ["{{ run.base and 'commit:' ~ run.base[:10] }}", "session:{{ run.now[:10] }}-{{ run.id }}"]
       into: "{{ states.investigate.data.merge_into }}"
       related: "{{ states.related.data.slugs[:3] }}"
+      files: "{{ inputs.files }}"
   - { name: at_distilled, use: vault.ledger, with: { <<: *row, stage: distilled, note: "{{ states.distill.data.slug }}" }, label: "" }
   - name: commit
     if: run.git and config.autonomy.commit
     commit: "docs: note {{ states.distill.data.slug }}"
     only: vault
-    on: { fail: consult, error: consult }
+    defer: true
 
   - name: consult
     use: vault.search

@@ -118,6 +118,12 @@ cases:
     outcomes: &given_up { consult: ok, work: blocked }
     path: [consult, rubrics, baseline, work, give_up, escalate]
     ending: blocked
+  - name: its whole reason is noted, although an earlier attempt failed
+    outcomes:
+      consult: ok
+      gates: fail
+      work: [ok, { outcome: blocked, reason: "the agent gave up: there is no schema\nfor the table" }]
+    prompts: { escalate: for the table }
   - { name: the run stays blocked if noting it fails, outcomes: { <<: *given_up, escalate: fail }, ending: blocked }
   - { name: the run stays blocked if noting it is blocked, outcomes: { <<: *given_up, escalate: blocked }, ending: blocked }
   - { name: the run stays blocked if noting it has an error, outcomes: { <<: *given_up, escalate: error }, ending: blocked }

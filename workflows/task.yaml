@@ -45,6 +45,7 @@ states:
 
   - name: work
     agent: '{% include "prompts/task-work.md" %}'
+    consult: ["{{ inputs.task }}", "{{ failure }}"]
     max: "{{ 1 + (config.maxRetries if states.rubric.data.max_retries is none else states.rubric.data.max_retries) }}"
     patience: 2
     on: { exhausted: give_up, blocked: give_up }
@@ -159,7 +160,9 @@ states:
       symptom: &symptom >-
         {% set is_excused = states.gates.data.known and states.excuse.outcome == 'ok' -%}
         {% set real = failures | reject('startingwith', states.gates.reason) | list if is_excused else failures -%}
-        {{ inputs.task | subject }}: {{ (real | last | default(states.work.reason)) | subject }}
+        {% set gave_up = states.work.outcome == 'blocked' and 'gave up' in states.work.reason -%}
+        {{ inputs.task | subject }}: {{ states.work.reason if gave_up else (real | last | default(states.work.reason)) | subject }}
+      files: "{{ states.changed.data.files }}"
       context: '{% include "prompts/distill-context.md" %}'
     on: { fail: hand_off, blocked: hand_off, error: hand_off }
 

@@ -12,7 +12,7 @@ inputs:
     default: "{{ config.tests.changes or 'judge' }}"
     choices: [judge, forbid, allow]
 
-# The checkpoint is written for people and other tools. The run reads it only at the start.
+# The checkpoint is written for people and other tools. The run reads it only at the start, and puts it back if a step changes it.
 scratch: [/.auto-loop/]
 outputs: { criteria: "{{ vars.criteria }}", done: "{{ vars.done }}" }
 
@@ -26,7 +26,10 @@ states:
         - { if: not config.gates, to: no_gates }
         - { if: not inputs.request | trim and not states.earlier.data.json.request | default(''), to: no_request }
         - { if: "inputs.request | trim != '' and not inputs.force and states.earlier.data.json.status | default('') == 'in_progress'", to: unfinished }
-        - begin
+        - old_stop
+
+  # A stop file from before this run was not meant for it.
+  - { name: old_stop, use: file.remove, with: { path: .auto-loop/stop }, label: "" }
 
   - name: begin
     set:
@@ -62,6 +65,7 @@ states:
     on: { ok: [{ if: not vars.criteria, to: draft }, stop] }
   - name: draft
     agent: '{% include "prompts/tdd-draft.md" %}'
+    consult: "{{ vars.request ~ inputs.request }}"
     readonly: true
     returns: { criteria: list }
     max: 3

@@ -4,6 +4,8 @@
 
 event=${1-}
 data=${CLAUDE_PLUGIN_DATA:-${XDG_STATE_HOME:-$HOME/.local/state}/loopcraft/plugin}
+# This lets the program answer in the form that suits the client.
+export LOOPCRAFT_PLUGIN=1
 
 # Not at pre-compact, whose output may go into the summariser's prompt.
 tell_user() {
@@ -12,7 +14,6 @@ tell_user() {
 
 # A skill's own copy of its arguments has been rewritten by the client. Only this payload has them as typed.
 save_request() {
-  payload=$(cat)
   case $payload in *'"prompt":"'[/\$]*) ;; *) return ;; esac
   umask 077
   mkdir -p "$data/requests" || return
@@ -23,7 +24,10 @@ save_request() {
 if [ "${LOOP_DISABLE-}" = 1 ]; then
   :
 elif [ "$event" = prompt ]; then
+  payload=$(cat)
   save_request 2>/dev/null
+  # The Stop hook reports a program that is missing or too old.
+  printf '%s\n' "$payload" | loopcraft hook prompt 2>/dev/null
 elif command -v loopcraft >/dev/null 2>&1; then
   if reply=$(loopcraft hook "$event"); then
     [ -z "$reply" ] || printf '%s\n' "$reply"

@@ -43,6 +43,7 @@ pub const fn signature<A: ActionDefinition>(
         reads_work: false,
         only_reads: false,
         starts_processes: false,
+        command_arguments: &[],
         selects_rubrics: false,
         refuses_run: false,
     }

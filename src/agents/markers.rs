@@ -4,6 +4,8 @@
 pub const QUESTION_MARKER: &str = "QUESTION:";
 /// Starts the line with which a live session says that its step needed no change.
 pub const UNCHANGED_MARKER: &str = "UNCHANGED:";
+/// Starts the line with which a live session ends its step after a message of the user's.
+pub const FINISHED_MARKER: &str = "FINISHED:";
 /// Starts the line with which an agent gives up.
 const BLOCKED_MARKER: &str = "BLOCKED:";
 
@@ -12,20 +14,20 @@ pub fn blocked_reason(reply: &str, prompt: &str) -> Option<String> {
     text_after_marker(BLOCKED_MARKER, reply, prompt)
 }
 
-/// Returns the text after `marker`, on the first line of the reply that starts with it.
+/// Returns all of the reply after `marker`, from the first line that starts with it.
 ///
-/// The marker may be in bold. If nothing follows it, the next line with text is returned. A line
-/// that only repeats a line of the prompt is skipped, since the agent is quoting it.
+/// The marker may be in bold. A line that only repeats a line of the prompt is skipped, since the
+/// agent is quoting it.
 pub fn text_after_marker(marker: &str, reply: &str, prompt: &str) -> Option<String> {
     let is_quoted = |line: &str| prompt.lines().any(|original| original.trim() == line);
     let mut lines = reply.lines().map(str::trim);
     let line =
         lines.find(|line| line.trim_start_matches("**").starts_with(marker) && !is_quoted(line))?;
     let (_, rest) = line.split_once(':')?;
-    let rest = rest.trim_start_matches("**").trim();
-    if !rest.is_empty() {
-        return Some(rest.to_owned());
-    }
-    let next_line = lines.find(|line| !line.is_empty());
-    Some(next_line.unwrap_or("no reason given").to_owned())
+    let first_line = rest.trim_start_matches("**");
+    let whole: Vec<&str> = std::iter::once(first_line).chain(lines).collect();
+    Some(match whole.join("\n").trim() {
+        "" => "no reason given".to_owned(),
+        text => text.to_owned(),
+    })
 }

@@ -29,7 +29,9 @@ pub use call::call;
 pub use installation::{
     check_login, first_installed, install_command, is_installed, no_agent_installed,
 };
-pub use markers::{QUESTION_MARKER, UNCHANGED_MARKER, blocked_reason, text_after_marker};
+pub use markers::{
+    FINISHED_MARKER, QUESTION_MARKER, UNCHANGED_MARKER, blocked_reason, text_after_marker,
+};
 pub use registry::{reports_cost, supports_plugin};
 pub use reply::{AgentFault, AgentReply, AgentUsage, last_printed_line};
 pub use request::AgentRequest;

@@ -7,9 +7,11 @@ use clap::Args;
 use super::exit::Exit;
 use super::select::{select_run_preferring, split_run_and_text};
 use super::{detach, foreground};
-use crate::engine::ResumeRequest;
-use crate::run::Project;
+use crate::engine::{ResumeRequest, WorkerChoice};
+use crate::journal::RunFolder;
+use crate::run::{Project, RunSnapshot};
 use crate::util::error::Result;
+use crate::util::ids::SessionId;
 use crate::view::OutputFormat;
 use crate::view::watch::Verbosity;
 
@@ -39,8 +41,17 @@ impl AnswerCommand {
         }
         let request = ResumeRequest {
             answer: Some(answer.to_owned()),
+            worker: choose_worker(&folder)?,
             ..ResumeRequest::default()
         };
         foreground::resume(&folder, request, format, Verbosity::Normal)
     }
+}
+
+/// A session that answers another session's run becomes its worker, as after `/clear`.
+fn choose_worker(folder: &RunFolder) -> Result<WorkerChoice> {
+    Ok(match SessionId::of_caller() {
+        Ok(caller) if RunSnapshot::read(folder)?.session.is_some() => WorkerChoice::Session(caller),
+        _ => WorkerChoice::AsBefore,
+    })
 }

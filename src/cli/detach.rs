@@ -12,6 +12,7 @@ use crate::language::definition::StateKindName;
 use crate::process;
 use crate::run::{RunSnapshot, RunStatus};
 use crate::util::error::{Error, ErrorKind, IoContext, Result};
+use crate::util::ids::SessionId;
 use crate::view::summary::RunSummary;
 use crate::view::{self, OutputFormat};
 
@@ -57,6 +58,10 @@ pub fn detach(
         return Ok(summary.status.into());
     }
 
+    if let Ok(session) = SessionId::of_caller() {
+        // The run has started, whether or not its session can be told of its end.
+        let _ = session.add_detached_run(folder);
+    }
     process::sleep_interruptibly(REFUSAL_TIMEOUT, || {
         RunSnapshot::read(folder).is_ok_and(|run| has_stopped_or_begun_work(&run))
     });

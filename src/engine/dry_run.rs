@@ -8,13 +8,17 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::setup::{ParsedPin, PinnedFiles, RunSettings, complete_inputs, now, run_context};
+use super::setup::{
+    AgentsNeeded, ParsedPin, PinnedFiles, RunSettings, complete_inputs, now, run_context,
+};
 use super::start::{StartRequest, start_in_checkout};
 use crate::actions;
 use crate::journal::{RunEvent, RunFolder};
 use crate::language::check::{self, CallBound};
 use crate::language::definition::{Action, Outcome, StateKindName, WhenEvent};
-use crate::machine::{Batch, Job, JobKind, RunContext, StepResult, WorkflowSettings, bind_inputs};
+use crate::machine::{
+    AgentJob, Batch, Job, JobKind, RunContext, StepResult, WorkflowSettings, bind_inputs,
+};
 use crate::process::{LaunchSpec, Launcher, OutputReader, ProcessResult};
 use crate::run::Project;
 use crate::simulate::{
@@ -67,8 +71,12 @@ pub fn dry_run(project: Project, mut request: StartRequest) -> Result<DryRun> {
     let declared = WorkflowSettings::new(root, &context, &inputs, &now);
     let bound = check::most_agent_calls(&pinned.program, &|node| declared.fixed_value(node));
     let in_session = request.session.is_some();
-    let (roles, obstacle) = match RunSettings::resolve(&pinned, &context, &start.inputs, in_session)
-    {
+    let (roles, obstacle) = match RunSettings::resolve(
+        &pinned,
+        &context,
+        &start.inputs,
+        AgentsNeeded::for_run(in_session),
+    ) {
         Ok(settings) => (settings.roles, None),
         Err(error) => (RoleAssignments::default(), Some(error)),
     };
@@ -121,7 +129,7 @@ impl Simulator for DryRunSimulator<'_> {
         };
         let visits = self.visits.entry(state.clone()).or_default();
         *visits += 1;
-        let is_agent = matches!(job.kind, JobKind::Agent { .. });
+        let is_agent = matches!(job.kind, JobKind::Agent(_));
         if *visits > MAX_VISITS || (is_agent && *visits > 1) {
             return None;
         }
@@ -152,7 +160,9 @@ impl DryRunSimulator<'_> {
     fn describe(&self, step: &SimulatedStep, state: &str) -> DryRunStep {
         let (kind, by) = match &step.job.kind {
             JobKind::Run { .. } => (StateKindName::Run, None),
-            JobKind::Agent { role, .. } => (StateKindName::Agent, Some(self.player(role, false))),
+            JobKind::Agent(AgentJob { role, .. }) => {
+                (StateKindName::Agent, Some(self.player(role, false)))
+            }
             JobKind::Judge { role, .. } => (StateKindName::Judge, Some(self.player(role, true))),
             JobKind::Commit(_) => (StateKindName::Commit, None),
             JobKind::Ask { .. } => (StateKindName::Ask, None),

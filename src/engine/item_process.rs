@@ -8,7 +8,7 @@ use super::lifetime::run_until_stopped;
 use super::recorder::{Observer, Recorder};
 use super::rename::follow_rename;
 use super::resume_options::ResumeOptions;
-use super::setup::RunSettings;
+use super::setup::{AgentsNeeded, RunSettings};
 use crate::journal::{OnDamage, RunEvent, RunFolder};
 use crate::process::{self, Supervisor};
 use crate::run::{Project, RunSnapshot};
@@ -48,7 +48,12 @@ pub fn run_item_process(folder: &RunFolder) -> Result<()> {
     }
 
     let context = Arc::new(spec.context.clone());
-    let mut settings = RunSettings::resolve(&pinned, &context, &spec.run_inputs, spec.in_session)?;
+    let mut settings = RunSettings::resolve(
+        &pinned,
+        &context,
+        &spec.run_inputs,
+        AgentsNeeded::for_run(spec.in_session),
+    )?;
     settings.inputs = run.start.inputs.clone();
     settings.needs_snapshots = true;
     settings.budget.time = Some(HumanDuration(run.spend.time + spec.time_left));

@@ -8,7 +8,7 @@ use super::environment::Engine;
 use super::host::RunHost;
 use super::resume_options::ResumeOptions;
 use super::work_tree::WorkTree;
-use super::{cleanup, notify, run_files, runner, sandbox};
+use super::{cleanup, consent, deferred_commit, notify, run_files, runner, sandbox};
 use crate::git;
 use crate::journal::RunEvent;
 use crate::language::definition::{Ending, WhenEvent};
@@ -35,6 +35,10 @@ pub fn run_until_stopped(engine: &Engine, mut options: ResumeOptions) -> EngineE
     let prepared = prepare(engine, &mut work_tree, &mut options);
     let is_prepared = prepared.is_ok();
     let outcome = prepared.and_then(|()| runner::drive(engine, &mut work_tree, &mut options, &run));
+    let outcome = outcome.and_then(|result| {
+        deferred_commit::commit_vault(engine, &mut work_tree, &run)?;
+        Ok(result)
+    });
     let mut outcome = save_item_work(engine, &mut work_tree, outcome);
 
     engine.top.folder.release_disk_space();
@@ -49,6 +53,10 @@ pub fn run_until_stopped(engine: &Engine, mut options: ResumeOptions) -> EngineE
         }
     }
     engine.budget().record_sleep();
+    if matches!(outcome, Err(Halt::Consent { .. })) {
+        // Only a message that comes after the question can answer it.
+        let _ = std::fs::remove_file(engine.top.folder.user_message());
+    }
     let event = stop_event(outcome);
     if matches!(event, RunEvent::Paused { .. })
         && is_prepared
@@ -141,7 +149,16 @@ fn stop_event(outcome: OrHalt<WorkflowResult>) -> RunEvent {
         }
         Err(Halt::Session(handover)) => RunEvent::HandedOver(handover),
         Err(Halt::Refuse(reason)) => RunEvent::Declined { reason },
-        Err(Halt::Ask { question, choices }) => RunEvent::Waiting { question, choices },
+        Err(Halt::Ask { question, choices }) => RunEvent::Waiting {
+            question,
+            choices,
+            is_consent: false,
+        },
+        Err(Halt::Consent { question }) => RunEvent::Waiting {
+            question,
+            choices: vec![consent::ALLOW.into(), consent::REFUSE.into()],
+            is_consent: true,
+        },
     }
 }
 

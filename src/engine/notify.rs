@@ -44,6 +44,7 @@ fn send(engine: &Engine, event: &str, detail: &str) {
     }
     let script = ShellScript {
         text: command.clone(),
+        has_inserted_code: false,
         values: vec![
             ("LOOPCRAFT_RUN".into(), start.id.to_string()),
             ("LOOPCRAFT_EVENT".into(), event.to_owned()),

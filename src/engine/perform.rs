@@ -4,8 +4,8 @@ use super::active_run::ActiveRun;
 use super::environment::Engine;
 use super::host::RunHost;
 use super::resume_options::ResumeOptions;
-use super::run_files;
 use super::work_tree::WorkTree;
+use super::{consent, kept_files, run_files};
 use crate::actions;
 use crate::machine::{Job, JobKind, MachineInput, StepResult};
 use crate::steps::{self, Halt, OrHalt, StepContext};
@@ -16,10 +16,11 @@ use crate::util::secrets;
 pub fn perform_step(
     engine: &Engine,
     work_tree: &mut WorkTree,
-    options: &ResumeOptions,
+    options: &mut ResumeOptions,
     run: &ActiveRun,
     job: &Job,
 ) -> OrHalt<StepResult> {
+    consent::require_if_needed(engine, options, run, job)?;
     // An earlier edit is this step's doing only if a live session has been working on it.
     let edited_before = run_files::report(engine, run)?;
     if let Some(turn) = &mut work_tree.session_turn {
@@ -27,7 +28,9 @@ pub fn perform_step(
     }
     let performed = dispatch(engine, work_tree, options, run, job);
     let edited = run_files::restore(engine, run);
+    let kept = kept_files::restore(engine, run, job);
     let mut result = performed?;
+    kept?;
     run_files::fail_if_edited(job, &mut result, &edited?);
     Ok(result)
 }
@@ -72,12 +75,7 @@ fn dispatch(
                 steps::command::run(context, command, *parse_json)
             })
         }
-        JobKind::Agent {
-            prompt,
-            role,
-            returns,
-            is_optional,
-        } => steps::agent::perform(context, prompt, role, returns, *is_optional),
+        JobKind::Agent(agent) => steps::agent::perform(context, agent),
         JobKind::Judge {
             prompt,
             role,

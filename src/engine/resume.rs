@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::consent;
 use super::environment::Engine;
 use super::executor::{ConnectFleet, choose_executor};
 use super::lifetime::{EngineExit, run_until_stopped};
@@ -9,7 +10,7 @@ use super::recorder::{Observer, Recorder};
 use super::rename::follow_rename;
 use super::resume_options::ResumeOptions;
 use super::setup::{
-    Overrides, ParsedPin, PinnedFiles, RunSettings, compile, program_of, run_context,
+    AgentsNeeded, Overrides, ParsedPin, PinnedFiles, RunSettings, compile, program_of, run_context,
 };
 use super::work_tree;
 use crate::journal::{OnDamage, RunEvent, RunFolder};
@@ -75,7 +76,11 @@ pub fn resume(
     }
     if let Some(answer) = &request.answer {
         check_answer(answer, &run)?;
+        require_users_word(answer, &run, folder)?;
     }
+    // A person who resumes the run or answers it means it to go on. A hook does not.
+    let is_users_request =
+        request.answer.is_some() || !matches!(request.worker, WorkerChoice::AsBefore);
     let session = choose_session(request.worker, &run, folder)?;
     let project = project_of(&run)?;
     require_own_store(&project, folder)?;
@@ -100,7 +105,13 @@ pub fn resume(
     require_current_states(&pinned, &run)?;
     let executor = choose_executor(connect_fleet, pinned.overrides.fleet.as_ref(), &project)?;
     let context = run_context(&project, &run.start, folder, &pinned);
-    let settings = RunSettings::resolve(&pinned, &context, &run.start.inputs, session.is_some())?;
+    let agents = if request.then_pause {
+        AgentsNeeded::None
+    } else {
+        AgentsNeeded::for_run(session.is_some())
+    };
+    let mut settings = RunSettings::resolve(&pinned, &context, &run.start.inputs, agents)?;
+    settings.roles.in_session = session.is_some();
     let _claim = work_tree::claim_if_needed(&project, &run.start, &settings)?;
 
     let mut pin_number = run.pin;
@@ -111,6 +122,9 @@ pub fn resume(
     }
     if request.then_pause {
         files::write(&folder.stop_request(), "")?;
+    }
+    if is_users_request {
+        files::remove_if_present(&folder.user_message())?;
     }
     recorder.record(RunEvent::resumed(pin_number, Some(pin_checksum)))?;
     bind_session(&recorder, session)?;
@@ -189,6 +203,23 @@ fn check_answer(answer: &str, run: &RunSnapshot) -> Result<()> {
             .hint(format!("Answer one of: {}", run.choices.join(", "))));
     }
     Ok(())
+}
+
+/// Fails if a session would allow its own command, with no message from the user since the question.
+fn require_users_word(answer: &str, run: &RunSnapshot, folder: &RunFolder) -> Result<()> {
+    let is_from_session = SessionId::of_shell().is_some();
+    if !run.asks_consent
+        || answer != consent::ALLOW
+        || !is_from_session
+        || folder.user_message().exists()
+    {
+        return Ok(());
+    }
+    let message =
+        "only the user can allow this command, and they have not written since it was asked";
+    Err(Error::new(ErrorKind::NoConsent, message).hint(
+        "The user replies in the chat of the run's session, or runs this in a terminal of their own.",
+    ))
 }
 
 /// Fails if a reloaded workflow has lost a state that the run is in.

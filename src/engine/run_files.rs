@@ -44,7 +44,7 @@ pub fn warn_of(top: &Recorder, restored: &[RestoredFile]) -> Result<Vec<String>>
 /// the one that changed them.
 pub fn fail_if_edited(job: &Job, result: &mut StepResult, edited: &[String]) {
     let is_to_blame = match &job.kind {
-        JobKind::Run { .. } | JobKind::Agent { .. } | JobKind::Judge { .. } => true,
+        JobKind::Run { .. } | JobKind::Agent(_) | JobKind::Judge { .. } => true,
         JobKind::Action { action, .. } => {
             action.signature().starts_processes && action.signature().can_fail
         }

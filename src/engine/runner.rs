@@ -137,7 +137,13 @@ impl Runner<'_> {
             step.is_some_and(|step| !interrupted_step::must_stay_running(step))
         });
         // A step that was handed to the live session goes on there.
-        if may_run_again && !matches!(halt, Halt::Session(_)) {
+        let must_suspend = match halt {
+            Halt::Session(_) => false,
+            // Nothing has run, so even a `once` step may be entered again.
+            Halt::Consent { .. } => true,
+            _ => may_run_again,
+        };
+        if must_suspend {
             // If this cannot be journaled either, the next engine does it.
             let _ = self.run.step(self.engine, MachineInput::Interrupted);
         }

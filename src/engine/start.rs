@@ -10,7 +10,9 @@ use super::recorder::{Observer, Recorder};
 use super::resume::bind_session;
 use super::resume_options::ResumeOptions;
 use super::sandbox::require_sandbox;
-use super::setup::{Overrides, ParsedPin, PinnedFiles, RunSettings, complete_inputs, run_context};
+use super::setup::{
+    AgentsNeeded, Overrides, ParsedPin, PinnedFiles, RunSettings, complete_inputs, run_context,
+};
 use super::work_tree;
 use super::worktree_setup::no_commit_to_start_from;
 use crate::git::Repo;
@@ -75,7 +77,12 @@ pub fn start(
     let context = run_context(&project, &start, &folder, &pinned);
     let masking_notices = mask_inputs(&mut start.inputs);
     let in_session = request.session.is_some();
-    let settings = RunSettings::resolve(&pinned, &context, &start.inputs, in_session)?;
+    let settings = RunSettings::resolve(
+        &pinned,
+        &context,
+        &start.inputs,
+        AgentsNeeded::for_run(in_session),
+    )?;
 
     if let Some(session) = &request.session {
         session.ensure_free(&folder)?;

@@ -14,7 +14,7 @@ use crate::util::files::{self, FileStamp};
 
 /// Another version may fold the same records differently, so it never uses this one's checkpoints.
 /// Raise the last number whenever the fold's fields or their meaning change.
-const CACHE_VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+3");
+const CACHE_VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+4");
 
 /// A journal longer than this is compared with its checksum only if the file has been touched, so
 /// that looking at a run takes the same time at any length.

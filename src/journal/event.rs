@@ -70,10 +70,17 @@ pub enum RunEvent {
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         choices: Vec<String>,
     },
-    /// An `ask` state needs its answer. With no choices, any text will do.
+    /// A question needs its answer. With no choices, any text will do.
     Waiting {
         question: String,
         choices: Vec<String>,
+        /// The question is whether a command that a model wrote may run.
+        #[serde(
+            rename = "consent",
+            default,
+            skip_serializing_if = "std::ops::Not::not"
+        )]
+        is_consent: bool,
     },
     /// The run waits for an outage or a usage limit to end.
     BackingOff {
@@ -134,6 +141,10 @@ pub enum RunEvent {
         #[cfg_attr(test, schemars(with = "String"))]
         slug: Option<String>,
     },
+    /// The vault is to be committed when the run ends, with this in the commit's message.
+    CommitDeferred { message: String },
+    /// The workflow has written this text to a file that no other step may change.
+    FileKept { path: String, text: String },
     /// Gates have run, and what they showed is stored.
     GatesRan(GateRecord),
     /// The workflow has come this far through a list that it keeps itself.

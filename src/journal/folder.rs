@@ -16,6 +16,8 @@ const LOCK_FILE: &str = "lock";
 const RESERVE_FILE: &str = "reserve";
 const ENGINE_ERROR_FILE: &str = "engine-error.json";
 
+/// The name of the file that [`RunFolder::user_message`] returns, in the folder of the notes.
+pub const USER_MESSAGE_FILE: &str = "user-message";
 /// The ending of the name of an item's `then` run.
 pub const THEN_SUFFIX: &str = ".then";
 
@@ -117,6 +119,12 @@ impl RunFolder {
     /// Returns the folder in which notes wait for the next worker.
     pub fn notes(&self) -> PathBuf {
         self.file("notes")
+    }
+
+    /// Returns the file that exists from a message of the user's to the run's live session, until
+    /// the worker says that its work is finished.
+    pub fn user_message(&self) -> PathBuf {
+        self.notes().join(USER_MESSAGE_FILE)
     }
 
     /// Returns the file that, while it exists, makes the run pause before its next step.

@@ -23,7 +23,9 @@ pub use event::{
     Event, GateRecord, Handover, JournalRecord, RunEvent, RunStart, WorkerLocation, WorktreeStage,
 };
 pub use fold::Fold;
-pub use folder::{RunFolder, THEN_SUFFIX, item_folder, step_file_stem, step_path_prefix};
+pub use folder::{
+    RunFolder, THEN_SUFFIX, USER_MESSAGE_FILE, item_folder, step_file_stem, step_path_prefix,
+};
 pub use guarded_file::RestoredFile;
 pub use lock::{LockAttempt, try_lock};
 pub use position::JournalPosition;

@@ -76,14 +76,7 @@ pub enum JobKind {
         /// Whether the command is confined, in a run that has a sandbox.
         is_sandboxed: bool,
     },
-    Agent {
-        prompt: String,
-        role: String,
-        /// The name and the type of each value that the agent must return.
-        returns: Vec<(String, ValueType)>,
-        /// Whether changing nothing is a valid answer.
-        is_optional: bool,
-    },
+    Agent(AgentJob),
     Judge {
         prompt: String,
         role: String,
@@ -104,6 +97,19 @@ pub enum JobKind {
     },
 }
 
+/// What an `agent` state asks of its agent.
+#[derive(Debug, Clone, PartialEq)]
+pub struct AgentJob {
+    pub prompt: String,
+    pub role: String,
+    /// The name and the type of each value that the agent must return.
+    pub returns: Vec<(String, ValueType)>,
+    /// Whether changing nothing is a valid answer.
+    pub is_optional: bool,
+    /// The texts to search the vault for. With `None`, the agent gets nothing from the vault.
+    pub consult: Option<Vec<String>>,
+}
+
 #[derive(Debug, Clone, PartialEq)]
 pub struct CommitRequest {
     pub message: String,
@@ -111,13 +117,19 @@ pub struct CommitRequest {
     /// The proof of the state's `requires`, or `None` if it requires nothing.
     pub proof: Option<Proof>,
     pub scope: CommitScope,
+    /// Whether the commit waits for the end of the run.
+    pub is_deferred: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum CommandLine {
     Shell(ShellScript),
     /// A program and its arguments, which are run without a shell.
-    Argv(Vec<String>),
+    Argv {
+        words: Vec<String>,
+        /// Whether a template supplied any of the words.
+        is_templated: bool,
+    },
 }
 
 /// One item of a [`Batch`], with the inputs of its child runs.

@@ -29,7 +29,8 @@ mod when_commands;
 
 pub use context::RunContext;
 pub use effect::{
-    Batch, BatchItem, CommandLine, CommitRequest, Effect, InheritedOptions, Job, JobKind,
+    AgentJob, Batch, BatchItem, CommandLine, CommitRequest, Effect, InheritedOptions, Job, JobKind,
+    StepTimeouts,
 };
 pub use fact::{
     CheckDetails, Fact, JudgeScore, PathGlobs, RefreshedData, RunningStep, StepResult,

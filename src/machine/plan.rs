@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use super::effect::{Batch, BatchItem, CommandLine, CommitRequest, InheritedOptions, Job, JobKind};
+use super::effect::{
+    AgentJob, Batch, BatchItem, CommandLine, CommitRequest, InheritedOptions, Job, JobKind,
+};
 use super::fact::{Proof, RunningStep, StepResult, WorkflowStarted};
 use super::renderer::ValueRenderer;
 use super::settings::{WorkflowSettings, bind_inputs};
@@ -129,8 +131,9 @@ impl Stepper<'_> {
                 prompt,
                 returns,
                 is_optional,
+                consult,
                 ..
-            } => JobKind::Agent {
+            } => JobKind::Agent(AgentJob {
                 prompt: renderer.text(prompt)?,
                 role: role(),
                 returns: returns
@@ -138,7 +141,11 @@ impl Stepper<'_> {
                     .map(|(name, value_type)| (name.value.clone(), *value_type))
                     .collect(),
                 is_optional: *is_optional,
-            },
+                consult: consult
+                    .as_ref()
+                    .map(|queries| renderer.texts(Some(queries)))
+                    .transpose()?,
+            }),
             StateKind::Judge { prompt, rubric, .. } => JobKind::Judge {
                 prompt: renderer.text(prompt)?,
                 role: role(),
@@ -148,11 +155,13 @@ impl Stepper<'_> {
                 message,
                 trailers,
                 scope,
+                is_deferred,
             } => JobKind::Commit(CommitRequest {
                 message: renderer.text(message)?,
                 trailers: renderer.pairs(trailers)?,
                 proof,
                 scope: *scope,
+                is_deferred: *is_deferred,
             }),
             StateKind::Ask {
                 question, choices, ..
@@ -302,8 +311,11 @@ fn given_inputs(
 
 fn command_line(command: &Node, renderer: &ValueRenderer) -> Result<CommandLine> {
     if let NodeValue::List(words) = &command.value {
-        let words = words.iter().map(|word| renderer.text(word));
-        return Ok(CommandLine::Argv(words.collect::<Result<_>>()?));
+        let rendered = words.iter().map(|word| renderer.text(word));
+        return Ok(CommandLine::Argv {
+            words: rendered.collect::<Result<_>>()?,
+            is_templated: words.iter().any(|word| word.literal_value().is_none()),
+        });
     }
     let script = renderer.script(command.as_text().unwrap_or_default())?;
     Ok(CommandLine::Shell(script))

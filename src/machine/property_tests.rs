@@ -153,7 +153,7 @@ impl RandomEngine {
     }
 
     fn perform(&mut self, job: Job, random: &mut Rng) -> StepResult {
-        let is_agent = matches!(job.kind, JobKind::Agent { .. });
+        let is_agent = matches!(job.kind, JobKind::Agent(_));
         if is_agent || random.u8(..4) == 0 {
             self.tree += 1;
         }

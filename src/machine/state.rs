@@ -192,6 +192,11 @@ impl MachineState {
         self.frames.len()
     }
 
+    /// Returns the number of the latest step.
+    pub fn last_step(&self) -> u64 {
+        self.last_step
+    }
+
     /// Returns the work as it was last seen.
     pub fn work(&self) -> Option<&TreeId> {
         self.work.as_ref()

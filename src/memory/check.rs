@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use serde::Serialize;
 
+use super::front_matter::without_repeated_keys;
 use super::layout::{CATEGORIES, INDEX_FILE, LEDGER_FILE, STATE_FILE};
 use super::ledger::LedgerEntry;
 use super::note::{Note, link_targets};
@@ -15,7 +16,7 @@ use crate::util::files;
 use crate::util::json::{self, Json};
 
 /// The fields of a note's front matter that are checked, in the order in which they are reported.
-const CHECKED_FIELDS: [&str; 8] = [
+const CHECKED_FIELDS: [&str; 9] = [
     "title",
     "tags",
     "category",
@@ -24,6 +25,7 @@ const CHECKED_FIELDS: [&str; 8] = [
     "created",
     "updated",
     "sources",
+    "files",
 ];
 const REQUIRED_FIELDS: [&str; 3] = ["title", "category", "verified"];
 
@@ -159,14 +161,15 @@ impl<'a> NoteTerms<'a> {
 }
 
 fn front_matter_errors(note: &Note) -> Vec<String> {
-    let fields = match parse_yaml(note.front_matter()).map(|root| root.to_json()) {
-        Ok(Json::Object(fields)) => fields,
-        Ok(_) => return vec!["it has no front matter between two `---` lines".into()],
-        Err(diagnostic) => {
-            let cause = diagnostic.message;
-            return vec![format!("its front matter is not YAML: {cause}")];
-        }
-    };
+    let fields =
+        match parse_yaml(&without_repeated_keys(note.front_matter())).map(|root| root.to_json()) {
+            Ok(Json::Object(fields)) => fields,
+            Ok(_) => return vec!["it has no front matter between two `---` lines".into()],
+            Err(diagnostic) => {
+                let cause = diagnostic.message;
+                return vec![format!("its front matter is not YAML: {cause}")];
+            }
+        };
     CHECKED_FIELDS
         .into_iter()
         .filter_map(|key| match fields.get(key) {
@@ -186,7 +189,7 @@ fn value_error(key: &str, value: &Json) -> Option<String> {
         "confidence" if !is_one_of(&["high", "medium", "low"]) => "high, medium or low",
         "verified" if !value.is_boolean() => "true or false",
         "created" | "updated" if !is_date() => "a date such as 2026-01-31",
-        "tags" | "sources" if !value.is_array() && !value.is_null() => "a list",
+        "tags" | "sources" | "files" if !value.is_array() && !value.is_null() => "a list",
         _ => return None,
     };
     Some(format!("`{key}` must be {expected}"))

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::layout::HandoffSection;
+use super::layout::{ATTRIBUTES_FILE, HandoffSection};
 use super::ledger::FailureStage;
 use super::lesson::Lesson;
 use super::vault::LockedVault;
@@ -37,6 +37,8 @@ pub enum VaultEdit {
 impl LockedVault<'_> {
     /// Makes the edit. If the edit is a lesson, this returns the slug of the note that holds it.
     pub fn apply(&self, edit: &VaultEdit) -> Result<Option<String>> {
+        // This creates the file if it is missing, and leaves the user's own alone.
+        self.edit_file(ATTRIBUTES_FILE, |_| {})?;
         match edit {
             VaultEdit::Ledger {
                 symptom,

@@ -3,6 +3,8 @@
 //! A YAML parser would be too slow for a search, which reads every note. It would also lose the
 //! comments and the layout when a note is written back.
 
+use std::collections::HashSet;
+
 use crate::util::json::Json;
 
 /// Returns the value on the same line as `key`, without its quotes or a trailing comment.
@@ -19,6 +21,44 @@ pub fn read_field(front_matter: &str, key: &str) -> Option<String> {
     Some(uncommented.trim().trim_matches(['"', '\'']).to_owned())
 }
 
+/// Returns all the text of the value of `key`, over however many lines it goes.
+pub fn value_text<'a>(front_matter: &'a str, key: &str) -> &'a str {
+    let mut start = None;
+    let mut end = 0;
+    for line in front_matter.split_inclusive('\n') {
+        match start {
+            None if line
+                .strip_prefix(key)
+                .is_some_and(|rest| rest.starts_with(':')) =>
+            {
+                start = Some(end + key.len() + 1);
+            }
+            Some(_) if !is_continuation(line) => break,
+            _ => {}
+        }
+        end += line.len();
+    }
+    &front_matter[start.unwrap_or(end)..end]
+}
+
+fn is_continuation(line: &str) -> bool {
+    line.starts_with([' ', '-', ']'])
+}
+
+/// Returns the front matter with only the first value of each key. When git merges two branches'
+/// versions of a note, it keeps the lines of both.
+pub fn without_repeated_keys(front_matter: &str) -> String {
+    let mut keys = HashSet::new();
+    let mut is_kept = true;
+    let lines = front_matter.split_inclusive('\n').filter(|line| {
+        if !is_continuation(line) {
+            is_kept = line.split_once(':').is_none_or(|(key, _)| keys.insert(key));
+        }
+        is_kept
+    });
+    lines.collect()
+}
+
 /// Sets a field in the lines of a note, and keeps the comment after its old value. It does nothing
 /// if the note has no front matter.
 pub fn set_field(lines: &mut Vec<String>, key: &str, value: &str) {
@@ -33,7 +73,7 @@ pub fn set_field(lines: &mut Vec<String>, key: &str, value: &str) {
     let line = format!("{key}: {value}{}", trailing_comment(&lines[index]));
     let continuation_lines = lines[index + 1..end]
         .iter()
-        .take_while(|line| line.starts_with([' ', '-', ']']))
+        .take_while(|line| is_continuation(line))
         .count();
     lines.splice(index..=index + continuation_lines, [line]);
 }

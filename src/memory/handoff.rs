@@ -4,12 +4,36 @@
 //! other line belongs to a person, and so does a line whose checksum no longer matches.
 
 use super::layout::{HandoffSection, STATE_FILE, VaultLanguage};
-use super::lines::{add_to_section, find_or_add_section};
-use super::vault::LockedVault;
+use super::lines::{add_to_section, find_or_add_section, is_placeholder};
+use super::vault::{LockedVault, Vault};
 use crate::util::error::Result;
 use crate::util::text;
 
-const MAX_ENTRY_CHARS: usize = 400;
+/// This is room for the whole reason of a worker that gave up.
+const MAX_ENTRY_CHARS: usize = 4000;
+/// Of a long list of decisions, an agent gets this many bytes from each end.
+const DECISIONS_END_BYTES: usize = 3000;
+
+impl Vault {
+    /// Returns the text under STATE.md's heading for decisions, if there is any.
+    pub fn decisions(&self) -> Option<String> {
+        let text = self.read_file(STATE_FILE)?;
+        let mut lines: Vec<String> = text.lines().map(str::to_owned).collect();
+        let headings = headings_of(HandoffSection::Decisions, VaultLanguage::English);
+        let section = find_or_add_section(&mut lines, &headings);
+        let entries: Vec<&str> = lines[section]
+            .iter()
+            .filter(|line| !is_placeholder(line))
+            .map(|line| {
+                line.split_once(" <!-- loop:")
+                    .map_or(line.as_str(), |(entry, _)| entry)
+            })
+            .collect();
+        let text = entries.join("\n");
+        let text = text::head_and_tail(text.trim(), DECISIONS_END_BYTES, DECISIONS_END_BYTES);
+        (!text.is_empty()).then_some(text)
+    }
+}
 
 impl LockedVault<'_> {
     /// Writes the engine's line with this key, or removes it if `message` is blank.
@@ -24,6 +48,13 @@ impl LockedVault<'_> {
         self.edit_file(STATE_FILE, |lines| {
             let language = language_of(lines);
             let headings = headings_of(section, language);
+            // A merge of two branches leaves the line of each.
+            let mut count = 0;
+            lines.retain(|line| {
+                let is_entry = is_engine_entry(line, key);
+                count += usize::from(is_entry);
+                !is_entry || count == 1
+            });
             let existing = lines.iter().position(|line| is_engine_entry(line, key));
             match existing {
                 None if message.is_empty() => return,
@@ -79,8 +110,9 @@ fn add_placeholder_if_empty(lines: &mut Vec<String>, headings: &[&str], language
 }
 
 /// Replaces the date in the `> updated:` line above the first section, and keeps what follows it.
-fn set_updated_date(lines: &mut [String], today: &str) {
+fn set_updated_date(lines: &mut Vec<String>, today: &str) {
     let labels = VaultLanguage::ALL.map(|language| format!("> {}: ", language.updated_label()));
+    let is_date_line = |line: &str| labels.iter().any(|label| line.starts_with(label));
     for line in lines.iter_mut().take_while(|line| !line.starts_with("## ")) {
         let Some(label) = labels.iter().find(|label| line.starts_with(*label)) else {
             continue;
@@ -91,4 +123,5 @@ fn set_updated_date(lines: &mut [String], today: &str) {
             .map_or(line.len(), |length| start + length);
         line.replace_range(start..end, today);
     }
+    lines.dedup_by(|line, previous| line == previous && is_date_line(line));
 }

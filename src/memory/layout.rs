@@ -9,6 +9,12 @@ pub const STATE_FILE: &str = "STATE.md";
 /// The file that tracks each failure until a note explains it.
 pub const LEDGER_FILE: &str = "LEDGER.md";
 
+/// The file that tells git how to merge the others.
+pub const ATTRIBUTES_FILE: &str = ".gitattributes";
+
+const ATTRIBUTES: &str = "# Runs on different branches add lines to these files, so a merge keeps the lines of both.\n\
+                          *.md merge=union\n";
+
 pub(super) const NOTES_FOLDER: &str = "notes";
 
 /// The categories of notes. The index has a section for each, and the first is the default.
@@ -84,11 +90,12 @@ impl HandoffSection {
     }
 }
 
-/// Returns what the index, the hand-off or the ledger holds in a new vault.
+/// Returns what one of the files beside `notes/` holds in a new vault.
 pub fn initial_contents(name: &str, today: &str) -> String {
     match name {
         INDEX_FILE => initial_index(today),
         STATE_FILE => initial_handoff(today),
+        ATTRIBUTES_FILE => ATTRIBUTES.to_owned(),
         _ => initial_ledger(),
     }
 }

@@ -8,7 +8,8 @@ use super::vault::{LockedVault, Vault};
 use crate::util::error::Result;
 use crate::util::text;
 
-const MAX_SYMPTOM_CHARS: usize = 200;
+/// This is room for the whole reason of a worker that gave up.
+const MAX_SYMPTOM_CHARS: usize = 4000;
 const EMPTY_CELL: &str = " ";
 
 /// How far a failure is understood. It is open until it is `distilled` into a note.
@@ -30,6 +31,14 @@ pub struct LedgerEntry {
 }
 
 impl LedgerEntry {
+    /// A row may hold only the start of a long symptom.
+    fn has_symptom(&self, symptom: &str) -> bool {
+        match self.symptom.strip_suffix('…') {
+            Some(start) if !start.is_empty() => symptom.starts_with(start),
+            _ => self.symptom == symptom,
+        }
+    }
+
     fn is_open(&self) -> bool {
         self.stage != FailureStage::Distilled
     }
@@ -163,7 +172,7 @@ impl LedgerColumns {
         let may_move = |entry: &LedgerEntry| entry.is_open() || entry.stage == new_stage;
         lines.iter().rposition(|line| {
             self.read_entry(line)
-                .is_some_and(|entry| entry.symptom == symptom && may_move(&entry))
+                .is_some_and(|entry| entry.has_symptom(symptom) && may_move(&entry))
         })
     }
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::front_matter::{extend_list, set_field};
+use super::front_matter::{extend_list, set_field, without_repeated_keys};
 use super::layout::{CATEGORIES, NOTES_FOLDER};
 use super::note::Note;
 use super::terms::TermSet;
@@ -34,6 +34,9 @@ pub struct Lesson {
     pub target_note: Option<String>,
     /// The slugs of other notes to link to.
     pub related: Vec<String>,
+    /// The paths of the files that the lesson concerns.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<String>,
 }
 
 impl LockedVault<'_> {
@@ -44,11 +47,17 @@ impl LockedVault<'_> {
         match lesson.find_note(&notes) {
             Some(note) => {
                 self.extend_note(note, lesson, &notes)?;
-                self.add_to_index(&note.slug, &note.title(), lesson.known_category())?;
+                let title = if lesson.confirms(note) {
+                    self.retitle_in_index(note, &lesson.short_title())?;
+                    lesson.short_title()
+                } else {
+                    note.title()
+                };
+                self.add_to_index(&note.slug, &title, lesson.known_category())?;
                 Ok(note.slug.clone())
             }
             None => {
-                let slug = lesson.new_slug();
+                let slug = lesson.new_slug(&notes);
                 self.create_note(&slug, lesson, &notes)?;
                 self.add_to_index(&slug, &lesson.short_title(), lesson.known_category())?;
                 Ok(slug)
@@ -67,13 +76,16 @@ impl LockedVault<'_> {
 
     /// Adds the lesson to `note` as a new section, unless the note holds it already.
     fn extend_note(&self, note: &Note, lesson: &Lesson, notes: &[Note]) -> Result<()> {
-        if note.text.contains(&lesson.text()) {
+        if note.text.contains(&lesson.text()) && !lesson.confirms(note) {
             return Ok(());
         }
         let new_links = lesson
             .related_slugs(&note.slug, notes)
             .filter(|slug| !note.text.contains(&wiki_link(slug)));
-        let content = lesson.text_with_links(new_links);
+        let mut content = lesson.text_with_links(new_links);
+        if lesson.confirms(note) && note.title() != lesson.short_title() {
+            content += &format!("\n\nThe title of the hypothesis was: {}", note.title());
+        }
         let status = match (lesson.is_verified, note.is_verified()) {
             (true, false) => "Verified; what stands above was a hypothesis",
             (true, true) => "Verified",
@@ -88,22 +100,48 @@ impl LockedVault<'_> {
 }
 
 impl Lesson {
-    /// Returns the note that the lesson's author named, or else the first on the same subject.
+    /// Returns the note that holds the lesson already, or else the one that the lesson's author
+    /// named, or else the first on the same subject.
     fn find_note<'a>(&self, notes: &'a [Note]) -> Option<&'a Note> {
-        if let Some(named) = &self.target_note {
-            let slug = named.trim_matches(['[', ']', ' ']);
-            if let Some(note) = notes.iter().find(|note| note.slug == slug) {
-                return Some(note);
-            }
-        }
+        let text = self.text();
+        let named = self
+            .target_note
+            .as_deref()
+            .map(|name| name.trim_matches(['[', ']', ' ']));
         let slug = text::slug(&self.title);
         let title_terms = TermSet::from_text(&self.title);
-        let symptom_line = self.symptom_line();
-        notes.iter().find(|note| {
+        let symptom_line = symptom_line(&self.symptom);
+        let has_same_subject = |note: &Note| {
             note.slug == slug
                 || TermSet::from_text(&note.title()).is_similar_to(&title_terms)
-                || note.text.lines().any(|line| line == symptom_line)
-        })
+                // One symptom can have many causes, so it does not confirm a hypothesis.
+                || (!self.confirms(note) && note.text.lines().any(|line| line == symptom_line))
+        };
+        let open = || {
+            notes
+                .iter()
+                .filter(|note| self.may_join(note, &title_terms))
+        };
+        open()
+            .find(|note| note.text.contains(&text))
+            .or_else(|| open().find(|note| Some(note.slug.as_str()) == named))
+            .or_else(|| open().find(|note| has_same_subject(note)))
+    }
+
+    /// Returns whether adding this lesson would make a hypothesis a verified note. The note then
+    /// takes the lesson's title, since that is the claim which was confirmed.
+    fn confirms(&self, note: &Note) -> bool {
+        self.is_verified && !note.is_verified()
+    }
+
+    /// A note cannot take another title if its file is named for the old one, because links and
+    /// the index would go on showing the claim that was never confirmed.
+    fn may_join(&self, note: &Note, title_terms: &TermSet) -> bool {
+        if !self.confirms(note) {
+            return true;
+        }
+        let title = note.title();
+        !note.slug.starts_with(&text::slug(&title)) || TermSet::from_text(&title) == *title_terms
     }
 
     fn short_title(&self) -> String {
@@ -118,22 +156,23 @@ impl Lesson {
     }
 
     /// Makes the slug of a new note from the title, or from the symptom if the title has no word.
-    fn new_slug(&self) -> String {
-        let slug = text::slug(&self.short_title());
-        if slug.is_empty() {
-            format!("note-{:08x}", crc32fast::hash(self.symptom.as_bytes()))
-        } else {
-            slug
+    fn new_slug(&self, notes: &[Note]) -> String {
+        let mut stem = text::slug(&self.short_title());
+        if stem.is_empty() {
+            stem = format!("note-{:08x}", crc32fast::hash(self.symptom.as_bytes()));
         }
-    }
-
-    fn symptom_line(&self) -> String {
-        format!("**Symptom:** {}", text::one_line(&self.symptom))
+        let mut slug = stem.clone();
+        let mut number = 1;
+        while notes.iter().any(|note| note.slug == slug) {
+            number += 1;
+            slug = format!("{stem}-{number}");
+        }
+        slug
     }
 
     /// Returns the symptom and the body, as they stand in a note.
     fn text(&self) -> String {
-        text::paragraphs([self.symptom_line().as_str(), self.body.trim()])
+        text::paragraphs([symptom_line(&self.symptom).as_str(), self.body.trim()])
     }
 
     fn text_with_links<'a>(&self, slugs: impl Iterator<Item = &'a str>) -> String {
@@ -161,6 +200,10 @@ impl Lesson {
             .map(|tag| text::slug(tag))
             .filter(|tag| !tag.is_empty())
             .collect();
+        let files = match self.files.as_slice() {
+            [] => String::new(),
+            files => format!("\nfiles: {}", Json::from(files)),
+        };
         format!(
             "title: {title}\n\
              tags: {tags}\n\
@@ -169,7 +212,7 @@ impl Lesson {
              verified: {verified}\n\
              created: {today}\n\
              updated: {today}\n\
-             sources: {sources}",
+             sources: {sources}{files}",
             title = Json::from(self.short_title()),
             category = self.known_category(),
             confidence = if self.is_verified { "high" } else { "low" },
@@ -177,6 +220,11 @@ impl Lesson {
             sources = Json::from(self.sources.as_slice()),
         )
     }
+}
+
+/// Returns the line with which a note gives the failure that led to it.
+pub fn symptom_line(symptom: &str) -> String {
+    format!("**Symptom:** {}", text::one_line(symptom))
 }
 
 fn wiki_link(slug: &str) -> String {
@@ -191,9 +239,18 @@ fn update_front_matter(lines: &mut Vec<String>, note: &Note, lesson: &Lesson, to
         lines.splice(0..0, front_matter.map(str::to_owned));
     }
     set_field(lines, "updated", today);
-    // Sources that cannot be read stay as they are, so that they are not lost.
-    if let Some(current) = read_sources(note) {
-        extend_list(lines, "sources", &current, &lesson.sources);
+    for (key, added) in [("sources", &lesson.sources), ("files", &lesson.files)] {
+        // A list that cannot be read stays as it is, so that it is not lost.
+        if let Some(current) = read_list(note, key).filter(|_| !added.is_empty()) {
+            extend_list(lines, key, &current, added);
+        }
+    }
+    if lesson.confirms(note) && note.title() != lesson.short_title() {
+        set_field(
+            lines,
+            "title",
+            &Json::from(lesson.short_title()).to_string(),
+        );
     }
     if lesson.is_verified {
         set_field(lines, "verified", "true");
@@ -201,11 +258,14 @@ fn update_front_matter(lines: &mut Vec<String>, note: &Note, lesson: &Lesson, to
     }
 }
 
-/// Returns the note's sources, or `None` if its front matter is not a YAML map.
-fn read_sources(note: &Note) -> Option<Vec<String>> {
-    let NodeValue::Map(entries) = parse_yaml(note.front_matter()).ok()?.value else {
+/// Returns a list of the note's front matter, or `None` if that is not a YAML map.
+fn read_list(note: &Note, wanted: &str) -> Option<Vec<String>> {
+    let NodeValue::Map(entries) = parse_yaml(&without_repeated_keys(note.front_matter()))
+        .ok()?
+        .value
+    else {
         return None;
     };
-    let sources = entries.iter().find(|(key, _)| key.value == "sources");
-    Some(sources.map_or_else(Vec::new, |(_, node)| json::to_texts(&node.to_json())))
+    let list = entries.iter().find(|(key, _)| key.value == wanted);
+    Some(list.map_or_else(Vec::new, |(_, node)| json::to_texts(&node.to_json())))
 }

@@ -94,7 +94,7 @@ pub fn add_to_section(lines: &mut Vec<String>, headings: &[&str], entry: String)
     }
 }
 
-fn is_placeholder(line: &str) -> bool {
+pub fn is_placeholder(line: &str) -> bool {
     VaultLanguage::ALL
         .iter()
         .any(|language| line.trim() == language.placeholder())

@@ -14,12 +14,17 @@ mod ledger;
 mod lesson;
 mod lines;
 mod note;
+mod query;
 mod search;
 mod terms;
 mod vault;
 
 pub use edit::VaultEdit;
-pub use layout::{HandoffSection, INDEX_FILE, LEDGER_FILE, STATE_FILE, initial_contents};
+pub use layout::{
+    ATTRIBUTES_FILE, HandoffSection, INDEX_FILE, LEDGER_FILE, STATE_FILE, initial_contents,
+};
 pub use ledger::FailureStage;
 pub use lesson::Lesson;
+pub use note::QuotedNote;
+pub use query::paths_in;
 pub use vault::Vault;

@@ -1,14 +1,20 @@
 //! Reading the vault's notes, and the links between them.
 
+use std::ops::Range;
 use std::path::Path;
 
 use pulldown_cmark::{Event, LinkType, Options, Parser, Tag};
+use serde::Serialize;
 
 use super::front_matter;
 use super::layout::NOTES_FOLDER;
 use super::vault::{Vault, read_lossy};
-use crate::util::files;
-use crate::util::markdown::{MarkdownParts, split_front_matter};
+use crate::config::VAULT_FOLDER;
+use crate::util::markdown::split_front_matter;
+use crate::util::{files, text};
+
+/// Of a long note, an agent gets this many bytes from each end.
+const QUOTED_END_BYTES: usize = 2000;
 
 /// A Markdown file in the vault's `notes/` folder.
 pub struct Note {
@@ -17,9 +23,31 @@ pub struct Note {
     /// The file's path from the vault's folder.
     pub path: String,
     pub text: String,
+    /// Where in the text its front matter is, without the lines of dashes.
+    front_matter: Range<usize>,
+    body_start: usize,
+}
+
+/// A note as prompts and templates get it.
+#[derive(Serialize)]
+pub struct QuotedNote {
+    pub slug: String,
+    pub title: String,
+    /// The note's path from the project's root.
+    pub path: String,
+    pub verified: bool,
+    /// The note's text, without its middle if it is long.
+    pub body: String,
+    /// How far the note can be trusted, in words.
+    pub status: &'static str,
 }
 
 impl Vault {
+    pub fn has_notes(&self) -> bool {
+        std::fs::read_dir(self.path_of(NOTES_FOLDER))
+            .is_ok_and(|mut entries| entries.next().is_some())
+    }
+
     /// Reads the notes in the order of their paths. It skips hidden and unreadable files.
     pub(super) fn read_notes(&self) -> Vec<Note> {
         files::walk(&self.path_of(NOTES_FOLDER))
@@ -34,29 +62,74 @@ impl Vault {
             return None;
         }
         let slug = path.rsplit('/').next()?.strip_suffix(".md")?;
-        Some(Note {
-            slug: slug.to_owned(),
-            path: path.to_owned(),
-            text: read_lossy(file)?,
-        })
+        Some(Note::new(slug, path, read_lossy(file)?))
     }
 }
 
 impl Note {
     /// Splits the note. Front matter that is never closed counts as part of the body.
-    fn parts(&self) -> MarkdownParts<'_> {
-        split_front_matter(&self.text).unwrap_or(MarkdownParts {
-            front_matter: "",
-            body: &self.text,
-        })
+    fn new(slug: &str, path: &str, text: String) -> Self {
+        let (front_matter, body_start) = match split_front_matter(&text) {
+            Some(parts) => {
+                let start = text.find(parts.front_matter).unwrap_or(0);
+                (
+                    start..start + parts.front_matter.len(),
+                    text.len() - parts.body.len(),
+                )
+            }
+            None => (0..0, 0),
+        };
+        Self {
+            slug: slug.to_owned(),
+            path: path.to_owned(),
+            text,
+            front_matter,
+            body_start,
+        }
     }
 
     pub fn front_matter(&self) -> &str {
-        self.parts().front_matter
+        &self.text[self.front_matter.clone()]
     }
 
     pub fn body(&self) -> &str {
-        self.parts().body
+        &self.text[self.body_start..]
+    }
+
+    /// Returns the text of a list in the front matter, with whatever brackets or dashes it has.
+    pub fn list_text(&self, key: &str) -> &str {
+        front_matter::value_text(self.front_matter(), key)
+    }
+
+    /// Returns the paths of the files that the note concerns.
+    pub fn files(&self) -> impl Iterator<Item = &str> {
+        self.list_text("files")
+            .split([',', '\n', '[', ']'])
+            .map(|file| {
+                file.trim()
+                    .trim_start_matches("- ")
+                    .trim_matches(['"', '\''])
+            })
+            .filter(|file| !file.is_empty())
+    }
+
+    pub fn quoted(&self) -> QuotedNote {
+        let body = self.body().trim();
+        let status = if !self.is_verified() {
+            "hypothesis"
+        } else if body.contains(" · Hypothesis: ") || body.contains("was a hypothesis: ") {
+            "partly hypothesis: see its headings"
+        } else {
+            "verified"
+        };
+        QuotedNote {
+            slug: self.slug.clone(),
+            title: self.title(),
+            path: format!("{VAULT_FOLDER}/{}", self.path),
+            verified: self.is_verified(),
+            body: text::head_and_tail(body, QUOTED_END_BYTES, QUOTED_END_BYTES),
+            status,
+        }
     }
 
     /// Returns a value of the front matter, if it is on the same line as its key.

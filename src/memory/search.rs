@@ -1,21 +1,32 @@
-//! Ranking the vault's notes for a query, by the BM25 formula.
-
-use std::collections::HashMap;
+//! Scoring the vault's notes for a query, and deciding which of them are relevant.
+//!
+//! A note's score adds up the query's terms that it holds. A term counts for more if few notes have
+//! it, and if the note has it in its title, in its tags, or several times. The scale does not depend on the query or on the size
+//! of the vault, so one threshold says what is relevant.
 
 use serde::Serialize;
 
-use super::note::Note;
-use super::terms::{TermSet, for_each_term};
+use super::lesson::symptom_line;
+use super::note::{Note, QuotedNote};
+use super::query::SearchQuery;
 use super::vault::Vault;
 use crate::config::VAULT_FOLDER;
 
-/// BM25's `k1`, which says how soon more occurrences of a term stop raising the score.
-const SATURATION: f64 = 1.2;
-/// BM25's `b`, which says how much a note's length lowers its score.
-const LENGTH_WEIGHT: f64 = 0.75;
-/// The weight of a term in a note's slug, title or tags.
-const HEADING_WEIGHT: f64 = 2.0;
-const BODY_WEIGHT: f64 = 1.0;
+/// The least score of a relevant note. `tests/e2e/relevance.rs` measures what it lets through.
+const RELEVANT_SCORE: f64 = 0.65;
+/// What each use of a term in the body counts for. A use in the title or the tags counts for 1.
+const BODY_WEIGHT: f64 = 0.5;
+/// The most uses in the body that count.
+const MAX_BODY_USES: usize = 3;
+/// In a note with more tags than this, each counts for less.
+const USUAL_TAG_WORDS: f64 = 5.0;
+/// In a body with more words than this, each counts for less.
+const USUAL_BODY_WORDS: f64 = 120.0;
+/// What it counts for that the query names one of a note's `files`.
+const FILE_WEIGHT: f64 = 0.8;
+/// A smaller vault is treated as if it had this many notes. Two notes on one subject would
+/// otherwise make its words look common.
+const MIN_NOTE_COUNT: usize = 50;
 
 /// A note that a search found.
 #[derive(Serialize)]
@@ -25,138 +36,132 @@ pub struct SearchHit {
     /// The note's path from the project's root.
     pub path: String,
     pub verified: bool,
-    /// The note's relevance. It can be compared only with other scores of the same search.
     pub score: f64,
-    #[serde(skip)]
-    pub body: String,
 }
 
-impl SearchHit {
-    fn new(note: &Note, score: f64) -> Self {
-        Self {
+/// What one note has in common with a query.
+struct NoteMatches {
+    /// The index of each term that the note holds, with how much the note is about it.
+    terms: Vec<(usize, f64)>,
+    has_file: bool,
+}
+
+impl Vault {
+    /// Returns at most `limit` notes that have anything in common with the query, the best first.
+    pub fn search(&self, query: &str, limit: usize) -> Vec<SearchHit> {
+        let notes = self.read_notes();
+        let best = rank(&notes, query).into_iter().take(limit);
+        best.map(|(note, score)| SearchHit {
             slug: note.slug.clone(),
             title: note.title(),
             path: format!("{VAULT_FOLDER}/{}", note.path),
             verified: note.is_verified(),
             score,
-            body: note.body().trim().to_owned(),
-        }
+        })
+        .collect()
     }
-}
 
-impl Vault {
-    /// Returns at most `limit` notes that share a term with the query, with the best first.
-    pub fn search(&self, query: &str, limit: usize) -> Vec<SearchHit> {
-        let terms = TermSet::from_text(query);
-        let query = SearchQuery::new(&terms);
+    /// Returns, for each query in turn, at most `limit` notes that are worth an agent's attention.
+    pub fn relevant_notes(&self, queries: &[String], limit: usize) -> Vec<QuotedNote> {
+        if queries.is_empty() || limit == 0 {
+            return Vec::new();
+        }
         let notes = self.read_notes();
-        let counts: Vec<TermCounts> = notes.iter().map(|note| query.count_in(note)).collect();
-        let scorer = Bm25Scorer::new(&query, &counts);
-        let mut ranked: Vec<(&Note, f64)> = notes
+        queries
             .iter()
-            .zip(counts.iter().map(|counts| scorer.score(counts)))
-            .filter(|(_, score)| *score > 0.0)
-            .collect();
-        ranked.sort_by(|(_, left), (_, right)| right.total_cmp(left));
-        ranked
-            .into_iter()
-            .take(limit)
-            .map(|(note, score)| SearchHit::new(note, score))
+            .flat_map(|query| rank(&notes, query).into_iter().take(limit))
+            .filter(|(_, score)| *score >= RELEVANT_SCORE)
+            .map(|(note, _)| note.quoted())
             .collect()
     }
 }
 
-/// The terms of a query, prepared so that every term of every note can be looked up quickly.
-struct SearchQuery<'a> {
-    /// The index of each term in [`TermCounts::occurrences`].
-    indexes: HashMap<&'a str, usize>,
-    /// Whether any term starts with each byte. This saves hashing most of a note's terms.
-    first_bytes: [bool; 256],
-}
+/// Returns the notes that score anything, with their scores and the best first.
+fn rank<'a>(notes: &'a [Note], text: &str) -> Vec<(&'a Note, f64)> {
+    let mut query = SearchQuery::new(text);
+    let matches: Vec<NoteMatches> = notes
+        .iter()
+        .map(|note| find_matches(&mut query, note))
+        .collect();
+    let mut notes_with_term = vec![0; query.weights.len()];
+    for (term, _) in matches.iter().flat_map(|note| &note.terms) {
+        notes_with_term[*term] += 1;
+    }
+    for (weight, count) in query.weights.iter_mut().zip(notes_with_term) {
+        *weight *= rarity(count, notes.len());
+    }
+    let notes_with_file = matches.iter().filter(|note| note.has_file).count();
+    let file_score = FILE_WEIGHT * rarity(notes_with_file, notes.len());
+    let symptom = symptom_line(text) + "\n";
 
-/// The weighted numbers of terms in one note.
-struct TermCounts {
-    /// The count of each term of the query.
-    occurrences: Vec<f64>,
-    /// The count of all the note's terms.
-    length: f64,
-}
-
-impl<'a> SearchQuery<'a> {
-    fn new(terms: &'a TermSet) -> Self {
-        let mut first_bytes = [false; 256];
-        for term in terms.iter() {
-            first_bytes[first_byte(term)] = true;
+    let mut ranked = Vec::new();
+    for (note, matches) in notes.iter().zip(&matches) {
+        let mut score = best_passage_score(&query, matches);
+        if matches.has_file {
+            score += file_score;
         }
-        Self {
-            indexes: terms.iter().zip(0..).collect(),
-            first_bytes,
+        // A note that was written for this very symptom is found, however plain its words are.
+        if note.text.contains(&symptom) {
+            score += 1.0;
         }
-    }
-
-    fn count_in(&self, note: &Note) -> TermCounts {
-        let inline_tags = note.field("tags").unwrap_or_default();
-        let heading = format!("{} {} {inline_tags}", note.slug, note.title());
-        // Tags may also be written one to a line.
-        let list_items: String = note
-            .front_matter()
-            .lines()
-            .filter(|line| line.trim_start().starts_with("- ") && !line.contains(':'))
-            .collect();
-        let mut counts = TermCounts {
-            occurrences: vec![0.0; self.indexes.len()],
-            length: 0.0,
-        };
-        self.add_counts(&mut counts, &heading, HEADING_WEIGHT);
-        self.add_counts(&mut counts, &list_items, HEADING_WEIGHT);
-        self.add_counts(&mut counts, note.body(), BODY_WEIGHT);
-        counts
-    }
-
-    fn add_counts(&self, counts: &mut TermCounts, text: &str, weight: f64) {
-        for_each_term(&text.to_lowercase(), |term| {
-            counts.length += weight;
-            if self.first_bytes[first_byte(term)]
-                && let Some(index) = self.indexes.get(term)
-            {
-                counts.occurrences[*index] += weight;
-            }
-        });
-    }
-}
-
-fn first_byte(term: &str) -> usize {
-    usize::from(term.as_bytes()[0])
-}
-
-/// What BM25 needs to know about all the notes in order to score one of them.
-struct Bm25Scorer {
-    average_length: f64,
-    /// The inverse document frequency of each term of the query.
-    rarities: Vec<f64>,
-}
-
-impl Bm25Scorer {
-    fn new(query: &SearchQuery, notes: &[TermCounts]) -> Self {
-        let total = notes.len() as f64;
-        let rarity = |term: usize| {
-            let matching = notes.iter().filter(|note| note.occurrences[term] > 0.0);
-            let matching = matching.count() as f64;
-            (1.0 + (total - matching + 0.5) / (matching + 0.5)).ln()
-        };
-        Self {
-            average_length: notes.iter().map(|note| note.length).sum::<f64>() / total,
-            rarities: (0..query.indexes.len()).map(rarity).collect(),
+        if score > 0.0 {
+            ranked.push((note, score));
         }
     }
+    ranked.sort_by(|(_, left), (_, right)| right.total_cmp(left));
+    ranked
+}
 
-    fn score(&self, note: &TermCounts) -> f64 {
-        let length_factor = 1.0 - LENGTH_WEIGHT + LENGTH_WEIGHT * note.length / self.average_length;
-        let damping = SATURATION * length_factor;
-        note.occurrences
+/// Returns BM25's inverse document frequency, scaled so that a term of only one note has 1.
+fn rarity(matching: usize, total: usize) -> f64 {
+    let total = total.max(MIN_NOTE_COUNT) as f64;
+    let frequency = |matching: f64| ((total + 1.0) / (matching + 0.5)).ln();
+    frequency(matching.max(1) as f64) / frequency(1.0)
+}
+
+fn find_matches(query: &mut SearchQuery, note: &Note) -> NoteMatches {
+    let mut uses = Vec::new();
+    // A slug mostly repeats the title, so the two are one field.
+    let heading = format!("{} {}", note.slug, note.title());
+    let (terms, _) = query.terms_in(&heading, 1);
+    uses.extend(terms.into_iter().map(|term| (term, 1.0)));
+    let (terms, words) = query.terms_in(note.list_text("tags"), 1);
+    uses.extend(
+        terms
+            .into_iter()
+            .map(|term| (term, dilution(words, USUAL_TAG_WORDS))),
+    );
+    let (terms, words) = query.terms_in(note.body(), MAX_BODY_USES);
+    let body_weight = BODY_WEIGHT * dilution(words, USUAL_BODY_WORDS);
+    uses.extend(terms.into_iter().map(|term| (term, body_weight)));
+
+    uses.sort_by_key(|(term, _)| *term);
+    let by_term = uses.chunk_by(|left, right| left.0 == right.0).map(|uses| {
+        let count: f64 = uses.iter().map(|(_, weight)| weight).sum();
+        // As in BM25, each further use adds less. One use in the title gives 1.
+        (uses[0].0, 2.0 * count / (count + 1.0))
+    });
+    NoteMatches {
+        terms: by_term.collect(),
+        has_file: !query.paths.is_empty() && note.files().any(|file| query.names_file(file)),
+    }
+}
+
+/// Returns what one word counts for in a field of this many.
+fn dilution(words: usize, usual_words: f64) -> f64 {
+    (usual_words / words as f64).min(1.0).sqrt()
+}
+
+fn best_passage_score(query: &SearchQuery, note: &NoteMatches) -> f64 {
+    let scores = query.passages.iter().map(|passage| {
+        let shared = note
+            .terms
             .iter()
-            .zip(&self.rarities)
-            .map(|(count, rarity)| rarity * count * (SATURATION + 1.0) / (count + damping))
-            .sum()
-    }
+            .filter(|(term, _)| passage.terms.binary_search(term).is_ok());
+        let sum: f64 = shared
+            .map(|(term, strength)| query.weights[*term] * strength)
+            .sum();
+        sum / passage.divisor
+    });
+    scores.fold(0.0, f64::max)
 }

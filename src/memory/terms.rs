@@ -1,29 +1,29 @@
 //! Splitting text in any script into the terms by which notes are searched and compared.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
+use std::sync::LazyLock;
 
-/// The words that are ignored. In a small vault they are too rare for the ranking to discount them.
-const STOP_WORDS: &str =
-    "a an and are as at be by for from in is it of on or that the this to was when with";
+use frostem::{Algorithm, Stemmer};
+
+/// These stop words stay, because they turn a claim into its opposite.
+const NEGATIONS: [&str; 2] = ["no", "not"];
 
 /// The share of their terms that two texts must have in common to count as similar.
 const SIMILAR_PERCENT: usize = 80;
 
-/// The distinct terms of a text, without stop words.
+/// The distinct terms of a text, without stop words. A term is the stem of a word.
+#[derive(PartialEq)]
 pub struct TermSet(BTreeSet<String>);
 
 impl TermSet {
     pub fn from_text(text: &str) -> Self {
         let mut terms = BTreeSet::new();
-        for_each_term(&text.to_lowercase(), |term| {
-            terms.insert(term.to_owned());
+        for_each_word(&text.to_lowercase(), |word| {
+            if !is_stop_word(word) || NEGATIONS.contains(&word) {
+                terms.insert(stem(word));
+            }
         });
-        terms.retain(|term| !STOP_WORDS.split(' ').any(|word| stem(word) == term));
         Self(terms)
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().map(String::as_str)
     }
 
     /// Returns whether the two sets share nearly all their terms.
@@ -40,23 +40,34 @@ impl TermSet {
     }
 }
 
-/// Calls `visit` with each term of a lower-case text. No term is empty.
+/// Calls `visit` with each word of a lower-case text. No word is empty.
 ///
-/// A term is the stem of a word. In a script without spaces it is a pair of characters, or a
-/// character that is a word by itself.
-pub fn for_each_term<'a>(text: &'a str, mut visit: impl FnMut(&'a str)) {
-    let words = text.split(|character: char| !character.is_alphanumeric());
-    for word in words.filter(|word| !word.is_empty()) {
-        if word.is_ascii() {
-            visit(stem(word));
-        } else {
-            for_each_term_in_mixed_word(word, &mut visit);
+/// In a script without spaces, a word is a pair of characters, or a character that has a meaning
+/// by itself.
+pub fn for_each_word<'a>(text: &'a str, mut visit: impl FnMut(&'a str)) {
+    // A search passes the whole vault through here, so ASCII is split by its bytes.
+    let bytes = text.as_bytes();
+    let mut end = 0;
+    while end < bytes.len() {
+        let start = end;
+        let mut is_ascii = true;
+        while end < bytes.len() && matches!(bytes[end], b'a'..=b'z' | b'0'..=b'9' | 0x80..) {
+            is_ascii &= bytes[end] < 0x80;
+            end += 1;
         }
+        if !is_ascii {
+            for word in text[start..end].split(|character: char| !character.is_alphanumeric()) {
+                split_mixed_word(word, &mut visit);
+            }
+        } else if start < end {
+            visit(&text[start..end]);
+        }
+        end += 1;
     }
 }
 
 /// Splits a word that may mix scripts that have spaces with scripts that have none.
-fn for_each_term_in_mixed_word<'a>(word: &'a str, visit: &mut impl FnMut(&'a str)) {
+fn split_mixed_word<'a>(word: &'a str, visit: &mut impl FnMut(&'a str)) {
     // These are the offsets of the last character that was in a script without spaces.
     let mut previous_start = None;
     let mut previous_end = 0;
@@ -66,7 +77,7 @@ fn for_each_term_in_mixed_word<'a>(word: &'a str, visit: &mut impl FnMut(&'a str
         }
         let end = start + character.len_utf8();
         if previous_end < start {
-            visit(stem(&word[previous_end..start]));
+            visit(&word[previous_end..start]);
         } else if let Some(pair_start) = previous_start {
             visit(&word[pair_start..end]);
         }
@@ -79,12 +90,12 @@ fn for_each_term_in_mixed_word<'a>(word: &'a str, visit: &mut impl FnMut(&'a str
         previous_end = end;
     }
     if previous_end < word.len() {
-        visit(stem(&word[previous_end..]));
+        visit(&word[previous_end..]);
     }
 }
 
 /// Returns whether the character's script has no spaces, or joins particles to its words.
-fn is_written_without_spaces(character: char) -> bool {
+pub fn is_written_without_spaces(character: char) -> bool {
     matches!(
         u32::from(character),
         0x0E00..=0x0EFF // Thai and Lao
@@ -97,21 +108,14 @@ fn is_written_without_spaces(character: char) -> bool {
     )
 }
 
-/// Removes common English endings, so that "cache", "cached" and "caching" are one term.
-///
-/// A search calls this for every word in the vault. Matching bytes is quicker than `strip_suffix`.
-fn stem(word: &str) -> &str {
-    let stem = match word.as_bytes() {
-        [.., b's', b'i', b'n', b'g'] | [.., b's', b'e', b'd'] | [.., b's', b's'] => word,
-        [stem @ .., b'i', b'n', b'g'] | [stem @ .., b'e', b'd'] | [stem @ .., b's']
-            if stem.len() > 2 =>
-        {
-            &word[..stem.len()]
-        }
-        _ => word,
-    };
-    match stem.as_bytes() {
-        [rest @ .., b'e'] if rest.len() > 2 => &stem[..rest.len()],
-        _ => stem,
-    }
+/// Removes an English word's ending, so that "migrate" and "migrations" are one term.
+pub fn stem(word: &str) -> String {
+    Stemmer::new(Algorithm::English).stem(word).into_owned()
+}
+
+/// Returns whether a lower-case word is one such as "the", which says nothing of a text's subject.
+pub fn is_stop_word(word: &str) -> bool {
+    static STOP_WORDS: LazyLock<HashSet<&str>> =
+        LazyLock::new(|| stop_words::get("en").iter().copied().collect());
+    STOP_WORDS.contains(word)
 }

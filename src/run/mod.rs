@@ -1,6 +1,7 @@
 //! What is known of a run, read from its journal. Every view reads this module, so no two views
 //! can disagree.
 
+mod detached_runs;
 mod gate_history;
 mod lifecycle;
 mod project;
@@ -9,6 +10,7 @@ mod snapshot;
 mod spend;
 pub mod timeline;
 
+pub use detached_runs::Listener;
 pub use lifecycle::RunStatus;
 pub use project::Project;
 pub use session_binding::hooks_are_disabled;

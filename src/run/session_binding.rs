@@ -30,6 +30,9 @@ struct SessionBinding {
     /// The time of the latest record that the session has been told about.
     #[serde(rename = "heard")]
     told_up_to: Option<Timestamp>,
+    /// The time of the latest pause or ending that the session's model has been told about.
+    #[serde(default)]
+    model_told_up_to: Option<Timestamp>,
 }
 
 impl SessionId {
@@ -42,20 +45,29 @@ impl SessionId {
                 "--in-session needs the plugin's hooks, and LOOP_DISABLE=1 turns them off",
             ));
         }
+        Self::of_shell().ok_or_else(|| {
+            refusal("--in-session works only from the shell of a Claude Code or Codex session")
+        })
+    }
+
+    /// Is like [`Self::of_caller`], whether or not the hooks are on.
+    pub fn of_shell() -> Option<Self> {
         SESSION_ID_VARIABLES
             .into_iter()
             .find_map(|name| Self::parse(&std::env::var(name).ok()?))
-            .ok_or_else(|| {
-                refusal("--in-session works only from the shell of a Claude Code or Codex session")
-            })
     }
 
-    fn file(&self) -> Result<PathBuf> {
+    /// Returns the path of one of the session's files in the user's state folder.
+    pub fn state_file(&self, extension: &str) -> Result<PathBuf> {
         let folder = files::user_folder("XDG_STATE_HOME", ".local/state").ok_or_else(|| {
             Error::new(ErrorKind::Usage, "there is no home folder")
                 .hint("Set HOME or XDG_STATE_HOME.")
         })?;
-        Ok(folder.join(format!("sessions/{self}.json")))
+        Ok(folder.join(format!("sessions/{self}.{extension}")))
+    }
+
+    fn file(&self) -> Result<PathBuf> {
+        self.state_file("json")
     }
 
     fn read_binding(&self) -> Option<SessionBinding> {
@@ -63,9 +75,8 @@ impl SessionId {
         serde_json::from_slice(&bytes).ok()
     }
 
-    fn write_binding(&self, folder: &RunFolder, told_up_to: Option<Timestamp>) -> Result<()> {
-        let run = folder.path().to_owned();
-        let json = serde_json::to_vec(&SessionBinding { run, told_up_to }).unwrap_or_default();
+    fn write_binding(&self, binding: &SessionBinding) -> Result<()> {
+        let json = serde_json::to_vec(binding).unwrap_or_default();
         files::write_atomic(&self.file()?, json)
     }
 
@@ -94,13 +105,32 @@ impl SessionId {
     }
 
     pub fn bind(&self, folder: &RunFolder) -> Result<()> {
-        self.write_binding(folder, None)
+        self.write_binding(&SessionBinding {
+            run: folder.path().to_owned(),
+            told_up_to: None,
+            model_told_up_to: None,
+        })
+    }
+
+    /// Returns the time of the latest record that the session has been told about. A resume makes
+    /// this unknown.
+    pub fn told_up_to(&self) -> Option<Timestamp> {
+        self.read_binding()?.told_up_to
     }
 
     /// Returns whether the session has been told where the run now stands.
     pub fn was_told(&self, snapshot: &RunSnapshot) -> bool {
-        self.read_binding()
-            .is_some_and(|binding| binding.told_up_to == Some(snapshot.updated))
+        self.told_up_to() == Some(snapshot.updated)
+    }
+
+    /// Records that the model is being told why the run has stopped. Returns whether that is news.
+    pub fn record_model_told(&self, snapshot: &RunSnapshot) -> Result<bool> {
+        let Some(mut binding) = self.read_binding() else {
+            return Ok(false);
+        };
+        let earlier = binding.model_told_up_to.replace(snapshot.updated);
+        self.write_binding(&binding)?;
+        Ok(earlier != Some(snapshot.updated))
     }
 
     /// Records that the session has been told where the run now stands. A run that is done has no
@@ -109,7 +139,11 @@ impl SessionId {
         if snapshot.status(false) == RunStatus::Done {
             self.unbind()
         } else {
-            self.write_binding(folder, Some(snapshot.updated))
+            self.write_binding(&SessionBinding {
+                run: folder.path().to_owned(),
+                told_up_to: Some(snapshot.updated),
+                model_told_up_to: self.read_binding().and_then(|old| old.model_told_up_to),
+            })
         }
     }
 

@@ -41,8 +41,12 @@ pub struct RunSnapshot {
     pause_kind: Option<ErrorKind>,
     /// The answers that would let the run continue.
     pub choices: Vec<String>,
+    /// The question is whether a command that a model wrote may run.
+    pub asks_consent: bool,
     /// The live session that is the run's worker.
     pub session: Option<SessionId>,
+    /// A live session is the worker, or was at some time.
+    pub has_had_session: bool,
     /// The work that the session was given, while the run waits for it.
     pub handover: Option<Handover>,
     /// The latest text of the `show` action.
@@ -71,6 +75,10 @@ pub struct RunSnapshot {
     /// The names of the live inputs that have been edited during the run.
     pub edited_inputs: BTreeSet<String>,
     pub worktree_stage: Option<WorktreeStage>,
+    /// The messages of the vault commits that wait for the run's end, each of them once.
+    pub deferred_commits: Vec<String>,
+    /// The text of each file that only the workflow may write, by its path.
+    pub kept_files: BTreeMap<String, String>,
 }
 
 impl RunSnapshot {
@@ -180,6 +188,7 @@ impl RunSnapshot {
         self.hint = None;
         self.pause_kind = None;
         self.choices.clear();
+        self.asks_consent = false;
         self.handover = None;
         Ok(())
     }
@@ -210,8 +219,13 @@ impl RunSnapshot {
                 self.hint = hint.clone();
                 self.choices = choices.clone();
             }
-            RunEvent::Waiting { question, choices } => {
+            RunEvent::Waiting {
+                question,
+                choices,
+                is_consent,
+            } => {
                 self.change_phase(PhaseChange::Wait, question)?;
+                self.asks_consent = *is_consent;
                 self.choices = choices.clone();
             }
             RunEvent::BackingOff { until, reason } => {
@@ -220,6 +234,7 @@ impl RunSnapshot {
             }
             RunEvent::Bound { session } => {
                 self.session = session.as_deref().and_then(SessionId::parse);
+                self.has_had_session |= self.session.is_some();
             }
             RunEvent::HandedOver(handover) => {
                 self.change_phase(PhaseChange::Wait, "it is the session's turn to work")?;
@@ -228,6 +243,7 @@ impl RunSnapshot {
             RunEvent::Woke => self.change_phase(PhaseChange::Wake, "")?,
             RunEvent::Ended { ending, reason } => {
                 self.change_phase(PhaseChange::End(*ending), reason)?;
+                self.deferred_commits.clear();
             }
             RunEvent::Declined { reason } => {
                 self.change_phase(PhaseChange::End(Some(Ending::Failed)), reason)?;
@@ -239,6 +255,14 @@ impl RunSnapshot {
             RunEvent::ItemCalled { by, agent } => self.spend.open_call(Some(by), agent),
             RunEvent::ItemReturned { by, usage } => self.spend.close_call(Some(by), *usage),
             RunEvent::Delivered(result) => self.item_result = result.clone(),
+            RunEvent::CommitDeferred { message } => {
+                if !self.deferred_commits.contains(message) {
+                    self.deferred_commits.push(message.clone());
+                }
+            }
+            RunEvent::FileKept { path, text } => {
+                self.kept_files.insert(path.clone(), text.clone());
+            }
             RunEvent::GatesRan(record) => self.gates.add(record),
             RunEvent::Shown { text } => self.shown = text.clone(),
             RunEvent::Notice {
@@ -300,7 +324,9 @@ impl Fold for RunSnapshot {
             hint: None,
             pause_kind: None,
             choices: Vec::new(),
+            asks_consent: false,
             session: None,
+            has_had_session: false,
             handover: None,
             shown: String::new(),
             warnings: Vec::new(),
@@ -317,6 +343,8 @@ impl Fold for RunSnapshot {
             pin_checksums: BTreeMap::from_iter(start.pin_checksum.map(|checksum| (1, checksum))),
             edited_inputs: BTreeSet::new(),
             worktree_stage: None,
+            deferred_commits: Vec::new(),
+            kept_files: BTreeMap::new(),
         }
     }
 

@@ -3,7 +3,6 @@
 
 use serde_json::json;
 
-use super::protocol::HookPayload;
 use crate::config::VAULT_FOLDER;
 use crate::language::definition::engine_prompt;
 use crate::memory::{INDEX_FILE, STATE_FILE, Vault};
@@ -11,31 +10,26 @@ use crate::run::RunSnapshot;
 use crate::util::secrets;
 
 /// Claude Code passes on 10,000 units. Of a longer text, the model sees only a preview.
-const MAX_BRIEFING_LENGTH: usize = 9_800;
+pub const MAX_CONTEXT_LENGTH: usize = 9_800;
 const MAX_PROMPT_LENGTH: usize = 6_000;
 /// The length that is set aside for the tags, the headings, the warning and the notes on cuts.
 const RESERVED_LENGTH: usize = 700;
 
-/// Returns the prompt of a run that waits for this session's work.
-pub fn waiting_prompt(payload: &HookPayload) -> Option<String> {
-    let session = payload.session()?;
-    let run = RunSnapshot::read(&session.bound_run()?).ok()?;
-    if run.session != Some(session) {
-        return None;
-    }
-    let prompt = run.handover?.prompt;
-    let prompt = truncate(&prompt, MAX_PROMPT_LENGTH, "`loopcraft status`");
+/// Returns the prompt that a run has given to its session, in the form for a hook's answer.
+pub fn waiting_prompt(run: &RunSnapshot) -> Option<String> {
+    let prompt = &run.handover.as_ref()?.prompt;
+    let prompt = truncate(prompt, MAX_PROMPT_LENGTH, "`loopcraft status`");
     engine_prompt("waiting", &json!({"run": run.start.id, "prompt": prompt})).ok()
 }
 
-/// Returns the waiting prompt, followed by as much of the vault as still fits.
-pub fn with_memory(waiting_prompt: Option<String>, vault: &Vault) -> String {
-    match waiting_prompt {
-        Some(prompt) => {
-            let memory = memory(vault, MAX_BRIEFING_LENGTH - length(&prompt));
-            format!("{prompt}\n{memory}")
+/// Returns what is said about runs, followed by as much of the vault as still fits.
+pub fn with_memory(about_runs: Option<String>, vault: &Vault) -> String {
+    match about_runs {
+        Some(text) => {
+            let memory = memory(vault, MAX_CONTEXT_LENGTH.saturating_sub(length(&text)));
+            format!("{text}\n{memory}")
         }
-        None => memory(vault, MAX_BRIEFING_LENGTH),
+        None => memory(vault, MAX_CONTEXT_LENGTH),
     }
 }
 

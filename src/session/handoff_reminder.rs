@@ -68,12 +68,12 @@ pub fn record_session_start(payload: &HookPayload, project: &SessionProject) -> 
 /// Keeps the session from stopping if it owes a hand-off, or has left a task ungraded.
 pub fn remind_if_needed(payload: &HookPayload) -> Result<HookResponse> {
     let Some(project) = payload.project() else {
-        return Ok(HookResponse::Nothing);
+        return Ok(HookResponse::default());
     };
     let root = &project.root;
     let reminded_file = session_file(payload, root, "warned");
     if payload.follows_blocked_stop() || reminded_file.exists() {
-        return Ok(HookResponse::Nothing);
+        return Ok(HookResponse::default());
     }
     let baseline = read_baseline(&session_file(payload, root, "json"));
     let has_ungraded_task = has_new_task_marker(root, baseline.as_ref());
@@ -81,13 +81,13 @@ pub fn remind_if_needed(payload: &HookPayload) -> Result<HookResponse> {
     let needs_reminder = has_ungraded_task
         || (owes_handoff(&project, baseline.as_ref())? && !Project::at(root)?.is_being_worked_in());
     if !needs_reminder {
-        return Ok(HookResponse::Nothing);
+        return Ok(HookResponse::default());
     }
     // This comes first, since a reminder that could not be recorded would repeat at every stop.
     files::write(&reminded_file, "")?;
     let marker = has_ungraded_task.then_some(TASK_MARKER);
     let prompt = engine_prompt("hand-off", &json!({ "marker": marker }))?;
-    Ok(HookResponse::BlockStop(prompt))
+    Ok(HookResponse::tell_model(prompt))
 }
 
 fn has_new_task_marker(root: &Path, baseline: Option<&SessionBaseline>) -> bool {

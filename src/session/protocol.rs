@@ -1,6 +1,6 @@
 //! What a hook receives from a session, and what it can answer.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
@@ -10,15 +10,45 @@ use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::ids::SessionId;
 use crate::util::json::Json;
 
-/// A hook's answer to the session.
-pub enum HookResponse {
-    Nothing,
-    /// The model gets this text at the start of the session.
-    AddContext(String),
-    /// The session may not stop, and the model gets this prompt.
-    BlockStop(String),
-    /// The user sees this text, and the session goes on as it would have.
-    TellUser(String),
+/// A hook's answer to the session. The default says nothing.
+#[derive(Default)]
+pub struct HookResponse {
+    /// The text for the model. At a stop, it keeps the session working.
+    pub for_model: Option<String>,
+    /// The text for the user's screen.
+    pub for_user: Option<String>,
+    /// A short text that sends the model to a file with `for_model` in it. It is for a client that
+    /// would show the long one on the screen.
+    pub pointer: Option<String>,
+}
+
+impl HookResponse {
+    pub fn tell_model(text: String) -> Self {
+        Self {
+            for_model: Some(text),
+            ..Self::default()
+        }
+    }
+
+    pub fn tell_user(text: String) -> Self {
+        Self {
+            for_user: Some(text),
+            ..Self::default()
+        }
+    }
+
+    /// Adds the texts of `other` after those of this response.
+    pub(super) fn and(self, other: Self) -> Self {
+        let join = |first: Option<String>, second: Option<String>| match (first, second) {
+            (Some(first), Some(second)) => Some(format!("{first}\n{second}")),
+            (first, second) => first.or(second),
+        };
+        Self {
+            for_model: join(self.for_model, other.for_model),
+            for_user: join(self.for_user, other.for_user),
+            pointer: self.pointer.or(other.pointer),
+        }
+    }
 }
 
 /// The JSON that a session sends to a hook on stdin.
@@ -61,6 +91,11 @@ impl HookPayload {
         self.text("last_assistant_message").unwrap_or_default()
     }
 
+    /// Returns the id of the user's input that began this turn.
+    pub(super) fn prompt_id(&self) -> Option<&str> {
+        self.text("prompt_id")
+    }
+
     pub(super) fn is_from_subagent(&self) -> bool {
         self.text("hook_event_name") == Some("SubagentStop") || self.text("agent_id").is_some()
     }
@@ -70,19 +105,34 @@ impl HookPayload {
         self.0["stop_hook_active"] == true
     }
 
-    /// Finds the nearest folder that has a vault. The search begins where the session was started,
-    /// if that is known, because the session may have changed its folder since.
-    pub(super) fn project(&self) -> Option<SessionProject> {
+    /// Returns whether the session is Claude Code's. Codex names the turn, and it may have
+    /// inherited the variable.
+    pub fn is_from_claude_code(&self) -> bool {
+        std::env::var_os("CLAUDE_PROJECT_DIR").is_some() && self.text("turn_id").is_none()
+    }
+
+    pub(super) fn current_folder(&self) -> Option<&Path> {
+        self.text("cwd").map(Path::new)
+    }
+
+    /// Returns the folder where the session was started, if that is known, because the session may
+    /// have changed its folder since.
+    pub(super) fn folder(&self) -> Option<PathBuf> {
         let named_folders = [
             std::env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from),
-            self.text("cwd").map(PathBuf::from),
+            self.current_folder().map(PathBuf::from),
         ];
         let start = named_folders
             .into_iter()
             .flatten()
             .find(|folder| folder.is_dir())
             .or_else(|| std::env::current_dir().ok())?;
-        let start = start.canonicalize().ok()?;
+        start.canonicalize().ok()
+    }
+
+    /// Finds the nearest folder that has a vault.
+    pub(super) fn project(&self) -> Option<SessionProject> {
+        let start = self.folder()?;
         let top = find_work_tree(&start).unwrap_or(&start);
         start
             .ancestors()

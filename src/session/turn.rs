@@ -9,7 +9,8 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use super::protocol::HookResponse;
+use super::last_prompt;
+use super::protocol::{HookPayload, HookResponse};
 use crate::journal::{self, RunFolder};
 use crate::language::definition::engine_prompt;
 use crate::run::{RunSnapshot, RunStatus};
@@ -18,6 +19,7 @@ use crate::util::error::{Error, ErrorKind, IoContext, Result};
 use crate::util::ids::SessionId;
 use crate::util::{files, secrets};
 use crate::view::summary::RunSummary;
+use crate::view::turn_report::TurnReport;
 use crate::{agents, process};
 
 /// The hidden command that takes a session's reply, and resumes its run.
@@ -26,9 +28,9 @@ pub const TURN_COMMAND: &str = "__turn";
 const ENGINE_TIMEOUT: Duration = Duration::from_secs(540);
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
-/// Hands the session's `reply` to its run, and waits for the result. Returns `None` if the session
+/// Hands the session's reply to its run, and waits for the result. Returns `None` if the session
 /// has no run, or if there is nothing new to tell it about its run.
-pub fn end_turn(session: &SessionId, reply: &str) -> Result<Option<HookResponse>> {
+pub fn end_turn(session: &SessionId, payload: &HookPayload) -> Result<Option<HookResponse>> {
     let Some(folder) = session.bound_run() else {
         return Ok(None);
     };
@@ -44,14 +46,35 @@ pub fn end_turn(session: &SessionId, reply: &str) -> Result<Option<HookResponse>
         return Ok(None);
     }
     let is_up_to_date = was_edited || session.was_told(&before);
-    let asks_user = agents::text_after_marker(agents::QUESTION_MARKER, reply, "").is_some();
+    let reply = payload.last_reply();
+    let says = |marker| agents::text_after_marker(marker, reply, "").is_some();
+    let asks_user = says(agents::QUESTION_MARKER);
+    let says_finished = says(agents::FINISHED_MARKER) || says(agents::UNCHANGED_MARKER);
+    let is_held = before.pause_kind() == Some(ErrorKind::UserMessage);
+    let follows_unseen_input = last_prompt::take_unseen(session, payload)?;
+    if says_finished && !asks_user {
+        files::remove_if_present(&folder.user_message())?;
+    } else if follows_unseen_input && before.handover.is_some() {
+        // The model has not been told that such a turn does not end its step.
+        files::write_atomic(&folder.user_message(), "")?;
+        let prompt = engine_prompt("still-open", &json!({"run": folder.id()}))?;
+        return Ok(Some(HookResponse::tell_model(prompt)));
+    }
+    let follows_user_message = || folder.user_message().exists();
+    let since = session.told_up_to().unwrap_or(before.started);
     let mut own_engine = match status {
-        RunStatus::Running if asks_user => return Ok(Some(HookResponse::Nothing)),
+        RunStatus::Running if asks_user => return Ok(Some(HookResponse::default())),
+        RunStatus::Running | RunStatus::Interrupted if follows_user_message() => {
+            return Ok(Some(still_waiting(&folder)));
+        }
         RunStatus::Running => None,
         RunStatus::Waiting if before.handover.is_some() && is_up_to_date => {
             Some(start_engine(&folder, Some(reply))?)
         }
         RunStatus::Interrupted => Some(start_engine(&folder, None)?),
+        RunStatus::Paused if is_held && !follows_user_message() => {
+            Some(start_engine(&folder, None)?)
+        }
         _ if is_up_to_date => return Ok(None),
         _ => None,
     };
@@ -64,19 +87,51 @@ pub fn end_turn(session: &SessionId, reply: &str) -> Result<Option<HookResponse>
     if after.status(false) == RunStatus::Interrupted || engine_did_nothing {
         return Err(engine_failure(&folder));
     }
+    let prompt = after.handover.as_ref().and_then(|it| it.say.clone());
+    if prompt.is_some() && follows_user_message() {
+        // The user has the word. The model gets this prompt with their next message.
+        return Ok(Some(still_waiting(&folder)));
+    }
     session.record_told(&folder, &after)?;
-    let Some(handover) = after.handover else {
-        let summary = RunSummary::read(&folder)?.render();
-        return Ok(Some(HookResponse::TellUser(summary)));
-    };
-    let id = folder.id();
-    Ok(Some(match handover.say {
-        Some(prompt) => HookResponse::BlockStop(prompt),
-        None if asks_user => HookResponse::Nothing,
-        None => HookResponse::TellUser(format!(
-            "run {id} is still waiting for this session's work; `loopcraft stop {id}` leaves it."
-        )),
+    Ok(Some(match prompt {
+        Some(prompt) => HookResponse {
+            pointer: point_to_copy(&folder, payload, &prompt),
+            for_model: Some(prompt),
+            for_user: Some(TurnReport::read(&folder, since)?.line()),
+        },
+        None if after.handover.is_none() => {
+            let results = TurnReport::read(&folder, after.started)?.results();
+            HookResponse::tell_user(RunSummary::read(&folder)?.render_for_session(&results))
+        }
+        None if asks_user => HookResponse::default(),
+        None => still_waiting(&folder),
     }))
+}
+
+/// Writes the prompt to a file, and returns the text that sends the model there. Returns `None` if
+/// the file is outside the session's folder, where reading it would need the user's permission.
+fn point_to_copy(folder: &RunFolder, payload: &HookPayload, prompt: &str) -> Option<String> {
+    let file = folder.file("session/assignment.md");
+    if !file.starts_with(payload.folder()?) {
+        return None;
+    }
+    files::write_atomic(&file, prompt).ok()?;
+    let from_here = payload
+        .current_folder()
+        .and_then(|here| file.strip_prefix(here).ok());
+    engine_prompt(
+        "read-assignment",
+        &json!({"file": from_here.unwrap_or(&file)}),
+    )
+    .ok()
+}
+
+/// Lets the session stop although its step has not ended.
+fn still_waiting(folder: &RunFolder) -> HookResponse {
+    HookResponse::tell_user(format!(
+        "run {} is still waiting for this session's work. Say \"continue\", or \"stop the run\".",
+        folder.id()
+    ))
 }
 
 /// Returns the run as it truly is, if it waits for its session and its journal has been edited.
@@ -112,7 +167,7 @@ fn wait_for_engine(
     while own_engine.as_deref_mut().is_some_and(is_running) || folder.engine_pid().is_some() {
         if own_engine.is_none() && folder.stop_request().exists() {
             let text = format!("run {} will pause after its current step.", folder.id());
-            return Ok(Some(HookResponse::TellUser(text)));
+            return Ok(Some(HookResponse::tell_user(text)));
         }
         if started.elapsed() >= timeout {
             return Ok(Some(timeout_response(folder)?));
@@ -140,13 +195,13 @@ fn timeout_response(folder: &RunFolder) -> Result<HookResponse> {
     if let Ok(run) = RunSnapshot::read(folder)
         && run.is_backing_off()
     {
-        return Ok(HookResponse::TellUser(format!(
+        return Ok(HookResponse::tell_user(format!(
             "run {id} is {}. It goes on by itself; send any message later to pick it up.",
             run.reason
         )));
     }
     let prompt = engine_prompt("still-checking", &json!({ "run": id }))?;
-    Ok(HookResponse::BlockStop(prompt))
+    Ok(HookResponse::tell_model(prompt))
 }
 
 /// Returns the error that the engine saved. An engine that saved none was killed.

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::language::definition::{Outcome, ValueType};
-use crate::machine::{CommandLine, Job, JobKind, RunContext, StepResult};
+use crate::machine::{AgentJob, CommandLine, Job, JobKind, RunContext, StepResult};
 use crate::util::json::{self, Json};
 
 /// A step that the machine has asked for.
@@ -18,11 +18,13 @@ impl SimulatedStep<'_> {
     /// Returns what the step is given, as text: a prompt, a command, a message or arguments.
     pub fn text(&self) -> String {
         match &self.job.kind {
-            JobKind::Agent { prompt, .. } | JobKind::Judge { prompt, .. } => prompt.clone(),
+            JobKind::Agent(AgentJob { prompt, .. }) | JobKind::Judge { prompt, .. } => {
+                prompt.clone()
+            }
             JobKind::Ask { question, .. } => question.clone(),
             JobKind::Run { command, .. } => match command {
                 CommandLine::Shell(script) => script.display_text(usize::MAX),
-                CommandLine::Argv(words) => words.join(" "),
+                CommandLine::Argv { words, .. } => words.join(" "),
             },
             JobKind::Commit(commit) => commit.message.clone(),
             JobKind::Action { arguments, .. } | JobKind::Call(arguments) => arguments
@@ -51,7 +53,7 @@ pub fn default_result(job: &Job) -> SimulatedResult {
     let mut result = StepResult::ok();
     match &job.kind {
         JobKind::Run { .. } => result.exit = Some(0),
-        JobKind::Agent { returns, .. } => {
+        JobKind::Agent(AgentJob { returns, .. }) => {
             result.data = returns
                 .iter()
                 .map(|(name, value_type)| (name.clone(), placeholder(name, *value_type)))
@@ -80,7 +82,7 @@ pub fn default_result(job: &Job) -> SimulatedResult {
         }
         JobKind::Action { .. } | JobKind::Call(_) => {}
     }
-    let changes_work = matches!(job.kind, JobKind::Agent { .. }) && !job.readonly;
+    let changes_work = matches!(job.kind, JobKind::Agent(_)) && !job.readonly;
     SimulatedResult {
         result,
         changes_work,

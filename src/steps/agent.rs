@@ -10,28 +10,18 @@ use super::halt::{Halt, OrHalt};
 use super::session;
 use super::watching::bind_to_work;
 use crate::language::definition::ValueType;
-use crate::machine::StepResult;
+use crate::machine::{AgentJob, StepResult};
 use crate::util::error::{Error, ErrorKind};
 use crate::util::json::{Json, JsonMap};
 use crate::workspace::WritePolicy;
 
-/// Gives the prompt to the agent that plays `role`, or to the live session if that is the worker.
-///
-/// `returns` lists the fields that the agent must answer with. `is_optional` lets a live session
-/// finish without changing a file.
-pub fn perform(
-    context: &mut StepContext,
-    prompt: &str,
-    role: &str,
-    returns: &[(String, ValueType)],
-    is_optional: bool,
-) -> OrHalt<StepResult> {
-    let mut assignment = AgentAssignment::new(context, prompt, role, returns)?;
-    assignment.is_optional = is_optional;
+/// Gives the prompt to the agent that plays the role, or to the live session if that is the worker.
+pub fn perform(context: &mut StepContext, job: &AgentJob) -> OrHalt<StepResult> {
+    let assignment = AgentAssignment::new(context, job)?;
     if assignment.is_for_session {
         session::perform(context, &assignment)
     } else {
-        ask_agent(context, &assignment, role)
+        ask_agent(context, &assignment, &job.role)
     }
 }
 

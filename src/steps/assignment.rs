@@ -6,13 +6,14 @@ use serde_json::json;
 use super::agent_call::json_answer;
 use super::caveats::find_caveats;
 use super::command::excerpt;
+use super::consult::{ConsultedMemory, consult_vault};
 use super::context::StepContext;
 use super::data::{AgentData, StepData};
 use super::halt::OrHalt;
 use super::prompt::render_engine_prompt;
 use crate::agents::{self, AgentReply, AnswerKeys};
 use crate::language::definition::{Outcome, ValueType, WORKER_ROLE};
-use crate::machine::StepResult;
+use crate::machine::{AgentJob, StepResult};
 use crate::util::error::{IoContext, Result};
 use crate::util::json::{Json, JsonMap};
 use crate::util::{files, text};
@@ -26,6 +27,8 @@ pub struct AgentAssignment<'a> {
     notes: Vec<String>,
     /// Whether any of the notes arrived since the step was last performed.
     pub has_new_notes: bool,
+    /// What the vault holds that bears on the task.
+    memory: ConsultedMemory,
     /// The names and types of the fields that the agent must answer with.
     pub returns: &'a [(String, ValueType)],
     /// Whether the task goes to a live session.
@@ -36,25 +39,21 @@ pub struct AgentAssignment<'a> {
 
 impl<'a> AgentAssignment<'a> {
     /// Makes the assignment for a role. The worker's assignment takes the notes that are waiting.
-    pub fn new(
-        context: &StepContext,
-        prompt: &'a str,
-        role: &str,
-        returns: &'a [(String, ValueType)],
-    ) -> Result<Self> {
-        let is_worker = role == WORKER_ROLE;
+    pub fn new(context: &StepContext, job: &'a AgentJob) -> Result<Self> {
+        let is_worker = job.role == WORKER_ROLE;
         let has_new_notes = is_worker && take_waiting_notes(context)?;
         let notes = files::list_folder(&context.step_file("notes"))
             .iter()
             .map(|note| files::read_text(note))
             .collect::<Result<_>>()?;
         Ok(Self {
-            prompt,
+            prompt: &job.prompt,
             notes,
             has_new_notes,
-            returns,
+            memory: consult_vault(context, job),
+            returns: &job.returns,
             is_for_session: is_worker && context.roles.in_session,
-            is_optional: false,
+            is_optional: job.is_optional,
         })
     }
 
@@ -73,6 +72,7 @@ impl<'a> AgentAssignment<'a> {
         let values = json!({
             "prompt": self.prompt.trim(),
             "notes": self.notes,
+            "memory": self.memory,
             "fields": fields,
             "readonly": context.job.readonly,
             "complaint": complaint.unwrap_or_default(),
@@ -91,7 +91,7 @@ impl<'a> AgentAssignment<'a> {
         changes: &StepChanges,
     ) -> Result<StepResult, String> {
         let result = if let Some(reason) = agents::blocked_reason(&reply.text, prompt) {
-            let reason = text::truncate(&text::printable(&reason), 1000);
+            let reason = excerpt(&reason);
             StepResult::new(Outcome::Blocked, format!("the agent gave up: {reason}"))
         } else if !changes.tampered.is_empty() {
             // A step that changed a protected file fails later, whatever the reply holds.

@@ -49,7 +49,7 @@ impl StepContext<'_> {
     /// Returns how long a process may print nothing.
     fn idle_timeout(&self) -> Duration {
         let limits = self.job.timeouts;
-        let is_agent = matches!(self.job.kind, JobKind::Agent { .. } | JobKind::Judge { .. });
+        let is_agent = matches!(self.job.kind, JobKind::Agent(_) | JobKind::Judge { .. });
         if let Some(HumanDuration(idle)) = limits.idle {
             return idle;
         }
@@ -111,7 +111,7 @@ impl StepContext<'_> {
 pub fn run(context: &StepContext, command: &CommandLine, parse_json: bool) -> OrHalt<StepResult> {
     let launch = launch_spec_for(context, command);
     let display_text = match command {
-        CommandLine::Argv(words) => words.join(" "),
+        CommandLine::Argv { words, .. } => words.join(" "),
         CommandLine::Shell(script) => script.display_text(60),
     };
     if parse_json {
@@ -126,7 +126,9 @@ pub fn run(context: &StepContext, command: &CommandLine, parse_json: bool) -> Or
 
 fn launch_spec_for(context: &StepContext, command: &CommandLine) -> LaunchSpec {
     match command {
-        CommandLine::Argv(words) => context.launch_spec(words.iter().map(Into::into).collect()),
+        CommandLine::Argv { words, .. } => {
+            context.launch_spec(words.iter().map(Into::into).collect())
+        }
         CommandLine::Shell(script) => {
             let mut launch = context.launch_spec(process::shell_argv(&script.text));
             for (name, value) in &script.values {
@@ -143,7 +145,7 @@ fn launch_spec_for(context: &StepContext, command: &CommandLine) -> LaunchSpec {
 fn starts_with_template_value(command: &CommandLine) -> bool {
     match command {
         CommandLine::Shell(script) => script.text.trim_start().starts_with("${LOOPCRAFT_V"),
-        CommandLine::Argv(_) => false,
+        CommandLine::Argv { .. } => false,
     }
 }
 

@@ -9,6 +9,7 @@ use super::context::StepContext;
 use super::data::{CommitData, StepData};
 use super::git_process::create_commit;
 use super::halt::{Halt, OrHalt};
+use crate::journal::RunEvent;
 use crate::language::definition::{CommitScope, Outcome};
 use crate::machine::{CommitRequest, StepResult};
 use crate::util::error::{Error, ErrorKind, IoContext, Result};
@@ -17,6 +18,11 @@ use crate::workspace::DirtyFiles;
 use crate::workspace::{self, CommitMessage, PendingCommit, StagedCommit};
 
 pub fn perform(context: &mut StepContext, request: &CommitRequest) -> OrHalt<StepResult> {
+    if request.is_deferred {
+        let message = request.message.clone();
+        context.host.record(RunEvent::CommitDeferred { message })?;
+        return Ok(StepResult::new(Outcome::Ok, "when the run ends"));
+    }
     match commit(context, request) {
         // A workflow may go on without its vault being committed, so it can route this error.
         Err(Halt::Pause(error))
@@ -96,6 +102,7 @@ fn commit(context: &mut StepContext, request: &CommitRequest) -> OrHalt<StepResu
     let names = settings.names_in_utf8()?;
     let sha = create_commit(context, &git_config, &staged.parent, &staged.tree, names)?;
     if request.scope == CommitScope::Work {
+        pause_after_user_message(context)?;
         context.workspace()?.hidden_files().warn_of_left_out()?;
         context.warn_of_bulk()?;
     }
@@ -105,6 +112,15 @@ fn commit(context: &mut StepContext, request: &CommitRequest) -> OrHalt<StepResu
         commit_hooks::run_post_commit(context, &settings.author_env()?)?;
     }
     Ok(result)
+}
+
+/// Keeps the work off the branch if the user wrote to the live session while it was being checked.
+fn pause_after_user_message(context: &StepContext) -> Result<()> {
+    if !context.user_message_file().exists() {
+        return Ok(());
+    }
+    let message = "you wrote to the session during the checks, so the work is not committed yet";
+    Err(Error::new(ErrorKind::UserMessage, message).hint("Resume the run to commit it."))
 }
 
 /// Returns the result for an empty commit. An unchanged vault is not a failure.

@@ -7,7 +7,7 @@ use super::roles::RoleAssignments;
 use crate::config::Config;
 use crate::gates::rubric::RubricSet;
 use crate::journal::step_path_prefix;
-use crate::journal::{RunEvent, RunFolder, RunStore};
+use crate::journal::{RunEvent, RunFolder, RunStore, USER_MESSAGE_FILE};
 use crate::machine::Job;
 use crate::process::{Confinement, Launcher};
 use crate::util::error::{Error, ErrorKind, Result};
@@ -71,6 +71,12 @@ impl StepContext<'_> {
     pub fn step_file(&self, extension: &str) -> PathBuf {
         let prefix = step_path_prefix(self.job.step, &self.job.state);
         self.folder.file(format!("{prefix}.{extension}"))
+    }
+
+    /// Returns the file that exists while a message of the user's to the live session keeps the
+    /// work from counting as finished.
+    pub(super) fn user_message_file(&self) -> PathBuf {
+        self.host.notes_folder().join(USER_MESSAGE_FILE)
     }
 
     /// Records a notice that is shown now, and again in the run's summary.

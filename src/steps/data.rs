@@ -105,6 +105,16 @@ pub enum CommitPart {
     Message,
 }
 
+/// The data of a step that wrote a note to the vault.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct NoteData {
+    pub slug: String,
+    /// Whether the lesson was confirmed.
+    pub verified: bool,
+}
+
+impl StepData for NoteData {}
+
 /// The data of an `ask` step that was answered.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct AskData {

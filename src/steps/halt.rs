@@ -26,6 +26,8 @@ pub enum Halt {
         question: String,
         choices: Vec<String>,
     },
+    /// The user must say whether a command that a model wrote may run. Nothing has run yet.
+    Consent { question: String },
     /// A person must say what became of an interrupted `once` step.
     Decide { error: Error, choices: Vec<String> },
 }

@@ -8,6 +8,7 @@ pub mod command;
 pub mod commit;
 mod commit_hooks;
 mod commit_settings;
+mod consult;
 mod context;
 mod data;
 pub mod diff;
@@ -24,7 +25,7 @@ mod verdict_spelling;
 pub mod watching;
 
 pub use context::{SessionTurn, StepContext};
-pub use data::{AskData, CommitData, CriterionData, Grade, JudgeData, StepData};
+pub use data::{AskData, CommitData, CriterionData, Grade, JudgeData, NoteData, StepData};
 pub use halt::{Halt, OrHalt};
 pub use host::StepHost;
 pub use roles::{RoleAssignments, RoleKey};

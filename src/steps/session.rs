@@ -40,6 +40,15 @@ pub fn perform(context: &mut StepContext, assignment: &AgentAssignment) -> OrHal
     if !must_end && assignment.has_new_notes {
         return hand_over(context, Some(prompt.clone()), prompt);
     }
+    // After a message of the user's, the turn may have been about anything. The Stop hook removes
+    // the file if the worker says that it has finished, and the fields that were asked for say so too.
+    let result = assignment.read_reply(&reply, &prompt, &changes);
+    let has_answered = !assignment.returns.is_empty() && result.is_ok();
+    if has_answered {
+        files::remove_if_present(&context.user_message_file())?;
+    } else if !must_end && context.user_message_file().exists() {
+        return hand_over(context, None, prompt);
+    }
 
     let must_change_files = !must_end
         && !assignment.is_optional
@@ -52,7 +61,7 @@ pub fn perform(context: &mut StepContext, assignment: &AgentAssignment) -> OrHal
             .workspace()?
             .watcher()
             .has_changed_since(&step_name)?;
-    match assignment.read_reply(&reply, &prompt, &changes) {
+    match result {
         Ok(_) if is_idle => remind(context, prompt, None),
         Ok(result) => Ok(bind_to_work(result, &changes)),
         Err(complaint) => remind(context, prompt, Some(&complaint)),

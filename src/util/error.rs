@@ -65,6 +65,10 @@ pub enum ErrorKind {
     WorkflowPause,
     /// A step that may run only once was interrupted, and a person has to say how it ended.
     NeedsDecision,
+    /// The user wrote to the live session, and its worker has not said since that the work stands.
+    UserMessage,
+    /// The user did not allow a command that a model wrote.
+    NoConsent,
     /// The time budget is used up.
     TimeBudget,
     /// The cost budget is used up.

@@ -13,9 +13,10 @@ mod markup;
 mod output;
 mod progress;
 pub mod report;
-
+pub mod status_line;
 pub mod summary;
 mod terminal;
+pub mod turn_report;
 mod verdict_table;
 pub mod watch;
 

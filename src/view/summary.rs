@@ -53,6 +53,8 @@ pub struct RunSummary {
     /// Whether the workflow refused its inputs.
     #[serde(skip)]
     pub was_declined: bool,
+    #[serde(skip)]
+    asks_consent: bool,
     #[serde(rename = "dir")]
     folder: PathBuf,
     workdir: PathBuf,
@@ -115,6 +117,7 @@ impl RunSummary {
             session: run.session.clone(),
             prompt: handover.map(|handover| handover.prompt.clone()),
             was_declined: run.was_declined,
+            asks_consent: run.asks_consent,
             folder: folder.path().to_owned(),
             workdir: start.workdir.clone(),
             branch: worktree.and_then(|worktree| worktree.branch.clone()),
@@ -185,30 +188,7 @@ impl RunSummary {
     }
 
     pub fn render(&self) -> String {
-        let mut lines = vec![self.headline()];
-        for text in std::iter::once(&self.reason).chain(&self.hint) {
-            if !text.is_empty() {
-                let text = text::head_and_tail(text, REASON_END_BYTES, REASON_END_BYTES);
-                lines.push(text::indent(&text, "  "));
-            }
-        }
-        lines.extend(self.shown.lines().map(str::to_owned));
-        for warning in &self.warnings {
-            lines.push(format!("warning: {warning}"));
-        }
-        if let Some(tests) = &self.tests {
-            lines.push(format!("tests:   {tests}"));
-        }
-        if !self.commits.is_empty() {
-            let commits = text::list(self.commits.iter().map(CommitId::short), MAX_COMMITS_SHOWN);
-            lines.push(format!("commits: {commits}"));
-        }
-        // The worktree of a finished run may have been removed.
-        if let Some(branch) = &self.branch
-            && (!self.status.is_finished() || self.workdir.exists())
-        {
-            lines.push(format!("branch:  {branch}, in {}", self.workdir.display()));
-        }
+        let mut lines = self.account(&[]);
         lines.push(format!(
             "files:   {}",
             relative_path(&self.folder.to_string_lossy())
@@ -222,8 +202,61 @@ impl RunSummary {
         lines.join("\n")
     }
 
+    /// Returns the summary for a live session, where the user goes on by writing in the chat. If
+    /// there are `results`, those lines take the place of the list of commits.
+    pub fn render_for_session(&self, results: &[String]) -> String {
+        let mut lines = self.account(results);
+        let reply = match self.status {
+            _ if !self.choices.is_empty() => Some(format!("reply {}", self.choices.join(" or "))),
+            RunStatus::Waiting => Some("reply here".to_owned()),
+            RunStatus::Paused | RunStatus::Interrupted => Some("say \"continue\"".to_owned()),
+            RunStatus::Blocked => Some("say \"try again\"".to_owned()),
+            RunStatus::Running | RunStatus::Done | RunStatus::Failed => None,
+        };
+        if let Some((reply, command)) = reply.zip(self.next_command()) {
+            lines.push(format!("next:    {reply}, or run `{command}`"));
+        }
+        lines.join("\n")
+    }
+
+    /// Returns the lines that say where the run stands, and what has come of it.
+    pub fn account(&self, results: &[String]) -> Vec<String> {
+        let mut lines = vec![self.headline()];
+        for text in std::iter::once(&self.reason).chain(&self.hint) {
+            if text.is_empty() {
+                continue;
+            }
+            // The user must see all of a command before allowing it.
+            let text = if self.asks_consent {
+                text.clone()
+            } else {
+                text::head_and_tail(text, REASON_END_BYTES, REASON_END_BYTES)
+            };
+            lines.push(text::indent(&text, "  "));
+        }
+        lines.extend(self.shown.lines().map(str::to_owned));
+        for warning in &self.warnings {
+            lines.push(format!("warning: {warning}"));
+        }
+        if let Some(tests) = &self.tests {
+            lines.push(format!("tests:   {tests}"));
+        }
+        lines.extend_from_slice(results);
+        if results.is_empty() && !self.commits.is_empty() {
+            let commits = text::list(self.commits.iter().map(CommitId::short), MAX_COMMITS_SHOWN);
+            lines.push(format!("commits: {commits}"));
+        }
+        // The worktree of a finished run may have been removed.
+        if let Some(branch) = &self.branch
+            && (!self.status.is_finished() || self.workdir.exists())
+        {
+            lines.push(format!("branch:  {branch}, in {}", self.workdir.display()));
+        }
+        lines
+    }
+
     /// Returns a line such as "paused at `gates`: task (run k3m9x2ab; 2m, 3 agent calls, $0.40)".
-    fn headline(&self) -> String {
+    pub fn headline(&self) -> String {
         let mut status = self.status.to_string();
         if let Some(state) = &self.state
             && !self.status.is_finished()

@@ -477,3 +477,32 @@ fn a_killed_run_ends_as_an_uninterrupted_one_does() {
     assert!(killed.run_killed_throughout(&["run", "checklist"], 1) > 20);
     assert_eq!(outcome(&killed), outcome(&unbroken));
 }
+
+#[test]
+fn a_notifier_that_is_missing_does_not_pause_the_run() {
+    let project = with_tasks("- [ ] A | verify: false\n- [ ] B | verify: test -f b\n");
+    project
+        .write_executable(&project.bin().join("notify-send"), "exit 1")
+        .worker("touch b");
+    run_checklist(&project, &["--notify", "desktop"]).exits(1);
+    assert_has(&project.read("TASKS.md"), "[x] B");
+    assert_has(
+        &project.read(".loop/NOTIFICATIONS.txt"),
+        "could not be sent by desktop",
+    );
+}
+
+#[test]
+fn the_worker_gets_the_last_ten_lines_of_the_progress_file() {
+    let project = with_tasks("- [ ] A | verify: test -f a\n");
+    let lines: String = (1..=12)
+        .map(|number| format!("- line {number}.\n"))
+        .collect();
+    project
+        .write("PROGRESS.md", &lines)
+        .commit_all()
+        .worker("touch a");
+    run_checklist(&project, &[]).exits(0);
+    assert_has(&project.prompts("worker")[0], "<progress>\n- line 3.\n");
+    assert_has(&project.prompts("worker")[0], "- line 12.\n</progress>");
+}

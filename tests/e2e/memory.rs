@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::harness::{APPROVE, FIX, TestProject, assert_has, assert_lacks};
 
 /// Writes a note as a person would, with comments in its front matter.
-fn write_note(project: &TestProject, slug: &str, title: &str, is_verified: bool, body: &str) {
+pub fn write_note(project: &TestProject, slug: &str, title: &str, is_verified: bool, body: &str) {
     let front = format!(
         "title: \"{title}\"\ntags:\n  - mine\ncategory: pattern  # or debugging\n\
          verified: {is_verified}  # earned\nupdated: 2020-01-01\nsources:\n  - commit:abc # why"
@@ -36,7 +36,7 @@ pub fn investigation_script(changes: Value) -> String {
     format!("cp .loop/memory/LEDGER.md $OUT/ledger; echo '{lesson}'")
 }
 
-fn read_vault_file(project: &TestProject, name: &str) -> String {
+pub fn read_vault_file(project: &TestProject, name: &str) -> String {
     project.read(format!(".loop/memory/{name}"))
 }
 
@@ -287,7 +287,7 @@ fn a_related_note_is_merged_into_and_a_korean_vault_keeps_every_hand_edit() {
 
 /// Installs a worker that fails once before it fixes the app, and that runs `investigation` in
 /// every other step.
-fn set_worker_that_fails_once(project: &TestProject, investigation: &str) {
+pub fn set_worker_that_fails_once(project: &TestProject, investigation: &str) {
     project.worker(&format!(
         "case $LOOPCRAFT_STATE$LOOPCRAFT_VISIT in work1) echo nope > app.txt ;; \
          work2) {FIX} ;; *) {investigation} ;; esac"
@@ -295,7 +295,7 @@ fn set_worker_that_fails_once(project: &TestProject, investigation: &str) {
 }
 
 #[test]
-fn task_consults_distills_and_hands_off_in_commits_of_their_own() {
+fn task_consults_distills_and_hands_off_in_one_commit_of_its_own() {
     let project = TestProject::with_failing_gate();
     write_note(&project, "app", "The app needs care", false, "REMEMBERED");
     write_note(&project, "other", "Zebras", true, "UNRELATED");
@@ -320,13 +320,13 @@ fn task_consults_distills_and_hands_off_in_commits_of_their_own() {
         "## 지금 하던 것\n- 내 메모\n- Fix the app: verified 1/1, commit ",
     );
     assert_eq!(
-        project.sh("git show --format=%s --name-only HEAD~2; git status --porcelain"),
+        project.sh("git show --format=%s --name-only HEAD~1; git status --porcelain"),
         "Fix the app\n\napp.txt"
     );
     project
-        .run(&["audit", "--strict", "HEAD~3.."])
+        .run(&["audit", "--strict", "HEAD~2.."])
         .exits(0)
-        .says("1 verified, 2 records");
+        .says("1 verified, 1 records");
 }
 
 #[test]
@@ -429,7 +429,7 @@ fn a_killed_run_writes_each_thing_once() {
             counts.map(|(name, part)| read_vault_file(&project, name).matches(part).count()),
             project.commit_count()
         ),
-        ([1; 4], 3)
+        ([1; 4], 2)
     );
 }
 
@@ -487,4 +487,103 @@ states: [{ name: write, use: vault.state, with: { section: next, key: plan, text
     project.run_workflow(flow, &["Second plan"]).exits(0);
     assert_has(&read_vault_file(&project, "STATE.md"), "- My own plan");
     assert_has(&read_vault_file(&project, "STATE.md"), "- Second plan");
+}
+
+/// Distills "The migration hangs" into a lesson with these `changes`, which the judge confirms or not.
+fn distill_hang(project: &TestProject, changes: Value, is_confirmed: bool) {
+    project
+        .worker(&investigation_script(changes))
+        .judge(&format!(
+            r#"echo '{{"criteria_met": {is_confirmed}, "reason": "so"}}'"#
+        ))
+        .run(&["run", "distill", "The migration hangs"])
+        .exits(0);
+}
+
+#[test]
+fn a_refuted_title_stays_a_hypothesis_when_another_cause_is_confirmed() {
+    for confirmed in [
+        json!({"title": "CI has too few connections"}),
+        json!({"title": "CI has too few connections", "merge_into": "advisory-locks-block-schema-migrations"}),
+        json!({"title": "Advisory locks do not block schema migrations"}),
+    ] {
+        let project = TestProject::with_failing_gate();
+        let refuted = json!({"title": "Advisory locks block schema migrations"});
+        distill_hang(project.init_vault(), refuted, false);
+        distill_hang(&project, confirmed.clone(), true);
+        let index = read_vault_file(&project, "INDEX.md");
+        assert_has(
+            &index,
+            "— Advisory locks block schema migrations (hypothesis)\n",
+        );
+        assert_has(
+            &index,
+            &format!("— {}\n", confirmed["title"].as_str().unwrap()),
+        );
+        assert_has(
+            &read_vault_file(&project, "notes/advisory-locks-block-schema-migrations.md"),
+            "verified: false",
+        );
+    }
+}
+
+#[test]
+fn a_hypothesis_that_is_confirmed_loses_its_mark() {
+    let project = TestProject::with_failing_gate();
+    distill_hang(
+        project.init_vault(),
+        json!({"title": "Locks block migrations"}),
+        false,
+    );
+    distill_hang(
+        &project,
+        json!({"title": "A lock blocks the migration"}),
+        true,
+    );
+    assert_has(
+        &read_vault_file(&project, "INDEX.md"),
+        "## environment\n- [[locks-block-migrations]] — A lock blocks the migration\n\n",
+    );
+}
+
+#[test]
+fn a_hand_written_hypothesis_takes_the_title_that_was_confirmed() {
+    let project = TestProject::with_failing_gate();
+    write_note(
+        project.init_vault(),
+        "hang",
+        "Locks block migrations",
+        false,
+        "A guess",
+    );
+    distill_hang(
+        &project,
+        json!({"title": "CI has too few connections", "merge_into": "hang"}),
+        true,
+    );
+    let note = read_vault_file(&project, "notes/hang.md");
+    assert!(
+        note.starts_with("---\ntitle: \"CI has too few connections\"\n"),
+        "{note}"
+    );
+    assert_has(
+        &note,
+        "The title of the hypothesis was: Locks block migrations",
+    );
+}
+
+#[test]
+fn a_worker_that_gives_up_is_recorded_with_its_whole_reason() {
+    let project = TestProject::with_failing_gate();
+    let reason = format!(
+        "{}\nSo ask for THE-SCHEMA.",
+        "The table is not described. ".repeat(50)
+    );
+    project.init_vault().worker(&format!(
+        "if [ $CALL = 1 ]; then echo nope > app.txt; else echo 'BLOCKED: {reason}'; fi"
+    ));
+    project.run_task(&[]).exits(1);
+    for file in ["STATE.md", "LEDGER.md"] {
+        assert_has(&read_vault_file(&project, file), &reason.replace('\n', ""));
+    }
 }

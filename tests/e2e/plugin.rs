@@ -108,7 +108,7 @@ fn each_event_and_its_payload_reach_the_program_and_the_reply_comes_back() {
         call_all_hooks(&project),
         [
             reply("pre-compact"),
-            String::new(),
+            reply("prompt"),
             reply("session-start"),
             reply("stop")
         ]
@@ -226,4 +226,24 @@ fn other_prompts_are_left_alone() {
     ] {
         assert_eq!(arguments(prompt), [""; 0], "{prompt}");
     }
+}
+
+#[test]
+fn the_example_in_the_skill_for_new_workflows_passes_the_skills_own_command() {
+    let skill = include_str!("../../plugin/skills/new-workflow/SKILL.md");
+    let blocks = skill.split("\n```").skip(1).step_by(2);
+    let blocks: Vec<&str> = blocks
+        .map(|block| block.split_once('\n').unwrap().1)
+        .collect();
+    let [command, workflow, cases] = blocks[..] else {
+        panic!("the skill has a command, a workflow and its cases")
+    };
+    let project = TestProject::empty();
+    project
+        .write(".loop/workflows/faster.yaml", workflow)
+        .write(".loop/workflows/faster.test.yaml", cases);
+    let command = command
+        .replace("NAME", "faster")
+        .replace("loopcraft ", "\"$LOOPCRAFT\" ");
+    assert_has(&project.sh(&command), "0 warnings");
 }

@@ -7,25 +7,19 @@ use crate::harness::{
 };
 
 /// Runs loopcraft with `--in-session`, as the session with this id would.
-fn in_session(project: &TestProject, session: &str, arguments: &[&str]) -> CommandOutput {
-    project
-        .command(arguments)
-        .arg("--in-session")
-        .env("CLAUDE_CODE_SESSION_ID", session)
-        .output()
-        .unwrap()
-        .into()
+pub fn in_session(project: &TestProject, session: &str, arguments: &[&str]) -> CommandOutput {
+    from_session(project, session, &[arguments, &["--in-session"]].concat())
 }
 
 /// Starts `task` in session A.
-fn start_task(project: &TestProject) {
+pub fn start_task(project: &TestProject) {
     in_session(project, "A", &["run", "task", "Fix the app"])
         .exits(0)
         .says("<task>\nFix the app");
 }
 
 /// Calls the stop hook with this last message, and returns its reply, or null if it prints nothing.
-fn stop(project: &TestProject, session: &str, message: &str) -> Value {
+pub fn stop(project: &TestProject, session: &str, message: &str) -> Value {
     let payload = json!({
         "session_id": session,
         "last_assistant_message": message,
@@ -41,16 +35,32 @@ fn stop(project: &TestProject, session: &str, message: &str) -> Value {
     }
 }
 
+/// Calls the hook for a message of the user's, and returns what the model is told.
+pub fn user_writes(project: &TestProject, session: &str) -> String {
+    let payload = json!({"session_id": session, "prompt": "Something"});
+    project.session_hook("prompt", payload).stdout
+}
+
+/// Runs a command in the shell of the session with this id, as its model would.
+pub fn from_session(project: &TestProject, session: &str, arguments: &[&str]) -> CommandOutput {
+    let mut command = project.command(arguments);
+    command
+        .env("CLAUDE_CODE_SESSION_ID", session)
+        .output()
+        .unwrap()
+        .into()
+}
+
 /// Asserts that the hook keeps the session working, with a prompt that contains `with`.
 #[track_caller]
-fn assert_session_continues(response: &Value, with: &str) {
+pub fn assert_session_continues(response: &Value, with: &str) {
     assert_eq!(response["decision"], "block", "{response}");
     assert_has(response["reason"].as_str().unwrap(), with);
 }
 
 /// Asserts that the hook lets the session stop, with a message that contains `telling`.
 #[track_caller]
-fn assert_session_stops(response: &Value, telling: &str) {
+pub fn assert_session_stops(response: &Value, telling: &str) {
     assert!(response.get("decision").is_none(), "{response}");
     assert_has(response["systemMessage"].as_str().unwrap(), telling);
 }
@@ -342,7 +352,7 @@ states:
 
 #[test]
 fn every_built_in_runs_in_a_session() {
-    let lesson = crate::memory::investigation_script(json!({}));
+    let lesson = crate::memory::investigation_script(json!({"command": ""}));
     let scripts: [(&[&str], &[&str]); 4] = [
         (&["checklist"], &["touch a", "touch b"]),
         (&["plan", "Mend it"], &["touch a"]),

@@ -151,3 +151,20 @@ fn the_install_script_takes_a_release_only_if_its_checksum_holds() {
         "does not match its checksum",
     );
 }
+
+#[test]
+fn doctor_notices_a_missing_adapter_script() {
+    for command in [
+        ".loop/adapters/list.sh",
+        "bash -e '.loop/adapters/list.sh' --all",
+    ] {
+        let project = TestProject::with_failing_gate();
+        project.commit_config(json!({"backlog": {"source": "script", "list": command}}));
+        project
+            .run(&["doctor"])
+            .exits(1)
+            .says("needs the script .loop/adapters/list.sh");
+        project.write_executable(&project.dir.join(".loop/adapters/list.sh"), "echo []");
+        project.run(&["doctor"]).exits(0).says("✓ backlog.list");
+    }
+}

@@ -283,3 +283,24 @@ fn a_killed_run_makes_the_same_commits() {
         "b b tests/b.sh a a tests/a.sh tidy\ntidy"
     );
 }
+
+#[test]
+fn a_stop_file_from_before_the_run_does_not_pause_it() {
+    let project = tdd_project(RED, GREEN, "true");
+    run_tdd(project.write(".auto-loop/stop", ""), &["- [ ] a"]).exits(0);
+}
+
+#[test]
+fn a_forged_checkpoint_does_not_outlive_its_step() {
+    let forge = r#"echo '{"status": "completed"}' > .auto-loop/checkpoint.json"#;
+    let project = tdd_project(
+        &format!("{RED}; {forge}"),
+        &format!("cp .auto-loop/checkpoint.json $OUT/next; {forge}; echo 'BLOCKED: no'"),
+        "true",
+    );
+    run_tdd(&project, &["- [ ] a"])
+        .exits(1)
+        .says("so it was put back");
+    assert_has(&project.read(project.out("next")), "in_progress");
+    assert_eq!(checkpoint(&project)["status"], "in_progress");
+}

@@ -27,6 +27,7 @@ states:
     if: config.tests.author in ['codex-cli', 'codex-plugin']
     agent: &spec '{% include "prompts/backlog-tests.md" %}'
     role: codex_tester
+    consult: &subject "{{ item.title }}\n{{ item.body }}"
     on: { fail: fall_back, blocked: fall_back, error: fall_back }
   - name: codex_wrote
     use: work.changed
@@ -44,6 +45,7 @@ states:
   - name: tester
     agent: *spec
     role: tester
+    consult: *subject
     max: "{{ 1 + config.maxRetries }}"
     # If the tester gives up, continue. The worker decides whether the item can be done.
     on: { blocked: written }

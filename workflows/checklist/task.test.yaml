@@ -9,7 +9,7 @@ defaults:
 
 cases:
   - name: the tick and the commit follow the checks
-    path: [satisfied, work, verify, changed, tests, strict, tick, log_done, commit]
+    path: [satisfied, progress, work, verify, changed, tests, strict, tick, log_done, commit]
     prompts: { work: [Add a flag, make test], log_done: "DONE: Add a flag (attempt 1)" }
     ending: done
   - name: a task that already holds needs no agent, and may leave nothing to commit
@@ -18,10 +18,10 @@ cases:
     ending: done
   - name: without git the work is kept as it is
     inputs: { commit: false, entry: { id: a-1, title: Add a flag, check: "", body: "", sections: [] } }
-    path: [work, ..., log_done, keep]
+    path: [progress, work, ..., log_done, keep]
   - name: failed attempts run out, and the edits go
     outcomes: { work: [fail, ok], verify: [fail, ok], changed: [fail, ok], tests: fail }
-    path: [..., log_failure, give_up, remove_edits, block, log_blocked]
+    path: [..., log_failure, progress, give_up, remove_edits, block, log_blocked]
     ending: blocked
   - name: a judge may allow a change to the tests
     inputs: { settings: { <<: *settings, test_changes: judge } }
@@ -31,13 +31,13 @@ cases:
     config: { tests: { known_failures: judge } }
     inputs: { done_checks: [./earlier] }
     outcomes: { verify: { outcome: fail, output: test_old expects 5, data: { known: [test_old] } }, excuse: [fail, ok] }
-    path: [..., verify, excuse, log_failure, work, verify, excuse, changed, ...]
+    path: [..., verify, excuse, log_failure, progress, work, verify, excuse, changed, ...]
     prompts: { verify: 'checks: ["./flag",["./earlier"]]', work#2: test_old expects 5 }
     ending: done
   - { name: a strict check that fails uses an attempt, outcomes: { strict: [fail, ok] }, outputs: { attempts: 2 } }
   - name: a commit that is refused takes its tick back
     outcomes: { commit: [stale, { outcome: fail, data: { refused: work } }, { outcome: fail, data: { refused: message } }, ok], untick: [fail, ok] }
-    path: [..., commit, untick, unlog, verify, ..., unlog, log_failure, work, ..., unlog, refused, tick, log_done, commit]
+    path: [..., commit, untick, unlog, verify, ..., unlog, log_failure, progress, work, ..., unlog, refused, tick, log_done, commit]
     ending: done
   - name: work that is rewritten after every check is blocked
     outcomes: { tests: { changes: true } }
@@ -53,3 +53,7 @@ cases:
     inputs: { settings: { <<: *settings, rules: RULES.md } }
     outcomes: { rules: fail }
     path: [satisfied, rules, no_rules]
+  - name: the worker gets the end of PROGRESS.md, if that can be read
+    outcomes: { progress: [{ data: { text: "- DONE: Add a parser" } }, fail, error], verify: [{ outcome: fail, output: a }, { outcome: fail, output: b }, ok] }
+    prompts: { work#1: "DONE: Add a parser" }
+    ending: done

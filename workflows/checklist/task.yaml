@@ -37,12 +37,15 @@ states:
     label: ""
     on: { fail: no_rules }
 
+  - { name: progress, use: file.read, with: { path: PROGRESS.md, optional: true, last_lines: 10 }, label: "", on: { fail: work, error: work } }
+
   - name: work
     agent: >-
       {% include "prompts/checklist-work.md" %}
       {%- with gates = states.verify, logged = [states.verify, states.strict], objection = "" %}{% include "prompts/still-open.md" %}{% endwith %}
       {%- with base = inputs.base | default({"red": false}) %}{% include "prompts/red-base.md" %}{% endwith %}
       {%- with earlier = states.work.data.caveats %}{% include "prompts/readers.md" %}{% endwith %}
+    consult: ["{{ inputs.task }}\n{{ inputs.entry.body }}", "{{ failure if states.work.visits else '' }}"]
     max: "{{ inputs.settings.max_attempts }}"
     patience: 2
     timeout: "{{ inputs.settings.agent_timeout }}"
@@ -121,7 +124,7 @@ states:
         - {{ run.now | clock }} FAILED attempt {{ states.work.visits }}: {{ inputs.task }}
         (verify exit {{ (states.work.exit if states.work.outcome == 'fail' else states.verify.exit) or 1 }})
     label: ""
-    on: { ok: work }
+    on: { ok: progress }
 
   - name: give_up
     set: { reason: '{% include "checklist/reason.txt" %}' }

@@ -1,4 +1,4 @@
-description: Note in the vault how a piece of work ended, and commit the vault
+description: Note in the vault how a piece of work ended, and have the vault committed
 
 inputs:
   subject: The work, in a line
@@ -19,4 +19,5 @@ states:
     if: run.git and config.autonomy.commit
     commit: "docs: update the hand-off"
     only: vault
-    label: commit the vault
+    defer: true
+    label: ""

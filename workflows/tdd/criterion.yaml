@@ -31,6 +31,7 @@ states:
 
   - name: red
     agent: '{% include "prompts/tdd-red.md" %}{% with earlier = states.red.data.caveats %}{% include "prompts/tdd-background.md" %}{% endwith %}'
+    consult: &subjects ["{{ inputs.criterion }}", "{{ inputs.taken_over ~ inputs.request }}", "{{ failure }}"]
     max: &attempts "{{ 1 + config.maxRetries }}"
     patience: 2
   - { name: wrote, use: work.changed, on: { fail: recheck } }
@@ -48,6 +49,7 @@ states:
       {% include "prompts/tdd-green.md" %}
       {%- if states.fails.data.log and not states.green.visits %}{{ "\n\n" }}The full log of that failure is in {{ states.fails.data.log }}{% endif %}
       {%- with earlier = states.green.data.caveats %}{% include "prompts/tdd-background.md" %}{% endwith %}
+    consult: *subjects
     protect: &red_tests ["{{ (inputs.earlier_tests + states.wrote.data.tests) | map('glob') | list }}"]
     max: *attempts
     patience: 2
@@ -56,6 +58,7 @@ states:
   - { name: before, use: work.save, label: "" }
   - name: refactor
     agent: '{% include "prompts/tdd-refactor.md" %}{% include "prompts/rubrics.md" %}'
+    consult: *subjects
     protect: *red_tests
     optional: true
     on: { fail: roll_back, blocked: roll_back }

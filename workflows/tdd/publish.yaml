@@ -6,7 +6,7 @@ inputs:
   max: { type: int }
 
 states:
-  - { name: checkpoint, use: file.write, with: { path: .auto-loop/checkpoint.json, text: '{% include "checkpoint.json" %}' }, label: "" }
+  - { name: checkpoint, use: file.write, with: { path: .auto-loop/checkpoint.json, text: '{% include "checkpoint.json" %}', keep: true }, label: "" }
   - { name: count, use: file.write, with: { path: .auto-loop/iteration.txt, text: "{{ inputs.progress.iteration }}\n" }, label: "" }
   - name: show
     use: show

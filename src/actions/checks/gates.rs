@@ -57,6 +57,7 @@ impl ActionDefinition for RunGates {
     const SIGNATURE: ActionSignature = ActionSignature {
         can_fail: true,
         starts_processes: true,
+        command_arguments: &["commands", "checks"],
         ..signature::<Self>(
             "gates",
             "Runs the config's gates, or these commands, until one fails.",

@@ -65,6 +65,7 @@ impl ActionDefinition for GatesBaseline {
         can_skip: true,
         reads_work: true,
         starts_processes: true,
+        command_arguments: &["commands"],
         ..signature::<Self>(
             "gates.baseline",
             "Finds out which tests there are before any work, and which of them fail.",

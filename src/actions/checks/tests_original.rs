@@ -59,6 +59,7 @@ impl ActionDefinition for TestsOriginal {
         can_fail: true,
         reads_work: true,
         starts_processes: true,
+        command_arguments: &["gates", "checks"],
         ..signature::<Self>(
             "tests.original",
             "Fails if the work weakens the tests that it is measured by.",

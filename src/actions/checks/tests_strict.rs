@@ -42,6 +42,7 @@ impl ActionDefinition for TestsStrict {
         can_fail: true,
         reads_work: true,
         starts_processes: true,
+        command_arguments: &["commands"],
         ..signature::<Self>(
             "tests.strict",
             "With `tests.strict`, runs the gates in a clean checkout, and tries the new tests \

@@ -9,6 +9,8 @@ action_arguments! {
         path: String,
         /// Whether a missing file is `ok`.
         optional: Option<bool>,
+        /// How many lines from the end of the file to give, in place of all of it.
+        last_lines: Option<usize>,
     }
 }
 
@@ -38,7 +40,11 @@ impl ActionDefinition for FileRead {
                 ActionResult::fail(format!("there is no file {}", self.path))
             });
         }
-        let text = files::read_text(&file).map_err(Halt::Error)?;
+        let mut text = files::read_text(&file).map_err(Halt::Error)?;
+        if let Some(count) = self.last_lines {
+            let lines: Vec<&str> = text.split_inclusive('\n').collect();
+            text = lines[lines.len().saturating_sub(count)..].concat();
+        }
         let parsed = json::parse(&text).ok();
         let json = match parsed.filter(|value| json::depth(value) <= limits::NESTING_DEPTH) {
             Some(Json::Object(map)) => map,

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::actions::prelude::*;
+use crate::journal::RunEvent;
 use crate::util::{files, secrets};
 
 action_arguments! {
@@ -11,6 +12,8 @@ action_arguments! {
         text: String,
         /// Whether to add a number to the name in place of overwriting another file.
         unique: Option<bool>,
+        /// Whether the file is put back after any later step that changes it.
+        keep: Option<bool>,
     }
 }
 
@@ -32,9 +35,13 @@ impl ActionDefinition for FileWrite {
         if self.unique == Some(true) {
             file = first_free_path(&file, &text);
         }
-        files::write_atomic(&file, text).map_err(Halt::Error)?;
+        files::write_atomic(&file, &text).map_err(Halt::Error)?;
         let relative = file.strip_prefix(context.root).unwrap_or(&file);
         let path = relative.to_string_lossy().into_owned();
+        if self.keep == Some(true) {
+            let path = path.clone();
+            context.host.record(RunEvent::FileKept { path, text })?;
+        }
         Ok(ActionResult::ok()
             .with_reason(&path)
             .with_data(FileWriteData { path }))

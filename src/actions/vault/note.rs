@@ -2,7 +2,10 @@
 
 use super::editing::{apply_edit, sanitize};
 use crate::actions::prelude::*;
-use crate::memory::{Lesson, VaultEdit};
+use crate::memory::{Lesson, VaultEdit, paths_in};
+
+/// The most files that one lesson is said to concern.
+const MAX_FILES: usize = 5;
 
 action_arguments! {
     struct VaultNote {
@@ -17,6 +20,8 @@ action_arguments! {
         /// The slug of a note to merge into.
         into: Option<String>,
         related: Option<Vec<String>>,
+        /// The files that the lesson concerns. Those that its symptom or body names are added.
+        files: Option<Vec<String>>,
     }
 }
 
@@ -24,6 +29,7 @@ action_data! {
     struct VaultNoteData {
         /// The slug of the note that was written or merged into.
         slug: String,
+        verified: bool,
     }
 }
 
@@ -37,7 +43,9 @@ impl ActionDefinition for VaultNote {
 
     fn perform(self, context: &mut StepContext) -> OrFail<ActionResult<Self::Data>> {
         let is_verified = self.verified == Some(true);
+        let files = self.concerned_files(context);
         let lesson = Lesson {
+            files,
             title: sanitize(&self.title),
             category: self.category.unwrap_or_default(),
             tags: self.tags.unwrap_or_default(),
@@ -56,7 +64,38 @@ impl ActionDefinition for VaultNote {
         };
         Ok(ActionResult::ok()
             .with_reason(reason)
-            .with_data(VaultNoteData { slug }))
+            .with_data(VaultNoteData {
+                slug,
+                verified: is_verified,
+            }))
+    }
+}
+
+impl VaultNote {
+    /// Returns the project's files that the lesson names or was given. The scripts of the gates are
+    /// left out, since every failure names them.
+    fn concerned_files(&self, context: &StepContext) -> Vec<String> {
+        let is_of_gate = |path: &str| {
+            context
+                .config
+                .gates
+                .iter()
+                .any(|gate| gate.run.contains(path))
+        };
+        let named = paths_in(&self.body).chain(paths_in(&self.symptom));
+        let given = self.files.iter().flatten().map(String::as_str);
+        let mut files: Vec<String> = Vec::new();
+        for path in named.chain(given) {
+            let is_in_project = !path.starts_with('/')
+                && !path.starts_with("..")
+                && !path.starts_with(".loop/")
+                && context.root.join(path).is_file();
+            if is_in_project && !is_of_gate(path) && !files.iter().any(|known| known == path) {
+                files.push(path.to_owned());
+            }
+        }
+        files.truncate(MAX_FILES);
+        files
     }
 }
 

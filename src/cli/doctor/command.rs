@@ -7,7 +7,7 @@ use clap::Args;
 use serde_json::json;
 
 use super::gates::GateChecker;
-use super::programs::{QUERY_TIMEOUT, find_program};
+use super::programs::{QUERY_TIMEOUT, find_adapter, find_program};
 use super::setup_check::{SetupCheck, SetupStatus};
 use crate::cli::Exit;
 use crate::cli::gate_commands::CommandRunner;
@@ -51,6 +51,7 @@ impl DoctorCommand {
         checker.check_workflows();
         checker.check_agent_clis(&config);
         checker.check_agent_commands(&config);
+        checker.check_adapters(&config);
         checker.check_sandbox(&config, project.as_ref().ok());
         let gate_checker = GateChecker {
             root: checker.root,
@@ -168,6 +169,21 @@ impl SetupChecker<'_> {
         for command in commands {
             let found = find_program(command, process::shell_argv, self.root, self.runner);
             self.record("agent", SetupStatus::Problem, found);
+        }
+    }
+
+    fn check_adapters(&mut self, config: &Config) {
+        let commands = [
+            ("backlog.list", &config.backlog.list),
+            ("backlog.get", &config.backlog.get),
+            ("backlog.report", &config.backlog.report),
+            ("pr", &config.pr),
+        ];
+        for (key, command) in commands {
+            if let Some(command) = command.as_deref().filter(|it| !it.trim().is_empty()) {
+                let found = find_adapter(command, self.root, self.runner);
+                self.record(key, SetupStatus::Problem, found);
+            }
         }
     }
 

@@ -232,9 +232,15 @@ fn config_text(commands: &ChosenCommands, other_keys: JsonMap) -> String {
     format!("{config:#}\n")
 }
 
-fn vault_files() -> [InitialFile; 3] {
+fn vault_files() -> [InitialFile; 4] {
     let today = jiff::ZonedDateTime::now().date().to_string();
-    [memory::INDEX_FILE, memory::STATE_FILE, memory::LEDGER_FILE].map(|name| {
+    [
+        memory::INDEX_FILE,
+        memory::STATE_FILE,
+        memory::LEDGER_FILE,
+        memory::ATTRIBUTES_FILE,
+    ]
+    .map(|name| {
         InitialFile::new(
             format!("{VAULT_FOLDER}/{name}"),
             memory::initial_contents(name, &today),

@@ -35,10 +35,10 @@ pub fn keys_allowed_with(kind: &str) -> Vec<&str> {
     let specific: &[&str] = match kind.parse().unwrap() {
         StateKindName::Run => &["output", "protect", "readonly", "sandbox"],
         StateKindName::Agent => &[
-            "role", "returns", "patience", "optional", "protect", "readonly",
+            "role", "returns", "patience", "optional", "consult", "protect", "readonly",
         ],
         StateKindName::Judge => &["role", "rubric"],
-        StateKindName::Commit => &["trailers", "only"],
+        StateKindName::Commit => &["trailers", "only", "defer"],
         StateKindName::Ask => &["answer", "choices"],
         StateKindName::Call => &[
             "with",
@@ -265,6 +265,11 @@ fn kind_specific_keys() -> Vec<KeyRow<'static>> {
             "A live session may change nothing.",
         ),
         (
+            "consult",
+            value_of(List),
+            "The texts for which the agent gets the vault's notes.",
+        ),
+        (
             "rubric",
             value_of(List),
             "The names of the rubrics to grade by.",
@@ -278,6 +283,11 @@ fn kind_specific_keys() -> Vec<KeyRow<'static>> {
             "only",
             json!({"enum": ["work", "vault"]}),
             "What to commit.",
+        ),
+        (
+            "defer",
+            json!({"type": "boolean"}),
+            "Commit the vault once, when the run ends.",
         ),
         (
             "answer",

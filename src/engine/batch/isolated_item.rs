@@ -107,6 +107,7 @@ pub fn halt_of(number: usize, run: RunSnapshot) -> Halt {
         hint,
         choices,
         handover,
+        asks_consent,
         ..
     } = run;
     let error = |reason: &str| Error {
@@ -118,6 +119,9 @@ pub fn halt_of(number: usize, run: RunSnapshot) -> Halt {
         return Halt::Session(handover);
     }
     match status {
+        RunStatus::Waiting if asks_consent => Halt::Consent {
+            question: format!("item {number}: {reason}"),
+        },
         RunStatus::Waiting => Halt::Ask {
             question: format!("item {number}: {reason}"),
             choices,

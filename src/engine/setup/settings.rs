@@ -1,5 +1,6 @@
 //! Deciding each setting of a run from the first of: a flag, an input, the config, the workflow.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::context::now;
@@ -34,13 +35,34 @@ pub struct RunSettings {
     pub role_warnings: Vec<String>,
 }
 
+/// The roles for which an agent has to be installed.
+#[derive(Clone, Copy, PartialEq)]
+pub enum AgentsNeeded {
+    All,
+    /// A live session is the worker.
+    AllButWorker,
+    /// The engine will take no step.
+    None,
+}
+
+impl AgentsNeeded {
+    pub fn for_run(in_session: bool) -> Self {
+        if in_session {
+            Self::AllButWorker
+        } else {
+            Self::All
+        }
+    }
+}
+
 impl RunSettings {
     pub fn resolve(
         pinned: &ParsedPin,
         context: &Arc<RunContext>,
         given: &JsonMap,
-        in_session: bool,
+        agents: AgentsNeeded,
     ) -> Result<Self> {
+        let in_session = agents == AgentsNeeded::AllButWorker;
         let ParsedPin {
             program,
             config,
@@ -74,7 +96,10 @@ impl RunSettings {
         let resolver = RoleResolver::new(pinned, preferred)?;
         let own_thinking = declared.thinking()?.filter(|effort| !effort.is_empty());
         let roles = RoleAssignments {
-            chains: resolver.chains_for(&states, in_session)?,
+            chains: match agents {
+                AgentsNeeded::None => BTreeMap::new(),
+                _ => resolver.chains_for(&states, in_session)?,
+            },
             thinking: overrides.thinking.clone().or(own_thinking),
             retry_policy: errors
                 .from_given_inputs

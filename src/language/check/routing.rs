@@ -130,7 +130,14 @@ pub fn possible_outcomes(state: &State) -> Vec<Outcome> {
     if state.guard.is_some() || can_skip {
         add(Outcome::Skipped);
     }
-    if !state.requires.is_empty() || matches!(state.kind, StateKind::Commit { .. }) {
+    let commits_now = matches!(
+        state.kind,
+        StateKind::Commit {
+            is_deferred: false,
+            ..
+        }
+    );
+    if !state.requires.is_empty() || commits_now {
         add(Outcome::Stale);
     }
     if state.max.is_some() {
@@ -157,6 +164,9 @@ fn outcomes_of_kind(state: &State) -> Vec<Outcome> {
         StateKind::Agent { .. } | StateKind::Call { .. } => {
             vec![Outcome::Ok, Outcome::Fail, Outcome::Blocked]
         }
+        StateKind::Commit {
+            is_deferred: true, ..
+        } => vec![Outcome::Ok],
         StateKind::Run { .. } | StateKind::Judge { .. } | StateKind::Commit { .. } => {
             vec![Outcome::Ok, Outcome::Fail]
         }

@@ -47,6 +47,8 @@ pub struct ActionSignature {
     pub only_reads: bool,
     /// The action starts processes or waits, so it may take long and files may change meanwhile.
     pub starts_processes: bool,
+    /// The names of the arguments that hold shell commands for the action to run.
+    pub command_arguments: &'static [&'static str],
     /// The action chooses rubrics: those in its argument `names`, or else by the config's rules. It
     /// lists them in the data field `names`. Every rubric that the rules name must be readable when
     /// the run starts, and a reload chooses again.

@@ -16,6 +16,8 @@ pub struct ShellScript {
     pub text: String,
     /// The name and the value of each environment variable that `text` refers to.
     pub values: Vec<(String, String)>,
+    /// Whether a value was written into `text` as code, as the filter `shell` does.
+    pub has_inserted_code: bool,
 }
 
 impl ShellScript {
@@ -39,8 +41,8 @@ impl ShellScript {
     }
 }
 
-/// The environment variables that a command has been given while it is being rendered.
-type SharedVariables = Arc<Mutex<Vec<(String, String)>>>;
+/// A command while it is being rendered. It has no text yet.
+type SharedScript = Arc<Mutex<ShellScript>>;
 
 impl Templates {
     /// Renders a template as a shell command.
@@ -48,32 +50,33 @@ impl Templates {
         if !is_template(source) {
             return Ok(ShellScript {
                 text: source.to_owned(),
-                values: Vec::new(),
+                ..ShellScript::default()
             });
         }
-        let variables = SharedVariables::default();
-        let environment = self.shell_environment(Arc::clone(&variables));
+        let script = SharedScript::default();
+        let environment = self.shell_environment(Arc::clone(&script));
         let text = render_within_limit(&environment, source, scope)
             .map_err(|error| render_error(source, &error))?;
-        let values = std::mem::take(&mut *variables.lock().unwrap_or_else(PoisonError::into_inner));
-        Ok(ShellScript { text, values })
+        let script = std::mem::take(&mut *script.lock().unwrap_or_else(PoisonError::into_inner));
+        Ok(ShellScript { text, ..script })
     }
 
-    /// Returns an environment that adds each value to `variables`, and writes a reference to it.
-    fn shell_environment(&self, variables: SharedVariables) -> Environment<'static> {
+    /// Returns an environment that adds each value to `script`, and writes a reference to it.
+    fn shell_environment(&self, script: SharedScript) -> Environment<'static> {
         let mut environment = self.environment.clone();
         // Auto-escaping marks the output of `{% set %}` blocks and macros as safe, so that the
         // values in it are not wrapped twice. Files that are already compiled do not have it.
         environment.clear_templates();
         environment.set_auto_escape_callback(|_| AutoEscape::Custom("sh".into()));
         environment.set_formatter(move |output, _, value| {
+            let mut script = script.lock().unwrap_or_else(PoisonError::into_inner);
             if value.is_safe() {
+                script.has_inserted_code = true;
                 return Ok(output.write_str(&to_text(value)?)?);
             }
-            let mut variables = variables.lock().unwrap_or_else(PoisonError::into_inner);
-            let name = format!("LOOPCRAFT_V{}", variables.len());
+            let name = format!("LOOPCRAFT_V{}", script.values.len());
             output.write_str(&text::shell_variable(&name))?;
-            variables.push((name, to_text(value)?));
+            script.values.push((name, to_text(value)?));
             Ok(())
         });
         // These filters and MiniJinja's own `tojson` would mark a value as safe, and so as code.

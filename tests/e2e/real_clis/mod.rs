@@ -12,3 +12,4 @@ mod processes;
 mod sandbox;
 mod session;
 mod task;
+mod terminal;

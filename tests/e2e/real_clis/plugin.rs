@@ -146,6 +146,11 @@ fn claude_validates_the_plugin_and_the_marketplace_and_loads_every_part() {
         "auto-loop",
         "agent-task-loop",
         "loop",
+        "run",
+        "status",
+        "stop",
+        "resume",
+        "new-workflow",
     ] {
         assert_has(
             &start["slash_commands"].to_string(),

@@ -129,6 +129,10 @@ impl Conversation {
                 );
             }
         };
+        // Claude Code's terminal asks for the session's title on the side, and offers no tool then.
+        if route == "/v1/messages" && request.body["tools"] == json!([]) {
+            return api_formats::render(api, &Turn::say("A title"), &request, usize::MAX);
+        }
         let turn = if self.script.len() > 1 {
             self.script.pop_front()
         } else {

@@ -216,6 +216,7 @@ fn the_distill_skill_ends_in_a_verified_note(cli: Cli) {
     project.commit_all();
     server.script([session.obey(), finding()]);
     session.skill("distill", "The app's gate says \"broken\"");
+    project.run(&["answer", "yes"]).exits(0);
 
     assert_eq!(
         (project.status()["status"].as_str(), server.requests().len()),
@@ -279,6 +280,7 @@ fn a_new_session_takes_over_a_task_and_distills_its_failure(cli: Cli) {
     ]);
     session.skill("auto-loop", "--resume");
 
+    project.run(&["answer", "yes"]).exits(0);
     assert_has(&session.seen(5), "app says worse");
     assert_eq!(
         (project.status()["status"].as_str(), server.requests().len()),
@@ -292,4 +294,32 @@ fn a_new_session_takes_over_a_task_and_distills_its_failure(cli: Cli) {
         project.sh("git log --grep=^Loop-Verified: --format= --name-only; git status --short"),
         "app.txt"
     );
+}
+
+for_each_cli!(the_skills_run_show_stop_and_resume_a_custom_workflow: claude = Claude, codex = Codex);
+fn the_skills_run_show_stop_and_resume_a_custom_workflow(cli: Cli) {
+    let session = PluginSession::new(cli);
+    let PluginSession {
+        project, server, ..
+    } = &session;
+    let flow = "states: [{ name: work, agent: MEND-IT }, { name: gates, use: gates }]";
+    project
+        .write(".loop/workflows/mend.yaml", flow)
+        .commit_all();
+    let start = cli.shell("loopcraft run mend --in-session");
+    server.script([start, Turn::say("QUESTION: how?")]);
+    session.skill("run", "mend");
+    assert_has(&session.seen(1), "MEND-IT");
+
+    server.script([session.obey(), Turn::say("It waits.")]);
+    session.skill("status", "");
+    assert_has(&session.seen(3), "files:   ");
+
+    server.script([session.obey(), Turn::say("Stopped.")]);
+    session.skill("stop", "");
+    assert_eq!(project.status()["status"], "paused");
+
+    server.script([session.obey(), cli.shell(FIX), Turn::say("Done.")]);
+    session.skill("resume", "");
+    assert_eq!(project.status()["status"], "done");
 }

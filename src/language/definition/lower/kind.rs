@@ -48,6 +48,7 @@ impl NodeReader {
                 patience: self.take_count(fields, "patience"),
                 is_optional: self.take_keyword(fields, "optional", ["false", "true"])
                     == Some("true"),
+                consult: self.take_queries(fields),
                 access: self.take_access(fields),
             },
             StateKindName::Judge => StateKind::Judge {
@@ -55,14 +56,7 @@ impl NodeReader {
                 role: self.take_role(fields),
                 rubric: fields.take("rubric"),
             },
-            StateKindName::Commit => StateKind::Commit {
-                message: self.read_template(&value, &what),
-                trailers: self.take_trailers(fields),
-                scope: match self.take_keyword(fields, "only", ["work", "vault"]) {
-                    Some("vault") => CommitScope::Vault,
-                    _ => CommitScope::Work,
-                },
-            },
+            StateKindName::Commit => self.take_commit(fields, &value, key.span),
             StateKindName::Ask => {
                 let answer = self.take_keyword(fields, "answer", ["choice", "text"]);
                 let is_open = answer == Some("text");
@@ -148,6 +142,42 @@ impl NodeReader {
             .map(|word| self.read_template(word, "an argument"))
             .collect();
         Node::new(NodeValue::List(words), node.span)
+    }
+
+    /// Takes the keys of a `commit` state, whose own key is at `span`.
+    fn take_commit(&mut self, fields: &mut MapFields, message: &Node, span: Span) -> StateKind {
+        let message = self.read_template(message, "`commit`");
+        let trailers = self.take_trailers(fields);
+        let scope = match self.take_keyword(fields, "only", ["work", "vault"]) {
+            Some("vault") => CommitScope::Vault,
+            _ => CommitScope::Work,
+        };
+        let is_deferred = self.take_keyword(fields, "defer", ["false", "true"]) == Some("true");
+        if is_deferred && (scope == CommitScope::Work || !trailers.is_empty()) {
+            self.report(
+                DiagnosticCode::BadValue,
+                span,
+                "only a commit of the vault, with no trailers, can be deferred",
+                "give it `only: vault` and no `trailers`, or remove `defer`",
+            );
+        }
+        StateKind::Commit {
+            message,
+            trailers,
+            scope,
+            is_deferred,
+        }
+    }
+
+    /// Takes `consult`, which is one text or a list of them.
+    fn take_queries(&mut self, fields: &mut MapFields) -> Option<Node> {
+        let node = fields.take("consult")?;
+        let queries = node
+            .items()
+            .iter()
+            .map(|query| self.read_template(query, "a text to search for"))
+            .collect();
+        Some(Node::new(NodeValue::List(queries), node.span))
     }
 
     fn take_access(&mut self, fields: &mut MapFields) -> FileAccess {

@@ -64,6 +64,8 @@ pub enum StateKind {
         patience: Option<Node>,
         /// Whether changing nothing is a valid answer, so that a live session is not reminded.
         is_optional: bool,
+        /// The texts for which the vault is searched, so that the agent gets what it holds.
+        consult: Option<Node>,
         access: FileAccess,
     },
     /// Asks a fresh agent for a verdict on the work.
@@ -77,6 +79,8 @@ pub enum StateKind {
         message: Node,
         trailers: MapEntries,
         scope: CommitScope,
+        /// Whether the commit waits for the end of the run. Only one of the vault can.
+        is_deferred: bool,
     },
     /// Asks a person a question.
     Ask {
@@ -283,10 +287,12 @@ impl StateKind {
             Self::Agent {
                 prompt,
                 patience,
+                consult,
                 access,
                 ..
             } => {
                 nodes.push(prompt);
+                nodes.extend(consult);
                 nodes.extend(patience);
                 nodes.extend(&access.protect);
                 nodes.extend(&access.readonly);
