@@ -122,6 +122,7 @@ cases:
     outcomes:
       consult: ok
       gates: fail
+      escalate: ok
       work: [ok, { outcome: blocked, reason: "the agent gave up: there is no schema\nfor the table" }]
     prompts: { escalate: for the table }
   - { name: the run stays blocked if noting it fails, outcomes: { <<: *given_up, escalate: fail }, ending: blocked }

@@ -423,7 +423,10 @@ impl TestProject {
         use rustix::process::{Signal, kill_process};
         // They are stopped first, so that none can react to the end of another.
         for signal in [Signal::STOP, Signal::STOP, Signal::KILL] {
-            for (pid, _) in self.processes().iter().filter(|(_, line)| matches(line)) {
+            let mut processes = self.processes();
+            // When loopcraft dies, the system wakes its stopped children with a hang-up.
+            processes.sort_by_key(|(_, line)| line.starts_with(BINARY));
+            for (pid, _) in processes.iter().filter(|(_, line)| matches(line)) {
                 // The process may have ended by itself.
                 let _ = kill_process(*pid, signal);
             }

@@ -31,7 +31,7 @@ fn init_and_task_work_back_to_back() {
     );
     assert_eq!(
         project.last_commit_files(),
-        ".loop/memory/INDEX.md .loop/memory/LEDGER.md .loop/memory/STATE.md"
+        ".loop/memory/.gitattributes .loop/memory/INDEX.md .loop/memory/LEDGER.md .loop/memory/STATE.md"
     );
     assert_eq!(
         project.sh("git status --porcelain -uall | cut -c10-"),

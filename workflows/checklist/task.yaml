@@ -42,6 +42,7 @@ states:
   - name: work
     agent: >-
       {% include "prompts/checklist-work.md" %}
+      {%- include "prompts/checklist-progress.md" %}
       {%- with gates = states.verify, logged = [states.verify, states.strict], objection = "" %}{% include "prompts/still-open.md" %}{% endwith %}
       {%- with base = inputs.base | default({"red": false}) %}{% include "prompts/red-base.md" %}{% endwith %}
       {%- with earlier = states.work.data.caveats %}{% include "prompts/readers.md" %}{% endwith %}
