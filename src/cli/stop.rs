@@ -12,7 +12,7 @@ use crate::engine::{self, ResumeRequest};
 use crate::journal::RunFolder;
 use crate::process;
 use crate::run::{Project, RunSnapshot, RunStatus};
-use crate::util::error::Result;
+use crate::util::error::{ErrorKind, Result};
 use crate::util::files;
 use crate::view::summary::RunSummary;
 use crate::view::watch::{self, Verbosity};
@@ -37,11 +37,11 @@ impl StopCommand {
     pub fn execute(self) -> Result<Exit> {
         let project = Project::here()?;
         let folder = select_run_preferring(&project, self.run.as_deref(), |run, status| {
-            status == RunStatus::Running || run.handover.is_some()
+            status == RunStatus::Running || holds_session(run)
         })?;
         if let Some(process_id) = folder.engine_pid() {
             self.stop_engine(&folder, process_id)?;
-        } else if RunSnapshot::read(&folder)?.handover.is_some() {
+        } else if holds_session(&RunSnapshot::read(&folder)?) {
             pause_without_engine(&folder)?;
         } else {
             view::eprint(format!("run {} is not running", folder.id()));
@@ -64,6 +64,11 @@ impl StopCommand {
         }
         Ok(())
     }
+}
+
+/// Returns whether a session's run expects to go on, so that the session would be told to take it up.
+fn holds_session(run: &RunSnapshot) -> bool {
+    run.session.is_some() && !run.has_ended() && run.pause_kind() != Some(ErrorKind::Stopped)
 }
 
 /// A run that waits for its session has no engine to ask, so this starts one that only pauses it.

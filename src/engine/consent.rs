@@ -12,6 +12,7 @@ use crate::machine::{CommandLine, Fact, Job, JobKind, StepResult};
 use crate::run::timeline::Timeline;
 use crate::steps::{Halt, OrHalt};
 use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::ids::SessionId;
 use crate::util::json::{self, Json};
 
 /// The answer that lets the command run.
@@ -28,7 +29,10 @@ pub fn require_if_needed(
     job: &Job,
 ) -> OrHalt<()> {
     let in_session = engine.settings.roles.in_session;
-    if !in_session && !engine.top.read(|top| top.has_had_session) {
+    let can_ask = in_session || engine.top.read(|top| top.has_had_session);
+    // A headless run that a session has started is under that session's rules too.
+    let is_under_session = in_session || SessionId::of_shell().is_some();
+    if !can_ask && !is_under_session {
         return Ok(());
     }
     let mut commands = unconfined_commands(engine, job);
@@ -37,11 +41,18 @@ pub fn require_if_needed(
     }
     let mut returned = Vec::new();
     for run in run.and_parents() {
-        returned.extend(returned_texts(run, in_session)?);
+        returned.extend(returned_texts(run, is_under_session)?);
     }
     commands.retain(|command| returned.iter().any(|text| command.contains(text)));
     if commands.is_empty() {
         return Ok(());
+    }
+    if !can_ask {
+        let message = "a session started this run, so a command that the model wrote was not run";
+        let hint = "Turn the sandbox on, or start or resume the run from your own terminal.";
+        return Err(Halt::Error(
+            Error::new(ErrorKind::NoConsent, message).hint(hint),
+        ));
     }
     match options.answer.take().as_deref() {
         Some(ALLOW) => Ok(()),
@@ -87,9 +98,9 @@ fn unconfined_commands(engine: &Engine, job: &Job) -> Vec<String> {
     commands
 }
 
-/// Returns the texts that the run's agents have returned. Once no session is the worker any more,
-/// only those count that a session returned.
-fn returned_texts(run: &ActiveRun, in_session: bool) -> Result<Vec<String>> {
+/// Returns the texts that the run's agents have returned. Once the run has left its session, only
+/// those count that the session returned.
+fn returned_texts(run: &ActiveRun, is_under_session: bool) -> Result<Vec<String>> {
     let mut texts = Vec::new();
     let mut timeline = Timeline::default();
     let file = run.recorder.folder.journal();
@@ -97,7 +108,7 @@ fn returned_texts(run: &ActiveRun, in_session: bool) -> Result<Vec<String>> {
         if let Some(step) = timeline.apply(&record)
             && let Event::Fact(Fact::Finished { result, .. }) = &record.event
             && step.entry.kind == StateKindName::Agent
-            && (in_session || step.calls.is_empty())
+            && (is_under_session || step.calls.is_empty())
         {
             texts.extend(texts_of(result));
         }

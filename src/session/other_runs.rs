@@ -1,7 +1,7 @@
 //! What a session is told of runs that it does not work for.
 
 use super::protocol::{HookPayload, HookResponse};
-use super::stopped_run::{RunRelation, describe_for_model};
+use super::stopped_run::{RunRelation, describe_for_model, subject_of};
 use crate::run::{Listener, Project, RunSnapshot, RunStatus};
 use crate::util::error::{ErrorKind, Result};
 use crate::util::ids::SessionId;
@@ -13,19 +13,28 @@ const RUNS_TO_CONSIDER: usize = 10;
 /// Tells a new session of the project's latest run that is waiting for someone.
 pub fn offer_waiting_run(payload: &HookPayload) -> Option<HookResponse> {
     let project = Project::around(&payload.folder()?).ok()?;
-    let mut latest = project.store.list().into_iter().take(RUNS_TO_CONSIDER);
-    latest.find_map(|listed| {
-        let (run, status) = RunSnapshot::with_status(&listed.folder).ok()?;
-        if !is_worth_offering(&run, status) {
-            return None;
+    let mut has_later_session_run = false;
+    for listed in project.store.list().into_iter().take(RUNS_TO_CONSIDER) {
+        let Ok((run, status)) = RunSnapshot::with_status(&listed.folder) else {
+            continue;
+        };
+        // A paused run that the user has followed with another was left on purpose.
+        let is_left = has_later_session_run && status != RunStatus::Waiting;
+        has_later_session_run |= run.session.is_some();
+        if is_left || !is_worth_offering(&run, status) {
+            continue;
         }
-        let headline = RunSummary::of(&listed.folder, &run, status).headline();
-        Some(HookResponse {
+        let mut offer = RunSummary::of(&listed.folder, &run, status).headline();
+        if let Some(subject) = subject_of(&run) {
+            offer += &format!(", on \"{subject}\"");
+        }
+        return Some(HookResponse {
             for_model: describe_for_model(&listed.folder, RunRelation::Offered).ok(),
-            for_user: Some(format!("{headline}. Say \"continue\" to take it up here.")),
+            for_user: Some(format!("{offer}. Say \"continue\" to take it up here.")),
             pointer: None,
-        })
-    })
+        });
+    }
+    None
 }
 
 /// A run that someone stopped on purpose is not offered, and nor is a headless one that paused.

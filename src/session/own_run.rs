@@ -8,7 +8,7 @@ use super::stopped_run::{RunRelation, describe_for_model};
 use crate::journal::{self, RunFolder};
 use crate::language::definition::engine_prompt;
 use crate::run::{RunSnapshot, RunStatus};
-use crate::util::error::Result;
+use crate::util::error::{ErrorKind, Result};
 use crate::util::files;
 use crate::util::ids::SessionId;
 
@@ -59,9 +59,10 @@ pub fn at_user_message(session: &SessionId) -> Result<HookResponse> {
     }
     let is_being_checked = matches!(own.status, RunStatus::Running | RunStatus::Interrupted);
     if own.run.handover.is_none() && !is_being_checked {
-        // A question is repeated until it is answered. Anything else is said once.
+        // A run that expects to go on is mentioned every time. Any other is mentioned once.
         let is_news = session.record_model_told(&own.run)?;
-        if !is_news && !own.run.takes_answer() {
+        let is_over = own.run.has_ended() || own.run.pause_kind() == Some(ErrorKind::Stopped);
+        if is_over && !is_news {
             return Ok(HookResponse::default());
         }
         let description = describe_for_model(&own.folder, RunRelation::Own)?;

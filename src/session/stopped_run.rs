@@ -31,6 +31,7 @@ pub fn describe_for_model(folder: &RunFolder, relation: RunRelation) -> Result<S
     let values = json!({
         "run": run.start.id,
         "relation": relation,
+        "subject": subject_of(&run),
         "status": status,
         "summary": text::head_and_tail(&summary, SUMMARY_END_BYTES, SUMMARY_END_BYTES),
         "takes_answer": run.takes_answer(),
@@ -40,4 +41,10 @@ pub fn describe_for_model(folder: &RunFolder, relation: RunRelation) -> Result<S
         "has_session": run.session.is_some(),
     });
     engine_prompt("stopped-run", &values)
+}
+
+/// Returns the start of the first text that the run was given, such as its task.
+pub fn subject_of(run: &RunSnapshot) -> Option<String> {
+    let first_text = run.start.inputs.values().find_map(|input| input.as_str())?;
+    Some(text::subject_line(first_text))
 }

@@ -75,7 +75,9 @@ pub fn end_turn(session: &SessionId, payload: &HookPayload) -> Result<Option<Hoo
         RunStatus::Paused if is_held && !follows_user_message() => {
             Some(start_engine(&folder, None)?)
         }
-        _ if is_up_to_date => return Ok(None),
+        _ if is_up_to_date && status.is_finished() => return Ok(None),
+        // The changes in the files are the run's, so the session owes no hand-off for them.
+        _ if is_up_to_date => return Ok(Some(HookResponse::default())),
         _ => None,
     };
     if let Some(response) = wait_for_engine(&folder, own_engine.as_mut())? {

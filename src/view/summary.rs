@@ -209,6 +209,9 @@ impl RunSummary {
         let reply = match self.status {
             _ if !self.choices.is_empty() => Some(format!("reply {}", self.choices.join(" or "))),
             RunStatus::Waiting => Some("reply here".to_owned()),
+            RunStatus::Paused if self.pause_kind == Some(ErrorKind::Repository) => {
+                Some("see to that, then say \"continue\"".to_owned())
+            }
             RunStatus::Paused | RunStatus::Interrupted => Some("say \"continue\"".to_owned()),
             RunStatus::Blocked => Some("say \"try again\"".to_owned()),
             RunStatus::Running | RunStatus::Done | RunStatus::Failed => None,

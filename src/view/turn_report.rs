@@ -138,7 +138,7 @@ fn describe_failure(step: &TimelineStep, result: &StepResult) -> String {
     let mut failure = format!("✗ {}: {}", step.title(), shorten(&result.reason));
     let is_command = matches!(step.entry.kind, StateKindName::Run | StateKindName::Use);
     if let Some(line) = result.output.trim().lines().last().filter(|_| is_command) {
-        failure += &format!(": {}", shorten(line));
+        failure += &format!(": {}", shorten(line.trim_matches(['=', '-', ' '])));
     }
     failure
 }

@@ -128,3 +128,16 @@ fn in_the_sandbox_the_command_runs_unasked() {
     assert_session_stops(&propose_command(&project), "(verified)");
     assert!(project.out("ran").exists());
 }
+
+#[test]
+fn a_headless_run_that_a_session_starts_keeps_its_note_as_a_hypothesis() {
+    let project = TestProject::with_failing_gate();
+    project
+        .init_vault()
+        .worker(&investigation_script(json!({"command": COMMAND})));
+    from_session(&project, "A", &["run", "distill", "It broke"])
+        .exits(0)
+        .says("was not run");
+    assert!(!project.out("ran").exists());
+    assert_has(&project.read(NOTE), "verified: false");
+}

@@ -1,12 +1,17 @@
 //! Tests of whose edits are whose, after the engine or all of a run's processes were killed.
 
+use std::time::Duration;
+
 use crate::harness::{APPROVE, BINARY, FIX, HOLD, TestProject, assert_has, eventually};
 use crate::resume::wait_for_guardian;
+
+/// The times of files come from a coarse clock, so an edit must be this far from the death.
+const CLOCK_MARGIN: Duration = Duration::from_millis(50);
 
 /// Starts `task`, and kills every process once a script has reached `HOLD`.
 fn kill_everything_when_held(project: &TestProject) {
     let running = project.spawn_held_task(&[]);
-    // The next heartbeat shows that the script's edits came before the death.
+    // A later heartbeat shows that the script's edits came before the death.
     let beat = || {
         project
             .path_in_run("heartbeat")
@@ -16,9 +21,10 @@ fn kill_everything_when_held(project: &TestProject) {
             .unwrap()
     };
     let first = beat();
-    eventually("a heartbeat", || beat() > first);
+    eventually("a heartbeat", || beat() > first + CLOCK_MARGIN);
     project.kill_processes(|_| true);
     running.wait();
+    std::thread::sleep(CLOCK_MARGIN);
     project.write(project.out("go"), "");
 }
 

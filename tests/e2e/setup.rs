@@ -168,3 +168,16 @@ fn doctor_notices_a_missing_adapter_script() {
         project.run(&["doctor"]).exits(0).says("✓ backlog.list");
     }
 }
+
+#[test]
+fn doctor_says_when_git_ignores_the_vault() {
+    let project = TestProject::with_failing_gate();
+    project
+        .write(".gitignore", ".*\n")
+        .run(&["init", "--yes"])
+        .exits(0);
+    project
+        .run(&["doctor"])
+        .exits(0)
+        .says("! vault: git ignores it");
+}

@@ -359,3 +359,46 @@ fn a_turn_that_began_without_the_prompt_hook_does_not_end_the_step() {
     assert_session_stops(&stop_second_turn("I have not finished."), "still waiting");
     assert_session_stops(&stop_second_turn("FINISHED:"), "done");
 }
+
+#[test]
+fn a_held_run_that_is_then_stopped_is_not_offered() {
+    let project = interrupted_during_the_checks();
+    assert_has(
+        &session_starts(&project, "B"),
+        "It was started for: Fix the app",
+    );
+    obey(&project, "A", &user_writes(&project, "A"), "loopcraft stop");
+    assert_eq!(
+        (
+            session_starts(&project, "B").as_str(),
+            project.commit_count()
+        ),
+        ("", 0)
+    );
+}
+
+#[test]
+fn stopping_a_run_that_asks_frees_the_session() {
+    let project = TestProject::with_failing_gate();
+    in_session(
+        &project,
+        "A",
+        &["run", &project.write_workflow(PLAN_THEN_ASK)],
+    )
+    .exits(0);
+    stop(&project, "A", "A plan.");
+    project.run(&["stop"]).exits(0).says("stopped on request");
+    start_task(&project);
+}
+
+#[test]
+fn a_stopped_runs_changes_bring_no_reminder_of_the_hand_off() {
+    let project = TestProject::with_failing_gate();
+    session_starts(project.init_vault(), "A");
+    start_task(&project);
+    from_session(project.write("app.py", "half"), "A", &["stop"]).exits(0);
+    for _ in 0..2 {
+        let reply = project.session_hook("stop", json!({"session_id": "A"}));
+        assert_lacks(&reply.stdout, "STATE.md");
+    }
+}

@@ -11,11 +11,13 @@ use super::programs::{QUERY_TIMEOUT, find_adapter, find_program};
 use super::setup_check::{SetupCheck, SetupStatus};
 use crate::cli::Exit;
 use crate::cli::gate_commands::CommandRunner;
-use crate::config::{AgentSpec, CONFIG_FILE, Config, Provider};
+use crate::config::{AgentSpec, CONFIG_FILE, Config, Provider, VAULT_FOLDER};
 use crate::engine::{self, Overrides, PinnedFiles};
 use crate::gates::rubric::RubricSet;
+use crate::git::Git;
 use crate::language::definition::{SourceBundle, WORKER_ROLE, WorkflowLibrary, WorkflowOrigin};
 use crate::language::parse_config;
+use crate::memory::{STATE_FILE, Vault};
 use crate::process::{self, ProcessResult};
 use crate::run::{self, Project};
 use crate::util::error::{Error, ErrorKind, IoContext, Result};
@@ -48,6 +50,7 @@ impl DoctorCommand {
         let git = project.as_ref().map_err(Error::clone).and_then(check_git);
         checker.record("git", SetupStatus::Problem, git);
         let (config, rubrics) = checker.check_config();
+        checker.check_vault();
         checker.check_workflows();
         checker.check_agent_clis(&config);
         checker.check_agent_commands(&config);
@@ -113,6 +116,19 @@ impl SetupChecker<'_> {
         };
         self.record("config", SetupStatus::Warning, result);
         loaded
+    }
+
+    fn check_vault(&mut self) {
+        let state = format!("{VAULT_FOLDER}/{STATE_FILE}");
+        let ignore_rule = Git::at(self.root).try_run(&["check-ignore", &state]);
+        if Vault::find(self.root).is_some() && matches!(ignore_rule, Ok(Some(_))) {
+            let message = "git ignores it, so runs do not commit what they learn";
+            let hint = format!(
+                "To share it, run `git add -f {VAULT_FOLDER}` and add `!.loop/` to .gitignore."
+            );
+            let error = Error::new(ErrorKind::Config, message).hint(hint);
+            self.record("vault", SetupStatus::Warning, Err(error));
+        }
     }
 
     fn check_workflows(&mut self) {
