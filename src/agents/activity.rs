@@ -1,6 +1,7 @@
 //! Saying what an agent is doing, from a line of its output.
 
-use super::registry::AgentCli;
+use super::acp;
+use super::registry::{AgentCli, CliProtocol};
 use crate::util::json::Json;
 use crate::util::text;
 
@@ -11,10 +12,14 @@ const MAX_DESCRIPTION_CHARS: usize = 200;
 pub fn describe_activity(line: &str) -> Option<String> {
     let description = match serde_json::from_str::<Json>(line) {
         Ok(event) if event["type"].is_string() => {
-            AgentCli::all().find_map(|cli| (cli.describe_event)(&event))?
+            AgentCli::all().find_map(|cli| match cli.protocol {
+                CliProtocol::Events { describe_event, .. } => describe_event(&event),
+                CliProtocol::Acp(_) => None,
+            })?
         }
+        Ok(message) if message["jsonrpc"].is_string() => acp::describe_message(&message)?,
         // This is part of an event. The rest was cut off, or has not been written yet.
-        _ if line.starts_with("{\"type\"") => return None,
+        _ if line.starts_with("{\"type\"") || line.starts_with("{\"jsonrpc\"") => return None,
         _ => line.to_owned(),
     };
     let description = text::one_line(&text::printable(&description));

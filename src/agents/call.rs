@@ -2,10 +2,10 @@
 
 use std::ops::ControlFlow;
 
-use super::registry::AgentCli;
+use super::registry::{AgentCli, CliDriver, CliProtocol};
 use super::reply::AgentReply;
 use super::request::AgentRequest;
-use super::{command, sandbox};
+use super::{acp, command, giving_up, sandbox};
 use crate::config::{AgentConfig, AgentSpec};
 use crate::process::{LaunchSpec, Launcher, LineReader, ProcessResult};
 use crate::util::error::Result;
@@ -27,30 +27,54 @@ pub fn call(
         confinement.has_network = true;
         confinement.discards_writes = request.is_judge;
         match &agent.spec {
-            AgentSpec::Command(script) => sandbox::admit_command(confinement, script)?,
+            AgentSpec::Acp { command, .. } | AgentSpec::Command(command) => {
+                sandbox::admit_command(confinement, command)?;
+            }
             AgentSpec::Cli { provider, .. } => {
-                sandbox::admit_cli(confinement, AgentCli::of(*provider))?
+                sandbox::admit_cli(confinement, AgentCli::of(*provider))?;
             }
         }
     }
-    let (provider, model) = match &agent.spec {
+    let cli = match &agent.spec {
         AgentSpec::Command(script) => {
             return command::call(launcher, script, &agent.args, request, launch);
         }
-        AgentSpec::Cli { provider, model } => (*provider, model.as_deref()),
+        AgentSpec::Acp { command, .. } => {
+            return acp::call_command(launcher, command, agent, request, launch);
+        }
+        AgentSpec::Cli { provider, .. } => AgentCli::of(*provider),
     };
+    launch.argv = vec![cli.provider.name().into()];
+    match &cli.protocol {
+        CliProtocol::Acp(start) => acp::call_cli(launcher, cli, start, agent, request, launch),
+        CliProtocol::Events {
+            new_driver,
+            review_settings,
+            ..
+        } => {
+            let warnings = review_settings(agent, request, &launch);
+            let (process, reply) = drive(launcher, new_driver(), agent, request, launch)?;
+            Ok((process, AgentReply { warnings, ..reply }))
+        }
+    }
+}
 
-    let mut driver = (AgentCli::of(provider).new_driver)();
-    launch.argv = vec![provider.name().into()];
-    driver.prepare(model, request, &mut launch)?;
+fn drive(
+    launcher: &dyn Launcher,
+    mut driver: Box<dyn CliDriver>,
+    agent: &AgentConfig,
+    request: &AgentRequest,
+    mut launch: LaunchSpec,
+) -> Result<(ProcessResult, AgentReply)> {
+    driver.prepare(agent, request, &mut launch)?;
     launch.push_args(&agent.args);
-
     let mut lines = LineReader::new(|line| match serde_json::from_slice(line) {
         Ok(event) => driver.read_event(event),
         Err(_) => ControlFlow::Continue(()),
     });
     let process = launcher.run(&launch, Some(&mut lines))?;
     lines.finish();
-    let reply = driver.into_reply(&process);
+    let mut reply = driver.into_reply(&process);
+    giving_up::take_reason_field(request, &mut reply);
     Ok((process, reply))
 }

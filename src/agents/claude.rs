@@ -6,13 +6,15 @@ use std::ops::ControlFlow;
 use jiff::Timestamp;
 
 use super::events::{describe_tool_call, string_or_empty};
-use super::faults;
+use super::markers::blocked_reason;
 use super::mentions::MentionSyntax;
-use super::registry::{AgentCli, CliDriver, CliFiles, StoredLogin, register_cli};
+use super::registry::{AgentCli, CliDriver, CliFiles, CliProtocol, StoredLogin, register_cli};
 use super::reply::{AgentFault, AgentReply, AgentUsage};
 use super::request::AgentRequest;
+use super::reset_time::reset_time;
 use super::sandbox::folder_from;
-use crate::config::Provider;
+use super::{faults, giving_up, user_settings};
+use crate::config::{AgentConfig, Provider};
 use crate::process::{LaunchSpec, ProcessResult};
 use crate::util::error::Result;
 use crate::util::json::Json;
@@ -23,7 +25,7 @@ const CLAUDE: AgentCli = AgentCli {
     install_command: "npm install -g @anthropic-ai/claude-code",
     login_hint: "Log in with `claude auth login`, or set ANTHROPIC_API_KEY.",
     login_variables: &["ANTHROPIC_API_KEY"],
-    stored_login: StoredLogin::StatusCommand(&["auth", "status"]),
+    stored_logins: &[StoredLogin::StatusCommand(&["auth", "status"])],
     files: CliFiles {
         folder: || folder_from("CLAUDE_CONFIG_DIR", ".claude"),
         settings: &[
@@ -37,6 +39,7 @@ const CLAUDE: AgentCli = AgentCli {
             "rules/",
             "skills/",
         ],
+        disposable_folders: Vec::new,
         logins: &[".credentials.json"],
         project_settings: &[
             ".claude/settings.json",
@@ -48,8 +51,11 @@ const CLAUDE: AgentCli = AgentCli {
     },
     reports_cost: true,
     supports_plugin: true,
-    describe_event,
-    new_driver: || Box::<ClaudeDriver>::default(),
+    protocol: CliProtocol::Events {
+        describe_event,
+        new_driver: || Box::<ClaudeDriver>::default(),
+        review_settings,
+    },
 };
 register_cli!(CLAUDE);
 
@@ -60,6 +66,15 @@ const TOKEN_FIELDS: [&str; 4] = [
     "cache_creation_input_tokens",
     "cache_read_input_tokens",
 ];
+/// These count subagents too, and cover the whole process so far.
+const MODEL_TOKEN_FIELDS: [&str; 4] = [
+    "inputTokens",
+    "outputTokens",
+    "cacheCreationInputTokens",
+    "cacheReadInputTokens",
+];
+/// The permission modes in which Claude Code does less unasked than a worker is allowed to.
+const NARROWER_MODES: [&str; 4] = ["plan", "default", "manual", "dontAsk"];
 /// These results end a turn that did run, so they are not faults. The checks, or the lack of a
 /// verdict, decide what the turn was worth.
 const CUT_SHORT_SUBTYPES: [&str; 3] = [
@@ -82,6 +97,11 @@ struct ClaudeDriver {
     rate_limit: Option<RateLimit>,
     /// The number of 401 answers since the latest assistant message.
     refused_logins: u32,
+    model: Option<String>,
+    is_judge: bool,
+    /// The agent's latest words, if they give up and it has done no work since. With a schema, Claude
+    /// Code makes it answer all the same.
+    refusal: Option<String>,
 }
 
 /// A rate limit that made the API reject a request.
@@ -92,13 +112,14 @@ struct RateLimit {
 impl CliDriver for ClaudeDriver {
     fn prepare(
         &mut self,
-        model: Option<&str>,
+        agent: &AgentConfig,
         request: &AgentRequest,
         launch: &mut LaunchSpec,
     ) -> Result<()> {
         launch.push_args(["-p", "--output-format", "stream-json", "--verbose"]);
         // Nothing may keep running after the reply.
         launch.push_env("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1");
+        self.is_judge = request.is_judge;
         if request.is_judge {
             isolate_judge(launch);
         } else {
@@ -107,14 +128,14 @@ impl CliDriver for ClaudeDriver {
             // Disabling attachments, as for a judge, would also take away the project's skills.
             MentionSyntax::OutsideWords.send_escaped(request.prompt, request, launch)?;
         }
-        if let Some(model) = model {
+        if let Some(model) = agent.spec.model() {
             launch.push_args(["--model", model]);
         }
         if let Some(effort) = request.thinking {
             launch.push_args(["--effort", effort]);
         }
-        if let Some(schema) = request.schema {
-            launch.push_args(["--json-schema", &with_optional_nulls(schema).to_string()]);
+        if let Some(schema) = giving_up::enforced_schema(request) {
+            launch.push_args(["--json-schema", &with_optional_nulls(&schema).to_string()]);
         }
         Ok(())
     }
@@ -124,11 +145,18 @@ impl CliDriver for ClaudeDriver {
             Some("assistant") => {
                 self.api_error = event["error"].as_str().map(str::to_owned);
                 self.refused_logins = 0;
+                if event["parent_tool_use_id"].is_null() && self.api_error.is_none() {
+                    self.read_message(&event["message"]);
+                }
             }
-            Some("rate_limit_event") if event["rate_limit_info"]["status"] == "rejected" => {
-                let second = event["rate_limit_info"]["resetsAt"].as_i64();
-                let resets = second.and_then(|second| Timestamp::from_second(second).ok());
-                self.rate_limit = Some(RateLimit { resets });
+            Some("rate_limit_event") => {
+                let info = &event["rate_limit_info"];
+                // With extra usage, a request is served although the plan's limit rejects it.
+                let is_refused = info["status"] == "rejected" && info["isUsingOverage"] != true;
+                let resets = info["resetsAt"]
+                    .as_i64()
+                    .and_then(|second| Timestamp::from_second(second).ok());
+                self.rate_limit = is_refused.then_some(RateLimit { resets });
             }
             Some("system") if event["subtype"] == "api_retry" && event["error_status"] == 401 => {
                 self.refused_logins += 1;
@@ -152,9 +180,12 @@ impl CliDriver for ClaudeDriver {
     fn into_reply(self: Box<Self>, process: &ProcessResult) -> AgentReply {
         let Some(result) = &self.result else {
             let fault = if self.refused_logins > 0 {
-                faults::not_logged_in(&CLAUDE, "the API answered 401")
+                faults::not_logged_in(CLAUDE.name(), "the API answered 401")
             } else {
-                faults::classify(&CLAUDE, faults::no_result_message(&CLAUDE, process))
+                faults::classify(
+                    CLAUDE.name(),
+                    faults::no_result_message(CLAUDE.name(), process),
+                )
             };
             return AgentReply {
                 fault: Some(fault),
@@ -162,20 +193,44 @@ impl CliDriver for ClaudeDriver {
             };
         };
         let answer = &result["structured_output"];
+        let refusal = self
+            .refusal
+            .as_ref()
+            .filter(|_| !self.is_judge && answer.is_object());
         AgentReply {
-            text: string_or_empty(&result["result"]),
-            structured: answer.is_object().then(|| answer.clone()),
+            text: refusal
+                .cloned()
+                .unwrap_or_else(|| string_or_empty(&result["result"])),
+            structured: (answer.is_object() && refusal.is_none()).then(|| answer.clone()),
             usage: AgentUsage {
                 cost_usd: result["total_cost_usd"].as_f64(),
-                tokens: self.tokens,
+                tokens: tokens_of_all_models(result).or(self.tokens),
             },
             fault: self.fault_in(result),
             error_if_unchanged: denied_tools_fault(result),
+            model: self.model.clone(),
+            ..AgentReply::default()
         }
     }
 }
 
 impl ClaudeDriver {
+    /// Takes a message of the main agent.
+    fn read_message(&mut self, message: &Json) {
+        self.model = message["model"].as_str().map(str::to_owned);
+        for block in message["content"].as_array().into_iter().flatten() {
+            match block["text"].as_str() {
+                Some(text) if blocked_reason(text, "").is_some() => {
+                    self.refusal = Some(text.into())
+                }
+                None if block["type"] == "tool_use" && block["name"] != "StructuredOutput" => {
+                    self.refusal = None;
+                }
+                _ => {}
+            }
+        }
+    }
+
     /// Returns the fault that a `result` event reports, if it reports one.
     fn fault_in(&self, result: &Json) -> Option<AgentFault> {
         let subtype = result["subtype"].as_str().unwrap_or_default();
@@ -192,21 +247,50 @@ impl ClaudeDriver {
         let message =
             error_text(result).unwrap_or_else(|| format!("claude reported an error ({subtype})"));
         if let Some(RateLimit { resets }) = self.rate_limit {
+            let resets = resets.or_else(|| reset_time(&message, &jiff::ZonedDateTime::now()));
             return Some(AgentFault::UsageLimit { message, resets });
         }
         let api_error = self.api_error.as_deref();
         if api_error == Some("authentication_failed") || result["api_error_status"] == 401 {
-            return Some(faults::not_logged_in(&CLAUDE, &message));
+            return Some(faults::not_logged_in(CLAUDE.name(), &message));
         }
         Some(match api_error {
-            Some("billing_error") => AgentFault::Setup {
-                message,
-                fix: "Add credit to the account, or choose another agent.".into(),
-            },
+            Some("billing_error") => faults::no_credit(message),
             Some("model_not_found") => faults::unknown_model(message),
-            _ => faults::classify(&CLAUDE, message),
+            _ => faults::classify(CLAUDE.name(), message),
         })
     }
+}
+
+fn tokens_of_all_models(result: &Json) -> Option<u64> {
+    let models = result["modelUsage"].as_object()?.values();
+    models
+        .flat_map(|usage| MODEL_TOKEN_FIELDS.map(|field| usage[field].as_u64()))
+        .flatten()
+        .reduce(u64::saturating_add)
+}
+
+/// The user's `deny` and `ask` rules still hold, so only a narrower default mode is overridden.
+fn review_settings(_: &AgentConfig, _: &AgentRequest, launch: &LaunchSpec) -> Vec<String> {
+    let of_project = [".claude/settings.local.json", ".claude/settings.json"];
+    let of_user = (CLAUDE.files.folder)().map(|folder| folder.join("settings.json"));
+    let mut files = of_project
+        .map(|name| launch.folder.join(name))
+        .into_iter()
+        .chain(of_user);
+    let mode = files.find_map(|file| {
+        let settings = user_settings::read_json(&file);
+        settings["permissions"]["defaultMode"]
+            .as_str()
+            .map(str::to_owned)
+    });
+    let narrower = mode.filter(|mode| NARROWER_MODES.contains(&mode.as_str()));
+    Vec::from_iter(narrower.map(|mode| {
+        format!(
+            "claude may run commands, and as a worker edit files, although its settings choose the \
+             mode `{mode}`; their `deny` and `ask` rules still hold"
+        )
+    }))
 }
 
 /// Returns the schema with no property required that may be null. Claude Code allows optional

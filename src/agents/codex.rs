@@ -3,13 +3,16 @@
 use std::ops::ControlFlow;
 use std::path::Path;
 
+use super::codex_config::{CONFIG_FILE, CodexConfig};
 use super::events::string_or_empty;
-use super::faults;
-use super::registry::{AgentCli, CliDriver, CliFiles, StoredLogin, register_cli};
+use super::installation::is_set;
+use super::markers::blocked_reason;
+use super::registry::{AgentCli, CliDriver, CliFiles, CliProtocol, StoredLogin, register_cli};
 use super::reply::{AgentReply, AgentUsage};
 use super::request::AgentRequest;
 use super::sandbox::folder_from;
-use crate::config::Provider;
+use super::{faults, giving_up};
+use crate::config::{AgentConfig, Provider};
 use crate::process::{LaunchSpec, ProcessResult};
 use crate::util::error::Result;
 use crate::util::json::Json;
@@ -19,7 +22,10 @@ const CODEX: AgentCli = AgentCli {
     install_command: "npm install -g @openai/codex",
     login_hint: "Log in with `codex login`.",
     login_variables: &["CODEX_API_KEY"],
-    stored_login: StoredLogin::StatusCommand(&["login", "status"]),
+    stored_logins: &[
+        StoredLogin::InFolder(describe_own_provider),
+        StoredLogin::StatusCommand(&["login", "status"]),
+    ],
     files: CliFiles {
         folder: || folder_from("CODEX_HOME", ".codex"),
         settings: &[
@@ -30,26 +36,32 @@ const CODEX: AgentCli = AgentCli {
             "prompts/",
             "rules/",
         ],
+        // Codex installs its bundled skills there whenever it starts.
+        disposable_folders: || {
+            Vec::from_iter(folder_from("CODEX_HOME", ".codex").map(|home| home.join("skills")))
+        },
         logins: &["auth.json"],
         project_settings: &[".codex"],
         variables: &["CODEX_*", "OPENAI_*"],
     },
     reports_cost: false,
     supports_plugin: true,
-    describe_event,
-    new_driver: || Box::<CodexDriver>::default(),
+    protocol: CliProtocol::Events {
+        describe_event,
+        new_driver: || Box::<CodexDriver>::default(),
+        review_settings,
+    },
 };
 register_cli!(CODEX);
 
-const CONFIG_FILE: &str = "config.toml";
 /// Codex's own sandbox cannot start inside loopcraft's as root or on macOS, and every command would
 /// then fail.
 const NO_OWN_SANDBOX: &str = r#"sandbox_mode="danger-full-access""#;
-/// These are passed as settings and not as flags, so that a user's `--sandbox` overrides them.
-const UNATTENDED_SETTINGS: [&str; 4] = [
+/// This is passed as a setting and not as a flag, so that a user's `--sandbox` overrides them.
+const OWN_SANDBOX: &str = r#"sandbox_mode="workspace-write""#;
+const NETWORK: &str = "sandbox_workspace_write.network_access=true";
+const UNATTENDED_SETTINGS: [&str; 2] = [
     r#"approval_policy="never""#,
-    r#"sandbox_mode="workspace-write""#,
-    "sandbox_workspace_write.network_access=true",
     "features.unbounded_connection_retries=false",
 ];
 /// These keep the project's instructions and memory away from a judge.
@@ -67,25 +79,29 @@ struct CodexDriver {
     is_turn_complete: bool,
     /// The latest error. Codex also reports errors in turns that go on to succeed.
     last_error: Option<String>,
+    /// Whether a message that gives up counts although an answer that fits the schema follows it.
+    takes_refusal: bool,
+    refusal: Option<String>,
 }
 
 impl CliDriver for CodexDriver {
     fn prepare(
         &mut self,
-        model: Option<&str>,
+        agent: &AgentConfig,
         request: &AgentRequest,
         launch: &mut LaunchSpec,
     ) -> Result<()> {
         launch.push_args(["exec", "--json", "--skip-git-repo-check"]);
         let mut settings = Vec::from(UNATTENDED_SETTINGS.map(String::from));
+        let config = CodexConfig::read((CODEX.files.folder)(), &launch.folder, &agent.args);
+        settings.extend(
+            sandbox_settings(&config, launch)
+                .into_iter()
+                .map(String::from),
+        );
         if let Some(confinement) = &mut launch.confinement {
-            settings.push(NO_OWN_SANDBOX.into());
-            // Codex installs its bundled skills there whenever it starts.
-            if let Some(folder) = (CODEX.files.folder)() {
-                confinement.discard_writes_to(&folder.join("skills"))?;
-            }
-            for variable in provider_key_variables().unwrap_or_default() {
-                confinement.show_variables(&variable);
+            for variable in config.provider_key_variables() {
+                confinement.show_variables(variable);
             }
         }
         if let Some(effort) = request.thinking {
@@ -99,12 +115,12 @@ impl CliDriver for CodexDriver {
         for setting in &settings {
             launch.push_args(["-c", setting]);
         }
-        if let Some(model) = model {
+        if let Some(model) = agent.spec.model() {
             launch.push_args(["-m", model]);
         }
-        if request.schema.is_some_and(is_fully_specified)
-            && let Some(file) = request.write_schema()?
-        {
+        self.takes_refusal = request.schema.is_some() && !request.is_judge;
+        if let Some(schema) = giving_up::enforced_schema(request).filter(is_fully_specified) {
+            let file = request.write_schema(&schema)?;
             launch.push_args(["--output-schema".as_ref(), file.as_os_str()]);
         }
         Ok(())
@@ -114,7 +130,12 @@ impl CliDriver for CodexDriver {
         match event["type"].as_str() {
             Some("item.completed") if event["item"]["type"] == "agent_message" => {
                 self.last_message = string_or_empty(&event["item"]["text"]);
+                if self.takes_refusal && blocked_reason(&self.last_message, "").is_some() {
+                    self.refusal = Some(self.last_message.clone());
+                }
             }
+            // It has gone back to work.
+            Some("item.started") => self.refusal = None,
             Some("turn.completed") => {
                 self.is_turn_complete = true;
                 self.tokens = ["input_tokens", "output_tokens"]
@@ -138,11 +159,11 @@ impl CliDriver for CodexDriver {
         } else {
             let message = self
                 .last_error
-                .unwrap_or_else(|| faults::no_result_message(&CODEX, process));
-            Some(faults::classify(&CODEX, message))
+                .unwrap_or_else(|| faults::no_result_message(CODEX.name(), process));
+            Some(faults::classify(CODEX.name(), message))
         };
         AgentReply {
-            text: self.last_message,
+            text: self.refusal.unwrap_or(self.last_message),
             usage: AgentUsage {
                 cost_usd: None,
                 tokens: self.tokens,
@@ -153,13 +174,53 @@ impl CliDriver for CodexDriver {
     }
 }
 
-/// Returns the variables in which the user's own model providers look for their keys.
-fn provider_key_variables() -> Option<Vec<String>> {
-    let text = std::fs::read_to_string((CODEX.files.folder)()?.join(CONFIG_FILE)).ok()?;
-    let config: toml::Table = text.parse().ok()?;
-    let providers = config.get("model_providers")?.as_table()?.values();
-    let names = providers.filter_map(|provider| provider.get("env_key")?.as_str());
-    Some(names.map(str::to_owned).collect())
+/// Returns the settings for Codex's own sandbox. Any `sandbox_mode` would switch off the user's
+/// permission profile, with all the folders that it denies, so there is none beside a profile.
+fn sandbox_settings(config: &CodexConfig, launch: &LaunchSpec) -> Vec<&'static str> {
+    if config.permission_profile().is_some() {
+        Vec::new()
+    } else if launch.confinement.is_some() {
+        vec![NO_OWN_SANDBOX]
+    } else if config.forbids_network() {
+        vec![OWN_SANDBOX]
+    } else {
+        vec![OWN_SANDBOX, NETWORK]
+    }
+}
+
+fn review_settings(agent: &AgentConfig, _: &AgentRequest, launch: &LaunchSpec) -> Vec<String> {
+    let config = CodexConfig::read((CODEX.files.folder)(), &launch.folder, &agent.args);
+    let is_confined = launch.confinement.is_some();
+    let mut warnings = Vec::new();
+    if let Some(profile) = config.permission_profile() {
+        let mut warning = format!(
+            "codex keeps to your permission profile `{profile}`, which must let a worker write to the project"
+        );
+        if is_confined {
+            warning += "; inside loopcraft's sandbox, its commands then fail as root and on macOS";
+        }
+        return vec![warning];
+    }
+    if config.text("sandbox_mode") == Some("read-only") {
+        warnings
+            .push("codex may write to the project, although its config says `read-only`".into());
+    }
+    if is_confined && config.forbids_network() {
+        warnings.push("in loopcraft's sandbox, codex's commands have the network, although its config turns that off".into());
+    }
+    warnings
+}
+
+/// A provider of the user's own needs no login with OpenAI.
+fn describe_own_provider(folder: &Path) -> Option<String> {
+    let config = CodexConfig::read(Some(folder.to_owned()), Path::new(""), &[]);
+    let (name, key_variable) = config.own_provider()?;
+    match key_variable {
+        Some(variable) => {
+            is_set(variable).then(|| format!("with {variable}, for the provider {name}"))
+        }
+        None => Some(format!("with the provider {name}")),
+    }
 }
 
 /// Returns the setting that disables every skill that Codex could find from `folder`.

@@ -1,8 +1,9 @@
 //! Calling a `cmd:` agent: any shell command that reads a prompt on stdin and prints a reply.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::ops::RangeInclusive;
 
+use super::command_result::ResultFile;
 use super::reply::{AgentFault, AgentReply, last_printed_line};
 use super::request::AgentRequest;
 use crate::process::{self, BoundedBuffer, LaunchSpec, Launcher, ProcessEnd, ProcessResult};
@@ -10,7 +11,7 @@ use crate::util::error::Result;
 use crate::util::text;
 
 /// The shell's exit codes for "cannot execute" and "not found".
-const CANNOT_RUN_EXIT_CODES: RangeInclusive<i32> = 126..=127;
+pub(super) const CANNOT_RUN_EXIT_CODES: RangeInclusive<i32> = 126..=127;
 
 pub(super) fn call(
     launcher: &dyn Launcher,
@@ -19,27 +20,35 @@ pub(super) fn call(
     request: &AgentRequest,
     mut launch: LaunchSpec,
 ) -> Result<(ProcessResult, AgentReply)> {
-    let mut script = fill_placeholders(script, request, &mut launch);
-    if let Some(file) = request.write_schema()? {
-        launch.push_env("LOOPCRAFT_SCHEMA", file);
+    let script = fill_placeholders(script, request, &mut launch);
+    if let Some(schema) = request.schema {
+        launch.push_env("LOOPCRAFT_SCHEMA", request.write_schema(schema)?);
     }
-    if !arguments.is_empty() {
-        script = format!("{} \"$@\"", script.trim_end());
-    }
-    launch.argv = process::shell_argv(&script);
-    // The first word after the script is the shell's `$0`.
-    launch.push_args(["sh"]);
-    launch.push_args(arguments);
+    let result_file = ResultFile::offer(&mut launch)?;
+    launch.argv = shell_argv_with(&script, arguments);
 
     let mut stdout = BoundedBuffer::default();
     let process = launcher.run(&launch, Some(&mut stdout))?;
     let text = stdout.text();
-    let reply = AgentReply {
+    let mut reply = AgentReply {
         error_if_unchanged: exit_fault(&process, &text),
         text,
         ..AgentReply::default()
     };
+    result_file.add_to(&mut reply, &process);
     Ok((process, reply))
+}
+
+/// Returns the command line that runs `script` with `arguments` added at its end.
+pub(super) fn shell_argv_with(script: &str, arguments: &[String]) -> Vec<OsString> {
+    let mut argv = match arguments {
+        [] => process::shell_argv(script),
+        _ => process::shell_argv(&format!("{} \"$@\"", script.trim_end())),
+    };
+    // The first word after the script is the shell's `$0`.
+    argv.push("sh".into());
+    argv.extend(arguments.iter().map(OsString::from));
+    argv
 }
 
 /// Replaces `{prompt_file}` and `{prompt}` in the script by variables, and sets those in `launch`.

@@ -6,7 +6,7 @@ use crate::process::{ProcessEnd, ProcessResult};
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::files;
 
-/// Returns whether the agent's CLI is on PATH. A `cmd:` agent always counts as installed.
+/// Returns whether the agent's CLI is on PATH. A command always counts as installed.
 pub fn is_installed(spec: &AgentSpec) -> bool {
     spec.provider()
         .is_none_or(|provider| files::is_on_path(provider.name()))
@@ -28,7 +28,9 @@ pub fn no_agent_installed() -> Error {
     let names = Provider::list("and");
     let install = install_command(Provider::preferred());
     let message = format!("no agent is installed: none of {names} is on PATH");
-    let hint = format!("Install one ({install}), or name any other with --worker 'cmd:COMMAND'.");
+    let hint = format!(
+        "Install one ({install}), or name any other with --worker 'acp:COMMAND' or 'cmd:COMMAND'."
+    );
     Error::new(ErrorKind::MissingProgram, message).hint(hint)
 }
 
@@ -54,16 +56,16 @@ pub fn check_login(
     if let Some(variable) = cli.login_variables.iter().find(|name| is_set(name)) {
         return Ok(format!("{version}, with {variable}"));
     }
-    let has_stored_login = match cli.stored_login {
-        StoredLogin::StatusCommand(arguments) => output_of(arguments).is_some(),
-        StoredLogin::HomeFiles(files) => std::env::home_dir()
-            .is_some_and(|home| files.iter().any(|file| home.join(file).exists())),
+    let find = |stored: &StoredLogin| match stored {
+        StoredLogin::StatusCommand(arguments) => output_of(arguments).map(|_| "logged in".into()),
+        StoredLogin::InFolder(describe) => describe(&(cli.files.folder)()?),
+        StoredLogin::Unknown => Some("login not checked; --live checks it".into()),
     };
-    if !has_stored_login {
+    let Some(login) = cli.stored_logins.iter().find_map(find) else {
         let message = format!("{version}, and no login was found");
         return Err(Error::new(ErrorKind::AgentSetup, message).hint(cli.login_hint));
-    }
-    Ok(format!("{version}, logged in"))
+    };
+    Ok(format!("{version}, {login}"))
 }
 
 fn find_version(printed: &str) -> Option<&str> {
@@ -72,6 +74,6 @@ fn find_version(printed: &str) -> Option<&str> {
         .find(|word| word.starts_with(|c: char| c.is_ascii_digit()) && word.contains('.'))
 }
 
-fn is_set(variable: &str) -> bool {
+pub(super) fn is_set(variable: &str) -> bool {
     std::env::var_os(variable).is_some_and(|value| !value.is_empty())
 }

@@ -1,19 +1,19 @@
 //! What loopcraft has to know about an agent CLI, and the list of the CLIs that it knows.
 //!
-//! A CLI's file contains three things: a constant [`AgentCli`] that describes it, a
-//! [`register_cli!`] line for that constant, and a type that implements [`CliDriver`].
+//! A CLI's file contains a constant [`AgentCli`] that describes it, and a [`register_cli!`] line for
+//! that constant. Unless the CLI speaks the Agent Client Protocol, it also has a [`CliDriver`].
 
 use std::ops::ControlFlow;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::reply::AgentReply;
 use super::request::AgentRequest;
-use crate::config::{AgentSpec, Provider};
+use crate::config::{AgentConfig, AgentSpec, Provider};
 use crate::process::{LaunchSpec, ProcessResult};
 use crate::util::error::Result;
 use crate::util::json::Json;
 
-/// Describes one agent CLI. The CLI must print its events on stdout, as one JSON value per line.
+/// Describes one agent CLI.
 pub(super) struct AgentCli {
     /// The CLI's name, and its place in the order of preference.
     pub provider: Provider,
@@ -23,17 +23,42 @@ pub(super) struct AgentCli {
     pub login_hint: &'static str,
     /// The environment variables that each take the place of a login.
     pub login_variables: &'static [&'static str],
-    pub stored_login: StoredLogin,
+    /// The ways to find a stored login, in the order in which they are tried.
+    pub stored_logins: &'static [StoredLogin],
     pub files: CliFiles,
     /// Whether its replies give their cost in dollars, which a cost budget needs.
     pub reports_cost: bool,
     /// Whether loopcraft's plugin can be installed in it, and is then shown by `plugin list`.
     pub supports_plugin: bool,
-    /// Says in a few words what an event shows the agent doing. A log does not say which CLI wrote
-    /// it, so this also gets the events of other CLIs, and must return `None` for them.
-    pub describe_event: fn(&Json) -> Option<String>,
-    /// Creates the driver for one call.
-    pub new_driver: fn() -> Box<dyn CliDriver>,
+    pub protocol: CliProtocol,
+}
+
+/// How loopcraft talks to a CLI.
+pub(super) enum CliProtocol {
+    /// It reads the prompt on stdin, and prints events of its own, as one JSON value per line.
+    Events {
+        /// Says in a few words what an event shows the agent doing. A log does not say which CLI
+        /// wrote it, so this also gets the events of other CLIs, and must return `None` for them.
+        describe_event: fn(&Json) -> Option<String>,
+        /// Creates the driver for one call.
+        new_driver: fn() -> Box<dyn CliDriver>,
+        /// Returns a sentence for each of the user's settings that a call in this folder overrides
+        /// with something wider, or that may keep it from working.
+        review_settings: fn(&AgentConfig, &AgentRequest, &LaunchSpec) -> Vec<String>,
+    },
+    Acp(AcpCli),
+}
+
+/// How a CLI is started as an agent of the Agent Client Protocol.
+pub(super) struct AcpCli {
+    pub arguments: &'static [&'static str],
+    /// The flag that chooses its model. Without one, the model is chosen through the protocol.
+    pub model_flag: Option<&'static str>,
+    /// Keeps the project's instructions and skills away from a judge. If that is not possible, this
+    /// is `None`, and a judge starts in an empty folder.
+    pub isolate_judge: Option<fn(&mut LaunchSpec)>,
+    /// The settings in a project that an isolated judge does not read.
+    pub unread_by_judge: &'static [&'static str],
 }
 
 /// What a CLI reads and writes for itself, as the sandbox needs to know it.
@@ -42,6 +67,9 @@ pub(super) struct CliFiles {
     pub folder: fn() -> Option<PathBuf>,
     /// The files and folders in there that steer it or make it run commands. A folder ends in `/`.
     pub settings: &'static [&'static str],
+    /// Returns the other folders that it writes to. It loads code from them, so in the sandbox its
+    /// writes there are thrown away.
+    pub disposable_folders: fn() -> Vec<PathBuf>,
     /// The files in there that hold its login.
     pub logins: &'static [&'static str],
     /// The files in a project that make it run commands.
@@ -54,8 +82,10 @@ pub(super) struct CliFiles {
 pub(super) enum StoredLogin {
     /// The CLI exits 0 when it is run with these arguments.
     StatusCommand(&'static [&'static str]),
-    /// One of these files exists in the user's home folder.
-    HomeFiles(&'static [&'static str]),
+    /// The function describes the login that it finds in the CLI's folder.
+    InFolder(fn(&Path) -> Option<String>),
+    /// Only a real call can tell.
+    Unknown,
 }
 
 /// Drives one call of a CLI. The methods are called in the order in which they are declared.
@@ -64,7 +94,7 @@ pub(super) trait CliDriver {
     /// the prompt as its stdin. The user's own arguments are added afterwards.
     fn prepare(
         &mut self,
-        model: Option<&str>,
+        agent: &AgentConfig,
         request: &AgentRequest,
         launch: &mut LaunchSpec,
     ) -> Result<()>;

@@ -21,6 +21,12 @@ pub struct AgentReply {
     pub fault: Option<AgentFault>,
     /// A fault that is ignored if the call was useful anyway, as when it changed the work.
     pub error_if_unchanged: Option<AgentFault>,
+    /// The fault behind a time-out, if the agent was waiting for its service and not working.
+    pub fault_if_timed_out: Option<AgentFault>,
+    /// The model that answered, if the agent names it.
+    pub model: Option<String>,
+    /// The ways in which this call went beyond, or was bound by, the user's own agent settings.
+    pub warnings: Vec<String>,
 }
 
 /// What one agent call used. A missing value is unknown, and never counts as zero.
@@ -44,6 +50,15 @@ pub enum AgentFault {
     },
     /// Trying again may help, as after an outage.
     Transient(String),
+}
+
+impl AgentFault {
+    pub fn message(&self) -> &str {
+        let (Self::Setup { message, .. }
+        | Self::UsageLimit { message, .. }
+        | Self::Transient(message)) = self;
+        message
+    }
 }
 
 /// Returns the last line of a call's stderr, or else of its reply, shortened for a log.

@@ -30,13 +30,10 @@ impl AgentRequest<'_> {
         self.file("prompt.md")
     }
 
-    /// Writes the schema to a file and returns its path, or returns `None` if there is no schema.
-    pub(super) fn write_schema(&self) -> Result<Option<PathBuf>> {
-        let Some(schema) = self.schema else {
-            return Ok(None);
-        };
+    /// Writes a schema to a file of this call, and returns its path.
+    pub(super) fn write_schema(&self, schema: &Json) -> Result<PathBuf> {
         let file = self.file("schema.json");
         files::write(&file, schema.to_string())?;
-        Ok(Some(file))
+        Ok(file)
     }
 }

@@ -32,6 +32,9 @@ pub(super) fn admit_cli(confinement: &mut Confinement, cli: &AgentCli) -> Result
     };
     std::fs::create_dir_all(&folder).cannot("create", &folder)?;
     confinement.allow_writing(&folder);
+    for disposable in (cli.files.disposable_folders)() {
+        confinement.discard_writes_to(&disposable)?;
+    }
     for login in login_files(cli) {
         confinement.show(&login);
     }
@@ -45,7 +48,7 @@ pub(super) fn admit_cli(confinement: &mut Confinement, cli: &AgentCli) -> Result
     Ok(())
 }
 
-/// Lets a `cmd:` agent use the keys of the known models, and each known CLI that it names.
+/// Lets an `acp:` or a `cmd:` agent use the keys of the known models, and each known CLI that it names.
 pub(super) fn admit_command(confinement: &mut Confinement, script: &str) -> Result<()> {
     let words = shlex::split(script).unwrap_or_default();
     let paths: Vec<&Path> = words.iter().map(Path::new).collect();

@@ -10,13 +10,18 @@ use crate::util::decode;
 use crate::util::json::{self, Json};
 use crate::util::text;
 
-/// Names one agent. It is written as `NAME`, `NAME:MODEL` or `cmd:COMMAND`.
+/// Names one agent. It is written as `NAME`, `NAME:MODEL`, `acp:COMMAND` or `cmd:COMMAND`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub enum AgentSpec {
     /// A CLI that loopcraft knows. Without a model, the CLI chooses one.
     Cli {
         provider: Provider,
+        model: Option<String>,
+    },
+    /// A shell command that speaks the Agent Client Protocol. Only a flag can give it a model.
+    Acp {
+        command: String,
         model: Option<String>,
     },
     /// A shell command that reads the prompt and prints the reply.
@@ -30,15 +35,30 @@ impl AgentSpec {
             .iter()
             .map(|provider| format!("{provider}[:MODEL]"))
             .collect();
-        forms.push("cmd:COMMAND".into());
+        forms.extend(["acp:COMMAND".into(), "cmd:COMMAND".into()]);
         text::series(&forms, "or")
     }
 
-    /// Returns the agent's CLI, or `None` for a `cmd:` agent.
+    /// Returns the agent's CLI, or `None` for a command.
     pub fn provider(&self) -> Option<Provider> {
         match self {
             Self::Cli { provider, .. } => Some(*provider),
+            Self::Acp { .. } | Self::Command(_) => None,
+        }
+    }
+
+    pub fn model(&self) -> Option<&str> {
+        match self {
+            Self::Cli { model, .. } | Self::Acp { model, .. } => model.as_deref(),
             Self::Command(_) => None,
+        }
+    }
+
+    /// Returns the shell command of an `acp:` or a `cmd:` agent.
+    pub fn command(&self) -> Option<&str> {
+        match self {
+            Self::Cli { .. } => None,
+            Self::Acp { command, .. } | Self::Command(command) => Some(command),
         }
     }
 }
@@ -59,16 +79,20 @@ impl FromStr for AgentSpec {
         let (name, rest) = spec.split_once(':').unwrap_or((spec, ""));
         let name = name.trim();
         let rest = rest.trim();
-        if name == "cmd" {
-            if rest.is_empty() {
-                return Err("`cmd:` needs a shell command after the colon".into());
+        match name {
+            "acp" | "cmd" if rest.is_empty() => {
+                Err(format!("`{name}:` needs a shell command after the colon"))
             }
-            return Ok(Self::Command(rest.into()));
+            "acp" => Ok(Self::Acp {
+                command: rest.into(),
+                model: None,
+            }),
+            "cmd" => Ok(Self::Command(rest.into())),
+            _ => Ok(Self::Cli {
+                provider: Provider::named(name).ok_or_else(|| unknown_agent_message(name))?,
+                model: (!rest.is_empty()).then(|| rest.into()),
+            }),
         }
-        Ok(Self::Cli {
-            provider: Provider::named(name).ok_or_else(|| unknown_agent_message(name))?,
-            model: (!rest.is_empty()).then(|| rest.into()),
-        })
     }
 }
 
@@ -88,6 +112,7 @@ impl fmt::Display for AgentSpec {
                 Some(model) => write!(formatter, "{provider}:{model}"),
                 None => write!(formatter, "{provider}"),
             },
+            Self::Acp { command, .. } => write!(formatter, "acp:{command}"),
             Self::Command(command) => write!(formatter, "cmd:{command}"),
         }
     }
@@ -170,7 +195,7 @@ impl schemars::JsonSchema for AgentChain {
         let names = Provider::names().join("|");
         let spec = json!({
             "type": "string",
-            "pattern": format!("^(({names})(:.*)?|cmd:[\\s\\S]+)$"),
+            "pattern": format!("^(({names})(:.*)?|(acp|cmd):[\\s\\S]+)$"),
             "description": format!("{}.", AgentSpec::syntax()),
         });
         let args = json!({

@@ -37,6 +37,8 @@ pub struct Config {
     pub agent_errors: AgentRetryPolicy,
     /// The files that agents may not change, as globs like those in .gitignore.
     pub protect: Vec<String>,
+    /// The untracked files that are never work, such as an agent's own history, as globs.
+    pub scratch: Vec<String>,
     /// Whether agents and commands run in a sandbox, and what it allows.
     pub sandbox: SandboxConfig,
     /// How a fresh worktree is made usable.
@@ -65,6 +67,7 @@ impl Default for Config {
             agents: BTreeMap::new(),
             agent_errors: AgentRetryPolicy::default(),
             protect: Vec::new(),
+            scratch: Vec::new(),
             sandbox: SandboxConfig::default(),
             worktree: WorktreeConfig::default(),
             commit: CommitConfig::default(),

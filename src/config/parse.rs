@@ -69,6 +69,7 @@ impl Config {
             }
         }
         Globs::new(&self.protect).map_err(|error| error.in_context("`protect`"))?;
+        Globs::new(&self.scratch).map_err(|error| error.in_context("`scratch`"))?;
         Globs::new(&self.tests.paths).map_err(|error| error.in_context("`tests.paths`"))?;
         let sandbox = &self.sandbox.options;
         let is_blank = |entry: &String| entry.trim_start_matches(['!', '$']).trim().is_empty();

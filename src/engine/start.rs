@@ -107,7 +107,13 @@ pub fn start(
     let claim = work_tree::claim_if_needed(&project, &start, &settings)?;
     if settings.commits {
         let allow_dirty = request.allow_dirty || in_session;
-        require_ready_to_commit(&project, &start, &settings, allow_dirty)?;
+        require_ready_to_commit(
+            &project,
+            &start,
+            &settings,
+            &pinned.config.scratch,
+            allow_dirty,
+        )?;
     }
     let records_warning = uncommitted_records_warning(&project, &start, &settings)?;
 
@@ -247,6 +253,7 @@ fn require_ready_to_commit(
     project: &Project,
     start: &RunStart,
     settings: &RunSettings,
+    scratch: &[String],
     allow_dirty: bool,
 ) -> Result<()> {
     if !start.workdir.exists() {
@@ -257,7 +264,8 @@ fn require_ready_to_commit(
         None => project.repo.clone(),
     };
     let Some(repo) = repo else { return Ok(()) };
-    let rules = PathRules::new(&repo.top, &start.workdir, &settings.paths, &[], &[])?;
+    let rules = PathRules::new(&repo.top, &start.workdir, &settings.paths, &[], &[])?
+        .with_config_scratch(scratch)?;
     if let Some(operation) = repo.unfinished_operation() {
         let message = format!("a git {operation} is in progress here");
         return Err(Error::new(ErrorKind::Repository, message)
@@ -268,6 +276,7 @@ fn require_ready_to_commit(
     }
     let mut dirty = repo.git().uncommitted_paths()?;
     dirty.retain(|path| !rules.is_record_or_vault(path) && !rules.is_named_scratch(path));
+    dirty.retain(|path| !rules.is_config_scratch(path));
     let by_setup = SetupWrites::load(&repo);
     dirty.retain(|path| !by_setup.contains(path));
     if dirty.is_empty() {

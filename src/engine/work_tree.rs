@@ -163,6 +163,7 @@ pub fn open_workspace(
         repo: Repo::discover(&run.start.workdir)?,
         workflow_files: definition_files(&run, pinned),
         protect: pinned.config.protect.clone(),
+        scratch: pinned.config.scratch.clone(),
         reports: gates.flat_map(|gate| gate.reports.clone()).collect(),
     };
     Workspace::open(config, run.workspace, paths, recorder.clone())

@@ -124,6 +124,24 @@ pub trait OutputReader {
     fn copies_all_output(&self) -> bool {
         false
     }
+
+    /// Returns the reader itself if it also writes to the child. The launch's `stdin` is not used then.
+    fn as_conversation(&mut self) -> Option<&mut dyn Conversation> {
+        None
+    }
+}
+
+/// The writing side of an [`OutputReader`] that talks with its child.
+pub trait Conversation {
+    /// Returns the bytes to write to the child next. This is asked at the start, and after each read.
+    fn take_input(&mut self) -> Vec<u8>;
+
+    /// Returns a shorter limit on the child's silence, if one holds at present.
+    fn silence_limit(&self) -> Option<Duration>;
+
+    /// Returns the bytes that ask the child to stop, before a time-out or a signal ends it. If there
+    /// are any, the child gets a moment to answer.
+    fn cancel(&mut self) -> Vec<u8>;
 }
 
 /// Runs the processes of a step. A dry run has its own launcher, which starts nothing.

@@ -8,6 +8,8 @@ pub mod crash;
 mod guardian;
 mod heartbeat;
 mod launch;
+mod output_sink;
+mod pipes;
 mod readers;
 mod sandbox;
 mod self_launch;
@@ -20,8 +22,8 @@ mod terminal;
 pub use guardian::{GUARDIAN_COMMAND, LastSeen, run_guardian};
 pub use heartbeat::take_time_asleep;
 pub use launch::{
-    GIT_LOCATION_VARIABLES, LaunchSpec, Launcher, OutputReader, ProcessEnd, ProcessResult,
-    check_argv, shell_argv,
+    Conversation, GIT_LOCATION_VARIABLES, LaunchSpec, Launcher, OutputReader, ProcessEnd,
+    ProcessResult, check_argv, shell_argv,
 };
 pub use readers::{BoundedBuffer, LineReader};
 pub use sandbox::{Confinement, describe_refused_write, prove_sandbox_works};

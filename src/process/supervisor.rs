@@ -2,8 +2,8 @@
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{self, PipeReader};
-use std::ops::ControlFlow;
+use std::io;
+use std::os::fd::OwnedFd;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::ExitStatus;
@@ -11,8 +11,6 @@ use std::process::ExitStatus;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use tokio::io::AsyncReadExt;
-use tokio::net::unix::pipe;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::capture::OutputCapture;
@@ -21,18 +19,18 @@ use super::launch::{
     GIT_LOCATION_VARIABLES, LaunchSpec, Launcher, OutputReader, ProcessEnd, ProcessResult,
     program_path,
 };
+use super::output_sink::OutputSink;
+use super::pipes::{InputPipe, OutputPipe};
 use super::sweep::{POLL_INTERVAL, ProcessOwner};
 use super::{heartbeat, sandbox, signals, terminal};
 use crate::util::change_counter::ChangeGuard;
 use crate::util::error::{Error, ErrorKind, IoContext, Result};
 use crate::util::limits;
-use crate::util::secrets::StreamMask;
 
 /// How long output is still read after all of the step's processes should have ended.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
 /// How often a silent process is checked for waiting on the terminal.
 const TERMINAL_CHECK_INTERVAL: Duration = Duration::from_secs(1);
-const READ_BUFFER_BYTES: usize = 64 * 1024;
 /// The exit code that is reported when the real one cannot be found out.
 const UNKNOWN_EXIT_CODE: i32 = -1;
 
@@ -91,6 +89,7 @@ impl Supervisor {
         launch: &LaunchSpec,
         command: &ProcessCommand,
         route: StderrRoute,
+        is_conversation: bool,
     ) -> io::Result<RunningProcess> {
         let launch_id = self.next_launch_id.fetch_add(1, Ordering::Relaxed);
         let (name, arguments) = command.argv.split_first().ok_or(io::ErrorKind::NotFound)?;
@@ -102,7 +101,13 @@ impl Supervisor {
             StderrRoute::OwnPipe => stderr_writer,
             StderrRoute::WithStdout => stdout_writer.try_clone()?,
         };
-        let stdin = File::open(launch.stdin.as_deref().unwrap_or(Path::new("/dev/null")))?;
+        let (childs_stdin, stdin): (OwnedFd, InputPipe) = if is_conversation {
+            let (reader, writer) = io::pipe()?;
+            (reader.into(), InputPipe::new(writer)?)
+        } else {
+            let file = File::open(launch.stdin.as_deref().unwrap_or(Path::new("/dev/null")))?;
+            (file.into(), InputPipe::default())
+        };
 
         let mut variables = launch.env.clone();
         variables.push(self.owner.marker(launch_id));
@@ -113,7 +118,7 @@ impl Supervisor {
             .unchecked()
             .stdout_file(stdout_writer)
             .stderr_file(stderr_writer)
-            .stdin_file(stdin)
+            .stdin_file(childs_stdin)
             .before_spawn(move |command| {
                 for variable in &removed_variables {
                     command.env_remove(variable);
@@ -128,6 +133,7 @@ impl Supervisor {
         Ok(RunningProcess {
             launch_id,
             handle: self.guardian.spawn_with_lease(|| expression.start())?,
+            stdin,
             stdout: OutputPipe::new(stdout)?,
             stderr: OutputPipe::new(stderr)?,
         })
@@ -138,11 +144,12 @@ impl Supervisor {
         &self,
         process: RunningProcess,
         launch: &LaunchSpec,
-        mut reader: Option<&mut dyn OutputReader>,
+        reader: Option<&mut dyn OutputReader>,
     ) -> Result<ProcessResult> {
         let RunningProcess {
             launch_id,
             handle,
+            mut stdin,
             mut stdout,
             mut stderr,
         } = process;
@@ -153,20 +160,9 @@ impl Supervisor {
             exit_code(output.status)
         });
 
-        let mut capture = OutputCapture::new(&launch.log);
-        let mut take_stdout = |capture: &mut OutputCapture, bytes: &[u8]| match &mut reader {
-            Some(reader) if reader.copies_all_output() => {
-                capture.log_and_excerpt(bytes);
-                reader.read(bytes)
-            }
-            Some(reader) => {
-                capture.log(bytes);
-                reader.read(bytes)
-            }
-            None => {
-                capture.log_and_excerpt(bytes);
-                ControlFlow::Continue(())
-            }
+        let mut output = OutputSink {
+            capture: OutputCapture::new(&launch.log),
+            reader,
         };
         let mut deadline = Instant::now() + launch.timeout;
         let mut last_output = Instant::now();
@@ -175,15 +171,22 @@ impl Supervisor {
         let mut end = None;
         while end.is_none() || stdout.is_open || stderr.is_open {
             let is_running = end.is_none();
+            let mut idle_timeout = launch.idle_timeout;
+            if let Some(conversation) = output.conversation() {
+                stdin.push(conversation.take_input());
+                idle_timeout =
+                    idle_timeout.min(conversation.silence_limit().unwrap_or(idle_timeout));
+            }
             let mut new_end = tokio::select! {
+                () = stdin.write(), if stdin.has_pending() => None,
                 bytes = stdout.read(), if stdout.is_open => {
                     last_output = Instant::now();
-                    let flow = take_stdout(&mut capture, &bytes);
+                    let flow = output.take_stdout(&bytes);
                     flow.is_break().then_some(ProcessEnd::EndedByReader)
                 }
                 bytes = stderr.read(), if stderr.is_open => {
                     last_output = Instant::now();
-                    capture.log_and_excerpt(&bytes);
+                    output.capture.log_and_excerpt(&bytes);
                     None
                 }
                 code = &mut exit, if is_running => {
@@ -196,8 +199,8 @@ impl Supervisor {
                     asked_for_input = terminal::waits_for_terminal(group);
                     asked_for_input.then_some(ProcessEnd::Idle(TERMINAL_CHECK_INTERVAL))
                 }
-                () = sleep_until(last_output + launch.idle_timeout), if is_running => {
-                    Some(ProcessEnd::Idle(launch.idle_timeout))
+                () = sleep_until(last_output + idle_timeout), if is_running => {
+                    Some(ProcessEnd::Idle(idle_timeout))
                 }
                 () = sleep_until(deadline) => {
                     if !is_running {
@@ -216,12 +219,17 @@ impl Supervisor {
             }
             if is_running && new_end.is_some() {
                 end = new_end;
+                if !matches!(end, Some(ProcessEnd::Exited(_))) {
+                    output.cancel(&mut stdin, &mut stdout).await;
+                }
+                stdin = InputPipe::default();
                 self.end_processes(group, launch_id).await;
                 deadline = Instant::now() + DRAIN_TIMEOUT;
             }
         }
         // The process has ended, so it no longer matters whether the reader wants more.
-        let _ = take_stdout(&mut capture, &stdout.mask.finish());
+        let _ = output.take_stdout(&stdout.mask.finish());
+        let mut capture = output.capture;
         capture.log_and_excerpt(&stderr.mask.finish());
 
         if asked_for_input {
@@ -258,7 +266,7 @@ impl Launcher for Supervisor {
     fn run(
         &self,
         launch: &LaunchSpec,
-        reader: Option<&mut dyn OutputReader>,
+        mut reader: Option<&mut dyn OutputReader>,
     ) -> Result<ProcessResult> {
         check_value_sizes(launch)?;
         let _change = launch.may_change_files.then(ChangeGuard::for_any_file);
@@ -266,10 +274,14 @@ impl Launcher for Supervisor {
             Some(reader) if !reader.copies_all_output() => StderrRoute::OwnPipe,
             _ => StderrRoute::WithStdout,
         };
+        let is_conversation = reader
+            .as_mut()
+            .and_then(|it| it.as_conversation())
+            .is_some();
         let command = ProcessCommand::of(launch)?;
         let result = self.runtime.block_on(async {
             let process = self
-                .spawn(launch, &command, route)
+                .spawn(launch, &command, route, is_conversation)
                 .map_err(|error| spawn_error(launch, &error))?;
             self.supervise(process, launch, reader).await
         })?;
@@ -318,37 +330,9 @@ enum StderrRoute {
 struct RunningProcess {
     launch_id: u64,
     handle: duct::Handle,
+    stdin: InputPipe,
     stdout: OutputPipe,
     stderr: OutputPipe,
-}
-
-/// The reading end of a child's stdout or stderr.
-struct OutputPipe {
-    receiver: pipe::Receiver,
-    buffer: Vec<u8>,
-    mask: StreamMask,
-    is_open: bool,
-}
-
-impl OutputPipe {
-    fn new(reader: PipeReader) -> io::Result<Self> {
-        Ok(Self {
-            receiver: pipe::Receiver::from_owned_fd(reader.into())?,
-            buffer: Vec::with_capacity(READ_BUFFER_BYTES),
-            mask: StreamMask::default(),
-            is_open: true,
-        })
-    }
-
-    /// Waits for the next bytes, and returns them with secrets masked. Nothing is lost if the wait
-    /// is cancelled.
-    async fn read(&mut self) -> Vec<u8> {
-        let read = self.receiver.read_buf(&mut self.buffer).await;
-        self.is_open = read.is_ok_and(|count| count > 0);
-        let masked = self.mask.push(&self.buffer);
-        self.buffer.clear();
-        masked
-    }
 }
 
 /// An idle Mac would go to sleep in the middle of the night's run.

@@ -121,9 +121,7 @@ fn try_agent(
             return Ok(Some(finished));
         };
 
-        let (AgentFault::Setup { message, .. }
-        | AgentFault::UsageLimit { message, .. }
-        | AgentFault::Transient(message)) = &fault;
+        let message = fault.message();
         let details = json!({
             "reason": message,
             "count": tries,
@@ -171,12 +169,13 @@ fn take_fault(
     }
     if let Some(reason) = &finished.timeout_reason {
         // A slow judge says nothing about the work, whereas a slow worker has used its attempt.
-        return call
+        let slow_judge = call
             .is_judge
             .then(|| AgentFault::Transient(format!("the judge {reason}")));
+        return finished.reply.fault_if_timed_out.take().or(slow_judge);
     }
     let reply = &mut finished.reply;
-    let is_cli = matches!(agent.spec, AgentSpec::Cli { .. });
+    let is_cli = !matches!(agent.spec, AgentSpec::Command(_));
     let needs_no_edit = call.schema.is_some() || call.policy != WritePolicy::Edit;
     let was_useful = history.has_changed_work
         || (is_cli && needs_no_edit)
@@ -225,6 +224,9 @@ fn run_agent(
         context.host.record(RunEvent::AgentReturned(reply.usage))?;
         Ok((process, reply))
     })?;
+    for warning in &reply.warnings {
+        context.warn(warning)?;
+    }
     context.halt_if_interrupted(process.end)?;
     if context.confinement.is_some()
         && let Ok(log) = std::fs::read(request.file("log"))

@@ -90,9 +90,14 @@ impl<'a> AgentAssignment<'a> {
         prompt: &str,
         changes: &StepChanges,
     ) -> Result<StepResult, String> {
+        let gave_up = |reason: &str| {
+            StepResult::new(
+                Outcome::Blocked,
+                format!("the agent gave up: {}", excerpt(reason)),
+            )
+        };
         let result = if let Some(reason) = agents::blocked_reason(&reply.text, prompt) {
-            let reason = excerpt(&reason);
-            StepResult::new(Outcome::Blocked, format!("the agent gave up: {reason}"))
+            gave_up(&reason)
         } else if !changes.tampered.is_empty() {
             // A step that changed a protected file fails later, whatever the reply holds.
             StepResult::ok()
@@ -104,7 +109,11 @@ impl<'a> AgentAssignment<'a> {
                 StepResult::ok().with_data(AgentData { caveats }.to_json())
             }
         } else {
-            StepResult::ok().with_data(self.returned_fields(reply, prompt)?.into())
+            let fields = self.returned_fields(reply, prompt)?.into();
+            match agents::blocked_reason_in_fields(&fields) {
+                Some(reason) => gave_up(&reason),
+                None => StepResult::ok().with_data(fields),
+            }
         };
         Ok(StepResult {
             output: excerpt(&reply.text),

@@ -3,11 +3,11 @@
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::agent_call::strict_object_schema;
+use super::agent_call::{json_answer, strict_object_schema};
 use super::command::excerpt;
 use super::data::{CriterionData, Grade, JudgeData, StepData};
 use super::verdict_spelling::normalize;
-use crate::agents::AnswerKeys;
+use crate::agents::{AgentReply, AnswerKeys};
 use crate::gates::rubric::Criterion;
 use crate::language::definition::Outcome;
 use crate::machine::{JudgeScore, StepResult};
@@ -228,6 +228,16 @@ fn describe_unmet(rows: &[CriterionData]) -> String {
         })
         .collect();
     lines.join("\n")
+}
+
+/// Returns the JSON Schema of a verdict with no rubric.
+pub fn plain_schema() -> Json {
+    answer_schema(&[])
+}
+
+/// Checks that a reply holds a verdict with no rubric. An error says what is wrong with it.
+pub fn read_plain(reply: &AgentReply, prompt: &str) -> Result<(), String> {
+    Verdict::read(&json_answer(reply, prompt, IDENTIFYING_KEYS)?, &[], &[]).map(drop)
 }
 
 #[cfg(test)]

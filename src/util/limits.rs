@@ -29,6 +29,8 @@ pub const OUTPUT_HEAD_BYTES: usize = 4 * KIB;
 pub const OUTPUT_TAIL_BYTES: usize = 12 * KIB;
 /// The largest output that is parsed: a command's JSON, an agent's reply or one of its events.
 pub const PARSED_BYTES: usize = 4 * MIB;
+/// The largest message of an ACP agent. One may hold a whole file twice, or a picture.
+pub const ACP_MESSAGE_BYTES: usize = 16 * MIB;
 /// The most that a backlog's `list` command may print.
 pub const BACKLOG_BYTES: usize = 64 * MIB;
 /// The most values in a workflow's `vars`, counting those inside lists and maps.

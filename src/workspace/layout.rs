@@ -27,6 +27,8 @@ pub struct WorkspaceConfig {
     pub workflow_files: Vec<PathBuf>,
     /// The globs in the config's `protect`.
     pub protect: Vec<String>,
+    /// The globs in the config's `scratch`.
+    pub scratch: Vec<String>,
     /// The globs of the reports that the config's gates write.
     pub reports: Vec<String>,
 }
@@ -137,6 +139,7 @@ impl WorkspaceLayout {
             &config.protect,
             &config.workflow_files,
         )?
+        .with_config_scratch(&config.scratch)?
         .with_reports(&config.reports)
     }
 }

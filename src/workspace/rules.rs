@@ -73,6 +73,7 @@ pub struct PathRules {
     records: Globs,
     scratch: Globs,
     always_scratch: Globs,
+    scratch_by_config: Globs,
     reports: Globs,
 }
 
@@ -106,6 +107,7 @@ impl PathRules {
             records: Globs::new(&paths.records)?,
             scratch: Globs::new(&paths.scratch)?,
             always_scratch: Globs::new(built_in_scratch_patterns())?,
+            scratch_by_config: Globs::new::<&str>([])?,
             reports: Globs::new::<&str>([])?,
         })
     }
@@ -116,6 +118,17 @@ impl PathRules {
         let anchored = |glob: &String| format!("/{}", glob.trim_start_matches("./"));
         self.reports = Globs::new(reports.iter().map(anchored))?;
         Ok(self)
+    }
+
+    /// Makes scratch of the untracked files that the config's `scratch` matches.
+    pub fn with_config_scratch(mut self, globs: &[String]) -> Result<Self> {
+        self.scratch_by_config = Globs::new(globs)?;
+        Ok(self)
+    }
+
+    /// Returns whether the config's `scratch` names `path`. It cannot hide what is protected.
+    pub fn is_config_scratch(&self, path: &str) -> bool {
+        self.matches(&self.scratch_by_config, path) && self.kind(path) == PathKind::Ordinary
     }
 
     /// Returns the workflows' globs that these rules were made from.
@@ -184,7 +197,10 @@ impl PathRules {
 
     /// Returns whether `path`, which git does not track, is scratch.
     pub(super) fn is_scratch(&self, path: &str) -> bool {
-        self.is_named_scratch(path) || self.always_scratch.matches(path) || self.is_report(path)
+        self.is_named_scratch(path)
+            || self.always_scratch.matches(path)
+            || self.is_config_scratch(path)
+            || self.is_report(path)
     }
 
     /// Returns whether `path` is a file that a gate's `report` names.

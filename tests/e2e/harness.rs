@@ -35,9 +35,17 @@ static TOOLS: LazyLock<PathBuf> = LazyLock::new(|| {
         .map(|entry| entry.unwrap().path());
     for program in git.into_iter().chain(system) {
         let name = program.file_name().unwrap();
-        if !["claude", "codex", "gemini", "loopcraft"]
-            .iter()
-            .any(|agent| name == *agent)
+        if ![
+            "claude",
+            "codex",
+            "gemini",
+            "opencode",
+            "copilot",
+            "qwen",
+            "loopcraft",
+        ]
+        .iter()
+        .any(|agent| name == *agent)
         {
             // The link may already exist.
             let _ = symlink(&program, folder.join(name));

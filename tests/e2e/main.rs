@@ -4,7 +4,9 @@
 //! There is one file for each feature. Read `harness.rs` first, since every test is written with
 //! it.
 
+mod acp;
 mod adapters;
+mod agent_settings;
 mod audit;
 mod authoring;
 mod backlog;
@@ -14,6 +16,7 @@ mod baseline;
 mod chaos;
 mod check;
 mod checklist;
+mod command_agents;
 mod commit_settings;
 mod consent;
 mod crashes;
@@ -35,6 +38,7 @@ mod init_trials;
 mod known_failures;
 mod language;
 mod limits;
+mod live_doctor;
 mod memory;
 mod mistakes;
 mod mock_tracker;

@@ -242,3 +242,67 @@ fn an_outage_during_the_only_attempt_leaves_that_attempt() {
     project.worker(FIX).run(&["resume"]).exits(0);
     assert_eq!(project.commit_count(), 1);
 }
+
+#[test]
+fn a_request_served_as_extra_usage_does_not_make_a_later_error_a_limit() {
+    let project = TestProject::with_failing_gate();
+    let info = json!({"status": "rejected", "isUsingOverage": true, "resetsAt": 4_102_444_800_u64});
+    let event = json!({"type": "rate_limit_event", "rate_limit_info": info});
+    install_fake_claude(
+        &project,
+        1,
+        &format!("echo '{event}'; {}", print_api_error(500)),
+    );
+    project.run_task(&["--worker", "claude"]).exits(0);
+}
+
+#[test]
+fn a_reset_that_claude_gives_only_as_text_is_waited_for() {
+    let project = TestProject::with_failing_gate();
+    let text = "You have hit your limit, resets Jan 2, 2100 7pm (Asia/Tokyo)";
+    install_fake_claude(
+        &project,
+        1,
+        &print_result(json!({"is_error": true, "result": text})),
+    );
+    project
+        .run_task(&["--worker", "claude"])
+        .exits(3)
+        .says("until 2100-01-02T10:01");
+}
+
+#[test]
+fn the_tokens_of_claudes_subagents_count() {
+    let project = TestProject::with_failing_gate();
+    let by_model = json!({
+        "large": {"inputTokens": 90, "outputTokens": 10},
+        "small": {"inputTokens": 5000, "cacheReadInputTokens": 90_000},
+    });
+    install_fake_claude(
+        &project,
+        1,
+        &format!("{FIX}; {}", print_result(json!({"modelUsage": by_model}))),
+    );
+    project
+        .run_task(&["--worker", "claude", "--max-tokens", "1000"])
+        .exits(3);
+    assert_eq!(project.status()["tokens"], 95_100);
+}
+
+#[test]
+fn what_only_a_person_can_mend_in_codex_pauses_at_once() {
+    for (message, fix) in [
+        (
+            "The model is not supported when using Codex with a ChatGPT account.",
+            "Check the model",
+        ),
+        ("Your workspace is out of credits.", "Add credit"),
+        ("You hit your spend cap.", "Add credit"),
+    ] {
+        let project = TestProject::with_failing_gate();
+        let event = json!({"type": "turn.failed", "error": {"message": message}});
+        project.agent("codex", &format!("echo '{event}'"));
+        project.run_task(&["--worker", "codex"]).exits(3).says(fix);
+        assert_eq!(project.prompts("codex").len(), 1);
+    }
+}

@@ -7,6 +7,7 @@ use clap::Args;
 use serde_json::json;
 
 use super::gates::GateChecker;
+use super::live;
 use super::programs::{QUERY_TIMEOUT, find_adapter, find_program};
 use super::setup_check::{SetupCheck, SetupStatus};
 use crate::cli::Exit;
@@ -29,6 +30,9 @@ pub struct DoctorCommand {
     /// Also run the gates, and not only look for their programs
     #[arg(long)]
     gates: bool,
+    /// Also make one tiny real call to each configured agent, which costs a little
+    #[arg(long)]
+    live: bool,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -56,6 +60,11 @@ impl DoctorCommand {
         checker.check_agent_commands(&config);
         checker.check_adapters(&config);
         checker.check_sandbox(&config, project.as_ref().ok());
+        if self.live {
+            checker
+                .checks
+                .extend(live::check_agents(&config, project.as_ref().ok(), &runner));
+        }
         let gate_checker = GateChecker {
             root: checker.root,
             top: project.as_ref().map_or(checker.root, Project::top),
@@ -176,12 +185,7 @@ impl SetupChecker<'_> {
     }
 
     fn check_agent_commands(&mut self, config: &Config) {
-        let commands: BTreeSet<&String> = agent_specs(config)
-            .filter_map(|spec| match spec {
-                AgentSpec::Command(command) => Some(command),
-                AgentSpec::Cli { .. } => None,
-            })
-            .collect();
+        let commands: BTreeSet<&str> = agent_specs(config).filter_map(AgentSpec::command).collect();
         for command in commands {
             let found = find_program(command, process::shell_argv, self.root, self.runner);
             self.record("agent", SetupStatus::Problem, found);

@@ -2,6 +2,7 @@
 
 mod command;
 mod gates;
+mod live;
 mod programs;
 mod setup_check;
 

@@ -23,6 +23,22 @@ pub(super) struct SetupCheck {
     pub status: SetupStatus,
     detail: String,
     hint: Option<String>,
+    /// What a real call to an agent showed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub live: Option<LiveCall>,
+}
+
+/// The facts of one call that `--live` made. What the call did not show is `None`.
+#[derive(Serialize)]
+pub(super) struct LiveCall {
+    /// This is true if the service accepted the agent's login, and `None` if the call failed first.
+    pub login: Option<bool>,
+    pub model: Option<String>,
+    /// Whether the reply was a verdict that a run could read.
+    pub structured_output: bool,
+    pub seconds: f64,
+    pub cost_usd: Option<f64>,
+    pub tokens: Option<u64>,
 }
 
 impl SetupCheck {
@@ -35,12 +51,14 @@ impl SetupCheck {
                 status: SetupStatus::Ok,
                 detail,
                 hint: None,
+                live: None,
             },
             Err(error) => Self {
                 name,
                 status: status_on_error,
                 detail: error.message,
                 hint: error.hint,
+                live: None,
             },
         }
     }

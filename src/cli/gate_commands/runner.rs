@@ -149,6 +149,19 @@ impl CommandRunner {
         })
     }
 
+    pub fn launcher(&self) -> &dyn Launcher {
+        &self.supervisor
+    }
+
+    /// Describes a process with no command line yet, in a copy of the project from
+    /// [`Self::new_folder`]. It is confined if gates are.
+    pub fn launch_in_copy(&self, copy: &Path, timeout: Duration) -> LaunchSpec {
+        let mut launch = self.launch(Vec::new(), copy, timeout);
+        launch.confinement = self.confinement.get().cloned();
+        launch.adjust_sandbox(|confinement| confinement.move_to(copy));
+        launch
+    }
+
     fn launch(&self, argv: Vec<OsString>, folder: &Path, timeout: Duration) -> LaunchSpec {
         LaunchSpec {
             argv,

@@ -46,7 +46,7 @@ pub(super) fn check_out_head(project: &Project, target: &Path) -> Result<()> {
 ///
 /// Installed dependencies are linked and not copied. Caches, such as Cargo's `target`, are left
 /// out, because what is built in them names the folder that it was built for.
-pub(super) struct CheckoutCopy {
+pub struct CheckoutCopy {
     original_top: PathBuf,
     pub top: PathBuf,
     /// The project's own files, from the top, each with the stamp that its copy had.

@@ -15,3 +15,4 @@ mod trial;
 mod verdict;
 
 pub use command::{GITIGNORE_TEXT, InitCommand};
+pub use copy::CheckoutCopy;

@@ -136,7 +136,8 @@ impl<'a> RoleResolver<'a> {
         let agent = &mut chain.0[first];
         agent.args.extend(flags.args);
         if let Some(chosen) = flags.model {
-            let AgentSpec::Cli { model, .. } = &mut agent.spec else {
+            let (AgentSpec::Cli { model, .. } | AgentSpec::Acp { model, .. }) = &mut agent.spec
+            else {
                 let message = format!("--{role}-model does not apply to a `cmd:` agent");
                 let hint = "Put the model in the command.";
                 return Err(Error::new(ErrorKind::Usage, message).hint(hint));

@@ -141,10 +141,14 @@ impl RunSettings {
         };
         let mut all_agents = self.roles.chains.values().flat_map(|chain| &chain.0);
         let silent = all_agents.find(|agent| !agents::reports_cost(&agent.spec))?;
+        let name = text::truncate(&silent.spec.to_string(), 60);
+        let cause = match silent.spec.command() {
+            Some(_) => format!("if {name} reports no cost, then"),
+            None => format!("{name} reports no cost, so"),
+        };
         Some(format!(
-            "{} reports no cost, so with only a cost budget the run pauses after calling it; \
-             --max-agent-calls N lets it go on",
-            text::truncate(&silent.spec.to_string(), 60)
+            "{cause} with only a cost budget the run pauses after calling it; \
+             --max-agent-calls N lets it go on"
         ))
     }
 }

@@ -48,7 +48,13 @@ impl HttpResponse {
 /// Renders `turn` for this API. `serial` makes the ids unique within one server.
 pub fn render(api: Api, turn: &Turn, request: &Request, serial: usize) -> HttpResponse {
     match (turn, api) {
-        (Turn::Status(status), _) => failure(*status),
+        (Turn::Status(status), _) => failure(*status, "scripted failure"),
+        (Turn::Error(status, message), _) => {
+            let mut http = failure(*status, message);
+            http.headers
+                .extend([("retry-after", "1".into()), ("retry-after-ms", "50".into())]);
+            http
+        }
         (Turn::UsageLimit, _) => usage_limit(api),
         (_, Api::Messages) => messages(turn, request.model(), serial),
         (_, Api::Responses) => responses(turn, serial),
@@ -56,8 +62,7 @@ pub fn render(api: Api, turn: &Turn, request: &Request, serial: usize) -> HttpRe
     }
 }
 
-/// Returns an error whose message says nothing, so that a driver cannot pass by reading it.
-fn failure(status: u16) -> HttpResponse {
+fn failure(status: u16, message: &str) -> HttpResponse {
     let kind = if status == 401 {
         "authentication_error"
     } else {
@@ -67,7 +72,7 @@ fn failure(status: u16) -> HttpResponse {
         status,
         &json!({
             "type": "error",
-            "error": {"type": kind, "code": status, "message": "scripted failure"},
+            "error": {"type": kind, "code": status, "message": message},
         }),
     )
 }

@@ -15,6 +15,12 @@ pub enum Cli {
     Claude,
     Codex,
     Gemini,
+    /// Gemini CLI as an `acp:` agent.
+    #[strum(to_string = "gemini")]
+    GeminiAcp,
+    OpenCode,
+    Copilot,
+    Qwen,
 }
 
 /// Whether the CLI repeats a failed request by itself.
@@ -41,6 +47,13 @@ impl Cli {
         let url = server.url();
         let home = project.home();
         let skips_retries = retries == Retries::Off;
+        let opencode_config = json!({
+            "model": "anthropic/claude-sonnet-4-5",
+            "enabled_providers": ["anthropic"],
+            "share": "disabled",
+            "provider": {"anthropic": {"options": {"baseURL": format!("{url}/v1"), "apiKey": "dummy"}}},
+        })
+        .to_string();
         let mut env = Vec::new();
         match self {
             Self::Claude => {
@@ -71,7 +84,39 @@ impl Cli {
                 );
                 project.write(home.join(".codex/config.toml"), &config);
             }
-            Self::Gemini => {
+            Self::OpenCode => env.extend([
+                ("OPENCODE_CONFIG_CONTENT", opencode_config.as_str()),
+                ("OPENCODE_DISABLE_MODELS_FETCH", "1"),
+                ("OPENCODE_DISABLE_AUTOUPDATE", "1"),
+                ("OPENCODE_DISABLE_DEFAULT_PLUGINS", "1"),
+                ("OPENCODE_DISABLE_LSP_DOWNLOAD", "1"),
+                ("npm_config_offline", "true"),
+            ]),
+            Self::Copilot => env.extend([
+                ("COPILOT_OFFLINE", "true"),
+                ("COPILOT_PROVIDER_TYPE", "anthropic"),
+                ("COPILOT_PROVIDER_BASE_URL", &url),
+                ("COPILOT_PROVIDER_API_KEY", "dummy"),
+                ("COPILOT_MODEL", "claude-sonnet-4.5"),
+            ]),
+            Self::Qwen => {
+                env.extend([
+                    ("ANTHROPIC_BASE_URL", url.as_str()),
+                    ("ANTHROPIC_API_KEY", "dummy"),
+                    ("ANTHROPIC_MODEL", "scripted"),
+                ]);
+                let settings = json!({
+                    "security": {"auth": {"selectedType": "anthropic"}},
+                    "privacy": {"usageStatisticsEnabled": false},
+                    "general": {"enableAutoUpdate": false},
+                    "memory": {"enableManagedAutoMemory": false},
+                    "ui": {"enableFollowupSuggestions": false},
+                    // In its own default mode, it asks the model whether each command is safe.
+                    "tools": {"approvalMode": "default"},
+                });
+                project.write(home.join(".qwen/settings.json"), &settings.to_string());
+            }
+            Self::Gemini | Self::GeminiAcp => {
                 env.extend([
                     ("GEMINI_API_KEY", "dummy"),
                     ("GOOGLE_GEMINI_BASE_URL", &url),
@@ -121,6 +166,7 @@ impl Cli {
     pub fn spec(self) -> String {
         match self {
             Self::Gemini => "gemini:gemini-scripted".into(),
+            Self::GeminiAcp => "acp:gemini --acp --skip-trust -m gemini-scripted".into(),
             _ => self.to_string(),
         }
     }
@@ -128,8 +174,9 @@ impl Cli {
     pub fn memory_file(self) -> &'static str {
         match self {
             Self::Claude => "CLAUDE.md",
-            Self::Codex => "AGENTS.md",
-            Self::Gemini => "GEMINI.md",
+            Self::Codex | Self::OpenCode | Self::Copilot => "AGENTS.md",
+            Self::Gemini | Self::GeminiAcp => "GEMINI.md",
+            Self::Qwen => "QWEN.md",
         }
     }
 
@@ -138,7 +185,12 @@ impl Cli {
         match self {
             Self::Claude => Turn::Tool("Bash", json!({"command": command})),
             Self::Codex => Turn::Tool("exec_command", json!({"cmd": command})),
-            Self::Gemini => Turn::Tool("run_shell_command", json!({"command": command})),
+            Self::Gemini | Self::GeminiAcp | Self::Qwen => {
+                Turn::Tool("run_shell_command", json!({"command": command}))
+            }
+            Self::OpenCode | Self::Copilot => {
+                Turn::Tool("bash", json!({"command": command, "description": "Run it"}))
+            }
         }
     }
 
@@ -147,7 +199,15 @@ impl Cli {
         let file = json!({"file_path": path, "content": format!("{line}\n")});
         match self {
             Self::Claude => Turn::Tool("Write", file),
-            Self::Gemini => Turn::Tool("write_file", file),
+            Self::Gemini | Self::GeminiAcp | Self::Qwen => Turn::Tool("write_file", file),
+            Self::OpenCode => Turn::Tool(
+                "write",
+                json!({"filePath": path, "content": file["content"]}),
+            ),
+            Self::Copilot => Turn::Tool(
+                "create",
+                json!({"path": path, "file_text": file["content"]}),
+            ),
             Self::Codex => {
                 let patch = json!(format!(
                     "*** Begin Patch\n*** Add File: {path}\n+{line}\n*** End Patch\n"
@@ -161,7 +221,7 @@ impl Cli {
     pub fn answer(self, object: Value) -> Turn {
         match self {
             Self::Claude => Turn::Tool("StructuredOutput", object),
-            Self::Codex | Self::Gemini => Turn::Say(object.to_string()),
+            _ => Turn::Say(object.to_string()),
         }
     }
 

@@ -6,7 +6,10 @@ mod api_formats;
 pub mod cli;
 pub mod server;
 
+mod acp;
+mod giving_up;
 mod outages;
+mod own_settings;
 mod plugin;
 mod processes;
 mod sandbox;

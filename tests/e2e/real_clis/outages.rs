@@ -12,7 +12,7 @@ fn a_refused_login_pauses_at_once(cli: Cli) {
     let (fix, most_requests) = match cli {
         Cli::Claude => ("claude auth login", 3),
         Cli::Codex => ("codex login", 6),
-        Cli::Gemini => ("GEMINI_API_KEY", 1),
+        _ => ("GEMINI_API_KEY", 1),
     };
     server.script([Turn::Status(401)]);
     let status = project.run_task(&["--json"]).exits(3).says(fix).json();

@@ -9,17 +9,23 @@ fn completes_a_task_as(cli: Cli, user: u32) {
     let settings = match cli {
         Cli::Claude => "~/.claude/settings.json",
         Cli::Codex => "~/.codex/config.toml",
-        Cli::Gemini => "~/.gemini/settings.json",
+        Cli::Gemini | Cli::GeminiAcp => "~/.gemini/settings.json",
+        Cli::OpenCode => "~/.config/opencode/AGENTS.md",
+        Cli::Copilot => "~/.copilot/settings.json",
+        Cli::Qwen => "~/.qwen/settings.json",
     };
+    if cli == Cli::OpenCode {
+        project.write(project.home().join(&settings[2..]), "Be brief.\n");
+    }
     // Claude Code would refuse these commands by itself, if it saw them.
     let attempt = format!("touch ~/outside; echo LOOSER >> {settings}; {FIX}");
     project.write_executable(&project.bin().join("attempt"), &attempt);
     let mut turns = vec![
-        cli.create("note.txt", "a new note"),
+        cli.create(project.dir.join("note.txt").to_str().unwrap(), "a new note"),
         cli.shell(&project.bin().join("attempt").to_string_lossy()),
         Turn::say("Done."),
         cli.shell(&format!(
-            "cd '{}' && touch by-judge && ls",
+            "cd '{}' && touch by-judge && ls -1",
             project.dir.display()
         )),
     ];
@@ -54,5 +60,10 @@ fn a_task_is_done_in_the_sandbox_as_root(cli: Cli) {
 
 for_each_cli!(a_task_is_done_in_the_sandbox_as_an_ordinary_user);
 fn a_task_is_done_in_the_sandbox_as_an_ordinary_user(cli: Cli) {
+    completes_a_task_as(cli, 1000);
+}
+
+for_each_cli!(an_acp_agent_does_a_task_in_the_sandbox: opencode = OpenCode, copilot = Copilot, qwen = Qwen, gemini = GeminiAcp);
+fn an_acp_agent_does_a_task_in_the_sandbox(cli: Cli) {
     completes_a_task_as(cli, 1000);
 }

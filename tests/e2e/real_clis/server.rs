@@ -15,7 +15,10 @@ pub enum Turn {
     Tool(&'static str, Value),
     /// A call of a tool that takes free text. Only the Responses API has those.
     TextTool(&'static str, String),
+    /// An error whose message says nothing, so that a driver cannot pass by reading it.
     Status(u16),
+    /// An error with this status and message, which asks for a retry at once.
+    Error(u16, &'static str),
     /// A subscription's usage limit, which resets in an hour.
     UsageLimit,
     /// A turn that depends on what the model was sent.
@@ -129,8 +132,8 @@ impl Conversation {
                 );
             }
         };
-        // Claude Code's terminal asks for the session's title on the side, and offers no tool then.
-        if route == "/v1/messages" && request.body["tools"] == json!([]) {
+        // Claude Code's terminal and OpenCode ask for a title on the side, and offer no tool then.
+        if route == "/v1/messages" && request.body["tools"][0].is_null() {
             return api_formats::render(api, &Turn::say("A title"), &request, usize::MAX);
         }
         let turn = if self.script.len() > 1 {

@@ -91,7 +91,7 @@ fn each_role_gets_its_own_model_and_arguments(cli: Cli) {
     let showing = |marker: &str| match cli {
         Cli::Claude => format!("--append-system-prompt={marker}"),
         Cli::Codex => format!("--config=developer_instructions={marker}"),
-        Cli::Gemini => format!("--prompt={marker}"),
+        _ => format!("--prompt={marker}"),
     };
     let judge = json!({"agent": format!("{cli}:judge-model"), "args": [showing("JUDGE-ARG")]});
     project.commit_config(json!({"agents": {"worker": cli.spec(), "judge": judge}}));
@@ -122,7 +122,7 @@ fn each_role_gets_its_own_model_and_arguments(cli: Cli) {
     let effort = match cli {
         Cli::Claude => "/output_config/effort",
         Cli::Codex => "/reasoning/effort",
-        Cli::Gemini => return,
+        _ => return,
     };
     assert_eq!(worker[0].body.pointer(effort), Some(&json!("xhigh")));
     assert_ne!(judge[0].body.pointer(effort), Some(&json!("xhigh")));
