@@ -6,11 +6,12 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use tempfile::TempDir;
 
+use super::markers::{BLOCKED_MARKER, blocked_reason, blocked_reason_in_fields};
 use super::reply::{AgentFault, AgentReply, AgentUsage, last_printed_line};
 use crate::process::{LaunchSpec, ProcessResult};
 use crate::util::error::{IoContext, Result};
-use crate::util::json::{self, Json};
-use crate::util::{files, limits, secrets};
+use crate::util::json::{self, Json, JsonMap};
+use crate::util::{files, limits, secrets, text};
 
 /// What the file holds. Every field may be left out.
 #[derive(Default, Deserialize)]
@@ -22,6 +23,8 @@ struct CommandResult {
     tokens: Option<u64>,
     outage: Option<OutageKind>,
     resets: Option<ResetTime>,
+    #[serde(flatten)]
+    unknown: JsonMap,
 }
 
 #[derive(Deserialize)]
@@ -65,7 +68,7 @@ impl ResultFile {
 
     /// Adds what the file says to the reply. A file that cannot be read is a fault, since it may
     /// have told of an outage.
-    pub fn add_to(self, reply: &mut AgentReply, process: &ProcessResult) {
+    pub fn add_to(self, reply: &mut AgentReply, process: &ProcessResult, prompt: &str) {
         let result = match self.read() {
             Ok(result) => result,
             Err(cause) => {
@@ -78,9 +81,13 @@ impl ResultFile {
                 return;
             }
         };
-        if let Some(text) = &result.reply {
-            reply.text = secrets::mask(&json::to_text(text));
+        // A worker that gave up on stdout has given up, whatever its wrapper made of that.
+        if let Some(text) = result.reply_text()
+            && blocked_reason(&reply.text, prompt).is_none()
+        {
+            reply.text = secrets::mask(&text);
         }
+        reply.warnings = result.warnings();
         reply.usage = AgentUsage {
             cost_usd: result.cost_usd,
             tokens: result.tokens,
@@ -121,6 +128,43 @@ impl ResultFile {
 }
 
 impl CommandResult {
+    /// Returns the reply, unless it is absent or blank.
+    fn reply_text(&self) -> Option<String> {
+        let reply = self.reply.as_ref()?;
+        let text = match blocked_reason_in_fields(reply) {
+            Some(reason) => format!("{BLOCKED_MARKER} {reason}"),
+            None => json::to_text(reply),
+        };
+        (!text.trim().is_empty()).then_some(text)
+    }
+
+    /// Returns the time in `resets`, if it is still to come.
+    fn reset_time(&self) -> Option<Timestamp> {
+        let time = match *self.resets.as_ref()? {
+            ResetTime::Text(time) => time,
+            ResetTime::Seconds(second) => Timestamp::from_second(second.ceil() as i64).ok()?,
+        };
+        (time > Timestamp::now()).then_some(time)
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        let mut warnings = Vec::new();
+        if !self.unknown.is_empty() {
+            warnings.push(format!(
+                "$LOOPCRAFT_RESULT has keys that mean nothing to loopcraft: {}",
+                text::list(self.unknown.keys(), 8)
+            ));
+        }
+        if self.resets.is_some() && self.reset_time().is_none() {
+            warnings.push(
+                "`resets` in $LOOPCRAFT_RESULT is not a time to come, in RFC 3339 or in seconds \
+                 since 1970"
+                    .into(),
+            );
+        }
+        warnings
+    }
+
     fn fault(&self, last_line: Option<String>) -> Option<AgentFault> {
         let describe = |what: &str| match &last_line {
             Some(line) => format!("the agent {what}: {line}"),
@@ -133,13 +177,7 @@ impl CommandResult {
             },
             OutageKind::Limit => AgentFault::UsageLimit {
                 message: describe("has reached a usage limit"),
-                resets: match self.resets {
-                    Some(ResetTime::Text(time)) => Some(time),
-                    Some(ResetTime::Seconds(second)) => {
-                        Timestamp::from_second(second.ceil() as i64).ok()
-                    }
-                    None => None,
-                },
+                resets: self.reset_time(),
             },
             OutageKind::Transient => AgentFault::Transient(describe("reported an outage")),
         })

@@ -330,3 +330,19 @@ fn the_log_shows_what_the_agent_is_doing() {
     assert_lacks(&project.read(&followed), "jsonrpc");
     project.release(running).exits(0);
 }
+
+#[test]
+fn a_worker_that_tidies_up_after_giving_up_has_given_up() {
+    let turn = format!("{FIX}; say 'BLOCKED: no spec'; tool 'Update to-dos'; say Updated; end 5");
+    with_worker(&turn, json!({}))
+        .run_task(&[])
+        .exits(1)
+        .says("gave up: no spec");
+}
+
+#[test]
+fn a_turn_that_was_cut_short_is_named_in_the_summary() {
+    let project = with_worker(&format!("{FIX}; say 'I will'; end 5 max_tokens"), json!({}));
+    project.run_task(&[]).exits(0);
+    assert_has(&project.warnings(), "cut short");
+}

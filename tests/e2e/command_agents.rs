@@ -117,7 +117,8 @@ fn the_wrapper_in_the_manual_reports_a_limit_and_a_cost() {
         "aider",
         &format!(
             "if [ $CALL = 1 ]; then echo litellm.RateLimitError; \
-             else {FIX}; echo 'Cost: $0.01 message, $0.25 session.'; fi"
+             elif [ $CALL = 2 ]; then echo litellm.InternalServerError; \
+             else {FIX}; echo litellm.RateLimitError; echo Applied edit to app.txt; echo 'Cost: $0.01 message, $0.25 session.'; fi"
         ),
     );
     let status = project
@@ -185,4 +186,33 @@ fn a_worker_can_give_up_in_a_field_that_it_returns() {
         )
         .exits(1)
         .says("gave up: there is no schema");
+}
+
+#[test]
+fn a_wrapper_cannot_hide_that_its_worker_gave_up() {
+    for (printed, reply) in [
+        ("BLOCKED: no spec", r#""Done""#),
+        ("", r#"{"status": "BLOCKED: no spec"}"#),
+    ] {
+        TestProject::with_failing_gate()
+            .worker(&format!(
+                r#"{FIX}; echo {printed}; echo '{{"reply": {reply}}}' > "$LOOPCRAFT_RESULT""#
+            ))
+            .run_task(&[])
+            .exits(1)
+            .says("gave up: no spec");
+    }
+}
+
+#[test]
+fn a_value_in_the_result_that_has_no_effect_is_named() {
+    let project = TestProject::with_failing_gate();
+    project.worker(&format!(
+        r#"{FIX}; echo '{{"cost": 1, "resets": 60}}' > "$LOOPCRAFT_RESULT""#
+    ));
+    project
+        .run_task(&[])
+        .exits(0)
+        .says("mean nothing to loopcraft: cost")
+        .says("not a time to come");
 }

@@ -172,8 +172,13 @@ fn run_without_hidden_files(
     if result.outcome != Outcome::Ok {
         result.reason = format!(
             "the gates need {}, which git ignores, so the commit would lack it (a `!PATH` line in \
-             .gitignore lets in a file, or the ignored folder that holds it): without it, {}",
+             .gitignore lets in a file, or the ignored folder that holds it{}): without it, {}",
             text::list(&as_committed.hidden, 20),
+            if context.config.scratch.is_empty() {
+                ""
+            } else {
+                "; what `scratch` in .loop/config.json matches stays out too"
+            },
             result.reason
         );
     }

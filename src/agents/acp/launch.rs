@@ -90,10 +90,15 @@ fn converse(
         // The agent would wait for another prompt, so it is always the client that ends it.
         process.end = ProcessEnd::Exited(0);
     }
+    let mut warnings = Vec::from_iter(record.permissions.warning(agent.name));
+    if record.was_cut_short() {
+        let name = agent.name;
+        warnings.push(format!("a turn of {name} was cut short by its own limit"));
+    }
     let reply = AgentReply {
         fault: errors::fault_of(agent, &record, request, &process),
         fault_if_timed_out: errors::fault_behind_timeout(agent, &record, &process),
-        warnings: Vec::from_iter(record.permissions.warning(agent.name)),
+        warnings,
         text: record.reply_text(),
         usage: record.usage(),
         model: record.model,

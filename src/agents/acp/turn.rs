@@ -4,12 +4,12 @@ use std::collections::HashSet;
 
 use agent_client_protocol_schema::v1::{
     self as acp, ContentBlock, ContentChunk, MessageId, PromptResponse, StopReason, ToolCallId,
-    ToolCallStatus, ToolCallUpdate, UsageUpdate,
+    ToolCallStatus, ToolCallUpdate, ToolKind, UsageUpdate,
 };
 use serde::Deserialize;
 
 use super::permissions::GrantedPermissions;
-use crate::agents::markers::BLOCKED_MARKER;
+use crate::agents::markers::{BLOCKED_MARKER, blocked_reason};
 use crate::agents::reply::AgentUsage;
 use crate::util::json::Json;
 
@@ -58,6 +58,8 @@ pub struct TurnRecord {
     /// The model's last message. A tool call or a new message starts it afresh.
     pub message: String,
     message_id: Option<MessageId>,
+    /// An earlier message in which the model gave up, unless it has edited a file since.
+    given_up_message: Option<String>,
     /// The agent's notice of an error, unless the model has said or done something since.
     pub error_notice: Option<String>,
     /// Whether the agent has marked the turn as failed outside the protocol's own fields.
@@ -115,7 +117,7 @@ impl TurnRecord {
             }
         } else if !piece.text.is_empty() {
             if chunk.message_id.is_some() && chunk.message_id != self.message_id {
-                self.message.clear();
+                self.start_new_message();
                 self.message_id = chunk.message_id;
             }
             self.message += &piece.text;
@@ -126,11 +128,22 @@ impl TurnRecord {
         }
     }
 
+    /// A model that gives up often tidies its to-do list afterwards, so that message is kept.
+    fn start_new_message(&mut self) {
+        let message = std::mem::take(&mut self.message);
+        if blocked_reason(&message, "").is_some() {
+            self.given_up_message = Some(message);
+        }
+    }
+
     fn read_tool_call(&mut self, call: ToolCallUpdate, is_new: bool) {
         if is_new {
             self.has_used_tool = true;
-            self.message.clear();
+            self.start_new_message();
             self.error_notice = None;
+            if call.fields.kind == Some(ToolKind::Edit) {
+                self.given_up_message = None;
+            }
         }
         if matches!(
             call.fields.status,
@@ -163,8 +176,19 @@ impl TurnRecord {
                 "{BLOCKED_MARKER} the model refused to go on. {}",
                 self.message
             ),
-            _ => self.message.clone(),
+            _ => match &self.given_up_message {
+                Some(earlier) => format!("{earlier}\n\n{}", self.message),
+                None => self.message.clone(),
+            },
         }
+    }
+
+    /// Returns whether a limit on tokens or requests ended the turn before the model did.
+    pub fn was_cut_short(&self) -> bool {
+        matches!(
+            self.response().map(|response| response.stop_reason),
+            Some(StopReason::MaxTokens | StopReason::MaxTurnRequests)
+        )
     }
 
     /// Returns the tokens that the agent reported, whether or not they are all that it used.
