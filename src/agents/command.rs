@@ -35,7 +35,7 @@ pub(super) fn call(
         text,
         ..AgentReply::default()
     };
-    result_file.add_to(&mut reply, &process, request.prompt);
+    result_file.add_to(&mut reply, &process);
     Ok((process, reply))
 }
 

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use tempfile::TempDir;
 
-use super::markers::{BLOCKED_MARKER, blocked_reason, blocked_reason_in_fields};
+use super::markers::{BLOCKED_MARKER, blocked_reason_in_fields};
 use super::reply::{AgentFault, AgentReply, AgentUsage, last_printed_line};
 use crate::process::{LaunchSpec, ProcessResult};
 use crate::util::error::{IoContext, Result};
@@ -68,7 +68,7 @@ impl ResultFile {
 
     /// Adds what the file says to the reply. A file that cannot be read is a fault, since it may
     /// have told of an outage.
-    pub fn add_to(self, reply: &mut AgentReply, process: &ProcessResult, prompt: &str) {
+    pub fn add_to(self, reply: &mut AgentReply, process: &ProcessResult) {
         let result = match self.read() {
             Ok(result) => result,
             Err(cause) => {
@@ -81,10 +81,7 @@ impl ResultFile {
                 return;
             }
         };
-        // A worker that gave up on stdout has given up, whatever its wrapper made of that.
-        if let Some(text) = result.reply_text()
-            && blocked_reason(&reply.text, prompt).is_none()
-        {
+        if let Some(text) = result.reply_text() {
             reply.text = secrets::mask(&text);
         }
         reply.warnings = result.warnings();

@@ -88,7 +88,7 @@ fn run_one_step(turn: &str) -> Value {
 
 #[test]
 fn the_reply_is_the_last_message_without_notices() {
-    let turn = "say 'BLOCKED: perhaps'; tool Look; say 'Info: Retrying the request'; say 'It is '; \
+    let turn = "say 'Let me look'; tool Look; say 'Info: Retrying the request'; say 'It is '; \
                 say 'Warning: The model is old'; say done; end 5";
     assert_eq!(run_one_step(turn)["outputs"]["reply"], "It is done");
 }

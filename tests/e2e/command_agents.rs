@@ -191,7 +191,7 @@ fn a_worker_can_give_up_in_a_field_that_it_returns() {
 #[test]
 fn a_wrapper_cannot_hide_that_its_worker_gave_up() {
     for (printed, reply) in [
-        ("BLOCKED: no spec", r#""Done""#),
+        ("BLOCKED: no spec", r#""""#),
         ("", r#"{"status": "BLOCKED: no spec"}"#),
     ] {
         TestProject::with_failing_gate()
