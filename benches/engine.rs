@@ -19,6 +19,7 @@ fn main() {
         ("sandbox", speed::sandbox),
         ("check", speed::check),
         ("task", speed::task),
+        ("together", speed::judges_at_once),
         ("large", speed::large_repository),
         ("hook", speed::idle_hook),
         ("line", speed::status_line),

@@ -98,6 +98,34 @@ pub fn task() {
     }
 }
 
+/// Times five judges at once, which take 1 to 3 seconds, against the slowest of them alone.
+pub fn judges_at_once() {
+    let project = BenchProject::new();
+    let judge = |seconds: &str| {
+        let name = seconds.replace('.', "_");
+        format!("{{name: j{name}, judge: '{seconds}', commits: []}}")
+    };
+    let all = ["1", "1.5", "2", "2.5", "3"].map(judge).join(", ");
+    let script = format!(
+        "sleep $(grep -x '[0-9.][0-9.]*'); {}",
+        &APPROVE["cmd:".len()..]
+    );
+    project
+        .write(
+            "all.yaml",
+            &format!("states: [{{name: all, together: [{all}]}}]"),
+        )
+        .write("one.yaml", &format!("states: [{}]", judge("3")))
+        .write("judge.sh", &script)
+        .commit();
+    let run = |file| project.run(&[BINARY, "run", file, "--judge", "cmd:sh judge.sh"]);
+    let (at_once, slowest) = side_by_side(3, || run("all.yaml"), || run("one.yaml"));
+    println!(
+        "five judges at once: {at_once:.0} ms; the slowest alone: {slowest:.0} ms; {:.2}×",
+        at_once / slowest
+    );
+}
+
 /// Times one further attempt, and a whole run of one attempt, in a repository of 50,000 files.
 pub fn large_repository() {
     let project = BenchProject::new();

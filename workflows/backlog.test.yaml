@@ -8,7 +8,7 @@ defaults:
 
 cases:
   - name: a document's items are sorted, and taken once the gates are green
-    path: [..., list, triage, choose, chosen, baseline, note_start, items, gather, sort, sum_up, close_journal, summary]
+    path: [..., list, triage, choose, chosen, baseline, note_start, items, gather, close_journal, summary]
     prompts: { triage: Add a flag, close_journal: ["| 1 | Add a flag | actionable | done | abc |", done 1 · skip 0 · escalated 0 · commits 1] }
     ending: done
   - name: a blocked item blocks the run
@@ -19,7 +19,7 @@ cases:
   - { name: the run goes on if triage times out, outcomes: { triage: fail }, prompts: { summary: unsorted }, ending: done }
   - { name: the run goes on if triage gives up, outcomes: { triage: blocked }, ending: done }
   - { name: the run goes on if triage cannot be run, outcomes: { triage: error }, ending: done }
-  - { name: an empty backlog is not a failure, outcomes: { choose: ok }, path: [..., chosen, nothing, ...], ending: done }
+  - { name: an empty backlog is not a failure, outcomes: { choose: ok }, path: [..., chosen, close_journal, summary], ending: done }
   - { name: a failing source fails the run, outcomes: { list: fail }, prompts: { close_journal: "aborted: " }, ending: failed }
   - name: red gates pause it until they are fixed
     outcomes: { baseline: [&red { data: { red: true } }, *red, ok], catch_up: [fail, ok] }
@@ -45,8 +45,6 @@ cases:
   - { name: the vault gets the hand-off, outcomes: { vault: ok }, path: [..., next_steps, hand_off, summary], prompts: { next_steps: abc Add a flag } }
   - { name: the run is done even if the vault cannot be written, outcomes: { vault: ok, next_steps: error }, ending: done }
   - { name: the run is done even if the hand-off fails, outcomes: { vault: ok, hand_off: fail }, ending: done }
-  - { name: the run is done even if the hand-off is blocked, outcomes: { vault: ok, hand_off: blocked }, ending: done }
-  - { name: the run is done even if the hand-off has an error, outcomes: { vault: ok, hand_off: error }, ending: done }
-  - { name: it needs a source, config: { backlog: {} }, path: [begin, no_source] }
-  - { name: it needs a number above 0, inputs: { items: 0 }, path: [begin, no_number] }
-  - { name: it needs permission to commit, config: { autonomy: { commit: false } }, path: [begin, no_commits] }
+  - { name: it needs a source, config: { backlog: {} }, path: [], ending: failed }
+  - { name: it needs a number above 0, inputs: { items: 0 }, path: [], ending: failed }
+  - { name: it needs permission to commit, config: { autonomy: { commit: false } }, path: [], ending: failed }

@@ -16,6 +16,23 @@ defaults:
   agents:
     codex_tester: "{{ 'codex' if config.tests.author == 'codex-plugin' else 'cmd:' ~ config.tests.codexCmd ~ ' {prompt} </dev/null' }}"
 
+refuse:
+  - if: not inputs.file and not config.backlog.list and not (config.backlog.get and vars.cap is none)
+    reason: "there is no backlog: name a document with --file, or give .loop/config.json the `backlog` keys that `loopcraft init --backlog file|github|jira` writes or shows"
+  - { if: vars.cap == 0 or inputs.parallel < 1, reason: the number of items and --parallel must be at least 1 }
+  - { if: not config.autonomy.commit, reason: "`autonomy.commit` is false, and a backlog run keeps each item as a commit on a branch of its own; set it to true" }
+
+let:
+  cap: "{{ inputs.items | int if inputs.items is digits else none }}"
+  drafts: "{{ config.backlog.writeback == 'draft-pr' }}"
+  journal: "{{ states.open_journal.data.path | replace(run.checkout ~ '/', '') }}"
+  done: "{{ vars.results | selectattr('result', 'eq', 'done') | list }}"
+  blocked: "{{ vars.results | selectattr('result', 'eq', 'escalated') | list }}"
+  ending: '{% include "backlog/ending.txt" %}'
+  tally: >-
+    done {{ vars.done | length }} · skip {{ vars.skipped | length + vars.results | selectattr('result', 'eq', 'skip') | list | length }}
+    · escalated {{ vars.blocked | length }} · commits {{ vars.done | length }}
+
 outputs:
   done: "{{ vars.done | length }}"
   blocked: "{{ vars.blocked | length }}"
@@ -26,25 +43,12 @@ outputs:
 states:
   - name: begin
     set:
-      cap: "{{ inputs.items | int if inputs.items is digits else none }}"
-      drafts: "{{ config.backlog.writeback == 'draft-pr' }}"
       header: "# Loop-Run {{ run.now }} | branch: {{ run.branch }} | start HEAD: {{ run.base }}"
       # `resume --retry` runs this state again. Keep the first value, because the earlier commits are still on the branch.
       start: "{{ vars.start | default(run.base) }}"
       chosen: []
       skipped: []
       results: []
-      done: []
-      blocked: []
-      ending: ""
-      journal: ""
-    on:
-      ok:
-        - { if: "not inputs.file and not config.backlog.list and not (config.backlog.get and vars.cap is none)", to: no_source }
-        - { if: vars.cap == 0 or inputs.parallel < 1, to: no_number }
-        - { if: not config.autonomy.commit, to: no_commits }
-        - open_journal
-
   - name: open_journal
     use: file.write
     with:
@@ -54,14 +58,12 @@ states:
     label: ""
   # This only tests for a vault. If there is none, it is skipped, and so are the later states that use the vault.
   - { name: vault, use: vault.search, with: { query: backlog, limit: 0 }, label: "" }
-  - name: note_journal
-    set: { journal: "{{ states.open_journal.data.path | replace(run.checkout ~ '/', '') }}" }
-    on: { ok: [{ if: vars.cap is none, to: get }, list] }
 
   - name: get
+    if: vars.cap is none
     use: backlog.get
     with: { id: "{{ inputs.items }}", file: "{{ inputs.file }}", section: "{{ inputs.section }}" }
-    on: { fail: abort }
+    on: { skipped: list }
   - name: confirm
     if: states.get.data.objection != ''
     ask: '"{{ states.get.data.item.title }}" is not ready: {{ states.get.data.objection }}. Work on it all the same?'
@@ -69,12 +71,11 @@ states:
   - { name: target, set: { chosen: ["{{ states.get.data.item }}"] }, on: { ok: base } }
   - name: pass_over
     set: { skipped: ["{{ dict(states.get.data.item, skipReason=states.get.data.objection) }}"] }
-    on: { ok: nothing }
+    on: { ok: done }
 
   - name: list
     use: backlog.list
     with: { file: "{{ inputs.file }}", section: "{{ inputs.section }}", limit: "{{ vars.cap + (200 if inputs.file else 0) }}" }
-    on: { fail: abort }
   # Only a document needs triage, because a tracker has labels. If triage fails, the items are taken unsorted.
   # That is safe, because a worker can give up on an item.
   - name: triage
@@ -94,14 +95,13 @@ states:
     label: ""
   - name: chosen
     set: { chosen: "{{ states.choose.data.items }}", skipped: "{{ states.list.data.skipped + states.choose.data.skipped }}" }
-    on: { ok: [{ if: not vars.chosen, to: nothing }, base] }
+    on: { ok: [{ if: not vars.chosen, to: done }, base] }
 
   # Run the gates on the commit that the items will start from. For draft pull requests, fetch it first.
   - name: base
     if: vars.drafts
     use: git.fetch
     with: { branch: "{{ config.backlog.base or config.base or '' }}" }
-    on: { fail: abort }
   - name: baseline
     use: gates.baseline
     with: { commands: "{{ config.gates }}", tree: "{{ states.base.data.commit }}" }
@@ -144,23 +144,9 @@ states:
     on: { fail: gather }
   - name: gather
     set: { results: "{{ states.items.data.items | map(attribute='then') | list }}" }
-  - name: sort
-    set:
-      done: "{{ vars.results | selectattr('result', 'eq', 'done') | list }}"
-      blocked: "{{ vars.results | selectattr('result', 'eq', 'escalated') | list }}"
-      ending: >-
-        {% if vars.results | length < vars.chosen | length %}stopped after {{ config.autonomy.maxConsecutiveFails }} blocked items in a row,
-        with {{ vars.chosen | length - vars.results | length }} not started{% endif %}
-    on: { ok: sum_up }
+    on: { ok: [{ if: vars.blocked | length > 0, to: blocked }, done] }
 
-  - { name: nothing, set: { ending: there is nothing for an agent to do }, on: { ok: sum_up } }
-  - { name: abort, set: { ending: "aborted: {{ failure }}" } }
-
-  - name: sum_up
-    set:
-      tally: >-
-        done {{ vars.done | length }} · skip {{ vars.skipped | length + vars.results | selectattr('result', 'eq', 'skip') | list | length }}
-        · escalated {{ vars.blocked | length }} · commits {{ vars.done | length }}
+finally:
   - name: close_journal
     use: file.write
     with: { path: "{{ run.checkout }}/{{ vars.journal }}", text: '{% include "backlog/journal.md" %}' }
@@ -171,22 +157,9 @@ states:
     use: vault.state
     with: { section: next, key: backlog, text: '{% include "backlog/next.txt" %}' }
     label: ""
-    on: { skipped: summary, error: summary }
   - name: hand_off
+    if: states.next_steps.outcome == 'ok'
     call: ./memory/hand-off.yaml
     with: { subject: backlog, result: "{{ vars.tally }}{% if vars.ending %}; {{ vars.ending }}{% endif %}" }
     label: ""
-    on: { fail: summary, blocked: summary, error: summary }
-  - name: summary
-    use: show
-    with: { text: '{% include "backlog/summary.txt" %}' }
-    label: ""
-    on: { ok: [{ if: states.abort.visits > 0, to: failed }, { if: vars.blocked | length > 0, to: blocked }, done] }
-
-  - name: no_source
-    use: refuse
-    with: { reason: "there is no backlog: name a document with --file, or give .loop/config.json the `backlog` keys that `loopcraft init --backlog file|github|jira` writes or shows" }
-  - { name: no_number, use: refuse, with: { reason: the number of items and --parallel must be at least 1 } }
-  - name: no_commits
-    use: refuse
-    with: { reason: "`autonomy.commit` is false, and a backlog run keeps each item as a commit on a branch of its own; set it to true" }
+  - { name: summary, use: show, with: { text: '{% include "backlog/summary.txt" %}' }, label: "" }

@@ -7,7 +7,7 @@ defaults:
 cases:
   - name: tasks are taken until none is open
     outcomes: { next: [*one, *one, *none] }
-    path: [begin, survey, next, baseline, remember, warn, task, count_done, next, baseline, remember, warn, task, count_done, next, recount, sum_up, log_end, show_end, tell_end]
+    path: [begin, survey, next, baseline, remember, warn, task, count_done, next, baseline, remember, warn, task, count_done, next, recount, log_end, show_end, tell_end]
     ending: done
     prompts: { task: Add a flag, log_end: "LOOP END: 2 done, 0 blocked, 0 left" }
   - { name: --list only shows the tasks, inputs: { list: true }, path: [begin, survey, list], ending: done }
@@ -21,7 +21,7 @@ cases:
   - { name: the run is done even if notifying fails, outcomes: { tell_end: fail }, ending: done }
   - name: a task that was edited is read again
     outcomes: { task: { outcome: fail, data: { reason: edited } } }
-    path: [..., task, next, recount, sum_up, ...]
+    path: [..., task, next, recount, ...]
   - name: a check that was red from the start pauses the run
     outcomes: { baseline: { data: { red: true, failed: make test } }, task: fail }
     prompts: { red: "`make test` was red from the start" }
@@ -44,5 +44,5 @@ cases:
     outcomes: { next: *unchecked }
     path: [begin, survey, next, unchecked]
   - { name: a file that cannot be read is refused, outcomes: { survey: fail }, path: [begin, survey, unreadable] }
-  - { name: an unknown way to notify is refused, inputs: { notify: pigeon }, path: [begin, bad_notify] }
+  - { name: an unknown way to notify is refused, inputs: { notify: pigeon }, path: [], ending: failed }
   - { name: even a list that grows has an end, outcomes: { next: *one }, max: { next: 2 }, ending: blocked }

@@ -37,17 +37,22 @@ scratch: [/.loop/NOTIFICATIONS.txt]
 protect: [/loop.config.json, "{{ inputs.rules and inputs.rules | glob }}"]
 outputs: { done: "{{ vars.done }}", blocked: "{{ vars.blocked }}", left: "{{ states.next.data.left }}" }
 
+refuse:
+  - { if: "inputs.notify not in ['none', 'file', 'desktop'] and inputs.notify[:5] != 'ntfy:'", reason: "--notify must be none, file, desktop or ntfy:URL" }
+
+let:
+  tally: "{{ vars.done }} done, {{ vars.blocked }} blocked, {{ states.next.data.left or 0 }} left"
+
 when:
   paused: |
-    {% set why = event.reason | oneline %}{% set tally = vars.done ~ ' done, ' ~ vars.blocked ~ ' blocked, ' ~ (states.next.data.left or 0) ~ ' left' %}
-    printf -- '- %s %s\n' {{ run.now | clock }} "LOOP PAUSED: {{ why }}" {{ run.now | clock }} "LOOP END: {{ tally }}, paused: {{ why }}" >> PROGRESS.md
+    {% set why = event.reason | oneline %}
+    printf -- '- %s %s\n' {{ run.now | clock }} "LOOP PAUSED: {{ why }}" {{ run.now | clock }} "LOOP END: {{ vars.tally }}, paused: {{ why }}" >> PROGRESS.md
     {% with title = 'agent-task-loop paused', message = why %}{% include "checklist/notify.sh" %}{% endwith %}
     sandbox: false
 
 states:
   - name: begin
     set: { done: "{{ vars.done | default(0) }}", blocked: 0, red: "", verify: "{{ inputs.verify | select | list or config.gates }}" }
-    on: { ok: [{ if: "inputs.notify not in ['none', 'file', 'desktop'] and inputs.notify[:5] != 'ntfy:'", to: bad_notify }, survey] }
 
   - name: survey
     use: checklist.list
@@ -137,8 +142,6 @@ states:
 
   # After `resume --retry`, count every task that is still marked [!], so that the run ends `blocked` if there is one.
   - { name: recount, set: { blocked: "{{ states.next.data.blocked if states.begin.visits > 1 else vars.blocked }}" } }
-  - name: sum_up
-    set: { tally: "{{ vars.done }} done, {{ vars.blocked }} blocked, {{ states.next.data.left }} left" }
   - name: log_end
     use: file.append
     with: { path: PROGRESS.md, line: "- {{ run.now | clock }} LOOP END: {{ vars.tally }}" }
@@ -156,7 +159,6 @@ states:
     label: ""
     on: { ok: blocked }
 
-  - { name: bad_notify, use: refuse, with: { reason: "--notify must be none, file, desktop or ntfy:URL" } }
   - { name: unreadable, use: refuse, with: { reason: "{{ failure }}" } }
   - name: unchecked
     use: refuse

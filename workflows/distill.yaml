@@ -32,6 +32,7 @@ states:
     on: { fail: support, skipped: distill, error: distill }
   - name: support
     judge: '{% include "prompts/distill-support.md" %}'
+    commits: []
     on: { fail: distill }
 
   - name: distill

@@ -116,15 +116,13 @@ cases:
 
   - name: a worker that gives up is noted in the vault
     outcomes: &given_up { consult: ok, work: blocked }
-    path: [consult, rubrics, baseline, work, give_up, escalate]
+    path: [consult, rubrics, baseline, work, give_up, hand_off]
     ending: blocked
   - name: its whole reason is noted, although an earlier attempt failed
     outcomes:
       consult: ok
       gates: fail
-      escalate: ok
+      hand_off: ok
       work: [ok, { outcome: blocked, reason: "the agent gave up: there is no schema\nfor the table" }]
-    prompts: { escalate: for the table }
-  - { name: the run stays blocked if noting it fails, outcomes: { <<: *given_up, escalate: fail }, ending: blocked }
-  - { name: the run stays blocked if noting it is blocked, outcomes: { <<: *given_up, escalate: blocked }, ending: blocked }
-  - { name: the run stays blocked if noting it has an error, outcomes: { <<: *given_up, escalate: error }, ending: blocked }
+    prompts: { hand_off: for the table }
+  - { name: the run stays blocked if noting it fails, outcomes: { <<: *given_up, hand_off: fail }, ending: blocked }

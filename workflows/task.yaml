@@ -27,6 +27,15 @@ outputs:
 
 requires: &evidence [{ any: [gates, excuse] }, { any: [tests, justify] }, strict, verify]
 
+let:
+  record_path: ".loop/journal/{{ run.now[:10] }}-{{ inputs.task | subject | slug or run.id }}.md"
+  verified: "verified {{ states.verify.data.score }}, {{ 'commit ' ~ states.commit.data.sha[:10] if states.commit.data.sha else 'uncommitted' }}"
+  # A known failure that a judge has accepted is not what went wrong.
+  is_excused: "{{ states.gates.data.known | length > 0 and states.excuse.outcome == 'ok' }}"
+  real_failures: "{{ failures | reject('startingwith', states.gates.reason) | list if vars.is_excused else failures }}"
+  gave_up: "{{ states.work.outcome == 'blocked' and 'gave up' in states.work.reason }}"
+  symptom: "{{ inputs.task | subject }}: {{ states.work.reason if vars.gave_up else (vars.real_failures | last | default(states.work.reason)) | subject }}"
+
 states:
   # If the project has no vault, this state is skipped, and so are the later states that use the vault.
   - name: consult
@@ -48,7 +57,6 @@ states:
     consult: ["{{ inputs.task }}", "{{ failure }}"]
     max: "{{ 1 + (config.maxRetries if states.rubric.data.max_retries is none else states.rubric.data.max_retries) }}"
     patience: 2
-    on: { exhausted: give_up, blocked: give_up }
 
   - name: rubric
     use: rubric.select
@@ -141,10 +149,7 @@ states:
 
   - name: record
     use: file.write
-    with: &record
-      path: ".loop/journal/{{ run.now[:10] }}-{{ inputs.task | subject | slug or run.id }}.md"
-      text: '{% include "prompts/verdict-record.md" %}'
-      unique: true
+    with: &record { path: "{{ vars.record_path }}", text: '{% include "prompts/verdict-record.md" %}', unique: true }
 
   - name: remarks
     if: vars.remarks | default('') != ''
@@ -156,30 +161,16 @@ states:
     if: states.consult.outcome == 'ok' and inputs.distill and states.work.visits > 1 and failures | length > 0
     call: distill
     with:
-      # A known failure that a judge has accepted is not what went wrong.
-      symptom: &symptom >-
-        {% set is_excused = states.gates.data.known and states.excuse.outcome == 'ok' -%}
-        {% set real = failures | reject('startingwith', states.gates.reason) | list if is_excused else failures -%}
-        {% set gave_up = states.work.outcome == 'blocked' and 'gave up' in states.work.reason -%}
-        {{ inputs.task | subject }}: {{ states.work.reason if gave_up else (real | last | default(states.work.reason)) | subject }}
+      symptom: "{{ vars.symptom }}"
       files: "{{ states.changed.data.files }}"
       context: '{% include "prompts/distill-context.md" %}'
-    on: { fail: hand_off, blocked: hand_off, error: hand_off }
-
-  - name: hand_off
-    if: states.consult.outcome == 'ok'
-    call: ./memory/hand-off.yaml
-    with:
-      subject: "{{ inputs.task | subject }}"
-      result: "verified {{ states.verify.data.score }}, {{ 'commit ' ~ states.commit.data.sha[:10] if states.commit.data.sha else 'uncommitted' }}"
-    label: ""
     on: { ok: done, fail: done, blocked: done, error: done }
 
   # A formatter or a commit hook rewrote the work after it was checked. Check it again, without using an attempt.
   - name: recheck
     set: {}
     max: "{{ 3 + config.maxRetries }}"
-    on: { ok: rubric, exhausted: give_up }
+    on: { ok: rubric }
 
   - name: reword
     use: pause
@@ -189,18 +180,15 @@ states:
 
         Set `commit.message` in .loop/config.json, such as "feat: {{ '{{ subject }}' }}", and resume with --reload.
     max: 20
-    on: { ok: commit, exhausted: give_up }
+    on: { ok: commit }
 
-  - name: give_up
-    use: file.write
-    with: *record
-
-  - name: escalate
+finally:
+  - { name: give_up, if: run.ending != 'done', use: file.write, with: *record }
+  - name: hand_off
     if: states.consult.outcome == 'ok'
     call: ./memory/hand-off.yaml
     with:
       subject: "{{ inputs.task | subject }}"
-      result: "blocked, with the work left in place"
-      symptom: *symptom
+      result: "{{ vars.verified if run.ending == 'done' else run.ending ~ ', with the work left in place' }}"
+      symptom: "{{ '' if run.ending == 'done' else vars.symptom }}"
     label: ""
-    on: { ok: blocked, fail: blocked, blocked: blocked, error: blocked }

@@ -28,7 +28,7 @@ cases:
   - { name: writing the checkpoint is blocked, outcomes: { publish: blocked }, ending: blocked }
   - { name: the last checkpoint cannot be written, inputs: { max_iterations: 1 }, outcomes: { publish_end: fail }, ending: failed }
   - { name: writing the last checkpoint is blocked, inputs: { max_iterations: 1 }, outcomes: { publish_end: blocked }, ending: blocked }
-  - { name: it needs gates, config: { gates: [] }, path: [earlier, no_gates] }
+  - { name: it needs gates, config: { gates: [] }, path: [], ending: failed }
   - { name: it needs a request, inputs: { request: "" }, path: [earlier, no_request] }
   - name: an unfinished loop is not replaced without asking
     outcomes: { earlier: { data: { json: { status: in_progress } } } }

@@ -16,6 +16,9 @@ inputs:
 scratch: [/.auto-loop/]
 outputs: { criteria: "{{ vars.criteria }}", done: "{{ vars.done }}" }
 
+refuse:
+  - { if: not config.gates, reason: 'tdd needs a test command: add it to "gates" in .loop/config.json, or run `loopcraft init`' }
+
 states:
   - name: earlier
     use: file.read
@@ -23,7 +26,6 @@ states:
     label: ""
     on:
       ok:
-        - { if: not config.gates, to: no_gates }
         - { if: not inputs.request | trim and not states.earlier.data.json.request | default(''), to: no_request }
         - { if: "inputs.request | trim != '' and not inputs.force and states.earlier.data.json.status | default('') == 'in_progress'", to: unfinished }
         - old_stop
@@ -115,7 +117,6 @@ states:
   - { name: out_of_iterations, set: { status: max_iterations_reached } }
   - { name: publish_end, call: ./tdd/publish.yaml, with: *progress, label: "", on: { ok: blocked } }
 
-  - { name: no_gates, use: refuse, with: { reason: 'tdd needs a test command: add it to "gates" in .loop/config.json, or run `loopcraft init`' } }
   - { name: no_request, use: refuse, with: { reason: "there is no request, and no readable .auto-loop/checkpoint.json to take over" } }
   - { name: unreadable, use: refuse, with: { reason: "a criterion in .auto-loop/checkpoint.json has no `description`; give it one, or remove it" } }
   - name: unfinished

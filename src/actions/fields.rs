@@ -153,6 +153,7 @@ field_types! {
     bool => Bool,
     u64 => Int,
     usize => Int,
+    f64 => Float,
     HumanDuration => Duration,
     JsonMap => Map,
 }
@@ -215,6 +216,18 @@ impl FromArgument for usize {
 impl FromArgument for Option<usize> {
     fn from_argument(_: &str, value: &Json) -> Result<Self> {
         Ok(value.as_u64().map(|count| count as usize))
+    }
+}
+
+impl FromArgument for f64 {
+    fn from_argument(_: &str, value: &Json) -> Result<Self> {
+        Ok(value.as_f64().unwrap_or_default())
+    }
+}
+
+impl FromArgument for Vec<Json> {
+    fn from_argument(_: &str, value: &Json) -> Result<Self> {
+        Ok(value.as_array().cloned().unwrap_or_default())
     }
 }
 

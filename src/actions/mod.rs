@@ -15,6 +15,7 @@ mod checklist;
 mod checks;
 mod file;
 mod git;
+mod items_order;
 mod run;
 mod vault;
 mod work;

@@ -102,8 +102,11 @@ fn has_stopped_or_begun_work(run: &RunSnapshot) -> bool {
     let is_in_slow_step = run.machine.running_step().is_some_and(|step| {
         matches!(
             step.kind,
-            StateKindName::Agent | StateKindName::Judge | StateKindName::Run
+            StateKindName::Agent
+                | StateKindName::Judge
+                | StateKindName::Together
+                | StateKindName::Run
         )
     });
-    run.status(true) != RunStatus::Running || is_in_slow_step
+    run.status(true) != RunStatus::Running || is_in_slow_step || run.is_idle()
 }

@@ -60,8 +60,7 @@ pub fn run_workflow(
         return Ok(Exit::Usage);
     };
     let workflow = &program.root().workflow;
-    let roles = program.states().filter_map(|state| state.kind.role());
-    let shared_flags = EngineFlags::for_roles(roles);
+    let shared_flags = EngineFlags::for_roles(program.roles());
     let words: Vec<String> = words.into_iter().map(input_flags::escape_if_text).collect();
     let matches = flags::parse_or_exit(command_for(workflow, &shared_flags), &words);
     let request = StartRequest {

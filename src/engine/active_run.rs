@@ -11,6 +11,8 @@ use crate::language::definition::Ending;
 use crate::machine::{Effect, Fact, MachineInput, PathGlobs, RunContext, WorkflowResult};
 use crate::steps::{Halt, OrHalt};
 use crate::util::json::JsonMap;
+use crate::util::text;
+use crate::workspace::WorkLog;
 
 /// A run's journal, with what its machine needs in order to take a step.
 pub struct ActiveRun<'a> {
@@ -75,6 +77,12 @@ impl ActiveRun<'_> {
             facts.pop();
         }
         for fact in &facts {
+            if let Fact::Overlooked { state, reason } = fact {
+                let reason = text::truncate(&text::one_line(reason), 300);
+                engine.top.warn(format!(
+                    "`{state}` failed, which does not change the ending: {reason}"
+                ))?;
+            }
             if let Fact::Closed(WorkflowResult {
                 ending: Some(Ending::Blocked),
                 reason,

@@ -24,8 +24,9 @@ use crate::util::ids::ItemPath;
 pub struct BudgetGuard<'a> {
     /// The journal in which spending is counted.
     pub top: &'a Recorder,
+    /// In an item's engine, this is the item's own budget.
     pub budget: Budget,
-    /// In an item's engine, the parent decides on agent calls and on stopping.
+    /// In an item's engine, the parent has to allow each agent call too, and decides on stopping.
     pub parent: Option<&'a ParentConnection>,
 }
 
@@ -80,11 +81,10 @@ impl BudgetGuard<'_> {
         if let Err(Halt::Pause(reason)) = self.check_for_stop() {
             return Err(reason);
         }
-        match self.parent {
-            Some(parent) => parent.approve_call(item, agent)?,
-            None => self
-                .top
-                .read(|run| run.spend.check_next_call(&self.budget))?,
+        self.top
+            .read(|run| run.spend.check_next_call(&self.budget))?;
+        if let Some(parent) = self.parent {
+            parent.approve_call(item, agent)?;
         }
         self.record_call(item, agent)
     }

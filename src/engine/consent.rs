@@ -6,11 +6,12 @@
 use super::active_run::ActiveRun;
 use super::environment::Engine;
 use super::resume_options::ResumeOptions;
+use crate::config::AgentSpec;
 use crate::journal::{self, Event, JournalPosition};
-use crate::language::definition::StateKindName;
+use crate::language::definition::{StateKindName, VERDICT_FIELDS};
 use crate::machine::{CommandLine, Fact, Job, JobKind, StepResult};
 use crate::run::timeline::Timeline;
-use crate::steps::{Halt, OrHalt};
+use crate::steps::{Halt, JudgeData, OrHalt, StepData};
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::ids::SessionId;
 use crate::util::json::{self, Json};
@@ -86,6 +87,21 @@ fn unconfined_commands(engine: &Engine, job: &Job) -> Vec<String> {
             } => vec![words.join(" ")],
             _ => Vec::new(),
         },
+        JobKind::Together(together) => {
+            let members = together.members.iter();
+            members
+                .flat_map(|member| unconfined_commands(engine, member))
+                .collect()
+        }
+        // An agent that a call names may be any command.
+        JobKind::Agent(_) | JobKind::Judge(_) if !has_sandbox => {
+            let specs = job.agents.iter().map(|(_, spec)| spec);
+            let is_command = |spec: &&String| {
+                spec.parse::<AgentSpec>()
+                    .is_ok_and(|it| it.command().is_some())
+            };
+            specs.filter(is_command).cloned().collect()
+        }
         JobKind::Action { action, arguments } if !has_sandbox => {
             let names = action.signature().command_arguments.iter();
             let values = names.filter_map(|name| arguments.get(*name));
@@ -107,20 +123,35 @@ fn returned_texts(run: &ActiveRun, is_under_session: bool) -> Result<Vec<String>
     journal::replay(&file, JournalPosition::default(), |record| {
         if let Some(step) = timeline.apply(&record)
             && let Event::Fact(Fact::Finished { result, .. }) = &record.event
-            && step.entry.kind == StateKindName::Agent
             && (is_under_session || step.calls.is_empty())
         {
-            texts.extend(texts_of(result));
+            texts.extend(texts_of(step.entry.kind, result));
         }
         Ok(true)
     })?;
     Ok(texts)
 }
 
-/// Returns the whole reply, and each line of each text in the returned fields.
-fn texts_of(result: &StepResult) -> Vec<String> {
-    let mut texts = vec![result.output.trim()];
-    let mut values = vec![&result.data];
+/// Returns an agent's whole reply, and each line of each text in the fields that an agent or a
+/// judge has returned.
+fn texts_of(kind: StateKindName, result: &StepResult) -> Vec<String> {
+    let mut texts = Vec::new();
+    let mut values = Vec::new();
+    if kind == StateKindName::Agent {
+        texts.push(result.output.trim());
+        values.push(&result.data);
+    }
+    let members = result.members.iter().map(|member| &member.result);
+    let own = (kind == StateKindName::Judge).then_some(result);
+    for verdict in members
+        .chain(own)
+        .filter(|it| JudgeData::from_result(it).is_some())
+    {
+        let fields = verdict.data.as_object().into_iter().flatten();
+        let returned =
+            fields.filter(|(name, _)| VERDICT_FIELDS.iter().all(|(known, _)| known != name));
+        values.extend(returned.map(|(_, value)| value));
+    }
     while let Some(value) = values.pop() {
         match value {
             Json::String(text) => texts.extend(text.lines().map(str::trim)),

@@ -46,6 +46,7 @@ fn commit_job(engine: &Engine, message: String) -> Job {
         is_check: false,
         timeouts: StepTimeouts::default(),
         env: Vec::new(),
+        agents: Vec::new(),
         once: false,
         protect: Vec::new(),
         readonly: false,

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use serde::Serialize;
 
 use super::setup::{
@@ -16,9 +17,7 @@ use crate::actions;
 use crate::journal::{RunEvent, RunFolder};
 use crate::language::check::{self, CallBound};
 use crate::language::definition::{Action, Outcome, StateKindName, WhenEvent};
-use crate::machine::{
-    AgentJob, Batch, Job, JobKind, RunContext, StepResult, WorkflowSettings, bind_inputs,
-};
+use crate::machine::{AgentJob, Batch, Job, JobKind, StepResult, WorkflowSettings, bind_inputs};
 use crate::process::{LaunchSpec, Launcher, OutputReader, ProcessResult};
 use crate::run::Project;
 use crate::simulate::{
@@ -160,10 +159,15 @@ impl DryRunSimulator<'_> {
     fn describe(&self, step: &SimulatedStep, state: &str) -> DryRunStep {
         let (kind, by) = match &step.job.kind {
             JobKind::Run { .. } => (StateKindName::Run, None),
-            JobKind::Agent(AgentJob { role, .. }) => {
-                (StateKindName::Agent, Some(self.player(role, false)))
-            }
-            JobKind::Judge { role, .. } => (StateKindName::Judge, Some(self.player(role, true))),
+            JobKind::Agent(AgentJob { role, .. }) => (
+                StateKindName::Agent,
+                Some(self.player(step.job, role, false)),
+            ),
+            JobKind::Judge(judge) => (
+                StateKindName::Judge,
+                Some(self.player(step.job, &judge.role, true)),
+            ),
+            JobKind::Together(_) => (StateKindName::Together, None),
             JobKind::Commit(_) => (StateKindName::Commit, None),
             JobKind::Ask { .. } => (StateKindName::Ask, None),
             JobKind::Each(_) | JobKind::Call(_) => (StateKindName::Call, None),
@@ -178,7 +182,10 @@ impl DryRunSimulator<'_> {
     }
 
     /// Names the role, and its agent if that is known.
-    fn player(&self, role: &str, is_judge: bool) -> String {
+    fn player(&self, job: &Job, role: &str, is_judge: bool) -> String {
+        if let Some((_, spec)) = job.agents.iter().rfind(|(named, _)| named == role) {
+            return format!("{role}, {spec}");
+        }
         let key = RoleKey {
             role: role.to_owned(),
             is_judge,
@@ -210,10 +217,10 @@ impl DryRunSimulator<'_> {
 
     fn simulate_first_item(&mut self, step: &SimulatedStep, batch: &Batch, state: String) {
         let first = &batch.items[0];
-        let context = Arc::new(RunContext {
-            item: first.item.clone(),
-            ..step.context.clone()
-        });
+        let mut context = step.context.clone();
+        context.item = first.item.clone();
+        context.inherited_options.agents = [step.job.agents.as_slice(), &first.agents].concat();
+        let context = Arc::new(context);
         let outer_caller = self.calling_state.replace(state);
         simulate_run(
             &self.pinned.program,
@@ -246,6 +253,7 @@ impl DryRunSimulator<'_> {
             workspace: None,
             host: &NoopHost,
             session_turn: None,
+            shared_work: None,
         };
         actions::dry_run(context, action, arguments)
     }
@@ -298,7 +306,11 @@ impl StepHost for NoopHost {
         Ok(())
     }
 
-    fn reserve_agent_call(&self, _: &str) -> OrHalt<u64> {
+    fn wait_began(&self, _: &str) -> Option<Timestamp> {
+        None
+    }
+
+    fn reserve_agent_call(&self, _: &str, _: Option<&str>) -> OrHalt<u64> {
         Err(Error::new(ErrorKind::Internal, "a dry run calls no agent").into())
     }
 }

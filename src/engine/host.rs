@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use jiff::Timestamp;
+
 use super::active_run::ActiveRun;
 use super::environment::Engine;
 use super::setup::now;
@@ -13,7 +15,7 @@ use crate::language::definition::WhenEvent;
 use crate::machine;
 use crate::steps::{OrHalt, StepHost};
 use crate::util::error::Result;
-use crate::util::ids::TreeId;
+use crate::util::ids::{ItemPath, TreeId};
 use crate::util::json::Json;
 
 /// The [`StepHost`] of a real run.
@@ -30,6 +32,13 @@ impl StepHost for RunHost<'_> {
             RunEvent::Learned { .. } if self.engine.fleet_worker().is_none() => return Ok(()),
             RunEvent::Learned { .. } => return top.record_silently(event),
             RunEvent::AgentReturned(usage) => self.engine.budget().record_usage(None, usage)?,
+            RunEvent::MemberReturned {
+                ref state, usage, ..
+            } => {
+                self.engine
+                    .budget()
+                    .record_usage(Some(&ItemPath::new(state)), usage)?;
+            }
             _ => {}
         }
         // The top journal counts a child run's spending, and keeps its warnings for the summary.
@@ -94,9 +103,16 @@ impl StepHost for RunHost<'_> {
         self.engine.budget().check_for_stop()
     }
 
-    fn reserve_agent_call(&self, agent: &str) -> OrHalt<u64> {
+    fn reserve_agent_call(&self, agent: &str, member: Option<&str>) -> OrHalt<u64> {
         self.check_for_stop()?;
-        self.engine.budget().approve_call(None, agent)?;
-        Ok(self.engine.top.read(|run| run.spend.agent_calls + 1))
+        let member = member.map(ItemPath::new);
+        self.engine.budget().approve_call(member.as_ref(), agent)?;
+        // A member's call is counted as it is approved, and any other when its step records it.
+        let counted = self.engine.top.read(|run| run.spend.agent_calls);
+        Ok(counted + u64::from(member.is_none()))
+    }
+
+    fn wait_began(&self, step_name: &str) -> Option<Timestamp> {
+        self.run.recorder.read(|run| run.wait_began(step_name))
     }
 }

@@ -9,6 +9,7 @@ use super::recorder::{Observer, Recorder};
 use super::rename::follow_rename;
 use super::resume_options::ResumeOptions;
 use super::setup::{AgentsNeeded, RunSettings};
+use crate::config::Budget;
 use crate::journal::{OnDamage, RunEvent, RunFolder};
 use crate::process::{self, Supervisor};
 use crate::run::{Project, RunSnapshot};
@@ -56,7 +57,12 @@ pub fn run_item_process(folder: &RunFolder) -> Result<()> {
     )?;
     settings.inputs = run.start.inputs.clone();
     settings.needs_snapshots = true;
-    settings.budget.time = Some(HumanDuration(run.spend.time + spec.time_left));
+    let until_parents_limit = run.spend.time + spec.time_left;
+    let own_limit = spec.budget.time.filter(|own| own.0 <= until_parents_limit);
+    settings.budget = Budget {
+        time: own_limit.or(Some(HumanDuration(until_parents_limit))),
+        ..spec.budget
+    };
     recorder.record_silently(RunEvent::resumed(pin_number, pin_checksum))?;
     if let Some(location) = &spec.worker_location {
         recorder.record(RunEvent::Moved(Box::new(location.clone())))?;

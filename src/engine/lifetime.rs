@@ -6,6 +6,7 @@ use super::active_run::ActiveRun;
 use super::budget::stopped_on_request;
 use super::environment::Engine;
 use super::host::RunHost;
+use super::item_ending::drive_within_limits;
 use super::resume_options::ResumeOptions;
 use super::work_tree::WorkTree;
 use super::{cleanup, consent, deferred_commit, notify, run_files, runner, sandbox};
@@ -34,7 +35,11 @@ pub fn run_until_stopped(engine: &Engine, mut options: ResumeOptions) -> EngineE
     let mut work_tree = WorkTree::default();
     let prepared = prepare(engine, &mut work_tree, &mut options);
     let is_prepared = prepared.is_ok();
-    let outcome = prepared.and_then(|()| runner::drive(engine, &mut work_tree, &mut options, &run));
+    let outcome = prepared.and_then(|()| {
+        drive_within_limits(engine, || {
+            runner::drive(engine, &mut work_tree, &mut options, &run)
+        })
+    });
     let outcome = outcome.and_then(|result| {
         deferred_commit::commit_vault(engine, &mut work_tree, &run)?;
         Ok(result)

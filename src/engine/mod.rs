@@ -14,6 +14,7 @@ mod environment;
 mod executor;
 mod host;
 mod interrupted_step;
+mod item_ending;
 mod item_process;
 mod kept_files;
 mod lifetime;

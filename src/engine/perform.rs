@@ -63,6 +63,7 @@ fn dispatch(
         workspace: work_tree.workspace.as_mut(),
         host: &RunHost { engine, run },
         session_turn: work_tree.session_turn.take(),
+        shared_work: None,
     };
     match &job.kind {
         JobKind::Run {
@@ -76,11 +77,8 @@ fn dispatch(
             })
         }
         JobKind::Agent(agent) => steps::agent::perform(context, agent),
-        JobKind::Judge {
-            prompt,
-            role,
-            rubrics,
-        } => steps::judge::perform(context, prompt, role, rubrics),
+        JobKind::Judge(judge) => steps::judge::perform(context, judge),
+        JobKind::Together(together) => steps::together::perform(context, together),
         JobKind::Commit(request) => steps::commit::perform(context, request),
         JobKind::Ask { question, choices } => Err(Halt::Ask {
             question: question.clone(),
@@ -96,8 +94,15 @@ fn dispatch(
 /// Makes the machine's input from a step's result. Secrets are masked here as they are in the
 /// journal, so that the run goes on in the same way after a resume.
 pub fn result_as_input(mut result: StepResult) -> MachineInput {
+    mask_secrets(&mut result);
+    MachineInput::Performed(Box::new(result))
+}
+
+fn mask_secrets(result: &mut StepResult) {
     result.reason = secrets::mask(&result.reason);
     result.output = secrets::mask(&result.output);
     secrets::mask_json(&mut result.data);
-    MachineInput::Performed(Box::new(result))
+    for member in &mut result.members {
+        mask_secrets(&mut member.result);
+    }
 }

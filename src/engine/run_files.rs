@@ -44,7 +44,7 @@ pub fn warn_of(top: &Recorder, restored: &[RestoredFile]) -> Result<Vec<String>>
 /// the one that changed them.
 pub fn fail_if_edited(job: &Job, result: &mut StepResult, edited: &[String]) {
     let is_to_blame = match &job.kind {
-        JobKind::Run { .. } | JobKind::Agent(_) | JobKind::Judge { .. } => true,
+        JobKind::Run { .. } | JobKind::Agent(_) | JobKind::Judge(_) | JobKind::Together(_) => true,
         JobKind::Action { action, .. } => {
             action.signature().starts_processes && action.signature().can_fail
         }
@@ -56,6 +56,7 @@ pub fn fail_if_edited(job: &Job, result: &mut StepResult, edited: &[String]) {
     }
     result.outcome = Outcome::Fail;
     result.is_inconclusive = true;
+    result.members.clear();
     result.reason = format!(
         "the run's own files are protected, so the changes to them were undone: {}",
         text::list(edited, 20)

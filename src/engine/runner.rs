@@ -59,6 +59,7 @@ impl Runner<'_> {
                         return Err(halt);
                     }
                 },
+                Effect::Refuse(reason) => return Err(Halt::Refuse(reason)),
                 Effect::End => return Ok(self.workflow_result()?),
             };
         }
@@ -163,7 +164,7 @@ impl Runner<'_> {
 fn needs_push_first(job: &Job) -> bool {
     match &job.kind {
         JobKind::Action { action, .. } => action.signature().starts_processes,
-        JobKind::Run { .. } | JobKind::Commit(_) | JobKind::Each(_) => true,
+        JobKind::Run { .. } | JobKind::Together(_) | JobKind::Commit(_) | JobKind::Each(_) => true,
         _ => job.once,
     }
 }

@@ -1,13 +1,29 @@
 //! Asks about branches and other refs, and finds names for new branches.
 
 use super::command::Git;
-use crate::util::error::Result;
+use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::ids::CommitId;
 
 impl Git {
     /// Returns whether `ancestor` is in the history of `descendant`. Each may be any revision.
     pub fn is_ancestor(&self, ancestor: &str, descendant: &str) -> Result<bool> {
         let answer = self.try_run(&["merge-base", "--is-ancestor", ancestor, descendant])?;
         Ok(answer.is_some())
+    }
+
+    /// Returns the commit that a revision from a workflow names.
+    pub fn resolve_commit(&self, revision: &str) -> Result<CommitId> {
+        let commit = format!("{revision}^{{commit}}");
+        let found = self.try_run(&[
+            "rev-parse",
+            "--verify",
+            "--quiet",
+            "--end-of-options",
+            &commit,
+        ])?;
+        found
+            .map(CommitId::new)
+            .ok_or_else(|| Error::new(ErrorKind::Workflow, format!("`{revision}` is not a commit")))
     }
 
     pub fn has_branch(&self, branch: &str) -> Result<bool> {

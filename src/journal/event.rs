@@ -102,22 +102,35 @@ pub enum RunEvent {
     /// The creation of the run's worktree has reached this stage.
     Worktree { stage: WorktreeStage },
     /// An agent is about to be called.
-    AgentCalled {
-        state: String,
-        role: String,
-        agent: String,
-        /// The path of the call's prompt, log and reply from the run's folder, without extension.
-        files: String,
-    },
+    AgentCalled(CallRecord),
     /// The latest agent call has returned, at this cost.
     AgentReturned(AgentUsage),
+    /// A judge that runs beside others is about to be called. An `item_called` counts the call.
+    MemberCalled(CallRecord),
+    /// The call with these `files` has returned. An `item_returned` counts its cost.
+    MemberReturned {
+        state: String,
+        files: String,
+        #[serde(flatten)]
+        usage: AgentUsage,
+    },
+    /// The run waits, and the time until `wait_ended` is not running time.
+    WaitBegan {
+        /// The name of the step that waits, or null if all of the run's items do.
+        step: Option<String>,
+        reason: String,
+    },
+    /// The wait is over.
+    WaitEnded,
+    /// The workflow has added a point to a chart in the report.
+    Plotted(ChartPoint),
     /// A child run starts, or continues, in this folder.
     Item {
         folder: String,
         number: usize,
         of: usize,
     },
-    /// The item `by`, which has its own engine, is about to call an agent.
+    /// The item or the member `by`, which runs beside others, is about to call an agent.
     ItemCalled { by: ItemPath, agent: String },
     /// The agent call of the item `by` has returned, at this cost.
     ItemReturned {
@@ -164,6 +177,31 @@ pub enum RunEvent {
     Shown { text: String },
     /// The workflow refused to start on what it was given. The run has failed.
     Declined { reason: String },
+}
+
+/// Names one agent call.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct CallRecord {
+    pub state: String,
+    pub role: String,
+    pub agent: String,
+    /// The path of the call's prompt, log and reply from the run's folder, without extension.
+    pub files: String,
+}
+
+/// One value in a chart.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct ChartPoint {
+    /// The title of the chart.
+    pub chart: String,
+    /// The name of the point. It replaces an earlier point of the same name.
+    pub label: String,
+    pub value: f64,
+    /// Whether the chart's line passes through the point.
+    #[serde(rename = "kept")]
+    pub is_kept: bool,
 }
 
 /// Names what some gates showed about one tree.

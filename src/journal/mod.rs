@@ -20,7 +20,8 @@ mod write;
 
 pub use backup::{OnDamage, fold_before_edit, load_restoring};
 pub use event::{
-    Event, GateRecord, Handover, JournalRecord, RunEvent, RunStart, WorkerLocation, WorktreeStage,
+    CallRecord, ChartPoint, Event, GateRecord, Handover, JournalRecord, RunEvent, RunStart,
+    WorkerLocation, WorktreeStage,
 };
 pub use fold::Fold;
 pub use folder::{

@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::fact::Proof;
-use crate::language::definition::{Action, CommitScope, ValueType};
+use crate::config::Budget;
+use crate::language::definition::{Action, CommitScope, PassesNeeded, ReturnedFields};
 use crate::language::template::ShellScript;
 use crate::util::duration::HumanDuration;
 use crate::util::error::Error;
@@ -21,6 +22,8 @@ pub enum Effect {
     Perform(Box<Job>),
     /// The run cannot go on until a person has dealt with the error.
     Pause(Error),
+    /// A precondition does not hold, for this reason, so the run is over.
+    Refuse(String),
     /// The run's own workflow has ended.
     End,
 }
@@ -41,6 +44,8 @@ pub struct Job {
     pub is_check: bool,
     pub timeouts: StepTimeouts,
     pub env: Vec<(String, String)>,
+    /// The agents that calls above the step have named, by role. A later entry wins.
+    pub agents: Vec<(String, String)>,
     /// Whether a person has to decide before the step is started a second time.
     pub once: bool,
     /// The globs that the state protects, in addition to those of its workflow.
@@ -55,6 +60,8 @@ pub struct InheritedOptions {
     #[serde(rename = "limits")]
     pub timeouts: StepTimeouts,
     pub env: Vec<(String, String)>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub agents: Vec<(String, String)>,
     pub once: bool,
 }
 
@@ -77,11 +84,8 @@ pub enum JobKind {
         is_sandboxed: bool,
     },
     Agent(AgentJob),
-    Judge {
-        prompt: String,
-        role: String,
-        rubrics: Vec<String>,
-    },
+    Judge(JudgeJob),
+    Together(TogetherJob),
     Commit(CommitRequest),
     /// A question for a person. If it has no choices, any text answers it.
     Ask {
@@ -102,12 +106,31 @@ pub enum JobKind {
 pub struct AgentJob {
     pub prompt: String,
     pub role: String,
-    /// The name and the type of each value that the agent must return.
-    pub returns: Vec<(String, ValueType)>,
+    pub returns: ReturnedFields,
     /// Whether changing nothing is a valid answer.
     pub is_optional: bool,
     /// The texts to search the vault for. With `None`, the agent gets nothing from the vault.
     pub consult: Option<Vec<String>>,
+}
+
+/// What a `judge` state asks of its judge.
+#[derive(Debug, Clone, PartialEq)]
+pub struct JudgeJob {
+    pub prompt: String,
+    pub role: String,
+    pub rubrics: Vec<String>,
+    /// The revision that the diff starts from. With `None`, it starts from the base.
+    pub since: Option<String>,
+    /// The revisions whose diffs are shown. With `None`, that of the work is.
+    pub commits: Option<Vec<String>>,
+    pub returns: ReturnedFields,
+}
+
+/// The checks that a `together` state runs at once. Each is a judge or a read-only command.
+#[derive(Debug, Clone, PartialEq)]
+pub struct TogetherJob {
+    pub members: Vec<Job>,
+    pub need: PassesNeeded,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -139,6 +162,11 @@ pub struct BatchItem {
     pub inputs: JsonMap,
     /// The inputs that `with` gives the `then` workflow. The engine adds how the item ended.
     pub then_inputs: JsonMap,
+    /// The places in the list, from 0, of the items that must be done before this one starts.
+    pub after: Vec<usize>,
+    /// The agents that the call names for this item, by role.
+    pub agents: Vec<(String, String)>,
+    pub budget: Budget,
 }
 
 /// A `call` with `each`, which runs a workflow as a child run for each item of a list.
@@ -160,4 +188,8 @@ pub struct Batch {
     pub then: Option<String>,
     /// The most attempts that one item gets.
     pub tries: u64,
+    /// Whether the first item that is done cancels the others.
+    pub stops_at_first: bool,
+    /// Whether the caller deals with the items' work after the list has ended.
+    pub keeps_work: bool,
 }

@@ -23,6 +23,9 @@ impl Stepper<'_> {
         name: &str,
         interrupted: Option<InterruptedStep>,
     ) -> Result<Option<Effect>> {
+        if let Some(reason) = self.reason_to_refuse()? {
+            return Ok(Some(Effect::Refuse(reason)));
+        }
         let state = self.state(name)?;
         if let Some(effect) = self.request_observation(self.observation_needed(state)) {
             return Ok(Some(effect));
@@ -52,6 +55,21 @@ impl Stepper<'_> {
             StepPlan::Perform(job) => return Ok(Some(Effect::Perform(job))),
             StepPlan::Open(started) => self.emit(Fact::Opened(started)),
             StepPlan::Finish(result) => self.finish(*result)?,
+        }
+        Ok(None)
+    }
+
+    /// Returns the reason of the first entry of `refuse` that applies, if no state has run yet.
+    fn reason_to_refuse(&self) -> Result<Option<String>> {
+        if !self.frame()?.history.is_empty() {
+            return Ok(None);
+        }
+        let renderer = self.renderer()?;
+        let in_refuse = |error: Error| error.in_context("`refuse`");
+        for entry in &self.current_workflow()?.workflow.preconditions {
+            if renderer.holds(Some(&entry.guard)).map_err(in_refuse)? {
+                return renderer.text(&entry.reason).map(Some).map_err(in_refuse);
+            }
         }
         Ok(None)
     }
@@ -160,7 +178,10 @@ impl Stepper<'_> {
 
 fn needs_work(kind: &StateKind) -> bool {
     match kind {
-        StateKind::Agent { .. } | StateKind::Judge { .. } | StateKind::Commit { .. } => true,
+        StateKind::Agent { .. }
+        | StateKind::Judge(_)
+        | StateKind::Together { .. }
+        | StateKind::Commit { .. } => true,
         StateKind::Use { action, .. } => action
             .value
             .parse()

@@ -54,6 +54,14 @@ pub enum Fact {
         #[serde(default, skip_serializing_if = "is_default")]
         guard: Option<String>,
     },
+    /// The workflow's ending has been decided, and the states under `finally` run from `state` on.
+    Decided {
+        ending: Ending,
+        reason: String,
+        state: String,
+    },
+    /// A state under `finally` did not succeed, which does not change the ending.
+    Overlooked { state: String, reason: String },
     /// A workflow has ended.
     Closed(WorkflowResult),
     /// The definition was reloaded. These values replace those that the run's own workflow was
@@ -175,6 +183,17 @@ pub struct StepResult {
     /// The commit that the step made the base.
     #[serde(default, skip_serializing_if = "is_default")]
     pub base: Option<CommitId>,
+    /// The results of the checks of a `together` state.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub members: Vec<MemberResult>,
+}
+
+/// The result of one of the checks of a `together` state.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct MemberResult {
+    pub state: String,
+    pub result: StepResult,
 }
 
 impl StepResult {
@@ -193,6 +212,7 @@ impl StepResult {
             details: CheckDetails::default(),
             child_globs: PathGlobs::default(),
             base: None,
+            members: Vec::new(),
         }
     }
 

@@ -40,6 +40,15 @@ pub(super) struct WorkflowFrame {
     pub stuck: Option<StateFailure>,
     /// The globs that the workflow protects while it is open.
     pub protect: Vec<String>,
+    /// How the workflow ends, while its states under `finally` run. They leave `failure` and
+    /// `stuck` as they are.
+    pub decision: Option<EndingDecision>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct EndingDecision {
+    pub ending: Ending,
+    pub reason: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -124,6 +133,7 @@ impl WorkflowFrame {
             recent_failures: Arc::default(),
             stuck: None,
             protect: started.paths.protect.clone(),
+            decision: None,
         }
     }
 
@@ -207,8 +217,15 @@ impl WorkflowFrame {
         }
     }
 
+    /// Records the ending, and goes on at `state`, which is the first under `finally`.
+    pub fn decide(&mut self, decision: EndingDecision, state: &str) {
+        self.decision = Some(decision);
+        self.go_to(state);
+    }
+
     /// Gives every state fresh attempts, and goes on at `state`.
     pub fn retry(&mut self, state: &str) {
+        self.decision = None;
         for history in self.all_history_mut() {
             history.attempts = AttemptCounter::default();
         }
@@ -218,7 +235,7 @@ impl WorkflowFrame {
     fn go_to(&mut self, state: &str) {
         // A workflow that returns to an earlier state has moved on from where it was stuck.
         let history = self.history.get(state);
-        if history.is_some_and(|history| history.attempts.used > 0) {
+        if self.decision.is_none() && history.is_some_and(|history| history.attempts.used > 0) {
             self.stuck = None;
         }
         self.current_state = state.to_owned();
@@ -241,7 +258,14 @@ impl WorkflowFrame {
         if let (Some(streak), Some(tree)) = (running.streak, &result.work) {
             history.attempts.record_progress(streak, tree);
         }
-        self.update_failures(&running, result);
+        for member in &result.members {
+            let history = self.history_mut(&member.state);
+            history.visits += 1;
+            history.record_result(&member.result);
+        }
+        if self.decision.is_none() {
+            self.update_failures(&running, result);
+        }
         self.phase = FramePhase::Leaving {
             state: running.state,
         };

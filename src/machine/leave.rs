@@ -5,7 +5,7 @@ use super::fact::{Fact, StepResult, WorkflowResult};
 use super::frame::{FramePhase, WorkflowFrame};
 use super::stepper::{ObservationLevel, RequirementStatus, Stepper, no_running_step, stale_reason};
 use crate::language::check::{Routing, routing};
-use crate::language::definition::{Ending, Node, Outcome, Route, StateKind};
+use crate::language::definition::{Ending, Node, Outcome, Route, RouteTarget, StateKind};
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::json::JsonMap;
 use crate::util::text;
@@ -88,6 +88,9 @@ impl Stepper<'_> {
 
     /// Chooses the route out of a state that has an outcome.
     pub(super) fn route(&mut self, name: &str) -> Result<()> {
+        if let Some(decision) = &self.frame()?.decision {
+            return self.leave_final_state(name, decision.ending);
+        }
         let history = self.frame()?.history.get(name);
         let outcome = history.and_then(|history| history.outcome.as_ref());
         let workflow = &self.current_workflow()?.workflow;
@@ -116,6 +119,28 @@ impl Stepper<'_> {
         Ok(())
     }
 
+    /// Goes on to the next state under `finally` whatever the outcome, or else to `ending`.
+    fn leave_final_state(&mut self, name: &str, ending: Ending) -> Result<()> {
+        let workflow = &self.current_workflow()?.workflow;
+        let to = match routing(workflow, self.position(name)?, &Outcome::Ok) {
+            Routing::Default(to) if self.state(name)?.is_final => to,
+            _ => RouteTarget::End(ending),
+        };
+        if let Some(history) = self.frame()?.history.get(name)
+            && matches!(
+                history.outcome,
+                Some(Outcome::Fail | Outcome::Blocked | Outcome::Stale | Outcome::Error)
+            )
+        {
+            self.emit(Fact::Overlooked {
+                state: name.to_owned(),
+                reason: history.reason.clone(),
+            });
+        }
+        self.emit(Fact::Routed { to, guard: None });
+        Ok(())
+    }
+
     /// Returns the first route whose guard holds.
     fn first_open_route<'r>(&self, routes: &'r [Route]) -> Result<&'r Route> {
         let renderer = self.renderer()?;
@@ -127,7 +152,8 @@ impl Stepper<'_> {
         Err(Error::new(ErrorKind::Workflow, "no route applies"))
     }
 
-    /// Closes the innermost workflow. Returns an effect if the work has to be observed first.
+    /// Closes the innermost workflow, or starts its states under `finally`. Its `requires` is checked
+    /// before those and again after them. Returns an effect if the work has to be observed first.
     pub(super) fn end(&mut self, ending: Ending) -> Result<Option<Effect>> {
         let requirements = match ending {
             Ending::Done => self.current_workflow()?.workflow.requires.as_slice(),
@@ -138,24 +164,28 @@ impl Stepper<'_> {
         {
             return Ok(Some(effect));
         }
-        let outputs = self.outputs(ending)?;
-        let result = match self.check_requirements(requirements)? {
-            RequirementStatus::Met(proof) => WorkflowResult {
-                ending: Some(ending),
-                reason: ending_reason(self.frame()?, ending),
-                error_kind: None,
-                outputs,
-                proof,
+        let frame = self.frame()?;
+        let intended = ending;
+        let (ending, reason, proof) = match self.check_requirements(requirements)? {
+            RequirementStatus::Met(proof) => (ending, ending_reason(frame, ending), proof),
+            RequirementStatus::Unmet { reason } => (Ending::Failed, reason, None),
+        };
+        let first_final = self.current_workflow()?.workflow.first_final_state();
+        let fact = match first_final.filter(|_| frame.decision.is_none()) {
+            Some(state) => Fact::Decided {
+                ending,
+                reason,
+                state: state.name.value.clone(),
             },
-            RequirementStatus::Unmet { reason } => WorkflowResult {
-                ending: Some(Ending::Failed),
+            None => Fact::Closed(WorkflowResult {
+                ending: Some(ending),
                 reason,
                 error_kind: None,
-                outputs,
-                proof: None,
-            },
+                outputs: self.outputs(intended)?,
+                proof,
+            }),
         };
-        self.emit(Fact::Closed(result));
+        self.emit(fact);
         Ok(None)
     }
 
@@ -189,6 +219,9 @@ fn swap_ok_and_fail(result: &mut StepResult, state: &str) {
 
 /// Says why a workflow has this ending. `done` needs no reason.
 fn ending_reason(frame: &WorkflowFrame, ending: Ending) -> String {
+    if let Some(decision) = &frame.decision {
+        return decision.reason.clone();
+    }
     if ending == Ending::Done {
         return String::new();
     }

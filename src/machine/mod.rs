@@ -5,11 +5,13 @@
 //! with the answer. Facts are decisions that have been made, so [`MachineState::apply`] can rebuild
 //! a run's state from them without its definition.
 
+mod batch;
 mod context;
 mod effect;
 mod enter;
 mod fact;
 mod frame;
+mod item_order;
 mod leave;
 mod patience;
 mod plan;
@@ -24,20 +26,23 @@ mod step;
 mod stepper;
 #[cfg(test)]
 mod tests;
+mod together;
 mod vars_size;
 mod when_commands;
 
 pub use context::RunContext;
 pub use effect::{
     AgentJob, Batch, BatchItem, CommandLine, CommitRequest, Effect, InheritedOptions, Job, JobKind,
-    StepTimeouts,
+    JudgeJob, StepTimeouts, TogetherJob,
 };
 pub use fact::{
-    CheckDetails, Fact, JudgeScore, PathGlobs, RefreshedData, RunningStep, StepResult,
-    WorkflowResult,
+    CheckDetails, Fact, JudgeScore, MemberResult, PathGlobs, RefreshedData, RunningStep,
+    StepResult, WorkflowResult,
 };
+pub use item_order::{dependency_order, item_id, resolve_dependencies};
 pub use rubric_selection::{rubric_selections, selects_rubrics};
 pub use settings::{RankedSettings, WorkflowSettings, bind_inputs, bind_inputs_with_reported};
 pub use state::MachineState;
 pub use step::{MachineInput, Observation, StateRef, step};
+pub use together::count_passes;
 pub use when_commands::render_when_commands;

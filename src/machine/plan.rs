@@ -1,22 +1,20 @@
 //! Renders a state that has been admitted into the job that carries it out.
 
-use std::sync::Arc;
-
+use super::batch::named_agents;
 use super::effect::{
-    AgentJob, Batch, BatchItem, CommandLine, CommitRequest, InheritedOptions, Job, JobKind,
+    AgentJob, CommandLine, CommitRequest, InheritedOptions, Job, JobKind, JudgeJob, TogetherJob,
 };
 use super::fact::{Proof, RunningStep, StepResult, WorkflowStarted};
 use super::renderer::ValueRenderer;
-use super::settings::{WorkflowSettings, bind_inputs};
+use super::settings::WorkflowSettings;
 use super::stepper::{RequirementStatus, Stepper, no_running_step};
 use super::vars_size::check_size_of_vars;
-use crate::language::check::CheckedWorkflow;
 use crate::language::definition::{
-    Action, ActionArgument, EachOptions, MapEntries, Node, NodeValue, Outcome, SpannedString,
-    State, StateKind, ValueType,
+    Action, ActionArgument, MapEntries, Node, NodeValue, Outcome, SpannedString, State, StateKind,
 };
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::json::JsonMap;
+use crate::util::text;
 
 /// How a step is carried out.
 pub(super) enum StepPlan {
@@ -87,7 +85,6 @@ impl Stepper<'_> {
         proof: Option<Proof>,
     ) -> Result<StepPlan> {
         let renderer = self.renderer()?;
-        let role = || state.kind.role().unwrap_or_default().to_owned();
         let kind = match &state.kind {
             StateKind::Set { vars } => {
                 let vars = renderer.map(vars)?;
@@ -101,6 +98,7 @@ impl Stepper<'_> {
                 workflow,
                 with,
                 each: None,
+                ..
             } => {
                 let callee = self
                     .program
@@ -116,7 +114,8 @@ impl Stepper<'_> {
                 workflow,
                 with,
                 each: Some(each),
-            } => JobKind::Each(self.batch(workflow, with, each, &renderer)?),
+                agents,
+            } => JobKind::Each(self.batch(workflow, with, each, agents, &renderer)?),
             StateKind::Run {
                 command,
                 output,
@@ -135,22 +134,33 @@ impl Stepper<'_> {
                 ..
             } => JobKind::Agent(AgentJob {
                 prompt: renderer.text(prompt)?,
-                role: role(),
-                returns: returns
-                    .iter()
-                    .map(|(name, value_type)| (name.value.clone(), *value_type))
-                    .collect(),
+                role: role_of(state, &renderer)?,
+                returns: returns.clone(),
                 is_optional: *is_optional,
                 consult: consult
                     .as_ref()
                     .map(|queries| renderer.texts(Some(queries)))
                     .transpose()?,
             }),
-            StateKind::Judge { prompt, rubric, .. } => JobKind::Judge {
-                prompt: renderer.text(prompt)?,
-                role: role(),
-                rubrics: renderer.texts(rubric.as_ref())?,
-            },
+            StateKind::Judge(judge) => JobKind::Judge(JudgeJob {
+                prompt: renderer.text(&judge.prompt)?,
+                role: role_of(state, &renderer)?,
+                rubrics: renderer.texts(judge.rubric.as_ref())?,
+                since: renderer.texts(judge.since.as_ref())?.pop(),
+                commits: judge
+                    .commits
+                    .as_ref()
+                    .map(|commits| renderer.texts(Some(commits)))
+                    .transpose()?,
+                returns: judge.returns.clone(),
+            }),
+            StateKind::Together { members, need } => JobKind::Together(TogetherJob {
+                members: members
+                    .iter()
+                    .map(|member| self.member_job(member, step, start))
+                    .collect::<Result<_>>()?,
+                need: *need,
+            }),
             StateKind::Commit {
                 message,
                 trailers,
@@ -174,6 +184,25 @@ impl Stepper<'_> {
         let job = self.job(state, step, start, kind, &renderer)?;
         step.once = job.once;
         Ok(StepPlan::Perform(Box::new(job)))
+    }
+
+    /// Plans one check of the `together` state whose step is `step`. Its options override those of
+    /// that state.
+    fn member_job(&self, member: &State, step: &RunningStep, start: StepStart) -> Result<Job> {
+        let mut step = RunningStep {
+            state: member.name.value.clone(),
+            ..step.clone()
+        };
+        let StepPlan::Perform(mut job) = self.plan_by_kind(member, &mut step, start, None)? else {
+            return Err(Error::new(ErrorKind::Internal, "a member is not a check"));
+        };
+        let mut options = self.inherited_options()?;
+        add_options(&mut options, member, &self.renderer()?)?;
+        job.timeouts = options.timeouts;
+        job.env = options.env;
+        job.is_check = true;
+        job.readonly = matches!(job.kind, JobKind::Run { .. });
+        Ok(*job)
     }
 
     /// Adds the options that every kind of job has.
@@ -203,6 +232,7 @@ impl Stepper<'_> {
             is_check: checked.is_required(&step.state),
             timeouts: options.timeouts,
             env: options.env,
+            agents: options.agents,
             once: options.once,
             protect,
             readonly,
@@ -217,15 +247,7 @@ impl Stepper<'_> {
             let Some(state) = self.current_state_of(frame) else {
                 continue;
             };
-            let renderer = self.renderer_for(frame)?;
-            options.env.extend(renderer.pairs(&state.env)?);
-            if let Some(timeout) = renderer.duration(state.timeout.as_ref(), "timeout")? {
-                options.timeouts.timeout = Some(timeout);
-            }
-            if let Some(idle) = renderer.duration(state.idle.as_ref(), "idle")? {
-                options.timeouts.idle = Some(idle);
-            }
-            options.once |= renderer.flag(state.once.as_ref(), "once")?;
+            add_options(&mut options, state, &self.renderer_for(frame)?)?;
         }
         Ok(options)
     }
@@ -236,77 +258,43 @@ impl Stepper<'_> {
         // A real run has none, and is spared building the path.
         !scripted.is_empty() && scripted.contains(&self.machine.state_path())
     }
-
-    /// Returns all inputs of `callee`, from a call's `with` and from their defaults.
-    fn bind_call(
-        &self,
-        callee: &Arc<CheckedWorkflow>,
-        with: &MapEntries,
-        renderer: &ValueRenderer,
-    ) -> Result<JsonMap> {
-        let given = given_inputs(callee, with, renderer)?;
-        // A bad value is the fault of the calling workflow here, and not of the command line.
-        bind_inputs(callee, self.context, &given, self.now)
-            .map_err(|error| error.with_kind(ErrorKind::Workflow))
-    }
-
-    fn batch(
-        &self,
-        workflow: &SpannedString,
-        with: &MapEntries,
-        each: &EachOptions,
-        renderer: &ValueRenderer,
-    ) -> Result<Batch> {
-        let caller = self.current_workflow()?;
-        let callee_named = |name: &SpannedString| self.program.callee(caller, &name.value);
-        let callee = callee_named(workflow);
-        let then = each.then.as_ref().map(callee_named);
-        let list = each.items.with_numbers_as_written();
-        let list = renderer.typed(&list, ValueType::List, "each")?;
-        let mut items = Vec::new();
-        for item in list.as_array().into_iter().flatten() {
-            let renderer = renderer.with_item(item);
-            items.push(BatchItem {
-                item: item.clone(),
-                inputs: self.bind_call(callee, with, &renderer)?,
-                then_inputs: match then {
-                    Some(then) => given_inputs(then, with, &renderer)?,
-                    None => JsonMap::new(),
-                },
-            });
-        }
-        let count = |node: &Option<Node>, key| renderer.optional_count(node.as_ref(), key);
-        Ok(Batch {
-            workflow: callee.key.clone(),
-            items,
-            stop_after: count(&each.stop_after, "stop_after")?,
-            is_error_routed: self.is_error_routed(),
-            parallel: count(&each.parallel, "parallel")?.map(|parallel| parallel.max(1)),
-            from: renderer.texts(each.from.as_ref())?.pop(),
-            then: then.map(|then| then.key.clone()),
-            tries: count(&each.tries, "tries")?.unwrap_or(1),
-        })
-    }
 }
 
-/// Renders the entries of `with` that are inputs of `callee`.
-fn given_inputs(
-    callee: &CheckedWorkflow,
-    with: &MapEntries,
+/// Puts the options of `state` on top of `options`.
+fn add_options(
+    options: &mut InheritedOptions,
+    state: &State,
     renderer: &ValueRenderer,
-) -> Result<JsonMap> {
-    let mut given = JsonMap::new();
-    for (name, node) in with {
-        let Some(input) = callee.workflow.input(&name.value) else {
-            continue;
-        };
-        let value = match input.value_type {
-            ValueType::String => renderer.typed(node, ValueType::String, &name.value)?,
-            _ => renderer.value(node)?,
-        };
-        given.insert(name.value.clone(), value);
+) -> Result<()> {
+    options.env.extend(renderer.pairs(&state.env)?);
+    if let Some(timeout) = renderer.duration(state.timeout.as_ref(), "timeout")? {
+        options.timeouts.timeout = Some(timeout);
     }
-    Ok(given)
+    if let Some(idle) = renderer.duration(state.idle.as_ref(), "idle")? {
+        options.timeouts.idle = Some(idle);
+    }
+    options.once |= renderer.flag(state.once.as_ref(), "once")?;
+    // With `each`, the agents are rendered for each item.
+    if let StateKind::Call {
+        agents, each: None, ..
+    } = &state.kind
+    {
+        options.agents.extend(named_agents(agents, renderer)?);
+    }
+    Ok(())
+}
+
+fn role_of(state: &State, renderer: &ValueRenderer) -> Result<String> {
+    let Some(written) = state.kind.written_role() else {
+        return Ok(state.kind.role().unwrap_or_default().to_owned());
+    };
+    let role = renderer.text(written)?.trim().to_owned();
+    if !text::is_identifier(&role) {
+        let message = format!("`role` gave `{role}`, which is not the name of a role");
+        return Err(Error::new(ErrorKind::Workflow, message)
+            .hint("Name the agent under `defaults.agents`, and give its key here."));
+    }
+    Ok(role)
 }
 
 fn command_line(command: &Node, renderer: &ValueRenderer) -> Result<CommandLine> {

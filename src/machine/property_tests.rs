@@ -9,15 +9,16 @@ use proptest::test_runner::RngSeed;
 use proptest::{prop_assert, prop_assert_eq, proptest};
 
 use super::effect::{Effect, Job, JobKind};
-use super::fact::{Fact, StepResult};
+use super::fact::{Fact, MemberResult, StepResult};
 use super::state::MachineState;
 use super::step::{MachineInput, Observation, step};
+use super::together::count_passes;
 use crate::language::check::{self, Program};
 use crate::language::definition::{self, Outcome, SourceBundle, StateKindName};
 use crate::util::ids::TreeId;
 
-const KINDS_WITHOUT_CALL: &[&str] = &["run", "run", "agent", "judge", "commit"];
-const ALL_KINDS: &[&str] = &["run", "run", "agent", "judge", "commit", "call"];
+const KINDS_WITHOUT_CALL: &[&str] = &["run", "run", "agent", "judge", "together", "commit"];
+const ALL_KINDS: &[&str] = &["run", "run", "agent", "judge", "together", "commit", "call"];
 
 /// The same workflow in both formats. Its calls are to `inner`.
 struct RandomWorkflow {
@@ -50,10 +51,32 @@ fn random_workflow(random: &mut Rng, choices: &[&'static str]) -> RandomWorkflow
             join(&routes, |outcome, to| format!("{outcome}: {to}, ")),
         );
         kdl += &format!(
-            "state s{index} {{\n{}  on{}\n}}\n",
+            "state s{index} {{\n{}  on{}\n",
             join(&keys, |key, value| format!("  {key} {value}\n")),
             join(&routes, |outcome, to| format!(" {outcome}={to}")),
         );
+        if kinds[index] == "together" {
+            let [a, b, c] = ["a", "b", "c"].map(|letter| format!("s{index}{letter}"));
+            yaml += &format!(
+                "  together: [{{name: {a}, judge: x}}, {{name: {b}, judge: x}}, {{name: {c}, run: x}}]\n"
+            );
+            kdl += &format!(
+                "  together {{ state {a} judge=x; state {b} judge=x; state {c} run=x }}\n"
+            );
+        }
+        kdl += "}\n";
+    }
+    yaml += "let: {said: \"{{ failure }}\"}\n";
+    kdl += "let said=\"{{ failure }}\"\n";
+    if random.u8(..3) == 0 {
+        let kind = ["run", "judge"][random.usize(..2)];
+        yaml += &format!("finally: [{{name: last, {kind}: x}}]\n");
+        kdl += &format!("finally {{ state last {kind}=x }}\n");
+    }
+    if random.u8(..3) == 0 {
+        let guard = ["\"1 > 2\"", "\"1 > 2\"", "\"2 > 1\""][random.usize(..3)];
+        yaml += &format!("refuse: [{{if: {guard}, reason: never}}]\n");
+        kdl += &format!("refuse if={guard} reason=never\n");
     }
     RandomWorkflow { yaml, kdl }
 }
@@ -61,11 +84,14 @@ fn random_workflow(random: &mut Rng, choices: &[&'static str]) -> RandomWorkflow
 /// Makes the state at `index` of a workflow whose states have these `kinds`.
 fn random_state(random: &mut Rng, kinds: &[&'static str], index: usize) -> RandomState {
     let kind = kinds[index];
-    let value = match kind {
-        "call" => "inner",
-        _ => "\"x {{ failure }}\"",
-    };
-    let mut keys = vec![(kind, value.to_owned())];
+    let mut keys = vec![match kind {
+        "call" => (kind, "inner".to_owned()),
+        "together" => (
+            "need",
+            ["all", "any", "majority"][random.usize(..3)].to_owned(),
+        ),
+        _ => (kind, "\"x {{ vars.said }}\"".to_owned()),
+    }];
     let mut outcomes = vec!["ok", "fail", "error"];
     if ["agent", "call"].contains(&kind) {
         outcomes.push("blocked");
@@ -81,13 +107,17 @@ fn random_state(random: &mut Rng, kinds: &[&'static str], index: usize) -> Rando
     if kind == "agent" && random.bool() {
         keys.push(("patience", "2".into()));
     }
-    let earlier_checks: Vec<usize> = (0..index)
-        .filter(|earlier| ["run", "judge"].contains(&kinds[*earlier]))
+    let earlier_checks: Vec<String> = (0..index)
+        .flat_map(|earlier| match kinds[earlier] {
+            "run" | "judge" => vec![format!("s{earlier}")],
+            "together" => vec![format!("s{earlier}"), format!("s{earlier}a")],
+            _ => Vec::new(),
+        })
         .collect();
     if let Some(check) = random.choice(earlier_checks)
         && kind == "commit"
     {
-        keys.push(("requires", format!("s{check}")));
+        keys.push(("requires", check));
     }
     outcomes.retain(|_| random.u8(..3) == 0);
     let routes = outcomes
@@ -157,13 +187,22 @@ impl RandomEngine {
         if is_agent || random.u8(..4) == 0 {
             self.tree += 1;
         }
-        let outcome = match random.u8(..10) {
-            0..=3 => Outcome::Fail,
-            4 => Outcome::Error,
-            5 if is_agent => Outcome::Blocked,
-            _ => Outcome::Ok,
+        let JobKind::Together(together) = job.kind else {
+            let outcome = random_outcome(random, is_agent);
+            return self.finish(job.workflow, job.state, outcome);
         };
-        let key = (job.workflow, job.state);
+        let members = together.members.into_iter().map(|member| MemberResult {
+            state: member.state.clone(),
+            result: self.finish(member.workflow, member.state, random_outcome(random, false)),
+        });
+        let members = members.collect();
+        let result = count_passes(together.need, members, self.work().unwrap());
+        self.finish(job.workflow, job.state, result.outcome.clone());
+        result
+    }
+
+    fn finish(&mut self, workflow: String, state: String, outcome: Outcome) -> StepResult {
+        let key = (workflow, state);
         if outcome == Outcome::Ok {
             self.passed_on.insert(key, self.tree);
         } else {
@@ -173,6 +212,15 @@ impl RandomEngine {
             work: self.work(),
             ..StepResult::new(outcome, "why")
         }
+    }
+}
+
+fn random_outcome(random: &mut Rng, is_agent: bool) -> Outcome {
+    match random.u8(..10) {
+        0..=3 => Outcome::Fail,
+        4 => Outcome::Error,
+        5 if is_agent => Outcome::Blocked,
+        _ => Outcome::Ok,
     }
 }
 
@@ -191,9 +239,9 @@ fn run_randomly(program: &Program, random: &mut Rng) -> (Vec<Fact>, MachineState
         facts.extend(output.facts);
         assert!(facts.len() < 20_000, "an accepted workflow must end");
         input = match output.effect {
-            Effect::End => return (facts, state),
+            Effect::End | Effect::Refuse(_) => return (facts, state),
             Effect::Pause(error) => {
-                assert_eq!(error.message, "why", "only an `error` pauses it");
+                assert!(error.message.ends_with("why"), "only an `error` pauses it");
                 MachineInput::Continue
             }
             Effect::Continue => MachineInput::Continue,
@@ -212,13 +260,15 @@ fn run_randomly(program: &Program, random: &mut Rng) -> (Vec<Fact>, MachineState
 
 /// Counts the `agent` and `judge` steps that were carried out to their end.
 fn finished_agent_calls(facts: &[Fact]) -> u64 {
-    let is_agent_call = |pair: &&[Fact]| match pair {
-        [Fact::Entered(step), Fact::Finished { .. }] => {
-            step.has_begun && matches!(step.kind, StateKindName::Agent | StateKindName::Judge)
-        }
-        _ => false,
+    let calls = |pair: &[Fact]| match pair {
+        [Fact::Entered(step), Fact::Finished { .. }] if step.has_begun => match step.kind {
+            StateKindName::Agent | StateKindName::Judge => 1,
+            StateKindName::Together => 2,
+            _ => 0,
+        },
+        _ => 0,
     };
-    facts.windows(2).filter(is_agent_call).count() as u64
+    facts.windows(2).map(calls).sum()
 }
 
 /// Replaces a few characters of `source` by pieces of syntax.
@@ -271,6 +321,24 @@ proptest! {
             replayed.apply(&serde_json::from_str(&stored).unwrap());
         }
         prop_assert_eq!(replayed, state);
+    }
+
+    #[test]
+    fn a_final_state_runs_once_and_leaves_the_ending_as_it_was_decided(seed in any::<u64>()) {
+        let mut random = Rng::with_seed(seed);
+        let program = accepted_program(&mut random);
+        let (facts, state) = run_randomly(&program, &mut random);
+        let has_finally = program.root().workflow.first_final_state().is_some();
+        if let Some(ending) = state.result().and_then(|result| result.ending)
+            && has_finally
+        {
+            let start = facts.iter().rposition(|fact| matches!(fact, Fact::Decided { .. }));
+            let rest = &facts[start.unwrap()..];
+            let is_kept = matches!(rest[0], Fact::Decided { ending: decided, .. } if decided == ending);
+            prop_assert!(is_kept);
+            let finished = rest.iter().filter(|fact| matches!(fact, Fact::Finished { .. }));
+            prop_assert_eq!(finished.count(), 1);
+        }
     }
 
     #[test]

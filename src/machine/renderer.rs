@@ -27,9 +27,7 @@ impl ValueRenderer {
     }
 
     pub fn with_item(&self, item: &Json) -> Self {
-        let mut scope = TemplateScope::clone(&self.scope);
-        scope.item = Some(item.clone());
-        Self::new(scope)
+        Self::new(self.scope.with_item(item))
     }
 
     fn templates(&self) -> &Templates {

@@ -1,17 +1,16 @@
 //! The variables that a workflow's templates can read.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use minijinja::Value;
 use minijinja::value::{Enumerator, Object};
 use serde_json::json;
 
 use super::context::RunContext;
-use super::frame::{StateHistory, WorkflowFrame};
+use super::frame::{EndingDecision, StateHistory, WorkflowFrame};
 use super::state::MachineState;
 use crate::language::check::CheckedWorkflow;
-use crate::language::definition::StateKind;
 use crate::language::template::to_template_value;
 use crate::util::ids::CommitId;
 use crate::util::json::{Json, JsonMap};
@@ -31,9 +30,13 @@ pub(super) struct TemplateScope {
     /// The base, if it has been seen since the run started.
     base: Option<CommitId>,
     retry_reason: Option<String>,
+    decision: Option<EndingDecision>,
     now: String,
+    /// The value of each entry of `let` that templates may read, once one has read it. An entry
+    /// itself sees only those above it, so none can depend on itself.
+    named_values: Vec<Arc<OnceLock<Value>>>,
     /// The item that a `call` with `each` renders its `with` for. It hides the run's own item.
-    pub item: Option<Json>,
+    item: Option<Json>,
     /// The event that a `when` command is rendered for.
     pub event: Option<Json>,
 }
@@ -56,6 +59,8 @@ impl TemplateScope {
             recent_failures: Arc::default(),
             base: None,
             retry_reason: None,
+            decision: None,
+            named_values: unread_values(checked),
             now: now.to_owned(),
             item: None,
             event: None,
@@ -81,15 +86,50 @@ impl TemplateScope {
             recent_failures: Arc::clone(&frame.recent_failures),
             base: machine.base().cloned(),
             retry_reason: machine.retry_reason().map(str::to_owned),
+            decision: frame.decision.clone(),
+            named_values: unread_values(checked),
             now: now.to_owned(),
             item: None,
             event: None,
         }
     }
 
+    pub fn with_item(&self, item: &Json) -> Self {
+        Self {
+            item: Some(item.clone()),
+            named_values: unread_values(&self.checked),
+            ..self.clone()
+        }
+    }
+
+    /// Returns the entry of `let` with this name. If it cannot be rendered, the value is one that
+    /// fails the template that reads it.
+    fn named_value(&self, name: &str) -> Option<Value> {
+        let entries = &self.checked.workflow.named_values;
+        let position = entries.iter().position(|(key, _)| key.value == name)?;
+        let value = self.named_values.get(position)?.get_or_init(|| {
+            let mut scope = self.clone();
+            scope.named_values.truncate(position);
+            let scope = Value::from_object(scope);
+            let templates = &self.checked.templates;
+            match entries[position]
+                .1
+                .map_texts(&mut |text| templates.value(text, &scope))
+            {
+                Ok(value) => to_template_value(&value),
+                Err(error) => {
+                    let message = format!("`vars.{name}`: {}", error.message);
+                    minijinja::Error::new(minijinja::ErrorKind::InvalidOperation, message).into()
+                }
+            }
+        });
+        Some(value.clone())
+    }
+
     /// Returns the variable `run`.
     fn run_variable(&self) -> Json {
         let context = &self.context;
+        let decision = self.decision.as_ref();
         let base = self.base.as_deref().or(context.base.as_deref());
         json!({
             "id": context.id.as_deref().unwrap_or_default(),
@@ -104,16 +144,18 @@ impl TemplateScope {
             "checkout": context.checkout,
             "branch": context.branch.as_deref().unwrap_or_default(),
             "retried": self.retry_reason.as_deref().unwrap_or_default(),
+            "ending": decision.map(|it| it.ending.to_string()).unwrap_or_default(),
+            "reason": decision.map_or("", |it| it.reason.as_str()),
         })
     }
 
     /// Returns the variable `states.NAME`. A state that has not run has empty values.
     fn state_variable(&self, name: &str) -> Option<Value> {
-        let position = self.checked.position(name)?;
+        let initial_data = self.checked.initial_data(name)?;
         let blank = StateHistory::default();
         let history = self.history.get(name).unwrap_or(&blank);
         let outcome = history.outcome.as_ref().map(ToString::to_string);
-        let data = self.state_data(position, &history.data);
+        let data = state_data(initial_data, &history.data);
         Some(Value::from_pairs([
             ("outcome", Value::from(outcome.unwrap_or_default())),
             ("visits", history.visits.into()),
@@ -123,20 +165,23 @@ impl TemplateScope {
             ("data", to_template_value(&data)),
         ]))
     }
+}
 
-    /// Returns a state's `data`, with an empty value for each field that its result lacks.
-    fn state_data(&self, position: usize, result: &Json) -> Json {
-        let kind = &self.checked.workflow.states[position].kind;
-        let mut data = self.checked.initial_data(position).clone();
-        match (&mut data, result) {
-            (Json::Object(fields), Json::Object(given)) => fields.extend(given.clone()),
-            (_, Json::Null) => {}
-            // A command's output can be any JSON, such as a list.
-            _ if matches!(kind, StateKind::Run { .. }) => return result.clone(),
-            _ => {}
-        }
-        data
+fn unread_values(checked: &CheckedWorkflow) -> Vec<Arc<OnceLock<Value>>> {
+    let entries = checked.workflow.named_values.iter();
+    entries.map(|_| Arc::default()).collect()
+}
+
+/// Returns a state's `data`, with an empty value for each field that its result lacks.
+fn state_data(initial: &Json, result: &Json) -> Json {
+    let mut data = initial.clone();
+    match (&mut data, result) {
+        (Json::Object(fields), Json::Object(given)) => fields.extend(given.clone()),
+        (_, Json::Null) => {}
+        // A command's output can be any JSON, such as a list.
+        _ => return result.clone(),
     }
+    data
 }
 
 impl Object for TemplateScope {
@@ -144,7 +189,7 @@ impl Object for TemplateScope {
         Some(match key.as_str()? {
             "inputs" => to_template_value(&self.inputs),
             "config" => to_template_value(&self.context.config),
-            "vars" => to_template_value(&self.vars),
+            "vars" => Value::from_object(VarsVariable(Arc::clone(self))),
             "item" => to_template_value(self.item.as_ref().unwrap_or(&self.context.item)),
             "event" => to_template_value(self.event.as_ref()?),
             "failure" => self.failure.as_deref().unwrap_or_default().into(),
@@ -163,6 +208,7 @@ impl std::fmt::Debug for TemplateScope {
 }
 
 /// The variable `states`, which converts a state only when a template asks for it.
+#[derive(Debug)]
 struct StatesVariable(Arc<TemplateScope>);
 
 impl Object for StatesVariable {
@@ -171,14 +217,25 @@ impl Object for StatesVariable {
     }
 
     fn enumerate(self: &Arc<Self>) -> Enumerator {
-        let states = &self.0.checked.workflow.states;
-        let names = states.iter().map(|state| state.name.value.as_str().into());
+        let states = self.0.checked.workflow.all_states();
+        let names = states.map(|state| state.name.value.as_str().into());
         Enumerator::Values(names.collect())
     }
 }
 
-impl std::fmt::Debug for StatesVariable {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        formatter.write_str("states")
+/// The variable `vars`. Taken as a whole, it has only what `set` states have assigned.
+#[derive(Debug)]
+struct VarsVariable(Arc<TemplateScope>);
+
+impl Object for VarsVariable {
+    fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
+        let name = key.as_str()?;
+        let named = self.0.named_value(name);
+        named.or_else(|| self.0.vars.get(name).map(to_template_value))
+    }
+
+    fn enumerate(self: &Arc<Self>) -> Enumerator {
+        let names = self.0.vars.keys().map(|name| name.as_str().into());
+        Enumerator::Values(names.collect())
     }
 }

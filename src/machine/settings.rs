@@ -253,7 +253,7 @@ impl<'a> WorkflowSettings<'a> {
                 if settings.is_ruled_out(state) {
                     continue;
                 }
-                found.push((checked.as_ref(), state));
+                found.extend(state.and_members().map(|state| (checked.as_ref(), state)));
                 let StateKind::Call { with, .. } = &state.kind else {
                     continue;
                 };

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::fact::{Fact, PathGlobs, RunningStep, StepResult, WorkflowResult, WorkflowStarted};
-use super::frame::{FramePhase, StateHistory, WorkflowFrame};
+use super::frame::{EndingDecision, FramePhase, StateHistory, WorkflowFrame};
 use crate::language::definition::{Ending, StateKindName};
 use crate::util::ids::{CommitId, TreeId};
 use crate::util::json::JsonMap;
@@ -59,6 +59,18 @@ impl MachineState {
                 reason,
             } => self.in_innermost(|frame| frame.refuse(state, outcome, reason)),
             Fact::Routed { to, .. } => self.in_innermost(|frame| frame.follow_route(to)),
+            Fact::Decided {
+                ending,
+                reason,
+                state,
+            } => {
+                let decision = EndingDecision {
+                    ending: *ending,
+                    reason: reason.clone(),
+                };
+                self.in_innermost(|frame| frame.decide(decision, state));
+            }
+            Fact::Overlooked { .. } => {}
             Fact::Closed(result) => {
                 self.in_innermost(|frame| frame.phase = FramePhase::Closed(result.clone()));
             }

@@ -217,9 +217,14 @@ impl Stepper<'_> {
         let mut revoked = Vec::new();
         for frame in self.machine.frames() {
             let checked = self.program.get(&frame.workflow);
-            for state in checked.iter().flat_map(|checked| &checked.workflow.states) {
+            for state in checked
+                .iter()
+                .flat_map(|checked| checked.workflow.all_states())
+            {
                 let history = frame.history.get(&state.name.value);
-                if matches!(state.kind, StateKind::Judge { .. })
+                if state
+                    .and_members()
+                    .any(|it| matches!(it.kind, StateKind::Judge(_)))
                     && history.is_some_and(|history| history.evidence.is_some())
                 {
                     revoked.push(Fact::Revoked {

@@ -99,12 +99,13 @@ impl<'a> Stepper<'a> {
         checked.workflow.states.get(position)
     }
 
-    /// Returns whether the current state, or any of its callers, has a route for `error`.
+    /// Returns whether the current state, or any of its callers, has a route for `error`. A state
+    /// under `finally` goes on after any outcome.
     pub fn is_error_routed(&self) -> bool {
         let frames = self.machine.frames().iter();
         let mut states = frames.filter_map(|frame| self.current_state_of(frame));
         self.context.is_error_routed
-            || states.any(|state| state.routes_for(&Outcome::Error).is_some())
+            || states.any(|state| state.is_final || state.routes_for(&Outcome::Error).is_some())
     }
 
     /// Returns a renderer for the innermost open workflow.

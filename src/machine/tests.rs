@@ -45,7 +45,7 @@ fn run(source: &str, result: &StepResult) -> TestRun {
             Effect::Continue => MachineInput::Continue,
             Effect::Perform(_) => MachineInput::Performed(Box::new(result.clone())),
             Effect::Observe { .. } => panic!("these workflows observe nothing"),
-            Effect::End => return TestRun { facts, pause: None },
+            Effect::End | Effect::Refuse(_) => return TestRun { facts, pause: None },
             Effect::Pause(error) => {
                 let pause = Some(error);
                 return TestRun { facts, pause };

@@ -145,7 +145,13 @@ pub trait Conversation {
 }
 
 /// Runs the processes of a step. A dry run has its own launcher, which starts nothing.
-pub trait Launcher {
+pub trait Launcher: Sync {
+    /// Calls `body`, in which several threads may call [`Self::run`] at once. What their processes
+    /// leave behind has ended when this returns.
+    fn side_by_side(&self, body: &mut dyn FnMut()) {
+        body();
+    }
+
     /// Runs one process, and returns when it and everything that it started have ended.
     ///
     /// A process that fails or times out is not an error. Its [`ProcessEnd`] says what happened.

@@ -263,6 +263,10 @@ impl Supervisor {
 }
 
 impl Launcher for Supervisor {
+    fn side_by_side(&self, body: &mut dyn FnMut()) {
+        self.owner.end_orphans_after(body);
+    }
+
     fn run(
         &self,
         launch: &LaunchSpec,

@@ -77,6 +77,17 @@ impl ProcessOwner {
         }
     }
 
+    /// Calls `body`, during which the end of one launch leaves the engine's other children alone.
+    /// The orphans that were adopted meanwhile are ended afterwards.
+    pub fn end_orphans_after(&self, body: &mut dyn FnMut()) {
+        let was_adopting = self.is_adopting.swap(false, Ordering::Relaxed);
+        body();
+        self.is_adopting.store(was_adopting, Ordering::Relaxed);
+        if was_adopting {
+            self.sweep_run(&[]).finish();
+        }
+    }
+
     fn is_adopting(&self) -> bool {
         self.is_adopting.load(Ordering::Relaxed)
     }

@@ -79,6 +79,10 @@ pub struct RunSnapshot {
     pub deferred_commits: Vec<String>,
     /// The text of each file that only the workflow may write, by its path.
     pub kept_files: BTreeMap<String, String>,
+    /// Whether the run is in a wait, which does not count as running time.
+    is_waiting: bool,
+    /// The name of the step that began the latest wait, and when it first did.
+    latest_wait: Option<(String, Timestamp)>,
 }
 
 impl RunSnapshot {
@@ -121,8 +125,15 @@ impl RunSnapshot {
         self.phase.is_active()
     }
 
-    pub fn is_backing_off(&self) -> bool {
-        self.phase == Phase::BackingOff
+    /// Returns whether the engine only waits: for an outage to end, or in the `wait` action.
+    pub fn is_idle(&self) -> bool {
+        self.phase == Phase::BackingOff || self.is_waiting
+    }
+
+    /// Returns when the step with this name first began to wait.
+    pub fn wait_began(&self, step_name: &str) -> Option<Timestamp> {
+        let (step, began) = self.latest_wait.as_ref()?;
+        (step == step_name).then_some(*began)
     }
 
     pub fn has_ended(&self) -> bool {
@@ -158,7 +169,7 @@ impl RunSnapshot {
 
     /// Returns the running time up to `now`, supposing that the engine is alive.
     pub fn time_spent(&self, now: Timestamp) -> Duration {
-        if !self.is_active() {
+        if !self.is_active() || self.is_waiting {
             return self.spend.time;
         }
         let since_last_record = self.updated.duration_until(now);
@@ -190,6 +201,7 @@ impl RunSnapshot {
         self.choices.clear();
         self.asks_consent = false;
         self.handover = None;
+        self.is_waiting = false;
         Ok(())
     }
 
@@ -250,7 +262,18 @@ impl RunSnapshot {
                 self.was_declined = true;
             }
             RunEvent::Worktree { stage } => self.worktree_stage = Some(*stage),
-            RunEvent::AgentCalled { agent, .. } => self.spend.open_call(None, agent),
+            RunEvent::WaitBegan { step, reason } => {
+                if let Some(step) = step.as_ref().filter(|step| self.wait_began(step).is_none()) {
+                    self.latest_wait = Some((step.clone(), self.updated));
+                }
+                self.is_waiting = true;
+                self.reason = reason.clone();
+            }
+            RunEvent::WaitEnded => {
+                self.is_waiting = false;
+                self.reason.clear();
+            }
+            RunEvent::AgentCalled(call) => self.spend.open_call(None, &call.agent),
             RunEvent::AgentReturned(usage) => self.spend.close_call(None, *usage),
             RunEvent::ItemCalled { by, agent } => self.spend.open_call(Some(by), agent),
             RunEvent::ItemReturned { by, usage } => self.spend.close_call(Some(by), *usage),
@@ -271,12 +294,16 @@ impl RunSnapshot {
             } => self.add_warning(text),
             RunEvent::Moved(location) => self.move_to(location),
             RunEvent::Renamed { from, to } => self.follow_rename(from, to),
+            RunEvent::Slept { .. } if self.is_waiting => {}
             RunEvent::Slept { milliseconds } => {
                 let asleep = Duration::from_millis(*milliseconds);
                 self.spend.time = self.spend.time.saturating_sub(asleep);
             }
             RunEvent::Learned { .. }
             | RunEvent::Counted { .. }
+            | RunEvent::MemberCalled(_)
+            | RunEvent::MemberReturned { .. }
+            | RunEvent::Plotted(_)
             | RunEvent::Item { .. }
             | RunEvent::Notice { .. } => {}
         }
@@ -345,6 +372,8 @@ impl Fold for RunSnapshot {
             worktree_stage: None,
             deferred_commits: Vec::new(),
             kept_files: BTreeMap::new(),
+            is_waiting: false,
+            latest_wait: None,
         }
     }
 

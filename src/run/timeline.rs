@@ -63,19 +63,23 @@ impl Timeline {
                 return self.open_steps.pop_if(|step| step.entry.state == *state);
             }
             Event::Fact(Fact::Suspended) => return self.open_steps.pop(),
-            Event::Run(RunEvent::AgentCalled { agent, files, .. }) => {
+            Event::Run(RunEvent::AgentCalled(call) | RunEvent::MemberCalled(call)) => {
                 let step = self.open_steps.last_mut()?;
                 // In a `call` step this is a copy. The call belongs to the child run's timeline.
                 if step.entry.kind != StateKindName::Call {
                     step.calls.push(TimelineCall {
-                        agent: agent.clone(),
-                        files: AgentCallFiles::new(files),
+                        agent: call.agent.clone(),
+                        files: AgentCallFiles::new(&call.files),
                         cost_usd: None,
                     });
                 }
             }
             Event::Run(RunEvent::AgentReturned(usage)) => {
                 self.open_steps.last_mut()?.calls.last_mut()?.cost_usd = usage.cost_usd;
+            }
+            Event::Run(RunEvent::MemberReturned { files, usage, .. }) => {
+                let mut calls = self.open_steps.last_mut()?.calls.iter_mut();
+                calls.rfind(|call| call.files.stem == *files)?.cost_usd = usage.cost_usd;
             }
             _ => {}
         }

@@ -195,7 +195,7 @@ fn engine_timeout() -> Duration {
 fn timeout_response(folder: &RunFolder) -> Result<HookResponse> {
     let id = folder.id();
     if let Ok(run) = RunSnapshot::read(folder)
-        && run.is_backing_off()
+        && run.is_idle()
     {
         return Ok(HookResponse::tell_user(format!(
             "run {id} is {}. It goes on by itself; send any message later to pick it up.",

@@ -114,16 +114,17 @@ impl<'a> CaseLinter<'a> {
         name: &str,
         at: FilePosition,
     ) -> Option<&'a State> {
-        let Some(position) = checked.position(name) else {
+        let states = || checked.workflow.all_states();
+        let found = states().find(|state| state.name.value == name);
+        if found.is_none() {
             self.report(
                 DiagnosticCode::UnknownState,
                 at.span,
                 format!("there is no state `{name}`"),
-                text::suggest(name, checked.workflow.state_names()),
+                text::suggest(name, states().map(|state| state.name.value.as_str())),
             );
-            return None;
-        };
-        Some(&checked.workflow.states[position])
+        }
+        found
     }
 
     /// Returns the state at a path such as `CALL.STATE`, with the workflow that it is in, or
@@ -207,6 +208,9 @@ impl<'a> CaseLinter<'a> {
             return;
         }
         let hint = match Outcome::from(outcome) {
+            _ if !state.kind.members().is_empty() => {
+                "script its members, by their own names".into()
+            }
             Outcome::Exhausted => {
                 "script the failures that use up its `max`, or lower that with the case's `max`"
                     .into()
@@ -239,8 +243,8 @@ fn contradicts_itself(visit: &ScriptedVisit) -> bool {
 /// the others from the state's `if`, `max`, `requires` and `expect`.
 fn scriptable_outcomes(state: &State) -> Vec<String> {
     let mut scriptable = match &state.kind {
-        // The machine assigns variables itself, so there is no step to script.
-        StateKind::Set { .. } => return Vec::new(),
+        // The machine assigns variables and counts passes itself, so there is no step to script.
+        StateKind::Set { .. } | StateKind::Together { .. } => return Vec::new(),
         StateKind::Ask { choices, .. } => {
             choices.iter().map(|choice| choice.value.clone()).collect()
         }

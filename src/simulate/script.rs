@@ -82,7 +82,7 @@ fn apply_outcome(result: &mut StepResult, job: &Job, visit: &ScriptedVisit) {
         exit: result.exit.and(Some(1)),
         ..StepResult::new(outcome, reason)
     };
-    if matches!(job.kind, JobKind::Judge { .. }) {
+    if matches!(job.kind, JobKind::Judge(_)) {
         result.data = json!({"criteria_met": false, "score": "0/1"});
     }
 }
@@ -108,7 +108,7 @@ fn apply_details(result: &mut StepResult, job: &Job, visit: &ScriptedVisit) {
     }
     result.output = visit.output.clone();
     result.exit = visit.exit.or(result.exit);
-    if matches!(job.kind, JobKind::Judge { .. }) && result.data.is_object() {
+    if matches!(job.kind, JobKind::Judge(_)) && result.data.is_object() {
         result.data["reason"] = result.reason.clone().into();
     }
     match (&mut result.data, &visit.data) {

@@ -7,8 +7,8 @@ use super::step::{SimulatedResult, SimulatedStep};
 use crate::language::check::Program;
 use crate::language::definition::{Outcome, RouteTarget};
 use crate::machine::{
-    self, Effect, Fact, Job, JobKind, MachineInput, MachineState, Observation, RunContext,
-    WorkflowResult,
+    self, Effect, Fact, Job, JobKind, MachineInput, MachineState, MemberResult, Observation,
+    RunContext, StepResult, WorkflowResult, count_passes,
 };
 use crate::util::error::{Error, ErrorKind};
 use crate::util::ids::TreeId;
@@ -32,7 +32,7 @@ pub trait Simulator {
 pub enum SimulationEnd {
     /// The workflow reached an ending.
     Ended(WorkflowResult),
-    /// The workflow used the `refuse` action, with this reason.
+    /// The workflow refused to run, with this reason.
     Refused(String),
     /// A real run would pause here, or the simulation reached its limit of steps.
     Paused(Error),
@@ -163,16 +163,31 @@ impl SimulationDriver<'_> {
                 None => Break(SimulationEnd::Unfinished),
             },
             Effect::Pause(error) => Break(SimulationEnd::Paused(error)),
+            Effect::Refuse(reason) => Break(SimulationEnd::Refused(reason)),
             Effect::Continue => Continue(MachineInput::Continue),
             Effect::Observe { .. } => Continue(MachineInput::Observed(Observation {
                 work: Some(self.work_tree()),
                 ..Observation::default()
             })),
-            Effect::Perform(job) => self.perform(&job, &state.state_path()),
+            Effect::Perform(job) => {
+                let result = self.perform(&job, &state.state_path())?;
+                Continue(MachineInput::Performed(Box::new(result)))
+            }
         }
     }
 
-    fn perform(&mut self, job: &Job, state_path: &str) -> ControlFlow<SimulationEnd, MachineInput> {
+    fn perform(&mut self, job: &Job, state_path: &str) -> ControlFlow<SimulationEnd, StepResult> {
+        if let JobKind::Together(together) = &job.kind {
+            let callers = state_path.strip_suffix(&job.state).unwrap_or_default();
+            let mut members = Vec::new();
+            for member in &together.members {
+                members.push(MemberResult {
+                    state: member.state.clone(),
+                    result: self.perform(member, &format!("{callers}{}", member.state))?,
+                });
+            }
+            return Continue(count_passes(together.need, members, self.work_tree()));
+        }
         let step = SimulatedStep {
             state_path,
             job,
@@ -195,7 +210,7 @@ impl SimulationDriver<'_> {
             self.change_count += 1;
         }
         result.work = Some(self.work_tree());
-        Continue(MachineInput::Performed(Box::new(result)))
+        Continue(result)
     }
 
     fn work_tree(&self) -> TreeId {

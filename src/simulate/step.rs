@@ -2,8 +2,10 @@
 
 use serde_json::json;
 
-use crate::language::definition::{Outcome, ValueType};
-use crate::machine::{AgentJob, CommandLine, Job, JobKind, RunContext, StepResult};
+use crate::language::definition::{FieldShape, Outcome, ReturnedFields, ValueType};
+use crate::machine::{
+    AgentJob, Batch, CommandLine, Job, JobKind, JudgeJob, RunContext, StepResult,
+};
 use crate::util::json::{self, Json};
 
 /// A step that the machine has asked for.
@@ -18,9 +20,11 @@ impl SimulatedStep<'_> {
     /// Returns what the step is given, as text: a prompt, a command, a message or arguments.
     pub fn text(&self) -> String {
         match &self.job.kind {
-            JobKind::Agent(AgentJob { prompt, .. }) | JobKind::Judge { prompt, .. } => {
+            JobKind::Agent(AgentJob { prompt, .. }) | JobKind::Judge(JudgeJob { prompt, .. }) => {
                 prompt.clone()
             }
+            // The simulation asks for each member in place of the state that holds them.
+            JobKind::Together(_) => String::new(),
             JobKind::Ask { question, .. } => question.clone(),
             JobKind::Run { command, .. } => match command {
                 CommandLine::Shell(script) => script.display_text(usize::MAX),
@@ -53,13 +57,12 @@ pub fn default_result(job: &Job) -> SimulatedResult {
     let mut result = StepResult::ok();
     match &job.kind {
         JobKind::Run { .. } => result.exit = Some(0),
-        JobKind::Agent(AgentJob { returns, .. }) => {
-            result.data = returns
-                .iter()
-                .map(|(name, value_type)| (name.clone(), placeholder(name, *value_type)))
-                .collect();
+        JobKind::Agent(AgentJob { returns, .. }) => result.data = placeholders(returns),
+        JobKind::Judge(judge) => {
+            result.data = placeholders(&judge.returns);
+            result.data["criteria_met"] = true.into();
+            result.data["score"] = "1/1".into();
         }
-        JobKind::Judge { .. } => result.data = json!({"criteria_met": true, "score": "1/1"}),
         JobKind::Commit(commit) => {
             let verified = if commit.proof.is_some() { "1/1" } else { "" };
             result.data = json!({"sha": "1".repeat(40), "verified": verified});
@@ -73,14 +76,17 @@ pub fn default_result(job: &Job) -> SimulatedResult {
             result.data = json!({"choice": choice.map_or("<answer>", String::as_str)});
         }
         JobKind::Each(batch) => {
-            let items: Vec<Json> = batch
+            let done = batch
                 .items
                 .iter()
-                .map(|entry| json!({"item": entry.item, "ending": "done", "outputs": {}}))
-                .collect();
+                .take(if batch.stops_at_first { 1 } else { usize::MAX });
+            let items: Vec<Json> = done.map(|entry| done_item(batch, &entry.item)).collect();
             result.data = json!({"items": items});
+            if let Some(winner) = items.first().filter(|_| batch.stops_at_first) {
+                result.data["winner"] = winner.clone();
+            }
         }
-        JobKind::Action { .. } | JobKind::Call(_) => {}
+        JobKind::Action { .. } | JobKind::Call(_) | JobKind::Together(_) => {}
     }
     let changes_work = matches!(job.kind, JobKind::Agent(_)) && !job.readonly;
     SimulatedResult {
@@ -89,8 +95,30 @@ pub fn default_result(job: &Job) -> SimulatedResult {
     }
 }
 
-/// Returns a value for a field that an agent has to return.
-fn placeholder(name: &str, value_type: ValueType) -> Json {
+fn done_item(batch: &Batch, item: &Json) -> Json {
+    let mut entry = json!({"item": item, "ending": "done", "outputs": {}, "reason": ""});
+    if batch.parallel.is_some() {
+        entry["base"] = "0".repeat(40).into();
+        entry["commit"] = "1".repeat(40).into();
+        entry["saved"] = "".into();
+    }
+    entry
+}
+
+/// Returns a value for each field that an agent or a judge has to return.
+fn placeholders(fields: &ReturnedFields) -> Json {
+    fields
+        .iter()
+        .map(|(name, shape)| (name.clone(), placeholder(name, shape)))
+        .collect()
+}
+
+fn placeholder(name: &str, shape: &FieldShape) -> Json {
+    let value_type = match shape {
+        FieldShape::Value(value_type) => value_type,
+        FieldShape::List(item) => return json!([placeholder(name, item)]),
+        FieldShape::Object(fields) => return placeholders(fields),
+    };
     match value_type {
         ValueType::String => format!("<{name}>").into(),
         ValueType::List => json!([format!("<{name}>")]),

@@ -1,18 +1,15 @@
 //! Performs `agent` states.
 
-use serde_json::json;
-
-use super::agent_call::{AgentCall, MAX_ASKS, call_agent, strict_object_schema};
+use super::agent_call::{AgentCall, MAX_ASKS, call_agent};
+use super::answer_schema::{field_schemas, strict_object_schema};
 use super::assignment::AgentAssignment;
 use super::command::excerpt;
 use super::context::StepContext;
 use super::halt::{Halt, OrHalt};
 use super::session;
 use super::watching::bind_to_work;
-use crate::language::definition::ValueType;
 use crate::machine::{AgentJob, StepResult};
 use crate::util::error::{Error, ErrorKind};
-use crate::util::json::{Json, JsonMap};
 use crate::workspace::WritePolicy;
 
 /// Gives the prompt to the agent that plays the role, or to the live session if that is the worker.
@@ -31,7 +28,8 @@ fn ask_agent(
     assignment: &AgentAssignment,
     role: &str,
 ) -> OrHalt<StepResult> {
-    let schema = answer_schema(assignment.returns);
+    let fields = Some(assignment.returns).filter(|fields| !fields.is_empty());
+    let schema = fields.map(field_schemas).map(strict_object_schema);
     let policy = if context.job.readonly {
         WritePolicy::Readonly
     } else {
@@ -69,24 +67,4 @@ fn ask_agent(
     let error =
         Error::new(ErrorKind::AgentReply, message).hint("`loopcraft logs` shows its replies.");
     Err(Halt::Error(error))
-}
-
-/// Returns the JSON Schema of the answer, if the state asks for any fields.
-fn answer_schema(returns: &[(String, ValueType)]) -> Option<Json> {
-    if returns.is_empty() {
-        return None;
-    }
-    let mut properties = JsonMap::new();
-    for (name, value_type) in returns {
-        let json_type = match value_type {
-            ValueType::String | ValueType::Duration => "string",
-            ValueType::Int => "integer",
-            ValueType::Float => "number",
-            ValueType::Bool => "boolean",
-            ValueType::List => "array",
-            ValueType::Map => "object",
-        };
-        properties.insert(name.clone(), json!({"type": json_type}));
-    }
-    Some(strict_object_schema(properties))
 }

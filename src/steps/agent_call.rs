@@ -8,17 +8,15 @@ use serde_json::json;
 use super::command::{exit_code, timeout_reason};
 use super::context::StepContext;
 use super::halt::{Halt, OrHalt};
-use super::roles::RoleKey;
 use super::watching::run_watched;
 use crate::agents::{self, AgentFault, AgentReply, AgentRequest, AnswerKeys};
 use crate::config::{AgentChain, AgentConfig, AgentSpec};
-use crate::journal::RunEvent;
-use crate::journal::step_path_prefix;
+use crate::journal::{CallRecord, RunEvent, step_path_prefix};
 use crate::language::definition::WhenEvent;
 use crate::process;
 use crate::util::duration::HumanDuration;
 use crate::util::error::{Error, ErrorKind};
-use crate::util::json::{Json, JsonMap};
+use crate::util::json::Json;
 use crate::util::{files, secrets, text};
 use crate::workspace::{StepChanges, WritePolicy};
 
@@ -63,7 +61,7 @@ struct TryHistory {
 /// If none does, and one of them has said when its usage limit is lifted, this waits until then and
 /// starts another round.
 pub fn call_agent(context: &mut StepContext, call: &AgentCall) -> OrHalt<FinishedAgentCall> {
-    let AgentChain(agents) = chain_for(context, call)?;
+    let AgentChain(agents) = context.chain_for(call.role, call.is_judge)?;
     let mut history = TryHistory::default();
     loop {
         for (position, agent) in agents.iter().enumerate() {
@@ -89,19 +87,6 @@ pub fn call_agent(context: &mut StepContext, call: &AgentCall) -> OrHalt<Finishe
         let wait = wait.try_into().unwrap_or_default();
         back_off(context, wait, &history.last_fault)?;
     }
-}
-
-fn chain_for<'a>(context: &StepContext<'a>, call: &AgentCall) -> OrHalt<&'a AgentChain> {
-    let key = RoleKey {
-        role: call.role.to_owned(),
-        is_judge: call.is_judge,
-    };
-    context.roles.chains.get(&key).ok_or_else(|| {
-        let message = format!("no agent on this machine plays the role `{}`", call.role);
-        let error = Error::new(ErrorKind::AgentSetup, message)
-            .hint("Install one, or name one in the config.");
-        Halt::Error(error)
-    })
 }
 
 /// Runs one agent until it replies. Returns `None` once it is no use to try this agent again now.
@@ -190,7 +175,13 @@ fn run_agent(
     call: &AgentCall,
     agent: &AgentConfig,
 ) -> OrHalt<FinishedAgentCall> {
-    let call_number = context.host.reserve_agent_call(&agent.spec.to_string())?;
+    let member = context
+        .shared_work
+        .as_ref()
+        .map(|_| context.job.state.clone());
+    let call_number = context
+        .host
+        .reserve_agent_call(&agent.spec.to_string(), member.as_deref())?;
     let step_prefix = step_path_prefix(context.job.step, &context.job.state);
     let call_prefix = format!("{step_prefix}.{call_number}");
     let stem = context.folder.file(&call_prefix);
@@ -208,11 +199,15 @@ fn run_agent(
         launch.log = request.file("log");
         launch.env.push(("LOOPCRAFT_ROLE".into(), call.role.into()));
         files::write(&request.prompt_file(), &prompt)?;
-        context.host.record(RunEvent::AgentCalled {
+        let called = CallRecord {
             state: context.job.state.clone(),
             role: call.role.into(),
             agent: agent.spec.to_string(),
-            files: call_prefix,
+            files: call_prefix.clone(),
+        };
+        context.host.record(match member {
+            Some(_) => RunEvent::MemberCalled(called),
+            None => RunEvent::AgentCalled(called),
         })?;
         let (process, reply) =
             agents::call(context.launcher, agent, &request, launch).map_err(Halt::Error)?;
@@ -221,7 +216,14 @@ fn run_agent(
             None => reply.text.clone(),
         };
         files::write(&request.file("reply.md"), reply_text)?;
-        context.host.record(RunEvent::AgentReturned(reply.usage))?;
+        context.host.record(match member {
+            Some(state) => RunEvent::MemberReturned {
+                state,
+                files: call_prefix,
+                usage: reply.usage,
+            },
+            None => RunEvent::AgentReturned(reply.usage),
+        })?;
         Ok((process, reply))
     })?;
     for warning in &reply.warnings {
@@ -259,12 +261,21 @@ fn back_off(context: &mut StepContext, wait: Duration, reason: &str) -> OrHalt<(
             .hint("Resume then, or now with a larger --max-time.");
         return Err(Halt::Pause(error));
     }
-    context.host.record(RunEvent::BackingOff {
-        until,
-        reason: reason.to_owned(),
-    })?;
-    process::sleep_interruptibly(wait, || context.host.check_for_stop().is_err());
-    context.host.record(RunEvent::Woke)?;
+    let sleep = || process::sleep_interruptibly(wait, || context.host.check_for_stop().is_err());
+    if context.shared_work.is_some() {
+        // The other members go on, so the run as a whole is not waiting.
+        let state = &context.job.state;
+        let reason = text::subject_line(reason);
+        context.notice(format!("`{state}` waits until {until:.0}: {reason}"))?;
+        sleep();
+    } else {
+        let reason = reason.to_owned();
+        context
+            .host
+            .record(RunEvent::BackingOff { until, reason })?;
+        sleep();
+        context.host.record(RunEvent::Woke)?;
+    }
     context.host.check_for_stop()
 }
 
@@ -275,16 +286,4 @@ pub fn json_answer(reply: &AgentReply, prompt: &str, keys: AnswerKeys) -> Result
         Some(answer) => Ok(answer.clone()),
         None => agents::find_json_answer(&reply.text, prompt, keys),
     }
-}
-
-/// Returns the JSON Schema of an object that has all these properties and no others. The strictest
-/// of the agents' APIs accepts no other kind.
-pub fn strict_object_schema(properties: JsonMap) -> Json {
-    let required: Vec<&String> = properties.keys().collect();
-    json!({
-        "type": "object",
-        "required": required,
-        "properties": properties,
-        "additionalProperties": false,
-    })
 }

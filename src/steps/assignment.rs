@@ -4,6 +4,7 @@
 use serde_json::json;
 
 use super::agent_call::json_answer;
+use super::answer_schema::field_descriptions;
 use super::caveats::find_caveats;
 use super::command::excerpt;
 use super::consult::{ConsultedMemory, consult_vault};
@@ -12,10 +13,10 @@ use super::data::{AgentData, StepData};
 use super::halt::OrHalt;
 use super::prompt::render_engine_prompt;
 use crate::agents::{self, AgentReply, AnswerKeys};
-use crate::language::definition::{Outcome, ValueType, WORKER_ROLE};
+use crate::language::definition::{Outcome, ReturnedFields, WORKER_ROLE, read_returned_fields};
 use crate::machine::{AgentJob, StepResult};
 use crate::util::error::{IoContext, Result};
-use crate::util::json::{Json, JsonMap};
+use crate::util::json::JsonMap;
 use crate::util::{files, text};
 use crate::workspace::StepChanges;
 
@@ -30,7 +31,7 @@ pub struct AgentAssignment<'a> {
     /// What the vault holds that bears on the task.
     memory: ConsultedMemory,
     /// The names and types of the fields that the agent must answer with.
-    pub returns: &'a [(String, ValueType)],
+    pub returns: &'a ReturnedFields,
     /// Whether the task goes to a live session.
     pub is_for_session: bool,
     /// Whether a live session may finish the task without changing a file.
@@ -52,18 +53,15 @@ impl<'a> AgentAssignment<'a> {
             has_new_notes,
             memory: consult_vault(context, job),
             returns: &job.returns,
-            is_for_session: is_worker && context.roles.in_session,
+            is_for_session: is_worker
+                && context.roles.in_session
+                && context.named_agent(&job.role).is_none(),
             is_optional: job.is_optional,
         })
     }
 
     /// Renders the whole prompt. `complaint` says what was wrong with the previous reply.
     pub fn render_prompt(&self, context: &StepContext, complaint: Option<&str>) -> OrHalt<String> {
-        let fields: Vec<Json> = self
-            .returns
-            .iter()
-            .map(|(name, value_type)| json!({"name": name, "type": value_type.description()}))
-            .collect();
         let session = self
             .is_for_session
             .then(|| json!({"run": context.run_id, "folder": context.root.to_string_lossy()}));
@@ -73,7 +71,7 @@ impl<'a> AgentAssignment<'a> {
             "prompt": self.prompt.trim(),
             "notes": self.notes,
             "memory": self.memory,
-            "fields": fields,
+            "fields": field_descriptions(self.returns),
             "readonly": context.job.readonly,
             "complaint": complaint.unwrap_or_default(),
             "session": session,
@@ -124,17 +122,7 @@ impl<'a> AgentAssignment<'a> {
     fn returned_fields(&self, reply: &AgentReply, prompt: &str) -> Result<JsonMap, String> {
         let names: Vec<&str> = self.returns.iter().map(|(name, _)| name.as_str()).collect();
         let answer = json_answer(reply, prompt, AnswerKeys::Exact(&names))?;
-        let mut fields = JsonMap::new();
-        for (name, value_type) in self.returns {
-            let Some(value) = answer.get(name) else {
-                return Err(format!("`{name}` is missing"));
-            };
-            if !value_type.is_type_of(value) {
-                return Err(format!("`{name}` is not {}", value_type.description()));
-            }
-            fields.insert(name.clone(), value.clone());
-        }
-        Ok(fields)
+        read_returned_fields(self.returns, &answer)
     }
 }
 

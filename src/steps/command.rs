@@ -49,7 +49,7 @@ impl StepContext<'_> {
     /// Returns how long a process may print nothing.
     fn idle_timeout(&self) -> Duration {
         let limits = self.job.timeouts;
-        let is_agent = matches!(self.job.kind, JobKind::Agent(_) | JobKind::Judge { .. });
+        let is_agent = matches!(self.job.kind, JobKind::Agent(_) | JobKind::Judge(_));
         if let Some(HumanDuration(idle)) = limits.idle {
             return idle;
         }

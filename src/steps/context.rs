@@ -2,16 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
+use super::halt::{Halt, OrHalt};
 use super::host::StepHost;
-use super::roles::RoleAssignments;
-use crate::config::Config;
+use super::roles::{RoleAssignments, RoleKey, named_agent};
+use crate::config::{AgentChain, Config};
 use crate::gates::rubric::RubricSet;
 use crate::journal::step_path_prefix;
 use crate::journal::{RunEvent, RunFolder, RunStore, USER_MESSAGE_FILE};
+use crate::language::definition::{JUDGE_ROLE, WORKER_ROLE};
 use crate::machine::Job;
 use crate::process::{Confinement, Launcher};
 use crate::util::error::{Error, ErrorKind, Result};
-use crate::util::ids::RunId;
+use crate::util::ids::{RunId, TreeId};
 use crate::workspace::{StepChanges, Workspace};
 
 /// Everything that one step may use.
@@ -47,6 +49,8 @@ pub struct StepContext<'a> {
     pub host: &'a dyn StepHost,
     /// The turn that a live session has just taken on this step.
     pub session_turn: Option<SessionTurn>,
+    /// The work, if the step runs beside others under one watch. It then has no workspace.
+    pub shared_work: Option<TreeId>,
 }
 
 /// What a live session said and changed before it stopped.
@@ -64,6 +68,40 @@ impl StepContext<'_> {
                 "this run keeps no snapshots of the work",
             )
         })
+    }
+
+    /// Returns the agent that a call above this step has named for `role`.
+    pub(super) fn named_agent(&self, role: &str) -> Option<&str> {
+        let (_, spec) = self.job.agents.iter().rfind(|(named, _)| named == role)?;
+        Some(spec)
+    }
+
+    /// Returns the agents to try for a role. A computed role that has none gets the default ones.
+    pub(super) fn chain_for(&self, role: &str, is_judge: bool) -> OrHalt<AgentChain> {
+        if let Some(spec) = self.named_agent(role) {
+            let spec = named_agent(role, spec).map_err(Halt::Error)?;
+            return Ok(AgentChain(vec![spec.into()]));
+        }
+        let chain_of = |role: &str| {
+            self.roles.chains.get(&RoleKey {
+                role: role.to_owned(),
+                is_judge,
+            })
+        };
+        if let Some(chain) = chain_of(role) {
+            return Ok(chain.clone());
+        }
+        let default = if is_judge { JUDGE_ROLE } else { WORKER_ROLE };
+        let Some(chain) = chain_of(default) else {
+            let message = format!("no agent on this machine plays the role `{role}`");
+            let error = Error::new(ErrorKind::AgentSetup, message)
+                .hint("Install one, or name one in the config.");
+            return Err(Halt::Error(error));
+        };
+        self.warn(format!(
+            "the role `{role}` has no installed agent of its own, so the {default}'s plays it"
+        ))?;
+        Ok(chain.clone())
     }
 
     /// Returns the path of one of this step's own files in the run's folder. A step that is

@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use jiff::Timestamp;
+
 use super::halt::OrHalt;
 use crate::journal::RunEvent;
 use crate::language::definition::WhenEvent;
@@ -12,7 +14,7 @@ use crate::util::ids::TreeId;
 use crate::util::json::Json;
 
 /// What a step needs from the run that it is part of. The engine implements this.
-pub trait StepHost {
+pub trait StepHost: Sync {
     /// Adds an event to the run's journal.
     fn record(&self, event: RunEvent) -> Result<()>;
 
@@ -42,5 +44,9 @@ pub trait StepHost {
     fn check_for_stop(&self) -> OrHalt<()>;
 
     /// Halts if another agent call would exceed a budget. Otherwise returns the call's number.
-    fn reserve_agent_call(&self, agent: &str) -> OrHalt<u64>;
+    /// `member` is the state that calls, if it runs beside others.
+    fn reserve_agent_call(&self, agent: &str, member: Option<&str>) -> OrHalt<u64>;
+
+    /// Returns when the step with this name began to wait, under this engine or an earlier one.
+    fn wait_began(&self, step_name: &str) -> Option<Timestamp>;
 }

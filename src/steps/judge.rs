@@ -3,36 +3,63 @@
 use serde_json::json;
 
 use super::agent_call::{AgentCall, MAX_ASKS, call_agent, json_answer};
+use super::answer_schema::field_descriptions;
 use super::context::StepContext;
 use super::data::Grade;
-use super::diff::mask_and_read_diff;
 use super::halt::{Halt, OrHalt};
+use super::judged_diff::{JudgedDiff, write_diffs};
 use super::prompt::render_engine_prompt;
 use super::verdict::{self, GradedCriterion, NumberedCriterion, Verdict};
 use super::watching::run_as_check;
-use crate::gates::rubric::Rubric;
-use crate::language::definition::Outcome;
-use crate::machine::StepResult;
+use crate::gates::rubric::{Rubric, RubricSet};
+use crate::language::definition::{Outcome, read_returned_fields};
+use crate::machine::{JudgeJob, StepResult};
 use crate::util::error::{Error, ErrorKind, Result};
-use crate::util::json::Json;
+use crate::util::ids::TreeId;
+use crate::util::json::{Json, JsonMap};
 use crate::util::text;
 use crate::workspace::WritePolicy;
 
+/// What is left to do for a `judge` state once the engine has done its own part.
+pub(super) enum Grading<'a> {
+    /// The result is known without the judge.
+    Decided(Box<StepResult>),
+    Open(JudgeQuestion<'a>),
+}
+
+/// All that a judge is to be asked. Asking needs no workspace.
+pub(super) struct JudgeQuestion<'a> {
+    job: &'a JudgeJob,
+    criteria: Vec<NumberedCriterion<'a>>,
+    engine_grades: Vec<GradedCriterion>,
+    prompt_values: Json,
+    work: TreeId,
+    has_empty_diff: bool,
+}
+
 /// Grades the work. The engine first grades the criteria that have commands, and the judge is
 /// called only if they all pass.
-pub fn perform(
+pub fn perform(context: &mut StepContext, job: &JudgeJob) -> OrHalt<StepResult> {
+    let rubrics = context.rubrics;
+    match prepare(context, job, rubrics)? {
+        Grading::Decided(result) => Ok(*result),
+        Grading::Open(question) => question.ask(context),
+    }
+}
+
+/// Runs the criteria's commands, and writes the diff.
+pub(super) fn prepare<'a>(
     context: &mut StepContext,
-    prompt: &str,
-    role: &str,
-    rubric_names: &[String],
-) -> OrHalt<StepResult> {
-    let rubrics: Vec<&Rubric> = rubric_names
+    job: &'a JudgeJob,
+    all_rubrics: &'a RubricSet,
+) -> OrHalt<Grading<'a>> {
+    let rubrics: Vec<&Rubric> = job
+        .rubrics
         .iter()
-        .map(|name| context.rubrics.get(name))
+        .map(|name| all_rubrics.get(name))
         .collect::<Result<_>>()
         .map_err(Halt::Error)?;
     let criteria = number_criteria(&rubrics);
-    let score_key = format!("{}#{}", context.job.workflow, context.job.state);
 
     let mut engine_grades = Vec::new();
     if criteria.iter().any(NumberedCriterion::has_commands) {
@@ -41,7 +68,7 @@ pub fn perform(
             Ok(StepResult::ok())
         })?;
         if check.outcome != Outcome::Ok {
-            return Ok(check);
+            return Ok(Grading::Decided(Box::new(check)));
         }
         if engine_grades.iter().any(GradedCriterion::is_failed) {
             let verdict = Verdict {
@@ -51,35 +78,51 @@ pub fn perform(
                 remark: None,
                 is_by_commands: true,
             };
-            return Ok(StepResult {
+            return Ok(Grading::Decided(Box::new(StepResult {
                 work: check.work,
-                ..verdict.into_result(&criteria, score_key)
-            });
+                ..verdict.into_result(&criteria, score_key(context))
+            })));
         }
     }
 
     let work = context.workspace()?.work()?.tree;
-    let diff_file = context.step_file("diff");
-    context
-        .workspace()?
-        .tracker()
-        .write_diff(&work, &diff_file)?;
-    let bulk = context.warn_of_bulk()?;
+    let diffs = write_diffs(context, job, &work)?;
+    let has_empty_diff = diffs.iter().any(JudgedDiff::is_empty);
+    if let Some(since) = job
+        .since
+        .as_ref()
+        .filter(|_| has_empty_diff && job.commits.is_none())
+    {
+        return Ok(Grading::Decided(Box::new(StepResult {
+            is_inconclusive: true,
+            work: Some(work),
+            ..StepResult::fail(format!(
+                "nothing has changed since `{since}`, so there is nothing to judge"
+            ))
+        })));
+    }
     let prompt_values = json!({
-        "bulk": bulk,
-        "prompt": prompt.trim(),
+        "bulk": context.warn_of_bulk()?,
+        "prompt": job.prompt.trim(),
         "rubrics": rubrics_for_prompt(&rubrics, &criteria),
         "asked": ids_for_judge(&criteria),
-        "diff": mask_and_read_diff(&diff_file)?,
-        "diff_file": diff_file.to_string_lossy(),
+        "diffs": diffs,
+        "is_numbered": job.commits.is_some(),
+        "fields": field_descriptions(&job.returns),
     });
-    let verdict = ask_judge(context, role, prompt_values, &criteria, &engine_grades)?;
-    // The user may have changed the work while an outage was waited out. The verdict holds for the
-    // work that the judge was shown.
-    Ok(StepResult {
-        work: Some(work),
-        ..verdict.into_result(&criteria, score_key)
-    })
+    Ok(Grading::Open(JudgeQuestion {
+        job,
+        criteria,
+        engine_grades,
+        prompt_values,
+        work,
+        has_empty_diff,
+    }))
+}
+
+/// Returns the key that tells this state's score from those of other judges.
+fn score_key(context: &StepContext) -> String {
+    format!("{}#{}", context.job.workflow, context.job.state)
 }
 
 fn number_criteria<'a>(rubrics: &[&'a Rubric]) -> Vec<NumberedCriterion<'a>> {
@@ -148,45 +191,72 @@ fn rubrics_for_prompt(rubrics: &[&Rubric], criteria: &[NumberedCriterion]) -> Ve
     rubrics.iter().map(rubric_values).collect()
 }
 
-/// Calls the judge, and asks again if its reply cannot be read or if it changed a file.
-fn ask_judge(
-    context: &mut StepContext,
-    role: &str,
-    mut prompt_values: Json,
-    criteria: &[NumberedCriterion],
-    engine_grades: &[GradedCriterion],
-) -> OrHalt<Verdict> {
-    let schema = verdict::answer_schema(criteria);
-    let mut complaint = None;
-    for _ in 0..MAX_ASKS {
-        prompt_values["complaint"] = complaint.as_deref().unwrap_or("").into();
-        let prompt = render_engine_prompt("judge", &prompt_values)?;
-        let call = AgentCall {
-            role,
-            is_judge: true,
-            prompt: &prompt,
-            schema: Some(&schema),
-            policy: WritePolicy::Readonly,
-        };
-        let finished = call_agent(context, &call)?;
-        let verdict = if finished.changes.changed.is_empty() {
-            json_answer(&finished.reply, &prompt, verdict::IDENTIFYING_KEYS)
-                .and_then(|answer| Verdict::read(&answer, criteria, engine_grades))
-        } else {
-            let files = text::list(&finished.changes.changed, 8);
-            Err(format!("the judge changed {files}, which was undone"))
-        };
-        match verdict {
-            Ok(verdict) => return Ok(verdict),
-            Err(reason) => {
-                context.notice(format!("the judge's reply was discarded: {reason}"))?;
-                complaint = Some(reason);
+impl JudgeQuestion<'_> {
+    pub(super) fn ask(mut self, context: &mut StepContext) -> OrHalt<StepResult> {
+        let (verdict, fields) = self.get_verdict(context)?;
+        let mut result = verdict.into_result(&self.criteria, score_key(context));
+        if let Json::Object(data) = &mut result.data {
+            data.extend(fields);
+        }
+        if self.has_empty_diff && result.outcome == Outcome::Ok {
+            let state = &context.job.state;
+            context.warn(format!(
+                "the judge of `{state}` passed, but the diff that it was shown was empty; a \
+                 judge sees commits only with `since`"
+            ))?;
+        }
+        // The user may have changed the work while an outage was waited out. The verdict holds for
+        // the work that the judge was shown.
+        result.work = Some(self.work);
+        Ok(result)
+    }
+
+    /// Calls the judge, and asks again if its reply cannot be read or if it changed a file.
+    fn get_verdict(&mut self, context: &mut StepContext) -> OrHalt<(Verdict, JsonMap)> {
+        let schema = verdict::answer_schema(&self.criteria, &self.job.returns);
+        let mut complaint = None;
+        for _ in 0..MAX_ASKS {
+            self.prompt_values["complaint"] = complaint.as_deref().unwrap_or("").into();
+            let prompt = render_engine_prompt("judge", &self.prompt_values)?;
+            let call = AgentCall {
+                role: &self.job.role,
+                is_judge: true,
+                prompt: &prompt,
+                schema: Some(&schema),
+                policy: WritePolicy::Readonly,
+            };
+            let finished = call_agent(context, &call)?;
+            let read = if finished.changes.changed.is_empty() {
+                json_answer(&finished.reply, &prompt, verdict::IDENTIFYING_KEYS)
+                    .and_then(|answer| self.read_answer(answer))
+            } else {
+                let files = text::list(&finished.changes.changed, 8);
+                Err(format!("the judge changed {files}, which was undone"))
+            };
+            match read {
+                Ok(read) => return Ok(read),
+                Err(reason) => {
+                    context.notice(format!("the judge's reply was discarded: {reason}"))?;
+                    complaint = Some(reason);
+                }
             }
         }
+        let complaint = complaint.unwrap_or_default();
+        let message = format!("the judge gave no verdict in {MAX_ASKS} tries: {complaint}");
+        let error = Error::new(ErrorKind::AgentReply, message)
+            .hint("`loopcraft logs` shows its replies; --judge names another judge.");
+        Err(Halt::Error(error))
     }
-    let complaint = complaint.unwrap_or_default();
-    let message = format!("the judge gave no verdict in {MAX_ASKS} tries: {complaint}");
-    let error = Error::new(ErrorKind::AgentReply, message)
-        .hint("`loopcraft logs` shows its replies; --judge names another judge.");
-    Err(Halt::Error(error))
+
+    fn read_answer(&self, mut answer: Json) -> Result<(Verdict, JsonMap), String> {
+        let fields = read_returned_fields(&self.job.returns, &answer)?;
+        // A field such as `approved` would otherwise be taken for a spelling of the decision.
+        if let Json::Object(entries) = &mut answer {
+            entries.retain(|key, _| !fields.contains_key(key));
+        }
+        Ok((
+            Verdict::read(&answer, &self.criteria, &self.engine_grades)?,
+            fields,
+        ))
+    }
 }

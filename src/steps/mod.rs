@@ -2,6 +2,7 @@
 
 pub mod agent;
 mod agent_call;
+mod answer_schema;
 mod assignment;
 mod caveats;
 pub mod command;
@@ -17,9 +18,11 @@ pub mod git_process;
 mod halt;
 mod host;
 pub mod judge;
+mod judged_diff;
 mod prompt;
 mod roles;
 mod session;
+pub mod together;
 pub mod verdict;
 mod verdict_spelling;
 pub mod watching;
@@ -28,4 +31,4 @@ pub use context::{SessionTurn, StepContext};
 pub use data::{AskData, CommitData, CriterionData, Grade, JudgeData, NoteData, StepData};
 pub use halt::{Halt, OrHalt};
 pub use host::StepHost;
-pub use roles::{RoleAssignments, RoleKey};
+pub use roles::{RoleAssignments, RoleKey, named_agent};

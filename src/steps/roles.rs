@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::config::{AgentChain, AgentRetryPolicy};
+use crate::config::{AgentChain, AgentRetryPolicy, AgentSpec};
+use crate::util::error::{Error, ErrorKind, Result};
 
 /// The agents of a run, and how they are called. The engine works this out from the flags, the
 /// config and the workflow's defaults.
@@ -24,4 +25,14 @@ pub struct RoleAssignments {
 pub struct RoleKey {
     pub role: String,
     pub is_judge: bool,
+}
+
+/// Reads the agent that the `agents` of a call names for `role`.
+pub fn named_agent(role: &str, spec: &str) -> Result<AgentSpec> {
+    spec.trim().parse().map_err(|message: String| {
+        Error::new(
+            ErrorKind::Workflow,
+            format!("the agent for the role `{role}`: {message}"),
+        )
+    })
 }

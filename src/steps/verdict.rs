@@ -3,13 +3,14 @@
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::agent_call::{json_answer, strict_object_schema};
+use super::agent_call::json_answer;
+use super::answer_schema::{field_schemas, strict_object_schema};
 use super::command::excerpt;
 use super::data::{CriterionData, Grade, JudgeData, StepData};
 use super::verdict_spelling::normalize;
 use crate::agents::{AgentReply, AnswerKeys};
 use crate::gates::rubric::Criterion;
-use crate::language::definition::Outcome;
+use crate::language::definition::{Outcome, ReturnedFields};
 use crate::machine::{JudgeScore, StepResult};
 use crate::util::json::{Json, JsonMap};
 use crate::util::text;
@@ -73,8 +74,8 @@ impl NumberedCriterion<'_> {
 
 /// Returns the JSON Schema of the judge's answer. It asks for `criteria` only if the judge has any
 /// to grade.
-pub(super) fn answer_schema(criteria: &[NumberedCriterion]) -> Json {
-    let mut properties = JsonMap::new();
+pub(super) fn answer_schema(criteria: &[NumberedCriterion], returns: &ReturnedFields) -> Json {
+    let mut properties = field_schemas(returns);
     if !criteria.iter().all(NumberedCriterion::has_commands) {
         let grades = json!({"type": "string", "enum": ["pass", "fail", "unscorable"]});
         let graded = strict_object_schema(JsonMap::from_iter([
@@ -232,7 +233,7 @@ fn describe_unmet(rows: &[CriterionData]) -> String {
 
 /// Returns the JSON Schema of a verdict with no rubric.
 pub fn plain_schema() -> Json {
-    answer_schema(&[])
+    answer_schema(&[], &ReturnedFields::new())
 }
 
 /// Checks that a reply holds a verdict with no rubric. An error says what is wrong with it.

@@ -9,12 +9,15 @@ use crate::util::text;
 use crate::workspace::{StepChanges, WritePolicy};
 
 /// Runs `perform` under a watch, and returns its value and what it changed. The watch is finished
-/// however `perform` ends.
+/// however `perform` ends. A step that runs beside others is under their common watch already.
 pub fn run_watched<T>(
     context: &mut StepContext,
     policy: WritePolicy,
     perform: impl FnOnce(&mut StepContext) -> OrHalt<T>,
 ) -> OrHalt<(T, StepChanges)> {
+    if let Some(work) = context.shared_work.clone() {
+        return Ok((perform(context)?, StepChanges::none(work)));
+    }
     let step_name = context.step_name.clone();
     let job = context.job;
     let workspace = context.workspace()?;

@@ -84,7 +84,9 @@ impl LiveStatus {
             return;
         };
         match event {
-            RunEvent::AgentReturned(usage) => self.cost_usd += usage.cost_usd.unwrap_or(0.0),
+            RunEvent::AgentReturned(usage) | RunEvent::MemberReturned { usage, .. } => {
+                self.cost_usd += usage.cost_usd.unwrap_or(0.0)
+            }
             RunEvent::Counted { done, of } if item.is_none() => {
                 self.items.done = *done;
                 self.items.total = *of;

@@ -8,7 +8,9 @@ use super::formatting::{ending_name, local_time, with_item_prefix};
 use super::output::{OutputFormat, print, print_json_line};
 use super::progress::ProgressLines;
 use crate::agents;
-use crate::journal::{self, Event, JournalPosition, JournalRecord, RunEvent, RunFolder};
+use crate::journal::{
+    self, CallRecord, Event, JournalPosition, JournalRecord, RunEvent, RunFolder, step_path_prefix,
+};
 use crate::machine::Fact;
 use crate::run::timeline::{AgentCallFiles, TimelineStep, followed_up_item, is_isolated_item};
 use crate::util::error::Result;
@@ -30,6 +32,8 @@ pub struct LogPrinter {
     position: JournalPosition,
     progress: ProgressLines,
     has_ended: bool,
+    /// The number of the step that was entered last.
+    latest_step: u64,
     /// The prefix for the lines of an item that has its own worktree, since they mix with others.
     item: Option<ItemPath>,
     /// The printers of the current step's child runs.
@@ -62,6 +66,7 @@ impl LogPrinter {
             position: JournalPosition::default(),
             progress: ProgressLines::default(),
             has_ended: false,
+            latest_step: 0,
             item: None,
             children: Vec::new(),
             pending_step_log: None,
@@ -157,7 +162,11 @@ impl LogPrinter {
             && matches!(
                 event,
                 Event::Run(
-                    RunEvent::AgentCalled { .. }
+                    RunEvent::AgentCalled(_)
+                        | RunEvent::MemberCalled(_)
+                        | RunEvent::MemberReturned { .. }
+                        | RunEvent::WaitBegan { .. }
+                        | RunEvent::WaitEnded
                         | RunEvent::AgentReturned(_)
                         | RunEvent::BackingOff { .. }
                         | RunEvent::Woke
@@ -182,19 +191,31 @@ impl LogPrinter {
     fn print_as_text(&mut self, record: &JournalRecord) {
         let description = self.progress.describe(record);
         match &record.event {
-            Event::Fact(Fact::Entered(_)) => {
+            Event::Fact(Fact::Entered(entry)) => {
+                self.latest_step = entry.step;
                 let step = self.progress.timeline().current_step();
                 self.pending_step_log = step.map(TimelineStep::log);
             }
-            Event::Fact(Fact::Finished { .. }) => self.print_pending_logs(),
-            Event::Run(RunEvent::AgentCalled {
-                role, agent, files, ..
-            }) => {
-                let call = AgentCallFiles::new(files);
-                self.print_file(&format!("prompt for the {role}, {agent}"), &call.prompt());
-                self.pending_call = Some(call);
+            Event::Fact(Fact::Finished { result, .. }) => {
+                self.print_pending_logs();
+                for member in &result.members {
+                    let log = format!("{}.log", step_path_prefix(self.latest_step, &member.state));
+                    self.print_file(&format!("output of {}", member.state), &log);
+                }
             }
-            Event::Run(RunEvent::AgentReturned(_)) => self.print_reply(),
+            Event::Run(RunEvent::AgentCalled(call)) => {
+                self.print_prompt(call);
+                self.pending_call = Some(AgentCallFiles::new(&call.files));
+            }
+            Event::Run(RunEvent::AgentReturned(_)) => {
+                if let Some(call) = self.pending_call.take() {
+                    self.print_reply("reply", &call);
+                }
+            }
+            Event::Run(RunEvent::MemberCalled(call)) => self.print_prompt(call),
+            Event::Run(RunEvent::MemberReturned { state, files, .. }) => {
+                self.print_reply(&format!("reply for {state}"), &AgentCallFiles::new(files));
+            }
             _ => {}
         }
         if let Some(text) = description.or_else(|| describe_stop(&record.event)) {
@@ -203,13 +224,15 @@ impl LogPrinter {
         }
     }
 
-    /// Prints the reply to the latest agent call, or the agent's whole output if it gave none.
-    fn print_reply(&mut self) {
-        let Some(call) = self.pending_call.take() else {
-            return;
-        };
+    fn print_prompt(&mut self, call: &CallRecord) {
+        let heading = format!("prompt for the {}, {}", call.role, call.agent);
+        self.print_file(&heading, &AgentCallFiles::new(&call.files).prompt());
+    }
+
+    /// Prints the reply to an agent call, or the agent's whole output if it gave none.
+    fn print_reply(&mut self, title: &str, call: &AgentCallFiles) {
         if self.has_content(&call.reply()) {
-            let heading = format!("reply (all it printed is in {})", call.log());
+            let heading = format!("{title} (all it printed is in {})", call.log());
             self.print_file(&heading, &call.reply());
         } else {
             self.print_file("output", &call.log());

@@ -58,6 +58,10 @@ fn describe_run_event(event: &RunEvent) -> Option<String> {
             let until = local_time(*until, "%H:%M:%S");
             format!("  waiting until {until}: {}", text::subject_line(reason))
         }
+        RunEvent::WaitBegan {
+            step: Some(_),
+            reason,
+        } => format!("  {reason}"),
         RunEvent::Notice { text, .. } => format!("  note: {}", with_relative_paths(text)),
         _ => return None,
     };
@@ -81,7 +85,10 @@ fn describe_start(start: &RunStart) -> Option<String> {
 
 /// Announces the steps that call an agent. Other steps are shown only when they finish.
 fn describe_entered(step: &TimelineStep) -> Option<String> {
-    if !matches!(step.entry.kind, StateKindName::Agent | StateKindName::Judge) {
+    if !matches!(
+        step.entry.kind,
+        StateKindName::Agent | StateKindName::Judge | StateKindName::Together
+    ) {
         return None;
     }
     Some(match step.attempt() {
@@ -111,9 +118,26 @@ fn describe_finished(
         return None;
     }
 
+    let mut lines = Vec::new();
+    for member in &result.members {
+        let kind = JudgeData::from_result(&member.result).map(|_| StateKindName::Judge);
+        lines.push(text::indent(
+            &describe_result(&member.state, kind, &member.result),
+            "  ",
+        ));
+    }
+    lines.push(describe_result(
+        step.map_or(state, TimelineStep::title),
+        kind,
+        result,
+    ));
+    Some(lines.join("\n"))
+}
+
+fn describe_result(title: &str, kind: Option<StateKindName>, result: &StepResult) -> String {
     let reason = result.reason.as_str();
     let (first_line, other_lines) = reason.split_once('\n').unwrap_or((reason, ""));
-    let mut headline = step.map_or(state, TimelineStep::title).to_owned();
+    let mut headline = title.to_owned();
     let verdict = JudgeData::from_result(result).filter(|_| kind == Some(StateKindName::Judge));
     if let Some(verdict) = &verdict {
         headline += &format!(" {}", verdict.score);
@@ -128,20 +152,20 @@ fn describe_finished(
         let has_passed = result.outcome == Outcome::Ok;
         let mark = if has_passed { "✓" } else { "✗" };
         let table = verdict_table::render(&verdict.criteria);
-        return Some(format!("{mark} {headline}\n{table}"));
+        return format!("{mark} {headline}\n{table}");
     }
     if matches!(result.outcome, Outcome::Ok | Outcome::Choice(_)) {
-        return Some(format!("✓ {headline}"));
+        return format!("✓ {headline}");
     }
     let mut parts = vec![format!("✗ {headline}")];
     match kind {
-        // The step that failed inside the call has already shown the details.
-        Some(StateKindName::Call) => {}
+        // The step that failed inside it has already shown the details.
+        Some(StateKindName::Call | StateKindName::Together) => {}
         Some(StateKindName::Agent) => parts.push(last_lines(other_lines)),
         _ => parts.extend([last_lines(other_lines), last_lines(&result.output)]),
     }
     parts.retain(|part| !part.is_empty());
-    Some(parts.join("\n"))
+    parts.join("\n")
 }
 
 /// Returns the end of `text`, indented.

@@ -10,11 +10,11 @@ use super::patch::write_patch;
 use super::rules::PathRules;
 use super::shared_refs::SharedRefsCache;
 use super::snapshots::{Snapshot, Snapshots};
-use super::trees::apply_to_tree;
+use super::trees::{apply_to_revision, apply_to_tree};
 use crate::git::{FileChange, Head, HeadCache};
 use crate::machine::PathGlobs;
 use crate::util::error::{Error, ErrorKind, Result};
-use crate::util::ids::TreeId;
+use crate::util::ids::{CommitId, TreeId};
 
 /// The work: what the run has changed and has not committed.
 #[derive(Debug, Clone)]
@@ -193,6 +193,15 @@ impl WorkTracker {
     /// Writes the patch from the base to `tree` into `file`. The work cannot mark itself as binary.
     pub fn write_diff(&self, tree: &TreeId, file: &Path) -> Result<()> {
         write_patch(&self.layout, self.baseline().require_tree()?, tree, file)
+    }
+
+    /// Writes the patch from the commit `start` to `tree` into `file`. The vault is left out, since
+    /// it is not work, and holds what workers have said.
+    pub fn write_diff_between(&self, start: &CommitId, tree: &TreeId, file: &Path) -> Result<()> {
+        let mut in_vault = self.diff(start, tree)?;
+        in_vault.retain(|change| self.rules.is_vault(&change.path));
+        let start = apply_to_revision(&self.layout, start, &in_vault)?;
+        write_patch(&self.layout, &start, tree, file)
     }
 
     /// Moves the base to wherever HEAD is now. Call it after a command of the workflow's own,

@@ -285,7 +285,7 @@ states: [{ name: all, call: ./one.yaml, each: "{{ range(1, 9) | list }}", with: 
     assert_eq!(
         (&items[1], &items[3]["ending"]),
         (
-            &json!({"item": 2, "ending": "done", "outputs": {"square": 4}}),
+            &json!({"item": 2, "ending": "done", "outputs": {"square": 4}, "reason": ""}),
             &json!("failed")
         )
     );

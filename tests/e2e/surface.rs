@@ -44,7 +44,19 @@ fn help() {
         "adapter jira list",
     ];
     // The flags that all workflows share are listed under `run`.
-    let inputs = ["backlog", "checklist", "distill", "plan", "task", "tdd"].map(|name| {
+    let inputs = [
+        "backlog",
+        "best-of",
+        "checklist",
+        "distill",
+        "feature",
+        "optimize",
+        "plan",
+        "review",
+        "task",
+        "tdd",
+    ]
+    .map(|name| {
         format!(
             "$ loopcraft run {name} --help\nInputs:{}\n\n",
             help(&format!("run {name}"))

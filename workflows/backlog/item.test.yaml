@@ -4,7 +4,7 @@ defaults:
 
 cases:
   - name: the tester writes from the item's words, before the worker
-    path: [begin, wanted, tester, written, note_others, format, task]
+    path: [begin, wanted, tester, written, format, task]
     prompts: { tester: It is called --dry, task.task.work: [Add a flag, t.py] }
     ending: done
   - name: only its tests are kept, and tests that pass already are noted

@@ -4,6 +4,11 @@ inputs:
   file: { description: The backlog's document, default: "" }
   finished_by: { description: The run whose work the user has chosen to redo, default: "" }
 
+let:
+  undone: >-
+    {% if states.written.data.files | length > states.written.data.tests | length %}the tester's changes to files that are not tests
+    were undone; `tests.paths` names more tests{% endif %}
+
 outputs:
   notes: "{{ [vars.fallback, vars.undone, 'its tests passed before any work' if states.format.outcome == 'ok' else ''] | select | list }}"
   tests: "{{ states.written.data.tests }}"
@@ -11,7 +16,7 @@ outputs:
 
 states:
   - name: begin
-    set: { fallback: "", undone: "" }
+    set: { fallback: "" }
   - name: wanted
     use: backlog.unfinished
     with: { id: "{{ item.id }}", file: "{{ inputs.file }}", except: "{{ inputs.finished_by }}" }
@@ -49,12 +54,7 @@ states:
     max: "{{ 1 + config.maxRetries }}"
     # If the tester gives up, continue. The worker decides whether the item can be done.
     on: { blocked: written }
-  - { name: written, use: work.changed, label: tests, on: { fail: task } }
-  - name: note_others
-    set:
-      undone: >-
-        {% if states.written.data.files | length > states.written.data.tests | length %}the tester's changes to files that are not tests
-        were undone; `tests.paths` names more tests{% endif %}
+  - { name: written, use: work.changed, label: "", on: { fail: task } }
   - { name: only_tests, if: vars.undone != '', use: work.restore, with: { except: "{{ states.written.data.tests }}" }, label: "" }
   # Run the gates now, so that a formatter among them can rewrite the new tests before they are protected.
   # The tests are expected to fail here.

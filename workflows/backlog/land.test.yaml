@@ -2,29 +2,19 @@ defaults:
   item: { id: "7", title: Add a flag, ref: "" }
   config: { backlog: { source: github, report: ./report, writeback: comment } }
   inputs: { number: 1, try: 1, earlier: {}, ending: done, reason: "", outputs: {}, base: aaa, commit: bbb, saved: "", journal: run.md, vault: true }
-  outcomes: { rebase: { data: { commit: bbb } } }
+  outcomes: { land: { data: { commit: bbb } } }
 
 cases:
-  - name: on its own base an item just lands
-    path: [begin, wanted, rebase, land, landed, remember, report, notes, tidy, row, withdraw, question, end]
+  - name: an item that has landed is reported
+    path: [begin, wanted, land, landed, remember, report, row, withdraw, question, end]
     prompts: { report: "event: verified" }
     outputs: { result: done, commit: bbb }
-  - name: on a new base it is gated first
-    outcomes: { rebase: &moved { data: { commit: ccc, moved: true } }, report: fail, question: error }
-    path: [..., rebase, rubric, gates, land_rebased, ...]
-    outputs: { result: done, commit: ccc }
-  - { name: a conflict asks for a fresh try, outcomes: { rebase: fail }, path: [..., rebase, refused, undo], ending: failed }
-  - { name: a red gate asks for a fresh try, outcomes: { rebase: *moved, gates: fail }, ending: failed }
-  - name: the failures that were accepted for the item may stay
-    inputs: &judged { outputs: { task: { known_failures: [test_old], remarks: [It is slow] } } }
-    outcomes: { rebase: *moved, gates: { data: { known: [test_old] } } }
-    prompts: { gates: "known_failures: allow" }
-    outputs: { result: done, notes: [It is slow] }
-  - name: any other known failure asks for a fresh try
-    inputs: *judged
-    outcomes: { rebase: *moved, gates: { data: { known: [test_old, test_other] } } }
-    path: [..., gates, refused, undo]
-  - { name: a gate that rewrites the work asks for a fresh try, outcomes: { rebase: *moved, land_rebased: fail }, ending: failed }
+  - name: a failed report and the task's remarks become notes
+    inputs: { outputs: { task: { remarks: [It is slow] } } }
+    outcomes: { report: { outcome: fail, reason: no network }, question: error }
+    outputs: { result: done, notes: ["report failed: no network", It is slow] }
+  - { name: an item that cannot land asks for a fresh try, outcomes: { land: fail }, path: [..., land, refused], ending: failed }
+  - { name: a landing that is blocked blocks the item, outcomes: { land: blocked }, ending: blocked }
   - name: an item that fails to land twice is blocked
     inputs: { try: 2, vault: false }
     outcomes: { land: fail }

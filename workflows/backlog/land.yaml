@@ -16,6 +16,10 @@ inputs:
   journal: The run's journal
   vault: { description: There is one, type: bool }
 
+let:
+  task: "{{ inputs.outputs.task | default({}, true) }}"
+  notes: '{% include "backlog/notes.txt" %}'
+
 outputs:
   number: "{{ inputs.number }}"
   id: "{{ item.id }}"
@@ -27,7 +31,7 @@ outputs:
   reason: "{{ vars.why }}"
   saved: "{{ inputs.commit or inputs.saved if not vars.sha else '' }}"
   tests: "{{ inputs.outputs.tests | default([], true) }}"
-  notes: "{{ vars.notes | default([]) }}"
+  notes: "{{ vars.notes | lines if states.row.visits else [] }}"
 
 states:
   - name: begin
@@ -40,37 +44,20 @@ states:
     use: backlog.unfinished
     with: { id: "{{ item.id }}", file: "{{ inputs.file }}", except: "{{ inputs.finished_by }}" }
     label: ""
-    on: { ok: [{ if: vars.why != '', to: remember }, { if: inputs.target != '', to: branch }, rebase], fail: overtaken }
+    on: { ok: [{ if: vars.why != '', to: remember }, { if: inputs.target != '', to: branch }, land], fail: overtaken }
   - { name: overtaken, set: { why: "{{ failure }}" }, on: { ok: done } }
 
-  - name: rebase
-    use: git.rebase
-    with: { base: "{{ inputs.base }}", commit: "{{ inputs.commit }}" }
-    on: { ok: [{ if: states.rebase.data.moved, to: rubric }, land], fail: refused }
-  - { name: land, use: git.land, with: &rebased { commit: "{{ states.rebase.data.commit }}" }, on: { ok: landed, fail: refused } }
-  - { name: rubric, use: rubric.select, label: "" }
-  # Only tests that were accepted as known failures of the item may fail here. Its commit names no others.
-  - name: gates
-    use: gates
-    with:
-      commands: "{{ states.rubric.data.gates | select('in', config.gates) | list }}"
-      checks: ["{{ states.rubric.data.gates | reject('in', config.gates) | list }}", "{{ states.rubric.data.checks }}"]
-      known_failures: "{{ 'allow' if (inputs.outputs.task | default({}, true)).known_failures | default([], true) else 'forbid' }}"
-    label: gates, on the new base
-    on:
-      ok: [{ if: "states.gates.data.known | length > 0 and states.gates.data.known | reject('in', inputs.outputs.task.known_failures) | list | length > 0", to: refused }, land_rebased]
-      fail: refused
-  - { name: land_rebased, use: git.land, with: *rebased, requires: [gates], label: land, on: { fail: refused } }
+  - name: land
+    call: ./items/land.yaml
+    with: { base: "{{ inputs.base }}", commit: "{{ inputs.commit }}", outputs: "{{ vars.task }}" }
+    label: ""
+    on: { fail: refused }
   - name: landed
-    set:
-      sha: "{{ states.rebase.data.commit }}"
-      verdict: "{{ states.land.data.verified or states.land_rebased.data.verified }}"
-      branch: "{{ run.branch }}"
+    set: { sha: "{{ states.land.data.commit }}", verdict: "{{ states.land.data.verified }}", branch: "{{ run.branch }}" }
     on: { ok: remember }
-
   - name: refused
-    set: { why: "it could not land: {{ failure or 'on the new base, tests fail that passed with it before' }}" }
-  - { name: undo, use: work.restore, label: "", on: { ok: [{ if: inputs.try == 1, to: failed }, remember] } }
+    set: { why: "it could not land: {{ states.land.data.reason }}" }
+    on: { ok: [{ if: inputs.try == 1, to: failed }, remember] }
 
   - { name: branch, use: git.branch, with: { name: "loop/{{ item.id }}", commit: "{{ inputs.commit }}" } }
   - name: drafted
@@ -103,21 +90,8 @@ states:
       pr_url: "{{ states.pr.data.url }}"
       note: "{% if vars.why %}{{ (vars.why | oneline)[:400] }} (run {{ run.id | split('-') | first }}){% endif %}"
     timeout: 20m
-    on: { fail: notes }
+    on: { fail: row }
 
-  - name: notes
-    set:
-      notes:
-        - "{{ inputs.outputs.notes | default([], true) | join('; ') }}"
-        - "{{ 'this was a fresh try; the first is commit ' ~ inputs.earlier.saved[:10] ~ ', and ' ~ inputs.earlier.reason if inputs.earlier else '' }}"
-        - "{{ 'push failed, so there is no pull request: ' ~ states.push.reason if states.push.outcome == 'fail' else '' }}"
-        - "{{ 'pr failed: ' ~ states.pr.reason if states.pr.outcome == 'fail' else '' }}"
-        - "{{ '`pr` is not set in the config, so a pull request is left to `backlog.report`' if states.pr.outcome == 'skipped' else '' }}"
-        - "{{ 'report failed: ' ~ states.report.reason if states.report.outcome == 'fail' else '' }}"
-        - "{{ '`backlog.report` is not set, so nothing was reported' if config.backlog.writeback == 'comment' and not config.backlog.report else '' }}"
-  - name: tidy
-    set:
-      notes: "{{ (vars.notes + (inputs.outputs.task | default({}, true)).remarks | default([], true)) | select | map('oneline') | list }}"
   - name: row
     use: file.append
     with:

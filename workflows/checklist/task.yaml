@@ -27,7 +27,7 @@ states:
     use: gates
     with: { checks: "{{ inputs.entry.check }}", commands: [], readonly: true }
     timeout: &patience "{{ inputs.settings.verify_timeout }}"
-    label: its check, before any work
+    label: ""
     on: { ok: tick, fail: rules, skipped: rules }
 
   - name: rules

@@ -34,7 +34,7 @@ states:
     consult: &subjects ["{{ inputs.criterion }}", "{{ inputs.taken_over ~ inputs.request }}", "{{ failure }}"]
     max: &attempts "{{ 1 + config.maxRetries }}"
     patience: 2
-  - { name: wrote, use: work.changed, on: { fail: recheck } }
+  - { name: wrote, use: work.changed, label: "", on: { fail: recheck } }
   # If the gates still pass, the criterion may already be met. The judge decides whether it is.
   # A known failure does not make them red here or in `passes`. The state `gates` decides on it.
   - name: fails

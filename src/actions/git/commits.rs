@@ -2,24 +2,13 @@
 
 use crate::git::Git;
 use crate::steps::{Halt, OrHalt};
-use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::error::Result;
 use crate::util::ids::CommitId;
 use crate::workspace::VERIFIED_TRAILER;
 
 /// Returns the commit that a revision from a workflow names.
 pub fn resolve_commit(git: &Git, revision: &str) -> OrHalt<CommitId> {
-    let found = git.try_run(&[
-        "rev-parse",
-        "--verify",
-        "--quiet",
-        "--end-of-options",
-        &format!("{revision}^{{commit}}"),
-    ])?;
-    let Some(commit) = found else {
-        let message = format!("`{revision}` is not a commit");
-        return Err(Halt::Error(Error::new(ErrorKind::Workflow, message)));
-    };
-    Ok(CommitId::new(commit))
+    git.resolve_commit(revision).map_err(Halt::Error)
 }
 
 /// Returns what `git log --format` prints for one commit.

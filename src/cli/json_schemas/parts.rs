@@ -59,3 +59,25 @@ pub fn requires() -> Json {
     )]);
     one_or_list(json!({"anyOf": [{"type": "string"}, any]}))
 }
+
+/// Matches the `budget` of a workflow or of an item.
+pub fn budget() -> Json {
+    closed_object(vec![
+        (
+            "time",
+            value_of(ValueType::Duration),
+            "Running time; 8h by default.",
+        ),
+        ("cost", value_of(ValueType::Float), "In US dollars."),
+        (
+            "tokens",
+            value_of(ValueType::Int),
+            "Where agents report them.",
+        ),
+        (
+            "agent_calls",
+            value_of(ValueType::Int),
+            "Calls of any agent.",
+        ),
+    ])
+}

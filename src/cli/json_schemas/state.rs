@@ -4,10 +4,11 @@ use serde_json::json;
 use strum::VariantNames;
 
 use super::parts::{
-    KeyRow, closed_object, map_of, one_or_list, properties, requires, value_of, word_or_template,
+    KeyRow, budget, closed_object, map_of, one_or_list, properties, requires, value_of,
+    word_or_template,
 };
 use crate::language::definition::ValueType::{self, Bool, Duration, Int, List, String as Text};
-use crate::language::definition::{Action, StateKindName};
+use crate::language::definition::{Action, PassesNeeded, StateKindName};
 use crate::util::json::Json;
 
 pub fn schema() -> Json {
@@ -37,7 +38,8 @@ pub fn keys_allowed_with(kind: &str) -> Vec<&str> {
         StateKindName::Agent => &[
             "role", "returns", "patience", "optional", "consult", "protect", "readonly",
         ],
-        StateKindName::Judge => &["role", "rubric"],
+        StateKindName::Judge => &["role", "rubric", "since", "commits", "returns"],
+        StateKindName::Together => &["need"],
         StateKindName::Commit => &["trailers", "only", "defer"],
         StateKindName::Ask => &["answer", "choices"],
         StateKindName::Call => &[
@@ -48,6 +50,11 @@ pub fn keys_allowed_with(kind: &str) -> Vec<&str> {
             "from",
             "then",
             "tries",
+            "after",
+            "first",
+            "keep",
+            "budget",
+            "agents",
         ],
         StateKindName::Use => &["with"],
         StateKindName::Set => &[],
@@ -97,6 +104,22 @@ fn action_names() -> Json {
         .map(|action| json!({"const": action.name(), "description": action.signature().summary}))
         .collect();
     json!({"anyOf": names})
+}
+
+/// Matches a list of states, by the schema that `states` has for its items.
+pub fn state_list() -> Json {
+    json!({"type": "array", "minItems": 1, "items": {"$ref": "#/properties/states/items"}})
+}
+
+/// Matches the shape of a returned field: a type, a list of one shape, or a map of shapes.
+fn field_shape() -> Json {
+    let nested =
+        json!({"$ref": "#/properties/states/items/properties/returns/additionalProperties"});
+    json!({"anyOf": [
+        {"enum": ValueType::VARIANTS},
+        {"type": "array", "minItems": 1, "maxItems": 1, "items": nested},
+        map_of(nested),
+    ]})
 }
 
 fn identifier() -> Json {
@@ -174,6 +197,11 @@ fn kind_keys() -> Vec<KeyRow<'static>> {
         ),
         ("use", action_names(), "A built-in action."),
         ("set", json!({"type": "object"}), "Assigns `vars`."),
+        (
+            "together",
+            state_list(),
+            "Judges and read-only commands that run at once on the same work.",
+        ),
     ]
 }
 
@@ -246,13 +274,13 @@ fn kind_specific_keys() -> Vec<KeyRow<'static>> {
         ("readonly", value_of(Bool), "Undo whatever it changes."),
         (
             "role",
-            identifier(),
-            "Chooses the agent; `worker` or `judge` by default.",
+            json!({"type": "string"}),
+            "Chooses the agent; `worker` or `judge` by default. It may be a template.",
         ),
         (
             "returns",
-            map_of(json!({"enum": ValueType::VARIANTS})),
-            "The fields that the agent must answer with, and their types.",
+            map_of(field_shape()),
+            "The fields that the agent or the judge must answer with, and their types.",
         ),
         (
             "patience",
@@ -329,6 +357,46 @@ fn kind_specific_keys() -> Vec<KeyRow<'static>> {
             "tries",
             value_of(Int),
             "How often an item may run in all, if its `then` ends `failed`.",
+        ),
+        (
+            "after",
+            value_of(List),
+            "The ids of the items that must be done before this `item` starts.",
+        ),
+        (
+            "first",
+            value_of(Bool),
+            "The first item that is done cancels the others.",
+        ),
+        (
+            "keep",
+            json!({"type": "boolean"}),
+            "A later state deals with the items' work.",
+        ),
+        (
+            "budget",
+            budget(),
+            "The limits of each item. One that reaches a limit ends `blocked`.",
+        ),
+        (
+            "agents",
+            map_of(value_of(Text)),
+            "By role, the agent that plays it in the called workflow.",
+        ),
+        (
+            "since",
+            value_of(Text),
+            "The judge is shown everything since this commit.",
+        ),
+        (
+            "commits",
+            value_of(List),
+            "The judge is shown these commits in place of the work.",
+        ),
+        (
+            "need",
+            json!({"enum": PassesNeeded::VARIANTS}),
+            "How many of them must pass; `all` by default.",
         ),
     ]
 }

@@ -6,9 +6,9 @@
 use serde_json::json;
 use strum::VariantNames;
 
-use super::parts::{closed_object, map_of, requires, value_of};
+use super::parts::{budget, closed_object, map_of, one_or_list, requires, value_of};
 use super::state;
-use crate::language::definition::ValueType::{self, Duration, Float, Int, List, String as Text};
+use crate::language::definition::ValueType::{self, Duration, Int, List, String as Text};
 use crate::util::json::Json;
 
 pub fn schema() -> Json {
@@ -44,6 +44,21 @@ pub fn schema() -> Json {
             "states",
             json!({"type": "array", "minItems": 1, "items": state::schema()}),
             "The first is the start. Each has a name and exactly one kind.",
+        ),
+        (
+            "finally",
+            state::state_list(),
+            "States that run, in order, at every ending.",
+        ),
+        (
+            "let",
+            json!({"type": "object"}),
+            "Named expressions, which templates read as `vars.NAME`.",
+        ),
+        (
+            "refuse",
+            one_or_list(precondition()),
+            "The cases in which the workflow refuses to start.",
         ),
         (
             "requires",
@@ -95,6 +110,20 @@ fn input() -> Json {
     ])
 }
 
+/// Matches one entry of `refuse`.
+fn precondition() -> Json {
+    let mut entry = closed_object(vec![
+        (
+            "if",
+            value_of(Text),
+            "An expression; if it is true the workflow refuses.",
+        ),
+        ("reason", value_of(Text), "What the user is told."),
+    ]);
+    entry["required"] = json!(["if", "reason"]);
+    entry
+}
+
 /// Matches a workflow's `defaults`.
 fn defaults() -> Json {
     closed_object(vec![
@@ -123,16 +152,6 @@ fn defaults() -> Json {
             ]),
             "What to do about outages.",
         ),
-    ])
-}
-
-/// Matches a workflow's `budget`.
-fn budget() -> Json {
-    closed_object(vec![
-        ("time", value_of(Duration), "Running time; 8h by default."),
-        ("cost", value_of(Float), "In US dollars."),
-        ("tokens", value_of(Int), "Where agents report them."),
-        ("agent_calls", value_of(Int), "Calls of any agent."),
     ])
 }
 

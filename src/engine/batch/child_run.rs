@@ -42,6 +42,8 @@ pub struct ChildRun<'a> {
     /// The key of the child's workflow.
     pub workflow: &'a str,
     pub item: &'a Json,
+    /// The agents that the call names for the item, by role.
+    pub agents: &'a [(String, String)],
 }
 
 impl ChildRun<'_> {
@@ -89,7 +91,10 @@ impl ChildRun<'_> {
 
     /// Builds the child's context from the one that all children of the batch share.
     pub fn context(&self, shared: &RunContext, base: Option<CommitId>) -> RunContext {
+        let mut inherited_options = shared.inherited_options.clone();
+        inherited_options.agents.extend_from_slice(self.agents);
         RunContext {
+            inherited_options,
             id: Some(self.id()),
             dir: self.folder().path().display().to_string(),
             item: self.item.clone(),

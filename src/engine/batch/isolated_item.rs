@@ -59,6 +59,8 @@ pub fn prepare(
         vault_home: engine.vault_home().to_owned(),
         resume,
         worker_location: None,
+        budget: schedule.item(id).budget,
+        is_cancelled: schedule.has_winner(),
     })
 }
 

@@ -2,9 +2,11 @@
 //!
 //! How far a batch has come is in its children's journals alone, so it can resume at any point.
 
+mod activity;
 mod attempt;
 mod child_run;
 mod isolated_item;
+mod named_agents;
 mod parent_handle;
 mod results;
 mod runner;

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use super::activity::BusyCount;
 use crate::agents::AgentUsage;
 use crate::engine::budget::BudgetGuard;
 use crate::engine::executor::{ParentHandle, StopRequest};
@@ -18,6 +19,24 @@ pub struct BatchHandle<'a> {
     pub observer: Observer,
     /// The run or another item has halted, so this item is to pause.
     pub is_halting: &'a AtomicBool,
+    /// Another item has won, so this one is to end its step now. An engine that was started only
+    /// to record that has `None`.
+    pub is_cancelling: Option<&'a AtomicBool>,
+    pub busy: &'a BusyCount<'a>,
+    pub is_waiting: AtomicBool,
+}
+
+impl BatchHandle<'_> {
+    pub fn set_waiting(&self, is_waiting: bool) {
+        match (
+            self.is_waiting.swap(is_waiting, Ordering::Relaxed),
+            is_waiting,
+        ) {
+            (false, true) => self.busy.decrease(),
+            (true, false) => self.busy.increase(),
+            _ => {}
+        }
+    }
 }
 
 impl ParentHandle for BatchHandle<'_> {
@@ -34,6 +53,12 @@ impl ParentHandle for BatchHandle<'_> {
                 text,
                 is_warning: true,
             });
+        }
+        match &record.event {
+            _ if source.item.is_some() => {}
+            Event::Run(RunEvent::WaitBegan { .. }) => self.set_waiting(true),
+            Event::Run(RunEvent::WaitEnded | RunEvent::Resumed { .. }) => self.set_waiting(false),
+            _ => {}
         }
         let item = self.item.join(source.item);
         (self.observer)(
@@ -67,6 +92,12 @@ impl ParentHandle for BatchHandle<'_> {
     }
 
     fn stop_request(&self) -> StopRequest {
+        if self
+            .is_cancelling
+            .is_some_and(|flag| flag.load(Ordering::Relaxed))
+        {
+            return StopRequest::Interrupt;
+        }
         match self.budget.check_for_stop() {
             Err(Halt::Signal(_)) => StopRequest::Interrupt,
             Ok(()) if !self.is_halting.load(Ordering::Relaxed) => StopRequest::Continue,

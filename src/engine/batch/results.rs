@@ -1,6 +1,6 @@
 //! What the finished items of a batch add up to.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::json;
 
@@ -17,7 +17,10 @@ use crate::util::text;
 pub struct BatchResults {
     /// The entries of `data.items`, by item number.
     entries: BTreeMap<usize, Json>,
-    done: usize,
+    /// The numbers of the items that are done.
+    done: BTreeSet<usize>,
+    /// The number of the first item that was done, if that one cancels the others.
+    winner: Option<usize>,
     /// The number of items in a row, in the order in which they finished, that were not done.
     misses_in_a_row: u64,
     is_closed: bool,
@@ -30,6 +33,14 @@ pub struct BatchResults {
 impl BatchResults {
     pub fn may_start_more(&self) -> bool {
         !self.is_closed
+    }
+
+    pub fn is_done(&self, number: usize) -> bool {
+        self.done.contains(&number)
+    }
+
+    pub fn has_winner(&self) -> bool {
+        self.winner.is_some()
     }
 
     pub fn add(&mut self, finished: &FinishedAttempt, batch: &Batch) {
@@ -48,7 +59,11 @@ impl BatchResults {
         self.entries
             .insert(finished.id.item, entry(finished, ending, batch));
         if ending == Ending::Done {
-            self.done += 1;
+            self.done.insert(finished.id.item);
+            if batch.stops_at_first {
+                self.winner.get_or_insert(finished.id.item);
+                self.is_closed = true;
+            }
             self.misses_in_a_row = 0;
         } else {
             self.misses_in_a_row += 1;
@@ -70,16 +85,27 @@ impl BatchResults {
     pub fn into_step_result(self, batch: &Batch) -> StepResult {
         let total = batch.items.len();
         let mut result = self.error.unwrap_or_else(|| {
-            let outcome = if self.done == total {
-                Outcome::Ok
-            } else {
-                Outcome::Fail
-            };
-            let reason = format!("{} of {} done", self.done, text::count(total, "item"));
+            let outcome =
+                if self.winner.is_some() || (self.done.len() == total && !batch.stops_at_first) {
+                    Outcome::Ok
+                } else {
+                    Outcome::Fail
+                };
+            let reason = format!("{} of {} done", self.done.len(), text::count(total, "item"));
             StepResult::new(outcome, reason)
         });
         result.child_globs = self.kept_paths;
-        result.with_data(json!({"items": Vec::from_iter(self.entries.into_values())}))
+        let not_started = (1..)
+            .zip(&batch.items)
+            .filter(|(number, _)| !self.entries.contains_key(number));
+        let mut data = json!({
+            "items": Vec::from_iter(self.entries.values()),
+            "not_started": Vec::from_iter(not_started.map(|(_, entry)| &entry.item)),
+        });
+        if let Some(number) = self.winner {
+            data["winner"] = self.entries[&number].clone();
+        }
+        result.with_data(data)
     }
 }
 
@@ -99,7 +125,9 @@ fn error_of(run: &RunSnapshot) -> StepResult {
 fn entry(finished: &FinishedAttempt, ending: Ending, batch: &Batch) -> Json {
     let run = &finished.run;
     let mut entry = json!({"item": run.start.item, "ending": ending, "outputs": run.outputs()});
+    entry["reason"] = finished.deciding_run().reason.as_str().into();
     if batch.parallel.is_some() {
+        entry["base"] = run.item_result.base.as_deref().unwrap_or_default().into();
         entry["commit"] = run.item_result.commit.as_deref().unwrap_or_default().into();
         entry["saved"] = run
             .item_result
@@ -128,8 +156,13 @@ mod tests {
             item: Json::Null,
             inputs: JsonMap::new(),
             then_inputs: JsonMap::new(),
+            after: Vec::new(),
+            agents: Default::default(),
+            budget: Default::default(),
         };
         Batch {
+            keeps_work: false,
+            stops_at_first: false,
             workflow: "item.yaml".into(),
             items: vec![item; count],
             stop_after: None,

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::channel;
 
+use super::activity::BusyCount;
 use super::attempt::{FinishedAttempt, ItemAttempt};
 use super::child_run::{self, ChildRun};
-use super::isolated_item;
 use super::parent_handle::BatchHandle;
 use super::schedule::Schedule;
+use super::{isolated_item, named_agents};
 use crate::engine::active_run::ActiveRun;
 use crate::engine::environment::Engine;
 use crate::engine::executor::{ItemExecutor, ItemSpec};
@@ -45,6 +46,7 @@ pub struct BatchRunner<'a> {
 
 impl BatchRunner<'_> {
     pub fn run(mut self, parent: &ActiveRun, job: &Job, batch: &Batch) -> OrHalt<StepResult> {
+        named_agents::check(self.engine, batch)?;
         let mut schedule = Schedule::load(parent, job, batch)?;
         match batch.parallel {
             None => self.run_one_by_one(&mut schedule)?,
@@ -94,10 +96,13 @@ impl BatchRunner<'_> {
     /// Keeps up to `width` items running, with a thread that waits for each. An item keeps its slot
     /// until its `then` has ended, so that the next item starts from what it landed.
     ///
-    /// Once anything halts, no item starts, and the running ones are asked to pause.
+    /// Once anything halts, no item starts, and the running ones are asked to pause. Once an item
+    /// has won, the others are interrupted, and each is then started again only to end.
     fn run_in_parallel(&mut self, schedule: &mut Schedule, width: usize) -> OrHalt<()> {
         let engine = self.engine;
         let is_halting = AtomicBool::new(false);
+        let is_cancelling = AtomicBool::new(false);
+        let busy = BusyCount::new(engine.top);
         let (sender, stopped_items) = channel();
         // `--discard` is for every interrupted item, and a `then` that runs first would use it up.
         let discard = self.options.discard;
@@ -113,14 +118,23 @@ impl BatchRunner<'_> {
                     budget: engine.budget(),
                     observer: Arc::clone(&engine.observer),
                     is_halting: &is_halting,
+                    is_cancelling: (!spec.is_cancelled).then_some(&is_cancelling),
+                    busy: &busy,
+                    is_waiting: AtomicBool::new(false),
                 };
+                busy.increase();
                 let executor = engine.executor;
                 let sender = sender.clone();
-                scope.spawn(move || sender.send((id, run_item(executor, &folder, &spec, &handle))));
+                scope.spawn(move || {
+                    let result = run_item(executor, &folder, &spec, &handle);
+                    handle.set_waiting(false);
+                    sender.send((id, spec.is_cancelled, result))
+                });
             };
             loop {
                 if !is_halting.load(Ordering::Relaxed) {
                     own_halt = self.finish_ended_items(schedule, &waited_for).err();
+                    is_cancelling.store(schedule.has_winner(), Ordering::Relaxed);
                     while own_halt.is_none()
                         && running < width
                         && let Some(id) = schedule.next_to_run()
@@ -138,14 +152,20 @@ impl BatchRunner<'_> {
                 if running == 0 {
                     break;
                 }
-                let Ok((id, result)) = stopped_items.recv() else {
+                // The batch is idle until an item stops, and then takes that item's place in the count.
+                busy.decrease();
+                let Ok((id, was_cancelled, result)) = stopped_items.recv() else {
                     break;
                 };
                 running -= 1;
                 waited_for.push(id);
-                if let Err(halt) = take_stopped_item(schedule, id, result) {
-                    item_halts.push((id, halt));
-                    is_halting.store(true, Ordering::Relaxed);
+                match take_stopped_item(schedule, id, result) {
+                    Ok(()) => {}
+                    Err(_) if schedule.has_winner() && !was_cancelled => schedule.put_back(id),
+                    Err(halt) => {
+                        item_halts.push((id, halt));
+                        is_halting.store(true, Ordering::Relaxed);
+                    }
                 }
             }
         });
@@ -185,7 +205,7 @@ impl BatchRunner<'_> {
             let has_just_ended =
                 is_parallel && self.release_item(schedule, id, &run, waited_for)?;
             let then = match schedule.then_of(id) {
-                Some(then) if run.ending().is_some() => {
+                Some(then) if run.ending().is_some() && !schedule.has_winner() => {
                     Some(self.run_then(schedule, &then, id, &run)?)
                 }
                 _ => None,
@@ -221,14 +241,20 @@ impl BatchRunner<'_> {
         let ran_elsewhere = run.first_checkout.is_some();
         let has_just_ended = had_worktree || (ran_elsewhere && waited_for.contains(&id));
         let result = &run.item_result;
+        let batch = schedule.batch;
         if has_just_ended
-            && schedule.batch.then.is_none()
+            && (batch.then.is_none() || schedule.has_winner())
             && let Some(work) = result.saved_ref.as_deref().or(result.commit.as_deref())
         {
-            self.engine.top.warn(format!(
-                "no `then` takes the work of item {}, so it is only in {work}",
-                id.item
-            ))?;
+            let number = id.item;
+            let top = self.engine.top;
+            if batch.keeps_work {
+                top.notice(format!("the work of item {number} is in {work}"))?;
+            } else {
+                top.warn(format!(
+                    "no `then` takes the work of item {number}, so it is only in {work}"
+                ))?;
+            }
         }
         Ok(has_just_ended)
     }

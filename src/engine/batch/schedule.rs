@@ -38,6 +38,7 @@ impl<'a> Schedule<'a> {
             inherited_options: InheritedOptions {
                 timeouts: job.timeouts,
                 env: job.env.clone(),
+                agents: job.agents.clone(),
                 once: job.once,
             },
             ..RunContext::clone(&parent.context)
@@ -111,6 +112,7 @@ impl<'a> Schedule<'a> {
             name: id.name(),
             workflow: &self.batch.workflow,
             item: &self.item(id).item,
+            agents: &self.item(id).agents,
         }
     }
 
@@ -131,10 +133,30 @@ impl<'a> Schedule<'a> {
         }
     }
 
+    /// Returns an attempt that has started, or else the first item that waits for no other.
     pub fn next_to_run(&mut self) -> Option<ItemAttempt> {
-        let may_start_more = self.results.may_start_more();
-        let started = self.started.pop_front();
-        started.or_else(|| self.not_started.pop_front_if(|_| may_start_more))
+        if let Some(started) = self.started.pop_front() {
+            return Some(started);
+        }
+        if !self.results.may_start_more() {
+            return None;
+        }
+        let is_ready = |id: &ItemAttempt| {
+            let mut awaited = self.item(*id).after.iter();
+            awaited.all(|place| self.results.is_done(place + 1))
+        };
+        let position = self.not_started.iter().position(is_ready)?;
+        self.not_started.remove(position)
+    }
+
+    /// Returns whether an item has won, so that the others are to be cancelled.
+    pub fn has_winner(&self) -> bool {
+        self.results.has_winner()
+    }
+
+    /// Takes back an attempt that was stopped before it had ended.
+    pub fn put_back(&mut self, id: ItemAttempt) {
+        self.started.push_back(id);
     }
 
     pub fn mark_ended(&mut self, id: ItemAttempt, run: RunSnapshot) {

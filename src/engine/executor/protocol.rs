@@ -9,6 +9,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::agents::AgentUsage;
+use crate::config::Budget;
 use crate::engine::resume_options::ResumeOptions;
 use crate::engine::setup::PinnedFiles;
 use crate::journal::{JournalRecord, WorkerLocation};
@@ -41,6 +42,12 @@ pub struct ItemSpec {
     /// A fleet worker sets this to say where the item now works.
     #[serde(rename = "whereabouts")]
     pub worker_location: Option<WorkerLocation>,
+    /// The item's own limits. If it reaches one, it ends `blocked`.
+    #[serde(default)]
+    pub budget: Budget,
+    /// Another item has won, so this one only saves its work and ends.
+    #[serde(rename = "cancelled", default)]
+    pub is_cancelled: bool,
 }
 
 /// A message from an item's engine to its parent. `inner` is as in `ParentHandle`.

@@ -51,12 +51,15 @@ pub fn changed_checks(
     let mut states = Vec::new();
     for checked in parsed_new.program.workflows() {
         for state in &checked.workflow.states {
-            let name = &state.name.value;
-            if checked.is_required(name) && comparison.has_check_changed(checked, state) {
-                states.push(StateRef {
+            // A member's pass rests on the state that holds it too, as on its `env`.
+            let names = || state.and_members().map(|state| &state.name.value);
+            if names().any(|name| checked.is_required(name))
+                && comparison.has_check_changed(checked, state)
+            {
+                states.extend(names().map(|name| StateRef {
                     workflow: checked.key.clone(),
                     state: name.clone(),
-                });
+                }));
             }
         }
     }
@@ -151,7 +154,7 @@ impl<'a> PinComparison<'a> {
             return true;
         };
         texts_of(old_values) != texts_of(new_values)
-            || reads_of(old, old_values).files() != reads_of(checked, new_values).files()
+            || !reads_of(old, old_values).has_same_sources(&reads_of(checked, new_values))
     }
 
     fn reads_changed_setting(&self, reads: &TemplateReads) -> bool {
@@ -204,7 +207,7 @@ impl<'a> PinComparison<'a> {
             .into_iter()
             .any(|callee| {
                 let values = texts_of(&callee.workflow.template_values());
-                let guards = callee.workflow.states.iter().flat_map(State::guards);
+                let guards = callee.workflow.guards();
                 let sources = values
                     .into_iter()
                     .map(TemplateSource::Template)

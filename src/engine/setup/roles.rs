@@ -29,10 +29,7 @@ impl<'a> RoleResolver<'a> {
         pinned: &'a ParsedPin,
         preferred: RankedSettings<BTreeMap<String, AgentChain>>,
     ) -> Result<Self> {
-        let named = pinned
-            .program
-            .states()
-            .filter_map(|state| state.kind.role());
+        let named = pinned.program.roles();
         let known_roles: Vec<&str> = named.chain([WORKER_ROLE, JUDGE_ROLE]).collect();
         for role in pinned.overrides.roles.keys() {
             if !known_roles.contains(&role.as_str()) {
@@ -55,7 +52,10 @@ impl<'a> RoleResolver<'a> {
             let Some(role) = state.kind.role() else {
                 continue;
             };
-            let is_judge = matches!(state.kind, StateKind::Judge { .. });
+            let is_judge = matches!(state.kind, StateKind::Judge(_));
+            if state.kind.has_computed_role() {
+                chains.extend(self.chains_of_every_role(is_judge));
+            }
             if in_session && role == WORKER_ROLE && !is_judge {
                 continue;
             }
@@ -76,6 +76,26 @@ impl<'a> RoleResolver<'a> {
             }
         }
         Ok(chains)
+    }
+
+    /// Returns the agents of each role that has any, since a computed role may be any of them.
+    fn chains_of_every_role(&self, is_judge: bool) -> impl Iterator<Item = (RoleKey, AgentChain)> {
+        let configured = self.pinned.config.agents.keys().map(String::as_str);
+        let roles = self.known_roles.iter().copied().chain(configured);
+        roles.filter_map(move |role| {
+            let has_flags = self.pinned.overrides.roles.contains_key(role);
+            if !has_flags && self.configured_chain(role).is_none() {
+                return None;
+            }
+            let chain = keep_installed(role, self.chain(role, is_judge).ok()?).ok()?;
+            Some((
+                RoleKey {
+                    role: role.to_owned(),
+                    is_judge,
+                },
+                chain,
+            ))
+        })
     }
 
     pub fn warnings(&self, chains: &RoleChains) -> Vec<String> {

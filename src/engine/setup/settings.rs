@@ -8,7 +8,7 @@ use super::pin::ParsedPin;
 use super::roles::RoleResolver;
 use crate::agents;
 use crate::config::{AgentRetryPolicy, Budget};
-use crate::language::definition::{Action, CommitScope, State, StateKind};
+use crate::language::definition::{Action, CommitScope, JudgeOptions, State, StateKind};
 use crate::machine::{self, PathGlobs, RankedSettings, RunContext, WorkflowSettings, bind_inputs};
 use crate::steps::RoleAssignments;
 use crate::util::error::{Error, ErrorKind, Result};
@@ -173,7 +173,10 @@ fn commits_work(state: &State) -> bool {
 
 fn needs_snapshots(state: &State) -> bool {
     let by_kind = match &state.kind {
-        StateKind::Agent { .. } | StateKind::Judge { .. } | StateKind::Commit { .. } => true,
+        StateKind::Agent { .. }
+        | StateKind::Judge(_)
+        | StateKind::Together { .. }
+        | StateKind::Commit { .. } => true,
         StateKind::Run { access, .. } => access.protect.is_some() || access.readonly.is_some(),
         StateKind::Use { action, .. } => action
             .value
@@ -188,10 +191,10 @@ fn needs_snapshots(state: &State) -> bool {
 fn check_rubrics(pinned: &ParsedPin, states: &[&State]) -> Result<()> {
     for state in states {
         let names = match &state.kind {
-            StateKind::Judge {
+            StateKind::Judge(JudgeOptions {
                 rubric: Some(names),
                 ..
-            } => names
+            }) => names
                 .literal_value()
                 .map(|names| json::to_texts(&names))
                 .unwrap_or_default(),

@@ -3,7 +3,7 @@
 use super::graph::StateGraph;
 use super::program::Program;
 use super::subject::WorkflowUnderCheck;
-use super::{calls, cycles, evidence, inputs, run_commands, targets, templates};
+use super::{calls, cycles, evidence, inputs, named_values, run_commands, targets, templates};
 use crate::language::definition::{
     Diagnostic, DiagnosticCode, LoadedBundle, LocatedDiagnostic, ParsedWorkflow, Severity,
 };
@@ -50,6 +50,7 @@ pub fn check(mut loaded: LoadedBundle) -> CheckReport {
 fn check_structure(subject: &WorkflowUnderCheck, parsed: &ParsedWorkflow) -> Vec<Diagnostic> {
     let mut diagnostics = inputs::check(subject.workflow);
     diagnostics.extend(targets::check(subject, parsed));
+    diagnostics.extend(named_values::check(subject));
     diagnostics.extend(calls::check(subject));
     diagnostics.extend(run_commands::check(subject));
     // A graph with a missing state or a wrong edge would only give misleading further errors.
@@ -75,7 +76,7 @@ fn makes_graph_wrong(diagnostic: &Diagnostic) -> bool {
 fn unreachable_states(graph: &StateGraph) -> Vec<Diagnostic> {
     let mut diagnostics = Vec::new();
     for (node, state) in graph.states.iter().enumerate() {
-        if !graph.is_reachable(node) {
+        if !graph.is_reachable(node) && !state.is_final {
             diagnostics.push(Diagnostic::new(
                 DiagnosticCode::Unreachable,
                 state.span(),

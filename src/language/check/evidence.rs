@@ -12,7 +12,6 @@ use crate::util::json::Json;
 
 pub(super) fn check(subject: &WorkflowUnderCheck, graph: &StateGraph) -> Vec<Diagnostic> {
     let checker = RequirementChecker {
-        subject,
         graph,
         can_edit: graph
             .states
@@ -32,11 +31,50 @@ pub(super) fn check(subject: &WorkflowUnderCheck, graph: &StateGraph) -> Vec<Dia
     if subject.workflow.requires.is_empty() {
         diagnostics.extend(warn_of_unchecked_done(subject, graph));
     }
+    let states = graph.states.iter().zip(&checker.can_edit);
+    let editing_finals = states.filter(|(state, can_edit)| state.is_final && **can_edit);
+    diagnostics.extend(editing_finals.filter_map(|(state, _)| edit_after_checks(subject, state)));
     diagnostics
 }
 
+/// Reports a state under `finally` that can edit the work, unless it calls a workflow that checks
+/// its own edits and this workflow requires nothing.
+fn edit_after_checks(subject: &WorkflowUnderCheck, state: &State) -> Option<Diagnostic> {
+    let code = if !subject.workflow.requires.is_empty() {
+        DiagnosticCode::MissingEvidence
+    } else if is_editing_agent(state) {
+        DiagnosticCode::UncheckedDone
+    } else {
+        return None;
+    };
+    let message = format!(
+        "`{}` can edit the work after its last check",
+        state.name.value
+    );
+    let hint = "make its agents `readonly`, or move it to `states`";
+    Some(Diagnostic::new(code, state.span(), message, hint))
+}
+
+/// Returns the states of `requirement` that run when `state` does, and whether one of them is sure
+/// to have passed if `state` has.
+fn alternatives_in(state: &State, requirement: &Requirement) -> (AlternativeSet, bool) {
+    let bit_of = |state: &State| -> AlternativeSet {
+        let mut names = requirement.alternatives.iter();
+        let position = names.position(|name| name.value == state.name.value);
+        position.map_or(0, |position| 1 << position)
+    };
+    let own = bit_of(state);
+    let StateKind::Together { members, need } = &state.kind else {
+        return (own, own != 0);
+    };
+    let of_members = members.iter().fold(0, |set, member| set | bit_of(member));
+    // The members that are not required must be too few to make the state pass by themselves.
+    let others = members.len() - of_members.count_ones() as usize;
+    let is_sure = others < need.out_of(members.len()) && state.expect.is_none();
+    (own | of_members, own != 0 || is_sure)
+}
+
 struct RequirementChecker<'a> {
-    subject: &'a WorkflowUnderCheck<'a>,
     graph: &'a StateGraph<'a>,
     /// For each state, whether it can change the work.
     can_edit: Vec<bool>,
@@ -45,19 +83,13 @@ struct RequirementChecker<'a> {
 impl RequirementChecker<'_> {
     /// Reports a path on which `goal` is reached while `requirement` is not met.
     fn check(&self, goal: usize, requirement: &Requirement) -> Option<Diagnostic> {
-        let alternatives: Vec<usize> = requirement
-            .alternatives
-            .iter()
-            .map(|name| self.subject.positions[name.value.as_str()])
-            .collect();
         let classify = |edge: &StateEdge, failed_later: AlternativeSet| {
             if !may_have_run(edge) {
                 return EdgeEffect::Undecided(failed_later);
             }
-            let position = alternatives.iter().position(|&node| node == edge.from);
-            let this_state: AlternativeSet = position.map_or(0, |position| 1 << position);
+            let (this_state, proves) = alternatives_in(&self.graph.states[edge.from], requirement);
             // A pass does not count if the same state runs again later and does not pass.
-            if edge.outcome == Outcome::Ok && this_state & !failed_later != 0 {
+            if edge.outcome == Outcome::Ok && proves && this_state & !failed_later != 0 {
                 EdgeEffect::Satisfied
             } else if self.can_edit[edge.from] {
                 EdgeEffect::Violated
@@ -111,7 +143,10 @@ fn warn_of_unchecked_done(subject: &WorkflowUnderCheck, graph: &StateGraph) -> O
 
 fn is_check(subject: &WorkflowUnderCheck, state: &State) -> bool {
     match &state.kind {
-        StateKind::Run { .. } | StateKind::Judge { .. } | StateKind::Ask { .. } => true,
+        StateKind::Run { .. }
+        | StateKind::Judge(_)
+        | StateKind::Together { .. }
+        | StateKind::Ask { .. } => true,
         StateKind::Use { .. } => action_of(state).is_some_and(|action| action.signature().can_fail),
         // A called workflow with an unchecked agent gets a warning of its own.
         StateKind::Call { workflow, .. } => {

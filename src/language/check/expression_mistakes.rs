@@ -84,8 +84,7 @@ fn impossible_outcome(
     state: &str,
     compared_with: &[&str],
 ) -> Option<ExpressionMistake> {
-    let position = *subject.positions.get(state)?;
-    let possible = possible_outcomes(&subject.workflow.states[position]);
+    let possible = possible_outcomes(subject.state(state)?);
     // The outcome is empty until the state has run.
     let impossible = compared_with
         .iter()

@@ -26,9 +26,7 @@ const RESERVED_FLAGS: [&str; 14] = [
 pub(super) fn check(workflow: &Workflow) -> Vec<Diagnostic> {
     // Each role also has the flags `--ROLE-provider` and `--ROLE-model`.
     let role_flags: Vec<String> = workflow
-        .states
-        .iter()
-        .filter_map(|state| state.kind.role())
+        .roles()
         .chain([WORKER_ROLE, JUDGE_ROLE])
         .flat_map(|role| [format!("{role}_provider"), format!("{role}_model")])
         .collect();

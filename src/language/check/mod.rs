@@ -10,6 +10,7 @@ mod expression_mistakes;
 mod graph;
 mod inputs;
 mod most_calls;
+mod named_values;
 mod program;
 mod routing;
 mod run_commands;

@@ -54,7 +54,15 @@ impl<'a> CallCounter<'a> {
             });
         }
         let graph = StateGraph::new(&checked.workflow);
-        let cost = CostGraph::new(&graph, state_costs).run_cost();
+        let mut final_cost = CallBound::default();
+        for (state, cost) in graph.states.iter().zip(&state_costs) {
+            if state.is_final {
+                final_cost = final_cost.plus(&cost.per_visit);
+            }
+        }
+        let cost = CostGraph::new(&graph, state_costs)
+            .run_cost()
+            .plus(&final_cost);
         self.workflow_costs.insert(&checked.key, cost.clone());
         cost
     }
@@ -62,8 +70,12 @@ impl<'a> CallCounter<'a> {
     fn visit_cost(&mut self, checked: &'a CheckedWorkflow, state: &State) -> CallBound {
         let each = match &state.kind {
             StateKind::Call { each, .. } => each,
-            StateKind::Agent { .. } | StateKind::Judge { .. } => return CallBound::constant(1),
-            _ => return CallBound::constant(0),
+            _ => {
+                let calls = state
+                    .and_members()
+                    .filter(|state| state.kind.role().is_some());
+                return CallBound::constant(calls.count() as u64);
+            }
         };
         let mut cost = CallBound::default();
         for name in state.kind.called_workflows() {

@@ -5,27 +5,26 @@ use std::sync::Arc;
 
 use super::routing::action_of;
 use crate::language::definition::{
-    LoadedBundle, ParsedWorkflow, SourceBundle, State, StateKind, ValueType, Workflow,
+    LoadedBundle, ParsedWorkflow, ReturnedFields, SourceBundle, State, StateKind, VERDICT_FIELDS,
+    ValueType, Workflow,
 };
-use crate::language::template::Templates;
+use crate::language::template::{NamedValue, Templates};
 use crate::util::json::{Json, JsonMap};
 
 const AGENT_DATA: [(&str, ValueType); 1] = [("caveats", ValueType::List)];
-const JUDGE_DATA: [(&str, ValueType); 6] = [
-    ("criteria_met", ValueType::Bool),
-    ("reason", ValueType::String),
-    ("criteria", ValueType::List),
-    ("score", ValueType::String),
-    ("remark", ValueType::String),
-    ("by_commands", ValueType::Bool),
-];
+const TOGETHER_DATA: [(&str, ValueType); 2] =
+    [("passed", ValueType::List), ("failed", ValueType::List)];
 const COMMIT_DATA: [(&str, ValueType); 3] = [
     ("sha", ValueType::String),
     ("verified", ValueType::String),
     ("refused", ValueType::String),
 ];
 const ASK_DATA: [(&str, ValueType); 1] = [("choice", ValueType::String)];
-const EACH_DATA: [(&str, ValueType); 1] = [("items", ValueType::List)];
+const EACH_DATA: [(&str, ValueType); 3] = [
+    ("items", ValueType::List),
+    ("not_started", ValueType::List),
+    ("winner", ValueType::Map),
+];
 
 /// A workflow and all that it calls, checked and ready to run.
 ///
@@ -48,14 +47,14 @@ pub struct CheckedWorkflow {
     positions: HashMap<String, usize>,
     /// The names of the states that some `requires` lists.
     required_states: HashSet<String>,
-    /// For each state, the `data` that it has before it has run.
-    initial_data: Vec<Json>,
+    /// For each state and member, by name, the `data` that it has before it has run.
+    initial_data: HashMap<String, Json>,
 }
 
 impl Program {
     pub(super) fn new(loaded: LoadedBundle) -> Self {
         // This looks at called workflows, so it is done before any workflow is moved.
-        let initial_data: Vec<Vec<Json>> = loaded
+        let initial_data: Vec<HashMap<String, Json>> = loaded
             .workflows
             .iter()
             .map(|(key, parsed)| initial_data_of(&loaded, key, &parsed.workflow))
@@ -93,10 +92,10 @@ impl Program {
         self.workflows.values()
     }
 
-    /// Returns the states of all the workflows.
-    pub fn states(&self) -> impl Iterator<Item = &State> {
+    /// Returns the roles that the workflows name.
+    pub fn roles(&self) -> impl Iterator<Item = &str> {
         self.workflows()
-            .flat_map(|checked| &checked.workflow.states)
+            .flat_map(|checked| checked.workflow.roles())
     }
 }
 
@@ -105,7 +104,7 @@ impl CheckedWorkflow {
         key: String,
         parsed: ParsedWorkflow,
         bundle: &SourceBundle,
-        initial_data: Vec<Json>,
+        initial_data: HashMap<String, Json>,
     ) -> Self {
         let workflow = parsed.workflow;
         let included_texts = parsed
@@ -113,9 +112,18 @@ impl CheckedWorkflow {
             .into_iter()
             .map(|(name, key)| (name, bundle.files[&key].clone()))
             .collect();
+        let named_values = workflow.named_values.iter().map(|(name, node)| NamedValue {
+            name: name.value.clone(),
+            written: node.to_json().to_string(),
+            templates: node
+                .texts()
+                .iter()
+                .map(|text| text.value.to_owned())
+                .collect(),
+        });
         Self {
             key,
-            templates: Templates::new(included_texts),
+            templates: Templates::new(included_texts).with_named_values(named_values.collect()),
             positions: workflow.state_names().map(str::to_owned).zip(0..).collect(),
             required_states: workflow
                 .required_states()
@@ -136,18 +144,21 @@ impl CheckedWorkflow {
         self.required_states.contains(state)
     }
 
-    /// Returns the `data` that the state at `position` has before it has run.
-    pub fn initial_data(&self, position: usize) -> &Json {
-        &self.initial_data[position]
+    /// Returns the `data` that a state or a member has before it has run, or `None` if there is
+    /// none of this name.
+    pub fn initial_data(&self, state: &str) -> Option<&Json> {
+        self.initial_data.get(state)
     }
 }
 
-fn initial_data_of(loaded: &LoadedBundle, key: &str, workflow: &Workflow) -> Vec<Json> {
+fn initial_data_of(loaded: &LoadedBundle, key: &str, workflow: &Workflow) -> HashMap<String, Json> {
     let find_callee = |reference: &str| loaded.callee(key, reference).map(|(_, callee)| callee);
     workflow
-        .states
-        .iter()
-        .map(|state| data_fields(state, find_callee).unwrap_or_default().into())
+        .all_states()
+        .map(|state| {
+            let data = data_fields(state, find_callee).unwrap_or_default();
+            (state.name.value.clone(), data.into())
+        })
         .collect()
 }
 
@@ -163,11 +174,13 @@ pub fn data_fields<'a>(
         } => return None,
         StateKind::Run { .. } | StateKind::Set { .. } => JsonMap::new(),
         StateKind::Agent { returns, .. } if returns.is_empty() => empty_fields(&AGENT_DATA),
-        StateKind::Agent { returns, .. } => returns
-            .iter()
-            .map(|(name, value_type)| (name.value.clone(), value_type.empty_value()))
-            .collect(),
-        StateKind::Judge { .. } => empty_fields(&JUDGE_DATA),
+        StateKind::Agent { returns, .. } => empty_returned_fields(returns),
+        StateKind::Judge(judge) => {
+            let mut fields = empty_fields(&VERDICT_FIELDS);
+            fields.extend(empty_returned_fields(&judge.returns));
+            fields
+        }
+        StateKind::Together { .. } => empty_fields(&TOGETHER_DATA),
         StateKind::Commit { .. } => empty_fields(&COMMIT_DATA),
         StateKind::Ask { .. } => empty_fields(&ASK_DATA),
         StateKind::Call { each: Some(_), .. } => empty_fields(&EACH_DATA),
@@ -189,5 +202,12 @@ fn empty_fields(fields: &[(&str, ValueType)]) -> JsonMap {
     fields
         .iter()
         .map(|(name, value_type)| (name.to_string(), value_type.empty_value()))
+        .collect()
+}
+
+fn empty_returned_fields(fields: &ReturnedFields) -> JsonMap {
+    fields
+        .iter()
+        .map(|(name, shape)| (name.clone(), shape.empty_value()))
         .collect()
 }

@@ -13,7 +13,8 @@ pub enum Routing<'a> {
     Written(&'a [Route]),
     /// The workflow gives no route, so the language's default applies.
     Default(RouteTarget),
-    /// There is no route. An `error` is then left to a caller, and a choice fails the check.
+    /// There is no route. An `error` is then left to a caller, and a choice fails the check. After
+    /// the last state under `finally`, the workflow ends as it was decided before the first.
     None,
 }
 
@@ -25,9 +26,13 @@ pub fn routing<'a>(workflow: &'a Workflow, position: usize, outcome: &Outcome) -
     }
     let enter = |state: &State| Routing::Default(RouteTarget::State(state.name.value.clone()));
     let end = |ending| Routing::Default(RouteTarget::End(ending));
+    let next = workflow.states.get(position + 1);
+    if state.is_final {
+        return next.map_or(Routing::None, enter);
+    }
     let is_retried = matches!(state.kind, StateKind::Agent { .. }) && state.max.is_some();
     match outcome {
-        Outcome::Ok => match workflow.states.get(position + 1) {
+        Outcome::Ok => match next.filter(|next| !next.is_final) {
             Some(next) => enter(next),
             None => end(Ending::Done),
         },
@@ -167,7 +172,10 @@ fn outcomes_of_kind(state: &State) -> Vec<Outcome> {
         StateKind::Commit {
             is_deferred: true, ..
         } => vec![Outcome::Ok],
-        StateKind::Run { .. } | StateKind::Judge { .. } | StateKind::Commit { .. } => {
+        StateKind::Run { .. }
+        | StateKind::Judge(_)
+        | StateKind::Together { .. }
+        | StateKind::Commit { .. } => {
             vec![Outcome::Ok, Outcome::Fail]
         }
     }

@@ -2,7 +2,7 @@
 
 use super::bash_syntax;
 use super::subject::WorkflowUnderCheck;
-use crate::language::definition::{Diagnostic, DiagnosticCode, StateKind};
+use crate::language::definition::{Diagnostic, DiagnosticCode, StateKind, Workflow};
 use crate::language::template;
 use crate::util::shell_syntax;
 
@@ -10,7 +10,7 @@ pub(super) fn check(subject: &WorkflowUnderCheck) -> Vec<Diagnostic> {
     let workflow = subject.workflow;
     let source = &subject.loaded.bundle.files[subject.key];
     let mut diagnostics = Vec::new();
-    for state in &workflow.states {
+    for state in workflow.all_states() {
         let StateKind::Run { command, .. } = &state.kind else {
             continue;
         };
@@ -28,7 +28,7 @@ pub(super) fn check(subject: &WorkflowUnderCheck) -> Vec<Diagnostic> {
         }
         let name = &state.name.value;
         if let Some(filter) = shell_syntax::filter_that_hides_exit(&script)
-            && workflow.required_states().any(|it| it.value == *name)
+            && is_evidence(workflow, name)
         {
             diagnostics.push(Diagnostic::new(
                 DiagnosticCode::HiddenExit,
@@ -42,6 +42,15 @@ pub(super) fn check(subject: &WorkflowUnderCheck) -> Vec<Diagnostic> {
         }
     }
     diagnostics
+}
+
+/// Returns whether a `requires` names the state, or the `together` state that holds it.
+fn is_evidence(workflow: &Workflow, name: &str) -> bool {
+    let mut states = workflow.states.iter();
+    let holder = states.find(|state| state.and_members().any(|it| it.name.value == name));
+    let is_named =
+        |required: &str| required == name || holder.is_some_and(|it| it.name.value == required);
+    workflow.required_states().any(|it| is_named(&it.value))
 }
 
 /// Returns a command with a plain word in place of each value, and without the template's

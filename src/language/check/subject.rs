@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::language::definition::{LoadedBundle, Workflow};
+use crate::language::definition::{LoadedBundle, State, Workflow};
 
 /// One workflow that is being checked, together with the bundle that holds those that it calls.
 pub(super) struct WorkflowUnderCheck<'a> {
@@ -11,6 +11,8 @@ pub(super) struct WorkflowUnderCheck<'a> {
     pub workflow: &'a Workflow,
     /// The position of each state in the workflow, by name.
     pub positions: BTreeMap<&'a str, usize>,
+    /// The members of `together` states, by name.
+    members: BTreeMap<&'a str, &'a State>,
 }
 
 impl<'a> WorkflowUnderCheck<'a> {
@@ -21,6 +23,20 @@ impl<'a> WorkflowUnderCheck<'a> {
             key,
             workflow,
             positions: workflow.state_names().zip(0..).collect(),
+            members: workflow
+                .states
+                .iter()
+                .flat_map(|state| state.kind.members())
+                .map(|member| (member.name.value.as_str(), member))
+                .collect(),
+        }
+    }
+
+    /// Returns the state or the member with this name.
+    pub fn state(&self, name: &str) -> Option<&'a State> {
+        match self.positions.get(name) {
+            Some(position) => Some(&self.workflow.states[*position]),
+            None => self.members.get(name).copied(),
         }
     }
 
@@ -29,7 +45,10 @@ impl<'a> WorkflowUnderCheck<'a> {
         self.loaded.callee(self.key, reference)
     }
 
+    /// Returns the names of the states and of their members.
     pub fn state_names(&self) -> impl Iterator<Item = &'a str> {
-        self.workflow.state_names()
+        self.workflow
+            .all_states()
+            .map(|state| state.name.value.as_str())
     }
 }

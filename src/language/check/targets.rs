@@ -16,17 +16,17 @@ pub(super) fn check(subject: &WorkflowUnderCheck, parsed: &ParsedWorkflow) -> Ve
     let mut diagnostics = Vec::new();
     for state in &workflow.states {
         diagnostics.extend(check_route_targets(subject, state));
-        if parsed.is_complete {
+        if parsed.is_complete && !state.is_final {
             diagnostics.extend(check_outcomes(state));
         }
     }
     for name in workflow.required_states() {
-        let Some(&position) = subject.positions.get(name.value.as_str()) else {
+        let Some(state) = subject.state(&name.value) else {
             diagnostics.push(unknown_required_state(subject, name));
             continue;
         };
         if parsed.is_complete {
-            diagnostics.extend(check_is_evidence(subject, name, &workflow.states[position]));
+            diagnostics.extend(check_is_evidence(subject, name, state));
         }
     }
     diagnostics
@@ -35,20 +35,36 @@ pub(super) fn check(subject: &WorkflowUnderCheck, parsed: &ParsedWorkflow) -> Ve
 fn check_route_targets(subject: &WorkflowUnderCheck, state: &State) -> Vec<Diagnostic> {
     let mut diagnostics = Vec::new();
     for route in state.written_routes() {
-        if let RouteTarget::State(name) = &route.to.value
-            && !subject.positions.contains_key(name.as_str())
-        {
+        let RouteTarget::State(name) = &route.to.value else {
+            continue;
+        };
+        let Some(target) = subject.state(name) else {
             let endings = Ending::VARIANTS.iter().copied();
             let hint = text::suggest(name, subject.state_names().chain(endings));
             diagnostics.push(unknown_state(name, route.to.span, hint));
-        }
+            continue;
+        };
+        let hint = if target.is_final {
+            "route to an ending, after which the states under `finally` run"
+        } else if !subject.positions.contains_key(name.as_str()) {
+            "route to the `together` state that holds it"
+        } else {
+            continue;
+        };
+        let message = format!("no route can lead to `{name}`");
+        diagnostics.push(Diagnostic::new(
+            DiagnosticCode::UnknownState,
+            route.to.span,
+            message,
+            hint,
+        ));
     }
     diagnostics
 }
 
 fn unknown_required_state(subject: &WorkflowUnderCheck, name: &SpannedString) -> Diagnostic {
     let hint = if name.value.contains([',', ' ']) {
-        format!("write a list: [{}]", name.value)
+        format!("write a list: `[{}]`", name.value)
     } else {
         text::suggest(&name.value, subject.state_names())
     };
@@ -142,7 +158,14 @@ fn check_is_evidence(
         let code = DiagnosticCode::NotEvidence;
         Some(Diagnostic::new(code, name.span, message, hint))
     };
+    let sees_other_commits =
+        |state: &State| matches!(&state.kind, StateKind::Judge(judge) if judge.commits.is_some());
     match &state.kind {
+        _ if state.is_final => not_evidence("it runs after the ending", "move it to `states`"),
+        _ if state.and_members().any(sees_other_commits) => not_evidence(
+            "a judge with `commits` is not shown the work",
+            "remove `commits`",
+        ),
         StateKind::Agent { .. } => not_evidence("an agent's word proves nothing", REQUIRE_A_CHECK),
         StateKind::Set { .. } | StateKind::Commit { .. } => {
             not_evidence("it checks nothing", REQUIRE_A_CHECK)

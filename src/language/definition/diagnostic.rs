@@ -38,12 +38,18 @@ pub enum DiagnosticCode {
     ShellQuoting,
     BashSyntax,
     HiddenExit,
+    FilterArguments,
+    UnknownMacro,
 }
 
 impl DiagnosticCode {
     fn severity(self) -> Severity {
         match self {
-            Self::UncheckedDone | Self::BashSyntax | Self::HiddenExit => Severity::Warning,
+            Self::UncheckedDone
+            | Self::BashSyntax
+            | Self::HiddenExit
+            | Self::FilterArguments
+            | Self::UnknownMacro => Severity::Warning,
             _ => Severity::Error,
         }
     }

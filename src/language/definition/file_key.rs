@@ -25,6 +25,12 @@ pub(super) fn builtin_key(path: &Path) -> String {
     format!("{BUILTIN_PREFIX}{}", path.display())
 }
 
+/// Returns whether the file with this key is written in KDL.
+pub(super) fn is_kdl(key: &str) -> bool {
+    let extension = Path::new(key).extension();
+    extension.is_some_and(|extension| extension.eq_ignore_ascii_case("kdl"))
+}
+
 /// Returns the path in a key of either kind.
 pub(super) fn path_of(key: &str) -> &Path {
     Path::new(key.trim_start_matches(BUILTIN_PREFIX))

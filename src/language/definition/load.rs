@@ -7,6 +7,7 @@ use super::diagnostic::{Diagnostic, DiagnosticCode, LocatedDiagnostic};
 use super::model::Workflow;
 use super::parse::parse;
 use super::span::Span;
+use super::{file_key, kdl_hints};
 use crate::language::template;
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::limits;
@@ -54,7 +55,10 @@ impl LoadedBundle {
     }
 
     /// Adds a diagnostic about the file with the key `file`.
-    pub fn report(&mut self, file: &str, diagnostic: Diagnostic) {
+    pub fn report(&mut self, file: &str, mut diagnostic: Diagnostic) {
+        if file_key::is_kdl(file) {
+            diagnostic.hint = kdl_hints::in_kdl(&diagnostic.hint);
+        }
         let source = self.bundle.files.get(file).map_or("", String::as_str);
         self.diagnostics.push(diagnostic.locate(file, source));
     }

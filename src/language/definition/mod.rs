@@ -8,8 +8,10 @@ mod action;
 mod builtin;
 mod bundle;
 mod diagnostic;
+mod field_shape;
 mod file_key;
 mod kdl;
+mod kdl_hints;
 mod library;
 mod load;
 mod lower;
@@ -24,12 +26,14 @@ pub use action::{Action, ActionArgument, ActionDataField, ActionSignature};
 pub use builtin::engine_prompt;
 pub use bundle::{SourceBundle, WorkflowSource};
 pub use diagnostic::{Diagnostic, DiagnosticCode, LocatedDiagnostic, Severity};
+pub use field_shape::{FieldShape, ReturnedFields, read_returned_fields};
 pub use file_key::{TEST_FILE_SUFFIX, builtin_path, test_file_key};
 pub use library::{WorkflowLibrary, WorkflowOrigin};
 pub use load::{LoadedBundle, ParsedWorkflow, load};
 pub use model::{
-    CommitScope, EachOptions, Ending, InputDefinition, JUDGE_ROLE, Outcome, Requirement, Route,
-    RouteTarget, State, StateKind, StateKindName, WORKER_ROLE, WhenEvent, Workflow,
+    BUDGET_KEYS, CommitScope, EachOptions, Ending, InputDefinition, JUDGE_ROLE, JudgeOptions,
+    Outcome, PassesNeeded, Requirement, Route, RouteTarget, State, StateKind, StateKindName,
+    VERDICT_FIELDS, WORKER_ROLE, WhenEvent, Workflow,
 };
 pub use node::{MapEntries, Node, NodeValue, SpannedString};
 pub use parse::parse;

@@ -1,7 +1,5 @@
 //! Turns the text of one workflow file into a `Workflow`.
 
-use std::path::Path;
-
 use super::diagnostic::{Diagnostic, DiagnosticCode};
 use super::model::Workflow;
 use super::node::Node;
@@ -14,7 +12,7 @@ use crate::util::limits;
 /// may be incomplete.
 pub fn parse(file: &str, source: &str) -> (Option<Workflow>, Vec<Diagnostic>) {
     let path = file_key::path_of(file);
-    match parse_tree(path, source) {
+    match parse_tree(file, source) {
         Ok(root) => {
             let file_stem = path.file_stem().unwrap_or_default().to_string_lossy();
             let (workflow, diagnostics) = lower::lower(root, &file_stem);
@@ -24,11 +22,8 @@ pub fn parse(file: &str, source: &str) -> (Option<Workflow>, Vec<Diagnostic>) {
     }
 }
 
-fn parse_tree(path: &Path, source: &str) -> Result<Node, Diagnostic> {
-    let is_kdl = path
-        .extension()
-        .is_some_and(|extension| extension.eq_ignore_ascii_case("kdl"));
-    let root = if is_kdl {
+fn parse_tree(file: &str, source: &str) -> Result<Node, Diagnostic> {
+    let root = if file_key::is_kdl(file) {
         kdl::parse(source)?
     } else {
         yaml::parse(source)?

@@ -1,9 +1,11 @@
 //! The filters and tests that loopcraft adds to MiniJinja's own.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use minijinja::value::Kwargs;
 use minijinja::{Environment, Error, ErrorKind, State, Value};
+use regex::Regex;
 
 use super::syntax::refuse_long_tags;
 use super::values::{render_within_limit, to_template_value, to_text};
@@ -28,6 +30,9 @@ pub(super) fn register(environment: &mut Environment<'static>) {
     add_text_filter("clock", clock);
     environment.add_filter("shell", |value: Value| {
         defined_text(&value).map(Value::from_safe_string)
+    });
+    environment.add_filter("numbers", |value: Value| {
+        defined_text(&value).map(|text| numbers(&text))
     });
     environment.add_filter("render", render);
     environment.add_test("digits", |text: &str| text.len() <= 9 && is_number(text));
@@ -59,6 +64,26 @@ fn wrap(text: &str) -> String {
         lines.push(line);
     }
     lines.join("\n")
+}
+
+/// Returns the numbers in a text. Digits inside a word, as in `utf8`, are not one.
+fn numbers(text: &str) -> Vec<Value> {
+    static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
+        let whole = r"[0-9]{1,3}(?:,[0-9]{3})+(?-u:\b)|[0-9]+";
+        let number = format!(r"-?(?:(?:{whole})(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?");
+        Regex::new(&format!("[A-Za-z_][A-Za-z0-9_]*-?|({number})-?")).expect("the pattern is valid")
+    });
+    NUMBER
+        .captures_iter(text)
+        .filter_map(|found| parse_number(&found.get(1)?.as_str().replace(',', "")))
+        .collect()
+}
+
+/// A whole number stays one, so that it prints with no `.0`.
+fn parse_number(text: &str) -> Option<Value> {
+    let float = || text.parse::<f64>().ok().filter(|float| float.is_finite());
+    let whole = text.parse::<i64>().ok();
+    whole.map(Value::from).or_else(|| float().map(Value::from))
 }
 
 fn item_id(task: &str) -> String {
@@ -115,4 +140,23 @@ fn render(state: &State, source: &str, values: Kwargs) -> Result<String, Error> 
     let mut environment = state.env().clone();
     environment.remove_filter("render");
     render_within_limit(&environment, source, &to_template_value(&scope))
+}
+
+#[cfg(test)]
+mod tests {
+    use minijinja::Value;
+
+    use super::numbers;
+
+    #[test]
+    fn numbers_are_read_as_programs_print_them() {
+        assert_eq!(
+            Value::from(numbers("p99: 1,234.5ms, -2, .5 and 1e-3 (utf8)")).to_string(),
+            "[1234.5, -2, 0.5, 0.001]"
+        );
+        assert_eq!(
+            numbers("run-1: 3-4 1,23"),
+            [1, 3, 4, 1, 23].map(Value::from)
+        );
+    }
 }

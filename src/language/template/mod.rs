@@ -1,7 +1,9 @@
 //! Templates and guards: rendering them with MiniJinja, and finding out what they read.
 
 mod analysis;
+mod filter_arguments;
 mod filters;
+mod imports;
 mod reads;
 mod render;
 mod shell;
@@ -13,8 +15,9 @@ mod tokens;
 mod values;
 
 pub use analysis::{NameUse, ROOTS, TemplateAnalysis};
+pub use imports::{defined_names, imported_names};
 pub use reads::TemplateReads;
-pub use render::Templates;
+pub use render::{NamedValue, Templates};
 pub use shell::ShellScript;
 pub use shell_quoting::{is_code_at, misread_interpolation};
 pub use suggestions::{COMMON_FILTERS, COMMON_TESTS};

@@ -18,6 +18,8 @@ pub struct TemplateReads<'a> {
     paths: BTreeSet<Vec<&'a str>>,
     /// The text of each file that could be included, by the name that it is included as.
     files: BTreeMap<&'a str, &'a str>,
+    /// The entries of `let` that could be read, as they are written, by name.
+    named_values: BTreeMap<&'a str, &'a str>,
 }
 
 impl<'a> TemplateReads<'a> {
@@ -35,6 +37,11 @@ impl<'a> TemplateReads<'a> {
     /// Returns the text of each file that could be included, directly or not, by its name.
     pub fn files(&self) -> &BTreeMap<&'a str, &'a str> {
         &self.files
+    }
+
+    /// Returns whether both read the same text: that of included files, and of entries of `let`.
+    pub fn has_same_sources(&self, other: &TemplateReads) -> bool {
+        self.files() == other.files() && self.named_values == other.named_values
     }
 
     fn add_paths(&mut self, source: TemplateSource<'a>) {
@@ -56,6 +63,21 @@ impl Templates {
         let mut pending: Vec<TemplateSource> = sources.into_iter().collect();
         while let Some(source) = pending.pop() {
             reads.add_paths(source);
+            for named in &self.named_values {
+                if reads.may_read(&["vars", &named.name])
+                    && reads
+                        .named_values
+                        .insert(&named.name, &named.written)
+                        .is_none()
+                {
+                    pending.extend(
+                        named
+                            .templates
+                            .iter()
+                            .map(|text| TemplateSource::Template(text)),
+                    );
+                }
+            }
             let TemplateSource::Template(template) = source else {
                 continue;
             };

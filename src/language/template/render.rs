@@ -41,6 +41,17 @@ static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
 pub struct Templates {
     pub(super) environment: Environment<'static>,
     files: Arc<BTreeMap<String, String>>,
+    pub(super) named_values: Vec<NamedValue>,
+}
+
+/// An entry of a workflow's `let`. A template that reads it also reads what it reads.
+#[derive(Clone)]
+pub struct NamedValue {
+    pub name: String,
+    /// The entry as it is written, which tells whether it has been edited.
+    pub written: String,
+    /// The templates in the entry.
+    pub templates: Vec<String>,
 }
 
 impl Default for Templates {
@@ -56,7 +67,18 @@ impl Templates {
         let loadable = Arc::clone(&files);
         let mut environment = ENVIRONMENT.clone();
         environment.set_loader(move |name| Ok(loadable.get(name).cloned()));
-        Self { environment, files }
+        Self {
+            environment,
+            files,
+            named_values: Vec::new(),
+        }
+    }
+
+    pub fn with_named_values(self, named_values: Vec<NamedValue>) -> Self {
+        Self {
+            named_values,
+            ..self
+        }
     }
 
     /// Returns the name and the text of each file that may be included.

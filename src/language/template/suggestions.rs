@@ -5,8 +5,9 @@ use minijinja::{ErrorKind, Value};
 use super::render::Templates;
 
 /// The filters to suggest in place of one that does not exist.
-pub const COMMON_FILTERS: [&str; 45] = [
+pub const COMMON_FILTERS: [&str; 46] = [
     "subject",
+    "numbers",
     "oneline",
     "slug",
     "glob",

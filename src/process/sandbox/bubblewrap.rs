@@ -73,7 +73,7 @@ impl Words {
             std::fs::create_dir_all(folder).cannot("create", folder)?;
         }
         self.add("--overlay-src", &[cache]);
-        if confinement.discards_writes {
+        if confinement.discards_writes || confinement.discards_cache_writes {
             self.add("--overlay-src", &[&layer]);
             self.add("--tmp-overlay", &[cache]);
         } else {

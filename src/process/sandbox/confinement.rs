@@ -31,6 +31,8 @@ pub struct Confinement {
     discards_git_writes: bool,
     /// Whether writes to the work tree and the caches are gone when the process ends.
     pub discards_writes: bool,
+    /// Whether writes to the caches are, since processes that run at once cannot share a layer.
+    pub discards_cache_writes: bool,
 }
 
 impl Confinement {
@@ -48,6 +50,7 @@ impl Confinement {
             has_network: true,
             discards_git_writes: false,
             discards_writes: false,
+            discards_cache_writes: false,
         }
     }
 

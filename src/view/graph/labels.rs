@@ -12,9 +12,16 @@ pub fn state_caption(state: &State) -> String {
             Some(_) => format!("call {}, each", workflow.value),
             None => format!("call {}", workflow.value),
         },
+        StateKind::Together { members, need } => {
+            let names = members.iter().map(|member| &member.name.value);
+            format!("{need} of {}", text::list(names, members.len()))
+        }
         kind => kind.name().to_string(),
     };
     let what = text::truncate(&text::one_line(&what), 34);
+    if state.is_final {
+        return format!("finally: {what}");
+    }
     let Some(max) = &state.max else {
         return what;
     };

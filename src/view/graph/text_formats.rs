@@ -73,7 +73,19 @@ pub fn json(workflow: &Workflow) -> Json {
     let states: Vec<Json> = workflow
         .states
         .iter()
-        .map(|state| json!({"name": state.name.value, "kind": state.kind.name()}))
+        .map(|state| {
+            let mut entry = json!({"name": state.name.value, "kind": state.kind.name()});
+            if let members @ [_, ..] = state.kind.members() {
+                entry["members"] = members
+                    .iter()
+                    .map(|member| member.name.value.as_str())
+                    .collect();
+            }
+            if state.is_final {
+                entry["finally"] = true.into();
+            }
+            entry
+        })
         .collect();
     let transitions: Vec<Json> = transitions(workflow)
         .iter()

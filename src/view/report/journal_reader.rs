@@ -74,6 +74,11 @@ impl HistoryReader<'_> {
                 }
             }
             (Event::Run(RunEvent::Item { folder, number, .. }), _) => self.add_item(folder, number),
+            (Event::Run(RunEvent::Plotted(point)), _) => {
+                let points = &mut self.history.points;
+                points.retain(|old| old.chart != point.chart || old.label != point.label);
+                points.push(point);
+            }
             (Event::Run(RunEvent::Ended { ending, reason }), _) => {
                 self.history.ending = Some(ending_name(ending));
                 self.history.reason = reason;
@@ -154,6 +159,7 @@ impl HistoryReader<'_> {
             shown.criteria = verdict.criteria;
         }
         shown.reason = result.reason;
+        shown.members = result.members;
         // The output of a step that called an agent is the reply, which is shown with the call.
         if shown.calls.is_empty() {
             shown.output = result.output;
@@ -218,6 +224,7 @@ fn report_step(step: TimelineStep, outcome: String, end_seconds: f64) -> ReportS
         reason: String::new(),
         output: String::new(),
         criteria: Vec::new(),
+        members: Vec::new(),
         diff: None,
         log: step.log(),
         work: None,

@@ -4,6 +4,7 @@
 //! the diffs and the child runs that the journal names. `page.rs` renders the result.
 
 mod builder;
+mod chart;
 mod journal_reader;
 mod model;
 mod page;

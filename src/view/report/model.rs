@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, VecDeque};
 use jiff::Timestamp;
 use serde::Serialize;
 
+use crate::journal::ChartPoint;
 use crate::language::definition::StateKindName;
+use crate::machine::MemberResult;
 use crate::run::timeline::AgentCallFiles;
 use crate::steps::CriterionData;
 use crate::util::ids::{CommitId, TreeId};
@@ -31,6 +33,8 @@ pub struct RunHistory {
     pub commit: Option<CommitId>,
     #[serde(skip)]
     pub path_taken: PathTaken,
+    #[serde(skip)]
+    pub points: Vec<ChartPoint>,
 }
 
 /// One item of a list that a run worked through.
@@ -62,6 +66,8 @@ pub struct ReportStep {
     pub reason: String,
     pub output: String,
     pub criteria: Vec<CriterionData>,
+    /// The results of the checks of a `together` state.
+    pub members: Vec<MemberResult>,
     pub calls: Vec<ReportCall>,
     pub diff: Option<String>,
     /// The step's log, from the run's folder.

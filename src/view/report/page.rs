@@ -7,6 +7,7 @@ use minijinja::{AutoEscape, Environment, Value};
 use serde_json::json;
 
 use super::builder::{self, ReportContents};
+use super::chart;
 use super::model::{SpendByState, StateSpend};
 use crate::engine::PinnedFiles;
 use crate::journal::RunFolder;
@@ -36,6 +37,7 @@ pub fn render(folder: &RunFolder) -> Result<String> {
         "next": summary.next_command(),
         "inputs": inputs,
         "history": history,
+        "charts": chart::lay_out(&history.points),
         "spending": costliest_states(spend),
     });
 

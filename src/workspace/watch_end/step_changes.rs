@@ -21,7 +21,7 @@ pub struct StepChanges {
 }
 
 impl StepChanges {
-    pub(super) fn none(work: TreeId) -> Self {
+    pub fn none(work: TreeId) -> Self {
         Self {
             work,
             changed: Vec::new(),

@@ -12,6 +12,7 @@ use crate::language::definition::{Diagnostic, DiagnosticCode, Span};
 use crate::language::template::{
     self, NameUse, SyntaxError, TemplateAnalysis, TemplateSource, Templates,
 };
+use crate::util::text;
 
 static TEMPLATES: LazyLock<Templates> = LazyLock::new(Templates::default);
 
@@ -27,6 +28,7 @@ pub(in crate::language::check) fn check(
     let files = &subject.loaded.bundle.files;
     let checker = TemplateChecker {
         subject,
+        includes,
         known_names: KnownNames::of(subject, is_whole),
         is_whole,
     };
@@ -80,9 +82,7 @@ fn own_templates<'a>(subject: &WorkflowUnderCheck<'a>) -> Vec<LocatedTemplate<'a
         .filter(|text| template::is_template(text.value))
         .map(|text| locate(TemplateSource::Template(text.value), text.span));
     let guards = workflow
-        .states
-        .iter()
-        .flat_map(|state| state.guards())
+        .guards()
         .map(|guard| locate(TemplateSource::Guard(&guard.value), guard.span));
     templates.chain(guards).collect()
 }
@@ -138,6 +138,8 @@ impl LocatedTemplate<'_> {
 /// Checks one template at a time against the workflow that it belongs to.
 struct TemplateChecker<'a> {
     subject: &'a WorkflowUnderCheck<'a>,
+    /// The key of each included file, by its name.
+    includes: &'a BTreeMap<String, String>,
     known_names: KnownNames<'a>,
     /// Whether all of the workflow could be read. If not, a state's kind may be wrong.
     is_whole: bool,
@@ -170,7 +172,29 @@ impl TemplateChecker<'_> {
             .uses()
             .iter()
             .filter_map(|name_use| self.mistake_diagnostic(template, name_use));
-        unknown_names.chain(mistakes).collect()
+        unknown_names
+            .chain(mistakes)
+            .chain(wrong_arguments(template))
+            .chain(self.unknown_macros(template))
+            .collect()
+    }
+
+    fn unknown_macros(&self, template: &LocatedTemplate) -> Vec<Diagnostic> {
+        let imports = template::imported_names(template.source.text()).into_iter();
+        imports
+            .filter_map(|import| {
+                let text = &self.subject.loaded.bundle.files[self.includes.get(import.file)?];
+                let defined = template::defined_names(text)?;
+                (!defined.contains(&import.name)).then(|| {
+                    Diagnostic::new(
+                        DiagnosticCode::UnknownMacro,
+                        template.span_of(import.name),
+                        format!("`{}` does not define `{}`", import.file, import.name),
+                        text::suggest(import.name, defined),
+                    )
+                })
+            })
+            .collect()
     }
 
     fn unknown_name_diagnostic(
@@ -204,6 +228,23 @@ impl TemplateChecker<'_> {
             mistake.hint,
         ))
     }
+}
+
+fn wrong_arguments(template: &LocatedTemplate) -> Vec<Diagnostic> {
+    let found = TEMPLATES
+        .wrong_filter_arguments(template.source)
+        .into_iter();
+    found
+        .map(|wrong| {
+            Diagnostic::new(
+                DiagnosticCode::FilterArguments,
+                template.span_of(wrong.filter),
+                format!("the filter `{}` will fail: {}", wrong.filter, wrong.problem),
+                "MiniJinja's manual lists the arguments of its filters; loopcraft's own take none, \
+                 except `render`",
+            )
+        })
+        .collect()
 }
 
 /// Returns the paths that a template expects to be given, because it does not define them itself.

@@ -6,16 +6,16 @@ use std::sync::LazyLock;
 use crate::config::Config;
 use crate::language::check::program::data_fields;
 use crate::language::check::subject::WorkflowUnderCheck;
-use crate::language::definition::{Action, Outcome, State, StateKind, ValueType};
+use crate::language::definition::{Action, Outcome, StateKind, ValueType};
 use crate::language::template::ROOTS;
 use crate::util::json::Json;
 use crate::util::text;
 
 const STATE_FIELDS: [&str; 6] = ["outcome", "visits", "output", "exit", "reason", "data"];
 const EVENT_FIELDS: [&str; 4] = ["reason", "count", "exit", "output"];
-const RUN_FIELDS: [&str; 12] = [
+const RUN_FIELDS: [&str; 14] = [
     "id", "name", "dir", "base", "now", "home", "checkout", "branch", "git", "rubrics", "terminal",
-    "retried",
+    "retried", "ending", "reason",
 ];
 
 static DEFAULT_CONFIG: LazyLock<Json> =
@@ -24,7 +24,7 @@ static DEFAULT_CONFIG: LazyLock<Json> =
 /// Tells which paths, such as `states.test.exit`, exist in one workflow.
 pub(super) struct KnownNames<'a> {
     subject: &'a WorkflowUnderCheck<'a>,
-    /// The names that the workflow's `set` states assign.
+    /// The names that the workflow's `let` defines, or that its `set` states assign.
     vars: BTreeSet<&'a str>,
     /// Whether all of the workflow could be read. If not, a state's kind may be wrong.
     is_whole: bool,
@@ -40,7 +40,8 @@ pub(super) struct UnknownName<'a> {
 
 impl<'a> KnownNames<'a> {
     pub fn of(subject: &'a WorkflowUnderCheck<'a>, is_whole: bool) -> Self {
-        let mut assigned = BTreeSet::new();
+        let named = subject.workflow.named_values.iter();
+        let mut assigned = BTreeSet::from_iter(named.map(|(name, _)| name.value.as_str()));
         for state in &subject.workflow.states {
             if let StateKind::Set { vars } = &state.kind {
                 assigned.extend(vars.iter().map(|(name, _)| name.value.as_str()));
@@ -96,7 +97,7 @@ impl<'a> KnownNames<'a> {
     fn surely_exists(&self, path: &[&str]) -> bool {
         match *path {
             [root] => ROOTS.contains(&root),
-            ["states", state] => self.subject.positions.contains_key(state),
+            ["states", state] => self.subject.state(state).is_some(),
             ["states", _, field] => STATE_FIELDS.contains(&field),
             ["inputs", input] => self.subject.workflow.input(input).is_some(),
             ["vars", name] => self.vars.contains(name),
@@ -124,10 +125,12 @@ impl<'a> KnownNames<'a> {
             ["states", _, "data", ..] if !self.is_whole => None,
             ["states", state, "data"] => {
                 let callee = |reference: &str| Some(self.subject.callee(reference)?.1);
-                Some(owned(data_fields(self.state(state)?, callee)?.keys()))
+                Some(owned(
+                    data_fields(self.subject.state(state)?, callee)?.keys(),
+                ))
             }
             ["states", state, "data", field] => {
-                let StateKind::Use { action, .. } = &self.state(state)?.kind else {
+                let StateKind::Use { action, .. } = &self.subject.state(state)?.kind else {
                     return None;
                 };
                 let action: Action = action.value.parse().ok()?;
@@ -142,11 +145,6 @@ impl<'a> KnownNames<'a> {
             }
             _ => None,
         }
-    }
-
-    fn state(&self, name: &str) -> Option<&'a State> {
-        let position = *self.subject.positions.get(name)?;
-        Some(&self.subject.workflow.states[position])
     }
 }
 

@@ -54,13 +54,10 @@ pub(super) fn misquoted_values(
 /// Returns the commands of `run` states and of `when`. A command that is a list needs no shell.
 fn own_commands<'a>(subject: &WorkflowUnderCheck<'a>) -> Vec<LocatedCommand<'a>> {
     let workflow = subject.workflow;
-    let run_commands = workflow
-        .states
-        .iter()
-        .filter_map(|state| match &state.kind {
-            StateKind::Run { command, .. } => Some(command),
-            _ => None,
-        });
+    let run_commands = workflow.all_states().filter_map(|state| match &state.kind {
+        StateKind::Run { command, .. } => Some(command),
+        _ => None,
+    });
     let when_commands = workflow.when.iter().map(|(_, command)| command);
     run_commands
         .chain(when_commands)

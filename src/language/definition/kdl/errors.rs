@@ -32,6 +32,15 @@ fn common_mistake_hint(text: &str) -> Option<String> {
     if let Some(keyword) = bare_keyword {
         return Some(format!("KDL v2 writes `#{keyword}`"));
     }
+    let is_bare_duration = |word: &&str| {
+        word.starts_with(|first: char| first.is_ascii_digit())
+            && word.ends_with(['s', 'm', 'h', 'd'])
+    };
+    if let Some(duration) = line.split([' ', '=', ';']).find(is_bare_duration)
+        && !line.contains('"')
+    {
+        return Some(format!("quote a duration: `\"{duration}\"`"));
+    }
     if line.trim_start().starts_with("# ") {
         return Some("a KDL comment starts with `//`".into());
     }

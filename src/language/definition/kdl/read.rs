@@ -11,8 +11,8 @@ use crate::util::json::Json;
 
 /// Parses a workflow in KDL.
 ///
-/// A KDL file has a top-level node for each input, output and state. They are collected under the
-/// keys `inputs`, `outputs` and `states`, as YAML has them.
+/// A KDL file has a top-level node for each input, output, precondition and state. They are
+/// collected under the keys `inputs`, `outputs`, `refuse` and `states`, as YAML has them.
 pub fn parse(source: &str) -> Result<Node, Diagnostic> {
     let wrapped = wrapper::wrap(&guard::make_safe(source)?);
     let file = KdlNode::parse(&wrapped).map_err(|error| errors::to_diagnostic(&error, source))?;
@@ -20,6 +20,7 @@ pub fn parse(source: &str) -> Result<Node, Diagnostic> {
     let mut root = MapEntries::new();
     let mut inputs = MapEntries::new();
     let mut outputs = MapEntries::new();
+    let mut preconditions = Vec::new();
     let mut states = Vec::new();
     for node in children(&file) {
         match node.name().value() {
@@ -28,6 +29,7 @@ pub fn parse(source: &str) -> Result<Node, Diagnostic> {
                 let (name, entries) = split_name(node)?;
                 outputs.push((name, read_value(node, entries)?));
             }
+            "refuse" => preconditions.extend_from_slice(read_value(node, node.entries())?.items()),
             "state" => states.push(read_state(node)?),
             _ => root.push((name_of(node), read_value(node, node.entries())?)),
         }
@@ -41,6 +43,9 @@ pub fn parse(source: &str) -> Result<Node, Diagnostic> {
     }
     if let Some((first, _)) = outputs.first() {
         add("outputs", first.span, NodeValue::Map(outputs));
+    }
+    if let Some(first) = preconditions.first() {
+        add("refuse", first.span, NodeValue::List(preconditions));
     }
     if let Some(first) = states.first() {
         add("states", first.span, NodeValue::List(states));
@@ -94,6 +99,13 @@ fn split_argument(entries: &[KdlEntry]) -> Option<(Node, &[KdlEntry])> {
 /// Reads `entries` and the node's children as one value, whose shape depends on what is there.
 fn read_value(node: &KdlNode, entries: &[KdlEntry]) -> Result<Node, Diagnostic> {
     let span = name_of(node).span;
+    if entries.is_empty() && is_list_of_states(node) {
+        let states = children(node).iter().map(read_state);
+        return Ok(Node::new(
+            NodeValue::List(states.collect::<Result<_, _>>()?),
+            span,
+        ));
+    }
     let has_properties = entries.iter().any(|entry| entry.name().is_some());
     if node.children().is_none() && !has_properties {
         match entries {
@@ -182,6 +194,16 @@ fn name_of(node: &KdlNode) -> SpannedString {
 
 fn children(node: &KdlNode) -> &[KdlNode] {
     node.children().map_or(&[], KdlDocument::nodes)
+}
+
+/// Returns whether the node is a `together` or a `finally` whose children are `state` nodes.
+fn is_list_of_states(node: &KdlNode) -> bool {
+    let is_state = |child: &KdlNode| child.name().value() == "state";
+    ["together", "finally"].contains(&node.name().value())
+        && children(node)
+            .iter()
+            .any(|child| is_state(child) && child.entries().len() + children(child).len() > 1)
+        && children(node).iter().all(is_state)
 }
 
 fn is_list_item(node: &KdlNode) -> bool {

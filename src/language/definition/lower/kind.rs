@@ -4,13 +4,16 @@ use strum::VariantNames;
 
 use super::fields::MapFields;
 use super::reader::NodeReader;
+use crate::config::AgentSpec;
 use crate::language::definition::diagnostic::DiagnosticCode;
 use crate::language::definition::model::{
-    CommitScope, EachOptions, FileAccess, Outcome, StateKind, StateKindName,
+    CommitScope, FileAccess, JudgeOptions, Outcome, PassesNeeded, StateKind, StateKindName,
+    VERDICT_FIELDS,
 };
 use crate::language::definition::node::{MapEntries, Node, NodeValue, SpannedString};
 use crate::language::definition::span::{Span, Spanned};
 use crate::language::definition::value_type::ValueType;
+use crate::language::template;
 use crate::util::text;
 
 impl NodeReader {
@@ -44,17 +47,24 @@ impl NodeReader {
             StateKindName::Agent => StateKind::Agent {
                 prompt: self.read_template(&value, &what),
                 role: self.take_role(fields),
-                returns: self.take_returns(fields),
+                returns: self.take_returns(fields, &[]),
                 patience: self.take_count(fields, "patience"),
                 is_optional: self.take_keyword(fields, "optional", ["false", "true"])
                     == Some("true"),
                 consult: self.take_queries(fields),
                 access: self.take_access(fields),
             },
-            StateKindName::Judge => StateKind::Judge {
+            StateKindName::Judge => StateKind::Judge(JudgeOptions {
                 prompt: self.read_template(&value, &what),
                 role: self.take_role(fields),
                 rubric: fields.take("rubric"),
+                since: self.take_typed(fields, "since", ValueType::String),
+                commits: self.take_commits(fields),
+                returns: self.take_returns(fields, &VERDICT_FIELDS),
+            }),
+            StateKindName::Together => StateKind::Together {
+                members: self.read_members(value),
+                need: self.take_need(fields),
             },
             StateKindName::Commit => self.take_commit(fields, &value, key.span),
             StateKindName::Ask => {
@@ -74,6 +84,7 @@ impl NodeReader {
                 workflow: self.read_text(&value, &what),
                 with: self.read_entries(fields.take("with"), "`with`"),
                 each: self.take_each_options(fields),
+                agents: self.take_agents(fields),
             },
             StateKindName::Use => StateKind::Use {
                 action: self.read_text(&value, &what),
@@ -187,17 +198,54 @@ impl NodeReader {
         }
     }
 
-    fn take_role(&mut self, fields: &mut MapFields) -> Option<SpannedString> {
+    fn take_role(&mut self, fields: &mut MapFields) -> Option<Node> {
         let role = self.take_text(fields, "role")?;
-        self.check_identifier(&role, "a role");
-        Some(role)
+        if !template::is_template(&role.value) {
+            self.check_identifier(&role, "a role");
+        }
+        Some(Node::new(NodeValue::Text(role.value), role.span))
     }
 
-    fn take_returns(&mut self, fields: &mut MapFields) -> Vec<(SpannedString, ValueType)> {
-        self.read_entries(fields.take("returns"), "`returns`")
-            .into_iter()
-            .map(|(field, node)| (field, self.read_value_type(&node)))
-            .collect()
+    /// Takes a judge's `commits`, which is one commit or a list of them.
+    fn take_commits(&mut self, fields: &mut MapFields) -> Option<Node> {
+        let node = fields.take("commits")?;
+        // KDL writes an empty list and an empty map in the same way.
+        let is_empty = matches!(&node.value, NodeValue::Map(entries) if entries.is_empty());
+        let items = if is_empty { &[] } else { node.items() };
+        let commits = items
+            .iter()
+            .map(|item| self.read_template(item, "a commit"));
+        Some(Node::new(NodeValue::List(commits.collect()), node.span))
+    }
+
+    fn take_need(&mut self, fields: &mut MapFields) -> PassesNeeded {
+        let Some(word) = self.take_text(fields, "need") else {
+            return PassesNeeded::All;
+        };
+        word.value.parse().unwrap_or_else(|_| {
+            self.report(
+                DiagnosticCode::BadValue,
+                word.span,
+                format!("`need` cannot be `{}`", word.value),
+                text::suggest(&word.value, PassesNeeded::VARIANTS.iter().copied()),
+            );
+            PassesNeeded::All
+        })
+    }
+
+    /// Takes the `agents` of a `call`, which names one agent for each of some roles.
+    fn take_agents(&mut self, fields: &mut MapFields) -> MapEntries {
+        let agents = self.read_template_entries(fields.take("agents"), "`agents`");
+        for (role, agent) in &agents {
+            self.check_identifier(role, "a role");
+            if let Some(spec) = agent.as_text().filter(|spec| !template::is_template(spec))
+                && let Err(error) = spec.parse::<AgentSpec>()
+            {
+                let hint = format!("write {}", AgentSpec::syntax());
+                self.report(DiagnosticCode::BadValue, agent.span, error, hint);
+            }
+        }
+        agents
     }
 
     fn take_trailers(&mut self, fields: &mut MapFields) -> MapEntries {
@@ -244,46 +292,5 @@ impl NodeReader {
             }
         }
         choices
-    }
-
-    /// Takes `each` and the keys that depend on it. Returns `None` if there is no `each`.
-    fn take_each_options(&mut self, fields: &mut MapFields) -> Option<EachOptions> {
-        let items = fields.take("each");
-        let stop_after = self.take_count(fields, "stop_after");
-        let parallel = self.take_count(fields, "parallel");
-        let from = self.take_typed(fields, "from", ValueType::String);
-        let then = self.take_text(fields, "then");
-        let tries = self.take_count(fields, "tries");
-        if items.is_none() {
-            self.report_if_present(&stop_after, "stop_after", "each");
-            self.report_if_present(&parallel, "parallel", "each");
-            self.report_if_present(&then, "then", "each");
-        }
-        if parallel.is_none() {
-            self.report_if_present(&from, "from", "parallel");
-        }
-        if then.is_none() {
-            self.report_if_present(&tries, "tries", "then");
-        }
-        Some(EachOptions {
-            items: items?,
-            stop_after,
-            parallel,
-            from,
-            then,
-            tries,
-        })
-    }
-
-    /// Reports `key`, if it has a value, because it means nothing without `missing_key`.
-    fn report_if_present<T>(&mut self, value: &Option<Spanned<T>>, key: &str, missing_key: &str) {
-        if let Some(value) = value {
-            self.report(
-                DiagnosticCode::MissingKey,
-                value.span,
-                format!("`{key}` needs `{missing_key}`"),
-                format!("add `{missing_key}`, or remove `{key}`"),
-            );
-        }
     }
 }

@@ -2,10 +2,12 @@
 //!
 //! Each file adds methods to `NodeReader` for one part of a workflow.
 
+mod each;
 mod fields;
 mod kind;
 mod reader;
 mod requires;
+mod returns;
 mod routes;
 mod state;
 mod workflow;

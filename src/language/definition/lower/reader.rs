@@ -7,7 +7,7 @@ use strum::VariantNames;
 use super::fields::MapFields;
 use crate::language::definition::diagnostic::{Diagnostic, DiagnosticCode};
 use crate::language::definition::node::{MapEntries, Node, NodeValue, SpannedString};
-use crate::language::definition::span::Span;
+use crate::language::definition::span::{Span, Spanned};
 use crate::language::definition::value_type::ValueType;
 use crate::util::globs::Globs;
 use crate::util::json::Json;
@@ -44,7 +44,7 @@ impl NodeReader {
                 DiagnosticCode::BadValue,
                 node.span,
                 format!("{what} must be a map"),
-                "write `key: value` pairs here, or in KDL `key=value`",
+                "write `key: value` pairs here",
             );
             return MapEntries::new();
         };
@@ -229,6 +229,16 @@ impl NodeReader {
         key: &'static str,
         words: [&'static str; 2],
     ) -> Option<&'static str> {
+        Some(self.take_spanned_keyword(fields, key, words)?.value)
+    }
+
+    /// Does the same as [`Self::take_keyword`], and also returns where the word is.
+    pub fn take_spanned_keyword(
+        &mut self,
+        fields: &mut MapFields,
+        key: &'static str,
+        words: [&'static str; 2],
+    ) -> Option<Spanned<&'static str>> {
         let node = self.take_one_of(fields, key, words)?;
         if node.literal_value().is_none() {
             self.report(
@@ -238,7 +248,26 @@ impl NodeReader {
                 format!("write {}", words.join(" or ")),
             );
         }
-        words.into_iter().find(|word| node.as_text() == Some(word))
+        let word = words.into_iter().find(|word| node.as_text() == Some(word));
+        word.map(|word| Spanned::new(word, node.span))
+    }
+
+    /// Reads a map that may have any of `keys`, each with a value of its own type.
+    pub fn read_settings(
+        &mut self,
+        node: Option<Node>,
+        what: &str,
+        keys: &[(&'static str, ValueType)],
+    ) -> MapEntries {
+        let mut fields = self.read_fields(node, what);
+        let mut settings = MapEntries::new();
+        for &(key, value_type) in keys {
+            if let Some(value) = self.take_typed(&mut fields, key, value_type) {
+                settings.push((SpannedString::new(key.to_owned(), value.span), value));
+            }
+        }
+        self.report_unknown_keys(fields, what);
+        settings
     }
 
     /// Takes one glob or a list of them, and returns a list.

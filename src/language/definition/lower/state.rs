@@ -10,23 +10,57 @@ use crate::language::definition::node::{MapEntries, Node, NodeValue, SpannedStri
 use crate::language::definition::span::Span;
 use crate::language::definition::value_type::ValueType;
 
+/// The most checks that one `together` state may run at once.
+const MAX_MEMBERS: usize = 16;
+
+/// Where a state is written, which decides the keys that it may have.
+#[derive(Clone, Copy, PartialEq)]
+enum StatePlace {
+    States,
+    Finally,
+    Together,
+}
+
+impl StatePlace {
+    fn key(self) -> &'static str {
+        match self {
+            Self::States => "states",
+            Self::Finally => "finally",
+            Self::Together => "together",
+        }
+    }
+
+    /// Returns the keys that a state may not have here, and what to do instead.
+    fn forbidden_keys(self) -> (&'static [&'static str], &'static str) {
+        match self {
+            Self::States => (&[], ""),
+            Self::Finally => (
+                &["on", "max", "requires", "patience"],
+                "these states run once and in order; choose among them with `if`",
+            ),
+            Self::Together => (
+                &[
+                    "on", "max", "requires", "if", "once", "label", "expect", "protect", "readonly",
+                ],
+                "each of these checks runs, and may change no file; put `on`, `max` and the like \
+                 beside `together`",
+            ),
+        }
+    }
+}
+
 impl NodeReader {
-    pub fn read_states(&mut self, node: Node) -> Vec<State> {
-        let NodeValue::List(items) = node.value else {
-            self.report(
-                DiagnosticCode::BadValue,
-                node.span,
-                "`states` must be a list",
-                "start each state with `- name: NAME`",
+    /// Reads `states` and `finally` as one list.
+    pub fn read_all_states(&mut self, states: Option<Node>, finals: Option<Node>) -> Vec<State> {
+        let mut all = Vec::new();
+        for (node, place) in [(states, StatePlace::States), (finals, StatePlace::Finally)] {
+            all.extend(
+                node.into_iter()
+                    .flat_map(|node| self.read_states(node, place)),
             );
-            return Vec::new();
-        };
-        let states: Vec<State> = items
-            .into_iter()
-            .filter_map(|item| self.read_state(item))
-            .collect();
+        }
         let mut seen = HashSet::new();
-        for State { name, .. } in &states {
+        for State { name, .. } in all.iter().flat_map(State::and_members) {
             if !seen.insert(&name.value) {
                 self.report(
                     DiagnosticCode::RepeatedKey,
@@ -36,14 +70,70 @@ impl NodeReader {
                 );
             }
         }
-        states
+        all
+    }
+
+    /// Reads the checks of a `together` state.
+    pub fn read_members(&mut self, node: Node) -> Vec<State> {
+        let span = node.span;
+        let earlier_mistakes = self.diagnostics.len();
+        let members = self.read_states(node, StatePlace::Together);
+        if self.diagnostics.len() > earlier_mistakes {
+            return members;
+        }
+        if !(1..=MAX_MEMBERS).contains(&members.len()) {
+            self.report(
+                DiagnosticCode::BadValue,
+                span,
+                format!("`together` must list 1 to {MAX_MEMBERS} states"),
+                "list the `judge` and `run` states that are to run at once",
+            );
+        }
+        for member in &members {
+            if !matches!(member.kind, StateKind::Judge(_) | StateKind::Run { .. }) {
+                self.report(
+                    DiagnosticCode::StateKind,
+                    member.span(),
+                    format!("`{}` cannot run beside others", member.name.value),
+                    "only `judge` and `run` states can; for other work, use `each` and `parallel`",
+                );
+            }
+        }
+        members
+    }
+
+    fn read_states(&mut self, node: Node, place: StatePlace) -> Vec<State> {
+        let NodeValue::List(items) = node.value else {
+            self.report(
+                DiagnosticCode::BadValue,
+                node.span,
+                format!("`{}` must be a list", place.key()),
+                "start each state with `- name: NAME`",
+            );
+            return Vec::new();
+        };
+        items
+            .into_iter()
+            .filter_map(|item| self.read_state(item, place))
+            .collect()
+    }
+
+    fn report_forbidden_keys(&mut self, fields: &MapFields, place: StatePlace) {
+        let (forbidden, hint) = place.forbidden_keys();
+        for key in fields.remaining_keys() {
+            if forbidden.contains(&key.value.as_str()) {
+                let message = format!("a state under `{}` has no `{}`", place.key(), key.value);
+                self.report(DiagnosticCode::UnknownKey, key.span, message, hint);
+            }
+        }
     }
 
     /// Reads one state. Returns `None` if it has no name.
-    fn read_state(&mut self, node: Node) -> Option<State> {
+    fn read_state(&mut self, node: Node, place: StatePlace) -> Option<State> {
         let span = node.span;
         let mut fields = self.read_fields(Some(node), "a state");
         let name = self.take_state_name(&mut fields, span)?;
+        self.report_forbidden_keys(&fields, place);
         let kind = self.take_kind(&mut fields, &name);
         let kind_name = kind.as_ref().map(StateKind::name);
         let state = State {
@@ -63,6 +153,7 @@ impl NodeReader {
             once: self.take_typed(&mut fields, "once", ValueType::Bool),
             label: self.take_typed(&mut fields, "label", ValueType::String),
             expect: self.take_one_of(&mut fields, "expect", ["ok", "fail"]),
+            is_final: place == StatePlace::Finally,
         };
         for (variable, _) in &state.env {
             self.check_identifier(variable, "an environment variable");

@@ -4,18 +4,14 @@ use super::fields::MapFields;
 use super::reader::NodeReader;
 use crate::config::AgentChain;
 use crate::language::definition::diagnostic::{Diagnostic, DiagnosticCode};
-use crate::language::definition::model::{InputDefinition, WhenEvent, Workflow, WorkflowDefaults};
-use crate::language::definition::node::{MapEntries, Node, SpannedString};
+use crate::language::definition::model::{
+    BUDGET_KEYS, InputDefinition, Precondition, WhenEvent, Workflow, WorkflowDefaults,
+};
+use crate::language::definition::node::{Node, SpannedString};
 use crate::language::definition::span::Span;
 use crate::language::definition::value_type::ValueType;
 
 const LANGUAGE_VERSION: &str = "1";
-const BUDGET_KEYS: [(&str, ValueType); 4] = [
-    ("time", ValueType::Duration),
-    ("cost", ValueType::Float),
-    ("tokens", ValueType::Int),
-    ("agent_calls", ValueType::Int),
-];
 const AGENT_ERRORS_KEYS: [(&str, ValueType); 2] =
     [("max", ValueType::Int), ("wait", ValueType::Duration)];
 const WHEN_KEYS: [(&str, WhenEvent); 2] = [
@@ -48,7 +44,9 @@ impl NodeReader {
             inputs_from: self.take_typed(&mut fields, "inputs_from", ValueType::String),
             defaults: self.read_defaults(fields.take("defaults")),
             outputs: self.read_entries(fields.take("outputs"), "`outputs`"),
-            states: states.map_or_else(Vec::new, |node| self.read_states(node)),
+            named_values: self.read_entries(fields.take("let"), "`let`"),
+            preconditions: self.read_preconditions(fields.take("refuse")),
+            states: self.read_all_states(states, fields.take("finally")),
             requires: self.take_requirements(&mut fields),
             protect: self.take_globs(&mut fields, "protect"),
             records: self.take_globs(&mut fields, "records"),
@@ -86,7 +84,7 @@ impl NodeReader {
                 DiagnosticCode::MissingKey,
                 Span::default(),
                 "the workflow has no states",
-                "add `states:`, a list of entries such as `- {name: test, run: make test}`",
+                "add one, as in `states: [{name: test, run: make test}]`",
             );
         }
         states
@@ -178,22 +176,25 @@ impl NodeReader {
         defaults
     }
 
-    /// Reads a map that may have any of `keys`, each with a value of its own type.
-    fn read_settings(
-        &mut self,
-        node: Option<Node>,
-        what: &str,
-        keys: &[(&'static str, ValueType)],
-    ) -> MapEntries {
-        let mut fields = self.read_fields(node, what);
-        let mut settings = MapEntries::new();
-        for &(key, value_type) in keys {
-            if let Some(value) = self.take_typed(&mut fields, key, value_type) {
-                settings.push((SpannedString::new(key.to_owned(), value.span), value));
+    /// Reads `refuse`, which is one precondition or a list of them.
+    fn read_preconditions(&mut self, node: Option<Node>) -> Vec<Precondition> {
+        let mut preconditions = Vec::new();
+        for entry in node.iter().flat_map(Node::items) {
+            let mut fields = self.read_fields(Some(entry.clone()), "an entry of `refuse`");
+            let guard = self.take_text(&mut fields, "if");
+            let reason = self.take_typed(&mut fields, "reason", ValueType::String);
+            match guard.zip(reason) {
+                Some((guard, reason)) => preconditions.push(Precondition { guard, reason }),
+                None => self.report(
+                    DiagnosticCode::MissingKey,
+                    entry.span,
+                    "an entry of `refuse` needs `if` and `reason`",
+                    "write it as in `refuse: { if: not run.git, reason: it needs git }`",
+                ),
             }
+            self.report_unknown_keys(fields, "an entry of `refuse`");
         }
-        self.report_unknown_keys(fields, what);
-        settings
+        preconditions
     }
 
     fn read_when(&mut self, node: Option<Node>) -> Vec<(WhenEvent, Node)> {

@@ -3,13 +3,16 @@
 //! A field that is a `Node` may be a template, and is evaluated during the run. A field of any
 //! other type is fixed once the file has been parsed.
 
+mod each;
+mod judge;
 mod route;
 mod state;
 mod workflow;
 
+pub use each::{BUDGET_KEYS, EachOptions};
+pub use judge::{JudgeOptions, PassesNeeded, VERDICT_FIELDS};
 pub use route::{Ending, Outcome, Route, RouteTarget};
 pub use state::{
-    CommitScope, EachOptions, FileAccess, JUDGE_ROLE, Requirement, State, StateKind, StateKindName,
-    WORKER_ROLE,
+    CommitScope, FileAccess, JUDGE_ROLE, Requirement, State, StateKind, StateKindName, WORKER_ROLE,
 };
-pub use workflow::{InputDefinition, WhenEvent, Workflow, WorkflowDefaults};
+pub use workflow::{InputDefinition, Precondition, WhenEvent, Workflow, WorkflowDefaults};

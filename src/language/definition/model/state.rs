@@ -5,10 +5,13 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr, VariantNames};
 
+use super::each::EachOptions;
+use super::judge::{JudgeOptions, PassesNeeded};
 use super::route::{Outcome, Route};
+use crate::language::definition::field_shape::ReturnedFields;
 use crate::language::definition::node::{MapEntries, Node, SpannedString, entry_values};
 use crate::language::definition::span::{Span, Spanned};
-use crate::language::definition::value_type::ValueType;
+use crate::language::template;
 
 /// The role of an `agent` state that names none.
 pub const WORKER_ROLE: &str = "worker";
@@ -39,6 +42,8 @@ pub struct State {
     pub label: Option<Node>,
     /// The outcome that counts as success. `expect: fail` swaps `ok` and `fail`.
     pub expect: Option<Node>,
+    /// Whether the state is under `finally`, so that it runs once the ending has been decided.
+    pub is_final: bool,
 }
 
 /// What a state does, with the keys that only this kind of state has.
@@ -57,9 +62,9 @@ pub enum StateKind {
     /// Gives a prompt to an agent, which may edit files.
     Agent {
         prompt: Node,
-        role: Option<SpannedString>,
+        role: Option<Node>,
         /// The fields that the agent must return, which become the state's `data`.
-        returns: Vec<(SpannedString, ValueType)>,
+        returns: ReturnedFields,
         /// The number of visits without progress after which the state is `blocked`.
         patience: Option<Node>,
         /// Whether changing nothing is a valid answer, so that a live session is not reminded.
@@ -69,10 +74,12 @@ pub enum StateKind {
         access: FileAccess,
     },
     /// Asks a fresh agent for a verdict on the work.
-    Judge {
-        prompt: Node,
-        role: Option<SpannedString>,
-        rubric: Option<Node>,
+    Judge(JudgeOptions),
+    /// Runs several judges and read-only commands at once, on the same work.
+    Together {
+        /// The checks. Each has a result of its own, but no route leads into or out of one.
+        members: Vec<State>,
+        need: PassesNeeded,
     },
     /// Makes a git commit.
     Commit {
@@ -93,7 +100,9 @@ pub enum StateKind {
     Call {
         workflow: SpannedString,
         with: MapEntries,
-        each: Option<EachOptions>,
+        each: Option<Box<EachOptions>>,
+        /// The agent that plays each of these roles in the called workflow.
+        agents: MapEntries,
     },
     /// Performs an action.
     Use {
@@ -130,6 +139,7 @@ pub enum StateKindName {
     Call,
     Use,
     Set,
+    Together,
 }
 
 /// The files that a `commit` state commits.
@@ -148,36 +158,6 @@ pub struct FileAccess {
     pub protect: Option<Node>,
     /// Whether everything that the state changes is undone.
     pub readonly: Option<Node>,
-}
-
-/// The keys of a `call` that runs a workflow once for each item of a list.
-#[derive(Debug, Clone, PartialEq)]
-pub struct EachOptions {
-    pub items: Node,
-    /// The number of items in a row that may end other than `done` before no more are started.
-    pub stop_after: Option<Node>,
-    /// The number of items that run at once. If it is set, each item has a worktree of its own.
-    pub parallel: Option<Node>,
-    /// The commit that the items' worktrees start from.
-    pub from: Option<Node>,
-    /// The workflow that runs in the caller's work tree after each item.
-    pub then: Option<SpannedString>,
-    /// The number of times that an item may run in all, if `then` keeps failing.
-    pub tries: Option<Node>,
-}
-
-impl EachOptions {
-    /// The inputs that the engine gives to a `then` workflow that declares them.
-    pub const THEN_INPUTS: [&str; 9] = [
-        "number", "try", "earlier", "ending", "reason", "outputs", "base", "commit", "saved",
-    ];
-
-    fn template_values(&self) -> impl Iterator<Item = &Node> {
-        [&self.stop_after, &self.parallel, &self.from, &self.tries]
-            .into_iter()
-            .flatten()
-            .chain([&self.items])
-    }
 }
 
 /// One entry of a `requires`. It is met when any of these states has passed on the current work.
@@ -201,6 +181,11 @@ impl State {
     /// Returns the span that diagnostics about the whole state point at, which is its name.
     pub fn span(&self) -> Span {
         self.name.span
+    }
+
+    /// Returns this state, followed by its members if it has any.
+    pub fn and_members(&self) -> impl Iterator<Item = &Self> {
+        std::iter::once(self).chain(self.kind.members())
     }
 
     /// Returns the routes that are written for `outcome`, or `None` if it takes its default route.
@@ -244,7 +229,8 @@ impl StateKind {
         match self {
             Self::Run { .. } => StateKindName::Run,
             Self::Agent { .. } => StateKindName::Agent,
-            Self::Judge { .. } => StateKindName::Judge,
+            Self::Judge(_) => StateKindName::Judge,
+            Self::Together { .. } => StateKindName::Together,
             Self::Commit { .. } => StateKindName::Commit,
             Self::Ask { .. } => StateKindName::Ask,
             Self::Call { .. } => StateKindName::Call,
@@ -262,13 +248,41 @@ impl StateKind {
         std::iter::once(workflow).chain(then).collect()
     }
 
-    /// Returns the role of an `agent` or `judge` state, and `None` for the other kinds.
-    pub fn role(&self) -> Option<&str> {
+    /// Returns the checks of a `together` state. Any other kind has none.
+    pub fn members(&self) -> &[State] {
         match self {
-            Self::Agent { role, .. } => Some(role.as_ref().map_or(WORKER_ROLE, |role| &role.value)),
-            Self::Judge { role, .. } => Some(role.as_ref().map_or(JUDGE_ROLE, |role| &role.value)),
+            Self::Together { members, .. } => members,
+            _ => &[],
+        }
+    }
+
+    /// Returns the `role` of an `agent` or `judge` state as it is written, which may be a template.
+    pub fn written_role(&self) -> Option<&Node> {
+        match self {
+            Self::Agent { role, .. } | Self::Judge(JudgeOptions { role, .. }) => role.as_ref(),
             _ => None,
         }
+    }
+
+    pub fn has_computed_role(&self) -> bool {
+        let role = self.written_role().and_then(Node::as_text);
+        role.is_some_and(template::is_template)
+    }
+
+    /// Returns the role of an `agent` or `judge` state, and `None` for the other kinds. If the role
+    /// is computed, this is the kind's default role.
+    pub fn role(&self) -> Option<&str> {
+        let default = match self {
+            Self::Agent { .. } => WORKER_ROLE,
+            Self::Judge(_) => JUDGE_ROLE,
+            _ => return None,
+        };
+        let written = self.written_role().and_then(Node::as_text);
+        Some(
+            written
+                .filter(|_| !self.has_computed_role())
+                .unwrap_or(default),
+        )
     }
 
     fn add_template_values<'a>(&'a self, nodes: &mut Vec<&'a Node>) {
@@ -286,20 +300,22 @@ impl StateKind {
             }
             Self::Agent {
                 prompt,
+                role,
                 patience,
                 consult,
                 access,
                 ..
             } => {
                 nodes.push(prompt);
+                nodes.extend(role);
                 nodes.extend(consult);
                 nodes.extend(patience);
                 nodes.extend(&access.protect);
                 nodes.extend(&access.readonly);
             }
-            Self::Judge { prompt, rubric, .. } => {
-                nodes.push(prompt);
-                nodes.extend(rubric);
+            Self::Judge(judge) => nodes.extend(judge.template_values()),
+            Self::Together { members, .. } => {
+                nodes.extend(members.iter().flat_map(State::template_values));
             }
             Self::Commit {
                 message, trailers, ..
@@ -308,9 +324,12 @@ impl StateKind {
                 nodes.extend(entry_values(trailers));
             }
             Self::Ask { question, .. } => nodes.push(question),
-            Self::Call { with, each, .. } => {
+            Self::Call {
+                with, each, agents, ..
+            } => {
                 nodes.extend(entry_values(with));
-                nodes.extend(each.iter().flat_map(EachOptions::template_values));
+                nodes.extend(entry_values(agents));
+                nodes.extend(each.iter().flat_map(|each| each.template_values()));
             }
             Self::Use { with, .. } => nodes.extend(entry_values(with)),
             Self::Set { vars } => nodes.extend(entry_values(vars)),

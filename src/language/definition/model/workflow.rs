@@ -19,7 +19,12 @@ pub struct Workflow {
     pub defaults: WorkflowDefaults,
     /// The values that the caller receives when the workflow ends.
     pub outputs: MapEntries,
-    /// The states in the order of the file. The workflow starts at the first.
+    /// The expressions under `let`, which templates read as `vars`.
+    pub named_values: MapEntries,
+    /// The entries of `refuse`.
+    pub preconditions: Vec<Precondition>,
+    /// The states in the order of the file, followed by those under `finally`. The workflow starts
+    /// at the first.
     pub states: Vec<State>,
     /// The evidence that the ending `done` needs.
     pub requires: Vec<Requirement>,
@@ -32,6 +37,14 @@ pub struct Workflow {
     pub budget: MapEntries,
     /// The shell commands to run when these events happen.
     pub when: Vec<(WhenEvent, Node)>,
+}
+
+/// A case in which a workflow refuses to start.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Precondition {
+    /// The expression under `if`. The workflow refuses when it is true.
+    pub guard: SpannedString,
+    pub reason: Node,
 }
 
 /// An input that a workflow declares.
@@ -93,10 +106,40 @@ impl Workflow {
         nodes.extend(entry_values(&self.defaults.agents));
         nodes.extend(entry_values(&self.defaults.agent_errors));
         nodes.extend(entry_values(&self.outputs));
+        nodes.extend(entry_values(&self.named_values));
+        nodes.extend(self.preconditions.iter().map(|entry| &entry.reason));
         nodes.extend(entry_values(&self.budget));
         nodes.extend(self.when.iter().map(|(_, command)| command));
         nodes.extend(self.states.iter().flat_map(State::template_values));
         nodes
+    }
+
+    /// Returns the guards of the preconditions, of the states and of their routes.
+    pub fn guards(&self) -> impl Iterator<Item = &SpannedString> {
+        let of_preconditions = self.preconditions.iter().map(|entry| &entry.guard);
+        of_preconditions.chain(self.states.iter().flat_map(State::guards))
+    }
+
+    /// Returns the states, and the members of those that have any.
+    pub fn all_states(&self) -> impl Iterator<Item = &State> {
+        self.states.iter().flat_map(State::and_members)
+    }
+
+    /// Returns the first state under `finally`.
+    pub fn first_final_state(&self) -> Option<&State> {
+        let position = self.states.partition_point(|state| !state.is_final);
+        self.states.get(position)
+    }
+
+    /// Returns the roles that the workflow names. If it computes a role, the keys of
+    /// `defaults.agents` are among them.
+    pub fn roles(&self) -> impl Iterator<Item = &str> {
+        let computes_role = self
+            .all_states()
+            .any(|state| state.kind.has_computed_role());
+        let preferred = self.defaults.agents.iter().filter(move |_| computes_role);
+        let named = self.all_states().filter_map(|state| state.kind.role());
+        named.chain(preferred.map(|(role, _)| role.value.as_str()))
     }
 
     pub fn input(&self, name: &str) -> Option<&InputDefinition> {

@@ -1,0 +1,55 @@
+description: Review a branch's whole diff for three concerns at once, and show the findings that a second judge confirms
+
+inputs:
+  since: { description: "The branch or commit to compare with [default: the default branch]", default: "{{ config.base or '' }}" }
+  fix: { description: Mend the confirmed findings through `task`, type: bool, default: false }
+  intent: { description: What the change is meant to do, default: "" }
+
+refuse:
+  - { if: not run.git, reason: "a review reads a branch's diff, and this folder is not in a git repository" }
+
+let:
+  since: "{{ inputs.since or states.default_branch.output | trim }}"
+  gaps: "{{ states.find.data.gaps or [] }}"
+  findings: "{{ states.find.data.findings or [] }}"
+
+outputs:
+  findings: "{{ vars.findings }}"
+  commit: "{{ states.mend.data.commit }}"
+
+states:
+  - name: default_branch
+    if: inputs.since == ''
+    run: >-
+      git symbolic-ref --quiet --short refs/remotes/origin/HEAD
+      || git rev-parse --quiet --verify --abbrev-ref main
+      || git rev-parse --quiet --verify --abbrev-ref master
+    label: ""
+    on: { fail: no_base }
+
+  # The reviewers' own verdicts stay in the called workflow, so that no unconfirmed finding is shown.
+  - name: find
+    if: vars.since != ''
+    call: ./review/find.yaml
+    with: { since: "{{ vars.since }}", intent: "{{ inputs.intent }}" }
+    label: review
+    on: { skipped: no_base }
+
+  - name: summary
+    use: show
+    with: { text: '{% include "review/summary.txt" %}' }
+    label: ""
+    on: { ok: [{ if: vars.gaps | length > 0, to: failed }, { if: not vars.findings, to: done }, mend] }
+
+  - name: mend
+    if: inputs.fix
+    call: task
+    with: { task: '{% include "prompts/review-fix.md" %}' }
+    on: { skipped: failed }
+  - name: mended
+    use: show
+    with: { text: '{% include "review/summary.txt" %}' }
+    label: ""
+    on: { ok: done }
+
+  - { name: no_base, use: refuse, with: { reason: "there is no default branch to compare with; name one, as in `loopcraft run review develop`" } }
