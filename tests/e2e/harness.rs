@@ -334,12 +334,19 @@ impl TestProject {
     /// itself. Asserts that it exits with `code`, and returns the number of kills.
     #[cfg(debug_assertions)]
     pub fn run_killed_throughout(&self, arguments: &[&str], code: i32) -> usize {
+        self.run_killed_within(45, arguments, code)
+    }
+
+    /// Does the same, with fewer than `points` crash points between two kills. That has to be more
+    /// than the longest step takes.
+    #[cfg(debug_assertions)]
+    pub fn run_killed_within(&self, points: u32, arguments: &[&str], code: i32) -> usize {
         let mut random = fastrand::Rng::with_seed(4);
         for kills in 0..1000 {
             let mut command = self.command(if kills == 0 { arguments } else { &["resume"] });
             let ran = CommandOutput::from(
                 command
-                    .env("LOOPCRAFT_TEST_CRASH_AT", random.u32(6..45).to_string())
+                    .env("LOOPCRAFT_TEST_CRASH_AT", random.u32(6..points).to_string())
                     .output()
                     .unwrap(),
             );

@@ -117,7 +117,7 @@ fn a_vote_survives_kills_throughout() {
     let project = project_with_three_judges([APPROVE, REJECT, APPROVE]);
     let commits = project.commit_count();
     let workflow = project.write_workflow(MAJORITY);
-    assert!(project.run_killed_throughout(&["run", &workflow, "Fix it"], 0) > 1);
+    assert!(project.run_killed_within(90, &["run", &workflow, "Fix it"], 0) > 1);
     assert_eq!(project.commit_count(), commits + 1);
 }
 

@@ -73,6 +73,6 @@ fn a_branch_with_no_change_is_not_called_clean() {
 fn a_review_with_its_fix_survives_kills_throughout() {
     let project = branch_with_findings();
     let commits = project.commit_count();
-    assert!(project.run_killed_throughout(&["run", "review", "--fix"], 0) > 5);
+    assert!(project.run_killed_within(90, &["run", "review", "--fix"], 0) > 3);
     assert_eq!(project.commit_count(), commits + 1);
 }
