@@ -26,5 +26,4 @@ cases:
     outcomes: { default_branch: { output: origin/trunk } }
     prompts: { summary: since origin/trunk }
   - { name: it needs something to compare with, inputs: { since: "" }, outcomes: { default_branch: fail }, path: [default_branch, no_base] }
-  - { name: an empty name is no branch, inputs: { since: "" }, path: [default_branch, no_base] }
   - { name: it needs a repository, run: { git: false }, path: [], ending: failed }

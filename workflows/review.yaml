@@ -9,7 +9,7 @@ refuse:
   - { if: not run.git, reason: "a review reads a branch's diff, and this folder is not in a git repository" }
 
 let:
-  since: "{{ inputs.since or states.default_branch.output | trim }}"
+  since: "{{ inputs.since or states.default_branch.output | trim or 'origin/HEAD' }}"
   gaps: "{{ states.find.data.gaps or [] }}"
   findings: "{{ states.find.data.findings or [] }}"
 
@@ -29,11 +29,9 @@ states:
 
   # The reviewers' own verdicts stay in the called workflow, so that no unconfirmed finding is shown.
   - name: find
-    if: vars.since != ''
     call: ./review/find.yaml
     with: { since: "{{ vars.since }}", intent: "{{ inputs.intent }}" }
     label: review
-    on: { skipped: no_base }
 
   - name: summary
     use: show
