@@ -227,7 +227,7 @@ fn doctor_sees_the_login_and_the_plugin(cli: Cli) {
     project
         .run(&["doctor"])
         .says(&format!("✓ plugin: installed in {cli}"));
-    project.env.retain(|(name, _)| !name.ends_with("_API_KEY"));
+    project.env.retain(|(name, _)| !name.ends_with("_KEY"));
     project
         .run(&["doctor"])
         .exits(1)
