@@ -3,7 +3,7 @@ defaults:
   outcomes: { find: { data: { findings: [], gaps: [] } } }
 
 cases:
-  - { name: a clean change is done, path: [find, summary], outputs: { findings: [] }, ending: done }
+  - { name: a clean change is done, path: [resolve, find, summary], outputs: { findings: [] }, ending: done }
   - name: a confirmed finding is shown and fails the review
     outcomes: &confirmed { find: { data: { findings: [{ place: "a.py:3", problem: It reads any file }], gaps: [] } } }
     prompts: { summary: "- a.py:3: It reads any file" }
@@ -26,4 +26,5 @@ cases:
     outcomes: { default_branch: { output: origin/trunk } }
     prompts: { summary: since origin/trunk }
   - { name: it needs something to compare with, inputs: { since: "" }, outcomes: { default_branch: fail }, path: [default_branch, no_base] }
+  - { name: it needs a branch that exists, outcomes: { resolve: fail }, path: [resolve, unknown_base] }
   - { name: it needs a repository, run: { git: false }, path: [], ending: failed }

@@ -26,6 +26,10 @@ states:
       || git rev-parse --quiet --verify --abbrev-ref master
     label: ""
     on: { fail: no_base }
+  - name: resolve
+    run: git rev-parse --quiet --verify --end-of-options "{{ vars.since }}^{commit}"
+    label: ""
+    on: { fail: unknown_base }
 
   # The reviewers' own verdicts stay in the called workflow, so that no unconfirmed finding is shown.
   - name: find
@@ -51,3 +55,4 @@ states:
     on: { ok: done }
 
   - { name: no_base, use: refuse, with: { reason: "there is no default branch to compare with; name one, as in `loopcraft run review develop`" } }
+  - { name: unknown_base, use: refuse, with: { reason: "`{{ vars.since }}` is not a branch or a commit; `git branch --all` lists the branches" } }

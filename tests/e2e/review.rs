@@ -76,3 +76,11 @@ fn a_review_with_its_fix_survives_kills_throughout() {
     assert!(project.run_killed_within(90, &["run", "review", "--fix"], 0) > 3);
     assert_eq!(project.commit_count(), commits + 1);
 }
+
+#[test]
+fn an_unknown_branch_is_refused() {
+    branch_with_findings()
+        .run(&["run", "review", "mian"])
+        .exits(2)
+        .says("`mian` is not a branch or a commit");
+}
