@@ -1,5 +1,7 @@
 //! Writes the diffs that a judge is shown: that of the work, or those of some commits.
 
+use std::path::Path;
+
 use serde::Serialize;
 
 use super::context::StepContext;
@@ -20,6 +22,14 @@ pub struct JudgedDiff {
 }
 
 impl JudgedDiff {
+    /// Masks the secrets in the diff that `file` holds, and reads it.
+    fn read(file: &Path) -> OrHalt<Self> {
+        Ok(Self {
+            text: mask_and_read_diff(file)?,
+            file: file.display().to_string(),
+        })
+    }
+
     pub fn is_empty(&self) -> bool {
         self.text.as_deref() == Some("")
     }
@@ -43,11 +53,7 @@ pub fn write_diffs(
             Some(start) => tracker.write_diff_between(&start, work, &file)?,
             None => tracker.write_diff(work, &file)?,
         }
-        let text = mask_and_read_diff(&file)?;
-        return Ok(vec![JudgedDiff {
-            text,
-            file: file.display().to_string(),
-        }]);
+        return Ok(vec![JudgedDiff::read(&file)?]);
     };
     let mut diffs = Vec::new();
     for (number, commit) in (1..).zip(commits) {
@@ -59,12 +65,10 @@ pub fn write_diffs(
             .workspace()?
             .tracker()
             .write_diff_between(&start, &tree, &file)?;
-        let text = mask_and_read_diff(&file)?;
-        let fits = |text: &String| text.len() <= limits::INLINE_DIFF_BYTES / commits.len();
-        diffs.push(JudgedDiff {
-            text: text.filter(fits),
-            file: file.display().to_string(),
-        });
+        let mut diff = JudgedDiff::read(&file)?;
+        let share = limits::INLINE_DIFF_BYTES / commits.len();
+        diff.text = diff.text.filter(|text| text.len() <= share);
+        diffs.push(diff);
     }
     Ok(diffs)
 }

@@ -38,6 +38,12 @@ fn message_of(response: &Value) -> &str {
     response["systemMessage"].as_str().unwrap()
 }
 
+/// Starts [`PLAN_THEN_ASK`] in session A.
+fn start_plan_then_ask(project: &TestProject) {
+    let workflow = project.write_workflow(PLAN_THEN_ASK);
+    in_session(project, "A", &["run", &workflow]).exits(0);
+}
+
 #[test]
 fn work_that_the_user_has_called_off_is_not_checked_or_committed() {
     let project = TestProject::with_failing_gate();
@@ -161,12 +167,7 @@ fn a_held_commit_lands_if_the_user_resumes() {
 #[test]
 fn a_yes_in_the_chat_answers_the_runs_question() {
     let project = TestProject::with_failing_gate();
-    in_session(
-        &project,
-        "A",
-        &["run", &project.write_workflow(PLAN_THEN_ASK)],
-    )
-    .exits(0);
+    start_plan_then_ask(&project);
     assert_session_stops(&stop(&project, "A", "A plan."), "reply yes or no");
     user_writes(&project, "A");
     assert_eq!(stop(&project, "A", "It would add a file."), Value::Null);
@@ -217,12 +218,7 @@ fn a_run_that_was_stopped_on_purpose_is_not_offered() {
 #[test]
 fn a_new_session_that_answers_the_question_gets_the_next_step() {
     let project = TestProject::with_failing_gate();
-    in_session(
-        &project,
-        "A",
-        &["run", &project.write_workflow(PLAN_THEN_ASK)],
-    )
-    .exits(0);
+    start_plan_then_ask(&project);
     stop(&project, "A", "A plan.");
     obey(
         &project,
@@ -380,12 +376,7 @@ fn a_held_run_that_is_then_stopped_is_not_offered() {
 #[test]
 fn stopping_a_run_that_asks_frees_the_session() {
     let project = TestProject::with_failing_gate();
-    in_session(
-        &project,
-        "A",
-        &["run", &project.write_workflow(PLAN_THEN_ASK)],
-    )
-    .exits(0);
+    start_plan_then_ask(&project);
     stop(&project, "A", "A plan.");
     project.run(&["stop"]).exits(0).says("stopped on request");
     start_task(&project);
