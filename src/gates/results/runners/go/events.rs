@@ -113,7 +113,7 @@ impl GoTestRun {
             }
             ("build-fail", _) => self.has_other_problem = true,
             ("start", _) => {
-                self.print(&event, "");
+                self.printed.start_package(&event.package);
                 self.packages.entry(event.package).or_default();
             }
             ("output", test) => self.read_output(&event, test),
@@ -254,4 +254,27 @@ fn is_package_line(output: &str, package: &str) -> bool {
 
 fn last_line(text: &str) -> &str {
     text.split_inclusive('\n').next_back().unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn verbose_output_comes_in_the_order_in_which_the_packages_started() {
+        let mut run = GoTestRun::new(OutputStyle::Verbose, ModuleFolders::default());
+        for event in [
+            json!({"Action": "start", "Package": "a"}),
+            json!({"Action": "start", "Package": "b"}),
+            json!({"Action": "output", "Package": "b", "Output": "from b\n"}),
+            json!({"Action": "pass", "Package": "b"}),
+            json!({"Action": "output", "Package": "a", "Output": "from a\n"}),
+            json!({"Action": "pass", "Package": "a"}),
+        ] {
+            run.read_stdout_line(event.to_string().as_bytes());
+        }
+        assert_eq!(run.printed.stdout, b"from a\nfrom b\n");
+    }
 }

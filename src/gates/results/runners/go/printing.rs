@@ -18,6 +18,11 @@ struct WaitingPackage {
 }
 
 impl PrintedText {
+    /// Gives the package its place in the order. Go starts the packages in the order of its list.
+    pub fn start_package(&mut self, package: &str) {
+        self.package(package);
+    }
+
     pub fn print(&mut self, package: &str, text: &str) {
         self.package(package).text.extend(text.bytes());
         self.release();
