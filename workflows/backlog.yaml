@@ -4,14 +4,16 @@ inputs:
   items: { description: "How many items to take, or the one to take, as '#123' or KEY-1", default: "3" }
   parallel: { description: Items to work on at once, type: int, default: 1 }
   file:
-    description: "A document to take the items from [default: the config's source]"
+    description: "A document, prd.json, tasks.json, beads file or Backlog.md folder to take the items from [default: the config's source]"
     default: "{{ config.backlog.file if config.backlog.source == 'file' }}"
   section:
     description: "The heading that they are under [default: the config's, or the whole document]"
     default: "{{ config.backlog.section if inputs.file == config.backlog.file }}"
+  list: { description: Only show the items that would be taken, type: bool, default: false }
 
 defaults:
   worktree: true
+  setup: "{{ not inputs.list }}"
   branch: "loop-run/{{ run.now[:10] }}"
   agents:
     codex_tester: "{{ 'codex' if config.tests.author == 'codex-plugin' else 'cmd:' ~ config.tests.codexCmd ~ ' {prompt} </dev/null' }}"
@@ -25,18 +27,19 @@ refuse:
 let:
   cap: "{{ inputs.items | int if inputs.items is digits else none }}"
   drafts: "{{ config.backlog.writeback == 'draft-pr' }}"
+  base: "{{ states.new_base.data if states.new_base.outcome == 'ok' else states.base.data }}"
   journal: "{{ states.open_journal.data.path | replace(run.checkout ~ '/', '') }}"
   done: "{{ vars.results | selectattr('result', 'eq', 'done') | list }}"
   blocked: "{{ vars.results | selectattr('result', 'eq', 'escalated') | list }}"
+  deferred: "{{ states.table.data.items | selectattr('result', 'eq', 'deferred') | list }}"
   ending: '{% include "backlog/ending.txt" %}'
-  tally: >-
-    done {{ vars.done | length }} · skip {{ vars.skipped | length + vars.results | selectattr('result', 'eq', 'skip') | list | length }}
-    · escalated {{ vars.blocked | length }} · commits {{ vars.done | length }}
+  tally: '{% include "backlog/tally.txt" %}'
 
 outputs:
   done: "{{ vars.done | length }}"
   blocked: "{{ vars.blocked | length }}"
-  skipped: "{{ vars.skipped | length }}"
+  skipped: "{{ vars.skipped | rejectattr('deferred', 'defined') | list | length }}"
+  deferred: "{{ vars.deferred | length }}"
   items: "{{ vars.results }}"
   journal: "{{ run.checkout }}/{{ vars.journal }}"
 
@@ -44,12 +47,13 @@ states:
   - name: begin
     set:
       header: "# Loop-Run {{ run.now }} | branch: {{ run.branch }} | start HEAD: {{ run.base }}"
-      # `resume --retry` runs this state again. Keep the first value, because the earlier commits are still on the branch.
+      # `resume --retry` runs this state again. Keep what the earlier items have left.
       start: "{{ vars.start | default(run.base) }}"
+      results: "{{ vars.results | default([]) }}"
       chosen: []
       skipped: []
-      results: []
   - name: open_journal
+    if: not inputs.list
     use: file.write
     with:
       path: "{{ run.checkout }}/.loop/journal/run-{{ run.now[:10] }}-{{ run.now[11:13] }}{{ run.now[14:16] }}.md"
@@ -58,9 +62,10 @@ states:
     label: ""
   # This only tests for a vault. If there is none, it is skipped, and so are the later states that use the vault.
   - { name: vault, use: vault.search, with: { query: backlog, limit: 0 }, label: "" }
+  - { name: base, if: vars.drafts, use: git.fetch, with: &fetch { branch: "{{ config.backlog.base or config.base or '' }}" } }
 
   - name: get
-    if: vars.cap is none
+    if: vars.cap is none and not inputs.list
     use: backlog.get
     with: { id: "{{ inputs.items }}", file: "{{ inputs.file }}", section: "{{ inputs.section }}" }
     on: { skipped: list }
@@ -68,14 +73,19 @@ states:
     if: states.get.data.objection != ''
     ask: '"{{ states.get.data.item.title }}" is not ready: {{ states.get.data.objection }}. Work on it all the same?'
     on: { fail: pass_over }
-  - { name: target, set: { chosen: ["{{ states.get.data.item }}"] }, on: { ok: base } }
+  - { name: target, set: { chosen: ["{{ states.get.data.item }}"] }, on: { ok: baseline } }
   - name: pass_over
     set: { skipped: ["{{ dict(states.get.data.item, skipReason=states.get.data.objection) }}"] }
     on: { ok: done }
 
   - name: list
     use: backlog.list
-    with: { file: "{{ inputs.file }}", section: "{{ inputs.section }}", limit: "{{ vars.cap + (200 if inputs.file else 0) }}" }
+    with:
+      file: "{{ inputs.file }}"
+      section: "{{ inputs.section }}"
+      limit: "{{ (vars.cap or 1) + (200 if inputs.file or inputs.list else 0) }}"
+      base: "{{ vars.base.commit }}"
+  - { name: preview, if: inputs.list, use: show, with: { text: '{% include "backlog/list.txt" %}' }, label: "", on: { ok: done, skipped: triage } }
   # Only a document needs triage, because a tracker has labels. If triage fails, the items are taken unsorted.
   # That is safe, because a worker can give up on an item.
   - name: triage
@@ -83,7 +93,7 @@ states:
     agent: '{% include "prompts/backlog-triage.md" %}'
     role: triage
     readonly: true
-    returns: { order: list, skip: map }
+    returns: { order: list, skip: map, after: "map?" }
     on: { fail: choose, blocked: choose, error: choose }
   - name: choose
     use: backlog.choose
@@ -91,20 +101,16 @@ states:
       items: "{{ states.list.data.items }}"
       order: "{{ states.triage.data.order }}"
       skip: "{{ states.triage.data.skip }}"
+      after: "{{ states.triage.data.after }}"
       limit: "{{ vars.cap }}"
     label: ""
   - name: chosen
     set: { chosen: "{{ states.choose.data.items }}", skipped: "{{ states.list.data.skipped + states.choose.data.skipped }}" }
-    on: { ok: [{ if: not vars.chosen, to: done }, base] }
+    on: { ok: [{ if: not vars.chosen, to: done }, baseline] }
 
-  # Run the gates on the commit that the items will start from. For draft pull requests, fetch it first.
-  - name: base
-    if: vars.drafts
-    use: git.fetch
-    with: { branch: "{{ config.backlog.base or config.base or '' }}" }
   - name: baseline
     use: gates.baseline
-    with: { commands: "{{ config.gates }}", tree: "{{ states.base.data.commit }}" }
+    with: { commands: "{{ config.gates }}", tree: "{{ vars.base.commit }}" }
     max: 100
     label: gates, before any work
   - name: note_start
@@ -115,39 +121,47 @@ states:
     use: pause
     with:
       reason: |-
-        the gates are red before any work, so every item would fail on them. Commit a fix {{ 'to ' ~ states.base.data.branch if vars.drafts else 'in your checkout' }} and resume, or start a new run
+        the gates are red before any work, so every item would fail on them. Commit a fix {{ 'to ' ~ vars.base.branch if vars.drafts else 'in your checkout' }} and resume, or start a new run
 
         {{ states.baseline.data.summary }}
 
         {{ states.baseline.data.output }}
+  - { name: new_base, if: vars.drafts, use: git.fetch, with: *fetch, on: { ok: baseline, skipped: catch_up } }
   - name: catch_up
-    if: not vars.drafts
     run: git merge --quiet --ff-only "$(git -C {{ run.checkout }} rev-parse HEAD)"
     sandbox: false
     label: take your new commits
-    on: { ok: base, fail: base }
+    on: { ok: baseline, fail: baseline }
 
   - name: items
     call: ./backlog/item.yaml
     each: "{{ vars.chosen }}"
+    after: "{{ item.after | default([]) }}"
     parallel: "{{ inputs.parallel }}"
-    from: "{{ states.base.data.commit }}"
+    from: "{{ item.stacked_on.commit if vars.drafts and item.stacked_on is defined else vars.base.commit }}"
+    queue: ./items/try.yaml
     then: ./backlog/land.yaml
     tries: 2
     stop_after: "{{ config.autonomy.maxConsecutiveFails or 1000000 }}"
     with:
       file: "{{ inputs.file }}"
       finished_by: "{{ states.get.data.finished_by }}"
-      target: "{{ states.base.data.branch }}"
+      target: "{{ vars.base.branch }}"
       journal: "{{ run.checkout }}/{{ vars.journal }}"
       vault: "{{ states.vault.outcome == 'ok' }}"
     on: { fail: gather }
   - name: gather
-    set: { results: "{{ states.items.data.items | map(attribute='then') | list }}" }
-    on: { ok: [{ if: vars.blocked | length > 0, to: blocked }, done] }
+    set:
+      results: >-
+        {{ vars.results | rejectattr('id', 'in', states.items.data.items | map(attribute='item.id') | list) | list
+        + states.items.data.items | map(attribute='then') | list }}
+    on: { ok: [{ if: states.items.outcome == 'fail', to: blocked }, done] }
 
 finally:
+  - { name: leave, use: items.leave, with: { items: "{{ vars.skipped }}" }, label: "" }
+  - { name: table, use: items.list, label: "" }
   - name: close_journal
+    if: not inputs.list
     use: file.write
     with: { path: "{{ run.checkout }}/{{ vars.journal }}", text: '{% include "backlog/journal.md" %}' }
     label: ""
@@ -162,4 +176,4 @@ finally:
     call: ./memory/hand-off.yaml
     with: { subject: backlog, result: "{{ vars.tally }}{% if vars.ending %}; {{ vars.ending }}{% endif %}" }
     label: ""
-  - { name: summary, use: show, with: { text: '{% include "backlog/summary.txt" %}' }, label: "" }
+  - { name: summary, if: not inputs.list, use: show, with: { text: '{% include "backlog/summary.txt" %}' }, label: "" }

@@ -7,7 +7,6 @@ defaults:
           - &first { item: claude, ending: done, reason: "", base: aaa, commit: bbb, saved: "", outputs: {} }
           - { <<: *first, item: codex, commit: ccc }
     pick: { data: { winner: 2 } }
-    vault: skipped
 
 cases:
   - { name: the attempt that the judge picks lands, path: [attempts, pick, overlap, land, summary], outputs: { winner: codex }, prompts: { overlap: ccc } }
@@ -23,7 +22,6 @@ cases:
     outputs: { winner: codex }
   - { name: nothing lands if no attempt passed, outcomes: { attempts: { outcome: fail, data: { items: [*lost] } } }, path: [attempts, summary], ending: blocked }
   - { name: a list that is blocked as a whole blocks the run, outcomes: { attempts: blocked }, ending: blocked }
-  - { name: the vault gets the hand-off, outcomes: { vault: ok }, path: [..., land, vault, hand_off, summary] }
   - { name: the judge may refuse them all, outcomes: { pick: fail }, path: [attempts, pick, summary], ending: failed }
   - { name: a number that is no attempt's never lands, outcomes: { pick: { data: { winner: 3 } } }, path: [attempts, pick, pick, pick, summary], ending: blocked }
   - { name: a winner that cannot land fails the run, outcomes: { land: fail }, outputs: { winner: "" }, ending: failed }

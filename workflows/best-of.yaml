@@ -60,13 +60,6 @@ states:
     label: ""
 
 finally:
-  # This only tests for a vault. The items have written to it, and the hand-off has it committed.
-  - { name: vault, use: vault.search, with: { query: vault, limit: 0 }, label: "" }
-  - name: hand_off
-    if: states.vault.outcome == 'ok'
-    call: ./memory/hand-off.yaml
-    with: { subject: "{{ inputs.task | subject }}", result: "{{ run.ending }}" }
-    label: ""
   - name: summary
     use: show
     with: { text: '{% include "items/attempts.txt" %}' }

@@ -35,13 +35,13 @@ budget: { time: "{{ inputs.max_hours * 3600 }}" }
 records: ["{{ inputs.tasks | replace(run.home ~ '/', '') | glob }}", /PROGRESS.md]
 scratch: [/.loop/NOTIFICATIONS.txt]
 protect: [/loop.config.json, "{{ inputs.rules and inputs.rules | glob }}"]
-outputs: { done: "{{ vars.done }}", blocked: "{{ vars.blocked }}", left: "{{ states.next.data.left }}" }
+outputs: { done: "{{ vars.done }}", blocked: "{{ vars.blocked }}", left: "{{ states.next.data.left }}", deferred: "{{ states.next.data.deferred }}" }
 
 refuse:
   - { if: "inputs.notify not in ['none', 'file', 'desktop'] and inputs.notify[:5] != 'ntfy:'", reason: "--notify must be none, file, desktop or ntfy:URL" }
 
 let:
-  tally: "{{ vars.done }} done, {{ vars.blocked }} blocked, {{ states.next.data.left or 0 }} left"
+  tally: "{{ vars.done }} done, {{ vars.blocked }} blocked, {{ states.next.data.left or 0 }} left{% if states.next.data.deferred %}, {{ states.next.data.deferred }} deferred{% endif %}"
 
 when:
   paused: |
@@ -152,7 +152,7 @@ states:
       {% with title = 'agent-task-loop finished', message = vars.tally %}{% include "checklist/notify.sh" %}{% endwith %}
     sandbox: false
     label: ""
-    on: { ok: &end [{ if: vars.blocked > 0, to: tasks_blocked }, done], fail: *end, error: *end }
+    on: { ok: &end [{ if: vars.blocked > 0 or states.next.data.deferred > 0, to: tasks_blocked }, done], fail: *end, error: *end }
   - name: tasks_blocked
     use: show
     with: { text: "{{ vars.tally }}\n{{ inputs.tasks }} says why. To try a task again, first change its [!] back to [ ].\n{{ vars.remarks | default('') }}" }

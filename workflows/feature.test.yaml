@@ -3,7 +3,6 @@ defaults:
   outcomes:
     order: &planned { data: { items: [&index { id: index, title: Build an index, body: By word, after: [] }, &page { id: page, title: Add a page, body: With a form, after: [index] }] } }
     approve: "yes"
-    vault: skipped
 
 cases:
   - name: an approved plan is built and reviewed
@@ -25,7 +24,6 @@ cases:
     prompts: { unfinished: ["Build an index: It gave up. Its work is in refs/x", "Add a page: not started"] }
     ending: blocked
   - { name: a list that is blocked as a whole blocks the run, outcomes: { items: blocked }, ending: blocked }
-  - { name: the vault gets the hand-off, outcomes: { vault: ok }, path: [..., review, vault, hand_off] }
   - { name: a failed review fails the run, outcomes: { review: fail }, ending: failed }
   - { name: a blocked review blocks the run, outcomes: { review: blocked }, ending: blocked }
   - { name: it needs permission to commit, config: { autonomy: { commit: false } }, path: [], ending: failed }

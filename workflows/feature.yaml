@@ -54,6 +54,7 @@ states:
     after: "{{ item.after }}"
     parallel: "{{ inputs.parallel }}"
     with: { task: '{% include "prompts/feature-item.md" %}' }
+    queue: ./items/try.yaml
     then: ./items/land.yaml
     tries: 2
     on: { fail: unfinished }
@@ -68,12 +69,3 @@ states:
     with: { text: '{% include "items/unfinished.txt" %}' }
     label: ""
     on: { ok: blocked }
-
-finally:
-  # This only tests for a vault. The items have written to it, and the hand-off has it committed.
-  - { name: vault, use: vault.search, with: { query: vault, limit: 0 }, label: "" }
-  - name: hand_off
-    if: states.vault.outcome == 'ok'
-    call: ./memory/hand-off.yaml
-    with: { subject: "{{ inputs.spec | subject }}", result: "{{ run.ending }}" }
-    label: ""

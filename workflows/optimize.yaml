@@ -54,8 +54,8 @@ states:
     on: { ok: plot }
 
   - { name: discard, set: { why: "{{ vars.why or failure | oneline }}" } }
-  - { name: undo, use: work.restore, label: "" }
-  - { name: note, set: { tried: "{{ vars.tried + [vars.entry ~ ' Dropped: ' ~ vars.why[:400]] }}" } }
+  - { name: undo, use: work.restore, with: { warn: false }, label: "" }
+  - { name: note, set: { tried: "{{ vars.tried + [vars.entry ~ ' Dropped: ' ~ vars.why[:400] ~ (' (saved in ' ~ states.undo.data.ref ~ ')' if states.undo.data.files else '')] }}" } }
   - name: plot
     if: vars.value is not none
     use: plot

@@ -41,13 +41,15 @@ states:
     use: show
     with: { text: '{% include "review/summary.txt" %}' }
     label: ""
-    on: { ok: [{ if: vars.gaps | length > 0, to: failed }, { if: not vars.findings, to: done }, mend] }
+    on: { ok: [{ if: "vars.gaps | length > 0 or (vars.findings | length > 0 and not inputs.fix)", to: unresolved }, { if: not vars.findings, to: done }, mend] }
+  - name: unresolved
+    use: fail
+    with: { reason: "{{ 'the review is not complete' if vars.gaps else 'the review has findings; --fix mends them' }}" }
+    label: ""
 
   - name: mend
-    if: inputs.fix
     call: task
     with: { task: '{% include "prompts/review-fix.md" %}' }
-    on: { skipped: failed }
   - name: mended
     use: show
     with: { text: '{% include "review/summary.txt" %}' }

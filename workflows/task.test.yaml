@@ -126,3 +126,20 @@ cases:
       work: [ok, { outcome: blocked, reason: "the agent gave up: there is no schema\nfor the table" }]
     prompts: { hand_off: for the table }
   - { name: the run stays blocked if noting it fails, outcomes: { <<: *given_up, hand_off: fail }, ending: blocked }
+  - name: a question stops the task at once
+    outcomes: { work: { data: { question: Which zone? } } }
+    path: [..., work, asks, give_up, ...]
+    outputs: { question: Which zone? }
+    ending: blocked
+  - name: a dispute that nobody can decide is passed over
+    outcomes: { work: { data: { dispute: test_a.py } } }
+    outputs: { dispute: "" }
+    ending: done
+  - name: a task that needs no change is checked and judged, and makes no commit
+    outcomes: { work: &unchanged { data: { unchanged: it is there } }, untouched: fail }
+    path: [..., untouched, gates, ..., verify, accept, record, ...]
+    prompts: { verify: The diff is empty }
+    outputs: { unchanged: true, commit: "" }
+  - name: a worker that says so and has changed files is treated like any other
+    outcomes: { work: *unchanged, untouched: ok }
+    path: [..., untouched, changed, ..., commit, ...]

@@ -24,12 +24,19 @@ outputs:
   attempts: "{{ states.work.visits }}"
   known_failures: "{{ states.gates.data.known }}"
   remarks: "{{ vars.remarks | default('') | lines }}"
+  unchanged: "{{ states.untouched.outcome == 'ok' }}"
+  question: "{{ states.work.data.question }}"
+  dispute: "{{ vars.dispute }}"
 
 requires: &evidence [{ any: [gates, excuse] }, { any: [tests, justify] }, strict, verify]
 
 let:
   record_path: ".loop/journal/{{ run.now[:10] }}-{{ inputs.task | subject | slug or run.id }}.md"
   verified: "verified {{ states.verify.data.score }}, {{ 'commit ' ~ states.commit.data.sha[:10] if states.commit.data.sha else 'uncommitted' }}"
+  words: "{{ inputs.task | without_item_id if config.backlog.report and item is none else inputs.task }}"
+  subject: "{{ states.work.data.subject if states.work.data.subject and vars.words | trim | lines | first | length > 72 else vars.words | subject }}"
+  # A caller that can have a dispute decided says so in the task.
+  dispute: "{{ states.work.data.dispute if '`DISPUTE:`' in inputs.task else '' }}"
   # A known failure that a judge has accepted is not what went wrong.
   is_excused: "{{ states.gates.data.known | length > 0 and states.excuse.outcome == 'ok' }}"
   real_failures: "{{ failures | reject('startingwith', states.gates.reason) | list if vars.is_excused else failures }}"
@@ -42,10 +49,7 @@ states:
     use: vault.search
     with: { query: "{{ inputs.task }}", limit: 3 }
 
-  - name: rubrics
-    use: rubric.select
-    with: { names: "{{ inputs.rubric }}" }
-    label: ""
+  - { name: rubrics, use: rubric.select, with: { names: "{{ inputs.rubric }}" }, label: "" }
 
   - name: baseline
     use: gates.baseline
@@ -58,13 +62,16 @@ states:
     max: "{{ 1 + (config.maxRetries if states.rubric.data.max_retries is none else states.rubric.data.max_retries) }}"
     patience: 2
 
-  - name: rubric
-    use: rubric.select
-    with: { names: "{{ inputs.rubric }}" }
+  - name: asks
+    if: states.work.data.question != '' or vars.dispute != ''
+    use: fail
+    with: { reason: "{{ 'the worker asks: ' ~ states.work.data.question if states.work.data.question else 'the worker disputes ' ~ vars.dispute }}" }
+    label: ""
+    on: { fail: blocked }
 
-  - name: changed
-    use: work.changed
-    on: { fail: work }
+  - { name: rubric, use: rubric.select, with: { names: "{{ inputs.rubric }}" } }
+  - { name: untouched, if: states.work.data.unchanged != '', use: work.changed, expect: fail, label: "", on: { fail: changed } }
+  - { name: changed, if: states.untouched.outcome != 'ok', use: work.changed, on: { fail: work } }
 
   # The gates run before the judge because they cost nothing, and because a formatter among them may rewrite the work.
   - name: gates
@@ -101,7 +108,7 @@ states:
   - { name: scan, use: work.scan, label: "" }
 
   - name: verify
-    judge: '{% include "prompts/verify.md" %}{% with gates = states.gates %}{% include "prompts/test-facts.md" %}{% endwith %}'
+    judge: '{% include "prompts/verify.md" %}{% include "prompts/verify-unchanged.md" %}{% with gates = states.gates %}{% include "prompts/test-facts.md" %}{% endwith %}'
     rubric: "{{ states.rubric.data.names }}"
     on: { ok: accept, fail: objection }
 
@@ -115,16 +122,16 @@ states:
     set:
       objection: ""
       remarks: >-
-        {% with caveats = states.work.data.caveats, judges = [states.excuse, states.justify, states.verify] %}{% include "prompts/remarks.txt" %}{% endwith %}
+        {% with account = states.work.data, judges = [states.excuse, states.justify, states.verify] %}{% include "prompts/remarks.txt" %}{% endwith %}
     requires: *evidence
     on: { stale: recheck }
 
   - name: commit
-    if: config.autonomy.commit
+    if: config.autonomy.commit and states.untouched.outcome != 'ok'
     commit: >-
-      {% set words = inputs.task | without_item_id if config.backlog.report and item is none else inputs.task -%}
-      {{ config.commit.message | render(subject=words | subject, task=inputs.task) }}
-      {%- with caveats = states.work.data.caveats, refusals = states.reword.visits %}{% include "prompts/commit-caveats.txt" %}{% endwith %}
+      {{ config.commit.message | render(subject=vars.subject, task=inputs.task) }}
+      {%- with account = states.work.data, judges = [states.excuse, states.justify, states.verify], refusals = states.reword.visits %}{% include "prompts/commit-caveats.txt" %}{% endwith %}
+    trailers: { Loop-Item: "{{ item.key | default('') if item is mapping }}" }
     requires: *evidence
     on:
       stale: recheck
@@ -140,6 +147,8 @@ states:
       writeback: comment
       verdict: "{{ states.commit.data.verified }}"
       commit: "{{ states.commit.data.sha }}"
+      title: "{{ vars.subject }}"
+      account: "{{ vars.remarks }}"
     timeout: 20m
     on: { ok: record, fail: unreported }
   - name: unreported
@@ -151,11 +160,7 @@ states:
     use: file.write
     with: &record { path: "{{ vars.record_path }}", text: '{% include "prompts/verdict-record.md" %}', unique: true }
 
-  - name: remarks
-    if: vars.remarks | default('') != ''
-    use: show
-    with: { text: "{{ vars.remarks }}" }
-    label: ""
+  - { name: remarks, if: vars.remarks != '', use: show, with: { text: "{{ vars.remarks }}" }, label: "" }
 
   - name: distill
     if: states.consult.outcome == 'ok' and inputs.distill and states.work.visits > 1 and failures | length > 0
@@ -183,9 +188,9 @@ states:
     on: { ok: commit }
 
 finally:
-  - { name: give_up, if: run.ending != 'done', use: file.write, with: *record }
+  - { name: give_up, if: run.ending != 'done' and vars.dispute == '', use: file.write, with: *record }
   - name: hand_off
-    if: states.consult.outcome == 'ok'
+    if: states.consult.outcome == 'ok' and vars.dispute == ''
     call: ./memory/hand-off.yaml
     with:
       subject: "{{ inputs.task | subject }}"

@@ -46,5 +46,6 @@ pub const fn signature<A: ActionDefinition>(
         command_arguments: &[],
         selects_rubrics: false,
         refuses_run: false,
+        always_fails: false,
     }
 }

@@ -15,7 +15,7 @@ mod checklist;
 mod checks;
 mod file;
 mod git;
-mod items_order;
+mod items;
 mod run;
 mod vault;
 mod work;

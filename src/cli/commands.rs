@@ -10,7 +10,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use super::exit::Exit;
 use super::{
     adapter, answer, audit, background, check, clean, completions, demo, detach, doctor, eject,
-    graph, hook, init, json_error, list, logs, memory, report, resume, run, runs, say, schema,
+    graph, hook, init, json_error, list, logs, memory, morning, report, resume, run, runs, say, schema,
     status, stop, test, worker,
 };
 use crate::gates::results;
@@ -75,6 +75,26 @@ enum CliCommand {
   open \"$(loopcraft report)\"
   loopcraft report k3 --output night.html")]
     Report(report::ReportCommand),
+    /// List a run's items, with the result, size, tests, cost and caveats of each
+    Items(morning::ItemsCommand),
+    /// Show the work of a run's items, or of one attempt
+    #[command(after_help = "Examples:
+  loopcraft diff 2
+  loopcraft diff k3 2 --attempt 1")]
+    Diff(morning::DiffCommand),
+    /// Bring items and their prerequisites onto your branch, if the gates pass there
+    #[command(after_help = "Examples:
+  loopcraft take 1 3
+  loopcraft take k3 --all")]
+    Take(morning::TakeCommand),
+    /// Drop an item's work, and remember why for its next try
+    #[command(after_help = "Example:
+  loopcraft reject 2 \"It must not add a dependency\"")]
+    Reject(morning::RejectCommand),
+    /// Go on with an item from its saved work, with an answer or a correction
+    #[command(after_help = "Example:
+  loopcraft redo 4 \"Use UTC\"")]
+    Redo(morning::RedoCommand),
     /// Show which commits are verified, and which have changed since
     #[command(after_help = "Example:
   loopcraft audit main..HEAD --strict")]
@@ -160,6 +180,11 @@ pub fn dispatch(arguments: &[OsString]) -> Result<Exit> {
         CliCommand::Runs(command) => command.execute(),
         CliCommand::Logs(command) => command.execute(),
         CliCommand::Report(command) => command.execute(),
+        CliCommand::Items(command) => command.execute(),
+        CliCommand::Diff(command) => command.execute(),
+        CliCommand::Take(command) => command.execute(),
+        CliCommand::Reject(command) => command.execute(),
+        CliCommand::Redo(command) => command.execute(),
         CliCommand::Audit(command) => command.execute(),
         CliCommand::Memory(command) => command.execute(),
         CliCommand::Check(command) => command.execute(),

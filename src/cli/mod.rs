@@ -28,6 +28,7 @@ mod json_schemas;
 mod list;
 mod logs;
 mod memory;
+mod morning;
 mod prompt;
 mod report;
 mod resume;

@@ -3,6 +3,7 @@
 use clap::Args;
 
 use super::exit::Exit;
+use super::morning::read_table;
 use super::select::select_run;
 use crate::run::{Project, RunSnapshot};
 use crate::tasks::auto_loop::{AutoLoopCheckpoint, CHECKPOINT_FILE};
@@ -21,6 +22,9 @@ pub struct StatusCommand {
     /// Print one short line for a status line or a prompt, or nothing if there is no run
     #[arg(long, conflicts_with = "json")]
     line: bool,
+    /// Show one item, by its number in `loopcraft items` or its id
+    #[arg(long, value_name = "ITEM", conflicts_with = "line")]
+    item: Option<String>,
 }
 
 impl StatusCommand {
@@ -33,6 +37,16 @@ impl StatusCommand {
             return Ok(Exit::Done);
         }
         let project = Project::here()?;
+        if let Some(name) = &self.item {
+            let table = read_table(&project, self.run.as_deref())?.compare_with(&project.root);
+            let item = table.find(name)?;
+            if self.json {
+                view::print_json(item);
+            } else {
+                view::print(view::items::render_item(&table, item));
+            }
+            return Ok(Exit::Done);
+        }
         let selected = select_run(&project, self.run.as_deref());
         if self.run.is_none()
             && !self.json

@@ -14,10 +14,11 @@ use crate::workspace::WorkLog;
 const STEP_NAME: &str = "vault-commit";
 
 /// Commits the vault of a run whose workflow has ended. After a crash this is done again, and then
-/// finds nothing to commit. A refusal does not change how the run ended.
+/// finds nothing to commit. A refusal does not change how the run ended. An item leaves the commit
+/// to the run above it, whose vault it has written to.
 pub fn commit_vault(engine: &Engine, work_tree: &mut WorkTree, run: &ActiveRun) -> OrHalt<()> {
     let messages = engine.top.read(|top| top.deferred_commits.clone());
-    if messages.is_empty() {
+    if messages.is_empty() || engine.item.is_some() {
         return Ok(());
     }
     let job = commit_job(engine, messages.join("\n\n"));

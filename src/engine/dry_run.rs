@@ -17,7 +17,7 @@ use crate::actions;
 use crate::journal::{RunEvent, RunFolder};
 use crate::language::check::{self, CallBound};
 use crate::language::definition::{Action, Outcome, StateKindName, WhenEvent};
-use crate::machine::{AgentJob, Batch, Job, JobKind, StepResult, WorkflowSettings, bind_inputs};
+use crate::machine::{AgentJob, Batch, Job, JobKind, RunContext, StepResult, WorkflowSettings, bind_inputs};
 use crate::process::{LaunchSpec, Launcher, OutputReader, ProcessResult};
 use crate::run::Project;
 use crate::simulate::{
@@ -248,10 +248,10 @@ impl DryRunSimulator<'_> {
             rubrics: &self.pinned.rubrics,
             roles: &self.roles,
             include_dirty: false,
-            launcher: &NoopHost,
+            launcher: &NoopHost::default(),
             confinement: None,
             workspace: None,
-            host: &NoopHost,
+            host: &NoopHost::default(),
             session_turn: None,
             shared_work: None,
         };
@@ -260,7 +260,10 @@ impl DryRunSimulator<'_> {
 }
 
 /// Stands in for the engine in a dry run. It records nothing, and starts nothing.
-struct NoopHost;
+#[derive(Default)]
+struct NoopHost {
+    context: RunContext,
+}
 
 impl Launcher for NoopHost {
     fn run(&self, _: &LaunchSpec, _: Option<&mut dyn OutputReader>) -> Result<ProcessResult> {
@@ -280,6 +283,10 @@ impl StepHost for NoopHost {
 
     fn notes_folder(&self) -> PathBuf {
         PathBuf::new()
+    }
+
+    fn run_context(&self) -> &RunContext {
+        &self.context
     }
 
     fn edited_inputs(&self) -> BTreeSet<String> {

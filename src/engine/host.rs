@@ -12,7 +12,7 @@ use super::setup::now;
 use super::{notify, run_files};
 use crate::journal::RunEvent;
 use crate::language::definition::WhenEvent;
-use crate::machine;
+use crate::machine::{self, RunContext};
 use crate::steps::{OrHalt, StepHost};
 use crate::util::error::Result;
 use crate::util::ids::{ItemPath, TreeId};
@@ -28,8 +28,8 @@ impl StepHost for RunHost<'_> {
     fn record(&self, event: RunEvent) -> Result<()> {
         let top = self.engine.top;
         match event {
-            // Only an item on a fleet worker has a copy of the vault, whose edits must be repeated.
-            RunEvent::Learned { .. } if self.engine.fleet_worker().is_none() => return Ok(()),
+            // What is learnt in a worktree may have to be repeated in another copy of the vault.
+            RunEvent::Learned { .. } if self.engine.start.worktree.is_none() => return Ok(()),
             RunEvent::Learned { .. } => return top.record_silently(event),
             RunEvent::AgentReturned(usage) => self.engine.budget().record_usage(None, usage)?,
             RunEvent::MemberReturned {
@@ -76,6 +76,10 @@ impl StepHost for RunHost<'_> {
 
     fn notes_folder(&self) -> PathBuf {
         self.engine.notes_folder()
+    }
+
+    fn run_context(&self) -> &RunContext {
+        &self.run.context
     }
 
     fn edited_inputs(&self) -> BTreeSet<String> {

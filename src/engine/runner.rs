@@ -1,7 +1,7 @@
 //! The loop that drives one run's machine until the run ends or halts.
 
 use super::active_run::ActiveRun;
-use super::batch::BatchRunner;
+use super::batch::{InPlaceRunner, run_batch};
 use super::environment::Engine;
 use super::perform::{perform_step, result_as_input};
 use super::reload::reload_if_needed;
@@ -113,13 +113,13 @@ impl Runner<'_> {
         }
         let result = match &job.kind {
             JobKind::Each(batch) => {
-                let runner = BatchRunner {
+                let runner = InPlaceRunner {
                     engine: self.engine,
                     work_tree: self.work_tree,
                     options: self.options,
                     drive,
                 };
-                runner.run(self.run, job, batch)?
+                run_batch(runner, self.run, job, batch)?
             }
             _ => perform_step(self.engine, self.work_tree, self.options, self.run, job)?,
         };

@@ -1,9 +1,10 @@
 //! Steering a run from outside. This goes through files, since only the engine writes the journal.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::setup::PinnedFiles;
 use crate::journal::{LockAttempt, RunFolder, try_lock};
+use crate::run::items::{ItemState, ItemTable, RunItem};
 use crate::run::{RunSnapshot, RunStatus};
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::{files, json, secrets, text};
@@ -16,24 +17,45 @@ pub fn say(folder: &RunFolder, words: &str, amend: bool) -> Result<PathBuf> {
         let message = format!("run {} has ended, so no worker would get this", folder.id());
         return Err(Error::new(ErrorKind::Usage, message).hint("Start a new run."));
     }
+    let words = as_note(words)?;
+    if amend {
+        amend_live_input(folder, &run, &words)
+    } else {
+        leave_note(&folder.notes(), &words)
+    }
+}
+
+/// Leaves a note that only the next worker of this item gets. Returns the file that was written.
+pub fn say_to_item(table: &ItemTable, item: &RunItem, words: &str) -> Result<PathBuf> {
+    let may_start = item.result == ItemState::NotStarted && !table.status.is_finished();
+    if !may_start && !item.result.is_in_progress() {
+        let message = format!("no worker would get this, since {} is not being worked on", item.name());
+        return Err(Error::new(ErrorKind::Usage, message).hint(format!(
+            "`loopcraft redo {} {} NOTE` goes on with it.",
+            table.start.id, item.number
+        )));
+    }
+    let notes = match item.redone_by.last() {
+        // That run has only this item.
+        Some(run) => RunFolder::at(table.folder.path().with_file_name(run.as_str())).notes(),
+        None if item.item.is_null() => table.folder.notes(),
+        None => RunFolder::notes_of_item(&table.folder.notes(), &item.id),
+    };
+    leave_note(&notes, &as_note(words)?)
+}
+
+fn as_note(words: &str) -> Result<String> {
     if words.trim().is_empty() {
         let message = "there is nothing to say";
         return Err(Error::new(ErrorKind::Usage, message).hint("Give the text in quotes."));
     }
-    let words = secrets::mask(words);
-    if amend {
-        amend_live_input(folder, &run, &words)
-    } else {
-        leave_note(folder, &words)
-    }
+    Ok(secrets::mask(words))
 }
 
-fn leave_note(folder: &RunFolder, words: &str) -> Result<PathBuf> {
+fn leave_note(notes: &Path, words: &str) -> Result<PathBuf> {
     // The names sort in the order in which the notes were left.
     let time = jiff::Timestamp::now().as_nanosecond();
-    let note = folder
-        .notes()
-        .join(format!("{time:020}-{}.md", std::process::id()));
+    let note = notes.join(format!("{time:020}-{}.md", std::process::id()));
     files::write_atomic(&note, words)?;
     Ok(note)
 }

@@ -5,6 +5,7 @@ use super::environment::Engine;
 use crate::git::Repo;
 use crate::journal::{RunEvent, WorktreeStage};
 use crate::process::{self, Confinement, LaunchSpec, Launcher, ProcessEnd};
+use crate::steps::command::SLOT_VARIABLE;
 use crate::steps::{Halt, OrHalt};
 use crate::util::error::{Error, ErrorKind, IoContext, Result};
 use crate::util::{files, text};
@@ -68,6 +69,9 @@ pub fn make_ready(engine: &Engine, confinement: Option<&Confinement>) -> OrHalt<
     if let Some(repo) = &repo {
         fill_submodules(engine, repo)?;
     }
+    if !engine.settings.needs_setup && engine.item.is_none() {
+        return Ok(record_stage(engine, WorktreeStage::Ready)?);
+    }
     if let Some(command) = &engine.pinned.config.worktree.setup {
         let set_up = || run_setup_command(engine, command, confinement);
         match &repo {
@@ -122,6 +126,7 @@ fn run_setup_command(
         may_change_files: true,
         confinement: confinement.cloned(),
     };
+    launch.push_env(SLOT_VARIABLE, engine.context().slot.to_string());
     launch.adjust_sandbox(Confinement::discard_git_writes);
     let result = engine.supervisor.run(&launch, None)?;
     match result.end {

@@ -5,7 +5,7 @@ use std::fs::File;
 use super::exchange::MessageCommit;
 use super::messages::{Claim, OrderMessage};
 use super::unpack::{read_spec, unpack_run, unpack_vault};
-use super::vault_edits::repeat_vault_edits;
+use crate::run::{RepeatedEdits, repeat_vault_edits};
 use crate::config::VAULT_FOLDER;
 use crate::engine::ItemSpec;
 use crate::git::Git;
@@ -76,7 +76,7 @@ impl<'a> AttemptFolder<'a> {
         let vault_home = folder.file("home");
         unpack_vault(git, &order.id, &vault_home.join(VAULT_FOLDER))?;
         unpack_run(git, None, state.unwrap_or(&order.id), folder, |journal| {
-            repeat_vault_edits(journal, &vault_home, &vault_home)
+            repeat_vault_edits(journal, RepeatedEdits::All, &vault_home, &vault_home)
         })?;
 
         let worktree = project.worktrees()?.of_item(&folder.id())?;

@@ -7,7 +7,7 @@ use super::exchange::{Exchange, ExchangeRef, SENT_REF};
 use super::messages::{AnswerMessage, CallEvent, Claim, OrderMessage, StateMessage};
 use super::state_commit::{SPEC_PATH, StateCommit, VAULT_PATH};
 use super::unpack::unpack_run;
-use super::vault_edits::repeat_vault_edits;
+use crate::run::{RepeatedEdits, repeat_vault_edits};
 use crate::config::VAULT_FOLDER;
 use crate::engine::{ItemSpec, ParentHandle, StopRequest};
 use crate::journal::{self, Event, JournalPosition, JournalRecord, RunEvent, RunFolder};
@@ -206,7 +206,7 @@ impl<'a> ItemMirror<'a> {
         // The vault is edited before the journal is written. Once the journal says that the item
         // has ended, nothing would come back for the edits.
         unpack_run(&self.exchange.git, since, &state, self.folder, |journal| {
-            repeat_vault_edits(journal, &self.spec.vault_home, self.folder.path())
+            repeat_vault_edits(journal, RepeatedEdits::All, &self.spec.vault_home, self.folder.path())
         })?;
         self.unpacked = Some(state);
         Ok(())

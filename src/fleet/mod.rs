@@ -19,7 +19,6 @@ mod serve;
 mod server;
 mod state_commit;
 mod unpack;
-mod vault_edits;
 mod worker;
 mod workflow;
 

@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 use super::path::{from_bytes, to_bytes, to_os_path};
 use super::time_limit;
 use crate::process::{GIT_LOCATION_VARIABLES, crash, own_command_marker};
-use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::error::{Error, ErrorKind, IoContext, Result};
 use crate::util::{files, text};
 
 static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| files::locate_program("git"));
@@ -129,6 +129,21 @@ impl Git {
         let expression = self.expression(arguments).stdin_null().stdout_path(file);
         self.wait_for(arguments, expression)?.into_stdout()?;
         Ok(())
+    }
+
+    /// Runs a command on the user's terminal, with their pager and their colours.
+    pub fn run_for_user(&self, arguments: &[&str]) -> Result<()> {
+        let mut command = std::process::Command::new(PROGRAM.as_os_str());
+        for variable in GIT_LOCATION_VARIABLES {
+            command.env_remove(variable);
+        }
+        command.args(&self.options).args(arguments);
+        command.current_dir(&self.folder).envs(self.env.iter().cloned());
+        // A signal ends git if its reader has seen enough.
+        match command.status().cannot("run", "git")?.code() {
+            None | Some(0) => Ok(()),
+            Some(_) => Err(Error::new(ErrorKind::Repository, format!("git {} failed", arguments[0]))),
+        }
     }
 
     /// Runs a command that changes something. The crash tests can kill the engine just before and

@@ -124,6 +124,16 @@ pub enum RunEvent {
     WaitEnded,
     /// The workflow has added a point to a chart in the report.
     Plotted(ChartPoint),
+    /// A step is about to run these items, each in a worktree of its own.
+    Listed {
+        step: u64,
+        items: Vec<ListedItem>,
+        /// Whether a `then` workflow follows each item.
+        #[serde(rename = "then")]
+        has_then: bool,
+    },
+    /// The workflow does not work on these items.
+    LeftOut { items: Vec<Json> },
     /// A child run starts, or continues, in this folder.
     Item {
         folder: String,
@@ -146,10 +156,10 @@ pub enum RunEvent {
     Renamed { from: PathBuf, to: PathBuf },
     /// The machine slept, or the engine was stopped, for this long. That is not running time.
     Slept { milliseconds: u64 },
-    /// An item on another machine has written to its copy of the vault.
+    /// A run in a worktree has written to the vault.
     Learned {
         edit: VaultEdit,
-        /// The name of the note in that copy, or "" if the edit wrote no note.
+        /// The name of the note in that vault, or "" if the edit wrote no note.
         #[serde(with = "json::empty_as_none")]
         #[cfg_attr(test, schemars(with = "String"))]
         slug: Option<String>,
@@ -177,6 +187,16 @@ pub enum RunEvent {
     Shown { text: String },
     /// The workflow refused to start on what it was given. The run has failed.
     Declined { reason: String },
+}
+
+/// One item of a list.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct ListedItem {
+    pub item: Json,
+    /// The places in the list, from 0, of the items that it waits for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub after: Vec<usize>,
 }
 
 /// Names one agent call.

@@ -20,6 +20,8 @@ const ENGINE_ERROR_FILE: &str = "engine-error.json";
 pub const USER_MESSAGE_FILE: &str = "user-message";
 /// The ending of the name of an item's `then` run.
 pub const THEN_SUFFIX: &str = ".then";
+/// What follows an item's name, before a number, in the name of one of its `queue` runs.
+pub const QUEUE_MARK: &str = ".queue";
 
 /// Returns the name of a step within its run, such as `0003-verify`.
 pub fn step_file_stem(step: u64, state: &str) -> String {
@@ -119,6 +121,11 @@ impl RunFolder {
     /// Returns the folder in which notes wait for the next worker.
     pub fn notes(&self) -> PathBuf {
         self.file("notes")
+    }
+
+    /// Returns the folder, inside `notes`, in which notes wait for the worker of one item.
+    pub fn notes_of_item(notes: &Path, item_id: &str) -> PathBuf {
+        notes.join(format!("item-{:08x}", crc32fast::hash(item_id.as_bytes())))
     }
 
     /// Returns the file that exists from a message of the user's to the run's live session, until

@@ -41,6 +41,7 @@ impl Stepper<'_> {
         let callee_named = |name: &SpannedString| self.program.callee(caller, &name.value);
         let callee = callee_named(workflow);
         let then = each.then.as_ref().map(callee_named);
+        let queue = each.queue.as_ref().map(callee_named);
         let list = each.items.with_numbers_as_written();
         let list = renderer.typed(&list, ValueType::List, "each")?;
         let mut items = Vec::new();
@@ -48,16 +49,19 @@ impl Stepper<'_> {
         for item in list.as_array().into_iter().flatten() {
             let renderer = renderer.with_item(item);
             awaited_ids.push(renderer.texts(each.after.as_ref())?);
+            let inputs_of = |workflow: Option<&Arc<CheckedWorkflow>>| match workflow {
+                Some(workflow) => given_inputs(workflow, with, &renderer),
+                None => Ok(JsonMap::new()),
+            };
             items.push(BatchItem {
                 after: Vec::new(),
                 agents: named_agents(agents, &renderer)?,
                 budget: item_budget(&each.budget, &renderer)?,
                 item: item.clone(),
                 inputs: self.bind_call(callee, with, &renderer)?,
-                then_inputs: match then {
-                    Some(then) => given_inputs(then, with, &renderer)?,
-                    None => JsonMap::new(),
-                },
+                then_inputs: inputs_of(then)?,
+                queue_inputs: inputs_of(queue)?,
+                from: renderer.texts(each.from.as_ref())?.pop(),
             });
         }
         if each.after.is_some() {
@@ -70,8 +74,8 @@ impl Stepper<'_> {
             stop_after: count(&each.stop_after, "stop_after")?,
             is_error_routed: self.is_error_routed(),
             parallel: count(&each.parallel, "parallel")?.map(|parallel| parallel.max(1)),
-            from: renderer.texts(each.from.as_ref())?.pop(),
             then: then.map(|then| then.key.clone()),
+            queue: queue.map(|queue| queue.key.clone()),
             tries: count(&each.tries, "tries")?.unwrap_or(1),
             stops_at_first: renderer.flag(each.first.as_ref(), "first")?,
             keeps_work: each.keeps_work,

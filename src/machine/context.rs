@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::effect::InheritedOptions;
 use crate::util::ids::{CommitId, RunId};
-use crate::util::json::{self, Json};
+use crate::util::json::{self, Json, JsonMap};
 
 /// What stays the same from one step of a run to the next.
 ///
@@ -38,6 +38,19 @@ pub struct RunContext {
     pub rubrics: Vec<String>,
     /// The item that a child run is for. It is null in a top-level run.
     pub item: Json,
+    /// The number, from 1, that no other item has while this one runs beside others. It is 0 for
+    /// a run that is no such item.
+    #[serde(default)]
+    pub slot: usize,
+    /// The entries of the items that this one waited for, the last to finish first.
+    #[serde(default)]
+    pub awaited: Vec<Json>,
+    /// In a `queue` workflow, the range of commits of each item that is ahead of this one.
+    #[serde(default)]
+    pub ahead: Vec<String>,
+    /// In a `then` workflow, the outputs of the item's `queue` workflow if that ended `done`.
+    #[serde(default)]
+    pub tried: JsonMap,
     /// Whether a caller in a parent run has a route for the outcome `error`.
     #[serde(rename = "errors_routed")]
     pub is_error_routed: bool,

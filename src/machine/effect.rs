@@ -162,6 +162,10 @@ pub struct BatchItem {
     pub inputs: JsonMap,
     /// The inputs that `with` gives the `then` workflow. The engine adds how the item ended.
     pub then_inputs: JsonMap,
+    /// The same for the `queue` workflow.
+    pub queue_inputs: JsonMap,
+    /// The revision that the item starts from. With `None`, it is the caller's latest commit.
+    pub from: Option<String>,
     /// The places in the list, from 0, of the items that must be done before this one starts.
     pub after: Vec<usize>,
     /// The agents that the call names for this item, by role.
@@ -182,10 +186,10 @@ pub struct Batch {
     /// The number of items that run at once, each in its own worktree. With `None`, they run one
     /// by one in the caller's work tree.
     pub parallel: Option<u64>,
-    /// The revision that the items start from. With `None`, it is the caller's latest commit.
-    pub from: Option<String>,
     /// The key of the workflow that runs in the caller's work tree after each item.
     pub then: Option<String>,
+    /// The key of the workflow that tries each item's work while it waits for its `then`.
+    pub queue: Option<String>,
     /// The most attempts that one item gets.
     pub tries: u64,
     /// Whether the first item that is done cancels the others.

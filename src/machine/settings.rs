@@ -157,6 +157,14 @@ impl<'a> WorkflowSettings<'a> {
         Ok(self.renderer.texts(node)?.pop())
     }
 
+    /// Returns whether the run's worktree is to be set up.
+    pub fn needs_setup(&self) -> Result<bool> {
+        match &self.checked.workflow.defaults.setup {
+            Some(node) => self.renderer.flag(Some(node), "setup"),
+            None => Ok(true),
+        }
+    }
+
     pub fn thinking(&self) -> Result<Option<String>> {
         let node = self.checked.workflow.defaults.thinking.as_ref();
         self.renderer.optional_text(node)

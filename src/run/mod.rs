@@ -3,12 +3,15 @@
 
 mod detached_runs;
 mod gate_history;
+pub mod items;
 mod lifecycle;
 mod project;
 mod session_binding;
 mod snapshot;
 mod spend;
+pub mod step_data;
 pub mod timeline;
+mod vault_edits;
 
 pub use detached_runs::Listener;
 pub use lifecycle::RunStatus;
@@ -16,3 +19,4 @@ pub use project::Project;
 pub use session_binding::hooks_are_disabled;
 pub use snapshot::RunSnapshot;
 pub use spend::{budget_flag, budget_used_up};
+pub use vault_edits::{RepeatedEdits, repeat_vault_edits};

@@ -157,6 +157,12 @@ impl RunSnapshot {
             .unwrap_or_default()
     }
 
+    /// Returns the question for a person with which the workflow has ended, from its outputs.
+    pub fn question(&self) -> Option<String> {
+        let question = self.machine.result()?.outputs.get("question")?.as_str()?;
+        (!question.is_empty()).then(|| question.to_owned())
+    }
+
     /// Returns why the run is paused, or `None` if it is not.
     pub fn pause_kind(&self) -> Option<ErrorKind> {
         self.pause_kind
@@ -255,7 +261,10 @@ impl RunSnapshot {
             RunEvent::Woke => self.change_phase(PhaseChange::Wake, "")?,
             RunEvent::Ended { ending, reason } => {
                 self.change_phase(PhaseChange::End(*ending), reason)?;
-                self.deferred_commits.clear();
+                // The run above an item makes the item's commits of the vault.
+                if self.start.item.is_null() {
+                    self.deferred_commits.clear();
+                }
             }
             RunEvent::Declined { reason } => {
                 self.change_phase(PhaseChange::End(Some(Ending::Failed)), reason)?;
@@ -304,6 +313,8 @@ impl RunSnapshot {
             | RunEvent::MemberCalled(_)
             | RunEvent::MemberReturned { .. }
             | RunEvent::Plotted(_)
+            | RunEvent::Listed { .. }
+            | RunEvent::LeftOut { .. }
             | RunEvent::Item { .. }
             | RunEvent::Notice { .. } => {}
         }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use jiff::Timestamp;
 
-use crate::journal::{Event, JournalRecord, RunEvent, RunStart, THEN_SUFFIX, step_path_prefix};
+use crate::journal::{Event, JournalRecord, QUEUE_MARK, RunEvent, RunStart, THEN_SUFFIX, step_path_prefix};
 use crate::language::definition::StateKindName;
 use crate::machine::{Fact, RunningStep};
 use crate::util::ids::ItemPath;
@@ -176,6 +176,12 @@ impl AgentCallFiles {
 /// Returns whether a child run's id, name or folder is that of an item's `then` workflow.
 pub fn is_follow_up(child_run: &str) -> bool {
     child_run.ends_with(THEN_SUFFIX)
+}
+
+/// Returns whether a child run's id, name or folder is that of an item's `queue` workflow.
+pub fn is_queue_run(child_run: &str) -> bool {
+    let without_number = child_run.trim_end_matches(|c: char| c.is_ascii_digit());
+    without_number.ends_with(QUEUE_MARK)
 }
 
 /// Returns the item that the child run in `folder` follows up, if it is a `then` workflow.

@@ -86,6 +86,9 @@ pub fn default_result(job: &Job) -> SimulatedResult {
                 result.data["winner"] = winner.clone();
             }
         }
+        JobKind::Action { action, arguments } if action.signature().always_fails => {
+            result = StepResult::fail(json::to_text(&arguments["reason"]));
+        }
         JobKind::Action { .. } | JobKind::Call(_) | JobKind::Together(_) => {}
     }
     let changes_work = matches!(job.kind, JobKind::Agent(_)) && !job.readonly;
@@ -115,7 +118,7 @@ fn placeholders(fields: &ReturnedFields) -> Json {
 
 fn placeholder(name: &str, shape: &FieldShape) -> Json {
     let value_type = match shape {
-        FieldShape::Value(value_type) => value_type,
+        FieldShape::Value(value_type) | FieldShape::Optional(value_type) => value_type,
         FieldShape::List(item) => return json!([placeholder(name, item)]),
         FieldShape::Object(fields) => return placeholders(fields),
     };

@@ -37,6 +37,7 @@ fn schema_of(shape: &FieldShape) -> Json {
     let json_type = match shape {
         FieldShape::List(item) => return json!({"type": "array", "items": schema_of(item)}),
         FieldShape::Object(fields) => return strict_object_schema(field_schemas(fields)),
+        FieldShape::Optional(value_type) => return schema_of(&FieldShape::Value(*value_type)),
         FieldShape::Value(ValueType::String | ValueType::Duration) => "string",
         FieldShape::Value(ValueType::Int) => "integer",
         FieldShape::Value(ValueType::Float) => "number",

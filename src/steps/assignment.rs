@@ -5,16 +5,17 @@ use serde_json::json;
 
 use super::agent_call::json_answer;
 use super::answer_schema::field_descriptions;
-use super::caveats::find_caveats;
+use super::account::read_account;
 use super::command::excerpt;
 use super::consult::{ConsultedMemory, consult_vault};
 use super::context::StepContext;
-use super::data::{AgentData, StepData};
+use crate::run::step_data::{AgentData, StepData};
 use super::halt::OrHalt;
 use super::prompt::render_engine_prompt;
 use crate::agents::{self, AgentReply, AnswerKeys};
 use crate::language::definition::{Outcome, ReturnedFields, WORKER_ROLE, read_returned_fields};
-use crate::machine::{AgentJob, StepResult};
+use crate::journal::RunFolder;
+use crate::machine::{AgentJob, StepResult, item_id};
 use crate::util::error::{IoContext, Result};
 use crate::util::json::JsonMap;
 use crate::util::{files, text};
@@ -94,18 +95,20 @@ impl<'a> AgentAssignment<'a> {
                 format!("the agent gave up: {}", excerpt(reason)),
             )
         };
+        let with_account = |result: StepResult| {
+            let account = read_account(&reply.text, prompt);
+            if account == AgentData::default() || !self.returns.is_empty() {
+                return result;
+            }
+            result.with_data(account.to_json())
+        };
         let result = if let Some(reason) = agents::blocked_reason(&reply.text, prompt) {
-            gave_up(&reason)
+            with_account(gave_up(&reason))
         } else if !changes.tampered.is_empty() {
             // A step that changed a protected file fails later, whatever the reply holds.
             StepResult::ok()
         } else if self.returns.is_empty() {
-            let caveats = find_caveats(&reply.text, prompt);
-            if caveats.is_empty() {
-                StepResult::ok()
-            } else {
-                StepResult::ok().with_data(AgentData { caveats }.to_json())
-            }
+            with_account(StepResult::ok())
         } else {
             let fields = self.returned_fields(reply, prompt)?.into();
             match agents::blocked_reason_in_fields(&fields) {
@@ -130,7 +133,12 @@ impl<'a> AgentAssignment<'a> {
 ///
 /// The step then sees them again if it is performed again, and no later step sees them.
 fn take_waiting_notes(context: &StepContext) -> Result<bool> {
-    let mut waiting = files::list_folder(&context.host.notes_folder());
+    let notes = context.host.notes_folder();
+    let mut waiting = files::list_folder(&notes);
+    let item = &context.host.run_context().item;
+    if !item.is_null() {
+        waiting.extend(files::list_folder(&RunFolder::notes_of_item(&notes, &item_id(item))));
+    }
     waiting.retain(|note| note.extension().is_some_and(|extension| extension == "md"));
     let mut has_taken = false;
     for note in &waiting {

@@ -13,6 +13,8 @@ use crate::util::error::{Error, ErrorKind};
 use crate::util::json::{self, Json};
 use crate::util::{files, limits, text};
 
+/// Holds a number that differs between items that run at once, to choose a port or a database by.
+pub const SLOT_VARIABLE: &str = "LOOPCRAFT_SLOT";
 /// The exit code of a shell that could not find a program.
 const EXIT_NOT_FOUND: i32 = 127;
 /// The exit code that `timeout(1)` uses.
@@ -27,6 +29,7 @@ impl StepContext<'_> {
             ("LOOPCRAFT_RUN".into(), self.run_id.as_str().into()),
             ("LOOPCRAFT_STATE".into(), job.state.as_str().into()),
             ("LOOPCRAFT_VISIT".into(), job.visit.to_string().into()),
+            (SLOT_VARIABLE.into(), self.host.run_context().slot.to_string().into()),
         ];
         for (name, value) in &job.env {
             env.push((name.clone(), value.into()));

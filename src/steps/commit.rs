@@ -6,7 +6,7 @@
 use super::commit_hooks::{self, CommitHook, InstalledHooks};
 use super::commit_settings::CommitSettings;
 use super::context::StepContext;
-use super::data::{CommitData, StepData};
+use crate::run::step_data::{CommitData, StepData};
 use super::git_process::create_commit;
 use super::halt::{Halt, OrHalt};
 use crate::journal::RunEvent;

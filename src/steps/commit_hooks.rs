@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::command::{command_result, timeout_reason};
 use super::context::StepContext;
-use super::data::{CommitPart, RefusedCommitData, StepData};
+use crate::run::step_data::{CommitPart, RefusedCommitData, StepData};
 use super::git_process::git_launch_spec;
 use super::halt::{Halt, OrHalt};
 use super::watching::{bind_to_work, run_watched};

@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use super::halt::OrHalt;
 use crate::journal::RunEvent;
 use crate::language::definition::WhenEvent;
+use crate::machine::RunContext;
 use crate::util::error::Result;
 use crate::util::ids::TreeId;
 use crate::util::json::Json;
@@ -23,6 +24,9 @@ pub trait StepHost: Sync {
 
     /// Returns the folder in which notes from `loopcraft say` wait for a worker.
     fn notes_folder(&self) -> PathBuf;
+
+    /// Returns what templates read as `run`, `config` and `item`.
+    fn run_context(&self) -> &RunContext;
 
     /// Returns the names of the live inputs that have been edited during the run.
     fn edited_inputs(&self) -> BTreeSet<String>;

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::agent_call::{AgentCall, MAX_ASKS, call_agent, json_answer};
 use super::answer_schema::field_descriptions;
 use super::context::StepContext;
-use super::data::Grade;
+use crate::run::step_data::Grade;
 use super::halt::{Halt, OrHalt};
 use super::judged_diff::{JudgedDiff, write_diffs};
 use super::prompt::render_engine_prompt;
@@ -201,8 +201,8 @@ impl JudgeQuestion<'_> {
         if self.has_empty_diff && result.outcome == Outcome::Ok {
             let state = &context.job.state;
             context.warn(format!(
-                "the judge of `{state}` passed, but the diff that it was shown was empty; a \
-                 judge sees commits only with `since`"
+                "the judge of `{state}` passed, but the diff that it was shown was empty, since \
+                 nothing had changed after the last commit"
             ))?;
         }
         // The user may have changed the work while an outage was waited out. The verdict holds for

@@ -1,17 +1,16 @@
 //! How each kind of state is performed. Steps never print: they return a result and record events.
 
+mod account;
 pub mod agent;
 mod agent_call;
 mod answer_schema;
 mod assignment;
-mod caveats;
 pub mod command;
 pub mod commit;
 mod commit_hooks;
 mod commit_settings;
 mod consult;
 mod context;
-mod data;
 pub mod diff;
 pub mod gates;
 pub mod git_process;
@@ -28,7 +27,7 @@ mod verdict_spelling;
 pub mod watching;
 
 pub use context::{SessionTurn, StepContext};
-pub use data::{AskData, CommitData, CriterionData, Grade, JudgeData, NoteData, StepData};
+pub use crate::run::step_data::{AskData, CommitData, CriterionData, Grade, JudgeData, NoteData, StepData};
 pub use halt::{Halt, OrHalt};
 pub use host::StepHost;
 pub use roles::{RoleAssignments, RoleKey, named_agent};

@@ -6,7 +6,7 @@ use serde_json::json;
 use super::agent_call::json_answer;
 use super::answer_schema::{field_schemas, strict_object_schema};
 use super::command::excerpt;
-use super::data::{CriterionData, Grade, JudgeData, StepData};
+use crate::run::step_data::{CriterionData, Grade, JudgeData, StepData};
 use super::verdict_spelling::normalize;
 use crate::agents::{AgentReply, AnswerKeys};
 use crate::gates::rubric::Criterion;

@@ -103,6 +103,28 @@ pub fn write_atomic(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     write().cannot("write", path)
 }
 
+/// Appends a line of JSON to a file, and syncs it to the disk.
+pub fn append_json_line(path: &Path, value: &impl serde::Serialize) -> Result<()> {
+    let append = || {
+        let mut file = File::options().create(true).append(true).open(path)?;
+        // The newline comes first, since a crash may have left half a line at the end.
+        file.write_all(format!("\n{}", serde_json::to_string(value)?).as_bytes())?;
+        file.sync_data()
+    };
+    append().cannot("write", path)
+}
+
+/// Reads what [`append_json_line`] wrote, which is nothing if there is no file. A line that a crash
+/// cut short is skipped, since its run writes it again when it resumes.
+pub fn read_json_lines<T: serde::de::DeserializeOwned>(path: &Path) -> Result<Vec<T>> {
+    if !path.exists() {
+        return Ok(Vec::new());
+    }
+    let bytes = std::fs::read(path).cannot("read", path)?;
+    let lines = bytes.split(|byte| *byte == b'\n');
+    Ok(lines.filter_map(|line| serde_json::from_slice(line).ok()).collect())
+}
+
 /// Removes a file, a symbolic link, or a folder with everything in it, read-only folders included.
 pub fn remove_if_present(path: &Path) -> Result<()> {
     let _change = ChangeGuard::for_path(path);

@@ -8,7 +8,6 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::language::definition::Ending;
 use crate::util::ids::ItemPath;
-use crate::util::json::{self, Json};
 use crate::util::text;
 
 const COLUMN_GAP: usize = 2;
@@ -55,11 +54,6 @@ pub fn with_relative_paths(text: &str) -> String {
 pub fn local_time(time: Timestamp, pattern: &str) -> String {
     let zoned = time.to_zoned_datetime(TimeZone::system());
     zoned.strftime(pattern).to_string()
-}
-
-/// Returns a short title for an item of a list: its `title` field, or else the whole item.
-pub fn item_title(item: &Json) -> String {
-    text::subject_line(&json::to_text(item.get("title").unwrap_or(item)))
 }
 
 /// Puts the item in front of each line, so that items that run side by side can be told apart.

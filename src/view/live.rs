@@ -12,7 +12,7 @@ use crate::journal::{Event, JournalRecord, RunEvent, RunFolder};
 use crate::language::definition::StateKindName;
 use crate::machine::Fact;
 use crate::run::RunSnapshot;
-use crate::run::timeline::{Timeline, TimelineStep};
+use crate::run::timeline::{Timeline, TimelineStep, is_queue_run};
 use crate::util::duration::HumanDuration;
 use crate::util::ids::ItemPath;
 use crate::util::text;
@@ -91,7 +91,7 @@ impl LiveStatus {
                 self.items.done = *done;
                 self.items.total = *of;
             }
-            RunEvent::Item { folder, number, of } if item.is_none() => {
+            RunEvent::Item { folder, number, of } if item.is_none() && !is_queue_run(folder) => {
                 self.items.total = *of;
                 self.items.start(source.folder.join(folder), *number);
             }

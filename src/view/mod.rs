@@ -7,6 +7,7 @@ pub mod dry_run;
 pub mod findings;
 mod formatting;
 pub mod graph;
+pub mod items;
 mod live;
 pub mod logs;
 mod markup;

@@ -1,11 +1,12 @@
 //! The progress of a run as text, with a line or a few for each event that a person cares about.
 
-use super::formatting::{item_title, local_time, with_relative_paths};
+use super::formatting::{local_time, with_relative_paths};
 use super::verdict_table;
 use crate::journal::{Event, JournalRecord, RunEvent, RunStart};
 use crate::language::definition::{Outcome, StateKindName};
 use crate::machine::{Fact, StepResult};
-use crate::run::timeline::{Timeline, TimelineStep, is_follow_up};
+use crate::run::items::item_title;
+use crate::run::timeline::{Timeline, TimelineStep, is_follow_up, is_queue_run};
 use crate::steps::{CommitData, JudgeData, StepData};
 use crate::util::text;
 
@@ -51,7 +52,10 @@ fn describe_run_event(event: &RunEvent) -> Option<String> {
         RunEvent::Moved(location) => format!("on {}", location.worker),
         RunEvent::Resumed { .. } => "resumed".into(),
         RunEvent::Item { number, folder, .. } if is_follow_up(folder) => {
-            format!("after item {number}")
+            format!("finishing item {number}")
+        }
+        RunEvent::Item { number, folder, .. } if is_queue_run(folder) => {
+            format!("trying item {number} together with the items before it")
         }
         RunEvent::Item { number, of, .. } => format!("item {number} of {of}"),
         RunEvent::BackingOff { until, reason } => {
@@ -76,7 +80,7 @@ fn describe_start(start: &RunStart) -> Option<String> {
             line += &format!(", on branch {branch} in {}", worktree.path.display());
         }
         Some(line)
-    } else if is_follow_up(&start.id) {
+    } else if is_follow_up(&start.id) || is_queue_run(&start.id) {
         None
     } else {
         Some(format!("  {}", item_title(&start.item)))

@@ -11,6 +11,7 @@ use super::formatting::relative_path;
 use super::output::{OutputFormat, print, print_json};
 use crate::journal::RunFolder;
 use crate::run::budget_flag;
+use crate::run::items::RunItem;
 use crate::run::{RunSnapshot, RunStatus};
 use crate::util::duration::HumanDuration;
 use crate::util::error::{ErrorKind, Result};
@@ -131,6 +132,21 @@ impl RunSummary {
             started: run.started,
             seconds: time.as_millis() as f64 / 1000.0,
         }
+    }
+
+    /// Makes this the summary of one of the run's items, which `account` describes.
+    pub(super) fn narrow_to_item(&mut self, item: &RunItem, account: String) {
+        self.name = format!("{}, {}", self.name, item.name());
+        self.shown = account;
+        self.reason.clear();
+        self.warnings.clear();
+        self.outputs.clear();
+        self.tests.clone_from(&item.tests);
+        self.commits = Vec::from_iter(item.commits.iter().map(|it| it.commit.clone()));
+        self.cost_usd = item.cost_usd;
+        self.known_cost_usd = item.known_cost_usd;
+        self.tokens = None;
+        self.agent_calls = item.agent_calls;
     }
 
     /// Prints the summary on stdout.

@@ -14,6 +14,7 @@ use super::terminal::{self, OutputStream};
 use crate::engine::{Observer, RecordSource};
 use crate::journal::{Event, JournalRecord, RunEvent};
 use crate::language::definition::Ending;
+use crate::machine::{Fact, WorkflowResult};
 use crate::run::timeline::followed_up_item;
 use crate::util::ids::ItemPath;
 
@@ -89,16 +90,19 @@ impl ProgressScreen {
         let item = self.item_to_show(source);
         let progress = self.progress.entry(item.clone()).or_default();
         let description = progress.describe(record);
+        let is_own_workflow = progress.timeline().current_step().is_none();
         let text = match &record.event {
             // A bare `resume` chooses the run itself, so the user is told which one it is.
             Event::Run(RunEvent::Resumed { .. }) if item.is_none() => {
                 let id = source.folder.file_name().unwrap_or_default().display();
                 format!("run {id}: {}", description?)
             }
-            Event::Run(RunEvent::Ended {
+            Event::Fact(Fact::Closed(WorkflowResult {
                 ending: Some(ending),
                 ..
-            }) if source.item.is_some() && *ending != Ending::Done => format!("✗ {ending}"),
+            })) if source.item.is_some() && is_own_workflow && *ending != Ending::Done => {
+                format!("✗ {ending}")
+            }
             _ => description?,
         };
         Some(with_item_prefix(item.as_ref(), &text))

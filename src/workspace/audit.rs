@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::trailers::{
-    KNOWN_FAILURES_TRAILER, PATCH_TRAILER, RECORDS_TRAILER, TASK_EDITED_TRAILER,
+    KNOWN_FAILURES_TRAILER, MERGED_PATCH_TRAILER, PATCH_TRAILER, RECORDS_TRAILER, TASK_EDITED_TRAILER,
     TESTS_CHANGED_TRAILER, TREE_TRAILER, VERIFIED_TRAILER,
 };
 use crate::config::VAULT_FOLDER;
@@ -119,7 +119,10 @@ impl<'a> LoggedCommit<'a> {
     ) -> Result<AuditStatus> {
         let has_same_tree = self.tree == *tree;
         let has_same_patch = match self.parents.first() {
-            Some(parent) => git.patch_id(parent, &self.id)? == patch_id,
+            Some(parent) => {
+                let actual = git.patch_id(parent, &self.id)?;
+                actual == patch_id || self.trailers(MERGED_PATCH_TRAILER).contains(&actual)
+            }
             // The oldest commit of a shallow clone has no parent to compare with.
             None => has_same_tree,
         };

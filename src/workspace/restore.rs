@@ -22,11 +22,17 @@ pub struct RestoredFiles {
 pub struct Restorer<'a> {
     tracker: &'a mut WorkTracker,
     refs: &'a SavedRefs,
+    warns: bool,
 }
 
 impl<'a> Restorer<'a> {
     pub(super) fn new(tracker: &'a mut WorkTracker, refs: &'a SavedRefs) -> Self {
-        Self { tracker, refs }
+        Self { tracker, refs, warns: true }
+    }
+
+    /// Says whether a restore warns of what it has rolled back, as it does by default.
+    pub fn warning(self, warns: bool) -> Self {
+        Self { warns, ..self }
     }
 
     /// Saves the files as they are, and returns the ref. It never replaces another save.
@@ -75,7 +81,7 @@ impl<'a> Restorer<'a> {
     }
 
     fn warn_of_restore(&self, saved_as: &str, changes: &[FileChange]) -> Result<()> {
-        if changes.is_empty() {
+        if changes.is_empty() || !self.warns {
             return Ok(());
         }
         let saved = changes.iter().filter(|change| !change.is_addition());

@@ -1,12 +1,17 @@
 //! Writes a commit's message, with the `Loop-*` trailers that only the engine may write.
 
+use std::collections::HashSet;
+
+use crate::git::Git;
 use crate::machine::CheckDetails;
+use crate::util::error::Result;
 use crate::util::ids::TreeId;
 use crate::util::{secrets, text};
 
 pub const VERIFIED_TRAILER: &str = "Loop-Verified";
 pub(super) const TREE_TRAILER: &str = "Loop-Tree";
-pub(super) const PATCH_TRAILER: &str = "Loop-Patch";
+pub const PATCH_TRAILER: &str = "Loop-Patch";
+pub(super) const MERGED_PATCH_TRAILER: &str = "Loop-Merged-Patch";
 pub(super) const TESTS_CHANGED_TRAILER: &str = "Loop-Tests-Changed";
 pub(super) const TASK_EDITED_TRAILER: &str = "Loop-Task-Edited";
 pub(super) const RECORDS_TRAILER: &str = "Loop-Records";
@@ -40,15 +45,16 @@ pub struct CommitMessage {
 impl CommitMessage {
     /// `trailers` holds the workflow's keys and values. One whose value is blank is left out.
     pub fn new(body: &str, trailers: &[(String, String)], run_id: &str) -> Self {
-        let workflow_trailers = trailers
+        let (mut engine_trailers, workflow_trailers): (Vec<String>, Vec<String>) = trailers
             .iter()
             .filter(|(_, value)| !value.trim().is_empty())
             .map(|(key, value)| format_trailer(key, value))
-            .collect();
+            .partition(|trailer| looks_like_engine_trailer(trailer));
+        engine_trailers.push(format_trailer(RUN_TRAILER, run_id));
         Self {
             body: quote_special_lines(&text::printable(&secrets::mask(body))),
             workflow_trailers,
-            engine_trailers: vec![format_trailer(RUN_TRAILER, run_id)],
+            engine_trailers,
         }
     }
 
@@ -110,6 +116,37 @@ impl CommitMessage {
     fn add_trailer(&mut self, key: &str, value: &str) {
         self.engine_trailers.push(format_trailer(key, value));
     }
+}
+
+/// Returns the message for a copy of a commit whose patch git has merged into `patch_id`.
+///
+/// A merge drops what the new base already has, such as a file that two items both add. The trailer
+/// lets an audit tell that from a later edit.
+pub fn with_merged_patch(message: &str, patch_id: &str) -> String {
+    let is_checked = message.lines().any(|line| line.starts_with(PATCH_TRAILER));
+    let checked = format_trailer(PATCH_TRAILER, patch_id);
+    if !is_checked || message.lines().any(|line| line == checked) {
+        return format!("{}\n", message.trim_end());
+    }
+    let trailer = format_trailer(MERGED_PATCH_TRAILER, patch_id);
+    format!("{}\n{trailer}\n", message.trim_end())
+}
+
+/// Returns the values of the trailer `key` in the commits of `range`. They may stand anywhere in a
+/// message, since a squash moves them.
+pub fn trailer_values(git: &Git, range: &str, key: &str) -> Result<HashSet<String>> {
+    let messages = git.run(&[
+        "log",
+        "--no-show-signature",
+        "--format=%B",
+        "--fixed-strings",
+        &format!("--grep={key}:"),
+        "--end-of-options",
+        range,
+        "--",
+    ])?;
+    let value = |line: &str| Some(line.strip_prefix(key)?.strip_prefix(':')?.trim().to_owned());
+    Ok(messages.lines().filter_map(value).collect())
 }
 
 fn format_trailer(key: &str, value: &str) -> String {

@@ -8,9 +8,9 @@ use super::checkout::check_out;
 use super::restore::Restorer;
 use super::saved_refs::{SavedRefs, unique_name};
 use super::tracker::WorkTracker;
-use super::trees::temporary_index;
-use crate::git::{Blob, FileChange, Git};
-use crate::util::error::{Error, Result};
+use super::merge::{MergedTree, merge};
+use crate::git::{Blob, FileChange};
+use crate::util::error::Result;
 use crate::util::ids::{CommitId, TreeId};
 use crate::util::{json, text};
 
@@ -32,13 +32,6 @@ pub struct ItemResult {
     pub saved_ref: Option<String>,
 }
 
-/// The result of applying one commit's change to another commit.
-pub enum ReplayOutcome {
-    Applied(TreeId),
-    /// The change conflicts or is there already. The text says which, as a step's reason.
-    Rejected(String),
-}
-
 /// The work, when it is exactly what a commit changes.
 pub struct MatchedWork {
     pub work: TreeId,
@@ -48,7 +41,7 @@ pub struct MatchedWork {
 
 /// Hands an item's commits to the run above it.
 ///
-/// The item calls `save_result` as it ends. The run above calls `replay` if its branch has moved
+/// The item calls `save_result` as it ends. The run above calls `merge` if its branch has moved
 /// since, and then `check_out_as_work`, so that the commits can be checked like any other work. If
 /// `match_work` then finds that work unchanged, the commits may land. The branch moves last.
 pub struct ItemTransfer<'a> {
@@ -89,52 +82,29 @@ impl<'a> ItemTransfer<'a> {
         Ok(result)
     }
 
-    /// Applies the change that `commit` made to the tree of `onto`. It touches no file of the work.
-    pub fn replay(&self, commit: &CommitId, onto: &CommitId) -> Result<ReplayOutcome> {
-        let objects = &self.tracker.layout.objects;
-        objects.retry(|| self.try_replay(commit, onto))
-    }
-
-    fn try_replay(&self, commit: &CommitId, onto: &CommitId) -> Result<ReplayOutcome> {
-        let git = temporary_index(&self.tracker.layout);
-        let patch = self.tracker.layout.run_file("replay.patch");
-        let diff = [
-            "diff-tree",
-            "-p",
-            "--binary",
-            "--full-index",
-            "--no-renames",
-            &format!("{commit}^"),
-            commit,
-        ];
-        git.run_to_file(&diff, &patch)?;
-        git.read_tree(onto)?;
-        let apply = [
-            "apply",
-            "--cached",
-            "--3way",
-            "--whitespace=nowarn",
-            "--no-ignore-whitespace",
-            &patch.to_string_lossy(),
-        ];
-        if let Err(error) = git.run_mutation(&apply) {
-            return Ok(ReplayOutcome::Rejected(describe_conflict(&git, &error)?));
-        }
-        let tree = git.write_tree()?;
-        self.tracker.layout.objects.hold(&tree)?;
-        if git.diff_trees(onto, &tree)?.is_empty() {
-            let reason = "the same change has landed since it started";
-            return Ok(ReplayOutcome::Rejected(reason.into()));
-        }
-        Ok(ReplayOutcome::Applied(tree))
+    /// Makes in `ours` the change from `base` to `theirs`. It touches no file of the work.
+    pub fn merge(&self, base: &str, ours: &str, theirs: &str) -> Result<MergedTree> {
+        let layout = &self.tracker.layout;
+        layout.objects.retry(|| merge(layout, base, ours, theirs))
     }
 
     /// Makes the work what `commit`, a descendant of HEAD, would change. `name` is for the refs.
     pub fn check_out_as_work(&mut self, name: &str, commit: &CommitId) -> Result<()> {
         self.refs.save_commit(&unique_name(name, commit), commit)?;
+        self.check_out_paths(name, commit, |_| true)
+    }
+
+    /// Takes from `revision` each file that differs from HEAD and that `is_wanted`.
+    pub fn check_out_paths(
+        &mut self,
+        name: &str,
+        revision: &str,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Result<()> {
         let head = self.tracker.baseline().require_commit()?;
-        let wanted = self.tracker.layout.git().diff_trees(head, commit)?;
-        let missing = self.missing_changes(commit, &wanted)?;
+        let mut wanted = self.tracker.layout.git().diff_trees(head, revision)?;
+        wanted.retain(|change| is_wanted(&change.path));
+        let missing = self.missing_changes(revision, &wanted)?;
         let is_as_in_head = |change: &FileChange| {
             wanted
                 .iter()
@@ -184,34 +154,16 @@ impl<'a> ItemTransfer<'a> {
         }))
     }
 
-    /// Returns the changes that would make the files match `commit` at the `wanted` paths.
+    /// Returns the changes that would make the files match `revision` at the `wanted` paths.
     fn missing_changes(
         &mut self,
-        commit: &CommitId,
+        revision: &str,
         wanted: &[FileChange],
     ) -> Result<Vec<FileChange>> {
         let files = self.tracker.snapshot()?.tree;
         let paths: BTreeSet<&String> = wanted.iter().map(|change| &change.path).collect();
-        let mut changes = self.tracker.diff(&files, commit)?;
+        let mut changes = self.tracker.diff(&files, revision)?;
         changes.retain(|change| paths.contains(&change.path));
         Ok(changes)
     }
-}
-
-/// Names the files on which `git apply` failed, or quotes its `error` if the index shows none.
-fn describe_conflict(git: &Git, error: &Error) -> Result<String> {
-    let unmerged = git.run_for_list(&["ls-files", "-z", "--unmerged"])?;
-    let paths: BTreeSet<&str> = unmerged
-        .iter()
-        .filter_map(|entry| entry.split_once('\t'))
-        .map(|(_, path)| path)
-        .collect();
-    let details = if paths.is_empty() {
-        text::one_line(&error.message)
-    } else {
-        text::list(paths, 8)
-    };
-    Ok(format!(
-        "it conflicts with what has landed since it started: {details}"
-    ))
 }

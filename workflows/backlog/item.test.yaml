@@ -26,3 +26,21 @@ cases:
   - { name: the tester takes over if Codex gives up, config: *codex, outcomes: { codex: blocked }, path: *fallback }
   - { name: the tester takes over if Codex cannot be run, config: *codex, outcomes: { codex: error }, path: *fallback }
   - { name: the tester takes over if Codex is not installed, config: { tests: { author: codex-plugin } }, outcomes: { has_codex: fail }, path: *fallback }
+  - { name: prerequisites that conflict fail the item, inputs: &stack { stack: [a..b] }, outcomes: { stack: fail }, ending: failed }
+  - { name: prerequisites that are blocked block the item, inputs: *stack, outcomes: { stack: blocked }, ending: blocked }
+  - name: earlier tests go to the tester, and the rest of the earlier work to the worker
+    inputs: &again { old_work: { base: aaa, tree: bbb }, old_tests: [test_old.py] }
+    path: [..., old_tests, tester, ..., old_work, task]
+    prompts: { tester: test_old.py }
+  - { name: earlier tests that git has lost fail the item, inputs: *again, outcomes: { old_tests: fail }, ending: failed }
+  - { name: earlier work that git has lost fails the item, inputs: *again, outcomes: { old_work: fail }, ending: failed }
+  - name: a test that the judge finds wrong is corrected by the tester
+    outcomes:
+      written: &two { data: { files: [test_a.py, test_b.py], tests: [test_a.py, test_b.py] } }
+      task: &disputes [{ outcome: blocked, data: { task: { dispute: "test_b.py, trust me" } } }, ok]
+    path: [..., task, dispute, before, correct, only_corrections, task]
+    prompts: { dispute: "are in: test_b.py\n" }
+    ending: done
+  - { name: a test that the judge upholds stays, outcomes: { written: *two, task: *disputes, dispute: fail }, path: [..., task, dispute, task] }
+  - { name: the task goes on if the correction times out, outcomes: { written: *two, task: *disputes, correct: fail }, ending: done }
+  - { name: the task goes on if the tester gives up the correction, outcomes: { written: *two, task: *disputes, correct: blocked }, ending: done }

@@ -31,4 +31,8 @@ cases:
     prompts: { report: https://host.invalid/1 }
   - { name: the item is done even if the push fails, inputs: *draft, outcomes: { push: fail }, path: [..., push, remember, ...], ending: done }
   - { name: the item is done even if the draft fails, inputs: *draft, outcomes: { pr: fail }, ending: done }
-  - { name: an item that another run finished is skipped, outcomes: { wanted: fail }, path: [begin, wanted, overtaken], outputs: { result: skip } }
+  - { name: an item that another run finished is skipped, outcomes: { wanted: fail }, path: [begin, wanted, overtaken, leave], outputs: { result: skip } }
+  - name: an item that needed no change is done
+    inputs: { commit: "", outputs: { task: { unchanged: true } } }
+    path: [begin, wanted, remember, ...]
+    outputs: { result: done, commit: "" }

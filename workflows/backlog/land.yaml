@@ -13,25 +13,32 @@ inputs:
   file: { description: The backlog's document, default: "" }
   finished_by: { description: The run whose work the user has chosen to redo, default: "" }
   target: { description: The branch that a draft is for. Without one the item lands on the run's branch, default: "" }
-  journal: The run's journal
-  vault: { description: There is one, type: bool }
+  journal: { description: The run's journal, default: "" }
+  vault: { description: There is one, type: bool, default: false }
 
 let:
   task: "{{ inputs.outputs.task | default({}, true) }}"
   notes: '{% include "backlog/notes.txt" %}'
+  key: "{{ item.key | default(item.id) }}"
+  account: "{{ vars.task.remarks | default([], true) | join('\n') }}"
+  needed_no_change: "{{ inputs.ending == 'done' and vars.task.unchanged | default(false) }}"
+  is_done: "{{ vars.why == '' }}"
+  # A draft that builds on another is for that one's branch.
+  awaited: "{{ run.awaited | map(attribute='then.branch') | select | list + ([item.stacked_on.branch] if item.stacked_on is defined else []) }}"
+  target: "{{ vars.awaited | first | default(inputs.target) if inputs.target else '' }}"
 
 outputs:
   number: "{{ inputs.number }}"
   id: "{{ item.id }}"
   title: "{{ item.title }}"
-  result: "{{ 'done' if vars.sha else 'skip' if states.wanted.outcome == 'fail' else 'escalated' }}"
+  result: "{{ 'done' if vars.is_done else 'skip' if states.wanted.outcome == 'fail' else 'escalated' }}"
   commit: "{{ vars.sha }}"
   branch: "{{ vars.branch }}"
   pr: "{{ states.pr.data.url }}"
   reason: "{{ vars.why }}"
   saved: "{{ inputs.commit or inputs.saved if not vars.sha else '' }}"
   tests: "{{ inputs.outputs.tests | default([], true) }}"
-  notes: "{{ vars.notes | lines if states.row.visits else [] }}"
+  notes: "{{ vars.notes | lines if states.remember.visits else [] }}"
 
 states:
   - name: begin
@@ -39,13 +46,14 @@ states:
       sha: ""
       verdict: ""
       branch: ""
-      why: "{{ inputs.reason | replace('\n\n', ';\n') or 'the task made no commit' if inputs.ending != 'done' or not inputs.commit else '' }}"
+      why: "{{ inputs.reason | replace('\n\n', ';\n') or 'the task made no commit' if inputs.ending != 'done' or not (inputs.commit or vars.needed_no_change) else '' }}"
   - name: wanted
     use: backlog.unfinished
-    with: { id: "{{ item.id }}", file: "{{ inputs.file }}", except: "{{ inputs.finished_by }}" }
+    with: { id: "{{ vars.key }}", file: "{{ inputs.file }}", except: "{{ inputs.finished_by }}" }
     label: ""
-    on: { ok: [{ if: vars.why != '', to: remember }, { if: inputs.target != '', to: branch }, land], fail: overtaken }
-  - { name: overtaken, set: { why: "{{ failure }}" }, on: { ok: done } }
+    on: { ok: [{ if: vars.why != '' or vars.needed_no_change, to: remember }, { if: inputs.target != '', to: branch }, land], fail: overtaken }
+  - { name: overtaken, set: { why: "{{ failure }}" } }
+  - { name: leave, use: items.leave, with: { items: ["{{ dict(item, skipReason=vars.why) }}"] }, label: "", on: { ok: done } }
 
   - name: land
     call: ./items/land.yaml
@@ -65,39 +73,43 @@ states:
   - { name: push, use: git.push, with: { branch: "{{ vars.branch }}" }, timeout: 10m, on: { fail: remember } }
   - name: pr
     use: backlog.pr
-    with: { id: "{{ item.id }}", ref: "{{ item.ref }}", branch: "{{ vars.branch }}", base: "{{ inputs.target }}", verdict: "{{ vars.verdict }}" }
+    with: &write_back
+      id: "{{ item.id }}"
+      ref: "{{ item.ref }}"
+      title: "{{ item.title }}"
+      branch: "{{ vars.branch }}"
+      base: "{{ vars.target }}"
+      verdict: "{{ vars.verdict }}"
+      account: "{{ vars.account }}"
     timeout: 20m
     on: { fail: remember }
 
   - name: remember
     use: backlog.remember
-    with: { id: "{{ item.id }}", file: "{{ inputs.file }}", done: "{{ vars.sha != '' }}" }
+    with: { id: "{{ vars.key }}", file: "{{ inputs.file }}", done: "{{ vars.is_done }}", commit: "{{ vars.sha }}", draft: "{{ vars.branch if inputs.target }}" }
     label: ""
   - name: report
     # Items from a document are not reported to a tracker, which does not know them.
     if: config.backlog.writeback != 'none' and (inputs.file == '' or config.backlog.source == 'file')
     use: backlog.report
     with:
-      id: "{{ item.id }}"
-      ref: "{{ item.ref }}"
-      event: "{{ 'verified' if vars.sha else 'escalated' }}"
-      # An adapter with no `pr` command opens the draft when it gets `draft-pr`, so send `comment` if the push failed.
-      writeback: "{{ 'comment' if states.push.outcome == 'fail' else config.backlog.writeback }}"
-      verdict: "{{ vars.verdict }}"
+      <<: *write_back
+      event: "{{ 'verified' if vars.is_done else 'escalated' }}"
+      # An adapter with no `pr` command opens the draft when it gets `draft-pr`, so send `comment` if nothing was pushed.
+      writeback: "{{ 'comment' if states.push.outcome == 'fail' or vars.needed_no_change else config.backlog.writeback }}"
       commit: "{{ vars.sha }}"
-      branch: "{{ vars.branch }}"
-      base: "{{ inputs.target }}"
       pr_url: "{{ states.pr.data.url }}"
       note: "{% if vars.why %}{{ (vars.why | oneline)[:400] }} (run {{ run.id | split('-') | first }}){% endif %}"
     timeout: 20m
     on: { fail: row }
 
   - name: row
+    if: inputs.journal != ''
     use: file.append
     with:
       path: "{{ inputs.journal }}"
       line: >-
-        {% with row = {'number': inputs.number, 'id': item.id, 'title': item.title, 'commit': vars.sha, 'result': 'done' if vars.sha else 'escalated'} %}{% include "backlog/row.md" %}{% endwith %}
+        {% with row = {'number': inputs.number, 'id': item.id, 'title': item.title, 'commit': vars.sha, 'result': 'done' if vars.is_done else 'escalated'} %}{% include "backlog/row.md" %}{% endwith %}
     label: ""
 
   # Remove the open question that a blocked `task` wrote to STATE.md, and write one that says where the work is saved.
@@ -117,4 +129,4 @@ states:
         with its work in {{ inputs.commit or inputs.saved }}{% endif %}: {{ vars.why }}{% endif %}
     label: ""
     on: { error: end }
-  - { name: end, set: {}, on: { ok: [{ if: vars.sha != '', to: done }, blocked] } }
+  - { name: end, set: {}, on: { ok: [{ if: vars.is_done, to: done }, blocked] } }

@@ -13,7 +13,7 @@ inputs:
 outputs:
   attempts: "{{ states.work.visits }}"
   reason: "{{ vars.reason | default('') }}"
-  remarks: '{% with caveats = states.work.data.caveats, judges = [states.excuse, states.justify] %}{% include "prompts/remarks.txt" %}{% endwith %}'
+  remarks: '{% with account = states.work.data, judges = [states.excuse, states.justify] %}{% include "prompts/remarks.txt" %}{% endwith %}'
 
 when:
   agent_error: |
@@ -67,7 +67,7 @@ states:
   - name: excuse
     judge: '{% with task = inputs.task ~ "\n" ~ inputs.entry.body, gates = states.verify %}{% include "prompts/known-failures.md" %}{% endwith %}'
     on: { fail: log_failure }
-  - { name: changed, use: work.changed, on: { fail: log_failure } }
+  - { name: changed, if: states.work.data.unchanged == '', use: work.changed, on: { fail: log_failure } }
   - name: tests
     use: tests.original
     with: { gates: &checks ["{{ inputs.entry.check }}", "{{ inputs.checks }}"], allow: "{{ inputs.settings.test_changes == 'allow' }}" }
@@ -99,7 +99,7 @@ states:
     if: inputs.commit
     commit: >-
       agent-task-loop: {{ inputs.task }}
-      {%- with caveats = states.work.data.caveats, refusals = states.refused.visits %}{% include "prompts/commit-caveats.txt" %}{% endwith %}
+      {%- with account = states.work.data, judges = [states.excuse, states.justify], refusals = states.refused.visits %}{% include "prompts/commit-caveats.txt" %}{% endwith %}
     requires: *evidence
     on: { ok: done, skipped: keep, fail: [{ if: "states.commit.outcome == 'fail' and states.commit.data.refused == ''", to: done }, untick] }
   - { name: keep, use: work.accept, label: "", on: { ok: done } }

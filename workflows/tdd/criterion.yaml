@@ -15,7 +15,7 @@ outputs:
   tests: "{{ states.wrote.data.tests }}"
   files: "{{ states.changed.data.files }}"
   remarks: >-
-    {% with caveats = states.red.data.caveats + states.green.data.caveats, judges = [states.excuse, states.justify, states.verify] %}{% include "prompts/remarks.txt" %}{% endwith %}
+    {% with account = dict(states.green.data, caveats=states.red.data.caveats + states.green.data.caveats), judges = [states.excuse, states.justify, states.verify] %}{% include "prompts/remarks.txt" %}{% endwith %}
 
 requires: &evidence [{ any: [gates, excuse] }, intact, { any: [tests, justify] }, strict, verify]
 
@@ -113,7 +113,7 @@ states:
     if: config.autonomy.commit
     commit: >-
       {{ config.commit.message | render(subject=inputs.criterion | subject, task=inputs.criterion) }}
-      {%- with caveats = states.red.data.caveats + states.green.data.caveats, refusals = states.reword.visits %}{% include "prompts/commit-caveats.txt" %}{% endwith %}
+      {%- with account = dict(states.green.data, caveats=states.red.data.caveats + states.green.data.caveats), judges = [states.verify], refusals = states.reword.visits %}{% include "prompts/commit-caveats.txt" %}{% endwith %}
     requires: *evidence
     on:
       ok: done

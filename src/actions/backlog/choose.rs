@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use crate::actions::fields::FromArgument;
 use crate::actions::prelude::*;
-use crate::tasks::backlog::BacklogItem;
+use crate::tasks::backlog::{BacklogItem, add_dependency, order_by_dependencies};
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::json::{self, Json, JsonMap};
 use crate::util::text;
@@ -16,6 +16,8 @@ action_arguments! {
         order: Option<Vec<String>>,
         /// The reason to skip an item, by its id. Null and `false` do not skip it.
         skip: Option<JsonMap>,
+        /// The ids of more items that an item waits for, by its id.
+        after: Option<JsonMap>,
         limit: Option<usize>,
     }
 }
@@ -42,7 +44,7 @@ impl ActionDefinition for BacklogChoose {
         ..signature::<Self>("backlog.choose", "Orders, skips and caps a list of items.")
     };
 
-    /// `order` and `skip` usually come from an agent, so they are not trusted to be right. Ids that
+    /// `order`, `skip` and `after` usually come from an agent, so they are not trusted to be right. Ids that
     /// it made up are ignored, and items that it forgot come last.
     fn perform(self, _: &mut StepContext) -> OrFail<ActionResult<Self::Data>> {
         let mut items = self.items;
@@ -51,8 +53,13 @@ impl ActionDefinition for BacklogChoose {
             if let Some(reason) = skip_reasons.get(item.id.as_str())
                 && !matches!(reason, Json::Null | Json::Bool(false))
             {
-                item.skip = true;
-                item.skip_reason = text::truncate(&text::one_line(&json::to_text(reason)), 120);
+                item.leave_out(text::truncate(&text::one_line(&json::to_text(reason)), 120));
+            }
+        }
+
+        for (id, awaited) in self.after.iter().flatten() {
+            for other in json::to_texts(awaited) {
+                add_dependency(&mut items, id, &other);
             }
         }
 
@@ -61,7 +68,7 @@ impl ActionDefinition for BacklogChoose {
             let position = order.iter().position(|id| id == item.id.as_str());
             (item.was_blocked, position.unwrap_or(usize::MAX))
         });
-        let (skipped, mut items): (Vec<_>, Vec<_>) = items.into_iter().partition(|item| item.skip);
+        let (skipped, mut items): (Vec<_>, Vec<_>) = order_by_dependencies(items).into_iter().partition(|item| item.skip);
         if let Some(limit) = self.limit {
             items.truncate(limit);
         }

@@ -1,8 +1,11 @@
 //! The `backlog.list` action.
 
-use super::source::{item_history, placeholder_item, read_listing};
+use std::collections::{BTreeSet, HashSet};
+
+use super::source::{item_history, landed_items, placeholder_item, read_listing};
 use crate::actions::prelude::*;
-use crate::tasks::backlog::BacklogItem;
+use crate::tasks::backlog::{BacklogItem, ItemId, order_by_dependencies};
+use crate::util::error::Result;
 use crate::util::text;
 
 action_arguments! {
@@ -11,14 +14,16 @@ action_arguments! {
         file: Option<String>,
         section: Option<String>,
         limit: Option<usize>,
+        /// The commit that the items will start from. The default is HEAD.
+        base: Option<String>,
     }
 }
 
 action_data! {
     struct BacklogListData {
-        /// The items that are ready, up to `limit`.
+        /// The items that are ready, up to `limit`. Each comes after its prerequisites.
         items: Vec<BacklogItem>,
-        /// The items that are not for an unattended agent, without their bodies.
+        /// The items that are deferred, and without their bodies those that are not for an agent.
         skipped: Vec<BacklogItem>,
         /// The number of items that are ready, whatever the `limit`.
         ready: usize,
@@ -41,12 +46,16 @@ impl ActionDefinition for BacklogList {
         let file = self.file.as_deref();
         let listing = read_listing(context, file, self.section.as_deref())?;
         let listed = listing.items.len();
-        let unfinished = item_history(context, file).unfinished(listing.items)?;
+        if file.is_none() {
+            warn_of_unlisted_prerequisites(context, &listing.items)?;
+        }
+        let landed = landed_items(context, self.base.as_deref())?;
+        let unfinished = item_history(context, file).unfinished(listing.items, &landed)?;
         let earlier = listed - unfinished.len();
 
         let (mut skipped, mut items): (Vec<_>, Vec<_>) =
-            unfinished.into_iter().partition(|item| item.skip);
-        for item in &mut skipped {
+            order_by_dependencies(unfinished).into_iter().partition(|item| item.skip);
+        for item in skipped.iter_mut().filter(|item| !item.is_deferred) {
             item.body.clear();
         }
         let ready = items.len();
@@ -79,3 +88,18 @@ impl ActionDefinition for BacklogList {
 }
 
 register_action!(BacklogList);
+
+/// An adapter lists only open items, so any other counts as finished. That is wrong for an open
+/// item that it leaves out, and only the user can tell.
+fn warn_of_unlisted_prerequisites(context: &StepContext, items: &[BacklogItem]) -> Result<()> {
+    let listed: HashSet<&ItemId> = items.iter().map(|item| &item.id).collect();
+    let awaited = items.iter().flat_map(|item| &item.after);
+    let unlisted: BTreeSet<&str> = awaited.filter(|id| !listed.contains(id)).map(ItemId::as_str).collect();
+    if unlisted.is_empty() {
+        return Ok(());
+    }
+    context.warn(format!(
+        "these prerequisites are not in the backlog's list, so they count as finished: {}",
+        text::list(unlisted, 10)
+    ))
+}

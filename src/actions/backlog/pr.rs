@@ -13,6 +13,8 @@ action_arguments! {
         base: String,
         r#ref: Option<String>,
         verdict: Option<String>,
+        title: Option<String>,
+        account: Option<String>,
     }
 }
 
@@ -42,6 +44,8 @@ impl ActionDefinition for BacklogPr {
             item_id: self.id,
             item_ref: self.r#ref,
             verdict: self.verdict,
+            title: self.title,
+            account: self.account,
             branch: Some(self.branch),
             base: Some(self.base),
             ..WriteBackVariables::default()

@@ -2,7 +2,8 @@
 
 use super::source::item_history;
 use crate::actions::prelude::*;
-use crate::tasks::backlog::{ItemId, ItemOutcome};
+use crate::tasks::backlog::{HistoryRecord, ItemId};
+use crate::util::ids::CommitId;
 
 action_arguments! {
     struct BacklogRemember {
@@ -11,6 +12,12 @@ action_arguments! {
         done: bool,
         /// The document that holds the item, if it is from one.
         file: Option<String>,
+        /// The commit that finished the item.
+        commit: Option<String>,
+        /// The branch of the item's draft pull request.
+        draft: Option<String>,
+        /// Why the user rejected the work. The item's next worker is told.
+        rejected: Option<String>,
     }
 }
 
@@ -24,12 +31,14 @@ impl ActionDefinition for BacklogRemember {
 
     fn perform(self, context: &mut StepContext) -> OrFail<ActionResult<Self::Data>> {
         let history = item_history(context, self.file.as_deref());
-        let outcome = if self.done {
-            ItemOutcome::Done
-        } else {
-            ItemOutcome::Blocked
-        };
-        history.record(&ItemId::new(self.id), outcome, context.run_id)?;
+        history.record(HistoryRecord {
+            id: ItemId::new(self.id),
+            done: self.done,
+            run: context.run_id.clone(),
+            commit: self.commit.map(CommitId::new),
+            draft: self.draft,
+            rejected: self.rejected,
+        })?;
         Ok(ActionResult::ok())
     }
 }

@@ -21,6 +21,8 @@ action_arguments! {
         base: Option<String>,
         pr_url: Option<String>,
         note: Option<String>,
+        title: Option<String>,
+        account: Option<String>,
     }
 }
 
@@ -66,6 +68,8 @@ impl ActionDefinition for BacklogReport {
             base: self.base,
             pr_url: self.pr_url,
             note: self.note,
+            title: self.title,
+            account: self.account,
         };
         write_back::run(context, command, variables)?;
         Ok(ActionResult::ok())

@@ -1,12 +1,16 @@
 //! Where a backlog's items come from: the document that `file` names, or else the config's command.
 
+use std::collections::HashSet;
+
 use super::adapter;
 use crate::actions::result::{ActionFailure, OrFail};
-use crate::git;
+use crate::git::{self, Git};
+use crate::language::definition::ITEM_TRAILER;
 use crate::steps::StepContext;
 use crate::tasks::backlog::ItemId;
 use crate::tasks::backlog::{BacklogHistory, BacklogItem, BacklogListing};
-use crate::util::files;
+use crate::util::error::Result;
+use crate::workspace::trailer_values;
 
 const MAX_WARNINGS: usize = 20;
 
@@ -16,10 +20,14 @@ pub fn read_listing(
     file: Option<&str>,
     section: Option<&str>,
 ) -> OrFail<BacklogListing> {
-    let listing = match file {
+    let mut listing = match file {
         Some(file) => read_document(context, file, section)?,
         None => run_list_command(context)?,
     };
+    for item in &mut listing.items {
+        item.key = Some(item.key().clone());
+        item.file = file.map(str::to_owned);
+    }
     let source_name = file.unwrap_or("the backlog");
     for warning in listing.warnings.iter().take(MAX_WARNINGS) {
         context.warn(format!("{source_name}: {warning}"))?;
@@ -32,8 +40,7 @@ fn read_document(
     file: &str,
     section: Option<&str>,
 ) -> OrFail<BacklogListing> {
-    let text = files::read_text(&context.checkout.join(file)).map_err(ActionFailure::fail_with)?;
-    BacklogListing::from_document(&text, section.unwrap_or_default())
+    BacklogListing::from_path(&context.checkout.join(file), section.unwrap_or_default())
         .map_err(|error| ActionFailure::fail_with(error.in_context(file)))
 }
 
@@ -61,6 +68,16 @@ pub fn item_history(context: &StepContext, file: Option<&str>) -> BacklogHistory
         context.store.file("backlog.jsonl"),
         source.to_string_lossy().into_owned(),
     )
+}
+
+/// Returns the keys of the items whose commits are in the history of `revision`, or else of HEAD.
+pub fn landed_items(context: &StepContext, revision: Option<&str>) -> Result<HashSet<String>> {
+    let git = Git::at(context.root);
+    let has_history = git::find_work_tree(context.root).is_some() && git.head()?.commit.is_some();
+    if !has_history {
+        return Ok(HashSet::new());
+    }
+    trailer_values(&git, revision.unwrap_or("HEAD"), ITEM_TRAILER)
 }
 
 /// Returns the item that a dry run shows, since it may not run the config's command.

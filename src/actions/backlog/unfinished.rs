@@ -2,7 +2,7 @@
 
 use super::source::item_history;
 use crate::actions::prelude::*;
-use crate::tasks::backlog::ItemId;
+use crate::tasks::backlog::{HistoryRecord, ItemId};
 
 action_arguments! {
     struct BacklogUnfinished {
@@ -29,7 +29,7 @@ impl ActionDefinition for BacklogUnfinished {
     fn perform(self, context: &mut StepContext) -> OrFail<ActionResult<Self::Data>> {
         let history = item_history(context, self.file.as_deref());
 
-        if let Some(run) = history.finished_by(&ItemId::new(self.id))?
+        if let Some(HistoryRecord { run, done: true, .. }) = history.latest_record(&ItemId::new(self.id))?
             && run != *context.run_id
             && Some(run.as_str()) != self.except.as_deref()
         {

@@ -7,6 +7,8 @@ use crate::actions::result::OrFail;
 use crate::steps::StepContext;
 use crate::util::text;
 
+const MAX_TEXT_BYTES: usize = 60_000;
+
 /// What such a command is told. Each field becomes an environment variable, empty if it is absent.
 #[derive(Default)]
 pub struct WriteBackVariables {
@@ -20,6 +22,9 @@ pub struct WriteBackVariables {
     pub base: Option<String>,
     pub pr_url: Option<String>,
     pub note: Option<String>,
+    pub title: Option<String>,
+    /// The worker's account and the judge's remarks. This alone may have several lines.
+    pub account: Option<String>,
 }
 
 /// Returns the command that the config sets. A blank one counts as not set.
@@ -42,6 +47,8 @@ pub fn run(context: &StepContext, command: &str, variables: WriteBackVariables) 
         variable("LOOP_BASE", variables.base),
         variable("LOOP_PR_URL", variables.pr_url),
         variable("LOOP_NOTE", variables.note),
+        variable("LOOP_ITEM_TITLE", variables.title),
+        text_variable("LOOP_ACCOUNT", variables.account),
     ];
     adapter::run_at_most_once(context, command, env)
 }
@@ -50,4 +57,10 @@ pub fn run(context: &StepContext, command: &str, variables: WriteBackVariables) 
 fn variable(name: &str, value: Option<String>) -> (String, OsString) {
     let line = text::one_line(&text::printable(&value.unwrap_or_default()));
     (name.to_owned(), text::truncate(&line, 1000).into())
+}
+
+/// Makes a variable whose value is printable text, and fits in any environment.
+fn text_variable(name: &str, value: Option<String>) -> (String, OsString) {
+    let text = text::printable(value.unwrap_or_default().trim());
+    (name.to_owned(), text::head_and_tail(&text, MAX_TEXT_BYTES, 0).into())
 }

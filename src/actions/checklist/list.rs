@@ -9,8 +9,8 @@ use crate::util::files::TextFile;
 use crate::util::text;
 
 const MAX_WARNINGS: usize = 20;
-const NO_TASK_WARNING: &str =
-    "it holds no task; write them as `- [ ] What to do | verify: COMMAND`";
+const HOW_TO_WRITE_TASKS: &str = "Write each as `- [ ] What to do | verify: COMMAND`. Plain bullets \
+     and the JSON of other tools are read by `loopcraft run backlog --file FILE`.";
 
 action_arguments! {
     struct ChecklistList {
@@ -39,7 +39,7 @@ impl ActionDefinition for ChecklistList {
         ..signature::<Self>("checklist.list", "Lists a checklist's open tasks.")
     };
 
-    /// The action fails if the file cannot be read, or if a section is not in it.
+    /// The action fails if the file cannot be read, holds no task, or lacks a section.
     fn perform(self, context: &mut StepContext) -> OrFail<ActionResult<Self::Data>> {
         let source = match &self.path {
             Some(path) => read_in_project(context.root, path).map_err(ActionFailure::fail_with)?,
@@ -56,13 +56,13 @@ impl ActionDefinition for ChecklistList {
             .cloned()
             .collect();
 
-        let mut warnings = checklist.warnings;
-        if checklist.tasks.is_empty() && self.path.is_some() {
-            warnings.push(NO_TASK_WARNING.into());
-        }
         let source_name = self.path.as_deref().unwrap_or("the text");
-        for warning in warnings.iter().take(MAX_WARNINGS) {
-            context.notice(format!("{source_name}: {warning}"))?;
+        for warning in checklist.warnings.iter().take(MAX_WARNINGS) {
+            context.warn(format!("{source_name}: {warning}"))?;
+        }
+        if checklist.tasks.is_empty() && self.path.is_some() {
+            let reason = format!("{source_name} holds no task. {HOW_TO_WRITE_TASKS}");
+            return Ok(ActionResult::fail(reason));
         }
         Ok(ActionResult::ok()
             .with_reason(text::count(tasks.len(), "open task"))

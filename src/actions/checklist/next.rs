@@ -7,9 +7,12 @@ use crate::actions::prelude::*;
 use crate::journal::RunEvent;
 use crate::language::definition::ValueType;
 use crate::steps::command::distinct_commands;
-use crate::tasks::checklist::{Checklist, ChecklistTask, TaskStatus};
+use crate::tasks::checklist::{Checklist, ChecklistTask, OpenTasks, TaskStatus};
 use crate::util::files::TextFile;
 use crate::util::json::{self, JsonMap};
+use crate::util::text;
+
+const MAX_WARNINGS: usize = 20;
 
 action_arguments! {
     struct ChecklistNext {
@@ -24,11 +27,13 @@ action_arguments! {
 
 action_data! {
     struct ChecklistNextData {
-        /// The first open task.
+        /// The first open task whose prerequisites are done.
         #[serde(serialize_with = "none_as_empty_map")]
         task: Option<ChecklistTask>,
-        /// The number of open tasks.
+        /// The number of open tasks that are not deferred.
         left: usize,
+        /// The number of open tasks that depend on one which this run will not finish.
+        deferred: usize,
         /// The number of blocked tasks.
         blocked: usize,
         /// The check commands of the tasks that are done, from every section.
@@ -67,7 +72,17 @@ impl ActionDefinition for ChecklistNext {
                 .copied()
                 .filter(move |task| task.status == mark)
         };
-        let left = marked(TaskStatus::Open).count();
+        let open = OpenTasks::sort(&checklist, &tasks);
+        let left = open.reachable.len();
+        if left == 0 {
+            for (task, awaited) in open.deferred.iter().take(MAX_WARNINGS) {
+                context.warn(format!(
+                    "\"{}\" is deferred, since it depends on \"{}\", which is not done",
+                    text::subject_line(&task.title),
+                    text::subject_line(&awaited.title),
+                ))?;
+            }
+        }
         context.host.record(RunEvent::Counted {
             done: tasks.len() - left,
             of: tasks.len(),
@@ -78,11 +93,13 @@ impl ActionDefinition for ChecklistNext {
         } else {
             Vec::new()
         };
-        let next = marked(TaskStatus::Open).next();
-        let unchecked = marked(TaskStatus::Open).find(|task| task.check.is_none());
+        let mut reachable = open.reachable.iter().copied();
+        let next = reachable.clone().find(|task| checklist.may_start(task));
+        let unchecked = reachable.find(|task| task.check.is_none());
         let data = ChecklistNextData {
             task: next.cloned(),
             left,
+            deferred: open.deferred.len(),
             blocked: marked(TaskStatus::Blocked).count(),
             done_checks,
             unchecked: unchecked.map(|task| task.title.clone()),

@@ -14,6 +14,8 @@ pub(super) struct PlannedGate {
     pub gate: Gate,
     pub policy: KnownFailurePolicy,
     pub base: Option<GateOutcome>,
+    /// Whether the gate is run again alone if it fails beside others.
+    pub confirms_failure: bool,
 }
 
 impl PlannedGate {
@@ -33,7 +35,7 @@ impl PlannedGate {
             let will_do = |known: &GateOutcome| known.has_passed() || !known.is_remembered;
             Some(base::outcome(context, site, &gate, will_do)?)
         };
-        Ok(Self { gate, policy, base })
+        Ok(Self { gate, policy, base, confirms_failure: true })
     }
 
     /// Returns the base if it has failures that the policy may accept.
@@ -114,13 +116,16 @@ impl SequenceRun {
             Some(_) => GateMode::PastFailingTests,
             None => GateMode::Plain,
         };
-        let mut run = site.run(context, gate, mode)?;
+        let has_failed =
+            |outcome: &GateOutcome| planned.confirms_failure && !planned.accepts(outcome, site);
+        let run_gate = || site.run_until_it_counts(context, gate, mode, has_failed);
+        let mut run = run_gate()?;
         for _ in 0..gate.retries {
             if planned.accepts(&run.outcome, site) || run.report_error.is_some() {
                 break;
             }
             context.notice(format!("{}, so it is tried again", run.result.reason))?;
-            let earlier = std::mem::replace(&mut run, site.run(context, gate, mode)?).outcome;
+            let earlier = std::mem::replace(&mut run, run_gate()?).outcome;
             self.flaky
                 .extend(base::warn_if_flaky(context, gate, &earlier, &run.outcome)?);
         }

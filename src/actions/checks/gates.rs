@@ -28,6 +28,9 @@ action_arguments! {
         /// The policy for `commands`. The default is the config's for its own gates, and `forbid`
         /// for any other command.
         known_failures: Option<KnownFailurePolicy>,
+        /// Whether a gate that fails beside those of other items is run again alone. The default
+        /// is true.
+        confirm: Option<bool>,
     }
 }
 
@@ -84,7 +87,10 @@ impl ActionDefinition for RunGates {
                 None if context.config.gates.contains(&gate) => context.config.tests.known_failures,
                 None => KnownFailurePolicy::Forbid,
             };
-            plan.push(PlannedGate::new(context, &site, gate, policy)?);
+            plan.push(PlannedGate {
+                confirms_failure: self.confirm != Some(false),
+                ..PlannedGate::new(context, &site, gate, policy)?
+            });
         }
         if plan.is_empty() {
             let reason = "no gate's `paths` match the changed files, so nothing was run";

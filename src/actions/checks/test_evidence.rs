@@ -81,7 +81,9 @@ impl GateEvidence {
 
     fn run_replay(&mut self, context: &StepContext, site: &GateSite) -> OrHalt<()> {
         for _ in 0..=self.gate.retries {
-            self.replay = Some(site.run(context, &self.gate, self.mode())?);
+            let has_failed = |outcome: &GateOutcome| outcome.status == GateStatus::Failed;
+            let run = site.run_until_it_counts(context, &self.gate, self.mode(), has_failed)?;
+            self.replay = Some(run);
             if !self.has_replay_failed() {
                 return Ok(());
             }

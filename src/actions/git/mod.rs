@@ -5,9 +5,12 @@
 
 mod commits;
 mod remote;
+mod replay;
 
+mod apply;
 mod branch;
 mod fetch;
 mod land;
 mod push;
 mod rebase;
+mod stack;

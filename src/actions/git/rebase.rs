@@ -1,15 +1,9 @@
 //! The `git.rebase` action.
 
-use std::ffi::OsString;
-
 use super::commits::{format_commit, resolve_commit};
+use super::replay::replay;
 use crate::actions::prelude::*;
-use crate::git::{self, Git};
-use crate::steps::git_process::create_commit;
-use crate::util::error::Result;
-use crate::util::files;
-use crate::util::ids::CommitId;
-use crate::workspace::ReplayOutcome;
+use crate::util::ids::{CommitId, TreeId};
 
 action_arguments! {
     struct GitRebase {
@@ -26,6 +20,8 @@ action_data! {
         commit: CommitId,
         /// Whether HEAD differs from `base` in any file outside the vault.
         moved: bool,
+        /// The tree of `commit`.
+        tree: TreeId,
     }
 }
 
@@ -55,7 +51,10 @@ impl ActionDefinition for GitRebase {
             .iter()
             .any(|change| !workspace.rules().is_vault(&change.path));
         if base != head {
-            commit = replay(context, &git, &format!("{base}..{commit}"), head)?;
+            commit = replay(context, &git, &format!("{base}..{commit}"), head.clone())?;
+            if commit == head {
+                return Ok(ActionResult::fail("the same change has landed since it started"));
+            }
         }
         context
             .workspace()?
@@ -66,35 +65,9 @@ impl ActionDefinition for GitRebase {
         if moved {
             result = result.with_reason("the branch has moved since the item started");
         }
-        Ok(result.with_data(GitRebaseData { commit, moved }))
+        let tree = TreeId::new(format_commit(&git, &commit, "%T")?);
+        Ok(result.with_data(GitRebaseData { commit, moved, tree }))
     }
 }
 
 register_action!(GitRebase);
-
-/// Copies the commits of `range` on top of `onto`, with their messages and authors, and returns the
-/// last copy. The action fails on a conflict.
-fn replay(context: &mut StepContext, git: &Git, range: &str, onto: CommitId) -> OrFail<CommitId> {
-    let originals = git.run(&["rev-list", "--reverse", "--first-parent", range, "--"])?;
-    let git_config = git.list_config(&[])?;
-    let mut tip = onto;
-    for original in originals.lines().map(CommitId::new) {
-        let tree = match context.workspace()?.transfer().replay(&original, &tip)? {
-            ReplayOutcome::Applied(tree) => tree,
-            ReplayOutcome::Rejected(reason) => return Err(ActionFailure::Fail(reason)),
-        };
-        let message = format!("{}\n", format_commit(git, &original, "%B")?.trim_end());
-        files::write(&context.step_file("message"), message)?;
-        let author = author_env(git, &original)?;
-        tip = create_commit(context, &git_config, &tip, &tree, author)?;
-    }
-    Ok(tip)
-}
-
-/// Returns the variables that give a new commit the author and the date of `commit`.
-fn author_env(git: &Git, commit: &CommitId) -> Result<Vec<(String, OsString)>> {
-    let author = format_commit(git, commit, "%an%n%ae%n%ad")?;
-    let names = ["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE"].map(String::from);
-    let values = author.lines().map(|value| git::to_os_path(value).into());
-    Ok(names.into_iter().zip(values).collect())
-}

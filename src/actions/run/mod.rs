@@ -1,5 +1,6 @@
 //! The actions on the run itself.
 
+mod fail;
 mod pause;
 mod plot;
 mod refuse;

@@ -9,6 +9,8 @@ action_arguments! {
         tree: Option<String>,
         /// The paths of files to leave as they are.
         except: Option<Vec<String>>,
+        /// Whether the run warns of it. If not, the workflow's own summary must name `ref`.
+        warn: Option<bool>,
     }
 }
 
@@ -41,6 +43,7 @@ impl ActionDefinition for WorkRestore {
         };
         let restored = workspace
             .restorer()
+            .warning(self.warn != Some(false))
             .restore(&step_name, &tree, &self.except.unwrap_or_default())
             .map_err(Halt::Error)?;
         let mut result = ActionResult::ok();

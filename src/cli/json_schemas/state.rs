@@ -49,6 +49,7 @@ pub fn keys_allowed_with(kind: &str) -> Vec<&str> {
             "parallel",
             "from",
             "then",
+            "queue",
             "tries",
             "after",
             "first",
@@ -117,6 +118,7 @@ fn field_shape() -> Json {
         json!({"$ref": "#/properties/states/items/properties/returns/additionalProperties"});
     json!({"anyOf": [
         {"enum": ValueType::VARIANTS},
+        {"enum": Vec::from_iter(ValueType::VARIANTS.iter().map(|name| format!("{name}?")))},
         {"type": "array", "minItems": 1, "maxItems": 1, "items": nested},
         map_of(nested),
     ]})
@@ -352,6 +354,11 @@ fn kind_specific_keys() -> Vec<KeyRow<'static>> {
             "then",
             json!({"type": "string"}),
             "A workflow that runs here after each item, one at a time.",
+        ),
+        (
+            "queue",
+            json!({"type": "string"}),
+            "A workflow that tries each item's work on top of the items that are ahead of it.",
         ),
         (
             "tries",

@@ -8,7 +8,7 @@ use strum::VariantNames;
 
 use super::parts::{budget, closed_object, map_of, one_or_list, requires, value_of};
 use super::state;
-use crate::language::definition::ValueType::{self, Duration, Int, List, String as Text};
+use crate::language::definition::ValueType::{self, Bool, Duration, Int, List, String as Text};
 use crate::util::json::Json;
 
 pub fn schema() -> Json {
@@ -138,6 +138,7 @@ fn defaults() -> Json {
             "`true` for a fresh worktree, or the name of one.",
         ),
         ("branch", value_of(Text), "The branch of a fresh worktree."),
+        ("setup", value_of(Bool), "With false, `worktree.setup` does not run in the run's worktree."),
         ("dir", value_of(Text), "The project's folder."),
         ("thinking", value_of(Text), "How hard workers think."),
         (

@@ -8,7 +8,7 @@ use crate::run::RunSnapshot;
 use crate::util::json::JsonMap;
 
 /// Names one attempt at one item of a batch.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ItemAttempt {
     /// The item's place in the list, counted from 1.
     pub item: usize,

@@ -29,7 +29,8 @@ pub fn load_restoring(parent: &ActiveRun, folder: &RunFolder) -> Result<Option<R
     Ok(Some(loaded.fold))
 }
 
-/// Describes one child run, whether or not it has started: an attempt at an item, or its `then`.
+/// Describes one child run, whether or not it has started: an attempt at an item, or its `then` or
+/// `queue`.
 pub struct ChildRun<'a> {
     pub parent: &'a ActiveRun<'a>,
     /// The number of the parent's step that makes the call.
@@ -44,6 +45,10 @@ pub struct ChildRun<'a> {
     pub item: &'a Json,
     /// The agents that the call names for the item, by role.
     pub agents: &'a [(String, String)],
+    /// The entries of the items that it waited for.
+    pub awaited: Vec<Json>,
+    /// The item's slot, if it runs beside others.
+    pub slot: Option<usize>,
 }
 
 impl ChildRun<'_> {
@@ -98,6 +103,8 @@ impl ChildRun<'_> {
             id: Some(self.id()),
             dir: self.folder().path().display().to_string(),
             item: self.item.clone(),
+            slot: self.slot.unwrap_or(shared.slot),
+            awaited: self.awaited.clone(),
             base,
             ..shared.clone()
         }

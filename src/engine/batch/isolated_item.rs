@@ -12,7 +12,9 @@ use crate::engine::recorder::Recorder;
 use crate::engine::resume_options::ResumeOptions;
 use crate::git::Git;
 use crate::journal::RunStart;
-use crate::machine::RunContext;
+use crate::config::Budget;
+use crate::machine::{BatchItem, RunContext};
+use crate::util::json::JsonMap;
 use crate::run::{RunSnapshot, RunStatus};
 use crate::steps::{Halt, OrHalt};
 use crate::util::error::{Error, ErrorKind, Result};
@@ -28,18 +30,43 @@ pub fn prepare(
     id: ItemAttempt,
 ) -> OrHalt<ItemSpec> {
     let child = schedule.child(id);
+    let item = schedule.item(id);
     engine.budget().check_for_stop()?;
     child.announce()?;
     let run = match child.read()? {
         Some(run) => run,
-        None => begin_journal(engine, schedule, id)?,
+        None => begin_journal(engine, &child, &item.inputs, start_of(item, &child))?,
     };
-    let resume = ResumeOptions {
-        answer: options.answer.take_if(|_| run.takes_answer()),
-        reply: options.reply.take_if(|_| run.handover.is_some()),
-        retry: false,
-        ..options.clone()
+    Ok(ItemSpec {
+        resume: ResumeOptions {
+            answer: options.answer.take_if(|_| run.takes_answer()),
+            reply: options.reply.take_if(|_| run.handover.is_some()),
+            retry: false,
+            ..options.clone()
+        },
+        budget: item.budget,
+        is_cancelled: schedule.has_winner(),
+        ..describe(engine, schedule, &child, &run)?
+    })
+}
+
+/// Returns the revision that an item starts from. With `from`, the work of the items that it waited
+/// for is not in the caller's HEAD, so it starts from the last of them.
+fn start_of<'a>(item: &'a BatchItem, child: &'a ChildRun) -> &'a str {
+    let Some(from) = &item.from else {
+        return "HEAD";
     };
+    let mut commits = child.awaited.iter().filter_map(|entry| entry["commit"].as_str());
+    commits.find(|commit| !commit.is_empty()).unwrap_or(from)
+}
+
+/// Returns what the engine of a child run must be told if it has no options or limits of its own.
+pub fn describe(
+    engine: &Engine,
+    schedule: &Schedule,
+    child: &ChildRun,
+    run: &RunSnapshot,
+) -> Result<ItemSpec> {
     let run_inputs = match engine.item {
         Some(item) => &item.spec.run_inputs,
         None => &engine.start.inputs,
@@ -49,7 +76,7 @@ pub fn prepare(
         run_inputs: run_inputs.clone(),
         context: RunContext {
             has_terminal: false,
-            ..child.context(&schedule.context, run.start.base)
+            ..child.context(&schedule.context, run.start.base.clone())
         },
         inherited: child.parent.paths(),
         edited_inputs: child.parent.edited_inputs(engine),
@@ -57,24 +84,29 @@ pub fn prepare(
         time_left: engine.budget().time_left(),
         notes: engine.notes_folder(),
         vault_home: engine.vault_home().to_owned(),
-        resume,
+        resume: ResumeOptions::default(),
         worker_location: None,
-        budget: schedule.item(id).budget,
-        is_cancelled: schedule.has_winner(),
+        budget: Budget::default(),
+        is_cancelled: false,
     })
 }
 
-fn begin_journal(engine: &Engine, schedule: &Schedule, id: ItemAttempt) -> Result<RunSnapshot> {
+/// Writes the first record of a child run that works in a new worktree at the revision `from`.
+pub fn begin_journal(
+    engine: &Engine,
+    child: &ChildRun,
+    inputs: &JsonMap,
+    from: &str,
+) -> Result<RunSnapshot> {
     let project = engine.project;
     project.require_repo("`parallel` gives each item a worktree")?;
-    let base = resolve_base(engine, schedule.batch.from.as_deref().unwrap_or("HEAD"))?;
-    let child = schedule.child(id);
+    let base = resolve_base(engine, from)?;
     let worktree = project.worktrees()?.of_item(&child.id())?;
     let start = RunStart {
         workdir: project.root_in(&worktree.path),
         worktree: Some(worktree),
         base: Some(base),
-        ..child.start(engine, &schedule.item(id).inputs)
+        ..child.start(engine, inputs)
     };
     let folder = child.folder();
     folder.create()?;
@@ -145,6 +177,11 @@ pub fn remove_worktree(engine: &Engine, child: &ChildRun) -> Result<bool> {
             .top
             .warn(format!("item {}: {}", child.number, error.full_text()))?;
     }
+    remove_local_worktree(engine, child)
+}
+
+/// Removes a child run's worktree from this machine. Returns whether it was there.
+pub fn remove_local_worktree(engine: &Engine, child: &ChildRun) -> Result<bool> {
     // The path in the item's journal is not used, since it may be another machine's.
     let worktrees = engine.project.worktrees()?;
     worktrees.remove_item(

@@ -5,11 +5,16 @@
 mod activity;
 mod attempt;
 mod child_run;
+mod in_place;
 mod isolated_item;
 mod named_agents;
+mod parallel;
 mod parent_handle;
+mod queue;
+mod queue_run;
 mod results;
 mod runner;
 mod schedule;
 
-pub use runner::BatchRunner;
+pub use in_place::InPlaceRunner;
+pub use runner::run_batch;

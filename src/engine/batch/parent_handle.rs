@@ -1,5 +1,6 @@
 //! The parent's answers to an item that has its own engine.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::activity::BusyCount;
@@ -19,9 +20,11 @@ pub struct BatchHandle<'a> {
     pub observer: Observer,
     /// The run or another item has halted, so this item is to pause.
     pub is_halting: &'a AtomicBool,
-    /// Another item has won, so this one is to end its step now. An engine that was started only
-    /// to record that has `None`.
-    pub is_cancelling: Option<&'a AtomicBool>,
+    /// The child run is no longer needed, and is to end its step now. An engine that was started
+    /// only to record that has `None`.
+    pub is_cancelling: Option<Arc<AtomicBool>>,
+    /// Whether the child run's warnings belong in the parent's summary.
+    pub passes_warnings_on: bool,
     pub busy: &'a BusyCount<'a>,
     pub is_waiting: AtomicBool,
 }
@@ -46,6 +49,7 @@ impl ParentHandle for BatchHandle<'_> {
             is_warning: true,
         }) = &record.event
             && source.item.is_none()
+            && self.passes_warnings_on
         {
             let text = format!("item {}: {text}", self.item);
             // This copy is for the run's summary. The warning is in the item's journal anyway.
@@ -94,6 +98,7 @@ impl ParentHandle for BatchHandle<'_> {
     fn stop_request(&self) -> StopRequest {
         if self
             .is_cancelling
+            .as_ref()
             .is_some_and(|flag| flag.load(Ordering::Relaxed))
         {
             return StopRequest::Interrupt;

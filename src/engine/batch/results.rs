@@ -1,6 +1,6 @@
 //! What the finished items of a batch add up to.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde_json::json;
 
@@ -17,11 +17,12 @@ use crate::util::text;
 pub struct BatchResults {
     /// The entries of `data.items`, by item number.
     entries: BTreeMap<usize, Json>,
-    /// The numbers of the items that are done.
-    done: BTreeSet<usize>,
+    /// The numbers of the items that are done, in the order in which they finished.
+    done: Vec<usize>,
     /// The number of the first item that was done, if that one cancels the others.
     winner: Option<usize>,
-    /// The number of items in a row, in the order in which they finished, that were not done.
+    /// The number of items in a row, in the order in which they finished, that were not done. An
+    /// item that stopped with a question is passed over.
     misses_in_a_row: u64,
     is_closed: bool,
     /// The result of the whole batch, if an item ended with an `error` for its caller to route.
@@ -36,7 +37,15 @@ impl BatchResults {
     }
 
     pub fn is_done(&self, number: usize) -> bool {
-        self.done.contains(&number)
+        let entry = self.entries.get(&number);
+        entry.is_some_and(|entry| entry["ending"] == "done")
+    }
+
+    /// Returns the entries of the items at these places, from 0, with the last to be done first.
+    pub fn entries_at(&self, places: &[usize]) -> Vec<Json> {
+        let numbers = self.done.iter().rev();
+        let numbers = numbers.filter(|number| places.contains(&(**number - 1)));
+        numbers.map(|number| self.entries[number].clone()).collect()
     }
 
     pub fn has_winner(&self) -> bool {
@@ -59,13 +68,13 @@ impl BatchResults {
         self.entries
             .insert(finished.id.item, entry(finished, ending, batch));
         if ending == Ending::Done {
-            self.done.insert(finished.id.item);
+            self.done.push(finished.id.item);
             if batch.stops_at_first {
                 self.winner.get_or_insert(finished.id.item);
                 self.is_closed = true;
             }
             self.misses_in_a_row = 0;
-        } else {
+        } else if finished.run.question().is_none() {
             self.misses_in_a_row += 1;
         }
         if batch
@@ -156,6 +165,8 @@ mod tests {
             item: Json::Null,
             inputs: JsonMap::new(),
             then_inputs: JsonMap::new(),
+            queue_inputs: JsonMap::new(),
+            from: None,
             after: Vec::new(),
             agents: Default::default(),
             budget: Default::default(),
@@ -168,8 +179,8 @@ mod tests {
             stop_after: None,
             is_error_routed: false,
             parallel: None,
-            from: None,
             then: None,
+            queue: None,
             tries: 1,
         }
     }

@@ -1,20 +1,27 @@
 //! Which item of a batch runs next.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::attempt::{FinishedAttempt, ItemAttempt};
 use super::child_run::ChildRun;
 use super::results::BatchResults;
 use crate::engine::active_run::ActiveRun;
-use crate::journal::THEN_SUFFIX;
-use crate::machine::{Batch, BatchItem, InheritedOptions, Job, RunContext, StepResult};
+use crate::engine::environment::Engine;
+use crate::engine::setup::now;
+use crate::journal::{THEN_SUFFIX, item_folder};
+use crate::language::definition::EachOptions;
+use crate::util::ids::CommitId;
+use crate::machine::{Batch, BatchItem, InheritedOptions, Job, RunContext, StepResult, bind_inputs_with_reported};
 use crate::run::RunSnapshot;
-use crate::util::error::Result;
+use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::json::JsonMap;
 
 /// Keeps track of where each item of a batch stands.
 ///
 /// An attempt comes out of [`Schedule::next_to_run`]. When its run has ended it goes in through
-/// [`Schedule::mark_ended`], comes out of [`Schedule::next_ended`] for its `then`, and goes in for
+/// [`Schedule::mark_ended`], comes out of [`Schedule::take_ended`] for its `then`, and goes in for
 /// the last time through [`Schedule::finish`].
 pub struct Schedule<'a> {
     pub parent: &'a ActiveRun<'a>,
@@ -27,6 +34,8 @@ pub struct Schedule<'a> {
     started: VecDeque<ItemAttempt>,
     /// These attempts have ended, and their `then` has not.
     ended: VecDeque<(ItemAttempt, RunSnapshot)>,
+    /// The slot of each attempt that runs beside others, from its start until it is finished.
+    slots: HashMap<ItemAttempt, usize>,
     results: BatchResults,
 }
 
@@ -41,6 +50,8 @@ impl<'a> Schedule<'a> {
                 agents: job.agents.clone(),
                 once: job.once,
             },
+            ahead: Vec::new(),
+            tried: JsonMap::new(),
             ..RunContext::clone(&parent.context)
         };
         let mut schedule = Self {
@@ -51,6 +62,7 @@ impl<'a> Schedule<'a> {
             not_started: VecDeque::new(),
             started: VecDeque::new(),
             ended: VecDeque::new(),
+            slots: HashMap::new(),
             results: BatchResults::default(),
         };
         schedule.read_journals()?;
@@ -113,6 +125,8 @@ impl<'a> Schedule<'a> {
             workflow: &self.batch.workflow,
             item: &self.item(id).item,
             agents: &self.item(id).agents,
+            awaited: self.results.entries_at(&self.item(id).after),
+            slot: self.slots.get(&id).copied(),
         }
     }
 
@@ -131,6 +145,43 @@ impl<'a> Schedule<'a> {
             Some(then) => then.read(),
             None => Ok(None),
         }
+    }
+
+    /// Returns the inputs of `follower`, which is the `then` or the `queue` of an attempt. `given`
+    /// is what the call's `with` has for it, and the attempt's `run` supplies the rest.
+    pub fn bind_reported(
+        &self,
+        engine: &Engine,
+        follower: &ChildRun,
+        id: ItemAttempt,
+        run: &RunSnapshot,
+        given: &JsonMap,
+        base: Option<CommitId>,
+    ) -> Result<JsonMap> {
+        let Some(workflow) = engine.pinned.program.get(follower.workflow) else {
+            let message = format!("the workflow {} is gone", follower.workflow);
+            return Err(Error::new(ErrorKind::Workflow, message));
+        };
+        let earlier = match id.previous() {
+            Some(previous) => self.read_then(previous)?,
+            None => None,
+        };
+        let earlier_outputs = earlier.map(|then| then.outputs()).unwrap_or_default();
+        let mut given = given.clone();
+        given.extend(id.as_then_inputs(run));
+        given.insert("earlier".into(), earlier_outputs.into());
+        let context = Arc::new(follower.context(&self.context, base));
+        bind_inputs_with_reported(workflow, &context, &given, &EachOptions::THEN_INPUTS, &now())
+    }
+
+    /// Returns whether any item has started.
+    pub fn has_begun(&self) -> bool {
+        self.not_started.len() < self.batch.items.len()
+    }
+
+    /// Returns the folder that holds those of the child runs.
+    pub fn folder(&self) -> PathBuf {
+        self.parent.recorder.folder.file(item_folder(self.step))
     }
 
     /// Returns an attempt that has started, or else the first item that waits for no other.
@@ -163,12 +214,31 @@ impl<'a> Schedule<'a> {
         self.ended.push_back((id, run));
     }
 
-    pub fn next_ended(&mut self) -> Option<(ItemAttempt, RunSnapshot)> {
-        self.ended.pop_front()
+    /// Returns the attempts that wait for their `then`, in the order in which they ended.
+    pub fn ended(&self) -> impl Iterator<Item = &(ItemAttempt, RunSnapshot)> {
+        self.ended.iter()
+    }
+
+    /// Takes an attempt that has ended, for its `then`.
+    pub fn take_ended(&mut self, id: ItemAttempt) -> Option<RunSnapshot> {
+        let position = self.ended.iter().position(|(ended, _)| *ended == id)?;
+        self.ended.remove(position).map(|(_, run)| run)
+    }
+
+    /// Gives the attempt the lowest free slot, unless it has one. The items of an item get slots
+    /// that those of another item do not.
+    pub fn assign_slot(&mut self, id: ItemAttempt) {
+        let width = self.batch.parallel.unwrap_or(1) as usize;
+        let mut slot = self.context.slot.saturating_mul(width).saturating_add(1);
+        while self.slots.values().any(|taken| *taken == slot) {
+            slot += 1;
+        }
+        self.slots.entry(id).or_insert(slot);
     }
 
     /// Counts the item, or schedules its next attempt.
     pub fn finish(&mut self, finished: &FinishedAttempt) {
+        self.slots.remove(&finished.id);
         if finished.is_retried(self.batch) {
             self.started.push_back(finished.id.next());
         } else {

@@ -27,6 +27,8 @@ pub struct RunSettings {
     pub worktree: Json,
     /// The name that the workflow prefers for the branch of a fresh worktree.
     pub branch: Option<String>,
+    /// Whether `worktree.setup` runs in the run's worktree.
+    pub needs_setup: bool,
     /// The workflow may commit the work.
     pub commits: bool,
     /// Some state needs snapshots of the work.
@@ -121,6 +123,7 @@ impl RunSettings {
                 .or(budget.from_workflow),
             worktree: declared.worktree()?,
             branch: declared.branch()?,
+            needs_setup: declared.needs_setup()?,
             commits: states.iter().any(|state| commits_work(state)),
             needs_snapshots,
             inputs,

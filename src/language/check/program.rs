@@ -11,7 +11,14 @@ use crate::language::definition::{
 use crate::language::template::{NamedValue, Templates};
 use crate::util::json::{Json, JsonMap};
 
-const AGENT_DATA: [(&str, ValueType); 1] = [("caveats", ValueType::List)];
+const AGENT_DATA: [(&str, ValueType); 6] = [
+    ("caveats", ValueType::List),
+    ("subject", ValueType::String),
+    ("summary", ValueType::String),
+    ("question", ValueType::String),
+    ("unchanged", ValueType::String),
+    ("dispute", ValueType::String),
+];
 const TOGETHER_DATA: [(&str, ValueType); 2] =
     [("passed", ValueType::List), ("failed", ValueType::List)];
 const COMMIT_DATA: [(&str, ValueType); 3] = [

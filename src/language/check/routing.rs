@@ -163,6 +163,7 @@ fn outcomes_of_kind(state: &State) -> Vec<Outcome> {
         StateKind::Use { .. } => match action_of(state) {
             // This action ends the run, so no route is taken after it.
             Some(action) if action.signature().refuses_run => Vec::new(),
+            Some(action) if action.signature().always_fails => vec![Outcome::Fail],
             Some(action) if !action.signature().can_fail => vec![Outcome::Ok],
             _ => vec![Outcome::Ok, Outcome::Fail],
         },

@@ -55,6 +55,8 @@ pub struct ActionSignature {
     pub selects_rubrics: bool,
     /// The action has no outcome. It ends the run as `failed`, for the argument `reason`.
     pub refuses_run: bool,
+    /// The action has no other outcome than `fail`.
+    pub always_fails: bool,
 }
 
 inventory::collect!(ActionSignature);

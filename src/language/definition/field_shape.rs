@@ -10,6 +10,8 @@ pub type ReturnedFields = Vec<(String, FieldShape)>;
 #[derive(Debug, Clone, PartialEq)]
 pub enum FieldShape {
     Value(ValueType),
+    /// A value that may be null or left out, and is then empty.
+    Optional(ValueType),
     /// A list whose items all have this shape.
     List(Box<FieldShape>),
     /// An object that has all of these fields.
@@ -20,7 +22,7 @@ impl FieldShape {
     /// Returns the value that a field of this shape has before its state has run.
     pub fn empty_value(&self) -> Json {
         match self {
-            Self::Value(value_type) => value_type.empty_value(),
+            Self::Value(value_type) | Self::Optional(value_type) => value_type.empty_value(),
             Self::List(_) => ValueType::List.empty_value(),
             Self::Object(fields) => fields
                 .iter()
@@ -32,7 +34,7 @@ impl FieldShape {
     /// Returns the words that a prompt uses for a value of this shape.
     pub fn description(&self) -> String {
         match self {
-            Self::Value(value_type) => value_type.description().to_owned(),
+            Self::Value(value_type) | Self::Optional(value_type) => value_type.description().to_owned(),
             Self::List(item) => format!("a list, in which each item is {}", item.description()),
             Self::Object(fields) => {
                 let fields: Vec<String> = fields
@@ -48,7 +50,8 @@ impl FieldShape {
     /// `path` on, that does not fit.
     fn read(&self, value: &Json, path: &str) -> Result<Json, String> {
         match (self, value) {
-            (Self::Value(value_type), _) if value_type.is_type_of(value) => Ok(value.clone()),
+            (Self::Optional(value_type), Json::Null) => Ok(value_type.empty_value()),
+            (Self::Value(value_type) | Self::Optional(value_type), _) if value_type.is_type_of(value) => Ok(value.clone()),
             (Self::List(shape), Json::Array(items)) => items
                 .iter()
                 .enumerate()
@@ -71,7 +74,8 @@ fn read_fields_at(fields: &ReturnedFields, object: &Json, prefix: &str) -> Resul
     let mut values = JsonMap::new();
     for (name, shape) in fields {
         let path = format!("{prefix}{name}");
-        let value = object.get(name);
+        let absent = matches!(shape, FieldShape::Optional(_)).then_some(&Json::Null);
+        let value = object.get(name).or(absent);
         let value = value.ok_or_else(|| format!("`{path}` is missing"))?;
         values.insert(name.clone(), shape.read(value, &path)?);
     }

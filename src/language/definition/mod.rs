@@ -33,7 +33,7 @@ pub use load::{LoadedBundle, ParsedWorkflow, load};
 pub use model::{
     BUDGET_KEYS, CommitScope, EachOptions, Ending, InputDefinition, JUDGE_ROLE, JudgeOptions,
     Outcome, PassesNeeded, Requirement, Route, RouteTarget, State, StateKind, StateKindName,
-    VERDICT_FIELDS, WORKER_ROLE, WhenEvent, Workflow,
+    ITEM_TRAILER, VERDICT_FIELDS, WORKER_ROLE, WhenEvent, Workflow,
 };
 pub use node::{MapEntries, Node, NodeValue, SpannedString};
 pub use parse::parse;

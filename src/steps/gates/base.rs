@@ -4,6 +4,7 @@ use super::launch::{GateMode, GateRun};
 use super::other_files::{OtherFiles, run_on_other_files};
 use super::records::{self, RecordKind};
 use super::site::GateSite;
+use super::turns::Concurrency;
 use crate::config::{Gate, KnownFailurePolicy};
 use crate::gates::descriptions::quoted;
 use crate::gates::{GateOutcome, GateStatus};
@@ -72,7 +73,7 @@ pub fn outcome(
 }
 
 /// Runs a gate on `tree`, and remembers the outcome. A gate that fails is run once more, unless it
-/// `was_red` before.
+/// `was_red` before. A failure beside other gates never counts.
 pub fn measure(
     context: &mut StepContext,
     site: &GateSite,
@@ -94,10 +95,11 @@ pub fn measure(
     };
     let mut runs_left = gate.retries.max(u32::from(!was_red));
     let mut earlier: Option<GateOutcome> = None;
+    let mut concurrency = Concurrency::BesideOthers;
     loop {
         // Each run starts from the same files, or a formatter's first run would make the next pass.
         let (mut run, _) =
-            run_on_other_files(context, &files, |context| site.run(context, gate, mode))?;
+            run_on_other_files(context, &files, |context| site.run_as(context, gate, mode, concurrency))?;
         if let Some(earlier) = &earlier {
             warn_if_flaky(context, gate, earlier, &run.outcome)?;
             // A test that can pass on the base is not a known failure.
@@ -114,13 +116,16 @@ pub fn measure(
         if run.result.is_inconclusive {
             return Ok(run);
         }
-        if run.outcome.has_passed() || runs_left == 0 {
+        if run.outcome.has_passed() || (runs_left == 0 && !run.was_beside_others) {
             records::remembered(context, &site, gate).put(tree, &run.outcome);
             return Ok(run);
         }
+        if run.was_beside_others {
+            concurrency = Concurrency::Alone;
+        }
         earlier = Some(run.outcome);
         mode = second_mode;
-        runs_left -= 1;
+        runs_left = runs_left.saturating_sub(1);
     }
 }
 

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::site::GateSite;
+use super::turns::{Concurrency, GateTurn};
 use crate::config::Gate;
 use crate::gates::descriptions::quoted;
 use crate::gates::results::{GateObserver, JunitReports, Observation, ObserverSetup, TestResults};
@@ -12,7 +13,7 @@ use crate::gates::{GateOutcome, GateStatus, chain, other_checkout};
 use crate::git;
 use crate::machine::StepResult;
 use crate::process::{self, LineReader};
-use crate::steps::command::command_result;
+use crate::steps::command::{SLOT_VARIABLE, command_result};
 use crate::steps::context::StepContext;
 use crate::steps::halt::{Halt, OrHalt};
 use crate::util::error::{Error, ErrorKind, IoContext, Result};
@@ -39,6 +40,8 @@ pub struct GateRun {
     pub result: StepResult,
     /// Why the report of a gate that exited 0 could not be read. Such a gate has failed.
     pub report_error: Option<Error>,
+    /// Whether the gate of another item ran at the same time.
+    pub was_beside_others: bool,
 }
 
 /// One process of a gate.
@@ -64,6 +67,45 @@ impl GateSite {
     /// Runs a gate here, once. It pauses the run if the gate waits for changes, or reads another
     /// checkout.
     pub fn run(&self, context: &StepContext, gate: &Gate, mode: GateMode) -> OrHalt<GateRun> {
+        self.run_as(context, gate, mode, Concurrency::BesideOthers)
+    }
+
+    /// Is like [`Self::run`], but a run that `has_failed` beside other gates does not count. They
+    /// may have taken its port or its database, so it is run again alone.
+    pub fn run_until_it_counts(
+        &self,
+        context: &StepContext,
+        gate: &Gate,
+        mode: GateMode,
+        has_failed: impl Fn(&GateOutcome) -> bool,
+    ) -> OrHalt<GateRun> {
+        let run = self.run(context, gate, mode)?;
+        if !run.was_beside_others || !has_failed(&run.outcome) {
+            return Ok(run);
+        }
+        let command = quoted(&gate.run);
+        context.notice(format!(
+            "{command} failed beside other gates, so it is run again alone"
+        ))?;
+        let alone = self.run_as(context, gate, mode, Concurrency::Alone)?;
+        if !has_failed(&alone.outcome) {
+            context.warn(format!(
+                "{command} failed beside other gates and passed alone; if they share a port or a \
+                 database, choose it by ${SLOT_VARIABLE}"
+            ))?;
+        }
+        Ok(alone)
+    }
+
+    /// Is like [`Self::run`], and says whether other gates may run meanwhile.
+    pub fn run_as(
+        &self,
+        context: &StepContext,
+        gate: &Gate,
+        mode: GateMode,
+        concurrency: Concurrency,
+    ) -> OrHalt<GateRun> {
+        let turn = GateTurn::wait(context, concurrency)?;
         let reports = self.expect_reports(gate)?;
         // A runner that only writes a report cannot be told to exit 0, so the chain is taken apart.
         let is_taken_apart = mode == GateMode::EveryPart
@@ -115,6 +157,7 @@ impl GateSite {
             },
             result: ran.result,
             report_error,
+            was_beside_others: turn.is_some_and(|turn| turn.was_shared()),
         })
     }
 

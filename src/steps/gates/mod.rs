@@ -7,6 +7,7 @@ mod launch;
 mod other_files;
 pub mod records;
 mod site;
+mod turns;
 
 pub use launch::{GateMode, GateRun};
 pub use other_files::{OtherFiles, run_on_other_files};

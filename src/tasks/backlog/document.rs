@@ -8,7 +8,7 @@ use regex::Regex;
 use super::item::{BacklogItem, ItemId};
 use super::listing::{BacklogListing, BacklogSource};
 use crate::tasks::checklist::{Checklist, ChecklistTask, TaskStatus};
-use crate::util::error::Result;
+use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::text;
 
 /// The number of characters of an item's title that its id starts with.
@@ -49,27 +49,43 @@ static CLEARLY_CLOSED_HEADING: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 impl BacklogListing {
-    /// Reads the open bullets and checkboxes under the heading `section`. If `section` is blank,
-    /// it reads the whole document.
+    /// Reads the open checkboxes under the heading `section`, or the bullets if it has no checkbox.
+    /// If `section` is blank, it reads the whole document.
     pub fn from_document(source: &str, section: &str) -> Result<Self> {
-        let source = source.replace('\u{a0}', " ");
-        let checklist = Checklist::parse_with_bullets(&source);
-        let selection = TaskSelection::new(&checklist, section)?;
+        let with_bullets = Checklist::parse_with_bullets(source);
+        let everything = TaskSelection::new(&with_bullets, section)?;
+        let has_boxes = everything.tasks.iter().any(|task| task.has_checkbox);
+        let only_boxes = Checklist::parse(source);
+        let checklist = if has_boxes { &only_boxes } else { &with_bullets };
+        let selection = TaskSelection::new(checklist, section)?;
         let open_tasks = selection.open_tasks();
 
         let mut warnings = checklist.warnings.clone();
+        if open_tasks.is_empty() && !everything.open_tasks().is_empty() {
+            warnings.push(
+                "no box is open, and the plain bullets beside boxes are not items; give each a \
+                 `[ ]`, or name their heading with --section"
+                    .into(),
+            );
+        }
         for heading in selection.ambiguous_headings() {
             warnings.push(format!(
                 "the open boxes under \"{heading}\" count as finished because of that heading; \
                  to work on them, reword the heading or name it with --section"
             ));
         }
+        if checklist.tasks.is_empty() {
+            let message = text::paragraphs(["it holds no task", &warnings.join("\n")]);
+            return Err(Error::new(ErrorKind::Usage, message)
+                .hint("Write each item as `- [ ] What to do`."));
+        }
         if selection.tasks.is_empty() {
-            let warning = "no bullet or checkbox was found; write each item as `- What to do`";
-            warnings.push(warning.to_owned());
+            warnings.push("there is no bullet or box under that heading".to_owned());
         }
 
-        let mut listing = Self::new(BacklogSource::Document, to_items(&open_tasks), warnings);
+        let mut items = to_items(&open_tasks);
+        selection.add_dependencies(checklist, &open_tasks, &mut items);
+        let mut listing = Self::new(BacklogSource::Document, items, warnings);
         listing.finished_count = selection.tasks.len() - open_tasks.len();
         Ok(listing)
     }
@@ -96,6 +112,30 @@ impl<'a> TaskSelection<'a> {
     fn open_tasks(&self) -> Vec<&'a ChecklistTask> {
         let tasks = self.tasks.iter().copied();
         tasks.filter(|task| !self.is_finished(task)).collect()
+    }
+
+    /// Gives each of `items` the prerequisites of the task at its place in `open_tasks`.
+    fn add_dependencies(
+        &self,
+        checklist: &Checklist,
+        open_tasks: &[&ChecklistTask],
+        items: &mut [BacklogItem],
+    ) {
+        let task_ids = open_tasks.iter().map(|task| task.id.as_str());
+        let item_ids: HashMap<&str, ItemId> =
+            task_ids.zip(items.iter().map(|item| item.id.clone())).collect();
+        for (item, task) in items.iter_mut().zip(open_tasks) {
+            for awaited in task.after.iter().map(|place| &checklist.tasks[*place]) {
+                match item_ids.get(awaited.id.as_str()) {
+                    Some(id) => item.after.push(id.clone()),
+                    None if self.is_finished(awaited) => {}
+                    None => item.defer(format!(
+                        "it waits for \"{}\", which is under another heading",
+                        text::subject_line(&awaited.title)
+                    )),
+                }
+            }
+        }
     }
 
     fn is_finished(&self, task: &ChecklistTask) -> bool {
@@ -166,11 +206,11 @@ fn to_item(task: &ChecklistTask, title: String) -> BacklogItem {
         id: item_id(&title, &body),
         title,
         body,
+        sections: task.sections.iter().map(|heading| text::printable(heading)).collect(),
         ..BacklogItem::default()
     };
     if task.status == TaskStatus::Blocked {
-        item.skip = true;
-        item.skip_reason = "blocked".into();
+        item.leave_out("blocked");
     }
     item
 }
@@ -203,11 +243,8 @@ mod tests {
 - Later (done in 2.0)
 - Shipping — **Done**
 - Show a done button
-1. [ ] Box | verify: make
-2. [x] Checked
+1. Number | verify: make
 
-- Group
-  - [ ] Grouped
 - `- [ ] inline` stays text
 
 ```
@@ -240,14 +277,13 @@ mod tests {
     }
 
     #[test]
-    fn open_bullets_and_boxes_are_items_and_nothing_else_is() {
+    fn without_boxes_the_open_bullets_are_items() {
         assert_eq!(
             titles(ROADMAP, "roadmap"),
             [
                 "Bold lead — more",
                 "Show a done button",
-                "Box",
-                "Grouped",
+                "Number",
                 "`- [ ] inline` stays text"
             ]
         );
@@ -257,9 +293,25 @@ mod tests {
     }
 
     #[test]
-    fn an_edit_elsewhere_changes_no_item() {
+    fn with_boxes_only_they_are_items() {
+        let source = "- A note\n## Work\n- Group\n  - [ ] Box\n- [x] Done\n## Rules\n- Leave it\n";
+        assert_eq!(titles(source, ""), ["Box"]);
+        assert_eq!(items(source, "")[0].sections, ["Work"]);
+        assert_eq!(titles(source, "Rules"), ["Leave it"]);
+    }
+
+    #[test]
+    fn a_prerequisite_under_another_heading_defers_an_item_until_it_is_done() {
+        let source = "# A\n- [ ] T1 One\n# B\n- [ ] T2 Two (depends on T1)\n";
+        assert!(items(source, "B")[0].is_deferred);
+        assert!(!items(&source.replace("[ ] T1", "[x] T1"), "B")[0].skip);
+    }
+
+    #[test]
+    fn an_edit_elsewhere_changes_no_id() {
         let edited = ROADMAP.replace("# App\n", "# Renamed\n\nMore.\n\n");
-        assert_eq!(items(ROADMAP, "roadmap"), items(&edited, "roadmap"));
+        let ids = |source| Vec::from_iter(items(source, "roadmap").into_iter().map(|item| item.id));
+        assert_eq!(ids(ROADMAP), ids(&edited));
     }
 
     #[test]
@@ -285,7 +337,7 @@ mod tests {
             "## Done (2025)",
             "## Won't do",
         ] {
-            let source = format!("# Todo\n- a\n{closed}\n- b\n- [ ] c\n");
+            let source = format!("# Todo\n- [ ] a\n{closed}\n- [ ] c\n");
             assert_eq!(titles(&source, ""), ["a"]);
         }
         assert_eq!(

@@ -12,7 +12,7 @@ pub(super) enum BacklogSource {
     Document,
 }
 
-/// What a backlog held when it was read. Make one with `from_json` or `from_document`.
+/// What a backlog held when it was read. Make one with `from_json` or `from_path`.
 pub struct BacklogListing {
     /// The open items in the source's order. No two have the same id.
     pub items: Vec<BacklogItem>,
@@ -42,10 +42,10 @@ impl BacklogListing {
     /// Returns the item whose id is `selector`, or says why there is not exactly one.
     ///
     /// Nobody sees the ids of a document's items, so there a part of the title selects too.
-    pub fn find(self, selector: &str) -> Result<BacklogItem, String> {
+    pub fn find(&self, selector: &str) -> Result<BacklogItem, String> {
         let wanted = selector.to_lowercase();
         let has_id = |item: &BacklogItem| item.id.trim_start_matches('#').to_lowercase() == wanted;
-        let mut items = self.items;
+        let mut items = self.items.clone();
         if self.source == BacklogSource::Document && !items.iter().any(has_id) {
             items.retain(|item| item.title.to_lowercase().contains(&wanted));
         } else {

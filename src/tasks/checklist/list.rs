@@ -1,5 +1,6 @@
 //! A parsed checklist: selecting its tasks by section, and marking one of them.
 
+use super::dependencies;
 use super::scan::{PlainBullets, scan};
 use super::task::{ChecklistTask, TaskStatus};
 use crate::util::error::{Error, ErrorKind, Result};
@@ -31,7 +32,8 @@ impl<'a> Checklist<'a> {
     }
 
     fn new(source: &'a str, plain_bullets: PlainBullets) -> Self {
-        let found = scan(source, plain_bullets);
+        let mut found = scan(&with_plain_spaces(source), plain_bullets);
+        found.warnings.extend(dependencies::resolve(&mut found.tasks));
         Self {
             source,
             tasks: found.tasks,
@@ -60,6 +62,12 @@ impl<'a> Checklist<'a> {
             .filter(|task| included.is_empty() || is_under(task, &included))
             .filter(|task| !is_under(task, &excluded))
             .collect())
+    }
+
+    /// Returns whether every task that `task` depends on is done.
+    pub fn may_start(&self, task: &ChecklistTask) -> bool {
+        let mut awaited = task.after.iter();
+        awaited.all(|place| self.tasks[*place].status == TaskStatus::Done)
     }
 
     /// Returns the headings that the names stand for. A name that matches none is an error.
@@ -95,7 +103,9 @@ impl<'a> Checklist<'a> {
     ///
     /// A reason that is not empty becomes a comment on the task's line, in place of an earlier one.
     pub fn with_task_marked(&self, id: &str, status: TaskStatus, reason: &str) -> Option<String> {
-        let offset = self.tasks.iter().find(|task| task.id == id)?.offset;
+        let scanned_offset = self.tasks.iter().find(|task| task.id == id)?.offset;
+        let characters = with_plain_spaces(self.source)[..scanned_offset].chars().count();
+        let (offset, symbol) = self.source.char_indices().nth(characters)?;
         let mut source = self.source.to_owned();
         if !reason.is_empty() {
             let line = source[offset..]
@@ -106,9 +116,14 @@ impl<'a> Checklist<'a> {
             let old_comment = offset + without_reason(line).len()..offset + line.len();
             source.replace_range(old_comment, &reason_comment(reason));
         }
-        source.replace_range(offset..=offset, status.symbol());
+        source.replace_range(offset..offset + symbol.len_utf8(), status.symbol());
         Some(source)
     }
+}
+
+/// Text that was pasted from a web page has no-break spaces, which Markdown takes for letters.
+fn with_plain_spaces(source: &str) -> String {
+    source.replace(['\u{a0}', '\u{202f}'], " ")
 }
 
 /// Removes the comment that [`reason_comment`] made from the end of a line.
@@ -251,6 +266,22 @@ Its body
     }
 
     #[test]
+    fn no_break_spaces_and_stars_do_not_hide_a_box() {
+        let source = "- [x]* Done\n-\u{a0}[\u{a0}]\u{a0}Café\n- [ ]* Optional\n";
+        let list = Checklist::parse(source);
+        assert_eq!(titles_and_checks(&list, &[], &[]), "Done=; Café=; Optional=");
+        assert_eq!(list.tasks[0].status, TaskStatus::Done);
+        let marked = list.with_task_marked(&list.tasks[1].id, TaskStatus::Done, "");
+        assert_eq!(marked.unwrap(), source.replace("[\u{a0}]", "[x]"));
+    }
+
+    #[test]
+    fn the_boxes_of_a_legend_are_not_tasks() {
+        let source = "- [ ] = open\n## Legend\n- [ ] Not started\n## Chart legend\n- [ ] Draw it\n";
+        assert_eq!(titles_and_checks(&Checklist::parse(source), &[], &[]), "Draw it=");
+    }
+
+    #[test]
     fn hidden_tasks_are_warned_of() {
         for source in [
             "```\n- [ ] a\n",
@@ -263,7 +294,6 @@ Its body
             "- [ ]\n  a\n",
             "<!-- oops\n- [ ] a\n",
             "- [ ] a\n\n  | verify: b\n",
-            "- [ ] a\n-\u{a0}[ ] b\n",
         ] {
             assert_eq!(Checklist::parse(source).warnings.len(), 1, "{source}");
         }

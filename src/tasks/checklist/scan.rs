@@ -9,6 +9,7 @@ use super::syntax::{Checkbox, TaskLine, has_mistyped_checkbox, is_checkbox_item}
 use super::task::{ChecklistTask, TaskStatus};
 use super::task_text::TaskText;
 use crate::util::markdown::split_front_matter;
+use crate::util::text;
 
 /// What a list item without a checkbox is taken for.
 #[derive(Clone, Copy, PartialEq)]
@@ -41,10 +42,6 @@ pub fn scan(source: &str, plain_bullets: PlainBullets) -> ScannedDocument {
     let start = body_offset(source);
     for (event, range) in Parser::new(&source[start..]).into_offset_iter() {
         scanner.visit(event, start + range.start..start + range.end);
-    }
-    for (offset, _) in source.match_indices("\u{a0}[ ]") {
-        let warning = "there is a non-breaking space before this box, so it is not a task";
-        scanner.warn(offset, warning);
     }
     scanner.close_headings(HeadingLevel::H1, source.len());
     scanner.found
@@ -229,7 +226,10 @@ impl<'a> TaskScanner<'a> {
         // In `- - [ ] Title`, two list items start with the same checkbox.
         let last_task = self.found.tasks.last();
         let is_repeat = last_task.is_some_and(|last| last.offset == candidate.offset);
-        if candidate.text.title.is_empty() || is_repeat {
+        let heading = self.enclosing_headings.last();
+        let is_in_legend = heading.is_some_and(|heading| is_legend(&heading.title))
+            || candidate.text.title.starts_with("= ");
+        if candidate.text.title.is_empty() || is_repeat || is_in_legend {
             return;
         }
         if is_open && candidate.text.has_check_in_body() {
@@ -254,7 +254,7 @@ impl<'a> TaskScanner<'a> {
             return self.read_plain_bullet(block, range);
         };
         let offset = range.start + checkbox.symbol_offset;
-        let after_checkbox = &source[checkbox.end_offset()..];
+        let after_checkbox = &source[checkbox.rest_offset..];
         let text = match block {
             TaskBlock::ListItem(_) => TaskText::from_list_item(after_checkbox)?,
             TaskBlock::Heading(_) => TaskText::from_heading(after_checkbox)?,
@@ -311,7 +311,16 @@ impl<'a> TaskScanner<'a> {
             .iter()
             .map(|heading| heading.title.clone())
             .collect();
+        let list_number = match &block {
+            TaskBlock::ListItem(range) => {
+                let marker = self.source[range.clone()].trim_start().split(['.', ')']).next();
+                marker.and_then(|digits| digits.parse().ok())
+            }
+            TaskBlock::Heading(_) => None,
+        };
         let task = ChecklistTask {
+            after: Vec::new(),
+            list_number,
             id: self.next_id(&sections, &candidate.text),
             body: candidate.text.body(),
             title: candidate.text.title,
@@ -335,6 +344,15 @@ impl<'a> TaskScanner<'a> {
         *count += 1;
         format!("{hash:08x}-{count}")
     }
+}
+
+/// Returns whether a heading is over an explanation of the document's marks.
+fn is_legend(heading: &str) -> bool {
+    let slug = text::slug(heading);
+    let is_about_marks = ["status-", "task-", "task-status-", "checkbox-", ""]
+        .iter()
+        .any(|start| slug.strip_prefix(start) == Some("legend"));
+    is_about_marks || slug == "status-key"
 }
 
 /// Returns the text of a heading. If it is a task, its checkbox and its check are left out.

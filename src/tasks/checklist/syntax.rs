@@ -6,8 +6,11 @@ pub struct Checkbox<'a> {
     pub symbol: &'a str,
     /// The offset of `symbol` in the line.
     pub symbol_offset: usize,
-    /// The text after the closing bracket.
+    /// The text after the closing bracket, and after the `*` with which some tools mark an optional
+    /// task.
     pub rest: &'a str,
+    /// The offset of `rest` in the line.
+    pub rest_offset: usize,
 }
 
 impl<'a> Checkbox<'a> {
@@ -17,7 +20,7 @@ impl<'a> Checkbox<'a> {
         Self::parse_any_brackets(line).filter(|checkbox| {
             checkbox.symbol.chars().count() <= 1
                 && !checkbox.symbol.contains(char::is_numeric)
-                && checkbox.rest.starts_with([' ', '\t', '\u{a0}'])
+                && checkbox.rest.starts_with([' ', '\t'])
         })
     }
 
@@ -26,16 +29,14 @@ impl<'a> Checkbox<'a> {
             .trim_start_matches(|c: char| c.is_ascii_digit() || "#-*+.) \t".contains(c))
             .strip_prefix('[')?;
         let (symbol, rest) = after_bracket.split_once(']')?;
+        let unstarred = ["*", "\\*"].iter().find_map(|star| rest.strip_prefix(star));
+        let rest = unstarred.unwrap_or(rest);
         Some(Self {
             symbol,
             symbol_offset: text.len() - after_bracket.len(),
             rest,
+            rest_offset: text.len() - rest.len(),
         })
-    }
-
-    /// Returns the offset in the line that follows the closing bracket.
-    pub fn end_offset(&self) -> usize {
-        self.symbol_offset + self.symbol.len() + 1
     }
 }
 

@@ -53,6 +53,12 @@ pub struct ChecklistTask {
     pub line: usize,
     #[serde(skip)]
     pub status: TaskStatus,
+    /// The places, among the document's tasks, of those that this one depends on.
+    #[serde(skip)]
+    pub after: Vec<usize>,
+    /// The number before the task, if it is in a numbered list.
+    #[serde(skip)]
+    pub(super) list_number: Option<u32>,
     /// This is false for a plain bullet, which is a task only in a backlog.
     #[serde(skip)]
     pub(in crate::tasks) has_checkbox: bool,

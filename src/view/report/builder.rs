@@ -10,11 +10,11 @@ use crate::git::Git;
 use crate::journal::RunFolder;
 use crate::language::definition::{Ending, StateKindName};
 use crate::run::RunSnapshot;
-use crate::run::timeline::{is_follow_up, is_isolated_item};
+use crate::run::timeline::{is_follow_up, is_isolated_item, is_queue_run};
 use crate::util::error::Result;
 use crate::util::ids::TreeId;
 use crate::util::{limits, text};
-use crate::view::formatting::item_title;
+use crate::run::items::{RunItem, item_title};
 use crate::workspace;
 
 /// Of a longer prompt, reply, log or diff, the page shows the start and the end.
@@ -30,13 +30,29 @@ pub struct ReportContents {
 }
 
 pub fn build(folder: &RunFolder, run: &RunSnapshot) -> Result<ReportContents> {
-    let mut builder = ReportBuilder {
-        git: workspace::git_for_snapshots(folder.path(), &run.start.checkout),
-        bytes_left: MAX_PAGE_BYTES,
-        spend: SpendByState::new(),
-    };
+    let mut builder = ReportBuilder::new(folder, run);
     Ok(ReportContents {
         history: builder.history(folder, &[])?,
+        spend: builder.spend,
+    })
+}
+
+/// Is like [`build`], for a history that has only the runs of one item.
+pub fn build_item(folder: &RunFolder, run: &RunSnapshot, item: &RunItem) -> Result<ReportContents> {
+    let mut builder = ReportBuilder::new(folder, run);
+    let runs = item.folders.iter().map(|folder| builder.history(folder, &[]));
+    let item = ReportItem {
+        number: item.number,
+        title: item.title.clone(),
+        ending: Some(item.result.to_string()),
+        runs: runs.collect::<Result<_>>()?,
+        folders: Vec::new(),
+    };
+    Ok(ReportContents {
+        history: RunHistory {
+            items: vec![item],
+            ..RunHistory::default()
+        },
         spend: builder.spend,
     })
 }
@@ -49,6 +65,14 @@ struct ReportBuilder {
 }
 
 impl ReportBuilder {
+    fn new(folder: &RunFolder, run: &RunSnapshot) -> Self {
+        Self {
+            git: workspace::git_for_snapshots(folder.path(), &run.start.checkout),
+            bytes_left: MAX_PAGE_BYTES,
+            spend: SpendByState::new(),
+        }
+    }
+
     fn history(
         &mut self,
         folder: &RunFolder,
@@ -100,7 +124,7 @@ impl ReportBuilder {
             }
             let run = self.history(&folder, baselines)?;
             // A follow-up can make an item that was done fail, but cannot make a failed one done.
-            if !is_follow_up(&run.name) || is_done(item) {
+            if !is_queue_run(&run.name) && (!is_follow_up(&run.name) || is_done(item)) {
                 item.ending = run.ending.clone();
             }
             item.runs.push(run);

@@ -9,4 +9,4 @@ mod journal_reader;
 mod model;
 mod page;
 
-pub use page::render;
+pub use page::{render, render_item};

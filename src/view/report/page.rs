@@ -13,6 +13,8 @@ use crate::engine::PinnedFiles;
 use crate::journal::RunFolder;
 use crate::language::template;
 use crate::run::RunSnapshot;
+use crate::run::items::{ItemTable, RunItem};
+use crate::view::items;
 use crate::util::duration::HumanDuration;
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::json;
@@ -26,7 +28,24 @@ const MAX_SPEND_ROWS: usize = 30;
 pub fn render(folder: &RunFolder) -> Result<String> {
     let (run, status) = RunSnapshot::with_status(folder)?;
     let summary = RunSummary::of(folder, &run, status);
-    let ReportContents { history, spend } = builder::build(folder, &run)?;
+    render_page(folder, &run, &summary, builder::build(folder, &run)?)
+}
+
+/// Returns the report of one item, with all its tries.
+pub fn render_item(table: &ItemTable, item: &RunItem) -> Result<String> {
+    let (run, status) = RunSnapshot::with_status(&table.folder)?;
+    let mut summary = RunSummary::of(&table.folder, &run, status);
+    summary.narrow_to_item(item, items::render_item(table, item));
+    render_page(&table.folder, &run, &summary, builder::build_item(&table.folder, &run, item)?)
+}
+
+fn render_page(
+    folder: &RunFolder,
+    run: &RunSnapshot,
+    summary: &RunSummary,
+    contents: ReportContents,
+) -> Result<String> {
+    let ReportContents { history, spend } = contents;
     let inputs = run.start.inputs.iter();
     let inputs: BTreeMap<&String, String> = inputs
         .map(|(name, value)| (name, json::to_text(value)))
@@ -42,7 +61,7 @@ pub fn render(folder: &RunFolder) -> Result<String> {
     });
 
     // Only the style and the picture, which escapes its own text, are marked as safe.
-    let picture = picture(folder, &run, &history.path_taken);
+    let picture = picture(folder, run, &history.path_taken).filter(|_| !history.steps.is_empty());
     let style = [include_str!("page.css"), graph::SVG_STYLE].concat();
     let mut environment = environment();
     environment.add_global("picture", picture.map(Value::from_safe_string));

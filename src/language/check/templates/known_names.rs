@@ -13,9 +13,9 @@ use crate::util::text;
 
 const STATE_FIELDS: [&str; 6] = ["outcome", "visits", "output", "exit", "reason", "data"];
 const EVENT_FIELDS: [&str; 4] = ["reason", "count", "exit", "output"];
-const RUN_FIELDS: [&str; 14] = [
+const RUN_FIELDS: [&str; 17] = [
     "id", "name", "dir", "base", "now", "home", "checkout", "branch", "git", "rubrics", "terminal",
-    "retried", "ending", "reason",
+    "retried", "ending", "reason", "awaited", "ahead", "tried",
 ];
 
 static DEFAULT_CONFIG: LazyLock<Json> =

@@ -15,6 +15,7 @@ impl NodeReader {
         let parallel = self.take_count(fields, "parallel");
         let from = self.take_typed(fields, "from", ValueType::String);
         let then = self.take_text(fields, "then");
+        let queue = self.take_text(fields, "queue");
         let tries = self.take_count(fields, "tries");
         let after = fields.take("after");
         let first = self.take_typed(fields, "first", ValueType::Bool);
@@ -30,10 +31,12 @@ impl NodeReader {
         if parallel.is_none() {
             self.report_if_present(&from, "from", "parallel");
             self.report_if_present(&keep, "keep", "parallel");
+            self.report_if_present(&queue, "queue", "parallel");
             self.report_if_present(&budget, "budget", "parallel");
         }
         if then.is_none() {
             self.report_if_present(&tries, "tries", "then");
+            self.report_if_present(&queue, "queue", "then");
         }
         Some(Box::new(EachOptions {
             items: items?,
@@ -41,6 +44,7 @@ impl NodeReader {
             parallel,
             from,
             then,
+            queue,
             tries,
             after,
             first,

@@ -6,7 +6,7 @@ use super::fields::MapFields;
 use super::reader::NodeReader;
 use crate::config::AgentSpec;
 use crate::language::definition::diagnostic::DiagnosticCode;
-use crate::language::definition::model::{
+use crate::language::definition::model::{ITEM_TRAILER, 
     CommitScope, FileAccess, JudgeOptions, Outcome, PassesNeeded, StateKind, StateKindName,
     VERDICT_FIELDS,
 };
@@ -252,7 +252,7 @@ impl NodeReader {
         let trailers = self.read_template_entries(fields.take("trailers"), "`trailers`");
         let is_allowed = |c: char| c.is_ascii_alphanumeric() || c == '-';
         for (key, _) in &trailers {
-            if key.value.to_lowercase().starts_with("loop-") {
+            if key.value.to_lowercase().starts_with("loop-") && key.value != ITEM_TRAILER {
                 self.report(
                     DiagnosticCode::BadName,
                     key.span,

@@ -29,7 +29,7 @@ impl NodeReader {
         returned
     }
 
-    /// Reads the name of a type, a list of one shape, or a map of fields.
+    /// Reads the name of a type, which may end in `?`, a list of one shape, or a map of fields.
     fn read_shape(&mut self, node: Node) -> FieldShape {
         match &node.value {
             NodeValue::List(items) => {
@@ -50,7 +50,13 @@ impl NodeReader {
                     .map(|(name, node)| (name.value, self.read_shape(node)))
                     .collect(),
             ),
-            _ => FieldShape::Value(self.read_value_type(&node)),
+            _ => {
+                let optional = node.as_text().and_then(|name| name.strip_suffix('?'));
+                match optional.and_then(|name| name.parse().ok()) {
+                    Some(value_type) => FieldShape::Optional(value_type),
+                    None => FieldShape::Value(self.read_value_type(&node)),
+                }
+            }
         }
     }
 }

@@ -152,6 +152,7 @@ impl NodeReader {
             agents: self.read_entries(fields.take("agents"), "`agents`"),
             worktree: fields.take("worktree"),
             branch: self.take_typed(&mut fields, "branch", ValueType::String),
+            setup: self.take_typed(&mut fields, "setup", ValueType::Bool),
             dir: self.take_typed(&mut fields, "dir", ValueType::String),
             thinking: self.take_typed(&mut fields, "thinking", ValueType::String),
             agent_errors: self.read_settings(

@@ -23,6 +23,8 @@ pub struct EachOptions {
     pub from: Option<Node>,
     /// The workflow that runs in the caller's work tree after each item.
     pub then: Option<SpannedString>,
+    /// The workflow that tries an item's work, in a worktree of its own, while it waits for `then`.
+    pub queue: Option<SpannedString>,
     /// The number of times that an item may run in all, if `then` keeps failing.
     pub tries: Option<Node>,
     /// The ids of the items that an item waits for.
@@ -36,7 +38,7 @@ pub struct EachOptions {
 }
 
 impl EachOptions {
-    /// The inputs that the engine gives to a `then` workflow that declares them.
+    /// The inputs that the engine gives to a `then` or `queue` workflow that declares them.
     pub const THEN_INPUTS: [&str; 9] = [
         "number", "try", "earlier", "ending", "reason", "outputs", "base", "commit", "saved",
     ];

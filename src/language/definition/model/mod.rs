@@ -13,6 +13,6 @@ pub use each::{BUDGET_KEYS, EachOptions};
 pub use judge::{JudgeOptions, PassesNeeded, VERDICT_FIELDS};
 pub use route::{Ending, Outcome, Route, RouteTarget};
 pub use state::{
-    CommitScope, FileAccess, JUDGE_ROLE, Requirement, State, StateKind, StateKindName, WORKER_ROLE,
+    CommitScope, FileAccess, ITEM_TRAILER, JUDGE_ROLE, Requirement, State, StateKind, StateKindName, WORKER_ROLE,
 };
 pub use workflow::{InputDefinition, Precondition, WhenEvent, Workflow, WorkflowDefaults};

@@ -15,6 +15,8 @@ use crate::language::template;
 
 /// The role of an `agent` state that names none.
 pub const WORKER_ROLE: &str = "worker";
+/// The one `Loop-*` trailer that a workflow gives. It names the item that the commit finishes.
+pub const ITEM_TRAILER: &str = "Loop-Item";
 /// The role of a `judge` state that names none.
 pub const JUDGE_ROLE: &str = "judge";
 
@@ -239,13 +241,13 @@ impl StateKind {
         }
     }
 
-    /// Returns the workflow that a `call` names, followed by its `then` workflow if it has one.
+    /// Returns the workflow that a `call` names, followed by its `then` and its `queue` if it has them.
     pub fn called_workflows(&self) -> Vec<&SpannedString> {
         let Self::Call { workflow, each, .. } = self else {
             return Vec::new();
         };
-        let then = each.as_ref().and_then(|each| each.then.as_ref());
-        std::iter::once(workflow).chain(then).collect()
+        let others = each.iter().flat_map(|each| [&each.then, &each.queue]);
+        std::iter::once(workflow).chain(others.flatten()).collect()
     }
 
     /// Returns the checks of a `together` state. Any other kind has none.

@@ -70,6 +70,8 @@ pub struct WorkflowDefaults {
     pub worktree: Option<Node>,
     /// The branch of a new worktree.
     pub branch: Option<Node>,
+    /// Whether `worktree.setup` runs in the run's worktree.
+    pub setup: Option<Node>,
     /// The project's folder.
     pub dir: Option<Node>,
     pub thinking: Option<Node>,
@@ -92,6 +94,7 @@ impl Workflow {
             &self.inputs_from,
             &self.defaults.worktree,
             &self.defaults.branch,
+            &self.defaults.setup,
             &self.defaults.dir,
             &self.defaults.thinking,
             &self.protect,

@@ -1,4 +1,4 @@
-//! Repeats in one vault the edits that an item has made to its copy on another machine.
+//! Repeats in one vault the edits that a run has made to another copy of it.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -22,9 +22,18 @@ struct RepeatProgress {
     slugs: HashMap<String, String>,
 }
 
+/// Which of a journal's edits are repeated.
+#[derive(Clone, Copy, PartialEq)]
+pub enum RepeatedEdits {
+    #[cfg(feature = "temporal")]
+    All,
+    /// The notes and the ledger. The hand-off is left out, since it describes another branch.
+    Lessons,
+}
+
 /// Makes the edits that the text `journal` records, in the vault of the project at `vault_home`.
 /// A file in `progress_folder` records which of them have been made already.
-pub fn repeat_vault_edits(journal: &str, vault_home: &Path, progress_folder: &Path) -> Result<()> {
+pub fn repeat_vault_edits(journal: &str, wanted: RepeatedEdits, vault_home: &Path, progress_folder: &Path) -> Result<()> {
     let Some(vault) = Vault::find(vault_home) else {
         return Ok(());
     };
@@ -42,6 +51,9 @@ pub fn repeat_vault_edits(journal: &str, vault_home: &Path, progress_folder: &Pa
         let Event::Run(RunEvent::Learned { mut edit, slug }) = record.event else {
             continue;
         };
+        if wanted == RepeatedEdits::Lessons && matches!(edit, VaultEdit::State { .. }) {
+            continue;
+        }
         if let VaultEdit::Ledger {
             note: Some(note), ..
         } = &mut edit

@@ -22,11 +22,27 @@ pub trait StepData: Serialize + DeserializeOwned {
     }
 }
 
-/// The data of an `agent` step that has no `returns`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+/// The data of an `agent` step that has no `returns`. It is the agent's own account, from the lines
+/// that it marked in its reply, and nothing has checked it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct AgentData {
-    /// The assumptions and caveats that the agent marked in its reply. Nothing has checked them.
+    /// What it assumed, what it has not tested, and other limits.
     pub caveats: Vec<String>,
+    /// A subject for the commit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subject: Option<String>,
+    /// What it changed, and why.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub summary: Option<String>,
+    /// What it needs to know from a person.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub question: Option<String>,
+    /// Why nothing had to be changed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unchanged: Option<String>,
+    /// The test that it holds to be wrong.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dispute: Option<String>,
 }
 
 impl StepData for AgentData {}
