@@ -5,6 +5,7 @@
 #[cfg(feature = "temporal")]
 mod fleet;
 mod harness;
+mod landing;
 mod scale;
 mod speed;
 mod suite;
@@ -20,6 +21,7 @@ fn main() {
         ("check", speed::check),
         ("task", speed::task),
         ("together", speed::judges_at_once),
+        ("landing", landing::eight_items),
         ("large", speed::large_repository),
         ("hook", speed::idle_hook),
         ("line", speed::status_line),

@@ -138,7 +138,7 @@ states:
     each: "{{ vars.chosen }}"
     after: "{{ item.after | default([]) }}"
     parallel: "{{ inputs.parallel }}"
-    from: "{{ item.stacked_on.commit if vars.drafts and item.stacked_on is defined else vars.base.commit }}"
+    from: "{{ item.stackedOn.commit if vars.drafts and item.stackedOn is defined else vars.base.commit }}"
     queue: ./items/try.yaml
     then: ./backlog/land.yaml
     tries: 2

@@ -57,9 +57,9 @@ states:
     each:
       - >-
         {{ dict(dict(vars.entry.item, rejected='', **vars.told),
-        **({'stacked_on': {'branch': vars.last_draft.then.branch, 'commit': vars.last_draft.commits.commit}} if vars.last_draft else {})) }}
+        **({'stackedOn': {'branch': vars.last_draft.then.branch, 'commit': vars.last_draft.commits.commit}} if vars.last_draft else {})) }}
     parallel: 1
-    from: "{{ item.stacked_on.commit if vars.drafts and item.stacked_on is defined else states.base.data.commit }}"
+    from: "{{ item.stackedOn.commit if vars.drafts and item.stackedOn is defined else states.base.data.commit }}"
     then: ./backlog/land.yaml
     with:
       file: "{{ vars.file }}"

@@ -10,7 +10,7 @@ defaults:
 
 cases:
   - name: the branch moves last
-    path: [begin, find, overlap, items, learn, lessons, record, move, summary, empty]
+    path: [begin, find, overlap, items, learn, lessons, record, move, summary]
     prompts: { summary: "✓ 2. Add a flag" }
     outputs: { taken: [2] }
   - { name: an unknown item is refused, outcomes: { find: fail }, path: [begin, find, impossible], ending: failed }
@@ -24,11 +24,12 @@ cases:
     outcomes: { find: { data: { items: [*entry], with_prerequisites: [{ <<: *entry, result: taken }] } } }
     prompts: { summary: nothing to take }
     ending: done
-  - name: an agent's work is kept if a later item does not fit
-    outcomes: { items: { outcome: fail, data: { items: [{ item: *entry, ending: done, outputs: { resolved: true } }] } } }
+  - name: an item that does not fit moves nothing
+    outcomes: { items: { outcome: fail, data: { items: [{ item: *entry, ending: failed, outputs: { resolved: true, reason: It conflicts } }] } } }
+    prompts: { summary: "✗ 2. Add a flag: It conflicts" }
     path: [..., items, summary]
     ending: failed
-  - { name: a blocked list moves nothing, outcomes: { items: blocked }, path: [..., items, summary, empty], ending: blocked }
+  - { name: a blocked list moves nothing, outcomes: { items: blocked }, path: [..., items, summary], ending: blocked }
   - { name: lessons that cannot be read move nothing, outcomes: { learn: fail }, ending: failed }
   - { name: lessons that cannot be committed move nothing, outcomes: { lessons: fail }, ending: failed }
   - { name: a decision that cannot be recorded moves nothing, outcomes: { record: fail }, ending: failed }

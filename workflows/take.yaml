@@ -10,6 +10,7 @@ inputs:
 defaults:
   worktree: true
   branch: "take/{{ run.id }}"
+  temporary: true
 
 let:
   wanted: "{{ states.find.data.with_prerequisites | rejectattr('result', 'eq', 'taken') | list }}"
@@ -55,9 +56,3 @@ states:
 
 finally:
   - { name: summary, use: show, with: { text: '{% include "take/summary.txt" %}' }, label: "" }
-  # A worktree with no commits is removed. It is kept only if it holds an agent's work that your branch lacks.
-  - name: empty
-    if: run.ending == 'done' or not states.items.data.items | selectattr('outputs.resolved') | list
-    run: git reset --quiet --hard {{ vars.start }}
-    sandbox: false
-    label: ""

@@ -66,7 +66,7 @@ states:
     if: states.work.data.question != '' or vars.dispute != ''
     use: fail
     with: { reason: "{{ 'the worker asks: ' ~ states.work.data.question if states.work.data.question else 'the worker disputes ' ~ vars.dispute }}" }
-    label: ""
+    label: stopped
     on: { fail: blocked }
 
   - { name: rubric, use: rubric.select, with: { names: "{{ inputs.rubric }}" } }

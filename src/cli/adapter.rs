@@ -3,13 +3,10 @@
 //! There is a subcommand for each registered [`Forge`]. It exits 2 when it is called wrongly, and 1
 //! when the tracker fails.
 
-use std::collections::HashSet;
-
 use clap::{Arg, ArgMatches, Args, Command, FromArgMatches, Subcommand};
 
 use super::Exit;
 use crate::forges::{self, CreateLabels, Forge, OpenPullRequest};
-use crate::tasks::backlog::BacklogItem;
 use crate::util::error::{ErrorKind, Result};
 use crate::view;
 
@@ -54,7 +51,10 @@ impl ForgeCall {
     fn run(self) -> Result<()> {
         let Self { forge, operation } = self;
         match operation {
-            ForgeOperation::List { filter } => view::print_json(&list(forge, filter.as_deref())?),
+            ForgeOperation::List { filter } => {
+                let issues = (forge.connect)()?.list(filter.as_deref())?;
+                view::print_json(&forges::list_items(issues, &forge.labels));
+            }
             ForgeOperation::Get { id } => {
                 let tracker = (forge.connect)()?;
                 let issue = tracker.get(&tracker.parse_id(&id)?)?;
@@ -93,19 +93,6 @@ impl ForgeCall {
         };
         Some(Self { forge, operation })
     }
-}
-
-/// Returns the items for `list` to print, each of them once.
-fn list(forge: &Forge, filter: Option<&str>) -> Result<Vec<BacklogItem>> {
-    let mut issues = (forge.connect)()?.list(filter)?;
-    let mut seen_ids = HashSet::new();
-    issues.retain(|issue| seen_ids.insert(issue.id.clone()));
-    let items = issues.into_iter().map(|issue| BacklogItem {
-        // Only `get` says whether an item is ready.
-        ready: None,
-        ..issue.into_item(&forge.labels)
-    });
-    Ok(items.collect())
 }
 
 /// Builds the subcommand `adapter NAME` for one tracker.

@@ -10,8 +10,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 use super::exit::Exit;
 use super::{
     adapter, answer, audit, background, check, clean, completions, demo, detach, doctor, eject,
-    graph, hook, init, json_error, list, logs, memory, morning, report, resume, run, runs, say, schema,
-    status, stop, test, worker,
+    graph, hook, init, json_error, list, logs, memory, morning, report, resume, run, runs, say,
+    schema, status, stop, test, worker,
 };
 use crate::gates::results;
 use crate::journal::RunFolder;

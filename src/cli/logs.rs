@@ -63,12 +63,16 @@ impl LogsCommand {
             let table = ItemTable::read(&run)?;
             let item = table.find(name)?;
             for folder in item.folders.iter().skip(printers.len()) {
-                printers.push(LogPrinter::new(folder.clone(), OutputFormat::json_if(self.json)));
+                printers.push(LogPrinter::new(
+                    folder.clone(),
+                    OutputFormat::json_if(self.json),
+                ));
             }
             for printer in &mut printers {
                 printer.print_new_records()?;
             }
-            let may_start = item.result == ItemState::NotStarted && table.status == RunStatus::Running;
+            let may_start =
+                item.result == ItemState::NotStarted && table.status == RunStatus::Running;
             if !self.follow || !(may_start || item.result == ItemState::Running) {
                 printers.iter_mut().for_each(LogPrinter::finish);
                 if !self.json && (self.follow || printers.is_empty()) {

@@ -36,7 +36,11 @@ impl ReportCommand {
                 let table = read_table(&project, self.run.as_deref())?.compare_with(&project.root);
                 let item = table.find(item)?;
                 let page = view::report::render_item(&table, item)?;
-                (table.folder.clone(), format!("report-{}.html", item.number), page)
+                (
+                    table.folder.clone(),
+                    format!("report-{}.html", item.number),
+                    page,
+                )
             }
             None => {
                 let folder = select_run(&project, self.run.as_deref())?;

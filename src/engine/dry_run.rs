@@ -17,7 +17,9 @@ use crate::actions;
 use crate::journal::{RunEvent, RunFolder};
 use crate::language::check::{self, CallBound};
 use crate::language::definition::{Action, Outcome, StateKindName, WhenEvent};
-use crate::machine::{AgentJob, Batch, Job, JobKind, RunContext, StepResult, WorkflowSettings, bind_inputs};
+use crate::machine::{
+    AgentJob, Batch, Job, JobKind, RunContext, StepResult, WorkflowSettings, bind_inputs,
+};
 use crate::process::{LaunchSpec, Launcher, OutputReader, ProcessResult};
 use crate::run::Project;
 use crate::simulate::{

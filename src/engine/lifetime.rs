@@ -175,11 +175,15 @@ fn announce(engine: &Engine, run: &ActiveRun, event: &RunEvent) {
     notify::stopped(engine, event);
 }
 
-/// A workflow that names its own branch leaves no worktree behind if it did no work.
+/// A workflow that names its own branch leaves no worktree behind if it did no work, or if it
+/// calls that worktree temporary.
 fn remove_unused_worktree(engine: &Engine) {
     let status = engine.top.read(|run| run.status(false));
-    if engine.settings.branch.is_some() && matches!(status, RunStatus::Done | RunStatus::Failed) {
+    let is_temporary = engine.settings.is_worktree_temporary;
+    if (engine.settings.branch.is_some() || is_temporary)
+        && matches!(status, RunStatus::Done | RunStatus::Failed)
+    {
         // If this fails, `loopcraft clean` can do it later.
-        let _ = cleanup::remove_if_unused(engine.project, &engine.top.snapshot());
+        let _ = cleanup::remove_if_unused(engine.project, &engine.top.snapshot(), is_temporary);
     }
 }

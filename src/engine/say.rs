@@ -29,7 +29,10 @@ pub fn say(folder: &RunFolder, words: &str, amend: bool) -> Result<PathBuf> {
 pub fn say_to_item(table: &ItemTable, item: &RunItem, words: &str) -> Result<PathBuf> {
     let may_start = item.result == ItemState::NotStarted && !table.status.is_finished();
     if !may_start && !item.result.is_in_progress() {
-        let message = format!("no worker would get this, since {} is not being worked on", item.name());
+        let message = format!(
+            "no worker would get this, since {} is not being worked on",
+            item.name()
+        );
         return Err(Error::new(ErrorKind::Usage, message).hint(format!(
             "`loopcraft redo {} {} NOTE` goes on with it.",
             table.start.id, item.number

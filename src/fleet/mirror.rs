@@ -7,11 +7,11 @@ use super::exchange::{Exchange, ExchangeRef, SENT_REF};
 use super::messages::{AnswerMessage, CallEvent, Claim, OrderMessage, StateMessage};
 use super::state_commit::{SPEC_PATH, StateCommit, VAULT_PATH};
 use super::unpack::unpack_run;
-use crate::run::{RepeatedEdits, repeat_vault_edits};
 use crate::config::VAULT_FOLDER;
 use crate::engine::{ItemSpec, ParentHandle, StopRequest};
 use crate::journal::{self, Event, JournalPosition, JournalRecord, RunEvent, RunFolder};
 use crate::run::RunSnapshot;
+use crate::run::{RepeatedEdits, repeat_vault_edits};
 use crate::util::error::Result;
 use crate::util::files;
 use crate::util::ids::{CommitId, RunId};
@@ -206,7 +206,12 @@ impl<'a> ItemMirror<'a> {
         // The vault is edited before the journal is written. Once the journal says that the item
         // has ended, nothing would come back for the edits.
         unpack_run(&self.exchange.git, since, &state, self.folder, |journal| {
-            repeat_vault_edits(journal, RepeatedEdits::All, &self.spec.vault_home, self.folder.path())
+            repeat_vault_edits(
+                journal,
+                RepeatedEdits::All,
+                &self.spec.vault_home,
+                self.folder.path(),
+            )
         })?;
         self.unpacked = Some(state);
         Ok(())

@@ -121,6 +121,7 @@ fn read_issue(entry: &Json) -> Option<Issue> {
             .map(str::to_owned)
             .collect(),
         is_open: entry["state"] != "closed",
+        blockers: Vec::new(),
     })
 }
 

@@ -1,9 +1,11 @@
 //! An issue in a tracker, and how its labels make it a backlog item.
 
-use crate::tasks::backlog::BacklogItem;
-use crate::tasks::backlog::ItemId;
+use std::collections::HashSet;
+
+use crate::tasks::backlog::{BacklogItem, ItemId};
 
 /// An issue, in the same form for every tracker.
+#[derive(Clone)]
 pub struct Issue {
     pub id: String,
     pub title: String,
@@ -11,6 +13,8 @@ pub struct Issue {
     pub url: String,
     pub labels: Vec<String>,
     pub is_open: bool,
+    /// The issues that the tracker says must be finished first.
+    pub blockers: Vec<Issue>,
 }
 
 /// A tracker's names for the labels with which people hand issues to loopcraft and get them back.
@@ -40,6 +44,7 @@ impl Issue {
             None
         };
         let is_ready = self.is_open && self.has_label(names.ready) && skip_reason.is_none();
+        let open_blockers = self.blockers.iter().filter(|blocker| blocker.is_open);
         BacklogItem {
             id: ItemId::new(self.id),
             title: self.title,
@@ -48,6 +53,9 @@ impl Issue {
             skip: skip_reason.is_some(),
             skip_reason: skip_reason.unwrap_or_default().to_owned(),
             ready: Some(is_ready),
+            after: open_blockers
+                .map(|blocker| ItemId::new(&blocker.id))
+                .collect(),
             ..BacklogItem::default()
         }
     }
@@ -56,4 +64,26 @@ impl Issue {
         let mut labels = self.labels.iter();
         labels.any(|label| label.eq_ignore_ascii_case(name))
     }
+}
+
+/// Returns the items that `list` prints for these issues, each of them once.
+///
+/// An id that a list lacks counts as finished. So an open blocker that the filter has left out is
+/// added, as an item to skip.
+pub fn list_items(issues: Vec<Issue>, names: &LabelNames) -> Vec<BacklogItem> {
+    let blockers = issues.iter().flat_map(|issue| &issue.blockers);
+    let blockers = Vec::from_iter(blockers.filter(|blocker| blocker.is_open).cloned());
+    let mut items = Vec::from_iter(issues.into_iter().map(|issue| issue.into_item(names)));
+    for blocker in blockers {
+        let mut item = blocker.into_item(names);
+        item.leave_out("not ready");
+        items.push(item);
+    }
+    let mut seen_ids = HashSet::new();
+    items.retain(|item| seen_ids.insert(item.id.clone()));
+    for item in &mut items {
+        // Only `get` says whether an item is ready.
+        item.ready = None;
+    }
+    items
 }

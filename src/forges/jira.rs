@@ -45,7 +45,7 @@ inventory::submit!(Forge {
 const READY_JQL: &str = "labels = loop-ready AND statusCategory != Done ORDER BY created ASC";
 const LOGIN_HINT: &str =
     "Check JIRA_EMAIL and JIRA_TOKEN. A Data Center access token needs JIRA_AUTH=bearer.";
-const ISSUE_FIELDS: &str = "summary,description,labels,status";
+const ISSUE_FIELDS: &str = "summary,description,labels,status,issuelinks";
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(120);
 /// A search ends after this many pages in a row with no new issue, in case the server hands out new
 /// page tokens for ever.
@@ -153,6 +153,7 @@ impl Jira {
         let id = json::to_text(&entry["key"]);
         let fields = &entry["fields"];
         let labels = fields["labels"].as_array().into_iter().flatten();
+        let links = fields["issuelinks"].as_array().into_iter().flatten();
         Issue {
             url: format!("{}/browse/{id}", self.base_url),
             id,
@@ -160,6 +161,10 @@ impl Jira {
             body: plain_text(&fields["description"]).trim_end().to_owned(),
             labels: labels.filter_map(Json::as_str).map(str::to_owned).collect(),
             is_open: fields["status"]["statusCategory"]["key"] != "done",
+            blockers: links
+                .filter_map(blocker_in)
+                .map(|other| self.read_issue(other))
+                .collect(),
         }
     }
 
@@ -329,6 +334,17 @@ impl Jira {
             body,
         })
     }
+}
+
+/// Returns the other issue of a link, if the link says that it must be finished first. A link has
+/// that issue on one side, and its type has the words for each side.
+fn blocker_in(link: &Json) -> Option<&Json> {
+    let sides = [("inwardIssue", "inward"), ("outwardIssue", "outward")];
+    let (side, words) = sides.into_iter().find(|(side, _)| link[side].is_object())?;
+    let words = json::to_text(&link["type"][words]).to_lowercase();
+    let is_blocker =
+        ["is blocked by", "depends on", "has to be done after"].contains(&words.as_str());
+    is_blocker.then(|| &link[side])
 }
 
 fn required_setting(name: &str) -> Result<String> {

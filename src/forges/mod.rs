@@ -15,5 +15,6 @@ mod github;
 mod jira;
 
 pub use environment::{declare_repeatable, pull_request_from_environment};
+pub use issue::list_items;
 pub use registry::{CreateLabels, Forge, OpenPullRequest};
 pub use report::report_from_environment;

@@ -138,11 +138,16 @@ impl Git {
             command.env_remove(variable);
         }
         command.args(&self.options).args(arguments);
-        command.current_dir(&self.folder).envs(self.env.iter().cloned());
+        command
+            .current_dir(&self.folder)
+            .envs(self.env.iter().cloned());
         // A signal ends git if its reader has seen enough.
         match command.status().cannot("run", "git")?.code() {
             None | Some(0) => Ok(()),
-            Some(_) => Err(Error::new(ErrorKind::Repository, format!("git {} failed", arguments[0]))),
+            Some(_) => Err(Error::new(
+                ErrorKind::Repository,
+                format!("git {} failed", arguments[0]),
+            )),
         }
     }
 

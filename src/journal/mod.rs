@@ -20,12 +20,13 @@ mod write;
 
 pub use backup::{OnDamage, fold_before_edit, load_restoring};
 pub use event::{
-    CallRecord, ChartPoint, Event, GateRecord, Handover, JournalRecord, ListedItem, RunEvent, RunStart,
-    WorkerLocation, WorktreeStage,
+    CallRecord, ChartPoint, Event, GateRecord, Handover, JournalRecord, ListedItem, RunEvent,
+    RunStart, WorkerLocation, WorktreeStage,
 };
 pub use fold::Fold;
 pub use folder::{
-    QUEUE_MARK, RunFolder, THEN_SUFFIX, USER_MESSAGE_FILE, item_folder, step_file_stem, step_path_prefix,
+    QUEUE_MARK, RunFolder, THEN_SUFFIX, USER_MESSAGE_FILE, item_folder, step_file_stem,
+    step_path_prefix,
 };
 pub use guarded_file::RestoredFile;
 pub use lock::{LockAttempt, try_lock};

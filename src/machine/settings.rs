@@ -165,6 +165,12 @@ impl<'a> WorkflowSettings<'a> {
         }
     }
 
+    /// Returns whether a fresh worktree is to be removed at the run's end, with its branch.
+    pub fn is_worktree_temporary(&self) -> Result<bool> {
+        let node = self.checked.workflow.defaults.temporary.as_ref();
+        self.renderer.flag(node, "temporary")
+    }
+
     pub fn thinking(&self) -> Result<Option<String>> {
         let node = self.checked.workflow.defaults.thinking.as_ref();
         self.renderer.optional_text(node)

@@ -4,7 +4,9 @@ use std::path::Path;
 
 use jiff::Timestamp;
 
-use crate::journal::{Event, JournalRecord, QUEUE_MARK, RunEvent, RunStart, THEN_SUFFIX, step_path_prefix};
+use crate::journal::{
+    Event, JournalRecord, QUEUE_MARK, RunEvent, RunStart, THEN_SUFFIX, step_path_prefix,
+};
 use crate::language::definition::StateKindName;
 use crate::machine::{Fact, RunningStep};
 use crate::util::ids::ItemPath;

@@ -33,7 +33,12 @@ pub enum RepeatedEdits {
 
 /// Makes the edits that the text `journal` records, in the vault of the project at `vault_home`.
 /// A file in `progress_folder` records which of them have been made already.
-pub fn repeat_vault_edits(journal: &str, wanted: RepeatedEdits, vault_home: &Path, progress_folder: &Path) -> Result<()> {
+pub fn repeat_vault_edits(
+    journal: &str,
+    wanted: RepeatedEdits,
+    vault_home: &Path,
+    progress_folder: &Path,
+) -> Result<()> {
     let Some(vault) = Vault::find(vault_home) else {
         return Ok(());
     };

@@ -43,7 +43,8 @@ pub(super) fn read_account(reply: &str, prompt: &str) -> AgentData {
         let mut words = marked[2].to_owned();
         // These two may go on to the end of their paragraph.
         while ["summary", "question"].contains(&marker.as_str())
-            && let Some(more) = lines.next_if(|next| !next.is_empty() && !MARKED_LINE.is_match(next))
+            && let Some(more) =
+                lines.next_if(|next| !next.is_empty() && !MARKED_LINE.is_match(next))
         {
             words = format!("{words} {more}");
         }
@@ -61,7 +62,11 @@ fn as_plain_text(words: &str) -> Option<String> {
         return None;
     }
     // In a commit message, "this does not fix #12" would close that issue.
-    Some(CLOSING_WORDS.replace_all(&words, "${1}no. ${2}").into_owned())
+    Some(
+        CLOSING_WORDS
+            .replace_all(&words, "${1}no. ${2}")
+            .into_owned(),
+    )
 }
 
 fn add_part(account: &mut AgentData, marker: &str, words: &str) {

@@ -3,19 +3,19 @@
 
 use serde_json::json;
 
+use super::account::read_account;
 use super::agent_call::json_answer;
 use super::answer_schema::field_descriptions;
-use super::account::read_account;
 use super::command::excerpt;
 use super::consult::{ConsultedMemory, consult_vault};
 use super::context::StepContext;
-use crate::run::step_data::{AgentData, StepData};
 use super::halt::OrHalt;
 use super::prompt::render_engine_prompt;
 use crate::agents::{self, AgentReply, AnswerKeys};
-use crate::language::definition::{Outcome, ReturnedFields, WORKER_ROLE, read_returned_fields};
 use crate::journal::RunFolder;
+use crate::language::definition::{Outcome, ReturnedFields, WORKER_ROLE, read_returned_fields};
 use crate::machine::{AgentJob, StepResult, item_id};
+use crate::run::step_data::{AgentData, StepData};
 use crate::util::error::{IoContext, Result};
 use crate::util::json::JsonMap;
 use crate::util::{files, text};
@@ -137,7 +137,10 @@ fn take_waiting_notes(context: &StepContext) -> Result<bool> {
     let mut waiting = files::list_folder(&notes);
     let item = &context.host.run_context().item;
     if !item.is_null() {
-        waiting.extend(files::list_folder(&RunFolder::notes_of_item(&notes, &item_id(item))));
+        waiting.extend(files::list_folder(&RunFolder::notes_of_item(
+            &notes,
+            &item_id(item),
+        )));
     }
     waiting.retain(|note| note.extension().is_some_and(|extension| extension == "md"));
     let mut has_taken = false;

@@ -29,7 +29,10 @@ impl StepContext<'_> {
             ("LOOPCRAFT_RUN".into(), self.run_id.as_str().into()),
             ("LOOPCRAFT_STATE".into(), job.state.as_str().into()),
             ("LOOPCRAFT_VISIT".into(), job.visit.to_string().into()),
-            (SLOT_VARIABLE.into(), self.host.run_context().slot.to_string().into()),
+            (
+                SLOT_VARIABLE.into(),
+                self.host.run_context().slot.to_string().into(),
+            ),
         ];
         for (name, value) in &job.env {
             env.push((name.clone(), value.into()));

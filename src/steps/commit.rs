@@ -6,12 +6,12 @@
 use super::commit_hooks::{self, CommitHook, InstalledHooks};
 use super::commit_settings::CommitSettings;
 use super::context::StepContext;
-use crate::run::step_data::{CommitData, StepData};
 use super::git_process::create_commit;
 use super::halt::{Halt, OrHalt};
 use crate::journal::RunEvent;
 use crate::language::definition::{CommitScope, Outcome};
 use crate::machine::{CommitRequest, StepResult};
+use crate::run::step_data::{CommitData, StepData};
 use crate::util::error::{Error, ErrorKind, IoContext, Result};
 use crate::util::files;
 use crate::workspace::DirtyFiles;

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 
 use super::command::{command_result, timeout_reason};
 use super::context::StepContext;
-use crate::run::step_data::{CommitPart, RefusedCommitData, StepData};
 use super::git_process::git_launch_spec;
 use super::halt::{Halt, OrHalt};
 use super::watching::{bind_to_work, run_watched};
@@ -13,6 +12,7 @@ use crate::git::GitConfig;
 use crate::language::definition::Outcome;
 use crate::machine::StepResult;
 use crate::process::LaunchSpec;
+use crate::run::step_data::{CommitPart, RefusedCommitData, StepData};
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::{files, text};
 use crate::workspace::{StagedCommit, Workspace, WritePolicy};

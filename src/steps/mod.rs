@@ -26,8 +26,10 @@ pub mod verdict;
 mod verdict_spelling;
 pub mod watching;
 
+pub use crate::run::step_data::{
+    AskData, CommitData, CriterionData, Grade, JudgeData, NoteData, StepData,
+};
 pub use context::{SessionTurn, StepContext};
-pub use crate::run::step_data::{AskData, CommitData, CriterionData, Grade, JudgeData, NoteData, StepData};
 pub use halt::{Halt, OrHalt};
 pub use host::StepHost;
 pub use roles::{RoleAssignments, RoleKey, named_agent};

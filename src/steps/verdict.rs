@@ -6,12 +6,12 @@ use serde_json::json;
 use super::agent_call::json_answer;
 use super::answer_schema::{field_schemas, strict_object_schema};
 use super::command::excerpt;
-use crate::run::step_data::{CriterionData, Grade, JudgeData, StepData};
 use super::verdict_spelling::normalize;
 use crate::agents::{AgentReply, AnswerKeys};
 use crate::gates::rubric::Criterion;
 use crate::language::definition::{Outcome, ReturnedFields};
 use crate::machine::{JudgeScore, StepResult};
+use crate::run::step_data::{CriterionData, Grade, JudgeData, StepData};
 use crate::util::json::{Json, JsonMap};
 use crate::util::text;
 

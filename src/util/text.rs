@@ -3,7 +3,7 @@
 const MAX_SUBJECT_CHARS: usize = 72;
 const MAX_SLUG_CHARS: usize = 50;
 const MAX_COMPARED_CHARS: usize = 80;
-const MAX_LISTED_CHOICES: usize = 24;
+const MAX_LISTED_CHOICES: usize = 28;
 
 /// Returns the candidate that `word` is most likely a misspelling of, if any is close enough.
 pub fn closest_match<'a>(

@@ -17,9 +17,17 @@ pub fn render_table(items: &ItemTable) -> String {
         return format!("{headline}\nIt has no items.");
     }
     // The ids of a document's items are long, and only repeat their titles.
-    let is_short = |item: &RunItem| item.id.chars().count() <= MAX_ID_CHARS && item.id != item.title;
-    let shows_ids = items.items.iter().all(|item| is_short(item) && !item.item.is_null());
-    let mut rows = vec![["#", "result", "item", "diff", "cost", "tests"].map(String::from).to_vec()];
+    let is_short =
+        |item: &RunItem| item.id.chars().count() <= MAX_ID_CHARS && item.id != item.title;
+    let shows_ids = items
+        .items
+        .iter()
+        .all(|item| is_short(item) && !item.item.is_null());
+    let mut rows = vec![
+        ["#", "result", "item", "diff", "cost", "tests"]
+            .map(String::from)
+            .to_vec(),
+    ];
     rows.extend(items.items.iter().map(|item| row(item, shows_ids)));
     let table = table(&rows);
     let mut rows = table.lines().map(str::to_owned);
@@ -42,7 +50,11 @@ pub fn render_table(items: &ItemTable) -> String {
 fn row(item: &RunItem, shows_id: bool) -> Vec<String> {
     let mut title = text::truncate(&item.title, MAX_TITLE_CHARS);
     if shows_id {
-        let mark = if item.id.starts_with(char::is_numeric) { "#" } else { "" };
+        let mark = if item.id.starts_with(char::is_numeric) {
+            "#"
+        } else {
+            ""
+        };
         title = format!("{mark}{} {title}", item.id);
     }
     let calls = (item.agent_calls > 0).then(|| text::count(item.agent_calls as usize, "call"));
@@ -52,7 +64,10 @@ fn row(item: &RunItem, shows_id: bool) -> Vec<String> {
         title,
         size(item).unwrap_or_default(),
         item.cost().or(calls).unwrap_or_default(),
-        text::truncate(&text::one_line(item.tests.as_deref().unwrap_or_default()), 60),
+        text::truncate(
+            &text::one_line(item.tests.as_deref().unwrap_or_default()),
+            60,
+        ),
     ]
 }
 
@@ -63,10 +78,20 @@ fn size(item: &RunItem) -> Option<String> {
 }
 
 fn caveats(item: &RunItem) -> Vec<String> {
-    let unchanged = item.account.unchanged.iter().filter(|_| item.commits.is_none());
+    let unchanged = item
+        .account
+        .unchanged
+        .iter()
+        .filter(|_| item.commits.is_none());
     let unchanged = unchanged.map(|reason| format!("no change was needed: {reason}"));
-    let remarks = item.remarks.iter().map(|remark| format!("the judge's remark: {remark}"));
-    unchanged.chain(item.account.caveats.clone()).chain(remarks).collect()
+    let remarks = item
+        .remarks
+        .iter()
+        .map(|remark| format!("the judge's remark: {remark}"));
+    unchanged
+        .chain(item.account.caveats.clone())
+        .chain(remarks)
+        .collect()
 }
 
 /// Returns the commands that the user most likely wants for these items of the table.
@@ -76,7 +101,9 @@ fn next_commands(table: &ItemTable, items: &[RunItem]) -> Vec<String> {
         return vec![format!("loopcraft diff {run}")];
     }
     let having = |states: &'static [ItemState]| {
-        items.iter().filter(move |item| states.contains(&item.result))
+        items
+            .iter()
+            .filter(move |item| states.contains(&item.result))
     };
     let mut commands = Vec::new();
     let done = having(&[ItemState::Done]).filter(|item| item.commits.is_some());
@@ -106,11 +133,20 @@ pub fn render_item(table: &ItemTable, item: &RunItem) -> String {
     let run = &table.start.id;
     let mut lines = vec![format!("{}: {} of run {run}", item.result, item.name())];
     let texts = item.cause.iter().chain(&item.account.summary).cloned();
-    lines.extend(texts.chain(caveats(item)).map(|text| text::indent(&text, "  ")));
-    let awaited = item.after.iter().map(|number| table.items[number - 1].name());
+    lines.extend(
+        texts
+            .chain(caveats(item))
+            .map(|text| text::indent(&text, "  ")),
+    );
+    let awaited = item
+        .after
+        .iter()
+        .map(|number| table.items[number - 1].name());
     let calls = text::count(item.agent_calls as usize, "agent call");
     let attempts = text::count(item.attempts.len(), "attempt");
-    let spent = [Some(attempts), Some(calls), item.cost()].into_iter().flatten();
+    let spent = [Some(attempts), Some(calls), item.cost()]
+        .into_iter()
+        .flatten();
     let notes = item.notes.iter().map(|note| text::one_line(&note.text));
     let fields = [
         ("id", Some(item.id.clone())),
@@ -118,11 +154,23 @@ pub fn render_item(table: &ItemTable, item: &RunItem) -> String {
         ("diff", size(item)),
         ("tests", item.tests.clone()),
         ("verdict", item.verified.clone()),
-        ("commit", item.commits.as_ref().map(|it| it.commit.short().to_owned())),
-        ("spent", Some(text::list(spent, 3)).filter(|_| !item.folders.is_empty())),
+        (
+            "commit",
+            item.commits.as_ref().map(|it| it.commit.short().to_owned()),
+        ),
+        (
+            "spent",
+            Some(text::list(spent, 3)).filter(|_| !item.folders.is_empty()),
+        ),
         ("notes", Some(Vec::from_iter(notes).join("; "))),
-        ("redone", Some(text::list(item.redone_by.iter().map(|run| run.as_str()), 8))),
-        ("next", next_commands(table, std::slice::from_ref(item)).pop()),
+        (
+            "redone",
+            Some(text::list(item.redone_by.iter().map(|run| run.as_str()), 8)),
+        ),
+        (
+            "next",
+            next_commands(table, std::slice::from_ref(item)).pop(),
+        ),
     ];
     for (name, value) in fields {
         if let Some(value) = value.filter(|value| !value.is_empty()) {

@@ -77,7 +77,10 @@ pub use setup_writes::SetupWrites;
 pub use state::WorkspaceState;
 pub use submodules::check_out_submodules;
 pub use test_runner_files::is_test_runner_setup;
-pub use trailers::{CommitMessage, PATCH_TRAILER, VERIFIED_TRAILER, trailer_values, verified_score, with_merged_patch};
+pub use trailers::{
+    CommitMessage, PATCH_TRAILER, VERIFIED_TRAILER, trailer_values, verified_score,
+    with_merged_patch,
+};
 pub use transfer::ItemResult;
 pub use trees::parse_tree_id;
 pub use untracked_backup::BACKUP_FOLDER;

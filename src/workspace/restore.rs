@@ -27,7 +27,11 @@ pub struct Restorer<'a> {
 
 impl<'a> Restorer<'a> {
     pub(super) fn new(tracker: &'a mut WorkTracker, refs: &'a SavedRefs) -> Self {
-        Self { tracker, refs, warns: true }
+        Self {
+            tracker,
+            refs,
+            warns: true,
+        }
     }
 
     /// Says whether a restore warns of what it has rolled back, as it does by default.

@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::checkout::check_out;
+use super::merge::{MergedTree, merge};
 use super::restore::Restorer;
 use super::saved_refs::{SavedRefs, unique_name};
 use super::tracker::WorkTracker;
-use super::merge::{MergedTree, merge};
 use crate::git::{Blob, FileChange};
 use crate::util::error::Result;
 use crate::util::ids::{CommitId, TreeId};

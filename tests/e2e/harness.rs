@@ -337,7 +337,48 @@ impl TestProject {
         self.run_killed_within(45, arguments, code)
     }
 
-    /// Does the same, with fewer than `points` crash points between two kills. That has to be more
+    /// Runs loopcraft again and again, killing it at a later write each time and then resuming it
+    /// to an exit with `code`. `check` looks at each result, and sets the project up for the next
+    /// run. Returns the number of kills.
+    ///
+    /// It takes every `stride`th write, or every one if `LOOPCRAFT_TEST_EVERY_WRITE` is set.
+    #[cfg(debug_assertions)]
+    pub fn kill_at_writes(
+        &self,
+        stride: usize,
+        arguments: &[&str],
+        code: i32,
+        check: impl Fn(&Self),
+    ) -> usize {
+        let stride = std::env::var_os("LOOPCRAFT_TEST_EVERY_WRITE").map_or(stride, |_| 1);
+        let run_count = || {
+            self.run(&["runs", "--json"])
+                .json()
+                .as_array()
+                .unwrap()
+                .len()
+        };
+        for (kills, write) in (1..).step_by(stride).enumerate() {
+            let runs_before = run_count();
+            let mut command = self.command(arguments);
+            command.env("LOOPCRAFT_TEST_CRASH_AT", write.to_string());
+            let ran = CommandOutput::from(command.output().unwrap());
+            if !ran.was_killed() {
+                ran.exits(code);
+                check(self);
+                return kills;
+            }
+            if run_count() == runs_before {
+                self.run(arguments).exits(code);
+            } else if self.status()["status"] != "done" {
+                self.run(&["resume"]).exits(code);
+            }
+            check(self);
+        }
+        unreachable!("the loop has no end")
+    }
+
+    /// Does the same as [`Self::run_killed_throughout`], with fewer than `points` crash points between two kills. That has to be more
     /// than the longest step takes.
     #[cfg(debug_assertions)]
     pub fn run_killed_within(&self, points: u32, arguments: &[&str], code: i32) -> usize {
@@ -350,7 +391,7 @@ impl TestProject {
                     .output()
                     .unwrap(),
             );
-            if ran.code.is_some() {
+            if !ran.was_killed() {
                 ran.exits(code);
                 return kills;
             }
@@ -566,6 +607,12 @@ impl From<Output> for CommandOutput {
 }
 
 impl CommandOutput {
+    /// Returns whether the engine was killed, or that of one of its items.
+    #[cfg(debug_assertions)]
+    fn was_killed(&self) -> bool {
+        self.code.is_none() || self.printed().contains("its engine was killed")
+    }
+
     /// Returns stderr followed by stdout.
     pub fn printed(&self) -> String {
         format!("{}{}", self.stderr, self.stdout)

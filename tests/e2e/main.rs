@@ -4,6 +4,7 @@
 //! There is one file for each feature. Read `harness.rs` first, since every test is written with
 //! it.
 
+mod accounts;
 mod acp;
 mod adapters;
 mod agent_settings;
@@ -23,6 +24,7 @@ mod consent;
 mod crashes;
 #[cfg(target_os = "linux")]
 mod deaths;
+mod dependencies;
 mod docs;
 mod ejected;
 mod error_kinds;
@@ -38,8 +40,10 @@ mod hooks;
 mod init;
 mod init_trials;
 mod item_lists;
+mod item_views;
 mod judges;
 mod known_failures;
+mod landing_queue;
 mod language;
 mod let_refuse_finally;
 mod limits;
@@ -48,6 +52,7 @@ mod memory;
 mod mistakes;
 mod mock_tracker;
 mod newer_runs;
+mod night;
 mod optimize;
 mod other_checkouts;
 mod outages;
@@ -58,6 +63,8 @@ mod processes;
 mod prompts;
 mod real_clis;
 mod red_base;
+mod redo;
+mod reject;
 mod relevance;
 mod reload;
 mod report;
@@ -85,8 +92,10 @@ mod strict;
 mod stuck_runs;
 mod submodules;
 mod surface;
+mod take;
 mod tampering;
 mod task;
+mod task_lists;
 mod tdd;
 mod template_warnings;
 mod upgrade;

@@ -24,6 +24,8 @@ pub struct Issue {
     pub labels: Vec<String>,
     pub comments: Vec<String>,
     pub is_pull: bool,
+    /// The numbers of the issues that block this one.
+    pub blockers: Vec<usize>,
 }
 
 /// How the mock Jira splits a list into pages.
@@ -335,11 +337,18 @@ fn jira(state: &mut TrackerState, call: &MockRequest) -> MockResponse {
         .and_then(|key| key.strip_prefix("ABC-")?.parse::<usize>().ok())
         .filter(|number| (1..=total).contains(number))
         .map(|number| number - 1);
+    let link = |number: &usize| {
+        json!({
+            "type": {"name": "Blocks", "inward": "is blocked by", "outward": "blocks"},
+            "inwardIssue": {"key": format!("ABC-{number}"), "fields": {"summary": "A blocker"}},
+        })
+    };
     let shown = |(at, issue): (usize, &Issue)| {
         json!({
-            "key": format!("ABC-{}", at + 1),
-            "fields": {"summary": issue.title, "description": issue.body, "labels": issue.labels},
-        })
+                   "key": format!("ABC-{}", at + 1),
+                   "fields": {"summary": issue.title, "description": issue.body, "labels": issue.labels,
+        "issuelinks": Vec::from_iter(issue.blockers.iter().map(link))},
+               })
     };
     let from = |name: &str| {
         call.query

@@ -9,6 +9,7 @@ use crate::backlog::{
 };
 use crate::harness::{TestProject, assert_has, assert_lacks, eventually};
 use crate::mock_tracker::{MockTracker, TOKEN};
+use crate::night::items;
 
 /// A user's own adapter, which logs each call and then runs `$OUT/after`.
 const ADAPTER_SCRIPT: &str = r#"case $1 in list) cat "$OUT/items.json"; exit;; esac
@@ -363,6 +364,14 @@ fn a_hundred_items_four_at_a_time_killed_again_and_again_each_end_in_one_state()
     for number in 1..=100 {
         jira.add(&format!("{} n{number}", kind(number)), &["loop-ready"]);
     }
+    // In every ten, the second waits for the first, the fourth for one that breaks, and the ninth
+    // for two others.
+    for first in (0..100).step_by(10) {
+        for (number, blockers) in [(2, vec![1]), (4, vec![3]), (9, vec![2, 8])] {
+            let blockers = blockers.iter().map(|blocker| first + blocker).collect();
+            jira.state().issues[first + number - 1].blockers = blockers;
+        }
+    }
     let before = project.sh("git rev-parse main; git ls-remote origin");
     let mut running = project.spawn(&["run", "backlog", "100", "--parallel", "4"]);
     let mut random = fastrand::Rng::with_seed(6);
@@ -373,7 +382,7 @@ fn a_hundred_items_four_at_a_time_killed_again_and_again_each_end_in_one_state()
                 .iter()
                 .filter(|issue| !issue.comments.is_empty())
                 .count()
-                >= kill * 10
+                >= kill * 9
         });
         std::thread::sleep(std::time::Duration::from_millis(random.u64(..400)));
         // Every second time, the items' engines are killed along with the run's.
@@ -388,8 +397,23 @@ fn a_hundred_items_four_at_a_time_killed_again_and_again_each_end_in_one_state()
     let status = running.wait().exits(1).json();
     let rows = status["outputs"]["items"].as_array().unwrap();
     let subjects = landed_subjects(&project);
-    assert_eq!(rows.len(), 100);
-    for ((row, issue), number) in rows.iter().zip(&jira.state().issues).zip(1..) {
+    let table = items(&project);
+    assert_eq!((table.len(), rows.len()), (100, 90));
+    for ((entry, issue), number) in table.iter().zip(&jira.state().issues).zip(1..) {
+        let Some(row) = rows.iter().find(|row| row["id"] == entry["id"]) else {
+            assert_eq!((number % 10, &entry["result"]), (4, &json!("deferred")));
+            assert!(issue.comments.is_empty() && !subjects.contains(&issue.title));
+            continue;
+        };
+        let place = |title: String| subjects.iter().position(|subject| *subject == title);
+        for blocker in &issue.blockers {
+            let awaited = place(format!("Make n{blocker}"));
+            assert!(
+                awaited.is_some() && awaited < place(issue.title.clone()),
+                "{row}"
+            );
+        }
+        assert_eq!(entry["result"] == "done", row["result"] == "done");
         let is_done = row["result"] == "done";
         assert!(
             kind(number) == "Append" || is_done == (kind(number) == "Make"),
@@ -418,7 +442,7 @@ fn a_hundred_items_four_at_a_time_killed_again_and_again_each_end_in_one_state()
             .any(|row| row["notes"].to_string().contains("fresh try")),
         "some items conflicted"
     );
-    assert_eq!(journal(&project).matches("| actionable |").count(), 100);
+    assert_eq!(journal(&project).matches("| actionable |").count(), 90);
     assert_eq!(
         project.sh("git rev-parse main; git ls-remote origin"),
         before
@@ -431,4 +455,41 @@ fn a_hundred_items_four_at_a_time_killed_again_and_again_each_end_in_one_state()
         ])
         .exits(0);
     assert_no_worktree_leaks(&project);
+}
+
+#[test]
+fn a_dependents_draft_is_stacked_on_its_prerequisites() {
+    let items = json!([
+        {"id": "1", "title": "Make a"},
+        {"id": "2", "title": "Make b"},
+        {"id": "3", "title": "Make c", "after": ["1", "2"]},
+        {"id": "4", "title": "Make d", "after": ["3"]},
+    ]);
+    let project = with_custom_adapter("draft-pr", items);
+    let record = "[ $1 != pr ] || echo $LOOP_BRANCH on $LOOP_BASE: $LOOP_ITEM_TITLE >> $OUT/drafts";
+    project.write("my.sh", &format!("{record}\n{ADAPTER_SCRIPT}"));
+    add_remote(&project);
+    run_backlog(&project, &["3"]).exits(0);
+    // The last item is another night's.
+    run_backlog(&project, &[]).exits(0);
+    assert_eq!(
+        project.read(project.out("drafts")),
+        "loop/1 on main: Make a\nloop/2 on main: Make b\nloop/3 on loop/2: Make c\n\
+         loop/4 on loop/3: Make d\n"
+    );
+    let subjects = project.sh("git -C $OUT/remote.git log --format=%s main..loop/4");
+    assert_eq!(subjects, "Make d\nMake c\nMake a\nMake b");
+}
+
+#[test]
+fn pr_and_report_get_the_workers_account() {
+    let project = with_custom_adapter("draft-pr", json!([{"id": "1", "title": "Make a"}]));
+    let record = "[ $1 = list ] || printf '%s\\n' \"$LOOP_ACCOUNT\" >> $OUT/accounts";
+    project
+        .write("my.sh", &format!("{record}\n{ADAPTER_SCRIPT}"))
+        .worker("touch a; echo 'SUMMARY: It adds `a`'; echo 'UNTESTED: $(b)'");
+    add_remote(&project);
+    run_backlog(&project, &[]).exits(0);
+    let account = "The worker's summary: It adds `a`\nThe worker's untested: $(b)\n";
+    assert_eq!(project.read(project.out("accounts")), account.repeat(2));
 }

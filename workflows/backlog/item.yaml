@@ -11,7 +11,7 @@ inputs:
 let:
   # A draft starts from one prerequisite. The others are not on its branch yet.
   ranges: >-
-    {{ inputs.stack + ([item.stacked_on.commit] if item.stacked_on is defined else [])
+    {{ inputs.stack + ([item.stackedOn.commit] if item.stackedOn is defined else [])
     + (run.awaited | map(attribute='commit') | select | list if inputs.target else []) }}
   named: "{{ states.written.data.tests | select('in', states.task.data.task.dispute | default('')) | list }}"
   disputed: "{{ vars.named or states.written.data.tests }}"

@@ -24,7 +24,7 @@ let:
   needed_no_change: "{{ inputs.ending == 'done' and vars.task.unchanged | default(false) }}"
   is_done: "{{ vars.why == '' }}"
   # A draft that builds on another is for that one's branch.
-  awaited: "{{ run.awaited | map(attribute='then.branch') | select | list + ([item.stacked_on.branch] if item.stacked_on is defined else []) }}"
+  awaited: "{{ run.awaited | map(attribute='then.branch') | select | list + ([item.stackedOn.branch] if item.stackedOn is defined else []) }}"
   target: "{{ vars.awaited | first | default(inputs.target) if inputs.target else '' }}"
 
 outputs:

@@ -68,7 +68,9 @@ impl ActionDefinition for BacklogChoose {
             let position = order.iter().position(|id| id == item.id.as_str());
             (item.was_blocked, position.unwrap_or(usize::MAX))
         });
-        let (skipped, mut items): (Vec<_>, Vec<_>) = order_by_dependencies(items).into_iter().partition(|item| item.skip);
+        let (skipped, mut items): (Vec<_>, Vec<_>) = order_by_dependencies(items)
+            .into_iter()
+            .partition(|item| item.skip);
         if let Some(limit) = self.limit {
             items.truncate(limit);
         }

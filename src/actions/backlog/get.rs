@@ -33,8 +33,20 @@ action_data! {
 
 impl FieldType for BacklogItem {
     const VALUE_TYPE: ValueType = ValueType::Map;
-    const KEYS: Option<&'static [&'static str]> =
-        Some(&["id", "title", "body", "ref", "skip", "skipReason", "ready", "after", "key", "file", "sections", "rejected"]);
+    const KEYS: Option<&'static [&'static str]> = Some(&[
+        "id",
+        "title",
+        "body",
+        "ref",
+        "skip",
+        "skipReason",
+        "ready",
+        "after",
+        "key",
+        "file",
+        "sections",
+        "rejected",
+    ]);
 }
 
 impl ActionDefinition for BacklogGet {
@@ -108,11 +120,21 @@ impl BacklogGet {
                 let output = adapter::run(context, command, Some(selector), Vec::new())?;
                 let item = BacklogItem::from_json(&output).map_err(ActionFailure::Fail)?;
                 let needs_list = !item.after.is_empty() && backlog.list.is_some();
-                (item, if needs_list { read()?.items } else { Vec::new() })
+                (
+                    item,
+                    if needs_list {
+                        read()?.items
+                    } else {
+                        Vec::new()
+                    },
+                )
             }
             None => {
                 let listing = read()?;
-                (listing.find(selector).map_err(ActionFailure::Fail)?, listing.items)
+                (
+                    listing.find(selector).map_err(ActionFailure::Fail)?,
+                    listing.items,
+                )
             }
         };
         others.retain(|other| item.after.contains(&other.id) && other.id != item.id);

@@ -53,8 +53,9 @@ impl ActionDefinition for BacklogList {
         let unfinished = item_history(context, file).unfinished(listing.items, &landed)?;
         let earlier = listed - unfinished.len();
 
-        let (mut skipped, mut items): (Vec<_>, Vec<_>) =
-            order_by_dependencies(unfinished).into_iter().partition(|item| item.skip);
+        let (mut skipped, mut items): (Vec<_>, Vec<_>) = order_by_dependencies(unfinished)
+            .into_iter()
+            .partition(|item| item.skip);
         for item in skipped.iter_mut().filter(|item| !item.is_deferred) {
             item.body.clear();
         }
@@ -94,7 +95,10 @@ register_action!(BacklogList);
 fn warn_of_unlisted_prerequisites(context: &StepContext, items: &[BacklogItem]) -> Result<()> {
     let listed: HashSet<&ItemId> = items.iter().map(|item| &item.id).collect();
     let awaited = items.iter().flat_map(|item| &item.after);
-    let unlisted: BTreeSet<&str> = awaited.filter(|id| !listed.contains(id)).map(ItemId::as_str).collect();
+    let unlisted: BTreeSet<&str> = awaited
+        .filter(|id| !listed.contains(id))
+        .map(ItemId::as_str)
+        .collect();
     if unlisted.is_empty() {
         return Ok(());
     }

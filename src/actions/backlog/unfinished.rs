@@ -29,7 +29,9 @@ impl ActionDefinition for BacklogUnfinished {
     fn perform(self, context: &mut StepContext) -> OrFail<ActionResult<Self::Data>> {
         let history = item_history(context, self.file.as_deref());
 
-        if let Some(HistoryRecord { run, done: true, .. }) = history.latest_record(&ItemId::new(self.id))?
+        if let Some(HistoryRecord {
+            run, done: true, ..
+        }) = history.latest_record(&ItemId::new(self.id))?
             && run != *context.run_id
             && Some(run.as_str()) != self.except.as_deref()
         {

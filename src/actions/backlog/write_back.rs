@@ -62,5 +62,8 @@ fn variable(name: &str, value: Option<String>) -> (String, OsString) {
 /// Makes a variable whose value is printable text, and fits in any environment.
 fn text_variable(name: &str, value: Option<String>) -> (String, OsString) {
     let text = text::printable(value.unwrap_or_default().trim());
-    (name.to_owned(), text::head_and_tail(&text, MAX_TEXT_BYTES, 0).into())
+    (
+        name.to_owned(),
+        text::head_and_tail(&text, MAX_TEXT_BYTES, 0).into(),
+    )
 }

@@ -35,7 +35,12 @@ impl PlannedGate {
             let will_do = |known: &GateOutcome| known.has_passed() || !known.is_remembered;
             Some(base::outcome(context, site, &gate, will_do)?)
         };
-        Ok(Self { gate, policy, base, confirms_failure: true })
+        Ok(Self {
+            gate,
+            policy,
+            base,
+            confirms_failure: true,
+        })
     }
 
     /// Returns the base if it has failures that the policy may accept.

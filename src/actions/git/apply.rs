@@ -49,7 +49,9 @@ impl ActionDefinition for GitApply {
         let prefix = workspace.rules().project_prefix().to_owned();
         let lists = |paths: &[String], path: &str| {
             let in_project = path.strip_prefix(&prefix);
-            paths.iter().any(|listed| Some(listed.as_str()) == in_project)
+            paths
+                .iter()
+                .any(|listed| Some(listed.as_str()) == in_project)
         };
         let except = self.except.unwrap_or_default();
         let is_wanted = |path: &str| {
@@ -74,6 +76,12 @@ register_action!(GitApply);
 
 fn resolve_tree(git: &Git, revision: &str) -> OrFail<String> {
     let tree = format!("{revision}^{{tree}}");
-    git.try_run(&["rev-parse", "--verify", "--quiet", "--end-of-options", &tree])?
-        .ok_or_else(|| ActionFailure::Fail(format!("git has no tree `{revision}`")))
+    git.try_run(&[
+        "rev-parse",
+        "--verify",
+        "--quiet",
+        "--end-of-options",
+        &tree,
+    ])?
+    .ok_or_else(|| ActionFailure::Fail(format!("git has no tree `{revision}`")))
 }

@@ -53,7 +53,9 @@ impl ActionDefinition for GitRebase {
         if base != head {
             commit = replay(context, &git, &format!("{base}..{commit}"), head.clone())?;
             if commit == head {
-                return Ok(ActionResult::fail("the same change has landed since it started"));
+                return Ok(ActionResult::fail(
+                    "the same change has landed since it started",
+                ));
             }
         }
         context
@@ -66,7 +68,11 @@ impl ActionDefinition for GitRebase {
             result = result.with_reason("the branch has moved since the item started");
         }
         let tree = TreeId::new(format_commit(&git, &commit, "%T")?);
-        Ok(result.with_data(GitRebaseData { commit, moved, tree }))
+        Ok(result.with_data(GitRebaseData {
+            commit,
+            moved,
+            tree,
+        }))
     }
 }
 

@@ -14,9 +14,21 @@ use crate::workspace::with_merged_patch;
 
 /// Puts the commits of `range` on top of `onto`, with their messages and authors, and returns the
 /// last one. A commit whose change is there already is left out. The action fails on a conflict.
-pub fn replay(context: &mut StepContext, git: &Git, range: &str, onto: CommitId) -> OrFail<CommitId> {
+pub fn replay(
+    context: &mut StepContext,
+    git: &Git,
+    range: &str,
+    onto: CommitId,
+) -> OrFail<CommitId> {
     let excluded = format!("^{onto}");
-    let list = ["rev-list", "--reverse", "--first-parent", range, &excluded, "--"];
+    let list = [
+        "rev-list",
+        "--reverse",
+        "--first-parent",
+        range,
+        &excluded,
+        "--",
+    ];
     let mut tip = onto;
     for original in git.run(&list)?.lines().map(CommitId::new) {
         let parent = git.resolve_commit(&format!("{original}^"))?;
@@ -24,7 +36,10 @@ pub fn replay(context: &mut StepContext, git: &Git, range: &str, onto: CommitId)
             tip = original;
             continue;
         }
-        let merged = context.workspace()?.transfer().merge(&parent, &tip, &original)?;
+        let merged = context
+            .workspace()?
+            .transfer()
+            .merge(&parent, &tip, &original)?;
         if !merged.conflicts.is_empty() {
             return Err(ActionFailure::Fail(format!(
                 "it conflicts with what has landed since it started: {}",

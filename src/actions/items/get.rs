@@ -53,7 +53,9 @@ impl ActionDefinition for ItemsGet {
             finished: table.status.is_finished(),
             in_checkout: is_whole_run && table.start.worktree.is_none(),
             items: items.into_iter().map(to_json).collect(),
-            with_prerequisites: all.map(|number| to_json(&table.items[number - 1])).collect(),
+            with_prerequisites: all
+                .map(|number| to_json(&table.items[number - 1]))
+                .collect(),
             waiting: waiting.map(|item| item.number).collect(),
         }))
     }

@@ -34,13 +34,15 @@ impl ActionDefinition for ItemsList {
     fn perform(self, context: &mut StepContext) -> OrFail<ActionResult<Self::Data>> {
         let items = ItemTable::read(context.folder)?.items.into_iter();
         // A run that has no list is an item itself, which its own summary need not show.
-        let rows = items.filter(|item| !item.item.is_null()).map(|item| ItemRow {
-            number: item.number,
-            id: item.id,
-            title: item.title,
-            result: item.result,
-            cause: item.cause.unwrap_or_default(),
-        });
+        let rows = items
+            .filter(|item| !item.item.is_null())
+            .map(|item| ItemRow {
+                number: item.number,
+                id: item.id,
+                title: item.title,
+                result: item.result,
+                cause: item.cause.unwrap_or_default(),
+            });
         let items = rows.collect();
         Ok(ActionResult::ok().with_data(ItemsListData { items }))
     }

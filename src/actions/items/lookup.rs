@@ -16,5 +16,7 @@ pub fn read_table(context: &StepContext, id: &str) -> OrFail<ItemTable> {
 /// Returns the items that have these numbers or ids. The action fails if one is missing.
 pub fn find_items<'a>(table: &'a ItemTable, names: &[String]) -> OrFail<Vec<&'a RunItem>> {
     let found = names.iter().map(|name| table.find(name));
-    found.collect::<Result<_, _>>().map_err(ActionFailure::fail_with)
+    found
+        .collect::<Result<_, _>>()
+        .map_err(ActionFailure::fail_with)
 }

@@ -138,7 +138,16 @@ fn defaults() -> Json {
             "`true` for a fresh worktree, or the name of one.",
         ),
         ("branch", value_of(Text), "The branch of a fresh worktree."),
-        ("setup", value_of(Bool), "With false, `worktree.setup` does not run in the run's worktree."),
+        (
+            "temporary",
+            value_of(Bool),
+            "A fresh worktree and its branch are removed when the run is done or has failed.",
+        ),
+        (
+            "setup",
+            value_of(Bool),
+            "With false, `worktree.setup` does not run in the run's worktree.",
+        ),
         ("dir", value_of(Text), "The project's folder."),
         ("thinking", value_of(Text), "How hard workers think."),
         (

@@ -33,7 +33,10 @@ impl DiffCommand {
         let git = git_for_snapshots(table.folder.path(), &project.root);
         if names.len() > 1 {
             table.find(&names[0])?;
-            return Err(Error::new(ErrorKind::Usage, "`diff` shows one item, or all of them"));
+            return Err(Error::new(
+                ErrorKind::Usage,
+                "`diff` shows one item, or all of them",
+            ));
         }
         if names.is_empty() && self.attempt.is_none() && table.items.len() > 1 {
             // One pager for each item would have to be closed as often.
@@ -62,8 +65,9 @@ impl DiffCommand {
         for revision in [&work.base, &work.tree] {
             if git.try_run(&["cat-file", "-e", revision])?.is_none() {
                 let message = format!("git no longer has that work of {}", item.name());
-                return Err(Error::new(ErrorKind::NotFound, message)
-                    .hint("`git gc` removes the earlier attempts of a finished run after a while."));
+                return Err(Error::new(ErrorKind::NotFound, message).hint(
+                    "`git gc` removes the earlier attempts of a finished run after a while.",
+                ));
             }
         }
         let form = if self.stat { "--stat" } else { "--patch" };
@@ -73,10 +77,15 @@ impl DiffCommand {
 
 /// Returns the work of the attempt with this number, from 1.
 pub fn attempt_of(item: &RunItem, number: usize) -> Result<&TreeChange> {
-    let attempt = number.checked_sub(1).and_then(|place| item.attempts.get(place));
+    let attempt = number
+        .checked_sub(1)
+        .and_then(|place| item.attempts.get(place));
     attempt.ok_or_else(|| {
         let attempts = text::count(item.attempts.len(), "attempt");
-        Error::new(ErrorKind::NotFound, format!("{} has no attempt {number}", item.name()))
-            .hint(format!("It has {attempts}."))
+        Error::new(
+            ErrorKind::NotFound,
+            format!("{} has no attempt {number}", item.name()),
+        )
+        .hint(format!("It has {attempts}."))
     })
 }

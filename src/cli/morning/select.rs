@@ -31,7 +31,8 @@ pub fn split_run<'a>(project: &Project, words: &'a [String]) -> Result<(ItemTabl
         return Ok((read_table(project, None)?, words));
     };
     let mut runs = project.store.list().into_iter();
-    let is_run = runs.any(|run| run.name.as_ref() == Some(first) || run.folder.id().as_str() == first);
+    let is_run =
+        runs.any(|run| run.name.as_ref() == Some(first) || run.folder.id().as_str() == first);
     if !is_run {
         let table = read_table(project, None)?;
         // A number is never taken for the start of a run's id, since a slip could then move a branch.
@@ -45,7 +46,10 @@ pub fn split_run<'a>(project: &Project, words: &'a [String]) -> Result<(ItemTabl
 
 /// Reads the words `ITEM [TEXT]`, and returns the item's number and the text. ITEM may be left out
 /// if the run has only one.
-pub fn item_and_text<'a>(table: &ItemTable, words: &'a [String]) -> Result<(usize, Option<&'a str>)> {
+pub fn item_and_text<'a>(
+    table: &ItemTable,
+    words: &'a [String],
+) -> Result<(usize, Option<&'a str>)> {
     let is_text = |word: &str| {
         table.items.len() == 1 && table.find(word).is_err() && word.parse::<u64>().is_err()
     };

@@ -28,18 +28,29 @@ pub struct TakeCommand {
 impl TakeCommand {
     pub fn execute(self) -> Result<Exit> {
         let project = Project::here()?;
-        let head = project.require_repo("`take` moves a branch")?.git().head()?;
+        let head = project
+            .require_repo("`take` moves a branch")?
+            .git()
+            .head()?;
         let (table, names) = split_run(&project, &self.words)?;
         let mut items = Vec::new();
         for name in names {
             items.push(table.find(name)?);
         }
         if self.all {
-            items.extend(table.items.iter().filter(|item| item.result == ItemState::Done));
+            items.extend(
+                table
+                    .items
+                    .iter()
+                    .filter(|item| item.result == ItemState::Done),
+            );
             if items.is_empty() {
                 let run = &table.start.id;
-                return Err(Error::new(ErrorKind::NotFound, format!("no item of run {run} is done"))
-                    .hint(format!("`loopcraft items {run}` says why.")));
+                return Err(Error::new(
+                    ErrorKind::NotFound,
+                    format!("no item of run {run} is done"),
+                )
+                .hint(format!("`loopcraft items {run}` says why.")));
             }
         } else if items.is_empty() {
             items.push(table.find_or_only(None)?);

@@ -38,14 +38,22 @@ impl RunFlags {
         inputs: Vec<(&str, String)>,
     ) -> Result<Exit> {
         if std::env::var_os("LOOPCRAFT_RUN").is_some_and(|id| {
-            project.store.list().iter().any(|run| id == run.folder.id().as_str())
+            project
+                .store
+                .list()
+                .iter()
+                .any(|run| id == run.folder.id().as_str())
         }) {
             let message = format!("`{name}` is a person's decision, and a run has called it");
             return Err(Error::new(ErrorKind::Usage, message)
                 .hint("Leave the items for the user to review."));
         }
         let mut words = vec![format!("--run={}", table.start.id)];
-        words.extend(inputs.iter().map(|(flag, value)| format!("--{flag}={value}")));
+        words.extend(
+            inputs
+                .iter()
+                .map(|(flag, value)| format!("--{flag}={value}")),
+        );
         words.extend(self.json.then(|| "--json".into()));
         words.extend(self.quiet.then(|| "--quiet".into()));
         words.extend(self.more);

@@ -139,4 +139,3 @@ impl InPlaceRunner<'_> {
         Ok(recorder.snapshot())
     }
 }
-

@@ -6,19 +6,19 @@ use std::sync::Arc;
 use super::attempt::ItemAttempt;
 use super::child_run::ChildRun;
 use super::schedule::Schedule;
+use crate::config::Budget;
 use crate::engine::environment::Engine;
 use crate::engine::executor::ItemSpec;
 use crate::engine::recorder::Recorder;
 use crate::engine::resume_options::ResumeOptions;
 use crate::git::Git;
 use crate::journal::RunStart;
-use crate::config::Budget;
 use crate::machine::{BatchItem, RunContext};
-use crate::util::json::JsonMap;
 use crate::run::{RunSnapshot, RunStatus};
 use crate::steps::{Halt, OrHalt};
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::ids::CommitId;
+use crate::util::json::JsonMap;
 use crate::workspace::WorkLog;
 
 /// Begins the item's journal if it has none, and returns what its engine must be told. The item
@@ -56,7 +56,10 @@ fn start_of<'a>(item: &'a BatchItem, child: &'a ChildRun) -> &'a str {
     let Some(from) = &item.from else {
         return "HEAD";
     };
-    let mut commits = child.awaited.iter().filter_map(|entry| entry["commit"].as_str());
+    let mut commits = child
+        .awaited
+        .iter()
+        .filter_map(|entry| entry["commit"].as_str());
     commits.find(|commit| !commit.is_empty()).unwrap_or(from)
 }
 

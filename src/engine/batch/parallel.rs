@@ -272,7 +272,9 @@ impl ParallelBatch<'_, '_, '_, '_> {
             match order {
                 QueueOrder::Start { id, ahead } => self.start_trial(workflow, id, &ahead)?,
                 QueueOrder::Cancel(id) => {
-                    self.trials[&id].is_cancelling.store(true, Ordering::Relaxed);
+                    self.trials[&id]
+                        .is_cancelling
+                        .store(true, Ordering::Relaxed);
                 }
             }
         }
@@ -318,7 +320,10 @@ impl ParallelBatch<'_, '_, '_, '_> {
     fn release_item(&self, id: ItemAttempt, run: &RunSnapshot) -> Result<bool> {
         let engine = self.runner.engine;
         for message in &run.deferred_commits {
-            if !engine.top.read(|top| top.deferred_commits.contains(message)) {
+            if !engine
+                .top
+                .read(|top| top.deferred_commits.contains(message))
+            {
                 let message = message.clone();
                 engine.top.record(RunEvent::CommitDeferred { message })?;
             }

@@ -55,7 +55,9 @@ impl LandingQueue {
         for (place, &id) in waiting.iter().enumerate() {
             match self.trials.get_mut(&id) {
                 Some(trial) if trial.state == TrialState::Cancelling => {}
-                Some(trial) if trial.guess == guess && trial.state == TrialState::Failed => continue,
+                Some(trial) if trial.guess == guess && trial.state == TrialState::Failed => {
+                    continue;
+                }
                 Some(trial) if trial.guess == guess => {}
                 Some(trial) if trial.state == TrialState::Running => {
                     trial.state = TrialState::Cancelling;

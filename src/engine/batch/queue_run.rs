@@ -56,7 +56,10 @@ pub fn prepare(
 /// commits that the items' own refs keep.
 pub fn remove(engine: &Engine, child: &ChildRun) -> Result<()> {
     isolated_item::remove_local_worktree(engine, child)?;
-    let git = engine.project.require_repo("`queue` needs a worktree")?.git();
+    let git = engine
+        .project
+        .require_repo("`queue` needs a worktree")?
+        .git();
     let refs = git.refs_under(&saved_refs_prefix(&child.id()))?;
     git.delete_refs(&Vec::from_iter(refs.iter().map(String::as_str)))
 }

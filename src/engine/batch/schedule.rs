@@ -12,10 +12,12 @@ use crate::engine::environment::Engine;
 use crate::engine::setup::now;
 use crate::journal::{THEN_SUFFIX, item_folder};
 use crate::language::definition::EachOptions;
-use crate::util::ids::CommitId;
-use crate::machine::{Batch, BatchItem, InheritedOptions, Job, RunContext, StepResult, bind_inputs_with_reported};
+use crate::machine::{
+    Batch, BatchItem, InheritedOptions, Job, RunContext, StepResult, bind_inputs_with_reported,
+};
 use crate::run::RunSnapshot;
 use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::ids::CommitId;
 use crate::util::json::JsonMap;
 
 /// Keeps track of where each item of a batch stands.
@@ -171,7 +173,13 @@ impl<'a> Schedule<'a> {
         given.extend(id.as_then_inputs(run));
         given.insert("earlier".into(), earlier_outputs.into());
         let context = Arc::new(follower.context(&self.context, base));
-        bind_inputs_with_reported(workflow, &context, &given, &EachOptions::THEN_INPUTS, &now())
+        bind_inputs_with_reported(
+            workflow,
+            &context,
+            &given,
+            &EachOptions::THEN_INPUTS,
+            &now(),
+        )
     }
 
     /// Returns whether any item has started.

@@ -29,6 +29,8 @@ pub struct RunSettings {
     pub branch: Option<String>,
     /// Whether `worktree.setup` runs in the run's worktree.
     pub needs_setup: bool,
+    /// Whether a fresh worktree is removed at the run's end, with its branch.
+    pub is_worktree_temporary: bool,
     /// The workflow may commit the work.
     pub commits: bool,
     /// Some state needs snapshots of the work.
@@ -124,6 +126,7 @@ impl RunSettings {
             worktree: declared.worktree()?,
             branch: declared.branch()?,
             needs_setup: declared.needs_setup()?,
+            is_worktree_temporary: declared.is_worktree_temporary()?,
             commits: states.iter().any(|state| commits_work(state)),
             needs_snapshots,
             inputs,

@@ -34,7 +34,9 @@ impl FieldShape {
     /// Returns the words that a prompt uses for a value of this shape.
     pub fn description(&self) -> String {
         match self {
-            Self::Value(value_type) | Self::Optional(value_type) => value_type.description().to_owned(),
+            Self::Value(value_type) | Self::Optional(value_type) => {
+                value_type.description().to_owned()
+            }
             Self::List(item) => format!("a list, in which each item is {}", item.description()),
             Self::Object(fields) => {
                 let fields: Vec<String> = fields
@@ -51,7 +53,11 @@ impl FieldShape {
     fn read(&self, value: &Json, path: &str) -> Result<Json, String> {
         match (self, value) {
             (Self::Optional(value_type), Json::Null) => Ok(value_type.empty_value()),
-            (Self::Value(value_type) | Self::Optional(value_type), _) if value_type.is_type_of(value) => Ok(value.clone()),
+            (Self::Value(value_type) | Self::Optional(value_type), _)
+                if value_type.is_type_of(value) =>
+            {
+                Ok(value.clone())
+            }
             (Self::List(shape), Json::Array(items)) => items
                 .iter()
                 .enumerate()

@@ -31,9 +31,9 @@ pub use file_key::{TEST_FILE_SUFFIX, builtin_path, test_file_key};
 pub use library::{WorkflowLibrary, WorkflowOrigin};
 pub use load::{LoadedBundle, ParsedWorkflow, load};
 pub use model::{
-    BUDGET_KEYS, CommitScope, EachOptions, Ending, InputDefinition, JUDGE_ROLE, JudgeOptions,
-    Outcome, PassesNeeded, Requirement, Route, RouteTarget, State, StateKind, StateKindName,
-    ITEM_TRAILER, VERDICT_FIELDS, WORKER_ROLE, WhenEvent, Workflow,
+    BUDGET_KEYS, CommitScope, EachOptions, Ending, ITEM_TRAILER, InputDefinition, JUDGE_ROLE,
+    JudgeOptions, Outcome, PassesNeeded, Requirement, Route, RouteTarget, State, StateKind,
+    StateKindName, VERDICT_FIELDS, WORKER_ROLE, WhenEvent, Workflow,
 };
 pub use node::{MapEntries, Node, NodeValue, SpannedString};
 pub use parse::parse;

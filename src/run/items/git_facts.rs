@@ -12,7 +12,9 @@ pub fn diff_size(git: &Git, change: &TreeChange) -> Option<DiffSize> {
     let mut size = DiffSize::default();
     for line in counts.ok()?.lines() {
         // A binary file has dashes for its counts.
-        let mut numbers = line.split('\t').map(|count| count.parse::<u64>().unwrap_or(0));
+        let mut numbers = line
+            .split('\t')
+            .map(|count| count.parse::<u64>().unwrap_or(0));
         size.files += 1;
         size.added += numbers.next()?;
         size.removed += numbers.next()?;
@@ -32,7 +34,10 @@ pub fn mark_taken<'a>(
     let is_on_branch = |commit: &CommitId| git.is_ancestor(commit, "HEAD").unwrap_or(false);
     let patches_in = |range: String| trailer_values(git, &range, PATCH_TRAILER).unwrap_or_default();
     let gained = patches_in(format!("{base}..HEAD"));
-    for item in items.iter_mut().filter(|item| item.result != ItemState::Rejected) {
+    for item in items
+        .iter_mut()
+        .filter(|item| item.result != ItemState::Rejected)
+    {
         let Some(commits) = &item.commits else {
             continue;
         };

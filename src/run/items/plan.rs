@@ -100,7 +100,11 @@ impl PlanReader<'_> {
             let planned = &mut self.items[list.places[&number]];
             planned.left_out = None;
             planned.item.item = listed.item.clone();
-            for awaited in listed.after.iter().filter_map(|place| list.places.get(&(place + 1))) {
+            for awaited in listed
+                .after
+                .iter()
+                .filter_map(|place| list.places.get(&(place + 1)))
+            {
                 if !planned.item.after.contains(&(awaited + 1)) {
                     planned.item.after.push(awaited + 1);
                 }
@@ -121,7 +125,9 @@ impl PlanReader<'_> {
             planned.left_out = Some((state, json::to_text(&item["skipReason"])));
             if planned.item.after.is_empty() {
                 let awaited = json::to_texts(&item["after"]);
-                let places = awaited.iter().filter_map(|id| self.places_by_id.get(id)?.first());
+                let places = awaited
+                    .iter()
+                    .filter_map(|id| self.places_by_id.get(id)?.first());
                 planned.item.after = places.map(|place| place + 1).collect();
             }
         }

@@ -15,10 +15,16 @@ const REVIEWS_FILE: &str = "reviews.jsonl";
 #[serde(tag = "review", rename_all = "snake_case")]
 pub enum Review {
     /// The item's change is in the history of this commit.
-    Taken { commit: CommitId },
-    Rejected { reason: Option<String> },
+    Taken {
+        commit: CommitId,
+    },
+    Rejected {
+        reason: Option<String>,
+    },
     /// The run that made the decision works on the item again.
-    Redone { note: Option<String> },
+    Redone {
+        note: Option<String>,
+    },
 }
 
 /// One line of the file.

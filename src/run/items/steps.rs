@@ -87,7 +87,10 @@ impl StepReader {
         if let Some(work) = work.as_ref().filter(|work| work.base != work.tree) {
             findings.latest_work = Some(work.clone());
         }
-        if matches!(result.outcome, Outcome::Fail | Outcome::Blocked | Outcome::Error) {
+        if matches!(
+            result.outcome,
+            Outcome::Fail | Outcome::Blocked | Outcome::Error
+        ) {
             findings.last_failure = Some(describe_failure(step, result));
         }
         let commit = CommitData::from_result(result);
@@ -127,7 +130,8 @@ fn describe_failure(step: &TimelineStep, result: &StepResult) -> String {
         }
         StateKindName::Agent => String::new(),
         _ => {
-            let lines = Vec::from_iter(result.output.lines().filter(|line| !line.trim().is_empty()));
+            let lines =
+                Vec::from_iter(result.output.lines().filter(|line| !line.trim().is_empty()));
             lines[lines.len().saturating_sub(OUTPUT_LINES)..].join("\n")
         }
     };

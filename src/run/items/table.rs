@@ -75,10 +75,17 @@ impl ItemTable {
 
     fn add_reviews(&mut self) -> Result<()> {
         for record in reviews::read(&self.folder)? {
-            let Some(item) = self.items.iter_mut().find(|item| item.number == record.item) else {
+            let Some(item) = self
+                .items
+                .iter_mut()
+                .find(|item| item.number == record.item)
+            else {
                 continue;
             };
-            let question = item.cause.clone().filter(|_| item.result == ItemState::Question);
+            let question = item
+                .cause
+                .clone()
+                .filter(|_| item.result == ItemState::Question);
             let mut add_note = |text: Option<String>, is_rejection: bool| {
                 item.notes.extend(text.map(|text| UserNote {
                     text,
@@ -106,7 +113,9 @@ impl ItemTable {
                         match table.items.into_iter().next() {
                             Some(later) if !later.folders.is_empty() => item.continue_with(later),
                             _ if table.status.is_finished() => {}
-                            _ if table.status == RunStatus::Running => item.result = ItemState::Running,
+                            _ if table.status == RunStatus::Running => {
+                                item.result = ItemState::Running
+                            }
                             _ => item.result = ItemState::Paused,
                         }
                     }
@@ -140,7 +149,10 @@ impl ItemTable {
     pub fn compare_with(mut self, checkout: &Path) -> Self {
         let git = git_for_snapshots(self.folder.path(), checkout);
         for item in &mut self.items {
-            item.size = item.work.as_ref().and_then(|work| git_facts::diff_size(&git, work));
+            item.size = item
+                .work
+                .as_ref()
+                .and_then(|work| git_facts::diff_size(&git, work));
         }
         if let (Some(base), Some(_)) = (&self.start.base, &self.start.worktree) {
             let taken_as = |number| self.taken_as.get(&number);
@@ -154,11 +166,17 @@ impl ItemTable {
     pub fn find(&self, name: &str) -> Result<&RunItem> {
         let id = name.trim_start_matches('#');
         let has_id = |item: &&RunItem| item.id.trim_start_matches('#').eq_ignore_ascii_case(id);
-        let by_number = self.items.iter().find(|item| item.number.to_string() == name);
+        let by_number = self
+            .items
+            .iter()
+            .find(|item| item.number.to_string() == name);
         by_number.or(self.items.iter().find(has_id)).ok_or_else(|| {
             let run = &self.start.id;
-            Error::new(ErrorKind::NotFound, format!("run {run} has no item `{name}`"))
-                .hint(format!("`loopcraft items {run}` lists them."))
+            Error::new(
+                ErrorKind::NotFound,
+                format!("run {run} has no item `{name}`"),
+            )
+            .hint(format!("`loopcraft items {run}` lists them."))
         })
     }
 
@@ -170,8 +188,9 @@ impl ItemTable {
             (None, items) => {
                 let run = &self.start.id;
                 let message = format!("run {run} has {}", text::count(items.len(), "item"));
-                Err(Error::new(ErrorKind::Usage, message)
-                    .hint(format!("Name one by its number in `loopcraft items {run}`.")))
+                Err(Error::new(ErrorKind::Usage, message).hint(format!(
+                    "Name one by its number in `loopcraft items {run}`."
+                )))
             }
         }
     }
@@ -181,7 +200,8 @@ impl ItemTable {
     pub fn with_prerequisites(&self, numbers: &[usize]) -> Vec<usize> {
         let latest_first = |numbers: &[usize]| {
             let mut numbers = numbers.to_vec();
-            numbers.sort_by_key(|number| std::cmp::Reverse((self.items[number - 1].updated, *number)));
+            numbers
+                .sort_by_key(|number| std::cmp::Reverse((self.items[number - 1].updated, *number)));
             numbers.into_iter().map(|number| (number, false))
         };
         let mut order = Vec::new();

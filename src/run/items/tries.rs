@@ -35,7 +35,9 @@ pub fn read(folder: &RunFolder, setting: TrySetting) -> Result<Option<RunItem>> 
         None if run.ending().is_some() && setting.awaits_then => (in_progress(setting), None),
         _ => judge(&run, &findings, setting),
     };
-    let landed = then.as_ref().and_then(|(_, findings)| findings.landed.clone());
+    let landed = then
+        .as_ref()
+        .and_then(|(_, findings)| findings.landed.clone());
     let commits = findings.commits.last().map(|last| match landed {
         Some(commit) => ItemCommits {
             base: format!("{commit}~{}", findings.commits.len()),

@@ -98,8 +98,9 @@ pub fn measure(
     let mut concurrency = Concurrency::BesideOthers;
     loop {
         // Each run starts from the same files, or a formatter's first run would make the next pass.
-        let (mut run, _) =
-            run_on_other_files(context, &files, |context| site.run_as(context, gate, mode, concurrency))?;
+        let (mut run, _) = run_on_other_files(context, &files, |context| {
+            site.run_as(context, gate, mode, concurrency)
+        })?;
         if let Some(earlier) = &earlier {
             warn_if_flaky(context, gate, earlier, &run.outcome)?;
             // A test that can pass on the base is not a known failure.

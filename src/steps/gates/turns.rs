@@ -48,7 +48,9 @@ impl GateTurn {
             Concurrency::BesideOthers => {
                 has_found_others = !try_lock(&running, &running_file)?;
                 running.unlock().cannot("unlock", &running_file)?;
-                wait_until(context, || is_taken(running.try_lock_shared(), &running_file))?;
+                wait_until(context, || {
+                    is_taken(running.try_lock_shared(), &running_file)
+                })?;
             }
         }
         let token = fastrand::u64(..).to_string();

@@ -86,7 +86,10 @@ fn read_item(entry: &Json) -> Option<BacklogItem> {
         skip,
         skip_reason,
         ready: entry["ready"].as_bool(),
-        after: json::to_texts(&entry["after"]).iter().map(|id| ItemId::new(text::one_line(id))).collect(),
+        after: json::to_texts(&entry["after"])
+            .iter()
+            .map(|id| ItemId::new(text::one_line(id)))
+            .collect(),
         ..BacklogItem::default()
     })
 }

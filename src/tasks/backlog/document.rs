@@ -56,7 +56,11 @@ impl BacklogListing {
         let everything = TaskSelection::new(&with_bullets, section)?;
         let has_boxes = everything.tasks.iter().any(|task| task.has_checkbox);
         let only_boxes = Checklist::parse(source);
-        let checklist = if has_boxes { &only_boxes } else { &with_bullets };
+        let checklist = if has_boxes {
+            &only_boxes
+        } else {
+            &with_bullets
+        };
         let selection = TaskSelection::new(checklist, section)?;
         let open_tasks = selection.open_tasks();
 
@@ -122,8 +126,9 @@ impl<'a> TaskSelection<'a> {
         items: &mut [BacklogItem],
     ) {
         let task_ids = open_tasks.iter().map(|task| task.id.as_str());
-        let item_ids: HashMap<&str, ItemId> =
-            task_ids.zip(items.iter().map(|item| item.id.clone())).collect();
+        let item_ids: HashMap<&str, ItemId> = task_ids
+            .zip(items.iter().map(|item| item.id.clone()))
+            .collect();
         for (item, task) in items.iter_mut().zip(open_tasks) {
             for awaited in task.after.iter().map(|place| &checklist.tasks[*place]) {
                 match item_ids.get(awaited.id.as_str()) {
@@ -206,7 +211,11 @@ fn to_item(task: &ChecklistTask, title: String) -> BacklogItem {
         id: item_id(&title, &body),
         title,
         body,
-        sections: task.sections.iter().map(|heading| text::printable(heading)).collect(),
+        sections: task
+            .sections
+            .iter()
+            .map(|heading| text::printable(heading))
+            .collect(),
         ..BacklogItem::default()
     };
     if task.status == TaskStatus::Blocked {

@@ -106,7 +106,9 @@ impl BacklogHistory {
                 continue;
             }
             if !record.done && record.rejected.is_none() {
-                record.rejected = records.remove(&record.id).and_then(|earlier| earlier.rejected);
+                record.rejected = records
+                    .remove(&record.id)
+                    .and_then(|earlier| earlier.rejected);
             }
             records.insert(record.id.clone(), record);
         }

@@ -66,7 +66,11 @@ pub struct BacklogItem {
     pub sections: Vec<String>,
     /// Whether the item is skipped only because a prerequisite is missing.
     #[cfg_attr(test, schemars(skip))]
-    #[serde(default, rename = "deferred", skip_serializing_if = "std::ops::Not::not")]
+    #[serde(
+        default,
+        rename = "deferred",
+        skip_serializing_if = "std::ops::Not::not"
+    )]
     pub is_deferred: bool,
     /// Why the user rejected an earlier run's work on the item.
     #[cfg_attr(test, schemars(skip))]

@@ -18,7 +18,8 @@ enum Visit {
 /// An id in `after` that no item has is dropped. An item is deferred if a prerequisite is skipped,
 /// or if it is in a cycle.
 pub fn order_by_dependencies(mut items: Vec<BacklogItem>) -> Vec<BacklogItem> {
-    let places: HashMap<ItemId, usize> = items.iter().map(|item| item.id.clone()).zip(0..).collect();
+    let places: HashMap<ItemId, usize> =
+        items.iter().map(|item| item.id.clone()).zip(0..).collect();
     for item in &mut items {
         item.after.retain(|id| places.contains_key(id));
     }
@@ -28,7 +29,10 @@ pub fn order_by_dependencies(mut items: Vec<BacklogItem>) -> Vec<BacklogItem> {
     for first in 0..items.len() {
         // Each entry is an item's place, and the number of its prerequisites that have been seen.
         let mut path = vec![(first, 0)];
-        while let Some((place, seen)) = path.pop().filter(|(place, _)| visits[*place] != Visit::Closed) {
+        while let Some((place, seen)) = path
+            .pop()
+            .filter(|(place, _)| visits[*place] != Visit::Closed)
+        {
             visits[place] = Visit::Open;
             let Some(awaited) = items[place].after.get(seen).map(|id| places[id]) else {
                 defer_if_awaited_is_skipped(&mut items, &places, place);
@@ -111,18 +115,31 @@ mod tests {
 
     fn ready(items: Vec<BacklogItem>) -> String {
         let ordered = order_by_dependencies(items).into_iter();
-        ordered.filter(|item| !item.skip).map(|item| item.title).collect()
+        ordered
+            .filter(|item| !item.skip)
+            .map(|item| item.title)
+            .collect()
     }
 
     #[test]
     fn a_prerequisite_moves_up_and_nothing_else_moves() {
-        let items = vec![item("a", ""), item("b", "d gone"), item("c", ""), item("d", "")];
+        let items = vec![
+            item("a", ""),
+            item("b", "d gone"),
+            item("c", ""),
+            item("d", ""),
+        ];
         assert_eq!(ready(items), "adbc");
     }
 
     #[test]
     fn a_cycle_defers_its_items_and_those_that_wait_for_them() {
-        let items = vec![item("a", "b"), item("b", "c"), item("c", "b"), item("d", "")];
+        let items = vec![
+            item("a", "b"),
+            item("b", "c"),
+            item("c", "b"),
+            item("d", ""),
+        ];
         assert_eq!(ready(items), "d");
     }
 
@@ -149,7 +166,8 @@ mod tests {
             let ordered = order_by_dependencies(items.collect());
             assert_eq!(ordered.len(), count);
             for (place, item) in ordered.iter().enumerate().filter(|(_, item)| !item.skip) {
-                let is_before = |id: &ItemId| ordered[..place].iter().any(|it| it.id == *id && !it.skip);
+                let is_before =
+                    |id: &ItemId| ordered[..place].iter().any(|it| it.id == *id && !it.skip);
                 assert!(item.after.iter().all(is_before));
             }
         }

@@ -49,7 +49,11 @@ impl TaskLabel {
         let found = LABEL.captures(text)?;
         let letters = found["letters"].to_lowercase();
         Some(Self {
-            letters: if letters == "task" { String::new() } else { letters },
+            letters: if letters == "task" {
+                String::new()
+            } else {
+                letters
+            },
             number: found["number"].trim_start_matches('0').to_lowercase(),
         })
     }
@@ -85,7 +89,11 @@ pub fn resolve(tasks: &mut [ChecklistTask]) -> Vec<String> {
                     "line {}: \"{}\" is {} task of this document, so nothing waits for it",
                     task.line,
                     text::truncate(&reference.words, 60),
-                    if found.is_empty() { "no" } else { "more than one" },
+                    if found.is_empty() {
+                        "no"
+                    } else {
+                        "more than one"
+                    },
                 )),
             }
         }
@@ -170,16 +178,23 @@ mod tests {
     /// Returns the places that the last task waits for, and the number of warnings.
     fn last_after(source: &str) -> (Vec<usize>, usize) {
         let list = Checklist::parse(source);
-        (list.tasks.last().unwrap().after.clone(), list.warnings.len())
+        (
+            list.tasks.last().unwrap().after.clone(),
+            list.warnings.len(),
+        )
     }
 
     #[test]
     fn prerequisites_are_found_however_they_are_written() {
-        let earlier = "- [ ] T001 [P] Make the schema\n- [x] **T002**: Load it\n- [ ] T003 Index it\n";
+        let earlier =
+            "- [ ] T001 [P] Make the schema\n- [x] **T002**: Load it\n- [ ] T003 Index it\n";
         for (last, expected) in [
             ("Search\n  - Depends on: T1", vec![0]),
             ("Search (depends on T001, T003)", vec![0, 2]),
-            ("Search\n  - **Blocked by:** T002 (the loader) and T003.", vec![1, 2]),
+            (
+                "Search\n  - **Blocked by:** T002 (the loader) and T003.",
+                vec![1, 2],
+            ),
             ("Search\n  - _Dependencies: T001-T003_", vec![0, 1, 2]),
             ("Search (after T003) and sort", vec![2]),
             ("Search\n  - Requires: \"Make the schema\"", vec![0]),
@@ -206,6 +221,9 @@ mod tests {
 
     #[test]
     fn a_prerequisite_that_is_no_task_is_warned_of() {
-        assert_eq!(last_after("- [ ] T1 a\n  - Depends on: T9, Redis\n"), (vec![], 2));
+        assert_eq!(
+            last_after("- [ ] T1 a\n  - Depends on: T9, Redis\n"),
+            (vec![], 2)
+        );
     }
 }

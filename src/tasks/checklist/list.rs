@@ -33,7 +33,9 @@ impl<'a> Checklist<'a> {
 
     fn new(source: &'a str, plain_bullets: PlainBullets) -> Self {
         let mut found = scan(&with_plain_spaces(source), plain_bullets);
-        found.warnings.extend(dependencies::resolve(&mut found.tasks));
+        found
+            .warnings
+            .extend(dependencies::resolve(&mut found.tasks));
         Self {
             source,
             tasks: found.tasks,
@@ -104,7 +106,9 @@ impl<'a> Checklist<'a> {
     /// A reason that is not empty becomes a comment on the task's line, in place of an earlier one.
     pub fn with_task_marked(&self, id: &str, status: TaskStatus, reason: &str) -> Option<String> {
         let scanned_offset = self.tasks.iter().find(|task| task.id == id)?.offset;
-        let characters = with_plain_spaces(self.source)[..scanned_offset].chars().count();
+        let characters = with_plain_spaces(self.source)[..scanned_offset]
+            .chars()
+            .count();
         let (offset, symbol) = self.source.char_indices().nth(characters)?;
         let mut source = self.source.to_owned();
         if !reason.is_empty() {
@@ -269,7 +273,10 @@ Its body
     fn no_break_spaces_and_stars_do_not_hide_a_box() {
         let source = "- [x]* Done\n-\u{a0}[\u{a0}]\u{a0}Café\n- [ ]* Optional\n";
         let list = Checklist::parse(source);
-        assert_eq!(titles_and_checks(&list, &[], &[]), "Done=; Café=; Optional=");
+        assert_eq!(
+            titles_and_checks(&list, &[], &[]),
+            "Done=; Café=; Optional="
+        );
         assert_eq!(list.tasks[0].status, TaskStatus::Done);
         let marked = list.with_task_marked(&list.tasks[1].id, TaskStatus::Done, "");
         assert_eq!(marked.unwrap(), source.replace("[\u{a0}]", "[x]"));
@@ -278,7 +285,10 @@ Its body
     #[test]
     fn the_boxes_of_a_legend_are_not_tasks() {
         let source = "- [ ] = open\n## Legend\n- [ ] Not started\n## Chart legend\n- [ ] Draw it\n";
-        assert_eq!(titles_and_checks(&Checklist::parse(source), &[], &[]), "Draw it=");
+        assert_eq!(
+            titles_and_checks(&Checklist::parse(source), &[], &[]),
+            "Draw it="
+        );
     }
 
     #[test]

@@ -22,11 +22,14 @@ impl<'a> OpenTasks<'a> {
             |task: &ChecklistTask| task.status == TaskStatus::Open && selected.contains(&*task.id);
         let tasks = &checklist.tasks;
         // A task that the run cannot finish is made to wait for itself, so that no order has it.
-        let awaited = tasks.iter().enumerate().map(|(place, task)| match task.status {
-            TaskStatus::Done => Vec::new(),
-            _ if is_open(task) => task.after.clone(),
-            _ => vec![place],
-        });
+        let awaited = tasks
+            .iter()
+            .enumerate()
+            .map(|(place, task)| match task.status {
+                TaskStatus::Done => Vec::new(),
+                _ if is_open(task) => task.after.clone(),
+                _ => vec![place],
+            });
         let can_be_done: HashSet<usize> =
             HashSet::from_iter(dependency_order(&Vec::from_iter(awaited)));
 

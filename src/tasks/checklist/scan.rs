@@ -313,7 +313,10 @@ impl<'a> TaskScanner<'a> {
             .collect();
         let list_number = match &block {
             TaskBlock::ListItem(range) => {
-                let marker = self.source[range.clone()].trim_start().split(['.', ')']).next();
+                let marker = self.source[range.clone()]
+                    .trim_start()
+                    .split(['.', ')'])
+                    .next();
                 marker.and_then(|digits| digits.parse().ok())
             }
             TaskBlock::Heading(_) => None,

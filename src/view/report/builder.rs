@@ -10,11 +10,11 @@ use crate::git::Git;
 use crate::journal::RunFolder;
 use crate::language::definition::{Ending, StateKindName};
 use crate::run::RunSnapshot;
+use crate::run::items::{RunItem, item_title};
 use crate::run::timeline::{is_follow_up, is_isolated_item, is_queue_run};
 use crate::util::error::Result;
 use crate::util::ids::TreeId;
 use crate::util::{limits, text};
-use crate::run::items::{RunItem, item_title};
 use crate::workspace;
 
 /// Of a longer prompt, reply, log or diff, the page shows the start and the end.
@@ -40,7 +40,10 @@ pub fn build(folder: &RunFolder, run: &RunSnapshot) -> Result<ReportContents> {
 /// Is like [`build`], for a history that has only the runs of one item.
 pub fn build_item(folder: &RunFolder, run: &RunSnapshot, item: &RunItem) -> Result<ReportContents> {
     let mut builder = ReportBuilder::new(folder, run);
-    let runs = item.folders.iter().map(|folder| builder.history(folder, &[]));
+    let runs = item
+        .folders
+        .iter()
+        .map(|folder| builder.history(folder, &[]));
     let item = ReportItem {
         number: item.number,
         title: item.title.clone(),

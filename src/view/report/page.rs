@@ -14,11 +14,11 @@ use crate::journal::RunFolder;
 use crate::language::template;
 use crate::run::RunSnapshot;
 use crate::run::items::{ItemTable, RunItem};
-use crate::view::items;
 use crate::util::duration::HumanDuration;
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::json;
 use crate::view::graph::{self, PathTaken};
+use crate::view::items;
 use crate::view::markup::escape;
 use crate::view::summary::RunSummary;
 
@@ -36,7 +36,12 @@ pub fn render_item(table: &ItemTable, item: &RunItem) -> Result<String> {
     let (run, status) = RunSnapshot::with_status(&table.folder)?;
     let mut summary = RunSummary::of(&table.folder, &run, status);
     summary.narrow_to_item(item, items::render_item(table, item));
-    render_page(&table.folder, &run, &summary, builder::build_item(&table.folder, &run, item)?)
+    render_page(
+        &table.folder,
+        &run,
+        &summary,
+        builder::build_item(&table.folder, &run, item)?,
+    )
 }
 
 fn render_page(

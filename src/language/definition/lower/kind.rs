@@ -6,9 +6,9 @@ use super::fields::MapFields;
 use super::reader::NodeReader;
 use crate::config::AgentSpec;
 use crate::language::definition::diagnostic::DiagnosticCode;
-use crate::language::definition::model::{ITEM_TRAILER, 
-    CommitScope, FileAccess, JudgeOptions, Outcome, PassesNeeded, StateKind, StateKindName,
-    VERDICT_FIELDS,
+use crate::language::definition::model::{
+    CommitScope, FileAccess, ITEM_TRAILER, JudgeOptions, Outcome, PassesNeeded, StateKind,
+    StateKindName, VERDICT_FIELDS,
 };
 use crate::language::definition::node::{MapEntries, Node, NodeValue, SpannedString};
 use crate::language::definition::span::{Span, Spanned};

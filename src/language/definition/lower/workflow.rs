@@ -153,6 +153,7 @@ impl NodeReader {
             worktree: fields.take("worktree"),
             branch: self.take_typed(&mut fields, "branch", ValueType::String),
             setup: self.take_typed(&mut fields, "setup", ValueType::Bool),
+            temporary: self.take_typed(&mut fields, "temporary", ValueType::Bool),
             dir: self.take_typed(&mut fields, "dir", ValueType::String),
             thinking: self.take_typed(&mut fields, "thinking", ValueType::String),
             agent_errors: self.read_settings(

@@ -13,6 +13,7 @@ pub use each::{BUDGET_KEYS, EachOptions};
 pub use judge::{JudgeOptions, PassesNeeded, VERDICT_FIELDS};
 pub use route::{Ending, Outcome, Route, RouteTarget};
 pub use state::{
-    CommitScope, FileAccess, ITEM_TRAILER, JUDGE_ROLE, Requirement, State, StateKind, StateKindName, WORKER_ROLE,
+    CommitScope, FileAccess, ITEM_TRAILER, JUDGE_ROLE, Requirement, State, StateKind,
+    StateKindName, WORKER_ROLE,
 };
 pub use workflow::{InputDefinition, Precondition, WhenEvent, Workflow, WorkflowDefaults};

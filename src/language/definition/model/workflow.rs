@@ -72,6 +72,8 @@ pub struct WorkflowDefaults {
     pub branch: Option<Node>,
     /// Whether `worktree.setup` runs in the run's worktree.
     pub setup: Option<Node>,
+    /// Whether a fresh worktree and its branch are removed when the run is done or has failed.
+    pub temporary: Option<Node>,
     /// The project's folder.
     pub dir: Option<Node>,
     pub thinking: Option<Node>,
@@ -95,6 +97,7 @@ impl Workflow {
             &self.defaults.worktree,
             &self.defaults.branch,
             &self.defaults.setup,
+            &self.defaults.temporary,
             &self.defaults.dir,
             &self.defaults.thinking,
             &self.protect,

@@ -5,9 +5,9 @@ use std::path::Path;
 use super::task::{ToolStatus, ToolTask, priority_of, to_listing};
 use crate::tasks::backlog::listing::BacklogListing;
 use crate::util::error::Result;
+use crate::util::files;
 use crate::util::json::{self, Json};
 use crate::util::markdown::split_front_matter;
-use crate::util::files;
 
 /// `folder` is the tool's own folder, or the `tasks` folder in it.
 pub fn read(folder: &Path) -> Result<BacklogListing> {
@@ -23,7 +23,9 @@ pub fn read(folder: &Path) -> Result<BacklogListing> {
         }
         let text = files::read_text(&file)?;
         let Some((fields, body)) = split_fields(&text) else {
-            warnings.push(format!("{name} has no front matter that can be read, and is left out"));
+            warnings.push(format!(
+                "{name} has no front matter that can be read, and is left out"
+            ));
             continue;
         };
         parents.push(same_id(&json::to_text(&fields["parent_task_id"])));
@@ -44,7 +46,13 @@ fn split_fields(text: &str) -> Option<(Json, &str)> {
     // People write `assignee: @name`, which is not YAML, and the tool accepts it.
     let is_person = |line: &&str| line.starts_with("assignee:") || line.starts_with("reporter:");
     let lines = parts.front_matter.lines();
-    let lines = lines.map(|line| if is_person(&line) { line.replace('@', "") } else { line.to_owned() });
+    let lines = lines.map(|line| {
+        if is_person(&line) {
+            line.replace('@', "")
+        } else {
+            line.to_owned()
+        }
+    });
     let fields: Json = serde_saphyr::from_str(&Vec::from_iter(lines).join("\n")).ok()?;
     Some((fields, parts.body))
 }
@@ -57,7 +65,10 @@ fn read_task(fields: &Json, body: &str) -> ToolTask {
         title: json::to_text(&fields["title"]),
         body: lines.join("\n").trim().to_owned(),
         status: ToolStatus::from_name(&json::to_text(&fields["status"])),
-        after: json::to_texts(&fields["dependencies"]).iter().map(|id| same_id(id)).collect(),
+        after: json::to_texts(&fields["dependencies"])
+            .iter()
+            .map(|id| same_id(id))
+            .collect(),
         priority: priority_of(&json::to_text(&fields["priority"])),
     }
 }

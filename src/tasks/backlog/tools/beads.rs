@@ -18,7 +18,11 @@ const BODY_FIELDS: [(&str, &str); 4] = [
 pub fn read(text: &str) -> Result<BacklogListing> {
     let mut issues: Vec<Json> = Vec::new();
     let mut warnings = Vec::new();
-    for (line, number) in text.lines().zip(1_usize..).filter(|(line, _)| !line.trim().is_empty()) {
+    for (line, number) in text
+        .lines()
+        .zip(1_usize..)
+        .filter(|(line, _)| !line.trim().is_empty())
+    {
         match json::parse(line) {
             Ok(issue) => issues.push(issue),
             Err(_) => warnings.push(format!("line {number} is not JSON, and is left out")),
@@ -59,5 +63,7 @@ fn read_issue(issue: &Json, all: &[Json]) -> ToolTask {
 fn linked_ids(issue: &Json, kind: &str) -> Vec<String> {
     let links = issue["dependencies"].as_array().into_iter().flatten();
     let links = links.filter(|link| link["type"] == kind);
-    links.map(|link| json::to_text(&link["depends_on_id"])).collect()
+    links
+        .map(|link| json::to_text(&link["depends_on_id"]))
+        .collect()
 }

@@ -16,7 +16,8 @@ pub fn read(stories: &[Json]) -> Result<BacklogListing> {
 }
 
 fn read_story(story: &Json) -> ToolTask {
-    let awaited = ["dependsOn", "dependencies", "depends_on"].map(|name| json::to_texts(&story[name]));
+    let awaited =
+        ["dependsOn", "dependencies", "depends_on"].map(|name| json::to_texts(&story[name]));
     ToolTask {
         id: json::to_text(&story["id"]),
         title: json::to_text(&story["title"]),

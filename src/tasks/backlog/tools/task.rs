@@ -43,7 +43,10 @@ pub struct ToolTask {
 pub fn body_from(entry: &Json, fields: &[(&str, &str)]) -> String {
     let paragraphs = fields.iter().map(|(name, heading)| {
         let content = match &entry[name] {
-            Json::Array(lines) => lines.iter().map(|line| format!("- {}\n", json::to_text(line))).collect(),
+            Json::Array(lines) => lines
+                .iter()
+                .map(|line| format!("- {}\n", json::to_text(line)))
+                .collect(),
             value => json::to_text(value),
         };
         match content.trim() {
@@ -69,7 +72,10 @@ pub fn to_listing(mut tasks: Vec<ToolTask>, mut warnings: Vec<String>) -> Result
     let count = tasks.len();
     tasks.retain(|task| !task.id.trim().is_empty() && !task.title.trim().is_empty());
     if tasks.is_empty() {
-        let message = text::paragraphs(["it holds no task with an id and a title", &warnings.join("\n")]);
+        let message = text::paragraphs([
+            "it holds no task with an id and a title",
+            &warnings.join("\n"),
+        ]);
         return Err(Error::new(ErrorKind::Usage, message).hint(
             "A backlog is a Markdown document, ralph's prd.json, Task Master's tasks.json, beads' \
              JSONL file, or Backlog.md's folder.",
@@ -94,7 +100,10 @@ fn to_item(task: ToolTask) -> Option<BacklogItem> {
     let title = line(&task.title);
     let mut item = BacklogItem {
         // These tools start their ids again with each new plan, so an id alone does not do.
-        key: Some(ItemId::new(format!("{id}-{:08x}", crc32fast::hash(title.as_bytes())))),
+        key: Some(ItemId::new(format!(
+            "{id}-{:08x}",
+            crc32fast::hash(title.as_bytes())
+        ))),
         id: ItemId::new(id),
         title,
         body: text::head_and_tail(&text::printable(&task.body), limits::ITEM_BODY_BYTES, 0),

@@ -29,12 +29,16 @@ pub fn read(file: &Json, tag: &str) -> Result<BacklogListing> {
     } else if tags.contains(&chosen) {
         &file[chosen]
     } else {
-        return Err(Error::new(ErrorKind::NotFound, format!("there is no tag `{chosen}`"))
-            .hint(format!("Give --section one of {}.", text::list(&tags, 10))));
+        return Err(
+            Error::new(ErrorKind::NotFound, format!("there is no tag `{chosen}`"))
+                .hint(format!("Give --section one of {}.", text::list(&tags, 10))),
+        );
     };
     if tag.is_empty() && tags.len() > 1 {
         let tags = text::list(&tags, 10);
-        warnings.push(format!("only the tag `{chosen}` is read; --section takes one of {tags}"));
+        warnings.push(format!(
+            "only the tag `{chosen}` is read; --section takes one of {tags}"
+        ));
     }
     let tasks = content["tasks"].as_array().into_iter().flatten();
     to_listing(tasks.map(read_task).collect(), warnings)
@@ -56,7 +60,10 @@ fn read_task(task: &Json) -> ToolTask {
     let awaited = json::to_texts(&task["dependencies"]);
     let awaited = awaited.iter().filter_map(|other| other.split('.').next());
     ToolTask {
-        after: awaited.filter(|other| *other != id).map(str::to_owned).collect(),
+        after: awaited
+            .filter(|other| *other != id)
+            .map(str::to_owned)
+            .collect(),
         id,
         title: json::to_text(&task["title"]),
         body: text::paragraphs(paragraphs.iter().map(String::as_str)),
