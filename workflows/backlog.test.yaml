@@ -3,17 +3,17 @@ defaults:
   outcomes:
     vault: skipped
     list: &listed { data: { ready: 1, items: [&item { id: "7", title: Add a flag, body: "" }] } }
-    table: { data: { items: [&entry { number: 1, id: "7", title: Add a flag, result: done, cause: "" }] } }
+    table: { data: { items: [&entry { number: 1, id: "7", title: Add a flag, result: done, cause: "", commit: abc, redone: false }] } }
     choose: { data: { items: [*item] } }
     items: { data: { items: [{ item: *item, then: &row { number: 1, id: "7", title: Add a flag, result: done, commit: abc, branch: b, pr: "", reason: "", saved: "", tests: [], notes: [] } }] } }
 
 cases:
   - name: a document's items are sorted, and taken once the gates are green
-    path: [..., list, triage, choose, chosen, baseline, note_start, items, gather, leave, table, close_journal, summary]
+    path: [..., list, triage, choose, chosen, baseline, items, gather, leave, table, close_journal, summary]
     prompts: { triage: Add a flag, close_journal: ["| 1 | Add a flag | actionable | done | abc |", done 1 · skip 0 · escalated 0 · commits 1] }
     ending: done
   - name: a blocked item blocks the run
-    outcomes: { items: { outcome: fail, data: { items: [{ item: *item, then: { <<: *row, result: escalated, commit: "", reason: It gave up } }] } }, table: { data: { items: [{ <<: *entry, result: blocked, cause: It gave up }] } } }
+    outcomes: { items: { outcome: fail, data: { items: [{ item: *item, then: { <<: *row, result: escalated, commit: "", reason: It gave up } }] } }, table: { data: { items: [{ <<: *entry, result: blocked, commit: "", cause: It gave up }] } } }
     prompts: { summary: It gave up }
     ending: blocked
   - { name: a list that is blocked as a whole blocks the run, outcomes: { items: blocked }, ending: blocked }
@@ -24,9 +24,9 @@ cases:
   - { name: a failing source fails the run, outcomes: { list: fail }, prompts: { close_journal: "aborted: " }, ending: failed }
   - name: red gates pause it until they are fixed
     outcomes: { baseline: [&red { data: { red: true } }, *red, ok], catch_up: [fail, ok] }
-    path: [..., red, catch_up, baseline, ..., red, catch_up, baseline, note_start, items, ...]
+    path: [..., red, catch_up, baseline, ..., red, catch_up, baseline, items, ...]
   - { name: gates that stay red block the run, outcomes: { baseline: *red }, max: { baseline: 1 }, ending: blocked }
-  - { name: known failures do not pause it, outcomes: { baseline: { data: { red: true, tolerable: true } } }, path: [..., note_start, items, ...] }
+  - { name: known failures do not pause it, outcomes: { baseline: { data: { red: true, tolerable: true } } }, path: [..., baseline, items, ...] }
   - name: drafts start from the base
     config: &drafts { backlog: { source: github, list: ./list, writeback: draft-pr, base: dev } }
     outcomes: { base: { data: { branch: dev, commit: abc } } }
@@ -43,7 +43,7 @@ cases:
     path: [begin, list, preview, leave, table]
     prompts: { preview: "1. 7 Add a flag" }
   - name: a deferred item is counted apart
-    outcomes: { table: { data: { items: [*entry, { number: 2, id: "8", title: Use it, result: deferred, cause: it waits }] } } }
+    outcomes: { table: { data: { items: [*entry, { number: 2, id: "8", title: Use it, result: deferred, cause: it waits, redone: false }] } } }
     prompts: { summary: ["deferred 1", "2. Use it: deferred; it waits"], close_journal: "| 2 | Use it | deferred(it waits) |" }
     ending: done
   - name: a named item that is ready is taken
@@ -52,7 +52,7 @@ cases:
     path: [..., get, target, baseline, ...]
   - name: a named item that is not ready is asked about
     inputs: { items: "#7" }
-    outcomes: { get: { data: { item: *item, objection: it is marked manual } }, confirm: "no" }
+    outcomes: { get: { data: { item: *item, objection: it is marked manual } }, confirm: "no", table: ok }
     prompts: { confirm: it is marked manual }
     outputs: { done: 0, skipped: 1 }
   - { name: a named item that does not exist fails the run, inputs: { items: "#7" }, outcomes: { get: fail }, ending: failed }

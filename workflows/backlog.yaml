@@ -29,9 +29,10 @@ let:
   drafts: "{{ config.backlog.writeback == 'draft-pr' }}"
   base: "{{ states.new_base.data if states.new_base.outcome == 'ok' else states.base.data }}"
   journal: "{{ states.open_journal.data.path | replace(run.checkout ~ '/', '') }}"
-  done: "{{ vars.results | selectattr('result', 'eq', 'done') | list }}"
-  blocked: "{{ vars.results | selectattr('result', 'eq', 'escalated') | list }}"
-  deferred: "{{ states.table.data.items | selectattr('result', 'eq', 'deferred') | list }}"
+  table: "{{ states.table.data.items }}"
+  done: "{{ vars.table | selectattr('result', 'eq', 'done') | list }}"
+  blocked: "{{ vars.table | selectattr('result', 'in', ['blocked', 'failed', 'question']) | list }}"
+  deferred: "{{ vars.table | selectattr('result', 'eq', 'deferred') | list }}"
   ending: '{% include "backlog/ending.txt" %}'
   tally: '{% include "backlog/tally.txt" %}'
 
@@ -48,7 +49,6 @@ states:
     set:
       header: "# Loop-Run {{ run.now }} | branch: {{ run.branch }} | start HEAD: {{ run.base }}"
       # `resume --retry` runs this state again. Keep what the earlier items have left.
-      start: "{{ vars.start | default(run.base) }}"
       results: "{{ vars.results | default([]) }}"
       chosen: []
       skipped: []
@@ -113,9 +113,6 @@ states:
     with: { commands: "{{ config.gates }}", tree: "{{ vars.base.commit }}" }
     max: 100
     label: gates, before any work
-  - name: note_start
-    if: states.items.visits == 0
-    set: { start: "{{ run.base }}" }
     on: { ok: [{ if: states.baseline.data.red and not states.baseline.data.tolerable, to: red }, items] }
   - name: red
     use: pause
@@ -155,7 +152,7 @@ states:
       results: >-
         {{ vars.results | rejectattr('id', 'in', states.items.data.items | map(attribute='item.id') | list) | list
         + states.items.data.items | map(attribute='then') | list }}
-    on: { ok: [{ if: states.items.outcome == 'fail', to: blocked }, done] }
+    on: { ok: [{ if: "'escalated' in states.items.data.items | map(attribute='then.result') | list", to: blocked }, done] }
 
 finally:
   - { name: leave, use: items.leave, with: { items: "{{ vars.skipped }}" }, label: "" }

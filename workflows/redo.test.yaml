@@ -16,6 +16,7 @@ defaults:
             attempts: [{ base: aaa, tree: first }]
             agent_calls: 2
             notes: []
+            caveats: []
             redone_by: []
             item: { id: "7", title: Add a flag, body: "", ref: "" }
             inputs: {}

@@ -28,7 +28,8 @@ let:
   work: "{{ vars.entry.attempts[inputs.from_attempt - 1] if inputs.from_attempt else (vars.entry.work if vars.entry.result != 'taken') or {} }}"
   question: "{{ vars.entry.cause if vars.entry.result == 'question' else none }}"
   notes: "{{ vars.entry.notes + ([{'text': inputs.note, 'question': vars.question, 'rejection': false}] if inputs.note and run.id not in vars.entry.redone_by else []) }}"
-  told: "{{ {'notes': vars.notes, 'asked': vars.notes | map(attribute='question') | select | list, 'has_work': vars.work | length > 0} }}"
+  asked: "{{ vars.notes | map(attribute='question') | select | list }}"
+  told: "{{ {'notes': vars.notes, 'asked': vars.asked, 'has_work': vars.work | length > 0, 'caveats': vars.entry.caveats} }}"
   file: "{{ vars.entry.item.file | default(vars.entry.inputs.file | default('')) }}"
   result: "{{ (states.item.data.items + states.task.data.items) | first | default(none) }}"
   obstacle: '{% include "redo/obstacle.txt" %}'

@@ -65,7 +65,7 @@ states:
   - name: asks
     if: states.work.data.question != '' or vars.dispute != ''
     use: fail
-    with: { reason: "{{ 'the worker asks: ' ~ states.work.data.question if states.work.data.question else 'the worker disputes ' ~ vars.dispute }}" }
+    with: { reason: '{% include "prompts/stopped.txt" %}' }
     label: stopped
     on: { fail: blocked }
 

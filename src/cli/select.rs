@@ -5,11 +5,19 @@ use crate::run::{Project, RunSnapshot, RunStatus};
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::text;
 
+/// Returns whether the run is about the items of another run, which its input `run` names.
+pub fn is_review(run: &RunSnapshot) -> bool {
+    ["take", "reject", "redo"].contains(&run.start.workflow.as_str())
+}
+
 /// Returns the latest run that `name` refers to, or the latest of all without a name.
 ///
 /// `name` is a run's name, its id, or the start of exactly one id.
 pub fn select_run(project: &Project, name: Option<&str>) -> Result<RunFolder> {
-    select_run_preferring(project, name, |_, _| true)
+    // A decision about another run's items that was refused has nothing to show.
+    select_run_preferring(project, name, |run, _| {
+        !(run.was_declined && is_review(run))
+    })
 }
 
 /// Is like [`select_run`], but takes the latest run that `is_preferred`, if there is one.

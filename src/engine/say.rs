@@ -38,9 +38,9 @@ pub fn say_to_item(table: &ItemTable, item: &RunItem, words: &str) -> Result<Pat
             table.start.id, item.number
         )));
     }
-    let notes = match item.redone_by.last() {
+    let notes = match &item.current_redo {
         // That run has only this item.
-        Some(run) => RunFolder::at(table.folder.path().with_file_name(run.as_str())).notes(),
+        Some(run) => run.notes(),
         None if item.item.is_null() => table.folder.notes(),
         None => RunFolder::notes_of_item(&table.folder.notes(), &item.id),
     };

@@ -106,7 +106,9 @@ fn next_commands(table: &ItemTable, items: &[RunItem]) -> Vec<String> {
             .filter(move |item| states.contains(&item.result))
     };
     let mut commands = Vec::new();
-    let done = having(&[ItemState::Done]).filter(|item| item.commits.is_some());
+    let done = table
+        .ready_to_take()
+        .filter(|ready| items.iter().any(|item| item.number == ready.number));
     let done = Vec::from_iter(done.map(|item| item.number.to_string()));
     if let Some(first) = done.first() {
         commands.push(format!("loopcraft diff {run} {first}"));

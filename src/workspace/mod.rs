@@ -41,6 +41,7 @@ mod setup_writes;
 mod shared_refs;
 mod snapshots;
 mod stale_locks;
+mod standing;
 mod stashed_changes;
 mod state;
 mod step_commits;
@@ -74,12 +75,12 @@ pub use rules::{PathRules, SETUP_PATHS};
 pub use saved_refs::saved_refs_prefix;
 pub use set_aside::has_files_set_aside;
 pub use setup_writes::SetupWrites;
+pub use standing::TrailerHistory;
 pub use state::WorkspaceState;
 pub use submodules::check_out_submodules;
 pub use test_runner_files::is_test_runner_setup;
 pub use trailers::{
-    CommitMessage, PATCH_TRAILER, VERIFIED_TRAILER, trailer_values, verified_score,
-    with_merged_patch,
+    CommitMessage, PATCH_TRAILER, VERIFIED_TRAILER, verified_score, with_merged_patch,
 };
 pub use transfer::ItemResult;
 pub use trees::parse_tree_id;

@@ -1,10 +1,6 @@
 //! Writes a commit's message, with the `Loop-*` trailers that only the engine may write.
 
-use std::collections::HashSet;
-
-use crate::git::Git;
 use crate::machine::CheckDetails;
-use crate::util::error::Result;
 use crate::util::ids::TreeId;
 use crate::util::{secrets, text};
 
@@ -130,23 +126,6 @@ pub fn with_merged_patch(message: &str, patch_id: &str) -> String {
     }
     let trailer = format_trailer(MERGED_PATCH_TRAILER, patch_id);
     format!("{}\n{trailer}\n", message.trim_end())
-}
-
-/// Returns the values of the trailer `key` in the commits of `range`. They may stand anywhere in a
-/// message, since a squash moves them.
-pub fn trailer_values(git: &Git, range: &str, key: &str) -> Result<HashSet<String>> {
-    let messages = git.run(&[
-        "log",
-        "--no-show-signature",
-        "--format=%B",
-        "--fixed-strings",
-        &format!("--grep={key}:"),
-        "--end-of-options",
-        range,
-        "--",
-    ])?;
-    let value = |line: &str| Some(line.strip_prefix(key)?.strip_prefix(':')?.trim().to_owned());
-    Ok(messages.lines().filter_map(value).collect())
 }
 
 fn format_trailer(key: &str, value: &str) -> String {

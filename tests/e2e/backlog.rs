@@ -154,11 +154,13 @@ fn three_items_land_one_on_another_and_the_checkout_stays_as_it_is() {
         "a run with nothing to do leaves nothing"
     );
     assert_eq!(project.sh("ls .loop/journal/run-* | grep -c ."), "3");
-    project.sh(ran
+    let take = ran
         .stdout
         .lines()
-        .find_map(|line| line.strip_prefix("take:"))
-        .unwrap());
+        .find_map(|line| line.strip_prefix("take:    loopcraft "));
+    project
+        .run(&Vec::from_iter(take.unwrap().split(' ')))
+        .exits(0);
     assert!(project.exists("c"));
 }
 
@@ -213,10 +215,11 @@ fn a_retry_runs_the_remaining_items_and_still_names_every_commit() {
     );
     run_backlog(&project, &["4"]).exits(1);
     project.worker("touch made-$CALL");
-    project.run(&["resume", "--retry"]).exits(0).says(&format!(
-        "cherry-pick {}..",
-        project.sh("git rev-parse --short=10 main")
-    ));
+    project
+        .run(&["resume", "--retry"])
+        .exits(0)
+        .says("✓ 1. Make a: ")
+        .says("commits 4");
     assert_eq!(
         landed_subjects(&project),
         ["Make a", "Make d", "Break b", "Break c"]
@@ -232,12 +235,10 @@ fn failing_gates_pause_the_run_until_a_fix_is_committed() {
         .exits(3)
         .says("red before any work");
     assert!(project.prompts("worker").is_empty());
-    let fix = project.sh("git rm -q RED; git commit -qm Fix; git rev-parse --short=10 HEAD");
-    project
-        .run(&["resume"])
-        .exits(0)
-        .says(&format!("git cherry-pick {fix}.."));
-    assert_eq!(landed_subjects(&project), ["Make a"]);
+    project.sh("git rm -q RED; git commit -qm Fix");
+    project.run(&["resume"]).exits(0);
+    project.run(&["take", "1"]).exits(0);
+    assert_eq!(project.sh("git log -2 --format=%s"), "Make a\nFix");
 }
 
 #[test]
@@ -245,8 +246,8 @@ fn an_agent_sorts_a_documents_items_and_skipped_ones_do_not_count_toward_the_lim
     let project = backlog_project(json!({"backlog": {"file": "BACKLOG.md", "section": "Ready"}}));
     project.write(
         "BACKLOG.md",
-        "\u{feff}# Plan\r\n## Ready\r\n- Buy a domain\r\n- [ ] Make big\r\n- [x] Make old\r\n\
-         - Make small\r\n## Later\r\n- Make later\r\n```\r\n- hidden",
+        "\u{feff}# Plan\r\n## Ready\r\n- [ ] Buy a domain\r\n- [ ] Make big\r\n- [x] Make old\r\n\
+         - [ ] Make small\r\n## Later\r\n- Make later\r\n```\r\n- hidden",
     );
     let id = |words: &str| format!("$(grep -o '{words}-[0-9a-f]*' $PROMPT)");
     project.agent(
@@ -460,8 +461,8 @@ fn a_second_failure_to_land_blocks() {
     ));
     run_backlog(&project, &[])
         .exits(1)
-        .says("it could not land: it conflicts")
-        .says("its work: git show ");
+        .says("✗ 1. Make a: it conflicts");
+    project.run(&["diff", "1"]).exits(0).says("+made");
     assert_eq!(
         (
             project.prompts("worker").len(),

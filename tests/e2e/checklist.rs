@@ -350,7 +350,7 @@ fn list_shows_the_selection_and_needs_nothing_else() {
         .exits(0)
         .says("TASKS.md:6: D");
     run_checklist(project.write("TASKS.md", "Nothing here."), &["--list"])
-        .exits(0)
+        .exits(2)
         .says("holds no task");
     assert!(!project.exists("PROGRESS.md"));
 }

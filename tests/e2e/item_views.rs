@@ -137,3 +137,18 @@ fn a_project_without_runs_says_so() {
             .says("there is no run here yet");
     }
 }
+
+#[test]
+fn a_note_that_comes_too_late_is_warned_of() {
+    let project = with_boxes(&["Make a"], json!({}));
+    project.worker(&format!("{HOLD}; {WORKER}"));
+    let running = project.spawn(&["run", "backlog"]);
+    project.wait_for("held");
+    project
+        .run(&["say", "--item", "1", "Mind the cache"])
+        .exits(0);
+    project
+        .release(running)
+        .exits(0)
+        .says("came too late for its worker: Mind the cache");
+}

@@ -137,3 +137,34 @@ fn it_survives_a_kill_at_any_write() {
     });
     assert!(kills > 5, "{kills}");
 }
+
+#[test]
+fn a_retry_of_the_night_counts_an_item_that_was_redone() {
+    let project = night(&["Ask a", "Ask b"], 1);
+    let id = project.status()["id"].as_str().unwrap().to_owned();
+    project.run(&["redo", "1", "blue"]).exits(0);
+    let retried = project.run(&["resume", &id, "--retry"]).exits(1);
+    retried
+        .says("done 1 · skip 0 · escalated 1 · commits 1")
+        .says("(by `redo`)");
+}
+
+#[test]
+fn a_try_after_a_rejection_is_what_counts() {
+    let project = night(&["Make a", "Ask b"], 1);
+    let id = project.status()["id"].as_str().unwrap().to_owned();
+    project.run(&["reject", "1", "Too small"]).exits(0);
+    project.worker("echo 'QUESTION: How large?'");
+    project
+        .run(&["resume", &id, "--retry"])
+        .exits(1)
+        .says("? 1. Make a: How large?");
+    assert_eq!(results(&project), "question question");
+}
+
+#[test]
+fn the_worker_is_shown_the_caveats_of_the_earlier_work() {
+    let project = night(&["Make a"], 0);
+    project.run(&["redo", "1", "Look again"]).exits(0);
+    assert_has(&project.prompts("worker")[1], "caveat: a is small");
+}

@@ -190,11 +190,12 @@ fn talking_spends_nothing_and_idle_stops_are_never_done() {
             .stdout,
         "<task>\nFix the app",
     );
+    project.judge(r#"echo '{"criteria_met": false, "reason": "it is not fine"}'"#);
     assert_session_continues(
         &stop(&project, "A", "UNCHANGED: it is fine"),
-        "no file was changed",
+        "it is not fine",
     );
-    project.sh(FIX);
+    project.judge(crate::harness::APPROVE).sh(FIX);
     assert_session_stops(&stop(&project, "A", ""), "done");
 }
 

@@ -52,7 +52,10 @@ fn help() {
         "feature",
         "optimize",
         "plan",
+        "redo",
+        "reject",
         "review",
+        "take",
         "task",
         "tdd",
     ]

@@ -251,3 +251,35 @@ fn it_survives_a_kill_at_any_write() {
     });
     assert!(kills > 5, "{kills}");
 }
+
+#[test]
+fn an_item_that_was_reverted_is_not_taken_and_can_be_taken_again() {
+    let project = night(&["Make a", "Make b"], 0);
+    project.run(&["take", "--all"]).exits(0);
+    project.sh("git revert --no-edit HEAD^");
+    assert_eq!(results(&project), "done taken");
+    project.run(&["take", "1"]).exits(0);
+    assert_eq!(project.read("a"), "made\n");
+    assert_eq!(results(&project), "taken taken");
+}
+
+#[test]
+fn all_leaves_out_what_depends_on_a_rejected_item_until_another_night_has_done_that() {
+    let project = night(&["Make a", "Use a <- Make a", "Make b"], 0);
+    let first = project.status()["id"].as_str().unwrap().to_owned();
+    project.run(&["reject", "1"]).exits(0);
+    project.run(&["take", "--all"]).exits(0);
+    assert_eq!(results(&project), "rejected done taken");
+    project.worker("echo better > a");
+    run_backlog(&project, &[]).exits(0);
+    project.run(&["take", "1"]).exits(0);
+    project.run(&["take", &first, "2"]).exits(0);
+    assert_eq!(project.sh("cat a uses-a"), "better\nmade");
+}
+
+#[test]
+fn a_refusal_does_not_become_the_latest_run() {
+    let project = night(&["Break a"], 1);
+    project.run(&["take", "1"]).exits(2);
+    assert_eq!(project.status()["workflow"], "backlog");
+}

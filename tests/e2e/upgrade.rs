@@ -358,6 +358,7 @@ echo made > $name"#,
     let branch = paused["branch"].as_str().unwrap();
     let item_worktree = project.sh("cat $OUT/worktree");
     assert_eq!(verified_commits(&project, branch), ["Make a: a"]);
+    assert_eq!(crate::night::results(&project), "done paused");
     assert_ne!(item_worktree, paused["workdir"].as_str().unwrap());
     assert_eq!(project.read(format!("{item_worktree}/half.txt")), "half\n");
 

@@ -256,7 +256,7 @@ fn untrusted_item_text_stays_text() {
     let trailers = project.sh("git log -1 --format='%(trailers:only)' loop/x-touch-OUT-ran-lock");
     assert_eq!(
         (trailers.lines().count(), trailers.lines().last()),
-        (4, Some("Loop-Verified: 1/1")),
+        (5, Some("Loop-Verified: 1/1")),
         "{trailers}"
     );
     assert_lacks(&adapter_calls(&project), "report|9|");

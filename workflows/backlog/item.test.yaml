@@ -31,7 +31,7 @@ cases:
   - name: earlier tests go to the tester, and the rest of the earlier work to the worker
     inputs: &again { old_work: { base: aaa, tree: bbb }, old_tests: [test_old.py] }
     path: [..., old_tests, tester, ..., old_work, task]
-    prompts: { tester: test_old.py }
+    prompts: { old_tests: test_old.py, old_work: test_old.py }
   - { name: earlier tests that git has lost fail the item, inputs: *again, outcomes: { old_tests: fail }, ending: failed }
   - { name: earlier work that git has lost fails the item, inputs: *again, outcomes: { old_work: fail }, ending: failed }
   - name: a test that the judge finds wrong is corrected by the tester

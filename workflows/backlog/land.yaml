@@ -52,8 +52,9 @@ states:
     with: { id: "{{ vars.key }}", file: "{{ inputs.file }}", except: "{{ inputs.finished_by }}" }
     label: ""
     on: { ok: [{ if: vars.why != '' or vars.needed_no_change, to: remember }, { if: inputs.target != '', to: branch }, land], fail: overtaken }
+  # This is not `done`, or the items that wait for it would start without its work.
   - { name: overtaken, set: { why: "{{ failure }}" } }
-  - { name: leave, use: items.leave, with: { items: ["{{ dict(item, skipReason=vars.why) }}"] }, label: "", on: { ok: done } }
+  - { name: leave, use: items.leave, with: { items: ["{{ dict(item, skipReason=vars.why) }}"] }, label: "", on: { ok: failed } }
 
   - name: land
     call: ./items/land.yaml

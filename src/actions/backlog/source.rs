@@ -10,7 +10,7 @@ use crate::steps::StepContext;
 use crate::tasks::backlog::ItemId;
 use crate::tasks::backlog::{BacklogHistory, BacklogItem, BacklogListing};
 use crate::util::error::Result;
-use crate::workspace::trailer_values;
+use crate::workspace::TrailerHistory;
 
 const MAX_WARNINGS: usize = 20;
 
@@ -77,7 +77,8 @@ pub fn landed_items(context: &StepContext, revision: Option<&str>) -> Result<Has
     if !has_history {
         return Ok(HashSet::new());
     }
-    trailer_values(&git, revision.unwrap_or("HEAD"), ITEM_TRAILER)
+    let history = TrailerHistory::read(&git, revision.unwrap_or("HEAD"))?;
+    Ok(history.values(ITEM_TRAILER).map(str::to_owned).collect())
 }
 
 /// Returns the item that a dry run shows, since it may not run the config's command.

@@ -79,7 +79,7 @@ impl ActionDefinition for ChecklistNext {
                 context.warn(format!(
                     "\"{}\" is deferred, since it depends on \"{}\", which is not done",
                     text::subject_line(&task.title),
-                    text::subject_line(&awaited.title),
+                    text::subject_line(awaited),
                 ))?;
             }
         }

@@ -51,7 +51,7 @@ impl ActionDefinition for GitRebase {
             .iter()
             .any(|change| !workspace.rules().is_vault(&change.path));
         if base != head {
-            commit = replay(context, &git, &format!("{base}..{commit}"), head.clone())?;
+            commit = replay(context, &git, &[&format!("{base}..{commit}")], head.clone())?;
             if commit == head {
                 return Ok(ActionResult::fail(
                     "the same change has landed since it started",

@@ -12,23 +12,15 @@ use crate::util::ids::CommitId;
 use crate::util::{files, text};
 use crate::workspace::with_merged_patch;
 
-/// Puts the commits of `range` on top of `onto`, with their messages and authors, and returns the
+/// Puts the commits that `git rev-list` gives for `range` on top of `onto`, with their messages and authors, and returns the
 /// last one. A commit whose change is there already is left out. The action fails on a conflict.
 pub fn replay(
     context: &mut StepContext,
     git: &Git,
-    range: &str,
+    range: &[&str],
     onto: CommitId,
 ) -> OrFail<CommitId> {
-    let excluded = format!("^{onto}");
-    let list = [
-        "rev-list",
-        "--reverse",
-        "--first-parent",
-        range,
-        &excluded,
-        "--",
-    ];
+    let list = [&["rev-list", "--reverse", "--first-parent"], range, &["--"]].concat();
     let mut tip = onto;
     for original in git.run(&list)?.lines().map(CommitId::new) {
         let parent = git.resolve_commit(&format!("{original}^"))?;

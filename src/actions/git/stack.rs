@@ -44,7 +44,7 @@ impl ActionDefinition for GitStack {
             let ends = range.split("..").map(|end| resolve_commit(&git, end));
             let ends: Vec<CommitId> = ends.collect::<Result<_, _>>()?;
             let range = Vec::from_iter(ends.iter().map(CommitId::as_str)).join("..");
-            commit = replay(context, &git, &range, commit)?;
+            commit = replay(context, &git, &[&range, &format!("^{commit}")], commit)?;
         }
         if commit == head {
             return Ok(ActionResult::skipped());

@@ -23,6 +23,10 @@ struct ItemRow {
     title: String,
     result: ItemState,
     cause: String,
+    /// The commit that finished it, or empty.
+    commit: String,
+    /// Whether its latest try was a `redo`.
+    redone: bool,
 }
 
 impl ActionDefinition for ItemsList {
@@ -42,6 +46,12 @@ impl ActionDefinition for ItemsList {
                 title: item.title,
                 result: item.result,
                 cause: item.cause.unwrap_or_default(),
+                commit: item
+                    .commits
+                    .filter(|_| item.result.is_done())
+                    .map(|it| it.commit.to_string())
+                    .unwrap_or_default(),
+                redone: item.current_redo.is_some(),
             });
         let items = rows.collect();
         Ok(ActionResult::ok().with_data(ItemsListData { items }))

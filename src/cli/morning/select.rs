@@ -1,17 +1,13 @@
 //! Finding the run and the item that a command is about.
 
-use crate::cli::select::{select_run, select_run_preferring};
+use crate::cli::select::{is_review, select_run, select_run_preferring};
 use crate::run::items::ItemTable;
 use crate::run::{Project, RunSnapshot};
 use crate::util::error::{Error, ErrorKind, Result};
 
-/// The runs of these workflows are about the items of another run, which their input `run` names.
-const REVIEW_WORKFLOWS: [&str; 3] = ["take", "reject", "redo"];
-
 /// Reads the items of the run that `name` refers to. Without a name, that is the latest run in
 /// which an agent has worked. A review of a run stands for that run.
 pub fn read_table(project: &Project, name: Option<&str>) -> Result<ItemTable> {
-    let is_review = |run: &RunSnapshot| REVIEW_WORKFLOWS.contains(&run.start.workflow.as_str());
     let mut folder = select_run_preferring(project, name, |run, _| {
         !is_review(run) && (run.spend.agent_calls > 0 || run.has_had_session || run.is_active())
     })?;
@@ -57,7 +53,7 @@ pub fn item_and_text<'a>(
         [] => (None, None),
         [text] if is_text(text) => (None, Some(text)),
         [name] => (Some(name), None),
-        [name, text] => (Some(name), Some(text)),
+        [name, text] if !is_text(name) => (Some(name), Some(text)),
         _ => {
             return Err(Error::new(ErrorKind::Usage, "there are too many arguments")
                 .hint("Name one item, and put text of several words in quotes."));

@@ -6,7 +6,6 @@ use super::select::split_run;
 use super::workflow::RunFlags;
 use crate::cli::exit::Exit;
 use crate::run::Project;
-use crate::run::items::ItemState;
 use crate::util::error::{Error, ErrorKind, Result};
 
 #[derive(Args)]
@@ -15,7 +14,7 @@ pub struct TakeCommand {
     /// An item's number in `loopcraft items`, or its id. A run with one item needs none
     #[arg(value_name = "ITEM")]
     words: Vec<String>,
-    /// Take every item that is done
+    /// Take every item that is done, unless a prerequisite of it is not
     #[arg(long)]
     all: bool,
     /// If an item does not fit on your branch, have an agent resolve that without asking
@@ -33,22 +32,18 @@ impl TakeCommand {
             .git()
             .head()?;
         let (table, names) = split_run(&project, &self.words)?;
+        let table = table.compare_with(&project.root);
         let mut items = Vec::new();
         for name in names {
             items.push(table.find(name)?);
         }
         if self.all {
-            items.extend(
-                table
-                    .items
-                    .iter()
-                    .filter(|item| item.result == ItemState::Done),
-            );
+            items.extend(table.ready_to_take());
             if items.is_empty() {
                 let run = &table.start.id;
                 return Err(Error::new(
                     ErrorKind::NotFound,
-                    format!("no item of run {run} is done"),
+                    format!("no item of run {run} is ready to take"),
                 )
                 .hint(format!("`loopcraft items {run}` says why.")));
             }

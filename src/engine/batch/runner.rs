@@ -5,13 +5,17 @@ use super::parallel::run_in_parallel;
 use super::schedule::Schedule;
 use super::{child_run, named_agents};
 use crate::engine::active_run::ActiveRun;
+use crate::engine::environment::Engine;
 use crate::engine::run_files;
 use crate::engine::setup::session_cannot_run_in_parallel;
 use crate::engine::work_tree::WorkTree;
 use crate::journal::{ListedItem, RunEvent, RunFolder, item_folder};
-use crate::machine::{Batch, Job, StepResult};
+use crate::machine::{Batch, Job, StepResult, item_id};
+use crate::run::items::item_title;
 use crate::steps::OrHalt;
-use crate::util::files;
+use crate::util::error::Result;
+use crate::util::{files, text};
+use crate::workspace::WorkLog;
 
 /// Runs the items of `batch`: one by one in the caller's work tree, or in parallel in their own.
 pub fn run_batch(
@@ -37,6 +41,7 @@ pub fn run_batch(
             let result = run_in_parallel(&mut runner, &mut schedule, width as usize);
             share_vault(runner.work_tree, was_shared);
             result?;
+            warn_of_unread_notes(engine, batch)?;
         }
     }
     // Nothing has watched the journals of the items that ended while others went on.
@@ -48,6 +53,21 @@ pub fn run_batch(
         base: runner.work_tree.base_commit(),
         ..schedule.into_step_result()
     })
+}
+
+/// A note for one item reaches nobody if that item's worker has had its last turn.
+fn warn_of_unread_notes(engine: &Engine, batch: &Batch) -> Result<()> {
+    for entry in &batch.items {
+        let folder = RunFolder::notes_of_item(&engine.notes_folder(), &item_id(&entry.item));
+        for note in files::list_folder(&folder) {
+            let title = item_title(&entry.item);
+            let words = text::subject_line(&files::read_text(&note)?);
+            engine.top.warn(format!(
+                "your note for \"{title}\" came too late for its worker: {words}"
+            ))?;
+        }
+    }
+    Ok(())
 }
 
 fn list_items(job: &Job, batch: &Batch) -> RunEvent {

@@ -2,8 +2,10 @@
 
 use super::model::{DiffSize, ItemState, RunItem, TreeChange};
 use crate::git::Git;
+use crate::language::definition::ITEM_TRAILER;
 use crate::util::ids::CommitId;
-use crate::workspace::{PATCH_TRAILER, trailer_values};
+use crate::util::json;
+use crate::workspace::{PATCH_TRAILER, TrailerHistory};
 
 /// Returns `None` if git no longer has the change.
 pub fn diff_size(git: &Git, change: &TreeChange) -> Option<DiffSize> {
@@ -23,7 +25,7 @@ pub fn diff_size(git: &Git, change: &TreeChange) -> Option<DiffSize> {
 }
 
 /// Marks the items whose change HEAD has gained since `base`, whether by `take`, a merge or a
-/// cherry-pick. `taken_as` gives the commit with which `take` brought an item.
+/// cherry-pick, and has not reverted. `taken_as` gives the commit with which `take` brought an item.
 pub fn mark_taken<'a>(
     git: &Git,
     base: &CommitId,
@@ -32,23 +34,29 @@ pub fn mark_taken<'a>(
 ) {
     // Git fails on a commit that it no longer has, and that is on no branch.
     let is_on_branch = |commit: &CommitId| git.is_ancestor(commit, "HEAD").unwrap_or(false);
-    let patches_in = |range: String| trailer_values(git, &range, PATCH_TRAILER).unwrap_or_default();
-    let gained = patches_in(format!("{base}..HEAD"));
-    for item in items
-        .iter_mut()
-        .filter(|item| item.result != ItemState::Rejected)
-    {
-        let Some(commits) = &item.commits else {
+    let history_of = |range: String| TrailerHistory::read(git, &range).unwrap_or_default();
+    let gained = history_of(format!("{base}..HEAD"));
+    for item in items {
+        let key = json::to_text(&item.item["key"]);
+        item.has_version_on_branch = gained.has(ITEM_TRAILER, &key);
+        let Some(commits) = item
+            .commits
+            .as_ref()
+            .filter(|_| item.result != ItemState::Rejected)
+        else {
             continue;
         };
-        let has_same_patches = || {
-            let own = patches_in(format!("{}..{}", commits.base, commits.commit));
-            !own.is_empty() && own.is_subset(&gained)
-        };
-        if taken_as(item.number).is_some_and(is_on_branch)
-            || is_on_branch(&commits.commit)
-            || (!gained.is_empty() && has_same_patches())
-        {
+        let own = history_of(format!("{}..{}", commits.base, commits.commit));
+        let patches = Vec::from_iter(own.values(PATCH_TRAILER));
+        let has_patches =
+            !patches.is_empty() && patches.iter().all(|patch| gained.has(PATCH_TRAILER, patch));
+        let was_reverted = gained.has_lost(ITEM_TRAILER, &key)
+            || patches
+                .iter()
+                .any(|patch| gained.has_lost(PATCH_TRAILER, patch));
+        let was_brought =
+            || taken_as(item.number).is_some_and(is_on_branch) || is_on_branch(&commits.commit);
+        if has_patches || (!was_reverted && was_brought()) {
             item.result = ItemState::Taken;
             item.cause = None;
         }

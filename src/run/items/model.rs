@@ -117,6 +117,12 @@ pub struct RunItem {
     /// The folders of its runs, in the order in which they started.
     #[serde(skip)]
     pub folders: Vec<RunFolder>,
+    /// The run of `redo` that made the latest try, if one did.
+    #[serde(skip)]
+    pub current_redo: Option<RunFolder>,
+    /// Whether the user's branch has some run's work on the item, which may not be this run's.
+    #[serde(skip)]
+    pub has_version_on_branch: bool,
     /// The time of the last record of those runs.
     #[serde(skip)]
     pub updated: Option<Timestamp>,
@@ -146,6 +152,24 @@ impl RunItem {
             None if self.known_cost_usd > 0.0 => Some(format!("${:.2}+", self.known_cost_usd)),
             None => None,
         }
+    }
+
+    /// Returns whether the user's branch has the item, and this run has nothing newer for it.
+    pub fn is_on_branch(&self) -> bool {
+        self.result == ItemState::Taken
+            || (self.has_version_on_branch && self.result != ItemState::Done)
+    }
+
+    pub(super) fn add_note(&mut self, text: Option<String>, is_rejection: bool) {
+        let question = self
+            .cause
+            .clone()
+            .filter(|_| self.result == ItemState::Question);
+        self.notes.extend(text.map(|text| UserNote {
+            text,
+            question,
+            is_rejection,
+        }));
     }
 
     /// Takes in a later try. That decides where the item stands, and adds to its cost and attempts.

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use jiff::Timestamp;
+
 use super::model::{ItemState, RunItem, item_title};
 use crate::journal::{self, Event, JournalPosition, ListedItem, RunEvent, RunFolder, item_folder};
 use crate::machine::item_id;
@@ -9,14 +11,26 @@ use crate::run::snapshot::RunSnapshot;
 use crate::run::timeline::{is_follow_up, is_isolated_item, is_queue_run};
 use crate::util::error::Result;
 use crate::util::json::{self, Json};
+use crate::util::text;
 
 /// An item, with nothing yet of what its tries did.
 pub struct PlannedItem {
     pub item: RunItem,
-    /// The folder of each try, and whether a `then` must follow it.
-    pub tries: Vec<(RunFolder, bool)>,
-    /// The workflow left the item out after its last try, or without any.
-    pub left_out: Option<(ItemState, String)>,
+    /// What the run did about it, each with its time.
+    pub events: Vec<(Timestamp, PlanEvent)>,
+}
+
+#[derive(PartialEq)]
+pub enum PlanEvent {
+    /// A try began in this folder. With `has_then`, a `then` must follow it.
+    Tried {
+        folder: RunFolder,
+        has_then: bool,
+    },
+    LeftOut {
+        state: ItemState,
+        reason: String,
+    },
 }
 
 /// One list of items, as a step of the run had it.
@@ -52,13 +66,34 @@ pub fn read(folder: &RunFolder) -> Result<Vec<PlannedItem>> {
                 items,
                 has_then,
             }) => reader.add_list(step, &items, has_then),
-            Event::Run(RunEvent::LeftOut { items }) => reader.leave_out(&items),
-            Event::Run(RunEvent::Item { folder, number, .. }) => reader.add_try(&folder, number),
+            Event::Run(RunEvent::LeftOut { items }) => reader.leave_out(&items, record.at),
+            Event::Run(RunEvent::Item { folder, number, .. }) => {
+                reader.add_try(&folder, number, record.at)
+            }
             _ => {}
         }
         Ok(true)
     })?;
     Ok(reader.items)
+}
+
+/// Describes a run that has no list as one item, which is named by the run's first input.
+pub fn whole_run(folder: &RunFolder, run: &RunSnapshot) -> PlannedItem {
+    let start = &run.start;
+    let first_input = start.inputs.values().find_map(Json::as_str);
+    let tried = PlanEvent::Tried {
+        folder: folder.clone(),
+        has_then: false,
+    };
+    PlannedItem {
+        item: RunItem {
+            number: 1,
+            id: start.id.to_string(),
+            title: text::subject_line(first_input.unwrap_or(&start.name)),
+            ..RunItem::default()
+        },
+        events: vec![(run.updated, tried)],
+    }
 }
 
 impl PlanReader<'_> {
@@ -81,8 +116,7 @@ impl PlanReader<'_> {
                 item: item.clone(),
                 ..RunItem::default()
             },
-            tries: Vec::new(),
-            left_out: None,
+            events: Vec::new(),
         });
         place
     }
@@ -98,7 +132,9 @@ impl PlanReader<'_> {
         }
         for (listed, number) in items.iter().zip(1..) {
             let planned = &mut self.items[list.places[&number]];
-            planned.left_out = None;
+            planned
+                .events
+                .retain(|(_, event)| matches!(event, PlanEvent::Tried { .. }));
             planned.item.item = listed.item.clone();
             for awaited in listed
                 .after
@@ -113,7 +149,7 @@ impl PlanReader<'_> {
         self.lists.insert(item_folder(step), list);
     }
 
-    fn leave_out(&mut self, items: &[Json]) {
+    fn leave_out(&mut self, items: &[Json], at: Timestamp) {
         let no_list = ListedStep::default();
         let places = Vec::from_iter(items.iter().map(|item| self.place_of(item, &no_list)));
         for (item, place) in items.iter().zip(places) {
@@ -122,7 +158,10 @@ impl PlanReader<'_> {
                 _ => ItemState::Skipped,
             };
             let planned = &mut self.items[place];
-            planned.left_out = Some((state, json::to_text(&item["skipReason"])));
+            let reason = json::to_text(&item["skipReason"]);
+            planned
+                .events
+                .push((at, PlanEvent::LeftOut { state, reason }));
             if planned.item.after.is_empty() {
                 let awaited = json::to_texts(&item["after"]);
                 let places = awaited
@@ -133,7 +172,7 @@ impl PlanReader<'_> {
         }
     }
 
-    fn add_try(&mut self, path: &str, number: usize) {
+    fn add_try(&mut self, path: &str, number: usize, at: Timestamp) {
         let Some((list_folder, _)) = path.rsplit_once('/') else {
             return;
         };
@@ -151,10 +190,12 @@ impl PlanReader<'_> {
             list.places.insert(number, place);
         }
         if let Some(place) = list.places.get(&number) {
-            let tries = &mut self.items[*place].tries;
+            let events = &mut self.items[*place].events;
+            let has_then = list.has_then;
+            let tried = PlanEvent::Tried { folder, has_then };
             // A try that is resumed is named again.
-            if tries.iter().all(|(known, _)| *known != folder) {
-                tries.push((folder, list.has_then));
+            if events.iter().all(|(_, known)| *known != tried) {
+                events.push((at, tried));
             }
         }
         self.lists.insert(list_folder.to_owned(), list);

@@ -1,6 +1,7 @@
 //! What the user has decided about a run's items. The run may have ended, or may still be writing
 //! its journal, so this has a file of its own in the run's folder.
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::journal::RunFolder;
@@ -28,8 +29,9 @@ pub enum Review {
 }
 
 /// One line of the file.
-#[derive(PartialEq, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct ReviewRecord {
+    pub at: Timestamp,
     /// The item's number.
     pub item: usize,
     /// The run that made the decision.
@@ -40,10 +42,18 @@ pub struct ReviewRecord {
 
 /// Adds a decision about an item of the run in `folder`, unless it is there already.
 pub fn record_review(folder: &RunFolder, item: usize, by: RunId, review: Review) -> Result<()> {
-    let record = ReviewRecord { item, by, review };
-    if read(folder)?.contains(&record) {
+    let is_same =
+        |known: &ReviewRecord| known.item == item && known.by == by && known.review == review;
+    if read(folder)?.iter().any(is_same) {
         return Ok(());
     }
+    let at = Timestamp::now();
+    let record = ReviewRecord {
+        at,
+        item,
+        by,
+        review,
+    };
     files::append_json_line(&folder.file(REVIEWS_FILE), &record)
 }
 

@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use super::model::{ItemState, RunItem, UserNote};
-use super::reviews::{self, Review};
+use super::model::{ItemState, RunItem};
+use super::plan::{PlanEvent, PlannedItem};
+use super::reviews::{self, Review, ReviewRecord};
 use super::tries::{self, TrySetting};
 use super::{git_facts, plan};
 use crate::git::Git;
@@ -13,7 +14,7 @@ use crate::run::lifecycle::RunStatus;
 use crate::run::snapshot::RunSnapshot;
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::ids::CommitId;
-use crate::util::{json, text};
+use crate::util::text;
 use crate::workspace::git_for_snapshots;
 
 /// Every item of one run.
@@ -33,92 +34,89 @@ pub struct ItemTable {
 
 impl ItemTable {
     pub fn read(folder: &RunFolder) -> Result<Self> {
-        let mut table = Self::read_journals(folder)?;
-        table.add_reviews()?;
+        let (run, status) = RunSnapshot::with_status(folder)?;
+        let mut planned = plan::read(folder)?;
+        let is_one_item = planned.is_empty() && (run.spend.agent_calls > 0 || run.has_had_session);
+        if is_one_item {
+            planned.push(plan::whole_run(folder, &run));
+        }
+        let mut table = Self {
+            folder: folder.clone(),
+            start: run.start,
+            status,
+            items: Vec::new(),
+            taken_as: HashMap::new(),
+        };
+        let reviews = reviews::read(folder)?;
+        for PlannedItem { mut item, events } in planned {
+            // After `resume --retry`, a try may be later than a decision.
+            let number = item.number;
+            let mut reviews = reviews
+                .iter()
+                .filter(|record| record.item == number)
+                .peekable();
+            for (at, event) in events {
+                while let Some(record) = reviews.next_if(|record| record.at < at) {
+                    table.apply_review(&mut item, record)?;
+                }
+                table.apply_event(&mut item, event)?;
+            }
+            for record in reviews {
+                table.apply_review(&mut item, record)?;
+            }
+            table.items.push(item);
+        }
         table.mark_deferred();
         Ok(table)
     }
 
-    fn read_journals(folder: &RunFolder) -> Result<Self> {
-        let (run, status) = RunSnapshot::with_status(folder)?;
-        let setting = |has_then: bool| TrySetting {
-            awaits_then: has_then && !status.is_finished(),
-            is_running: status == RunStatus::Running,
-        };
-        let mut items = Vec::new();
-        for planned in plan::read(folder)? {
-            let mut item = planned.item;
-            for (folder, has_then) in &planned.tries {
-                if let Some(later) = tries::read(folder, setting(*has_then))? {
+    fn apply_event(&mut self, item: &mut RunItem, event: PlanEvent) -> Result<()> {
+        match event {
+            PlanEvent::Tried { folder, has_then } => {
+                let setting = TrySetting {
+                    awaits_then: has_then && !self.status.is_finished(),
+                    is_running: self.status == RunStatus::Running,
+                };
+                if let Some(later) = tries::read(&folder, setting)? {
+                    self.taken_as.remove(&item.number);
                     item.continue_with(later);
+                    item.current_redo = None;
                 }
             }
-            if let Some((state, reason)) = planned.left_out {
+            PlanEvent::LeftOut { state, reason } => {
                 item.result = state;
                 item.cause = Some(reason);
                 item.commits = None;
             }
-            items.push(item);
         }
-        if items.is_empty() && (run.spend.agent_calls > 0 || run.has_had_session) {
-            let whole = tries::read(folder, setting(false))?;
-            items.extend(whole.map(|item| as_only_item(item, &run.start)));
-        }
-        Ok(Self {
-            folder: folder.clone(),
-            start: run.start,
-            status,
-            items,
-            taken_as: HashMap::new(),
-        })
+        Ok(())
     }
 
-    fn add_reviews(&mut self) -> Result<()> {
-        for record in reviews::read(&self.folder)? {
-            let Some(item) = self
-                .items
-                .iter_mut()
-                .find(|item| item.number == record.item)
-            else {
-                continue;
-            };
-            let question = item
-                .cause
-                .clone()
-                .filter(|_| item.result == ItemState::Question);
-            let mut add_note = |text: Option<String>, is_rejection: bool| {
-                item.notes.extend(text.map(|text| UserNote {
-                    text,
-                    question: question.clone(),
-                    is_rejection,
-                }));
-            };
-            match record.review {
-                Review::Taken { commit } => {
-                    self.taken_as.insert(record.item, commit);
-                }
-                Review::Rejected { reason } => {
-                    add_note(reason.clone(), true);
-                    item.result = ItemState::Rejected;
-                    item.cause = reason;
-                }
-                Review::Redone { note } => {
-                    add_note(note, false);
-                    let redo = RunFolder::at(self.folder.path().with_file_name(record.by.as_str()));
-                    item.redone_by.push(record.by);
-                    // `clean --history` may have removed that run.
-                    if redo.has_journal() {
-                        self.taken_as.remove(&record.item);
-                        let table = Self::read_journals(&redo)?;
-                        match table.items.into_iter().next() {
-                            Some(later) if !later.folders.is_empty() => item.continue_with(later),
-                            _ if table.status.is_finished() => {}
-                            _ if table.status == RunStatus::Running => {
-                                item.result = ItemState::Running
-                            }
-                            _ => item.result = ItemState::Paused,
-                        }
+    fn apply_review(&mut self, item: &mut RunItem, record: &ReviewRecord) -> Result<()> {
+        match &record.review {
+            Review::Taken { commit } => {
+                self.taken_as.insert(item.number, commit.clone());
+            }
+            Review::Rejected { reason } => {
+                item.add_note(reason.clone(), true);
+                item.result = ItemState::Rejected;
+                item.cause.clone_from(reason);
+            }
+            Review::Redone { note } => {
+                item.add_note(note.clone(), false);
+                item.redone_by.push(record.by.clone());
+                let redo = RunFolder::at(self.folder.path().with_file_name(record.by.as_str()));
+                // `clean --history` may have removed that run.
+                if redo.has_journal() && redo != self.folder {
+                    self.taken_as.remove(&item.number);
+                    let table = Self::read(&redo)?;
+                    match table.items.into_iter().next() {
+                        Some(later) if !later.folders.is_empty() => item.continue_with(later),
+                        _ if table.status.is_finished() => {}
+                        _ if table.status == RunStatus::Running => item.result = ItemState::Running,
+                        _ => item.result = ItemState::Paused,
                     }
+                    item.current_redo = Some(redo);
                 }
             }
         }
@@ -162,7 +160,7 @@ impl ItemTable {
     }
 
     /// Returns the item that `name` means: the one with that number, or else the one with that id.
-    /// With `#` before it, it is only an id.
+    /// With `#` before it, it is only an id. A label such as `T1` that starts one title does too.
     pub fn find(&self, name: &str) -> Result<&RunItem> {
         let id = name.trim_start_matches('#');
         let has_id = |item: &&RunItem| item.id.trim_start_matches('#').eq_ignore_ascii_case(id);
@@ -170,14 +168,25 @@ impl ItemTable {
             .items
             .iter()
             .find(|item| item.number.to_string() == name);
-        by_number.or(self.items.iter().find(has_id)).ok_or_else(|| {
-            let run = &self.start.id;
-            Error::new(
-                ErrorKind::NotFound,
-                format!("run {run} has no item `{name}`"),
-            )
-            .hint(format!("`loopcraft items {run}` lists them."))
-        })
+        let has_label = |item: &&RunItem| {
+            let word = item.title.split([' ', ':']).next().unwrap_or_default();
+            word.eq_ignore_ascii_case(name) && name.contains(char::is_numeric)
+        };
+        let by_label = match Vec::from_iter(self.items.iter().filter(has_label))[..] {
+            [only] if name.parse::<u64>().is_err() => Some(only),
+            _ => None,
+        };
+        by_number
+            .or(self.items.iter().find(has_id))
+            .or(by_label)
+            .ok_or_else(|| {
+                let run = &self.start.id;
+                Error::new(
+                    ErrorKind::NotFound,
+                    format!("run {run} has no item `{name}`"),
+                )
+                .hint(format!("`loopcraft items {run}` lists them."))
+            })
     }
 
     /// Is like [`Self::find`], but needs no name if the run has only one item.
@@ -195,8 +204,19 @@ impl ItemTable {
         }
     }
 
+    /// Returns the items that are done and not taken, and whose prerequisites are done too.
+    pub fn ready_to_take(&self) -> impl Iterator<Item = &RunItem> {
+        self.items.iter().filter(|item| {
+            let needed = || self.with_prerequisites(&[item.number]).into_iter();
+            item.result == ItemState::Done
+                && item.commits.is_some()
+                && needed().all(|number| self.items[number - 1].result == ItemState::Done)
+        })
+    }
+
     /// Returns these numbers and those of all their prerequisites, each after its own. Otherwise
-    /// they are in the order in which the items ended, as the run's branch has them.
+    /// they are in the order in which the items ended, as the run's branch has them. A prerequisite
+    /// that the user's branch has is left out, with all that only it needs.
     pub fn with_prerequisites(&self, numbers: &[usize]) -> Vec<usize> {
         let latest_first = |numbers: &[usize]| {
             let mut numbers = numbers.to_vec();
@@ -213,20 +233,14 @@ impl ItemTable {
                 order.push(number);
             } else if !std::mem::replace(&mut is_seen[number - 1], true) {
                 pending.push((number, true));
-                pending.extend(latest_first(&self.items[number - 1].after));
+                let item = &self.items[number - 1];
+                let mut awaited = item.after.clone();
+                awaited.retain(|other| {
+                    item.result != ItemState::Taken && !self.items[other - 1].is_on_branch()
+                });
+                pending.extend(latest_first(&awaited));
             }
         }
         order
-    }
-}
-
-/// Names the item that a whole run is by the run's first input.
-fn as_only_item(item: RunItem, start: &RunStart) -> RunItem {
-    let first_input = item.inputs.values().find(|value| value.is_string());
-    RunItem {
-        number: 1,
-        id: start.id.to_string(),
-        title: text::subject_line(&first_input.map_or(start.name.clone(), json::to_text)),
-        ..item
     }
 }

@@ -35,9 +35,21 @@ static FINISHED_TITLE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!("(?i){}", patterns.join("|"))).expect("the patterns are valid")
 });
 
+/// Matches a title that is struck through whole. It may have a remark in brackets after it.
+static STRUCK_TITLE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"^~~[^~]+~~(?: *\(.*\))?$").expect("the pattern is valid"));
+
+/// Matches a heading whose plain bullets are something to read, and not to do.
+static READING_HEADING: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i)^\W*(?:references|links|resources|see also|notes|(?:table of )?contents)\W*$")
+        .expect("the pattern is valid")
+});
+
 /// Matches a heading whose items count as finished.
 static CLOSED_HEADING: LazyLock<Regex> = LazyLock::new(|| {
-    let closed_word = format!("(?:{DONE_WORD}|won.?t (?:do|fix)|archived?|cancell?ed)");
+    let closed_word = format!(
+        "(?:{DONE_WORD}|won.?t (?:do|fix)|archived?|cancell?ed|do not touch|don.?t touch|out of scope|non-goals)"
+    );
     Regex::new(&format!(r"(?i)^\W*(?:recently |already )?{closed_word}\b"))
         .expect("the pattern is valid")
 });
@@ -107,8 +119,12 @@ impl<'a> TaskSelection<'a> {
             "" => Vec::new(),
             name => vec![name.to_owned()],
         };
+        let mut tasks = checklist.tasks_in_sections(&sections, &[])?;
+        let is_reading =
+            |heading: &String| sections.is_empty() && READING_HEADING.is_match(heading);
+        tasks.retain(|task| task.has_checkbox || !task.sections.last().is_some_and(is_reading));
         Ok(Self {
-            tasks: checklist.tasks_in_sections(&sections, &[])?,
+            tasks,
             is_whole_document: sections.is_empty(),
         })
     }
@@ -130,6 +146,9 @@ impl<'a> TaskSelection<'a> {
             .zip(items.iter().map(|item| item.id.clone()))
             .collect();
         for (item, task) in items.iter_mut().zip(open_tasks) {
+            if let Some(title) = &task.awaited_box {
+                item.defer(format!("it waits for \"{}\"", text::subject_line(title)));
+            }
             for awaited in task.after.iter().map(|place| &checklist.tasks[*place]) {
                 match item_ids.get(awaited.id.as_str()) {
                     Some(id) => item.after.push(id.clone()),
@@ -146,6 +165,7 @@ impl<'a> TaskSelection<'a> {
     fn is_finished(&self, task: &ChecklistTask) -> bool {
         task.status == TaskStatus::Done
             || (!task.has_checkbox && FINISHED_TITLE.is_match(&task.title))
+            || STRUCK_TITLE.is_match(&task.title)
             || task.sections.iter().any(|heading| self.is_closed(heading))
     }
 
@@ -321,6 +341,13 @@ mod tests {
         let edited = ROADMAP.replace("# App\n", "# Renamed\n\nMore.\n\n");
         let ids = |source| Vec::from_iter(items(source, "roadmap").into_iter().map(|item| item.id));
         assert_eq!(ids(ROADMAP), ids(&edited));
+    }
+
+    #[test]
+    fn what_a_person_would_pass_over_is_no_item() {
+        let boxes = "- [ ] a\n- [ ] ~~b~~ (dropped)\n## Do not touch\n- [ ] c\n";
+        assert_eq!(titles(boxes, ""), ["a"]);
+        assert_eq!(titles("- a\n## References\n- A link\n", ""), ["a"]);
     }
 
     #[test]

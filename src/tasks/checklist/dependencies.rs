@@ -16,7 +16,7 @@ static INTRODUCTION: LazyLock<Regex> = LazyLock::new(|| {
     let with_colon = "depends(?: on)?|dependenc(?:y|ies)|deps|blocked[ -]by|requires|\
                       prerequisites?|after|needs";
     let pattern = format!(
-        r"(?i)(?:^|[^a-z])(?:(?P<colon>(?:{with_colon})[*_ ]*:)|depends on|blocked by|\(after)[*_ ]*"
+        r"(?i)(?:^|[^a-z])(?:(?P<colon>(?:{with_colon})[*_ ]*:)|depends on|blocked by|[(—–-] ?after\b:?)[*_ ]*"
     );
     Regex::new(&pattern).expect("the pattern is valid")
 });
@@ -68,19 +68,24 @@ struct TaskReference {
 
 /// Fills in each task's `after`. Returns a warning for each prerequisite of an open task that is
 /// not exactly one other task.
-pub fn resolve(tasks: &mut [ChecklistTask]) -> Vec<String> {
+///
+/// `other_boxes` has the titles of the boxes with another mark, such as `[~]`, which are not done.
+pub fn resolve(tasks: &mut [ChecklistTask], other_boxes: &[String]) -> Vec<String> {
     let references: Vec<Vec<TaskReference>> = tasks.iter().map(references_of).collect();
-    if references.iter().all(Vec::is_empty) {
-        return Vec::new();
-    }
     let labels: Vec<Vec<TaskLabel>> = tasks.iter().map(labels_of).collect();
     let mut warnings = Vec::new();
     for (place, references) in references.iter().enumerate() {
         for reference in references {
             let label = TaskLabel::at_start_of(&reference.words);
             let found = candidates(tasks, &labels, place, &reference.words);
+            let is_meant = |title: &&String| {
+                (label.is_some() && TaskLabel::at_start_of(title) == label)
+                    || text::slug(title) == text::slug(&reference.words)
+            };
+            let other_box = other_boxes.iter().find(is_meant);
             let task = &mut tasks[place];
             match found[..] {
+                [] if other_box.is_some() => task.awaited_box = other_box.cloned(),
                 [other] if other == place || task.after.contains(&other) => {}
                 [other] => task.after.push(other),
                 _ if task.status != TaskStatus::Open => {}
@@ -98,7 +103,31 @@ pub fn resolve(tasks: &mut [ChecklistTask]) -> Vec<String> {
             }
         }
     }
+    wait_for_steps(tasks);
     warnings
+}
+
+/// Some tools do not indent the steps `1.1` and `1.2` under their task `1.`, so each is a task. The
+/// first is then finished by the others, and waits for them.
+fn wait_for_steps(tasks: &mut [ChecklistTask]) {
+    let labels = Vec::from_iter(tasks.iter().map(|task| TaskLabel::at_start_of(&task.title)));
+    for (place, label) in labels.iter().enumerate() {
+        let Some(label) = label else { continue };
+        let prefix = format!("{}.", label.number);
+        let is_step = |other: &usize| {
+            let step = labels[*other].as_ref();
+            step.is_some_and(|step| {
+                step.letters == label.letters && step.number.starts_with(&prefix)
+            })
+        };
+        let steps = Vec::from_iter((place + 1..tasks.len()).take_while(is_step));
+        if steps
+            .iter()
+            .all(|step| !tasks[*step].after.contains(&place))
+        {
+            tasks[place].after.extend(steps);
+        }
+    }
 }
 
 /// Returns the places of the tasks that the task at `place` may mean by `words`.
@@ -197,6 +226,8 @@ mod tests {
             ),
             ("Search\n  - _Dependencies: T001-T003_", vec![0, 1, 2]),
             ("Search (after T003) and sort", vec![2]),
+            ("Search (After: T003)", vec![2]),
+            ("Search -- after T003", vec![2]),
             ("Search\n  - Requires: \"Make the schema\"", vec![0]),
             ("Search\n  - Depends on: none", vec![]),
             ("Search\n  - _Requirements: 1.1, 2.3_", vec![]),
@@ -217,6 +248,19 @@ mod tests {
     fn a_step_stands_for_its_task() {
         let source = "- [ ] 1. Store\n  - [ ] 1.1 Table\n- [ ] 2. Page\n  - Depends: 1.1\n";
         assert_eq!(last_after(source), (vec![0], 0));
+    }
+
+    #[test]
+    fn a_task_waits_for_steps_that_are_not_indented() {
+        let list =
+            Checklist::parse("- [ ] 1. Store\n- [ ] 1.1 Table\n- [ ] 1.2 Index\n- [ ] 2. Page\n");
+        assert_eq!(list.tasks[0].after, [1, 2]);
+    }
+
+    #[test]
+    fn a_box_with_another_mark_is_waited_for() {
+        let list = Checklist::parse("- [~] T1 Store\n- [ ] T2 Page (depends on T1)\n");
+        assert_eq!(list.tasks[0].awaited_box.as_deref(), Some("T1 Store"));
     }
 
     #[test]

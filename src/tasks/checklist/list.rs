@@ -1,7 +1,7 @@
 //! A parsed checklist: selecting its tasks by section, and marking one of them.
 
 use super::dependencies;
-use super::scan::{PlainBullets, scan};
+use super::scan::{PlainBullets, ScannedDocument, scan};
 use super::task::{ChecklistTask, TaskStatus};
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::text;
@@ -35,7 +35,8 @@ impl<'a> Checklist<'a> {
         let mut found = scan(&with_plain_spaces(source), plain_bullets);
         found
             .warnings
-            .extend(dependencies::resolve(&mut found.tasks));
+            .extend(dependencies::resolve(&mut found.tasks, &found.other_boxes));
+        found.warnings.extend(unread_dependencies(&found));
         Self {
             source,
             tasks: found.tasks,
@@ -123,6 +124,22 @@ impl<'a> Checklist<'a> {
         source.replace_range(offset..offset + symbol.len_utf8(), status.symbol());
         Some(source)
     }
+}
+
+/// Returns a warning if the document has its order of work in a section of its own.
+fn unread_dependencies(found: &ScannedDocument) -> Option<String> {
+    let has_tasks = |heading: &String| {
+        found
+            .tasks
+            .iter()
+            .any(|task| task.has_checkbox && task.sections.contains(heading))
+    };
+    let mut headings = found.headings.iter();
+    let heading = headings
+        .find(|heading| text::slug(heading).starts_with("dependencies") && !has_tasks(heading))?;
+    found.tasks.iter().any(|task| task.has_checkbox && task.status == TaskStatus::Open).then(|| {
+        format!("the section \"{heading}\" is not read; a task waits only for what its own text names")
+    })
 }
 
 /// Text that was pasted from a web page has no-break spaces, which Markdown takes for letters.
@@ -284,7 +301,7 @@ Its body
 
     #[test]
     fn the_boxes_of_a_legend_are_not_tasks() {
-        let source = "- [ ] = open\n## Legend\n- [ ] Not started\n## Chart legend\n- [ ] Draw it\n";
+        let source = "- [ ] = open\n\n**Legend:**\n- [ ] open\n## Legend\n- [ ] Not started\n## Chart legend\n- [ ] Draw it\n";
         assert_eq!(
             titles_and_checks(&Checklist::parse(source), &[], &[]),
             "Draw it="

@@ -10,9 +10,9 @@ use crate::machine::dependency_order;
 pub struct OpenTasks<'a> {
     /// Each of these depends only on tasks that are done or are among these.
     pub reachable: Vec<&'a ChecklistTask>,
-    /// Each of these depends on a task that is blocked, left out, or deferred itself. That task is
-    /// beside it.
-    pub deferred: Vec<(&'a ChecklistTask, &'a ChecklistTask)>,
+    /// Each of these depends on a task that is blocked, left out, or deferred itself. That task's
+    /// title is beside it.
+    pub deferred: Vec<(&'a ChecklistTask, &'a str)>,
 }
 
 impl<'a> OpenTasks<'a> {
@@ -27,7 +27,7 @@ impl<'a> OpenTasks<'a> {
             .enumerate()
             .map(|(place, task)| match task.status {
                 TaskStatus::Done => Vec::new(),
-                _ if is_open(task) => task.after.clone(),
+                _ if is_open(task) && task.awaited_box.is_none() => task.after.clone(),
                 _ => vec![place],
             });
         let can_be_done: HashSet<usize> =
@@ -38,8 +38,12 @@ impl<'a> OpenTasks<'a> {
             deferred: Vec::new(),
         };
         for task in tasks.iter().filter(|task| is_open(task)) {
-            match task.after.iter().find(|place| !can_be_done.contains(place)) {
-                Some(place) => open.deferred.push((task, &tasks[*place])),
+            let awaited = task.after.iter().find(|place| !can_be_done.contains(place));
+            match awaited
+                .map(|place| &tasks[*place].title)
+                .or(task.awaited_box.as_ref())
+            {
+                Some(title) => open.deferred.push((task, title)),
                 None => open.reachable.push(task),
             }
         }

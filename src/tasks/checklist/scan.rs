@@ -26,6 +26,8 @@ pub struct ScannedDocument {
     pub warnings: Vec<String>,
     /// The title of every heading.
     pub headings: Vec<String>,
+    /// The titles of the boxes whose mark is not known.
+    pub other_boxes: Vec<String>,
 }
 
 pub fn scan(source: &str, plain_bullets: PlainBullets) -> ScannedDocument {
@@ -36,6 +38,7 @@ pub fn scan(source: &str, plain_bullets: PlainBullets) -> ScannedDocument {
         enclosing_headings: Vec::new(),
         enclosing_tasks: Vec::new(),
         quote_depth: 0,
+        is_under_legend_line: false,
         hash_counts: HashMap::new(),
         line_counter: LineCounter::default(),
     };
@@ -116,6 +119,8 @@ struct TaskScanner<'a> {
     /// The tasks around the current position, with the outermost first.
     enclosing_tasks: Vec<EnclosingTask>,
     quote_depth: usize,
+    /// Whether the present list follows a line such as `Legend:`.
+    is_under_legend_line: bool,
     /// The number of tasks so far that have each hash in their id.
     hash_counts: HashMap<u32, usize>,
     line_counter: LineCounter,
@@ -128,6 +133,25 @@ impl<'a> TaskScanner<'a> {
     }
 
     fn visit(&mut self, event: Event, range: Range<usize>) {
+        match &event {
+            Event::Start(Tag::Paragraph)
+                if self.enclosing_tasks.is_empty() && !self.is_under_legend_line =>
+            {
+                self.is_under_legend_line = is_legend(&self.source[range.clone()]);
+            }
+            Event::End(TagEnd::List(_)) | Event::Start(Tag::Heading { .. }) => {
+                self.is_under_legend_line = false
+            }
+            // A legend's list ends at a blank line, although Markdown would join the next to it.
+            Event::End(TagEnd::Item)
+                if self.source[range.clone()]
+                    .trim_end_matches([' ', '\r'])
+                    .ends_with("\n\n") =>
+            {
+                self.is_under_legend_line = false;
+            }
+            _ => {}
+        }
         match event {
             Event::Start(Tag::Heading { level, .. }) if !self.is_inside_list_task() => {
                 self.visit_heading(level, range);
@@ -228,6 +252,7 @@ impl<'a> TaskScanner<'a> {
         let is_repeat = last_task.is_some_and(|last| last.offset == candidate.offset);
         let heading = self.enclosing_headings.last();
         let is_in_legend = heading.is_some_and(|heading| is_legend(&heading.title))
+            || self.is_under_legend_line
             || candidate.text.title.starts_with("= ");
         if candidate.text.title.is_empty() || is_repeat || is_in_legend {
             return;
@@ -265,6 +290,7 @@ impl<'a> TaskScanner<'a> {
                 checkbox.symbol
             );
             self.warn(offset, &warning);
+            self.found.other_boxes.push(text.title);
             return None;
         };
         Some(TaskCandidate {
@@ -323,6 +349,7 @@ impl<'a> TaskScanner<'a> {
         };
         let task = ChecklistTask {
             after: Vec::new(),
+            awaited_box: None,
             list_number,
             id: self.next_id(&sections, &candidate.text),
             body: candidate.text.body(),

@@ -56,6 +56,9 @@ pub struct ChecklistTask {
     /// The places, among the document's tasks, of those that this one depends on.
     #[serde(skip)]
     pub after: Vec<usize>,
+    /// The title of a prerequisite that is no task, because its box has another mark.
+    #[serde(skip)]
+    pub awaited_box: Option<String>,
     /// The number before the task, if it is in a numbered list.
     #[serde(skip)]
     pub(super) list_number: Option<u32>,

@@ -1,5 +1,6 @@
 //! Reads the folder of Backlog.md, which has a Markdown file with front matter for each task.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use super::task::{ToolStatus, ToolTask, priority_of, to_listing};
@@ -28,10 +29,22 @@ pub fn read(folder: &Path) -> Result<BacklogListing> {
             ));
             continue;
         };
-        parents.push(same_id(&json::to_text(&fields["parent_task_id"])));
-        tasks.push(read_task(&fields, body));
+        let task = read_task(&fields, body);
+        if !matches!(task.status, ToolStatus::Finished) {
+            parents.push(same_id(&json::to_text(&fields["parent_task_id"])));
+        }
+        tasks.push(task);
     }
+    // A project may change the prefix of its ids, and the references to them keep the old one.
+    let number_of = |id: &str| id.rsplit('-').next().unwrap_or_default().to_owned();
+    let ids: HashMap<String, String> = tasks
+        .iter()
+        .map(|task| (number_of(&task.id), task.id.clone()))
+        .collect();
     for task in &mut tasks {
+        for awaited in &mut task.after {
+            *awaited = ids.get(&number_of(awaited)).unwrap_or(awaited).clone();
+        }
         if matches!(task.status, ToolStatus::Open) && parents.contains(&task.id) {
             task.status = ToolStatus::LeftOut("its subtasks are the items".into());
         }
