@@ -9,6 +9,7 @@ mod landing;
 mod scale;
 mod speed;
 mod suite;
+mod watch;
 
 fn main() {
     let wanted: Vec<String> = std::env::args()
@@ -26,6 +27,7 @@ fn main() {
         ("hook", speed::idle_hook),
         ("line", speed::status_line),
         ("long", scale::long_run),
+        ("watch", watch::idle_polls),
         ("suite", suite::large_suite),
         ("states", scale::states),
         ("search", scale::search),

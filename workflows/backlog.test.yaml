@@ -62,3 +62,6 @@ cases:
   - { name: it needs a source, config: { backlog: {} }, path: [], ending: failed }
   - { name: it needs a number above 0, inputs: { items: 0 }, path: [], ending: failed }
   - { name: it needs permission to commit, config: { autonomy: { commit: false } }, path: [], ending: failed }
+  - { name: "--watch leaves the work to its polls", inputs: &watch { watch: true }, outcomes: { watch: ok }, path: [begin, open_journal, watch, leave, ...] }
+  - { name: a watch that fails ends the run, inputs: *watch, outcomes: { watch: fail }, ending: failed }
+  - { name: a watch that is blocked ends the run, inputs: *watch, outcomes: { watch: blocked }, ending: blocked }

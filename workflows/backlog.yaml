@@ -10,6 +10,12 @@ inputs:
     description: "The heading that they are under [default: the config's, or the whole document]"
     default: "{{ config.backlog.section if inputs.file == config.backlog.file }}"
   list: { description: Only show the items that would be taken, type: bool, default: false }
+  watch: { description: "Stay up: take items as they become ready, and follow up their drafts", type: bool, default: false }
+  every: { description: "With --watch, the time between two polls", type: duration, default: 2m }
+  daily_calls: { description: "With --watch, the agent calls after which a day's work stops", type: int, default: 200 }
+  daily_cost: { description: "With --watch, the same in US dollars, where agents report them. 0 is no limit", type: float, default: 0 }
+
+budget: { time: "{{ '3650d' if inputs.watch else '8h' }}" }
 
 defaults:
   worktree: true
@@ -22,6 +28,12 @@ refuse:
   - if: not inputs.file and not config.backlog.list and not (config.backlog.get and vars.cap is none)
     reason: "there is no backlog: name a document with --file, or give .loop/config.json the `backlog` keys that `loopcraft init --backlog file|github|jira` writes or shows"
   - { if: vars.cap == 0 or inputs.parallel < 1, reason: the number of items and --parallel must be at least 1 }
+  - { if: inputs.watch and (vars.cap is none or inputs.list), reason: --watch goes with neither --list nor a named item }
+  # Rendering these now also finds a mistake in them before the night is spent.
+  - if: config.pull_request.title | render(title='a', id='1') | trim == ''
+    reason: "`pull_request.title` gives no text; remove it from .loop/config.json, or use `title` in it"
+  - if: config.pull_request.body | render(title='a', id='1', account='a', verdict='a', tests='a', accepted='a', template='a', body='a') | trim == ''
+    reason: "`pull_request.body` gives no text; remove it from .loop/config.json, or use `body` in it"
   - { if: not config.autonomy.commit, reason: "`autonomy.commit` is false, and a backlog run keeps each item as a commit on a branch of its own; set it to true" }
 
 let:
@@ -62,6 +74,12 @@ states:
     label: ""
   # This only tests for a vault. If there is none, it is skipped, and so are the later states that use the vault.
   - { name: vault, use: vault.search, with: { query: backlog, limit: 0 }, label: "" }
+  - name: watch
+    if: inputs.watch
+    call: ./backlog/watch.yaml
+    with: { settings: "{{ dict(inputs, cap=vars.cap, journal=run.checkout ~ '/' ~ vars.journal, vault=states.vault.outcome == 'ok') }}" }
+    label: ""
+    on: { ok: done, skipped: base }
   - { name: base, if: vars.drafts, use: git.fetch, with: &fetch { branch: "{{ config.backlog.base or config.base or '' }}" } }
 
   - name: get

@@ -27,6 +27,13 @@ outputs:
   unchanged: "{{ states.untouched.outcome == 'ok' }}"
   question: "{{ states.work.data.question }}"
   dispute: "{{ vars.dispute }}"
+  # What a reviewer wants to know.
+  evidence:
+    account: "{{ states.work.data }}"
+    verdict: "{{ states.verify.data }}"
+    gates: { summary: "{{ states.gates.data.summary }}", known: "{{ states.gates.data.known }}", flaky: "{{ states.gates.data.flaky }}" }
+    tests: { added: "{{ states.tests.data.added }}", files: "{{ states.tests.data.files }}" }
+    test_changes_reason: "{{ states.justify.data.reason if states.tests.outcome == 'fail' else '' }}"
 
 requires: &evidence [{ any: [gates, excuse] }, { any: [tests, justify] }, strict, verify]
 

@@ -4,6 +4,7 @@
 //! file. [`definition::ActionDefinition`] explains the parts. The tests then ask for a row in
 //! `docs/actions.md`, and for `schemas/workflow.json` to be written again.
 
+mod adapter;
 mod definition;
 mod fields;
 mod prelude;
@@ -16,6 +17,7 @@ mod checks;
 mod file;
 mod git;
 mod items;
+mod pull;
 mod run;
 mod vault;
 mod work;

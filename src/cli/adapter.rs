@@ -6,7 +6,7 @@
 use clap::{Arg, ArgMatches, Args, Command, FromArgMatches, Subcommand};
 
 use super::Exit;
-use crate::forges::{self, CreateLabels, Forge, OpenPullRequest};
+use crate::forges::{self, CodeHost, Forge, PullDetails};
 use crate::util::error::{ErrorKind, Result};
 use crate::view;
 
@@ -42,10 +42,16 @@ struct ForgeCall {
 enum ForgeOperation {
     List { filter: Option<String> },
     Get { id: String },
+    Comments { id: String },
     Report,
-    OpenPullRequest(OpenPullRequest),
-    CreateLabels(CreateLabels),
+    OpenDraft(ConnectHost),
+    CreateLabels(ConnectHost),
+    ListPulls(ConnectHost),
+    GetPull(ConnectHost, String),
+    Reply(ConnectHost, String),
 }
+
+type ConnectHost = fn() -> Result<Box<dyn CodeHost>>;
 
 impl ForgeCall {
     fn run(self) -> Result<()> {
@@ -60,17 +66,37 @@ impl ForgeCall {
                 let issue = tracker.get(&tracker.parse_id(&id)?)?;
                 view::print_json(&issue.into_item(&forge.labels));
             }
+            ForgeOperation::Comments { id } => {
+                let tracker = (forge.connect)()?;
+                let id = tracker.parse_id(&id)?;
+                view::print_json(&tracker.with_permissions(&id, tracker.comments(&id)?)?);
+            }
             ForgeOperation::Report => {
                 let tracker = (forge.connect)()?;
                 forges::report_from_environment(tracker.as_ref(), &forge.labels)?;
             }
-            ForgeOperation::OpenPullRequest(open) => {
-                view::print(open(&forges::pull_request_from_environment()?)?);
+            ForgeOperation::OpenDraft(connect) => {
+                view::print(forges::open_draft_from_environment(connect)?);
             }
-            ForgeOperation::CreateLabels(create) => {
-                for name in create()? {
+            ForgeOperation::CreateLabels(connect) => {
+                for name in connect()?.create_labels()? {
                     view::print(name);
                 }
+            }
+            ForgeOperation::ListPulls(connect) => view::print_json(&connect()?.open_pulls()?),
+            ForgeOperation::GetPull(connect, id) => {
+                let host = connect()?;
+                let id = host.parse_id(&id)?;
+                let pull = host.pull(&id)?;
+                view::print_json(&PullDetails {
+                    checks: host.checks(&pull)?,
+                    comments: host.with_permissions(&id, host.pull_comments(&id)?)?,
+                    pull,
+                });
+            }
+            ForgeOperation::Reply(connect, id) => {
+                let host = connect()?;
+                forges::reply_from_environment(host.as_ref(), &host.parse_id(&id)?)?;
             }
         }
         Ok(())
@@ -81,14 +107,19 @@ impl ForgeCall {
         let forge = Forge::named(forge_name)?;
         let (operation_name, matches) = matches.subcommand()?;
         let value = |name| matches.get_one::<String>(name).cloned();
+        let host = forge.code_host.as_ref().map(|host| host.connect);
         let operation = match operation_name {
             "list" => ForgeOperation::List {
                 filter: value(forge.list.filter_option),
             },
             "get" => ForgeOperation::Get { id: value("id")? },
+            "comments" => ForgeOperation::Comments { id: value("id")? },
             "report" => ForgeOperation::Report,
-            "pr" => ForgeOperation::OpenPullRequest(forge.open_pull_request?),
-            "labels" => ForgeOperation::CreateLabels(forge.create_labels?),
+            "pr" => ForgeOperation::OpenDraft(host?),
+            "labels" => ForgeOperation::CreateLabels(host?),
+            "pulls" => ForgeOperation::ListPulls(host?),
+            "pull" => ForgeOperation::GetPull(host?, value("id")?),
+            "reply" => ForgeOperation::Reply(host?, value("id")?),
             _ => return None,
         };
         Some(Self { forge, operation })
@@ -106,16 +137,26 @@ fn forge_command(forge: &Forge) -> Command {
         Command::new("list").about(forge.list.about).arg(filter),
         Command::new("get")
             .about("Print one issue, and whether it is ready")
-            .arg(id),
+            .arg(&id),
+        Command::new("comments")
+            .about("Print an issue's comments, and whether each author may write")
+            .arg(&id),
         Command::new("report").about("Comment LOOP_EVENT on the issue LOOP_ITEM_ID"),
     ];
-    if forge.open_pull_request.is_some() {
-        let about = "Open a draft pull request from LOOP_BRANCH to LOOP_BASE, and print its URL";
-        operations.push(Command::new("pr").about(about));
-    }
-    if forge.create_labels.is_some() {
-        let about = format!("Create the labels {}", forge.labels.list());
-        operations.push(Command::new("labels").about(about));
+    if forge.code_host.is_some() {
+        operations.extend([
+            Command::new("pr").about(
+                "Open a draft pull request from LOOP_BRANCH to LOOP_BASE, and print its URL",
+            ),
+            Command::new("labels").about(format!("Create the labels {}", forge.labels.list())),
+            Command::new("pulls").about("Print the open pull requests"),
+            Command::new("pull")
+                .about("Print one pull request, with its checks and its comments")
+                .arg(&id),
+            Command::new("reply")
+                .about("Post LOOP_TEXT once on a pull request, in the thread LOOP_THREAD")
+                .arg(&id),
+        ]);
     }
     Command::new(forge.name)
         .about(forge.about)

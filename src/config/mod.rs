@@ -7,6 +7,7 @@ mod model;
 mod parse;
 mod paths;
 mod provider;
+mod pull_request;
 mod rubric_rule;
 mod sandbox;
 

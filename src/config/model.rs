@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::agent::AgentChain;
 use super::gate::Gate;
 use super::limits::{AgentRetryPolicy, Budget, TimeoutsConfig};
+use super::pull_request::PullRequestConfig;
 use super::rubric_rule::RubricRule;
 use super::sandbox::SandboxConfig;
 
@@ -29,6 +30,9 @@ pub struct Config {
     pub base: Option<String>,
     /// The command that opens a draft pull request, and prints its URL.
     pub pr: Option<String>,
+    /// How draft pull requests are written, and followed up.
+    #[serde(rename = "pull_request")]
+    pub pull_request: PullRequestConfig,
     /// Which files are tests, who writes them, and who may change them.
     pub tests: TestsConfig,
     /// The agent for each role, or a list of agents to try in order.
@@ -63,6 +67,7 @@ impl Default for Config {
             backlog: BacklogConfig::default(),
             base: None,
             pr: None,
+            pull_request: PullRequestConfig::default(),
             tests: TestsConfig::default(),
             agents: BTreeMap::new(),
             agent_errors: AgentRetryPolicy::default(),
@@ -130,6 +135,8 @@ pub struct BacklogConfig {
     pub get: Option<String>,
     /// The command that is told how each item ended.
     pub report: Option<String>,
+    /// The command that prints the comments on the item whose id it is given.
+    pub comments: Option<String>,
     /// What the source is told about each item.
     pub writeback: Writeback,
     /// The branch that draft pull requests start from and are opened against. The default is the
@@ -146,6 +153,7 @@ impl Default for BacklogConfig {
             list: None,
             get: None,
             report: None,
+            comments: None,
             writeback: Writeback::None,
             base: None,
         }

@@ -21,7 +21,7 @@ use crate::machine::{
     AgentJob, Batch, Job, JobKind, RunContext, StepResult, WorkflowSettings, bind_inputs,
 };
 use crate::process::{LaunchSpec, Launcher, OutputReader, ProcessResult};
-use crate::run::Project;
+use crate::run::{Project, Spend};
 use crate::simulate::{
     SimulatedResult, SimulatedStep, SimulationEnd, Simulator, default_result, simulate_run,
 };
@@ -305,6 +305,10 @@ impl StepHost for NoopHost {
 
     fn gate_outcome(&self, _: &TreeId, _: bool, _: &str) -> Option<String> {
         None
+    }
+
+    fn spend(&self) -> Spend {
+        Spend::default()
     }
 
     fn time_left(&self) -> Duration {

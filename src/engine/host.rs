@@ -13,6 +13,7 @@ use super::{notify, run_files};
 use crate::journal::RunEvent;
 use crate::language::definition::WhenEvent;
 use crate::machine::{self, RunContext};
+use crate::run::Spend;
 use crate::steps::{OrHalt, StepHost};
 use crate::util::error::Result;
 use crate::util::ids::{ItemPath, TreeId};
@@ -97,6 +98,10 @@ impl StepHost for RunHost<'_> {
     fn gate_outcome(&self, tree: &TreeId, is_base: bool, gate_key: &str) -> Option<String> {
         let top = self.engine.top;
         top.read(|run| run.gates.outcome(tree, is_base, gate_key).cloned())
+    }
+
+    fn spend(&self) -> Spend {
+        self.engine.top.read(|run| run.spend.clone())
     }
 
     fn time_left(&self) -> Duration {

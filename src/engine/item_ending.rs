@@ -1,4 +1,4 @@
-//! Ends an item before its workflow does: when another item has won, or its own budget is used up.
+//! Ends an item before its workflow does: when it is cancelled, or its own budget is used up.
 
 use super::environment::Engine;
 use crate::language::definition::Ending;
@@ -13,9 +13,17 @@ pub fn drive_within_limits(
     engine: &Engine,
     drive: impl FnOnce() -> OrHalt<WorkflowResult>,
 ) -> OrHalt<WorkflowResult> {
-    if engine.item.is_some_and(|item| item.spec.is_cancelled) {
-        let reason = "it was cancelled, since another item was done first";
-        return end_early(engine, Ending::Failed, reason.into());
+    if let Some(item) = engine.item.filter(|item| item.spec.is_cancelled) {
+        let cause = item
+            .spec
+            .withdrawal
+            .as_deref()
+            .unwrap_or("another item was done first");
+        return end_early(
+            engine,
+            Ending::Failed,
+            format!("it was cancelled, since {cause}"),
+        );
     }
     match drive() {
         Err(Halt::Pause(error)) if is_own_limit(engine, &error) => {

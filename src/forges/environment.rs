@@ -1,6 +1,5 @@
 //! The `LOOP_*` variables through which a run tells an adapter about an item.
 
-use super::registry::PullRequest;
 use crate::util::error::{Error, ErrorKind, Result};
 
 /// Returns the trimmed value of an environment variable, or `None` if it is unset or blank.
@@ -18,14 +17,12 @@ pub(super) fn required_variable(name: &str) -> Result<String> {
     })
 }
 
-pub fn pull_request_from_environment() -> Result<PullRequest> {
-    Ok(PullRequest {
-        item_id: required_variable("LOOP_ITEM_ID")?,
-        item_url: variable("LOOP_ITEM_REF"),
-        branch: required_variable("LOOP_BRANCH")?,
-        base: required_variable("LOOP_BASE")?,
-        verdict: variable("LOOP_VERDICT"),
-    })
+/// Returns the first of these variables that is set. They hold a forge's token.
+pub(super) fn token(names: &[&str], hint: &str) -> Result<String> {
+    names
+        .iter()
+        .find_map(|name| variable(name))
+        .ok_or_else(|| Error::new(ErrorKind::Usage, format!("{} is not set", names[0])).hint(hint))
 }
 
 /// Tells the engine that this call may be made again after a crash. That is safe because the

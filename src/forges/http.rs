@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+
 use crate::util::duration::HumanDuration;
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::json::{self, Json};
@@ -11,6 +13,7 @@ const MAX_TRIES: u32 = 4;
 /// If a tracker asks for a longer wait than this, the request fails and the error names the wait.
 const MAX_RETRY_WAIT: Duration = Duration::from_secs(300);
 const MAX_ERROR_CHARS: usize = 300;
+const LOG_BYTES: usize = 12_000;
 
 #[derive(Clone, Copy, PartialEq, strum::Display)]
 #[strum(serialize_all = "UPPERCASE")]
@@ -69,7 +72,7 @@ impl HttpResponse {
         let Ok(body) = serde_json::from_str::<Json>(&self.body) else {
             return self.body.clone();
         };
-        let messages: Vec<String> = ["message", "errorMessages", "errors"]
+        let messages: Vec<String> = ["message", "errorMessages", "errors", "error"]
             .iter()
             .flat_map(|key| json::to_texts(&body[key]))
             .filter(|message| message != "{}")
@@ -126,4 +129,22 @@ pub(super) fn unexpected_response(expected: &str) -> Error {
     let message = format!("the answer holds no {expected}");
     Error::new(ErrorKind::Tracker, message)
         .hint("Check the address; a login page or a proxy may have answered.")
+}
+
+/// Returns a field that every right answer has. So an answer of another shape is never read as an
+/// entry with nothing in it.
+pub(super) fn required_text(value: &Json, name: &str) -> Result<String> {
+    match value {
+        Json::String(_) | Json::Number(_) => Ok(json::to_text(value)),
+        _ => Err(unexpected_response(name)),
+    }
+}
+
+pub(super) fn url_encode(text: &str) -> String {
+    utf8_percent_encode(text, NON_ALPHANUMERIC).to_string()
+}
+
+/// Returns the end of a job's log, as plain text.
+pub(super) fn log_excerpt(log: &str) -> String {
+    text::head_and_tail(&text::printable(log), 0, LOG_BYTES)
 }

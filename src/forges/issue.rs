@@ -3,6 +3,8 @@
 use std::collections::HashSet;
 
 use crate::tasks::backlog::{BacklogItem, ItemId};
+use crate::util::error::Result;
+use crate::util::json::{self, Json};
 
 /// An issue, in the same form for every tracker.
 #[derive(Clone)]
@@ -25,6 +27,46 @@ pub struct LabelNames {
     pub manual: &'static str,
     /// An agent tried, and could not finish the issue.
     pub blocked: &'static str,
+}
+
+/// The labels on a forge that hosts code.
+pub const CODE_HOST_LABELS: LabelNames = LabelNames {
+    ready: "loop:ready",
+    manual: "loop:manual",
+    blocked: "loop:blocked",
+};
+
+/// Calls `create` with the name, the colour and the description of each label that `existing` lacks.
+/// Returns their names.
+pub fn create_missing_labels(
+    existing: &[Json],
+    create: impl Fn(&str, &str, &str) -> Result<Json>,
+) -> Result<Vec<&'static str>> {
+    let names = CODE_HOST_LABELS;
+    let mut created = Vec::new();
+    for (name, color, description) in [
+        (names.ready, "2da44e", "An unattended agent may take this"),
+        (names.manual, "bf8700", "This needs a person"),
+        (
+            names.blocked,
+            "cf222e",
+            "An agent tried, and could not finish it",
+        ),
+    ] {
+        let has_name = |label: &Json| json::to_text(&label["name"]).eq_ignore_ascii_case(name);
+        if !existing.iter().any(has_name) {
+            create(name, color, description)?;
+            created.push(name);
+        }
+    }
+    Ok(created)
+}
+
+/// Reads a list of labels, each of which is a name or has one.
+pub fn label_names(labels: &Json) -> Vec<String> {
+    let labels = labels.as_array().into_iter().flatten();
+    let names = labels.filter_map(|label| label["name"].as_str().or(label.as_str()));
+    names.map(str::to_owned).collect()
 }
 
 impl LabelNames {

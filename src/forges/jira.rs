@@ -3,23 +3,22 @@
 //! Version 2 of the API is used because both products have it, and it gives text as plain strings.
 
 use std::collections::HashSet;
-use std::sync::Arc;
-use std::time::Duration;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::json;
-use ureq::RequestBuilder;
-use ureq::tls::{RootCerts, TlsConfig};
-use ureq::typestate::{WithBody, WithoutBody};
 
 use super::environment::variable;
-use super::http::{HttpMethod, HttpResponse, send_with_retries, unexpected_response};
-use super::issue::{Issue, LabelNames};
-use super::registry::{Forge, ListCommandHelp, Tracker};
+use super::http::{HttpMethod, HttpResponse, required_text, unexpected_response};
+use super::issue::{Issue, LabelNames, label_names};
+use super::pull::Comment;
+use super::registry::{Forge, ListCommandHelp};
+use super::remote::with_scheme;
+use super::rest::{QueryPairs, RestClient, RestService};
+use super::tracker::Tracker;
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::json::{self, Json};
-use crate::util::{limits, text};
+use crate::util::text;
 
 inventory::submit!(Forge {
     name: "jira",
@@ -38,29 +37,25 @@ inventory::submit!(Forge {
     },
     setup_step: Some("set JIRA_BASE_URL, JIRA_EMAIL and JIRA_TOKEN"),
     connect: || Ok(Box::new(Jira::from_environment()?)),
-    open_pull_request: None,
-    create_labels: None,
+    code_host: None,
 });
 
 const READY_JQL: &str = "labels = loop-ready AND statusCategory != Done ORDER BY created ASC";
-const LOGIN_HINT: &str =
-    "Check JIRA_EMAIL and JIRA_TOKEN. A Data Center access token needs JIRA_AUTH=bearer.";
+const LOGIN_HINT: &str = "Check JIRA_EMAIL and JIRA_TOKEN. A Data Center access token needs \
+     JIRA_AUTH=bearer, and a token with scopes needs \
+     JIRA_BASE_URL=https://api.atlassian.com/ex/jira/CLOUD_ID.";
+/// The path under which Jira Cloud takes tokens that have scopes. Its pages are elsewhere.
+const GATEWAY_PATH: &str = "/ex/jira/";
 const ISSUE_FIELDS: &str = "summary,description,labels,status,issuelinks";
-const REQUEST_TIMEOUT: Duration = Duration::from_secs(120);
 /// A search ends after this many pages in a row with no new issue, in case the server hands out new
 /// page tokens for ever.
 const MAX_STALE_PAGES: usize = 20;
 /// The same limit, for when the server hands out a page token that it has given before.
 const MAX_STALE_PAGES_WITH_OLD_TOKEN: usize = 1;
 
-/// The parameters of a URL, as names and values that are not yet encoded.
-type QueryPairs<'a> = [(&'a str, &'a str)];
-
 struct Jira {
     base_url: String,
-    /// The value of the `Authorization` header.
-    authorization: String,
-    client: ureq::Agent,
+    client: RestClient,
 }
 
 impl Tracker for Jira {
@@ -96,18 +91,45 @@ impl Tracker for Jira {
         if entries.is_empty() && self.send(HttpMethod::Get, "myself", &[], None)?.status == 401 {
             return Err(login_refused());
         }
-        Ok(entries.iter().map(|entry| self.read_issue(entry)).collect())
+        let site = self.site_url()?;
+        entries
+            .iter()
+            .map(|entry| read_issue(&site, entry))
+            .collect()
     }
 
     fn get(&self, id: &str) -> Result<Issue> {
         let entry = self.read(&format!("issue/{id}"), &[("fields", ISSUE_FIELDS)])?;
-        Ok(self.read_issue(&entry))
+        read_issue(&self.site_url()?, &entry)
     }
 
-    fn comments(&self, id: &str) -> Result<Vec<String>> {
+    fn comments(&self, id: &str) -> Result<Vec<Comment>> {
         let comments = self.get_all_by_offset(&format!("issue/{id}/comment"), &[], "comments")?;
-        let text_of = |comment: &Json| plain_text(&comment["body"]);
-        Ok(comments.iter().map(text_of).collect())
+        let read = |comment: &Json| Comment {
+            id: json::to_text(&comment["id"]),
+            author: user_name(&comment["author"]),
+            body: plain_text(&comment["body"]),
+            ..Comment::default()
+        };
+        Ok(comments.iter().map(read).collect())
+    }
+
+    /// Whoever may edit the issue could have written the same words in its description.
+    fn is_writer(&self, id: &str, author: &str) -> Result<bool> {
+        // Cloud reads the first pair of names, and Data Center the second.
+        let ask = |user: &str, permission: &str| {
+            let query = [
+                ("issueKey", id),
+                (user, author),
+                ("permissions", permission),
+            ];
+            self.read("user/permission/search", &query)
+        };
+        let users = ask("accountId", "EDIT_ISSUES").or_else(|_| ask("username", "EDIT_ISSUE"))?;
+        let users = users
+            .as_array()
+            .ok_or_else(|| unexpected_response("list of users"))?;
+        Ok(users.iter().any(|user| user_name(user) == author))
     }
 
     fn add_comment(&self, id: &str, text: &str) -> Result<()> {
@@ -137,35 +159,26 @@ impl Jira {
             let credentials = format!("{}:{token}", required_setting("JIRA_EMAIL")?);
             format!("Basic {}", BASE64_STANDARD.encode(credentials))
         };
-        let base_url = if address.contains("://") {
-            address
-        } else {
-            format!("https://{address}")
-        };
-        Ok(Self {
-            base_url: base_url.trim_end_matches('/').to_owned(),
-            authorization,
-            client: http_client(),
-        })
+        let base_url = with_scheme(&address);
+        let client = RestClient::new(RestService {
+            name: "Jira",
+            api_url: format!("{base_url}/rest/api/2"),
+            login: ("Authorization", authorization),
+            login_hint: LOGIN_HINT,
+            address_hint: "Check JIRA_BASE_URL and the network.",
+        });
+        Ok(Self { base_url, client })
     }
 
-    fn read_issue(&self, entry: &Json) -> Issue {
-        let id = json::to_text(&entry["key"]);
-        let fields = &entry["fields"];
-        let labels = fields["labels"].as_array().into_iter().flatten();
-        let links = fields["issuelinks"].as_array().into_iter().flatten();
-        Issue {
-            url: format!("{}/browse/{id}", self.base_url),
-            id,
-            title: json::to_text(&fields["summary"]),
-            body: plain_text(&fields["description"]).trim_end().to_owned(),
-            labels: labels.filter_map(Json::as_str).map(str::to_owned).collect(),
-            is_open: fields["status"]["statusCategory"]["key"] != "done",
-            blockers: links
-                .filter_map(blocker_in)
-                .map(|other| self.read_issue(other))
-                .collect(),
+    /// Returns the address under which people see the issues.
+    fn site_url(&self) -> Result<String> {
+        if !self.base_url.contains(GATEWAY_PATH) {
+            return Ok(self.base_url.clone());
         }
+        required_text(
+            &self.read("serverInfo", &[])?["baseUrl"],
+            "address of the site",
+        )
     }
 
     fn change_labels(&self, id: &str, change: Json) -> Result<()> {
@@ -275,13 +288,7 @@ impl Jira {
         query: &QueryPairs,
         body: Option<&Json>,
     ) -> Result<HttpResponse> {
-        let url = format!("{}/rest/api/2/{path}", self.base_url);
-        let response = send_with_retries(method, || {
-            self.send_once(method, &url, query, body).map_err(|error| {
-                let message = format!("cannot reach Jira at {}: {error}", self.base_url);
-                Error::new(ErrorKind::Tracker, message).hint("Check JIRA_BASE_URL and the network.")
-            })
-        })?;
+        let response = self.client.send(method, path, query, body)?;
         // After a bad login, Jira goes on as an anonymous user, whose searches find nothing.
         match response.header("x-seraph-loginreason") {
             Some(reason) if reason.contains("FAILED") || reason.contains("DENIED") => {
@@ -290,50 +297,29 @@ impl Jira {
             _ => Ok(response),
         }
     }
+}
 
-    fn send_once(
-        &self,
-        method: HttpMethod,
-        url: &str,
-        query: &QueryPairs,
-        body: Option<&Json>,
-    ) -> Result<HttpResponse, ureq::Error> {
-        let send_query = |request: RequestBuilder<WithoutBody>| {
-            request
-                .header("Authorization", &self.authorization)
-                .header("Accept", "application/json")
-                .query_pairs(query.iter().copied())
-                .call()
-        };
-        let send_body = |request: RequestBuilder<WithBody>| {
-            request
-                .header("Authorization", &self.authorization)
-                .content_type("application/json")
-                .send(body.unwrap_or(&Json::Null).to_string())
-        };
-        let mut response = match method {
-            HttpMethod::Get => send_query(self.client.get(url))?,
-            HttpMethod::Delete => send_query(self.client.delete(url))?,
-            HttpMethod::Post => send_body(self.client.post(url))?,
-            HttpMethod::Put => send_body(self.client.put(url))?,
-        };
-        let headers = response
-            .headers()
-            .iter()
-            .filter_map(|(name, value)| Some((name.to_string(), value.to_str().ok()?.to_owned())))
-            .collect();
-        let body = response
-            .body_mut()
-            .with_config()
-            .limit(limits::BACKLOG_BYTES as u64)
-            .lossy_utf8(true)
-            .read_to_string()?;
-        Ok(HttpResponse {
-            status: response.status().as_u16(),
-            headers,
-            body,
-        })
-    }
+fn read_issue(site: &str, entry: &Json) -> Result<Issue> {
+    let id = required_text(&entry["key"], "issue")?;
+    let fields = &entry["fields"];
+    let links = fields["issuelinks"].as_array().into_iter().flatten();
+    let blockers = links
+        .filter_map(blocker_in)
+        .map(|other| read_issue(site, other));
+    Ok(Issue {
+        url: format!("{site}/browse/{id}"),
+        id,
+        title: json::to_text(&fields["summary"]),
+        body: plain_text(&fields["description"]).trim_end().to_owned(),
+        labels: label_names(&fields["labels"]),
+        is_open: fields["status"]["statusCategory"]["key"] != "done",
+        blockers: blockers.collect::<Result<_>>()?,
+    })
+}
+
+/// Cloud knows a user by an account id, and Data Center by a name.
+fn user_name(user: &Json) -> String {
+    json::to_text(user.get("accountId").unwrap_or(&user["name"]))
 }
 
 /// Returns the other issue of a link, if the link says that it must be finished first. A link has
@@ -352,23 +338,6 @@ fn required_setting(name: &str) -> Result<String> {
         Error::new(ErrorKind::Usage, format!("{name} is not set"))
             .hint("Set JIRA_BASE_URL, JIRA_EMAIL and JIRA_TOKEN.")
     })
-}
-
-fn http_client() -> ureq::Agent {
-    #[expect(
-        deprecated,
-        reason = "the other provider is a large C library, which every user would have to build"
-    )]
-    let tls = TlsConfig::builder()
-        .root_certs(RootCerts::PlatformVerifier)
-        .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
-    ureq::Agent::config_builder()
-        .tls_config(tls.build())
-        .http_status_as_error(false)
-        .max_redirects(0)
-        .timeout_global(Some(REQUEST_TIMEOUT))
-        .build()
-        .into()
 }
 
 fn search_query(jql: &str) -> Vec<(&str, &str)> {

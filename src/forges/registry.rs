@@ -3,7 +3,9 @@
 //! A tracker's file contains a [`Forge`] inside `inventory::submit!`, and a type that implements
 //! [`Tracker`].
 
-use super::issue::{Issue, LabelNames};
+use super::code_host::CodeHost;
+use super::issue::{CODE_HOST_LABELS, LabelNames};
+use super::tracker::Tracker;
 use crate::util::error::Result;
 
 /// Describes one issue tracker. `loopcraft adapter` and `loopcraft init` are built from these.
@@ -22,18 +24,21 @@ pub struct Forge {
     pub setup_step: Option<&'static str>,
     /// Reads the address and the login from the environment, and sends no request.
     pub connect: fn() -> Result<Box<dyn Tracker>>,
-    /// A tracker that also hosts code has this, and with it the command `adapter NAME pr`.
-    pub open_pull_request: Option<OpenPullRequest>,
-    /// A tracker whose labels have to exist before they are used has this, and with it the command
-    /// `adapter NAME labels`.
-    pub create_labels: Option<CreateLabels>,
+    /// A forge that also hosts code has this, and with it the commands for pull requests.
+    pub code_host: Option<CodeHostInfo>,
 }
 
-/// Opens a draft pull request unless the branch already has one, and returns the URL.
-pub type OpenPullRequest = fn(&PullRequest) -> Result<String>;
-
-/// Creates those of the three labels that do not exist yet, and returns their names.
-pub type CreateLabels = fn() -> Result<Vec<&'static str>>;
+/// Describes a forge that hosts code, and how to tell that a remote is on it.
+pub struct CodeHostInfo {
+    /// Reads the address and the login from the environment and the remotes, and sends no request.
+    pub connect: fn() -> Result<Box<dyn CodeHost>>,
+    /// A host with one of these words in its name is this forge.
+    pub host_words: &'static [&'static str],
+    /// The variable in which users give the address of their own server.
+    pub address_variable: &'static str,
+    /// A path at which only this forge answers with JSON.
+    pub probe_path: &'static str,
+}
 
 /// Describes `adapter NAME list`, which has one option that filters the issues.
 pub struct ListCommandHelp {
@@ -47,31 +52,13 @@ pub struct ListCommandHelp {
     pub ready_filter: &'static str,
 }
 
-/// The draft pull request that is wanted for a verified item.
-pub struct PullRequest {
-    /// The item's id, which may come from another tracker.
-    pub item_id: String,
-    pub item_url: Option<String>,
-    pub branch: String,
-    pub base: String,
-    pub verdict: Option<String>,
-}
-
-/// A connection to a tracker. Each `id` that is passed in has come from [`Tracker::parse_id`].
-pub trait Tracker {
-    /// Returns the id as the tracker writes it, or a `Usage` error. Ids become parts of URLs, so
-    /// this must refuse any other text.
-    fn parse_id(&self, text: &str) -> Result<String>;
-    /// Returns `text` in a form that a comment shows as it is, with no markup, link or mention.
-    fn escape(&self, text: &str) -> String;
-    /// Returns all the issues that match the filter. It must fail rather than return only some.
-    fn list(&self, filter: Option<&str>) -> Result<Vec<Issue>>;
-    fn get(&self, id: &str) -> Result<Issue>;
-    /// Returns the text of every comment on the issue.
-    fn comments(&self, id: &str) -> Result<Vec<String>>;
-    fn add_comment(&self, id: &str, text: &str) -> Result<()>;
-    fn add_label(&self, id: &str, label: &str) -> Result<()>;
-    fn remove_label(&self, id: &str, label: &str) -> Result<()>;
+impl ListCommandHelp {
+    pub const BY_LABEL: Self = Self {
+        about: "Print the open issues, oldest first",
+        filter_option: "label",
+        filter_help: "Only those with this label",
+        ready_filter: CODE_HOST_LABELS.ready,
+    };
 }
 
 inventory::collect!(Forge);

@@ -2,9 +2,12 @@
 
 use super::environment::{required_variable, variable};
 use super::issue::LabelNames;
-use super::registry::Tracker;
+use super::tracker::Tracker;
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::{secrets, text};
+
+/// Every report starts with this.
+pub const REPORT_PREFIX: &str = "loopcraft: ";
 
 /// The values of `LOOP_EVENT`.
 #[derive(Clone, Copy, strum::EnumString)]
@@ -29,6 +32,9 @@ pub fn report_from_environment(tracker: &dyn Tracker, labels: &LabelNames) -> Re
             // Removing the label keeps another clone from taking the issue again. The comment is
             // the report itself, so a failure to remove the label is ignored.
             let _ = tracker.remove_label(&id, labels.ready);
+            if variable("LOOP_WAS_BLOCKED").is_some() {
+                let _ = tracker.remove_label(&id, labels.blocked);
+            }
             comment_once(tracker, &id, &verified_comment(tracker))
         }
         ReportedEvent::Escalated => {
@@ -43,7 +49,7 @@ pub fn report_from_environment(tracker: &dyn Tracker, labels: &LabelNames) -> Re
 fn verified_comment(tracker: &dyn Tracker) -> String {
     let escaped = |name| tracker.escape(&variable(name).unwrap_or_default());
     let mut comment = format!(
-        "loopcraft: verified {} · commit {} · branch {}",
+        "{REPORT_PREFIX}verified {} · commit {} · branch {}",
         escaped("LOOP_VERDICT"),
         escaped("LOOP_COMMIT"),
         escaped("LOOP_BRANCH")
@@ -57,14 +63,20 @@ fn verified_comment(tracker: &dyn Tracker) -> String {
 fn escalated_comment(tracker: &dyn Tracker) -> String {
     let note = secrets::mask(&variable("LOOP_NOTE").unwrap_or_default());
     let note = tracker.escape(&text::one_line(&note));
-    format!("loopcraft: escalated — {note}")
+    format!("{REPORT_PREFIX}escalated — {note}")
 }
 
 /// Adds the comment, unless the issue already has it.
 fn comment_once(tracker: &dyn Tracker, id: &str, text: &str) -> Result<()> {
     let is_repeated_call = variable("LOOP_REPEATED").is_some_and(|value| value == "1");
     match tracker.comments(id) {
-        Ok(comments) if comments.iter().any(|comment| comment.trim() == text.trim()) => Ok(()),
+        Ok(comments)
+            if comments
+                .iter()
+                .any(|comment| comment.body.trim() == text.trim()) =>
+        {
+            Ok(())
+        }
         // The earlier call may have added the comment, and there is no way to find out.
         Err(error) if is_repeated_call => Err(error),
         _ => tracker.add_comment(id, text),

@@ -20,6 +20,8 @@ const ENGINE_ERROR_FILE: &str = "engine-error.json";
 pub const USER_MESSAGE_FILE: &str = "user-message";
 /// The ending of the name of an item's `then` run.
 pub const THEN_SUFFIX: &str = ".then";
+/// The ending of the name of an item's `while` run.
+pub const WHILE_SUFFIX: &str = ".while";
 /// What follows an item's name, before a number, in the name of one of its `queue` runs.
 pub const QUEUE_MARK: &str = ".queue";
 

@@ -25,8 +25,8 @@ pub use event::{
 };
 pub use fold::Fold;
 pub use folder::{
-    QUEUE_MARK, RunFolder, THEN_SUFFIX, USER_MESSAGE_FILE, item_folder, step_file_stem,
-    step_path_prefix,
+    QUEUE_MARK, RunFolder, THEN_SUFFIX, USER_MESSAGE_FILE, WHILE_SUFFIX, item_folder,
+    step_file_stem, step_path_prefix,
 };
 pub use guarded_file::RestoredFile;
 pub use lock::{LockAttempt, try_lock};

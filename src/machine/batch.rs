@@ -12,8 +12,11 @@ use crate::language::check::CheckedWorkflow;
 use crate::language::definition::{
     BUDGET_KEYS, EachOptions, MapEntries, Node, SpannedString, ValueType,
 };
+use crate::util::duration::HumanDuration;
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::json::{self, JsonMap};
+
+const DEFAULT_EVERY: HumanDuration = HumanDuration::seconds(60);
 
 impl Stepper<'_> {
     /// Returns all inputs of `callee`, from a call's `with` and from their defaults.
@@ -42,6 +45,14 @@ impl Stepper<'_> {
         let callee = callee_named(workflow);
         let then = each.then.as_ref().map(callee_named);
         let queue = each.queue.as_ref().map(callee_named);
+        let condition = each.condition.as_ref().map(callee_named);
+        let every = match &each.every {
+            Some(node) => {
+                serde_json::from_value(renderer.typed(node, ValueType::Duration, "every")?)
+                    .map_err(|error| Error::new(ErrorKind::Workflow, format!("`every`: {error}")))?
+            }
+            None => DEFAULT_EVERY,
+        };
         let list = each.items.with_numbers_as_written();
         let list = renderer.typed(&list, ValueType::List, "each")?;
         let mut items = Vec::new();
@@ -61,6 +72,10 @@ impl Stepper<'_> {
                 inputs: self.bind_call(callee, with, &renderer)?,
                 then_inputs: inputs_of(then)?,
                 queue_inputs: inputs_of(queue)?,
+                condition_inputs: match condition {
+                    Some(condition) => self.bind_call(condition, with, &renderer)?,
+                    None => JsonMap::new(),
+                },
                 from: renderer.texts(each.from.as_ref())?.pop(),
             });
         }
@@ -76,6 +91,7 @@ impl Stepper<'_> {
             parallel: count(&each.parallel, "parallel")?.map(|parallel| parallel.max(1)),
             then: then.map(|then| then.key.clone()),
             queue: queue.map(|queue| queue.key.clone()),
+            condition: condition.map(|condition| (condition.key.clone(), every)),
             tries: count(&each.tries, "tries")?.unwrap_or(1),
             stops_at_first: renderer.flag(each.first.as_ref(), "first")?,
             keeps_work: each.keeps_work,

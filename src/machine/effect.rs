@@ -164,6 +164,8 @@ pub struct BatchItem {
     pub then_inputs: JsonMap,
     /// The same for the `queue` workflow.
     pub queue_inputs: JsonMap,
+    /// The same for the `while` workflow.
+    pub condition_inputs: JsonMap,
     /// The revision that the item starts from. With `None`, it is the caller's latest commit.
     pub from: Option<String>,
     /// The places in the list, from 0, of the items that must be done before this one starts.
@@ -190,6 +192,8 @@ pub struct Batch {
     pub then: Option<String>,
     /// The key of the workflow that tries each item's work while it waits for its `then`.
     pub queue: Option<String>,
+    /// The key of the `while` workflow, and the time between its runs.
+    pub condition: Option<(String, HumanDuration)>,
     /// The most attempts that one item gets.
     pub tries: u64,
     /// Whether the first item that is done cancels the others.

@@ -18,5 +18,5 @@ pub use lifecycle::RunStatus;
 pub use project::Project;
 pub use session_binding::hooks_are_disabled;
 pub use snapshot::RunSnapshot;
-pub use spend::{budget_flag, budget_used_up};
+pub use spend::{Spend, budget_flag, budget_used_up};
 pub use vault_edits::{RepeatedEdits, repeat_vault_edits};

@@ -100,7 +100,7 @@ fn commit(context: &mut StepContext, request: &CommitRequest) -> OrHalt<StepResu
 
     files::write(&context.step_file("message"), text)?;
     let names = settings.names_in_utf8()?;
-    let sha = create_commit(context, &git_config, &staged.parent, &staged.tree, names)?;
+    let sha = create_commit(context, &git_config, &[&staged.parent], &staged.tree, names)?;
     if request.scope == CommitScope::Work {
         pause_after_user_message(context)?;
         context.workspace()?.hidden_files().warn_of_left_out()?;

@@ -31,7 +31,7 @@ pub fn git_launch_spec(context: &mut StepContext, arguments: Vec<OsString>) -> R
 pub fn create_commit(
     context: &mut StepContext,
     git_config: &GitConfig,
-    parent: &CommitId,
+    parents: &[&CommitId],
     tree: &TreeId,
     author_env: Vec<(String, OsString)>,
 ) -> OrHalt<CommitId> {
@@ -43,18 +43,12 @@ pub fn create_commit(
     };
     // The message is in UTF-8, and git would label it with any encoding that the config names.
     let encoding = "i18n.commitEncoding=UTF-8";
-    let mut arguments: Vec<OsString> = [
-        "-c",
-        encoding,
-        "commit-tree",
-        signing,
-        "-p",
-        parent,
-        tree,
-        "-F",
-    ]
-    .map(OsString::from)
-    .into();
+    let mut arguments = vec!["-c", encoding, "commit-tree", signing];
+    for parent in parents {
+        arguments.extend(["-p", parent]);
+    }
+    arguments.extend([tree, "-F"]);
+    let mut arguments: Vec<OsString> = arguments.into_iter().map(OsString::from).collect();
     arguments.push(context.step_file("message").into());
     let mut launch = git_launch_spec(context, arguments)?;
     launch.env.extend(author_env);

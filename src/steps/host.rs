@@ -10,6 +10,7 @@ use super::halt::OrHalt;
 use crate::journal::RunEvent;
 use crate::language::definition::WhenEvent;
 use crate::machine::RunContext;
+use crate::run::Spend;
 use crate::util::error::Result;
 use crate::util::ids::TreeId;
 use crate::util::json::Json;
@@ -40,6 +41,9 @@ pub trait StepHost: Sync {
 
     /// Returns the digest that the journal has for a gate's latest outcome on `tree`.
     fn gate_outcome(&self, tree: &TreeId, is_base: bool, gate_key: &str) -> Option<String>;
+
+    /// Returns what the run and its items have spent.
+    fn spend(&self) -> Spend;
 
     /// Returns what is left of the run's time budget.
     fn time_left(&self) -> Duration;

@@ -31,3 +31,25 @@ pub fn split_front_matter(source: &str) -> Option<MarkdownParts<'_>> {
     }
     None
 }
+
+/// Returns one line in a form that a code host shows as it is: with no markup, link, mention or
+/// reference, and no command such as GitLab's `/merge`.
+pub fn escape(line: &str) -> String {
+    let is_plain = |c: char| c.is_alphanumeric() || " .,;:/-()'\"?=+".contains(c);
+    let lowercase = line.to_lowercase();
+    let has_link = ["//", "www.", "gh-"]
+        .iter()
+        .any(|start| lowercase.contains(start));
+    // GitLab takes `!1` and `%1` for references.
+    let ends_word =
+        |(offset, _): (usize, &str)| !line[offset + 1..].starts_with(char::is_alphanumeric);
+    let is_all_plain = line.chars().all(|c| is_plain(c) || "!%".contains(c))
+        && line.match_indices(['!', '%']).all(ends_word);
+    if is_all_plain && !has_link && !line.trim_start().starts_with('/') {
+        return line.to_owned();
+    }
+    // Inside a code span, none of those counts.
+    let most_backticks = line.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(most_backticks + 1);
+    format!("{fence} {line} {fence}")
+}

@@ -2,6 +2,7 @@
 
 use super::formatting::{local_time, with_relative_paths};
 use super::verdict_table;
+use crate::journal::WHILE_SUFFIX;
 use crate::journal::{Event, JournalRecord, RunEvent, RunStart};
 use crate::language::definition::{Outcome, StateKindName};
 use crate::machine::{Fact, StepResult};
@@ -80,7 +81,8 @@ fn describe_start(start: &RunStart) -> Option<String> {
             line += &format!(", on branch {branch} in {}", worktree.path.display());
         }
         Some(line)
-    } else if is_follow_up(&start.id) || is_queue_run(&start.id) {
+    } else if is_follow_up(&start.id) || is_queue_run(&start.id) || start.id.ends_with(WHILE_SUFFIX)
+    {
         None
     } else {
         Some(format!("  {}", item_title(&start.item)))

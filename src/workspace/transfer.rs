@@ -9,6 +9,7 @@ use super::merge::{MergedTree, merge};
 use super::restore::Restorer;
 use super::saved_refs::{SavedRefs, unique_name};
 use super::tracker::WorkTracker;
+use super::trees::apply_to_tree;
 use crate::git::{Blob, FileChange};
 use crate::util::error::Result;
 use crate::util::ids::{CommitId, TreeId};
@@ -86,6 +87,13 @@ impl<'a> ItemTransfer<'a> {
     pub fn merge(&self, base: &str, ours: &str, theirs: &str) -> Result<MergedTree> {
         let layout = &self.tracker.layout;
         layout.objects.retry(|| merge(layout, base, ours, theirs))
+    }
+
+    /// Returns `tree` with the files at `paths` as `other` has them.
+    pub fn with_files_of(&self, tree: &TreeId, other: &str, paths: &[String]) -> Result<TreeId> {
+        let mut changes = self.tracker.layout.git().diff_trees(tree, other)?;
+        changes.retain(|change| paths.contains(&change.path));
+        apply_to_tree(&self.tracker.layout, tree, &changes)
     }
 
     /// Makes the work what `commit`, a descendant of HEAD, would change. `name` is for the refs.

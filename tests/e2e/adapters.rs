@@ -7,7 +7,7 @@ use crate::harness::{CommandOutput, TestProject, assert_has, assert_lacks};
 use crate::mock_tracker::{MockTracker, Paging, TOKEN, error};
 
 /// Runs `loopcraft adapter`, and asserts that it does not print the token.
-fn run_adapter(project: &TestProject, words: &[&str], env: &[(&str, &str)]) -> CommandOutput {
+pub fn run_adapter(project: &TestProject, words: &[&str], env: &[(&str, &str)]) -> CommandOutput {
     let ran = CommandOutput::from(
         project
             .command(&[&["adapter"], words].concat())
@@ -106,7 +106,7 @@ fn jira_errors_are_reported_and_rate_limits_are_waited_out() {
             vec![(200, vec![], nothing()), error(401, "No")],
             "refused the login",
         ),
-        (vec![(200, vec![], json!("<html>"))], "holds no list"),
+        (vec![(200, vec![], json!("<html>"))], "holds no JSON"),
         (
             vec![(302, vec![("Location", "/login".into())], json!({}))],
             "redirect",
@@ -320,7 +320,7 @@ fn only_githubs_own_issue_is_closed_by_a_pull_request() {
                 run_adapter(&project, &["github", "pr"], &env)
                     .exits(0)
                     .stdout,
-                format!("https://github.com/o/r/pull/{}\n", number + 1)
+                format!("https://github.com/o/r/pull/{}\n", number + 501)
             );
         }
         assert_eq!(

@@ -50,6 +50,7 @@ fn help() {
         "checklist",
         "distill",
         "feature",
+        "follow-up",
         "optimize",
         "plan",
         "redo",

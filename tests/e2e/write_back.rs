@@ -147,7 +147,7 @@ fn a_failed_write_back_is_journaled_and_the_item_stands() {
         .says("report failed");
     assert_eq!(
         adapter_calls(&project),
-        "report|1|verified|comment|1/1|loop/1|main||40|"
+        "report|1|escalated|comment|1/1|loop/1|main||40|it pas"
     );
     add_remote(&project);
     project.write(
@@ -285,7 +285,7 @@ fn a_task_that_names_an_item_comments_its_verdict() {
 
 /// Creates a backlog project and a mock tracker, with the backlog settings that `init` writes for
 /// these flags.
-fn with_mock_tracker(
+pub fn with_mock_tracker(
     tracker: fn(&mut TestProject) -> MockTracker,
     flags: &[&str],
 ) -> (TestProject, MockTracker) {
@@ -298,8 +298,11 @@ fn with_mock_tracker(
     project
         .run(&[&["init", "--yes", "--backlog"], flags].concat())
         .exits(0);
-    own["backlog"] = config()["backlog"].clone();
-    own["pr"] = config()["pr"].clone();
+    for key in ["backlog", "pr", "pull_request"] {
+        if let Some(value) = config().get(key) {
+            own[key] = value.clone();
+        }
+    }
     project.commit_config(own).sh("git push -q origin main");
     (project, tracker)
 }
@@ -327,7 +330,7 @@ fn github_issues_become_draft_pull_requests_once_though_every_write_is_cut_short
     );
     let state = github.state();
     let comment = format!(
-        "loopcraft: verified 1/1 · commit {} · branch loop/1 · PR https://github.com/o/r/pull/1",
+        "loopcraft: verified 1/1 · commit {} · branch loop/1 · PR https://github.com/o/r/pull/501",
         project.sh("git rev-parse loop/1")
     );
     assert_eq!(

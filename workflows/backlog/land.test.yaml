@@ -27,9 +27,15 @@ cases:
   - name: a draft is pushed and opened before it is reported
     inputs: &draft { target: main }
     outcomes: { pr: { data: { url: https://host.invalid/1 } }, withdraw: error }
-    path: [..., branch, drafted, push, pr, remember, report, ...]
+    path: [..., branch, drafted, push, template, pr, remember, report, ...]
     prompts: { report: https://host.invalid/1 }
-  - { name: the item is done even if the push fails, inputs: *draft, outcomes: { push: fail }, path: [..., push, remember, ...], ending: done }
+  - name: the item is done even if the push fails, and the tracker is told that it needs a person
+    inputs: *draft
+    outcomes: { push: fail }
+    path: [..., push, remember, ...]
+    prompts: { report: ["event: escalated", could not be pushed] }
+    ending: done
+  - { name: an item that was withdrawn meanwhile does not land, inputs: { watch: true }, outcomes: { offered: fail }, path: [begin, offered, overtaken, leave] }
   - { name: the item is done even if the draft fails, inputs: *draft, outcomes: { pr: fail }, ending: done }
   - { name: an item that another run finished is skipped, outcomes: { wanted: fail }, path: [begin, wanted, overtaken, leave], outputs: { result: skip } }
   - name: an item that needed no change is done

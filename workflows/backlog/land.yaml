@@ -15,6 +15,8 @@ inputs:
   target: { description: The branch that a draft is for. Without one the item lands on the run's branch, default: "" }
   journal: { description: The run's journal, default: "" }
   vault: { description: There is one, type: bool, default: false }
+  section: { description: The heading that the items are under, default: "" }
+  watch: { description: The item may have been withdrawn meanwhile, type: bool, default: false }
 
 let:
   task: "{{ inputs.outputs.task | default({}, true) }}"
@@ -26,12 +28,15 @@ let:
   # A draft that builds on another is for that one's branch.
   awaited: "{{ run.awaited | map(attribute='then.branch') | select | list + ([item.stackedOn.branch] if item.stackedOn is defined else []) }}"
   target: "{{ vars.awaited | first | default(inputs.target) if inputs.target else '' }}"
+  draft: '{% include "backlog/draft.md" %}'
+  is_unpushed: "{{ states.push.outcome == 'fail' }}"
+  note: "{{ 'it passed its checks, but ' ~ vars.branch ~ ' could not be pushed: ' ~ states.push.reason if vars.is_unpushed else vars.why }}"
 
 outputs:
   number: "{{ inputs.number }}"
   id: "{{ item.id }}"
   title: "{{ item.title }}"
-  result: "{{ 'done' if vars.is_done else 'skip' if states.wanted.outcome == 'fail' else 'escalated' }}"
+  result: "{{ 'done' if vars.is_done else 'skip' if states.overtaken.visits else 'escalated' }}"
   commit: "{{ vars.sha }}"
   branch: "{{ vars.branch }}"
   pr: "{{ states.pr.data.url }}"
@@ -47,6 +52,12 @@ states:
       verdict: ""
       branch: ""
       why: "{{ inputs.reason | replace('\n\n', ';\n') or 'the task made no commit' if inputs.ending != 'done' or not (inputs.commit or vars.needed_no_change) else '' }}"
+  - name: offered
+    if: inputs.watch
+    use: backlog.offered
+    with: { id: "{{ item.id }}", file: "{{ inputs.file }}", section: "{{ inputs.section }}" }
+    label: ""
+    on: { fail: overtaken }
   - name: wanted
     use: backlog.unfinished
     with: { id: "{{ vars.key }}", file: "{{ inputs.file }}", except: "{{ inputs.finished_by }}" }
@@ -72,16 +83,20 @@ states:
   - name: drafted
     set: { sha: "{{ inputs.commit }}", verdict: "{{ states.branch.data.verified }}", branch: "{{ states.branch.data.name }}" }
   - { name: push, use: git.push, with: { branch: "{{ vars.branch }}" }, timeout: 10m, on: { fail: remember } }
+  - { name: template, use: pull.template, label: "" }
   - name: pr
     use: backlog.pr
-    with: &write_back
-      id: "{{ item.id }}"
-      ref: "{{ item.ref }}"
-      title: "{{ item.title }}"
-      branch: "{{ vars.branch }}"
-      base: "{{ vars.target }}"
-      verdict: "{{ vars.verdict }}"
-      account: "{{ vars.account }}"
+    with:
+      <<: &write_back
+        id: "{{ item.id }}"
+        ref: "{{ item.ref }}"
+        title: "{{ item.title }}"
+        branch: "{{ vars.branch }}"
+        base: "{{ vars.target }}"
+        verdict: "{{ vars.verdict }}"
+        account: "{{ vars.account }}"
+      pr_title: "{{ config.pull_request.title | render(title=item.title[:200], id=item.id) }}"
+      pr_body: "{{ vars.draft }}"
     timeout: 20m
     on: { fail: remember }
 
@@ -95,12 +110,15 @@ states:
     use: backlog.report
     with:
       <<: *write_back
-      event: "{{ 'verified' if vars.is_done else 'escalated' }}"
+      event: "{{ 'verified' if vars.is_done and not vars.is_unpushed else 'escalated' }}"
       # An adapter with no `pr` command opens the draft when it gets `draft-pr`, so send `comment` if nothing was pushed.
-      writeback: "{{ 'comment' if states.push.outcome == 'fail' or vars.needed_no_change else config.backlog.writeback }}"
+      writeback: "{{ 'comment' if vars.is_unpushed or vars.needed_no_change else config.backlog.writeback }}"
       commit: "{{ vars.sha }}"
       pr_url: "{{ states.pr.data.url }}"
-      note: "{% if vars.why %}{{ (vars.why | oneline)[:400] }} (run {{ run.id | split('-') | first }}){% endif %}"
+      note: >-
+        {% if vars.note %}{{ (vars.note | oneline)[:400] }} (run {{ run.id | split('-') | first }}
+        {%- if item.reply is defined %}, after reply {{ item.reply }}{% endif %}){% endif %}
+      was_blocked: "{{ item.reply is defined }}"
     timeout: 20m
     on: { fail: row }
 

@@ -25,7 +25,5 @@ states:
     with: { task: '{% include "prompts/take-resolve.md" %}' }
   - name: markers
     if: states.apply.data.conflicts | length > 0
-    run: >-
-      ! git grep -n -E '^(<<<<<<<|>>>>>>>) [0-9a-f]{40}' HEAD --
-      {%- for path in states.apply.data.conflicts %} ":(top,literal){{ path }}"{% endfor %}
+    run: '{% with paths = states.apply.data.conflicts %}{% include "items/no-markers.sh" %}{% endwith %}'
     label: no conflict marker is left

@@ -1,7 +1,7 @@
 //! The `backlog.get` action.
 
-use super::adapter;
 use super::source::{item_history, landed_items, placeholder_item, read_listing};
+use crate::actions::adapter;
 use crate::actions::fields::FieldType;
 use crate::actions::prelude::*;
 use crate::language::definition::ValueType;

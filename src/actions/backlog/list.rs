@@ -16,6 +16,8 @@ action_arguments! {
         limit: Option<usize>,
         /// The commit that the items will start from. The default is HEAD.
         base: Option<String>,
+        /// The ids of items to skip.
+        except: Option<Vec<String>>,
     }
 }
 
@@ -50,7 +52,14 @@ impl ActionDefinition for BacklogList {
             warn_of_unlisted_prerequisites(context, &listing.items)?;
         }
         let landed = landed_items(context, self.base.as_deref())?;
-        let unfinished = item_history(context, file).unfinished(listing.items, &landed)?;
+        let mut unfinished = item_history(context, file).unfinished(listing.items, &landed)?;
+        let except = self.except.unwrap_or_default();
+        for item in unfinished
+            .iter_mut()
+            .filter(|item| !item.skip && except.iter().any(|id| id == item.id.as_str()))
+        {
+            item.leave_out("tried");
+        }
         let earlier = listed - unfinished.len();
 
         let (mut skipped, mut items): (Vec<_>, Vec<_>) = order_by_dependencies(unfinished)

@@ -15,6 +15,9 @@ action_arguments! {
         verdict: Option<String>,
         title: Option<String>,
         account: Option<String>,
+        /// The title of the draft, where `title` is the item's.
+        pr_title: Option<String>,
+        pr_body: Option<String>,
     }
 }
 
@@ -46,6 +49,8 @@ impl ActionDefinition for BacklogPr {
             verdict: self.verdict,
             title: self.title,
             account: self.account,
+            pr_title: self.pr_title,
+            pr_body: self.pr_body,
             branch: Some(self.branch),
             base: Some(self.base),
             ..WriteBackVariables::default()

@@ -23,6 +23,7 @@ action_arguments! {
         note: Option<String>,
         title: Option<String>,
         account: Option<String>,
+        was_blocked: Option<bool>,
     }
 }
 
@@ -70,6 +71,8 @@ impl ActionDefinition for BacklogReport {
             note: self.note,
             title: self.title,
             account: self.account,
+            was_blocked: self.was_blocked == Some(true),
+            ..WriteBackVariables::default()
         };
         write_back::run(context, command, variables)?;
         Ok(ActionResult::ok())

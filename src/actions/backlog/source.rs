@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::adapter;
+use crate::actions::adapter;
 use crate::actions::result::{ActionFailure, OrFail};
 use crate::git::{self, Git};
 use crate::language::definition::ITEM_TRAILER;

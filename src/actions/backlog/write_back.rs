@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use super::adapter;
+use crate::actions::adapter;
 use crate::actions::result::OrFail;
 use crate::steps::StepContext;
 use crate::util::text;
@@ -23,8 +23,13 @@ pub struct WriteBackVariables {
     pub pr_url: Option<String>,
     pub note: Option<String>,
     pub title: Option<String>,
-    /// The worker's account and the judge's remarks. This alone may have several lines.
+    /// The worker's account and the judge's remarks, which may have several lines.
     pub account: Option<String>,
+    pub pr_title: Option<String>,
+    /// This may have several lines too.
+    pub pr_body: Option<String>,
+    /// Whether the tracker had the item as blocked when this work on it began.
+    pub was_blocked: bool,
 }
 
 /// Returns the command that the config sets. A blank one counts as not set.
@@ -49,8 +54,14 @@ pub fn run(context: &StepContext, command: &str, variables: WriteBackVariables) 
         variable("LOOP_NOTE", variables.note),
         variable("LOOP_ITEM_TITLE", variables.title),
         text_variable("LOOP_ACCOUNT", variables.account),
+        variable("LOOP_PR_TITLE", variables.pr_title),
+        text_variable("LOOP_PR_BODY", variables.pr_body),
+        variable(
+            "LOOP_WAS_BLOCKED",
+            variables.was_blocked.then(|| "1".into()),
+        ),
     ];
-    adapter::run_at_most_once(context, command, env)
+    adapter::run_at_most_once(context, command, None, env)
 }
 
 /// Makes a variable whose value is one short line of printable text.

@@ -1,5 +1,6 @@
 //! The `git.push` action.
 
+use super::commits::resolve_commit;
 use super::remote::{GitRemote, USUAL_DEFAULT_BRANCHES};
 use crate::actions::prelude::*;
 use crate::git;
@@ -7,6 +8,8 @@ use crate::git;
 action_arguments! {
     struct GitPush {
         branch: String,
+        /// The commit that the remote's branch is to move to. The default is the local branch.
+        commit: Option<String>,
     }
 }
 
@@ -33,14 +36,20 @@ impl ActionDefinition for GitPush {
             let reason = format!("`{branch}` is a default branch, which is never pushed");
             return Ok(ActionResult::fail(reason));
         }
-        let command = [
+        let mut command = vec![
             "push",
             "--quiet",
-            "--set-upstream",
             "--no-follow-tags",
             "--recurse-submodules=no",
         ];
-        let refspec = format!("refs/heads/{branch}:refs/heads/{branch}");
+        let source = match &self.commit {
+            Some(commit) => resolve_commit(context.workspace()?.git(), commit)?.to_string(),
+            None => {
+                command.push("--set-upstream");
+                format!("refs/heads/{branch}")
+            }
+        };
+        let refspec = format!("{source}:refs/heads/{branch}");
         remote.run(context, &command, &[&refspec])?;
         Ok(ActionResult::ok().with_reason(format!("{branch} to {}", remote.name)))
     }

@@ -50,13 +50,19 @@ pub fn replay(
         };
         files::write(&context.step_file("message"), message)?;
         let author = author_env(git, &original)?;
-        tip = create_commit(context, &git.list_config(&[])?, &tip, &merged.tree, author)?;
+        tip = create_commit(
+            context,
+            &git.list_config(&[])?,
+            &[&tip],
+            &merged.tree,
+            author,
+        )?;
     }
     Ok(tip)
 }
 
 /// Returns the variables that give a new commit the author and the date of `commit`.
-fn author_env(git: &Git, commit: &CommitId) -> Result<Vec<(String, OsString)>> {
+pub fn author_env(git: &Git, commit: &CommitId) -> Result<Vec<(String, OsString)>> {
     let author = format_commit(git, commit, "%an%n%ae%n%ad")?;
     let names = ["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE"].map(String::from);
     let values = author.lines().map(|value| git::to_os_path(value).into());

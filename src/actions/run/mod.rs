@@ -6,4 +6,5 @@ mod plot;
 mod refuse;
 mod show;
 mod sleep;
+mod spent;
 mod wait;

@@ -197,7 +197,9 @@ impl SetupChecker<'_> {
             ("backlog.list", &config.backlog.list),
             ("backlog.get", &config.backlog.get),
             ("backlog.report", &config.backlog.report),
+            ("backlog.comments", &config.backlog.comments),
             ("pr", &config.pr),
+            ("pull_request.command", &config.pull_request.command),
         ];
         for (key, command) in commands {
             if let Some(command) = command.as_deref().filter(|it| !it.trim().is_empty()) {

@@ -8,7 +8,7 @@ use clap::{Args, ValueEnum};
 use serde_json::json;
 
 use super::question::{ask, ask_for_choice};
-use crate::forges::Forge;
+use crate::forges::{Forge, detect_forge};
 use crate::git::Git;
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::json::{Json, JsonMap};
@@ -22,6 +22,8 @@ const USUAL_DOCUMENTS: [&str; 4] = ["docs/backlog.md", "BACKLOG.md", "backlog.md
 #[derive(Clone, Copy)]
 enum SourceChoice {
     File,
+    /// The forge that the repository's remote is on.
+    Auto,
     Tracker(&'static Forge),
 }
 
@@ -29,6 +31,7 @@ impl SourceChoice {
     fn name(&self) -> &'static str {
         match self {
             Self::File => "file",
+            Self::Auto => "auto",
             Self::Tracker(forge) => forge.name,
         }
     }
@@ -39,6 +42,7 @@ impl ValueEnum for SourceChoice {
         static ALL: LazyLock<Vec<SourceChoice>> = LazyLock::new(|| {
             let mut choices = vec![SourceChoice::File];
             choices.extend(Forge::all().into_iter().map(SourceChoice::Tracker));
+            choices.push(SourceChoice::Auto);
             choices
         });
         &ALL
@@ -61,15 +65,18 @@ enum WritebackChoice {
 // The backlog flags of `init`. This is not a doc comment, since clap would show one in the help.
 #[derive(Args)]
 pub(super) struct BacklogSetup {
-    /// Set up this source for `run backlog`
+    /// Set up this source for `run backlog`; auto is the forge that the remote is on
     #[arg(long = "backlog", value_name = "SOURCE")]
     source: Option<SourceChoice>,
     /// What a tracker is told of each item [default: comment]
     #[arg(long, requires = "source")]
     writeback: Option<WritebackChoice>,
-    /// Create the loop:* labels on GitHub
+    /// Create the loop:* labels on the forge
     #[arg(long, requires = "source")]
     labels: bool,
+    /// The forge that the remote is on, where that was needed and could be found.
+    #[arg(skip)]
+    remote_forge: Option<&'static Forge>,
 }
 
 impl BacklogSetup {
@@ -86,6 +93,7 @@ impl BacklogSetup {
             let question = format!("Where is your backlog: {choices}? (Enter for none)");
             self.source = ask_for_choice(&question)?;
         }
+        self.resolve(root)?;
         let Some(tracker) = self.tracker() else {
             return Ok(());
         };
@@ -98,14 +106,33 @@ impl BacklogSetup {
             let question = format!("What should it be told: {choices}? (Enter for comment)");
             self.writeback = ask_for_choice(&question)?;
         }
-        if tracker.create_labels.is_some() && !self.labels {
+        if tracker.code_host.is_some() && !self.labels {
             let question = format!("Create the labels {} there? [y/N]", tracker.labels.list());
             self.labels = ask(&question)?.to_lowercase().starts_with('y');
         }
         Ok(())
     }
 
-    pub fn validate(&self, root: &Path) -> Result<()> {
+    /// Finds the forge where the choices leave it open, and fails if they cannot work.
+    pub fn resolve(&mut self, root: &Path) -> Result<()> {
+        let is_auto = matches!(self.source, Some(SourceChoice::Auto));
+        let needs_host = self.writeback == Some(WritebackChoice::DraftPr)
+            && self
+                .tracker()
+                .is_none_or(|tracker| tracker.code_host.is_none());
+        if (is_auto || needs_host) && self.remote_forge.is_none() {
+            self.remote_forge = detect_forge(root);
+        }
+        if is_auto {
+            let forge = self.remote_forge.ok_or_else(|| {
+                Error::new(
+                    ErrorKind::Repository,
+                    "no remote of this repository is on a known forge",
+                )
+                .hint("Name it, as in --backlog gitlab.")
+            })?;
+            self.source = Some(SourceChoice::Tracker(forge));
+        }
         if self.writeback == Some(WritebackChoice::DraftPr) && !has_remote(root) {
             let message = "draft-pr pushes branches, and this repository has no remote";
             return Err(Error::new(ErrorKind::Repository, message)
@@ -126,6 +153,10 @@ impl BacklogSetup {
         }
         if let Some(host) = self.code_host() {
             keys.insert("pr".into(), AdapterScript(host).command("pr").into());
+            keys.insert(
+                "pull_request".into(),
+                json!({"command": AdapterScript(host).command("")}),
+            );
         }
         keys
     }
@@ -139,6 +170,7 @@ impl BacklogSetup {
             "list": script.command(&format!("list --{option} {filter}")),
             "get": script.command("get"),
             "report": script.command("report"),
+            "comments": script.command("comments"),
             "writeback": self.writeback.unwrap_or(WritebackChoice::Comment).to_string(),
         })
     }
@@ -157,7 +189,8 @@ impl BacklogSetup {
             return Some(format!("list the items as bullets in {document}"));
         };
         let mut steps = Vec::from_iter(tracker.setup_step.map(str::to_owned));
-        if let Some(create_labels) = tracker.create_labels {
+        if let Some(host) = &tracker.code_host {
+            let create_labels = || (host.connect)()?.create_labels();
             let were_created =
                 self.labels && create_labels().inspect_err(view::print_error).is_ok();
             if !were_created {
@@ -173,19 +206,23 @@ impl BacklogSetup {
 
     fn tracker(&self) -> Option<&'static Forge> {
         match self.source? {
-            SourceChoice::File => None,
+            SourceChoice::File | SourceChoice::Auto => None,
             SourceChoice::Tracker(forge) => Some(forge),
         }
     }
 
     /// Returns where draft pull requests are opened, if they are wanted. That is the tracker itself
-    /// if it hosts code, and otherwise the first forge that does.
+    /// if it hosts code, or else the forge that the remote is on, or else the first there is.
     fn code_host(&self) -> Option<&'static Forge> {
         if self.writeback != Some(WritebackChoice::DraftPr) {
             return None;
         }
-        let mut candidates = self.tracker().into_iter().chain(Forge::all());
-        candidates.find(|forge| forge.open_pull_request.is_some())
+        let mut candidates = self
+            .tracker()
+            .into_iter()
+            .chain(self.remote_forge)
+            .chain(Forge::all());
+        candidates.find(|forge| forge.code_host.is_some())
     }
 }
 
@@ -204,6 +241,8 @@ impl AdapterScript {
 
     fn command(&self, arguments: &str) -> String {
         format!("bash {} {arguments}", self.path())
+            .trim_end()
+            .to_owned()
     }
 }
 

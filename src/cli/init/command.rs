@@ -9,6 +9,7 @@ use serde_json::json;
 use super::backlog::BacklogSetup;
 use super::detect::{self, Proposal};
 use super::sandbox::{describe_sandbox, offer_sandbox};
+use super::scheduled::CiService;
 use super::selection::{self, ChosenCommands, Confirmation};
 use crate::cli::Exit;
 use crate::config::{CONFIG_FILE, Config, RUBRICS_FOLDER, VAULT_FOLDER};
@@ -32,6 +33,9 @@ pub struct InitCommand {
     sandbox: bool,
     #[command(flatten)]
     backlog: BacklogSetup,
+    /// Write a scheduled job that runs the backlog, and a check that audits pull requests
+    #[arg(long, value_name = "SERVICE")]
+    ci: Option<CiService>,
     /// Print what was done as JSON
     #[arg(long)]
     json: bool,
@@ -58,7 +62,7 @@ impl InitCommand {
         let root = choose_root()?;
         let existing_config = files::read_text_if_present(&root.join(CONFIG_FILE))?;
         // A mistake in the flags should show before the gates are tried, which takes a while.
-        self.backlog.validate(&root)?;
+        self.backlog.resolve(&root)?;
         let mut wanted = Vec::new();
         let mut advice = Vec::new();
         let gates = if let Some(text) = &existing_config {
@@ -87,6 +91,8 @@ impl InitCommand {
         for script in self.backlog.scripts() {
             wanted.push(InitialFile::new(script.path(), script.text()));
         }
+        let ci_files = self.ci.into_iter().flat_map(CiService::files);
+        wanted.extend(ci_files.map(|(path, text)| InitialFile::new(path, text)));
         wanted.extend(vault_files());
         wanted.push(InitialFile::new(".loop/.gitignore", GITIGNORE_TEXT));
 
@@ -115,6 +121,9 @@ impl InitCommand {
                 steps.insert_str(0, "paste those keys into the config; ");
             }
             view::print(format!("backlog: {steps}; then `loopcraft run backlog`"));
+        }
+        if let Some(service) = self.ci {
+            view::print(format!("ci:      {}", service.steps()));
         }
         view::print("next:    loopcraft run task \"what you want done\"");
         Ok(Exit::Done)
@@ -150,7 +159,7 @@ impl InitCommand {
         }
         let commands = selection::choose(&project, proposal, Confirmation::Ask)?;
         self.backlog.ask_for_missing(root)?;
-        self.backlog.validate(root)?;
+        self.backlog.resolve(root)?;
         if !self.sandbox {
             self.sandbox = offer_sandbox()?;
         }

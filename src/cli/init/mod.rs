@@ -9,6 +9,7 @@ mod detect;
 mod known_checks;
 mod question;
 mod sandbox;
+mod scheduled;
 mod selection;
 mod strict;
 mod trial;

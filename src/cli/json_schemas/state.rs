@@ -50,6 +50,8 @@ pub fn keys_allowed_with(kind: &str) -> Vec<&str> {
             "from",
             "then",
             "queue",
+            "while",
+            "every",
             "tries",
             "after",
             "first",
@@ -359,6 +361,16 @@ fn kind_specific_keys() -> Vec<KeyRow<'static>> {
             "queue",
             json!({"type": "string"}),
             "A workflow that tries each item's work on top of the items that are ahead of it.",
+        ),
+        (
+            "while",
+            json!({"type": "string"}),
+            "A workflow that runs again and again for each running item. If it fails, the item is cancelled.",
+        ),
+        (
+            "every",
+            value_of(Duration),
+            "The time between two runs of `while`.",
         ),
         (
             "tries",

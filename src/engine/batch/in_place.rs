@@ -11,11 +11,12 @@ use crate::engine::notify;
 use crate::engine::recorder::Recorder;
 use crate::engine::resume_options::ResumeOptions;
 use crate::engine::work_tree::WorkTree;
-use crate::journal::{OnDamage, RunEvent};
+use crate::journal::{OnDamage, RunEvent, WHILE_SUFFIX};
 use crate::language::definition::Ending;
 use crate::machine::{RunContext, WorkflowResult};
 use crate::run::RunSnapshot;
 use crate::steps::OrHalt;
+use crate::util::files;
 use crate::util::json::JsonMap;
 
 /// Drives a child run in the caller's work tree. The engine's loop passes itself in, since a batch
@@ -47,6 +48,7 @@ impl InPlaceRunner<'_> {
                 let inputs = &schedule.item(id).inputs;
                 let notifies = schedule.parent.notifies;
                 let child = schedule.child(id);
+                self.announce(&child)?;
                 let run = self.run_in_place(schedule, &child, inputs, JsonMap::new(), notifies)?;
                 schedule.mark_ended(id, run);
             } else {
@@ -79,9 +81,37 @@ impl InPlaceRunner<'_> {
         let given = &schedule.item(id).then_inputs;
         let base = self.work_tree.base_commit();
         let inputs = schedule.bind_reported(self.engine, &then, id, run, given, base)?;
+        self.announce(&then)?;
         // A `then` is part of its item, so the batch notifies the user for both.
         self.run_in_place(schedule, &then, &inputs, tried, false)
             .map(Some)
+    }
+
+    /// Runs the `while` workflow for a running item, and returns its reason if it has failed.
+    ///
+    /// It runs often and only looks, so it always starts afresh and its journal is not kept.
+    pub fn run_condition(
+        &mut self,
+        schedule: &Schedule,
+        workflow: &str,
+        id: ItemAttempt,
+    ) -> OrHalt<Option<String>> {
+        let child = ChildRun {
+            name: format!("{}{WHILE_SUFFIX}", id.name()),
+            workflow,
+            ..schedule.child(id)
+        };
+        let inputs = &schedule.item(id).condition_inputs;
+        files::remove_if_present(child.folder().path())?;
+        let run = self.run_in_place(schedule, &child, inputs, JsonMap::new(), false);
+        files::remove_if_present(child.folder().path())?;
+        let run = run?;
+        Ok((run.ending() == Some(Ending::Failed)).then_some(run.reason))
+    }
+
+    fn announce(&self, child: &ChildRun) -> OrHalt<()> {
+        self.engine.budget().check_for_stop()?;
+        Ok(child.announce()?)
     }
 
     /// Starts or continues a child run in the caller's work tree, and drives it to its end.
@@ -95,8 +125,6 @@ impl InPlaceRunner<'_> {
         notifies: bool,
     ) -> OrHalt<RunSnapshot> {
         let engine = self.engine;
-        engine.budget().check_for_stop()?;
-        child.announce()?;
         let folder = child.folder();
         let observer = Arc::clone(&engine.observer);
         let recorder = match Recorder::open(&folder, observer, OnDamage::Restore)? {

@@ -45,7 +45,6 @@ pub fn prepare(
             ..options.clone()
         },
         budget: item.budget,
-        is_cancelled: schedule.has_winner(),
         ..describe(engine, schedule, &child, &run)?
     })
 }
@@ -91,6 +90,7 @@ pub fn describe(
         worker_location: None,
         budget: Budget::default(),
         is_cancelled: false,
+        withdrawal: None,
     })
 }
 

@@ -15,6 +15,7 @@ mod queue_run;
 mod results;
 mod runner;
 mod schedule;
+mod threads;
 
 pub use in_place::InPlaceRunner;
 pub use runner::run_batch;

@@ -1,36 +1,36 @@
 //! Runs the items of a batch side by side, each with its own worktree and engine.
 
 use std::collections::HashMap;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{Sender, channel};
-use std::thread::Scope;
+use std::sync::mpsc::channel;
+use std::time::{Duration, Instant};
 
 use super::activity::BusyCount;
 use super::attempt::{FinishedAttempt, ItemAttempt};
 use super::child_run::{self, ChildRun};
 use super::in_place::InPlaceRunner;
-use super::parent_handle::BatchHandle;
 use super::queue::{LandingQueue, QueueOrder};
 use super::schedule::Schedule;
+use super::threads::{ChildThreads, Purpose, StoppedChild};
 use super::{isolated_item, queue_run};
 use crate::engine::environment::Engine;
-use crate::engine::executor::{ItemExecutor, ItemSpec, LocalExecutor};
-use crate::journal::{RunEvent, RunFolder};
+use crate::journal::RunEvent;
 use crate::language::definition::Ending;
 use crate::run::RunSnapshot;
 use crate::steps::{Halt, OrHalt};
-use crate::util::change_counter::ChangeGuard;
-use crate::util::error::{Error, ErrorKind, Result};
-use crate::util::ids::ItemPath;
+use crate::util::error::Result;
 use crate::workspace::WorkLog;
+
+/// `while` is not run more often than this, whatever `every` says.
+const MIN_CONDITION_INTERVAL: Duration = Duration::from_millis(100);
 
 /// Keeps up to `width` items going, with a thread that waits for each. An item keeps its slot until
 /// its `then` has ended, so that the next item starts from what it landed.
 ///
 /// Once anything halts, no item starts, and the running ones are asked to pause. Once an item has
-/// won, the others are interrupted, and each is then started again only to end.
+/// won, the others are interrupted, and each is then started again only to end. So is an item
+/// whose `while` fails.
 pub fn run_in_parallel(
     runner: &mut InPlaceRunner,
     schedule: &mut Schedule,
@@ -55,8 +55,9 @@ pub fn run_in_parallel(
             discard: runner.options.discard,
             runner,
             schedule,
-            has_winner: Arc::default(),
-            running_items: 0,
+            running_items: HashMap::new(),
+            withdrawn: HashMap::new(),
+            last_condition: Instant::now(),
             waited_for: Vec::new(),
             queue: LandingQueue::default(),
             trials: HashMap::new(),
@@ -69,13 +70,18 @@ pub fn run_in_parallel(
                 is_halting.store(true, Ordering::Relaxed);
                 batch.cancel_trials();
             }
-            if batch.running_items == 0 && batch.trials.is_empty() {
+            if batch.running_items.is_empty() && batch.trials.is_empty() {
                 break;
             }
             // The batch is idle until a child run stops, and then takes its place in the count.
             busy.decrease();
-            let Ok(stopped) = stopped_children.recv() else {
-                break;
+            let patience = batch
+                .time_until_condition()
+                .filter(|_| !is_halting.load(Ordering::Relaxed));
+            let Ok(stopped) = stopped_children.recv_timeout(patience.unwrap_or(Duration::MAX))
+            else {
+                busy.increase();
+                continue;
             };
             let id = stopped.id;
             if let Err(halt) = batch.take_stopped(stopped) {
@@ -108,85 +114,6 @@ fn halt_for_items(engine: &Engine, mut halts: Vec<(ItemAttempt, Halt)>) -> OrHal
     Err(halt)
 }
 
-/// Why the engine of a child run was started.
-#[derive(Clone, Copy, PartialEq)]
-enum Purpose {
-    Work,
-    /// Another item has won, so this one only saves its work and ends.
-    Cancellation,
-    /// It runs the batch's `queue` workflow.
-    Trial,
-}
-
-/// What a thread reports when the engine of its child run has exited.
-struct StoppedChild {
-    id: ItemAttempt,
-    purpose: Purpose,
-    result: Result<()>,
-}
-
-/// Starts the threads that wait for child runs.
-struct ChildThreads<'scope, 'env> {
-    scope: &'scope Scope<'scope, 'env>,
-    engine: &'env Engine<'env>,
-    is_halting: &'env AtomicBool,
-    busy: &'env BusyCount<'env>,
-    sender: Sender<StoppedChild>,
-}
-
-impl ChildThreads<'_, '_> {
-    /// Starts the engine of `child`. Setting `is_cancelling` interrupts it.
-    fn spawn(
-        &self,
-        id: ItemAttempt,
-        child: &ChildRun,
-        spec: ItemSpec,
-        purpose: Purpose,
-        is_cancelling: &Arc<AtomicBool>,
-    ) {
-        let handle = BatchHandle {
-            item: ItemPath::new(&child.name),
-            budget: self.engine.budget(),
-            observer: Arc::clone(&self.engine.observer),
-            is_halting: self.is_halting,
-            is_cancelling: (purpose != Purpose::Cancellation).then(|| Arc::clone(is_cancelling)),
-            passes_warnings_on: purpose != Purpose::Trial,
-            busy: self.busy,
-            is_waiting: AtomicBool::new(false),
-        };
-        self.busy.increase();
-        // A trial needs the commits of other items, which only this machine has.
-        let executor: &dyn ItemExecutor = match purpose {
-            Purpose::Trial => &LocalExecutor,
-            Purpose::Work | Purpose::Cancellation => self.engine.executor,
-        };
-        let folder = child.folder();
-        let sender = self.sender.clone();
-        self.scope.spawn(move || {
-            let result = run_child(executor, &folder, &spec, &handle);
-            handle.set_waiting(false);
-            sender.send(StoppedChild {
-                id,
-                purpose,
-                result,
-            })
-        });
-    }
-}
-
-/// Runs on a child run's thread. A panic becomes an error, or the batch would wait for it for ever.
-fn run_child(
-    executor: &dyn ItemExecutor,
-    folder: &RunFolder,
-    spec: &ItemSpec,
-    handle: &BatchHandle,
-) -> Result<()> {
-    // The item may write to the vault in the caller's work tree.
-    let _change = ChangeGuard::for_any_file();
-    catch_unwind(AssertUnwindSafe(|| executor.run_item(folder, spec, handle)))
-        .unwrap_or_else(|_| Err(Error::new(ErrorKind::Internal, "its thread failed")))
-}
-
 /// A `queue` run whose engine has not exited.
 struct RunningTrial<'batch> {
     child: ChildRun<'batch>,
@@ -200,8 +127,12 @@ struct ParallelBatch<'scope, 'env, 'runner, 'batch> {
     schedule: &'env mut Schedule<'batch>,
     /// `--discard` is for every interrupted item, and a `then` that runs first would use it up.
     discard: bool,
-    has_winner: Arc<AtomicBool>,
-    running_items: usize,
+    /// The items whose engines have not exited, each with the flag that interrupts it.
+    running_items: HashMap<ItemAttempt, Arc<AtomicBool>>,
+    /// The items whose `while` has failed, each with the reason.
+    withdrawn: HashMap<ItemAttempt, String>,
+    /// When `while` was last run.
+    last_condition: Instant,
     /// The attempts that ended under this engine.
     waited_for: Vec<ItemAttempt>,
     queue: LandingQueue,
@@ -222,9 +153,8 @@ impl ParallelBatch<'_, '_, '_, '_> {
             };
             self.finish_item(id)?;
         }
-        let has_winner = self.schedule.has_winner();
-        self.has_winner.store(has_winner, Ordering::Relaxed);
-        while self.running_items + self.schedule.ended().count() < width
+        self.cancel_unwanted_items()?;
+        while self.running_items.len() + self.schedule.ended().count() < width
             && let Some(id) = self.schedule.next_to_run()
         {
             self.start_item(id)?;
@@ -232,20 +162,54 @@ impl ParallelBatch<'_, '_, '_, '_> {
         Ok(())
     }
 
+    /// Returns `None` if the batch has no `while`.
+    fn time_until_condition(&self) -> Option<Duration> {
+        let (_, every) = self.schedule.batch.condition.as_ref()?;
+        let interval = every.0.max(MIN_CONDITION_INTERVAL);
+        Some(interval.saturating_sub(self.last_condition.elapsed()))
+    }
+
+    /// Interrupts every item if one has won, and any whose `while` fails.
+    fn cancel_unwanted_items(&mut self) -> OrHalt<()> {
+        if let Some((workflow, _)) = &self.schedule.batch.condition
+            && self.time_until_condition() == Some(Duration::ZERO)
+        {
+            for id in self.running_items.keys() {
+                if !self.withdrawn.contains_key(id)
+                    && let Some(reason) = self.runner.run_condition(self.schedule, workflow, *id)?
+                {
+                    self.withdrawn.insert(*id, reason);
+                }
+            }
+            self.last_condition = Instant::now();
+        }
+        for (id, is_cancelling) in &self.running_items {
+            is_cancelling.store(self.is_unwanted(*id), Ordering::Relaxed);
+        }
+        Ok(())
+    }
+
+    fn is_unwanted(&self, id: ItemAttempt) -> bool {
+        self.schedule.has_winner() || self.withdrawn.contains_key(&id)
+    }
+
     fn start_item(&mut self, id: ItemAttempt) -> OrHalt<()> {
         self.schedule.assign_slot(id);
         let engine = self.runner.engine;
         let mut spec = isolated_item::prepare(engine, self.runner.options, self.schedule, id)?;
         spec.resume.discard = self.discard;
+        spec.is_cancelled = self.is_unwanted(id);
+        spec.withdrawal = self.withdrawn.get(&id).cloned();
         let purpose = if spec.is_cancelled {
             Purpose::Cancellation
         } else {
             Purpose::Work
         };
         let child = self.schedule.child(id);
+        let is_cancelling = Arc::default();
         self.threads
-            .spawn(id, &child, spec, purpose, &self.has_winner);
-        self.running_items += 1;
+            .spawn(id, &child, spec, purpose, &is_cancelling);
+        self.running_items.insert(id, is_cancelling);
         Ok(())
     }
 
@@ -285,7 +249,7 @@ impl ParallelBatch<'_, '_, '_, '_> {
     /// branch has not moved, if nothing else could be held up, or if the item's `then` has begun.
     fn needs_trial(&self, id: ItemAttempt, run: &RunSnapshot, queue_length: usize) -> Result<bool> {
         Ok(run.item_result.base != self.runner.work_tree.base_commit()
-            && (self.running_items > 0 || queue_length > 1)
+            && (!self.running_items.is_empty() || queue_length > 1)
             && self.schedule.read_then(id)?.is_none())
     }
 
@@ -357,10 +321,10 @@ impl ParallelBatch<'_, '_, '_, '_> {
         if stopped.purpose == Purpose::Trial {
             return Ok(self.end_trial(id, stopped.result.is_ok())?);
         }
-        self.running_items -= 1;
+        self.running_items.remove(&id);
         self.waited_for.push(id);
         match self.mark_ended(id, stopped.result) {
-            Err(_) if self.schedule.has_winner() && stopped.purpose == Purpose::Work => {
+            Err(_) if self.is_unwanted(id) && stopped.purpose == Purpose::Work => {
                 self.schedule.put_back(id);
                 Ok(())
             }

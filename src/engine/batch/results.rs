@@ -166,6 +166,7 @@ mod tests {
             inputs: JsonMap::new(),
             then_inputs: JsonMap::new(),
             queue_inputs: JsonMap::new(),
+            condition_inputs: JsonMap::new(),
             from: None,
             after: Vec::new(),
             agents: Default::default(),
@@ -181,6 +182,7 @@ mod tests {
             parallel: None,
             then: None,
             queue: None,
+            condition: None,
             tries: 1,
         }
     }

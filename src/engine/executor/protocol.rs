@@ -48,6 +48,9 @@ pub struct ItemSpec {
     /// Another item has won, so this one only saves its work and ends.
     #[serde(rename = "cancelled", default)]
     pub is_cancelled: bool,
+    /// The item is cancelled because it is no longer wanted, for this reason.
+    #[serde(default)]
+    pub withdrawal: Option<String>,
 }
 
 /// A message from an item's engine to its parent. `inner` is as in `ParentHandle`.

@@ -50,7 +50,7 @@ fn check_action(name: &SpannedString, arguments: &MapEntries) -> Vec<Diagnostic>
     check_arguments(name, arguments, &parameters)
 }
 
-/// Checks a `call`. `names` holds the called workflow, followed by its `then` and its `queue`.
+/// Checks a `call`. `names` holds the called workflow, followed by any `then`, `queue` and `while`.
 fn check_call(
     subject: &WorkflowUnderCheck,
     names: &[&SpannedString],

@@ -9,7 +9,8 @@ use regex::Regex;
 
 use super::syntax::refuse_long_tags;
 use super::values::{render_within_limit, to_template_value, to_text};
-use crate::util::{globs, text};
+use crate::util::duration::HumanDuration;
+use crate::util::{globs, markdown, text};
 
 const WRAP_COLUMNS: usize = 70;
 
@@ -26,6 +27,7 @@ pub(super) fn register(environment: &mut Environment<'static>) {
     add_text_filter("item_id", item_id);
     add_text_filter("without_item_id", without_item_id);
     add_text_filter("glob", globs::literal);
+    add_text_filter("markdown", |line| markdown::escape(&text::one_line(line)));
     add_text_filter("utc", utc);
     add_text_filter("clock", clock);
     environment.add_filter("shell", |value: Value| {
@@ -35,6 +37,7 @@ pub(super) fn register(environment: &mut Environment<'static>) {
         defined_text(&value).map(|text| numbers(&text))
     });
     environment.add_filter("render", render);
+    environment.add_filter("seconds", seconds);
     environment.add_test("digits", |text: &str| text.len() <= 9 && is_number(text));
 }
 
@@ -128,6 +131,13 @@ fn utc(time: &str) -> String {
 /// Shortens an RFC 3339 time to the form `2026-01-02 10:00:01`.
 fn clock(time: &str) -> String {
     time.chars().take(19).collect::<String>().replace('T', " ")
+}
+
+/// Returns the length of a duration such as `30m`.
+fn seconds(value: Value) -> Result<f64, Error> {
+    let duration: HumanDuration = serde_json::from_value(defined_text(&value)?.into())
+        .map_err(|error| Error::new(ErrorKind::InvalidOperation, error.to_string()))?;
+    Ok(duration.0.as_secs_f64())
 }
 
 /// Renders a template that a user wrote in a setting. It sees only the values that it is given.

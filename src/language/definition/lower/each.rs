@@ -16,6 +16,8 @@ impl NodeReader {
         let from = self.take_typed(fields, "from", ValueType::String);
         let then = self.take_text(fields, "then");
         let queue = self.take_text(fields, "queue");
+        let condition = self.take_text(fields, "while");
+        let every = self.take_typed(fields, "every", ValueType::Duration);
         let tries = self.take_count(fields, "tries");
         let after = fields.take("after");
         let first = self.take_typed(fields, "first", ValueType::Bool);
@@ -32,7 +34,11 @@ impl NodeReader {
             self.report_if_present(&from, "from", "parallel");
             self.report_if_present(&keep, "keep", "parallel");
             self.report_if_present(&queue, "queue", "parallel");
+            self.report_if_present(&condition, "while", "parallel");
             self.report_if_present(&budget, "budget", "parallel");
+        }
+        if condition.is_none() {
+            self.report_if_present(&every, "every", "while");
         }
         if then.is_none() {
             self.report_if_present(&tries, "tries", "then");
@@ -45,6 +51,8 @@ impl NodeReader {
             from,
             then,
             queue,
+            condition,
+            every,
             tries,
             after,
             first,

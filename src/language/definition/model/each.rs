@@ -25,6 +25,10 @@ pub struct EachOptions {
     pub then: Option<SpannedString>,
     /// The workflow that tries an item's work, in a worktree of its own, while it waits for `then`.
     pub queue: Option<SpannedString>,
+    /// The workflow that says, again and again, whether a running item is still wanted.
+    pub condition: Option<SpannedString>,
+    /// The time between two runs of `condition`.
+    pub every: Option<Node>,
     /// The number of times that an item may run in all, if `then` keeps failing.
     pub tries: Option<Node>,
     /// The ids of the items that an item waits for.
@@ -51,6 +55,7 @@ impl EachOptions {
             &self.tries,
             &self.after,
             &self.first,
+            &self.every,
         ]
         .into_iter()
         .flatten()

@@ -241,12 +241,14 @@ impl StateKind {
         }
     }
 
-    /// Returns the workflow that a `call` names, followed by its `then` and its `queue` if it has them.
+    /// Returns the workflow that a `call` names, followed by any `then`, `queue` and `while`.
     pub fn called_workflows(&self) -> Vec<&SpannedString> {
         let Self::Call { workflow, each, .. } = self else {
             return Vec::new();
         };
-        let others = each.iter().flat_map(|each| [&each.then, &each.queue]);
+        let others = each
+            .iter()
+            .flat_map(|each| [&each.then, &each.queue, &each.condition]);
         std::iter::once(workflow).chain(others.flatten()).collect()
     }
 

@@ -1,7 +1,9 @@
-//! Runs a backlog's commands, and never repeats one that may already have had its effect.
+//! Runs an adapter's commands, and never repeats one that may already have had its effect.
 
 use std::ffi::OsString;
 use std::io::Read;
+
+use serde::de::DeserializeOwned;
 
 use crate::actions::result::{ActionFailure, OrFail};
 use crate::language::definition::Outcome;
@@ -43,6 +45,21 @@ pub fn run(
     output.ok_or_else(too_much_output)
 }
 
+/// Runs a command that only looks, and reads the JSON that it prints.
+pub fn read_json<T: DeserializeOwned>(
+    context: &StepContext,
+    command: &str,
+    operand: Option<&str>,
+) -> OrFail<T> {
+    let output = run(context, command, operand, Vec::new())?;
+    serde_json::from_str(&output).map_err(|error| {
+        let excerpt = text::truncate(&text::one_line(&output), 200);
+        ActionFailure::Fail(format!(
+            "`{command}` did not print what was asked for ({error}): {excerpt}"
+        ))
+    })
+}
+
 /// Runs a command that has an effect, and returns what it printed.
 ///
 /// A command that has already passed in this step is not run again. One that was interrupted runs
@@ -50,6 +67,7 @@ pub fn run(
 pub fn run_at_most_once(
     context: &StepContext,
     command: &str,
+    operand: Option<&str>,
     mut env: Vec<(String, OsString)>,
 ) -> OrFail<String> {
     let exit_code = std::fs::read_to_string(context.step_file("adapter.exit")).unwrap_or_default();
@@ -64,7 +82,7 @@ pub fn run_at_most_once(
         }
         env.push(("LOOP_REPEATED".into(), "1".into()));
     }
-    run(context, command, None, env)
+    run(context, command, operand, env)
 }
 
 fn launch_spec(

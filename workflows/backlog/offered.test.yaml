@@ -1,0 +1,3 @@
+cases:
+  - { name: a withdrawn item fails, item: { id: "7" }, outcomes: { offered: fail }, ending: failed }
+  - { name: any other passes, item: { id: "7" }, ending: done }
