@@ -22,6 +22,8 @@ const SIGNAL_POLL_INTERVAL: Duration = Duration::from_millis(100);
 /// The longest that a heartbeat is held back before it is sent to the server. It is also how late
 /// the coordinator may learn of a push, and a worker of a stop.
 const HEARTBEAT_THROTTLE: Duration = Duration::from_millis(500);
+/// The same for Temporal Cloud, which bills each heartbeat.
+const CLOUD_HEARTBEAT_THROTTLE: Duration = Duration::from_secs(10);
 /// The number of slots for each kind of Temporal's own tasks, which take almost no work.
 const BOOKKEEPING_SLOTS: usize = 50;
 
@@ -100,12 +102,17 @@ fn worker_options(
         .local_activity_task_slot_supplier(FixedSizeSlotSupplier::new(BOOKKEEPING_SLOTS))
         .nexus_task_slot_supplier(FixedSizeSlotSupplier::new(BOOKKEEPING_SLOTS))
         .build();
+    let throttle = if server.is_temporal_cloud() {
+        CLOUD_HEARTBEAT_THROTTLE
+    } else {
+        HEARTBEAT_THROTTLE
+    };
     let options = WorkerOptions::new(server.task_queue.clone())
         .tuner(tuner)
         // With no cache, no workflow waits for a worker that has died.
         .max_cached_workflows(0)
         .client_identity_override(worker.name.clone())
-        .max_heartbeat_throttle_interval(HEARTBEAT_THROTTLE)
+        .max_heartbeat_throttle_interval(throttle)
         .register_activities(ItemActivity(Arc::clone(worker)))
         .register_workflow::<ItemWorkflow>()
         .map_err(|error| server.cannot_use(&error))?;

@@ -48,6 +48,11 @@ impl TemporalServer {
         self.options.target.authority()
     }
 
+    pub fn is_temporal_cloud(&self) -> bool {
+        let host = self.options.target.host_str().unwrap_or_default();
+        host.ends_with(".tmprl.cloud") || host.ends_with(".api.temporal.io")
+    }
+
     pub async fn connect(&self) -> Result<Client> {
         let connecting = Connection::connect(self.options.clone());
         let connection = self.request(connecting).await?;

@@ -40,6 +40,8 @@ fn help() {
         "memory search",
         "adapter github",
         "adapter github list",
+        "adapter gitlab",
+        "adapter gitea",
         "adapter jira",
         "adapter jira list",
     ];
