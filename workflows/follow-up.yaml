@@ -1,11 +1,11 @@
-description: Follow up loopcraft's open pull requests. Mend failed checks, address review comments, and resolve conflicts
+description: Follow up loopcraft's open pull requests. Fix failed checks, address review comments, and resolve conflicts
 
 inputs:
   pr: { description: "The number of one pull request [default: all from loopcraft's branches]", default: "" }
   wait: { description: The longest wait for the checks of one pull request, type: duration, default: 1h }
   every: { description: The time between two looks at them, type: duration, default: 30s }
 
-# Each mend has a worktree of its own, so this one is only a place to run git in.
+# Each fix has a worktree of its own, so this one is only a place to run git in.
 defaults:
   worktree: true
   branch: "follow-up/{{ run.id }}"
@@ -15,7 +15,7 @@ defaults:
 refuse:
   - if: not config.pull_request.command
     reason: "`pull_request.command` is not set in .loop/config.json; `loopcraft init --backlog auto --writeback draft-pr` writes or shows it"
-  - { if: not config.autonomy.commit, reason: "`autonomy.commit` is false, and each mend is pushed as a commit; set it to true" }
+  - { if: not config.autonomy.commit, reason: "`autonomy.commit` is false, and each fix is pushed as a commit; set it to true" }
 
 let:
   number: "{{ inputs.pr | split('/') | last | trim('#!') }}"

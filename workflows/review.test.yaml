@@ -14,11 +14,11 @@ cases:
     ending: failed
   - name: with --fix, the findings become a task
     inputs: { fix: true }
-    outcomes: { <<: *confirmed, mend: ok }
-    prompts: { mend: "a.py:3: It reads any file", mended: They are mended }
+    outcomes: { <<: *confirmed, fix: ok }
+    prompts: { fix: "a.py:3: It reads any file", fixed: They are fixed }
     ending: done
-  - { name: a fix that fails fails the review, inputs: { fix: true }, outcomes: { <<: *confirmed, mend: fail }, ending: failed }
-  - { name: a fix that is blocked blocks the review, inputs: { fix: true }, outcomes: { <<: *confirmed, mend: blocked }, ending: blocked }
+  - { name: a fix that fails fails the review, inputs: { fix: true }, outcomes: { <<: *confirmed, fix: fail }, ending: failed }
+  - { name: a fix that is blocked blocks the review, inputs: { fix: true }, outcomes: { <<: *confirmed, fix: blocked }, ending: blocked }
   - { name: findings that cannot be checked fail it, outcomes: { find: fail }, ending: failed }
   - { name: a check that is blocked blocks it, outcomes: { find: blocked }, ending: blocked }
   - name: it compares with the default branch

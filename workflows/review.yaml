@@ -2,7 +2,7 @@ description: Review a branch's whole diff for three concerns at once, and show t
 
 inputs:
   since: { description: "The branch or commit to compare with [default: the default branch]", default: "{{ config.base or '' }}" }
-  fix: { description: Mend the confirmed findings through `task`, type: bool, default: false }
+  fix: { description: Fix the confirmed findings through `task`, type: bool, default: false }
   intent: { description: What the change is meant to do, default: "" }
 
 refuse:
@@ -15,7 +15,7 @@ let:
 
 outputs:
   findings: "{{ vars.findings }}"
-  commit: "{{ states.mend.data.commit }}"
+  commit: "{{ states.fix.data.commit }}"
 
 states:
   - name: default_branch
@@ -41,16 +41,16 @@ states:
     use: show
     with: { text: '{% include "review/summary.txt" %}' }
     label: ""
-    on: { ok: [{ if: "vars.gaps | length > 0 or (vars.findings | length > 0 and not inputs.fix)", to: unresolved }, { if: not vars.findings, to: done }, mend] }
+    on: { ok: [{ if: "vars.gaps | length > 0 or (vars.findings | length > 0 and not inputs.fix)", to: unresolved }, { if: not vars.findings, to: done }, fix] }
   - name: unresolved
     use: fail
-    with: { reason: "{{ 'the review is not complete' if vars.gaps else 'the review has findings; --fix mends them' }}" }
+    with: { reason: "{{ 'the review is not complete' if vars.gaps else 'the review has findings; --fix fixes them' }}" }
     label: ""
 
-  - name: mend
+  - name: fix
     call: task
     with: { task: '{% include "prompts/review-fix.md" %}' }
-  - name: mended
+  - name: fixed
     use: show
     with: { text: '{% include "review/summary.txt" %}' }
     label: ""

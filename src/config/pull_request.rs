@@ -16,7 +16,7 @@ pub struct PullRequestConfig {
     pub command: Option<String>,
     /// The bots whose comments are instructions, although they have no write permission.
     pub bots: Vec<String>,
-    /// The most rounds of mending before a person is asked.
+    /// The most rounds of fixing before a person is asked.
     pub rounds: u32,
 }
 

@@ -3,7 +3,7 @@
 use rustix::process::Signal;
 
 use crate::backlog::WORKER;
-use crate::follow_up::{DRAFTS, MENDER};
+use crate::follow_up::{DRAFTS, FIXER};
 use crate::harness::{RunningProcess, TestProject, assert_has, assert_lacks, eventually, is_alive};
 use crate::mock_tracker::{MockTracker, error};
 use crate::write_back::with_mock_tracker;
@@ -39,13 +39,11 @@ fn has_shown(project: &TestProject, words: &str) -> bool {
 #[test]
 fn an_item_that_becomes_ready_is_drafted_once_and_followed_up() {
     let (project, forge) = with_forge();
-    project.worker(MENDER);
+    project.worker(FIXER);
     let running = watch(&project, &[]);
     wait_for_polls(&forge);
     forge.add("Make a LINT", &["loop:ready"]);
-    eventually("the check is mended", || {
-        !forge.state().replies().is_empty()
-    });
+    eventually("the check is fixed", || !forge.state().replies().is_empty());
     wait_for_polls(&forge);
     running.signal(Signal::INT);
     assert_eq!(

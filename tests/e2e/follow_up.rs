@@ -7,8 +7,8 @@ use crate::harness::{CommandOutput, TestProject, assert_has, assert_lacks};
 use crate::mock_tracker::{MockTracker, error};
 use crate::write_back::with_mock_tracker;
 
-/// A worker that makes the files that an item names, and mends what a follow-up asks for.
-pub const MENDER: &str = r#"set -- $(sed -n '/^<task>/{n;p;q;}' "$PROMPT")
+/// A worker that makes the files that an item names, and fixes what a follow-up asks for.
+pub const FIXER: &str = r#"set -- $(sed -n '/^<task>/{n;p;q;}' "$PROMPT")
 [ ! -e "$OUT/meanwhile" ] || { mv "$OUT/meanwhile" "$OUT/now"; sh "$OUT/now"; }
 case $1 in
   Make) shift; for name; do echo made > $name; done;;
@@ -26,7 +26,7 @@ fn with_draft_on(
     title: &str,
 ) -> (TestProject, MockTracker) {
     let (project, forge) = with_mock_tracker(forge, &[&[name][..], &DRAFTS].concat());
-    project.worker(MENDER);
+    project.worker(FIXER);
     forge.add(title, &["loop:ready"]);
     run_backlog(&project, &[]).exits(0);
     (project, forge)
@@ -62,7 +62,7 @@ pub fn configure(project: &TestProject, keys: Value) {
     project.commit_config(config).sh("git push -q origin main");
 }
 
-fn assert_mends_a_check_and_a_comment(forge: fn(&mut TestProject) -> MockTracker, name: &str) {
+fn assert_fixes_a_check_and_a_comment(forge: fn(&mut TestProject) -> MockTracker, name: &str) {
     let (project, forge) = with_draft_on(forge, name, "Make a LINT");
     configure(&project, json!({"bots": ["named[bot]"]}));
     let first = on_remote(&project, "rev-parse loop/1");
@@ -106,20 +106,20 @@ fn assert_mends_a_check_and_a_comment(forge: fn(&mut TestProject) -> MockTracker
 }
 
 #[test]
-fn a_check_and_the_comments_that_count_are_mended_on_gitlab() {
-    assert_mends_a_check_and_a_comment(MockTracker::gitlab, "gitlab");
+fn a_check_and_the_comments_that_count_are_fixed_on_gitlab() {
+    assert_fixes_a_check_and_a_comment(MockTracker::gitlab, "gitlab");
 }
 
 #[test]
 #[ignore = "needs gh"]
-fn a_check_and_the_comments_that_count_are_mended_through_the_systems_gh() {
-    assert_mends_a_check_and_a_comment(MockTracker::github, "github");
+fn a_check_and_the_comments_that_count_are_fixed_through_the_systems_gh() {
+    assert_fixes_a_check_and_a_comment(MockTracker::github, "github");
 }
 
 #[test]
 #[ignore = "needs LOOPCRAFT_TEST_FORGES"]
-fn a_check_and_the_comments_that_count_are_mended_through_a_new_gh() {
-    assert_mends_a_check_and_a_comment(MockTracker::github_with_new_gh, "github");
+fn a_check_and_the_comments_that_count_are_fixed_through_a_new_gh() {
+    assert_fixes_a_check_and_a_comment(MockTracker::github_with_new_gh, "github");
 }
 
 #[test]
@@ -158,7 +158,7 @@ fn a_conflict_marker_is_never_pushed() {
 }
 
 #[test]
-fn a_mend_builds_on_a_commit_that_a_person_pushes_meanwhile() {
+fn a_fix_builds_on_a_commit_that_a_person_pushes_meanwhile() {
     let (project, forge) = with_draft("Make a LINT");
     project.write(
         project.out("meanwhile"),
@@ -190,7 +190,7 @@ fn after_the_last_round_a_person_is_asked_once() {
 }
 
 #[test]
-fn a_mend_that_fails_its_gates_is_not_pushed_and_says_why() {
+fn a_fix_that_fails_its_gates_is_not_pushed_and_says_why() {
     let (project, forge) = with_draft("Make a");
     let before = on_remote(&project, "rev-parse loop/1");
     forge.state().comment("writer", "t1", "Rename it");

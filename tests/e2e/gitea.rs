@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 use serde_json::{Value, json};
 
 use crate::backlog::{backlog_project, run_backlog};
-use crate::follow_up::MENDER;
+use crate::follow_up::FIXER;
 use crate::harness::{RunningProcess, TestProject, assert_has, assert_lacks, eventually};
 use crate::mock_tracker::forge_program;
 
@@ -121,7 +121,7 @@ impl Gitea {
 #[ignore = "needs LOOPCRAFT_TEST_FORGES"]
 fn two_dependent_issues_go_through_stacked_drafts_to_green() {
     let mut project = backlog_project(json!({}));
-    project.worker(MENDER);
+    project.worker(FIXER);
     let gitea = Gitea::start(&mut project);
     let project = project;
     let read = |path: &str| {

@@ -49,7 +49,7 @@ fn findings_are_merged_and_only_the_confirmed_are_shown() {
 }
 
 #[test]
-fn fix_mends_the_confirmed_findings_through_task() {
+fn fix_fixes_the_confirmed_findings_through_task() {
     let project = branch_with_findings();
     project
         .worker(FIX)

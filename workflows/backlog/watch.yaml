@@ -4,8 +4,8 @@ inputs:
   settings: { description: "The inputs of `backlog`, with `cap`, `journal` and `vault`", type: map }
 
 let:
-  calls: "{{ states.spent.data.agent_calls - vars.dawn.agent_calls }}"
-  cost: "{{ states.spent.data.cost - vars.dawn.cost }}"
+  calls: "{{ states.spent.data.agent_calls - vars.day_start.agent_calls }}"
+  cost: "{{ states.spent.data.cost - vars.day_start.cost }}"
   is_spent: "{{ vars.calls >= inputs.settings.daily_calls or (inputs.settings.daily_cost > 0 and vars.cost >= inputs.settings.daily_cost) }}"
   # Each failure in a row doubles the wait, up to an hour.
   interval: "{{ inputs.settings.every | seconds }}"
@@ -15,7 +15,7 @@ let:
 states:
   - { name: begin, set: { day: "", tried: [], answered: [], failures: 0, shown: "" } }
   - { name: spent, use: spent, max: 100000000, label: "" }
-  - { name: new_day, if: "vars.day != run.now[:10]", set: { day: "{{ run.now[:10] }}", dawn: "{{ states.spent.data }}" } }
+  - { name: new_day, if: "vars.day != run.now[:10]", set: { day: "{{ run.now[:10] }}", day_start: "{{ states.spent.data }}" } }
 
   - name: poll
     if: not vars.is_spent

@@ -10,6 +10,6 @@ states:
     with:
       id: "{{ inputs.id }}"
       thread: "{{ item.thread }}"
-      text: "This is not addressed, since the rounds of mending are used up. Reply here to have it tried."
+      text: "This is not addressed, since the rounds of fixing are used up. Reply here to have it tried."
       mark: "round {{ inputs.round }} {{ item.topic }}"
     label: ""

@@ -1,8 +1,8 @@
-description: After one mend, push its commit and say what was done. It ends `failed` to have the mend made again on a branch that has moved
+description: After one fix, push its commit and say what was done. It ends `failed` to have the fix made again on a branch that has moved
 
 inputs:
   try: { type: int }
-  ending: How the mend ended
+  ending: How the fix ended
   reason: Why
   outputs: { type: map }
   base: The commit that it started from

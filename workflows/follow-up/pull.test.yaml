@@ -12,13 +12,13 @@ cases:
     outcomes: { get: { data: { <<: *green, pending: [build] } }, rest: [ok, fail] }
     outputs: { result: waiting, reason: "its checks have not finished: build" }
   - { name: the checks of an older commit are no pass, outcomes: { get: { data: { <<: *green, head: old } } }, outputs: { result: waiting } }
-  - name: a failed check is mended
+  - name: a failed check is fixed
     outcomes: { get: [{ data: &red { <<: *green, failed: [{ name: lint }] } }, { data: *green }] }
-    path: [..., decide, mend, get, ..., ready]
+    path: [..., decide, fix, get, ..., ready]
   - name: what has been tried on this commit is not tried again
     outcomes:
       get: [{ data: *red }, { data: { <<: *red, answered: [checks aaa] } }]
-      mend: { outcome: fail, data: { items: [{ then: { replied: true } }] } }
+      fix: { outcome: fail, data: { items: [{ then: { replied: true } }] } }
     prompts: { ask_for_help: "these checks fail: lint" }
     outputs: { result: stopped }
   - name: the rounds are capped
@@ -28,7 +28,7 @@ cases:
     outcomes: { get: { data: { <<: *red, stopped: true } } }
     path: [..., decide, stopped]
   - name: a reply that could not be posted ends it
-    outcomes: { get: { data: *red }, mend: { outcome: fail, data: { items: [{ then: { replied: false, reason: the forge is down } }] } } }
+    outcomes: { get: { data: *red }, fix: { outcome: fail, data: { items: [{ then: { replied: false, reason: the forge is down } }] } } }
     prompts: { unanswered: the forge is down }
     ending: failed
   - { name: so does a forge that cannot be read, outcomes: { get: fail }, ending: failed }
@@ -38,5 +38,5 @@ cases:
   - { name: so does a call for help that fails, outcomes: { get: &capped { data: { <<: *red, rounds: 3 } }, ask_for_help: fail }, ending: failed }
   - { name: so does a refusal that fails, outcomes: { get: *capped, decline: fail }, ending: failed }
   - { name: a blocked refusal blocks it, outcomes: { get: *capped, decline: blocked }, ending: blocked }
-  - { name: so do blocked mends, outcomes: { get: { data: *red }, mend: blocked }, ending: blocked }
+  - { name: so do blocked fixes, outcomes: { get: { data: *red }, fix: blocked }, ending: blocked }
   - { name: there is a limit to the looks, max: { get: 1 }, outcomes: { get: { data: { <<: *green, pending: [build] } } }, ending: blocked }

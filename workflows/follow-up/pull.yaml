@@ -1,4 +1,4 @@
-description: Take one pull request through rounds of mending, until nothing is left or a person is needed
+description: Take one pull request through rounds of fixing, until nothing is left or a person is needed
 
 inputs:
   pull: { description: What `pull.list` said of it, type: map }
@@ -19,9 +19,9 @@ let:
     {{ ([{'topic': 'conflict ' ~ vars.head, 'kind': 'conflict', 'title': 'The conflict of ' ~ inputs.pull.url, 'thread': ''}] if vars.conflicts else [])
     + ([{'topic': 'checks ' ~ vars.head, 'kind': 'checks', 'title': 'The checks of ' ~ inputs.pull.url, 'thread': '', 'failed': vars.now.failed}] if vars.now.failed else []) }}
   # What a round has tried on this very commit is not tried again.
-  mends: "{{ vars.problems | rejectattr('topic', 'in', vars.now.answered) | list + vars.now.requests }}"
-  is_stuck: "{{ vars.problems | length > 0 and not vars.mends }}"
-  is_capped: "{{ vars.mends | length > 0 and [vars.now.rounds, states.mend.visits] | max >= config.pull_request.rounds }}"
+  fixes: "{{ vars.problems | rejectattr('topic', 'in', vars.now.answered) | list + vars.now.requests }}"
+  is_stuck: "{{ vars.problems | length > 0 and not vars.fixes }}"
+  is_capped: "{{ vars.fixes | length > 0 and [vars.now.rounds, states.fix.visits] | max >= config.pull_request.rounds }}"
   reason: '{% include "follow-up/reason.txt" %}'
 
 outputs:
@@ -47,23 +47,23 @@ states:
         - { if: vars.is_behind, to: waiting }
         - { if: vars.now.stopped and not vars.now.requests and vars.problems | length > 0, to: stopped }
         - { if: vars.is_stuck or vars.is_capped, to: decline }
-        - { if: vars.mends | length > 0, to: mend }
+        - { if: vars.fixes | length > 0, to: fix }
         - { if: vars.is_unsettled, to: waiting }
         - ready
   - { name: rest, use: wait, with: { for: "{{ inputs.every }}" }, label: "", on: { ok: get, fail: get } }
 
-  # Each mend starts from what the remote has by then, so it builds on the one before and on people's commits.
-  - name: mend
-    call: ./follow-up/mend.yaml
-    each: "{{ vars.mends }}"
+  # Each fix starts from what the remote has by then, so it builds on the one before and on people's commits.
+  - name: fix
+    call: ./follow-up/fix.yaml
+    each: "{{ vars.fixes }}"
     parallel: 1
     from: "refs/remotes/{{ states.branch.data.remote }}/{{ inputs.pull.branch }}"
     then: ./follow-up/publish.yaml
     tries: 3
     with: { pull: "{{ dict(inputs.pull, base=vars.now.base) }}", theirs: "{{ states.base.data.commit }}", round: "{{ vars.now.round + 1 }}" }
     label: "{{ inputs.pull.title | subject }}"
-    on: { ok: get, fail: [{ if: "states.mend.data.items | rejectattr('then.replied') | list | length > 0", to: unanswered }, get] }
-  - { name: unanswered, use: fail, with: { reason: "{{ (states.mend.data.items | rejectattr('then.replied') | first).then.reason }}" }, label: "" }
+    on: { ok: get, fail: [{ if: "states.fix.data.items | rejectattr('then.replied') | list | length > 0", to: unanswered }, get] }
+  - { name: unanswered, use: fail, with: { reason: "{{ (states.fix.data.items | rejectattr('then.replied') | first).then.reason }}" }, label: "" }
 
   - name: decline
     call: ./follow-up/decline.yaml

@@ -129,7 +129,7 @@ impl GitHubApi {
         let state = match run["conclusion"].as_str() {
             _ if run["status"] != "completed" => CheckState::Pending,
             Some("success" | "neutral" | "skipped") => CheckState::Passed,
-            // No change of the code mends a check that waits for a person, or that was cancelled.
+            // No change of the code fixes a check that waits for a person, or that was cancelled.
             Some("action_required" | "cancelled" | "stale") | None => CheckState::Pending,
             Some(_) => CheckState::Failed,
         };

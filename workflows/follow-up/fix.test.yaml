@@ -16,10 +16,10 @@ cases:
     path: [merge, rest, apply, task, markers]
     prompts: { task: conflicts in a.py }
   - { name: a conflict that has gone needs no task, item: *conflict, path: [merge], ending: done }
-  - { name: a marker that is left fails the mend, item: *conflict, outcomes: { merge: *conflicts, rest: ok, markers: fail }, ending: failed }
+  - { name: a marker that is left fails the fix, item: *conflict, outcomes: { merge: *conflicts, rest: ok, markers: fail }, ending: failed }
   - { name: so does a merge that git refuses, item: *conflict, outcomes: { merge: fail }, ending: failed }
   - { name: so does a base that cannot be made, item: *conflict, outcomes: { merge: *conflicts, rest: fail }, ending: failed }
   - { name: so do files that cannot be written, item: *conflict, outcomes: { merge: *conflicts, rest: ok, apply: fail }, ending: failed }
   - { name: so does a task that fails, item: *conflict, outcomes: { merge: *conflicts, rest: ok, task: fail }, ending: failed }
-  - { name: a blocked base blocks the mend, item: *conflict, outcomes: { merge: *conflicts, rest: blocked }, ending: blocked }
+  - { name: a blocked base blocks the fix, item: *conflict, outcomes: { merge: *conflicts, rest: blocked }, ending: blocked }
   - { name: so does a blocked task, item: *conflict, outcomes: { merge: *conflicts, rest: ok, task: blocked }, ending: blocked }

@@ -1,4 +1,4 @@
-description: One mend of a pull request, as a `task`. The item is a conflict, the failed checks, or a reviewer's request
+description: One fix of a pull request, as a `task`. The item is a conflict, the failed checks, or a reviewer's request
 
 inputs:
   pull: { type: map }
