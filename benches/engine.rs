@@ -9,6 +9,7 @@ mod landing;
 mod scale;
 mod speed;
 mod suite;
+mod ui;
 mod watch;
 
 fn main() {
@@ -28,6 +29,7 @@ fn main() {
         ("line", speed::status_line),
         ("long", scale::long_run),
         ("watch", watch::idle_polls),
+        ("ui", ui::pages),
         ("suite", suite::large_suite),
         ("states", scale::states),
         ("search", scale::search),

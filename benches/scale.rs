@@ -18,10 +18,15 @@ fn print_ratio(what: &str, sizes: [usize; 2], measure: impl Fn(usize) -> f64) {
 }
 
 /// Runs the command, and returns its time in milliseconds and its peak memory in MB.
-#[allow(clippy::zombie_processes, reason = "`wait4` reaps the child")]
 pub fn time_and_peak_memory(command: &mut std::process::Command) -> (f64, f64) {
     let started = Instant::now();
-    let child = command.spawn().unwrap();
+    let (status, memory) = wait_for_peak_memory(command.spawn().unwrap());
+    assert_eq!(status, 0, "{command:?}");
+    (started.elapsed().as_secs_f64() * 1000.0, memory)
+}
+
+/// Waits for the process, and returns its status and its peak memory in MB.
+pub fn wait_for_peak_memory(child: std::process::Child) -> (i32, f64) {
     // SAFETY: `wait4` only fills in the status and the zeroed struct.
     let (status, usage) = unsafe {
         let mut status = 0;
@@ -29,11 +34,8 @@ pub fn time_and_peak_memory(command: &mut std::process::Command) -> (f64, f64) {
         libc::wait4(child.id() as i32, &mut status, 0, &mut usage);
         (status, usage)
     };
-    assert_eq!(status, 0, "{command:?}");
-    (
-        started.elapsed().as_secs_f64() * 1000.0,
-        usage.ru_maxrss as f64 / if cfg!(target_os = "macos") { 1e6 } else { 1e3 },
-    )
+    let units_per_megabyte = if cfg!(target_os = "macos") { 1e6 } else { 1e3 };
+    (status, usage.ru_maxrss as f64 / units_per_megabyte)
 }
 
 /// Times runs of many steps. Each ends waiting for a session, so that `status`, the stop hook and

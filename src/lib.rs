@@ -21,6 +21,7 @@ mod session;
 mod simulate;
 mod steps;
 mod tasks;
+mod ui;
 mod util;
 mod view;
 mod workspace;

@@ -20,27 +20,34 @@ refuse:
 let:
   number: "{{ inputs.pr | split('/') | last | trim('#!') }}"
   pulls: "{{ states.list.data.pulls | selectattr('id', 'eq', vars.number) | list if inputs.pr else states.list.data.pulls }}"
+  # Each gets a first turn with no wait, so that one with slow checks does not hold the others up.
+  quick_turns: "{{ vars.pulls | length if vars.pulls | length > 1 and inputs.wait | seconds > 0 else 0 }}"
+  ended: "{{ vars.turns[vars.quick_turns:] }}"
 
 outputs:
   pulls: "{{ vars.ended }}"
 
 states:
-  - { name: begin, set: { ended: [] } }
+  - { name: begin, set: { turns: [] } }
   - name: list
     use: pull.list
     label: ""
     on: { ok: [{ if: inputs.pr != '' and not vars.pulls, to: unknown }, next] }
   - { name: unknown, use: refuse, with: { reason: "{{ inputs.pr }} is not an open pull request from one of loopcraft's branches" } }
 
-  - { name: next, if: vars.ended | length < vars.pulls | length, set: { pull: "{{ vars.pulls[vars.ended | length] }}" }, max: 10000, on: { skipped: summary } }
+  - name: next
+    if: vars.ended | length < vars.pulls | length
+    set: { pull: "{{ vars.pulls[(vars.turns | length) % (vars.pulls | length)] }}" }
+    max: 10000
+    on: { skipped: summary }
   - name: pull
     call: ./follow-up/pull.yaml
-    with: { pull: "{{ vars.pull }}", wait: "{{ inputs.wait }}", every: "{{ inputs.every }}" }
+    with: { pull: "{{ vars.pull }}", wait: "{{ '0s' if vars.turns | length < vars.quick_turns else inputs.wait }}", every: "{{ inputs.every }}" }
     label: ""
     on: { fail: note, blocked: note }
   - name: note
     set:
-      ended: "{{ vars.ended + [dict(vars.pull, result=states.pull.data.result or 'error', reason=states.pull.data.reason or states.pull.reason)] }}"
+      turns: "{{ vars.turns + [dict(vars.pull, result=states.pull.data.result or 'error', reason=states.pull.data.reason or states.pull.reason)] }}"
     on: { ok: next }
 
   - name: summary

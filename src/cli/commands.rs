@@ -11,7 +11,7 @@ use super::exit::Exit;
 use super::{
     adapter, answer, audit, background, check, clean, completions, demo, detach, doctor, eject,
     graph, hook, init, json_error, list, logs, memory, morning, report, resume, run, runs, say,
-    schema, status, stop, test, worker,
+    schema, status, stop, test, ui, worker,
 };
 use crate::gates::results;
 use crate::journal::RunFolder;
@@ -75,6 +75,8 @@ enum CliCommand {
   open \"$(loopcraft report)\"
   loopcraft report k3 --output night.html")]
     Report(report::ReportCommand),
+    /// Watch runs and review their items in a browser
+    Ui(ui::UiCommand),
     /// List a run's items, with the result, size, tests, cost and caveats of each
     Items(morning::ItemsCommand),
     /// Show the work of a run's items, or of one attempt
@@ -180,6 +182,7 @@ pub fn dispatch(arguments: &[OsString]) -> Result<Exit> {
         CliCommand::Runs(command) => command.execute(),
         CliCommand::Logs(command) => command.execute(),
         CliCommand::Report(command) => command.execute(),
+        CliCommand::Ui(command) => command.execute(),
         CliCommand::Items(command) => command.execute(),
         CliCommand::Diff(command) => command.execute(),
         CliCommand::Take(command) => command.execute(),

@@ -40,6 +40,7 @@ mod select;
 mod status;
 mod stop;
 mod test;
+mod ui;
 mod worker;
 
 pub use entry::main;

@@ -1,14 +1,10 @@
 //! Finding the run that a command is about.
 
 use crate::journal::RunFolder;
+use crate::run::items::is_review;
 use crate::run::{Project, RunSnapshot, RunStatus};
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::text;
-
-/// Returns whether the run is about the items of another run, which its input `run` names.
-pub fn is_review(run: &RunSnapshot) -> bool {
-    ["take", "reject", "redo"].contains(&run.start.workflow.as_str())
-}
 
 /// Returns the latest run that `name` refers to, or the latest of all without a name.
 ///

@@ -50,5 +50,7 @@ pub use recovery::recover_after_kill;
 pub use resume::{ResumeRequest, WorkerChoice, resume};
 pub use sandbox::{confine_to, require_sandbox};
 pub use say::{say, say_to_item};
-pub use setup::{FleetOptions, Overrides, PinnedFiles, RoleOverride, compile, program_of};
+pub use setup::{
+    FleetOptions, Overrides, PinnedFiles, RoleOverride, budget_of, compile, program_of,
+};
 pub use start::{Isolation, StartRequest, start};

@@ -31,7 +31,7 @@ pub use folder::{
 pub use guarded_file::RestoredFile;
 pub use lock::{LockAttempt, try_lock};
 pub use position::JournalPosition;
-pub use read::{load, replay};
+pub use read::{latest_records, load, replay};
 pub use store::RunStore;
 pub use stored_pin::StoredPin;
 pub use version::{FORMAT, VERSION, blame_newer_version, refuse_newer_format};

@@ -13,6 +13,7 @@ use super::line::{self, LineChecksum};
 use super::position::JournalPosition;
 use super::version::{blame_newer_version, refuse_newer_format, written_by_newer};
 use crate::util::error::{Error, ErrorKind, IoContext, Result};
+use crate::util::files;
 use crate::util::json::Json;
 
 /// Passes each record after `position` to `take`, for as long as that returns true, and returns
@@ -53,6 +54,16 @@ pub fn replay(
         }
     }
     Ok(position)
+}
+
+/// Returns the whole records among the last `bytes` of a journal, and whether there are earlier
+/// ones. It notices no damage, so it is only for showing a run that [`load`] has accepted.
+pub fn latest_records(path: &Path, bytes: u64) -> Result<(Vec<JournalRecord>, bool)> {
+    let (text, is_cut) = files::read_last_lines(path, bytes)?;
+    let records = text
+        .lines()
+        .filter_map(|line| serde_json::from_str(line).ok());
+    Ok((records.collect(), is_cut))
 }
 
 fn parse_line(path: &Path, number: u64, line: &[u8]) -> Result<JournalRecord> {

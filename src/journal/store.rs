@@ -54,13 +54,17 @@ impl RunStore {
         self.run(&RunId::random())
     }
 
+    /// Returns the folder of each run, and reads nothing in them.
+    pub fn folders(&self) -> impl Iterator<Item = RunFolder> {
+        files::list_folder(&self.root.join(RUNS_FOLDER))
+            .into_iter()
+            .map(RunFolder::at)
+    }
+
     /// Lists the runs, newest first. A run whose first line cannot be read is listed too, so that
     /// the cause gets reported.
     pub fn list(&self) -> Vec<ListedRun> {
-        let mut runs: Vec<ListedRun> = files::list_folder(&self.root.join(RUNS_FOLDER))
-            .into_iter()
-            .filter_map(|path| ListedRun::read(RunFolder::at(path)))
-            .collect();
+        let mut runs = Vec::from_iter(self.folders().filter_map(ListedRun::read));
         runs.sort_by_key(|run| std::cmp::Reverse(run.started));
         runs
     }

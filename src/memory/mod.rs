@@ -25,6 +25,6 @@ pub use layout::{
 };
 pub use ledger::FailureStage;
 pub use lesson::Lesson;
-pub use note::QuotedNote;
+pub use note::{Note, QuotedNote, link_target, link_targets};
 pub use query::paths_in;
 pub use vault::Vault;

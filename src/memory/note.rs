@@ -49,7 +49,7 @@ impl Vault {
     }
 
     /// Reads the notes in the order of their paths. It skips hidden and unreadable files.
-    pub(super) fn read_notes(&self) -> Vec<Note> {
+    pub fn read_notes(&self) -> Vec<Note> {
         files::walk(&self.path_of(NOTES_FOLDER))
             .iter()
             .filter_map(|file| self.read_note(file))
@@ -155,11 +155,12 @@ impl Note {
 /// Returns, in lower case, the slug that each `[[link]]` or `[text](link.md)` outside code names.
 pub fn link_targets(text: &str) -> Vec<String> {
     Parser::new_ext(text, Options::ENABLE_WIKILINKS)
-        .filter_map(link_target)
+        .filter_map(|event| link_target(&event))
         .collect()
 }
 
-fn link_target(event: Event) -> Option<String> {
+/// Returns the slug that the event names, if it starts a link to a note.
+pub fn link_target(event: &Event) -> Option<String> {
     let Event::Start(Tag::Link {
         link_type,
         dest_url,

@@ -40,6 +40,7 @@ pub struct TimelineStep {
 /// An agent call, paired with its return.
 pub struct TimelineCall {
     pub agent: String,
+    pub role: String,
     pub files: AgentCallFiles,
     /// This is `None` until the call returns, and stays so if the agent reports no cost.
     pub cost_usd: Option<f64>,
@@ -71,6 +72,7 @@ impl Timeline {
                 if step.entry.kind != StateKindName::Call {
                     step.calls.push(TimelineCall {
                         agent: call.agent.clone(),
+                        role: call.role.clone(),
                         files: AgentCallFiles::new(&call.files),
                         cost_usd: None,
                     });

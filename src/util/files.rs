@@ -1,7 +1,7 @@
 //! Helpers for the file system: reading text, writing safely, listing, moving and finding files.
 
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
@@ -203,6 +203,27 @@ impl From<&fs::Metadata> for FileStamp {
             changed: (metadata.ctime(), metadata.ctime_nsec()),
         }
     }
+}
+
+/// Returns the text of a file's last `bytes`, from the start of a line, and whether more is before it.
+pub fn read_last_lines(path: &Path, bytes: u64) -> Result<(String, bool)> {
+    let mut file = fs::File::open(path).cannot("read", path)?;
+    let start = file
+        .metadata()
+        .cannot("read", path)?
+        .len()
+        .saturating_sub(bytes);
+    file.seek(SeekFrom::Start(start)).cannot("read", path)?;
+    let mut tail = Vec::new();
+    file.take(bytes)
+        .read_to_end(&mut tail)
+        .cannot("read", path)?;
+    let tail = String::from_utf8_lossy(&tail);
+    let whole_lines = match start {
+        0 => &tail,
+        _ => tail.split_once('\n').unwrap_or_default().1,
+    };
+    Ok((whole_lines.to_owned(), start > 0))
 }
 
 /// Returns the stamp of a file, or `None` if its metadata cannot be read.

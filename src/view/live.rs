@@ -1,8 +1,6 @@
 //! The footer: the lines at the bottom of a terminal that show where a run is right now.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -15,7 +13,7 @@ use crate::run::RunSnapshot;
 use crate::run::timeline::{Timeline, TimelineStep, is_queue_run};
 use crate::util::duration::HumanDuration;
 use crate::util::ids::ItemPath;
-use crate::util::text;
+use crate::util::{files, text};
 
 const MAX_STEPS_SHOWN: usize = 8;
 const BAR_WIDTH: usize = 24;
@@ -234,17 +232,7 @@ fn whole_seconds(time: Duration) -> HumanDuration {
 
 /// Returns the last thing that a log shows an agent or a command doing.
 fn latest_activity(log: &Path) -> Option<String> {
-    let mut file = File::open(log).ok()?;
-    let start = file.metadata().ok()?.len().saturating_sub(LOG_TAIL_BYTES);
-    file.seek(SeekFrom::Start(start)).ok()?;
-    let mut tail = Vec::new();
-    file.take(LOG_TAIL_BYTES).read_to_end(&mut tail).ok()?;
-    let tail = String::from_utf8_lossy(&tail);
-    let whole_lines = if start > 0 {
-        tail.split_once('\n')?.1
-    } else {
-        &tail
-    };
+    let (whole_lines, _) = files::read_last_lines(log, LOG_TAIL_BYTES).ok()?;
     whole_lines
         .rsplit(['\n', '\r'])
         .find_map(agents::describe_activity)

@@ -7,6 +7,7 @@ pub mod dry_run;
 pub mod findings;
 mod formatting;
 pub mod graph;
+pub mod html;
 pub mod items;
 mod live;
 pub mod logs;
@@ -22,4 +23,6 @@ mod verdict_table;
 pub mod watch;
 
 pub use formatting::{local_time, relative_path, table};
-pub use output::{OutputFormat, eprint, has_printed_json, print, print_error, print_json};
+pub use output::{
+    OutputFormat, eprint, has_printed_json, print, print_error, print_json, sanitize,
+};

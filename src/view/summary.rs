@@ -73,7 +73,7 @@ pub struct RunSummary {
     agent_calls: u64,
     pub started: Timestamp,
     /// The running time, across resumes.
-    seconds: f64,
+    pub seconds: f64,
 }
 
 impl RunSummary {
@@ -170,7 +170,7 @@ impl RunSummary {
     }
 
     /// Returns the command that the user most likely wants next.
-    pub(super) fn next_command(&self) -> Option<String> {
+    pub fn next_command(&self) -> Option<String> {
         let id = &self.id;
         let in_session = match self.session {
             Some(_) => " --in-session",

@@ -217,7 +217,7 @@ fn github_posts_each_report_once_and_escapes_its_markup() {
     let rest = assert_reports_once(&project, github.add("One", &["loop:ready"]), "github", "#1");
     assert_eq!(
         rest,
-        ["loopcraft: escalated — `` @all [~boss] `x` {noformat} ``"]
+        ["loopcraft: escalated — `@all` `[~boss]` `x` `{noformat}`"]
     );
 }
 

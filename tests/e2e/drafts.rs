@@ -44,7 +44,7 @@ fn the_account_goes_into_the_repositorys_template() {
         .commit_all()
         .sh("git push -q origin main");
     let [_, body] = draft(&project, &forge);
-    assert_has(&body, "## What\n\n` Added a");
+    assert_has(&body, "## What\n\nAdded a");
     assert_has(&body, "- [ ] Docs {{ x }}\n\n### Verdict");
 }
 

@@ -15,6 +15,7 @@ mod backlog_watch;
 mod bad_input;
 mod baseline;
 mod best_of;
+mod browser;
 #[cfg(target_os = "linux")]
 mod chaos;
 mod check;
@@ -105,6 +106,8 @@ mod task;
 mod task_lists;
 mod tdd;
 mod template_warnings;
+mod ui;
+mod ui_browser;
 mod upgrade;
 mod user_files;
 mod vault_commits;

@@ -70,7 +70,7 @@ states:
   # A draft that needs a person has said so itself, and does not slow the polls down.
   - name: follow_up
     if: config.pull_request.command | default('', true) != ''
-    call: follow-up
+    call: ./follow-up.yaml
     with: { wait: 0s }
     label: ""
     on: { blocked: done }

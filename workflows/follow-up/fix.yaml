@@ -5,7 +5,8 @@ inputs:
   theirs: The commit of its base
 
 outputs:
-  account: "{{ states.task.data.evidence.account | default({}) if states.task.data.evidence | default(none) else {} }}"
+  # All of them, since a project's own `task` may have other outputs than the built-in one.
+  task: "{{ states.task.data }}"
 
 states:
   - { name: merge, if: "item.kind | default('') == 'conflict'", use: git.merge, with: { ours: HEAD, theirs: "{{ inputs.theirs }}" }, label: "" }

@@ -27,6 +27,12 @@ cases:
   - name: a person is asked once
     outcomes: { get: { data: { <<: *red, stopped: true } } }
     path: [..., decide, stopped]
+  - name: and is still needed while nothing has happened
+    outcomes: { get: { data: { <<: *green, stopped: true } } }
+    outputs: { result: stopped }
+  - name: a fix whose checks have not started is no pass, also for a later run
+    outcomes: { get: { data: { <<: *green, checks: 0, answered: [checks old] } } }
+    outputs: { result: waiting }
   - name: a reply that could not be posted ends it
     outcomes: { get: { data: *red }, fix: { outcome: fail, data: { items: [{ then: { replied: false, reason: the forge is down } }] } } }
     prompts: { unanswered: the forge is down }

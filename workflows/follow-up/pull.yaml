@@ -40,17 +40,21 @@ states:
   - { name: base, use: git.fetch, with: { branch: "{{ vars.now.base }}" }, label: "" }
   - { name: merge, use: git.merge, with: { ours: "{{ vars.head }}", theirs: "{{ states.base.data.commit }}" }, label: "" }
   - name: decide
-    set: { had_checks: "{{ vars.had_checks or vars.now.checks > 0 }}" }
+    set: { had_checks: "{{ vars.had_checks or vars.now.checks > 0 or vars.now.answered | select('startingwith', 'checks ') | list | length > 0 }}" }
     on:
       ok:
         - { if: (vars.is_unsettled or vars.may_start_checks) and vars.may_wait, to: rest }
         - { if: vars.is_behind, to: waiting }
-        - { if: vars.now.stopped and not vars.now.requests and vars.problems | length > 0, to: stopped }
+        - { if: vars.now.stopped and vars.now.rounds == 0 and not vars.now.requests, to: stopped }
         - { if: vars.is_stuck or vars.is_capped, to: decline }
         - { if: vars.fixes | length > 0, to: fix }
         - { if: vars.is_unsettled, to: waiting }
         - ready
-  - { name: rest, use: wait, with: { for: "{{ inputs.every }}" }, label: "", on: { ok: get, fail: get } }
+  - name: rest
+    use: wait
+    with: { for: "{{ inputs.every }}" }
+    label: "wait for the checks of {{ inputs.pull.url }}, for up to {{ inputs.wait }}"
+    on: { ok: get, fail: get }
 
   # Each fix starts from what the remote has by then, so it builds on the one before and on people's commits.
   - name: fix

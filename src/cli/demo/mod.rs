@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use super::exit::Exit;
-use super::{init, run};
+use super::{init, run, ui};
 use crate::git::Git;
 use crate::language::definition::WorkflowLibrary;
 use crate::run::Project;
@@ -23,12 +23,33 @@ const FILES: [(&str, &str); 6] = [
     (".loop/config.json", include_str!("config.json")),
     (".loop/.gitignore", init::GITIGNORE_TEXT),
 ];
+/// The files that `--ui` adds or replaces.
+const NIGHT_FILES: [(&str, &str); 9] = [
+    (".gitignore", "junit.xml\n"),
+    ("test.sh", include_str!("night/test.sh")),
+    (
+        "tests/welcome.sh",
+        "sh signup.sh a@example.com | grep -q welcome\n",
+    ),
+    ("TODO.md", include_str!("night/TODO.md")),
+    (".loop/config.json", include_str!("night/config.json")),
+    (".loop/night.sh", include_str!("night/stand-in.sh")),
+    (
+        ".loop/memory/notes/blank-input.md",
+        include_str!("night/blank-input.md"),
+    ),
+    (
+        ".loop/memory/notes/slow-mail.md",
+        include_str!("night/slow-mail.md"),
+    ),
+    (".loop/rubrics/shell.md", include_str!("night/rubric.md")),
+];
 /// These keep the user's own identity, signing and hooks out of the scratch repository.
 const GIT_CONFIG: [(&str, &str); 5] = [
     ("user.name", "loopcraft demo"),
     ("user.email", "demo@example.invalid"),
     ("commit.gpgsign", "false"),
-    ("core.hooksPath", ".git/hooks"),
+    ("core.hooksPath", "/dev/null"),
     ("core.autocrlf", "false"),
 ];
 
@@ -39,12 +60,19 @@ pub struct DemoCommand {
     /// End with the run's status as one line of JSON
     #[arg(long)]
     json: bool,
+    /// Run a small night of several items, and show it in a browser
+    #[arg(long, conflicts_with = "json")]
+    ui: bool,
+    /// With --ui, only print the address
+    #[arg(long, requires = "ui")]
+    no_open: bool,
 }
 
 impl DemoCommand {
     pub fn execute(self) -> Result<Exit> {
         let folder = empty_folder(self.dir)?;
-        for (path, content) in FILES {
+        let night_files = NIGHT_FILES.into_iter().filter(|_| self.ui);
+        for (path, content) in FILES.into_iter().chain(night_files) {
             files::write(&folder.join(path), content)?;
         }
         let folder = folder.canonicalize().cannot("read", &folder)?;
@@ -55,6 +83,9 @@ impl DemoCommand {
             "The engine, git and the tests are real. \
              The agent is a scripted stand-in (.loop/stand-in.sh), not a model.",
         );
+        if self.ui {
+            return show_night(&folder, !self.no_open);
+        }
         view::eprint(format!("\n$ loopcraft run task \"{TASK}\""));
         let mut words = vec![TASK.to_owned()];
         if self.json {
@@ -72,6 +103,24 @@ impl DemoCommand {
         }
         Ok(exit)
     }
+}
+
+/// Starts a backlog run in the background, and serves its pages.
+fn show_night(folder: &Path, opens_browser: bool) -> Result<Exit> {
+    view::eprint("\n$ loopcraft run backlog 9 --parallel 2 --detach");
+    let words = ["9", "--parallel", "2", "--detach"].map(str::to_owned);
+    let library = WorkflowLibrary::for_project(folder);
+    let exit = run::run_workflow(
+        Project::around(folder)?,
+        &library,
+        "builtin:backlog.yaml",
+        words.into(),
+    )?;
+    if exit != Exit::Done {
+        return Ok(exit);
+    }
+    view::eprint("\n$ loopcraft ui");
+    ui::serve(Project::around(folder)?, None, opens_browser)
 }
 
 /// Returns the folder that the user named, which must be empty, or else a new temporary one.

@@ -1,7 +1,7 @@
 //! Finding the run and the item that a command is about.
 
-use crate::cli::select::{is_review, select_run, select_run_preferring};
-use crate::run::items::ItemTable;
+use crate::cli::select::{select_run, select_run_preferring};
+use crate::run::items::{ItemTable, is_review};
 use crate::run::{Project, RunSnapshot};
 use crate::util::error::{Error, ErrorKind, Result};
 

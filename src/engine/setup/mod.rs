@@ -13,4 +13,4 @@ pub use context::{local_time, now, run_context};
 pub use inputs::complete_inputs;
 pub use overrides::{FleetOptions, Overrides, RoleOverride};
 pub use pin::{ParsedPin, PinnedFiles, compile, program_of};
-pub use settings::{AgentsNeeded, RunSettings, session_cannot_run_in_parallel};
+pub use settings::{AgentsNeeded, RunSettings, budget_of, session_cannot_run_in_parallel};

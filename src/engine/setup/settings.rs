@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::context::now;
+use super::context::{now, run_context};
 use super::pin::ParsedPin;
 use super::roles::RoleResolver;
 use crate::agents;
 use crate::config::{AgentRetryPolicy, Budget};
+use crate::journal::{RunFolder, RunStart};
 use crate::language::definition::{Action, CommitScope, JudgeOptions, State, StateKind};
 use crate::machine::{self, PathGlobs, RankedSettings, RunContext, WorkflowSettings, bind_inputs};
+use crate::run::Project;
 use crate::steps::RoleAssignments;
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::json::{self, Json, JsonMap};
@@ -57,6 +59,17 @@ impl AgentsNeeded {
             Self::All
         }
     }
+}
+
+/// Returns the limits that a run has now.
+pub fn budget_of(
+    project: &Project,
+    start: &RunStart,
+    folder: &RunFolder,
+    pinned: &ParsedPin,
+) -> Result<Budget> {
+    let context = run_context(project, start, folder, pinned);
+    Ok(RunSettings::resolve(pinned, &context, &start.inputs, AgentsNeeded::None)?.budget)
 }
 
 impl RunSettings {

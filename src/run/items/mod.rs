@@ -10,6 +10,6 @@ mod steps;
 mod table;
 mod tries;
 
-pub use model::{ItemState, RunItem, TreeChange, item_title};
-pub use reviews::{Review, record_review};
+pub use model::{DiffSize, ItemState, RunItem, TreeChange, item_title};
+pub use reviews::{REVIEWS_FILE, Review, is_review, record_review};
 pub use table::ItemTable;

@@ -5,11 +5,17 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::journal::RunFolder;
+use crate::run::snapshot::RunSnapshot;
 use crate::util::error::Result;
 use crate::util::files;
 use crate::util::ids::{CommitId, RunId};
 
-const REVIEWS_FILE: &str = "reviews.jsonl";
+pub const REVIEWS_FILE: &str = "reviews.jsonl";
+
+/// Returns whether the run is about the items of another run, which its input `run` names.
+pub fn is_review(run: &RunSnapshot) -> bool {
+    ["take", "reject", "redo"].contains(&run.start.workflow.as_str())
+}
 
 /// One decision about an item.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

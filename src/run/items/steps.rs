@@ -97,8 +97,16 @@ impl StepReader {
         match kind {
             // A step of a live session has no call, and so no role.
             StateKindName::Agent if self.role.as_ref().is_none_or(|role| role == WORKER_ROLE) => {
+                let account = AgentData::from_result(result);
+                let is_new = |work: &TreeChange| {
+                    work.base != work.tree && findings.attempts.last() != Some(work)
+                };
+                // The worker was only asked something, as when it explains a failure afterwards.
+                if account.is_none() && !work.as_ref().is_some_and(is_new) {
+                    return;
+                }
                 findings.attempts.extend(work);
-                findings.account = AgentData::from_result(result).unwrap_or_default();
+                findings.account = account.unwrap_or_default();
                 findings.remarks.clear();
                 findings.score = None;
             }

@@ -12,6 +12,7 @@ use crate::run::timeline::{Timeline, TimelineStep};
 use crate::steps::{CommitData, JudgeData, StepData};
 use crate::util::error::Result;
 use crate::util::ids::TreeId;
+use crate::util::json::Json;
 use crate::view::formatting::ending_name;
 use crate::workspace::WorkEvent;
 
@@ -27,18 +28,24 @@ pub struct JournalContents {
 
 /// Reads the journal in `folder`, and adds what its steps took to `spend`.
 pub fn read(folder: &RunFolder, spend: &mut SpendByState) -> Result<JournalContents> {
-    let mut reader = HistoryReader {
-        timeline: Timeline::default(),
-        history: RunHistory::default(),
-        baselines: Vec::new(),
-        last_own_state: None,
-        spend,
-    };
+    let mut reader = HistoryReader::new(spend);
     journal::replay(&folder.journal(), JournalPosition::default(), |record| {
         reader.apply(record);
         Ok(true)
     })?;
     Ok(reader.finish())
+}
+
+/// Reads only the last `bytes` of the journal, and so takes the same time for a run of any length.
+pub fn read_latest(folder: &RunFolder, bytes: u64) -> Result<RunHistory> {
+    let (records, is_cut) = journal::latest_records(&folder.journal(), bytes)?;
+    let mut spend = SpendByState::new();
+    let mut reader = HistoryReader::new(&mut spend);
+    reader.history.is_cut = is_cut;
+    for record in records {
+        reader.apply(record);
+    }
+    Ok(reader.finish().history)
 }
 
 struct HistoryReader<'a> {
@@ -50,7 +57,17 @@ struct HistoryReader<'a> {
     spend: &'a mut SpendByState,
 }
 
-impl HistoryReader<'_> {
+impl<'a> HistoryReader<'a> {
+    fn new(spend: &'a mut SpendByState) -> Self {
+        Self {
+            timeline: Timeline::default(),
+            history: RunHistory::default(),
+            baselines: Vec::new(),
+            last_own_state: None,
+            spend,
+        }
+    }
+
     fn apply(&mut self, record: JournalRecord) {
         let is_in_own_workflow = self.timeline.current_step().is_none();
         let ended_step = self.timeline.apply(&record);
@@ -158,6 +175,9 @@ impl HistoryReader<'_> {
         {
             shown.criteria = verdict.criteria;
         }
+        if matches!(kind, StateKindName::Use | StateKindName::Agent) {
+            shown.data = result.data;
+        }
         shown.reason = result.reason;
         shown.members = result.members;
         // The output of a step that called an agent is the reply, which is shown with the call.
@@ -228,11 +248,13 @@ fn report_step(step: TimelineStep, outcome: String, end_seconds: f64) -> ReportS
         diff: None,
         log: step.log(),
         work: None,
+        data: Json::Null,
         calls: step
             .calls
             .into_iter()
             .map(|call| ReportCall {
                 agent: call.agent,
+                role: call.role,
                 prompt: String::new(),
                 reply: String::new(),
                 cost: call.cost_usd,

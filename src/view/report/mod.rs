@@ -9,4 +9,6 @@ mod journal_reader;
 mod model;
 mod page;
 
+pub use journal_reader::read_latest;
+pub use model::{ReportStep, RunHistory};
 pub use page::{render, render_item};

@@ -11,6 +11,7 @@ use crate::machine::MemberResult;
 use crate::run::timeline::AgentCallFiles;
 use crate::steps::CriterionData;
 use crate::util::ids::{CommitId, TreeId};
+use crate::util::json::Json;
 use crate::view::graph::PathTaken;
 
 /// Everything that happened in one run or child run.
@@ -21,6 +22,8 @@ pub struct RunHistory {
     pub steps: VecDeque<ReportStep>,
     /// The number of earlier steps that are not in `steps`.
     pub left_out: usize,
+    /// Whether the start of the journal was not read.
+    pub is_cut: bool,
     pub items: Vec<ReportItem>,
     pub seconds: f64,
     pub cost: f64,
@@ -76,12 +79,16 @@ pub struct ReportStep {
     /// The work as an agent step left it.
     #[serde(skip)]
     pub work: Option<TimedTree>,
+    /// The data of an action or an agent.
+    #[serde(skip)]
+    pub data: Json,
 }
 
 /// One agent call of a step.
 #[derive(Serialize)]
 pub struct ReportCall {
     pub agent: String,
+    pub role: String,
     pub prompt: String,
     pub reply: String,
     pub cost: Option<f64>,

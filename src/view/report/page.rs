@@ -1,9 +1,8 @@
 //! Renders the report from the template `page.html`.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
-use minijinja::{AutoEscape, Environment, Value};
+use minijinja::Value;
 use serde_json::json;
 
 use super::builder::{self, ReportContents};
@@ -14,12 +13,11 @@ use crate::journal::RunFolder;
 use crate::language::template;
 use crate::run::RunSnapshot;
 use crate::run::items::{ItemTable, RunItem};
-use crate::util::duration::HumanDuration;
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::json;
 use crate::view::graph::{self, PathTaken};
+use crate::view::html;
 use crate::view::items;
-use crate::view::markup::escape;
 use crate::view::summary::RunSummary;
 
 const MAX_SPEND_ROWS: usize = 30;
@@ -67,8 +65,13 @@ fn render_page(
 
     // Only the style and the picture, which escapes its own text, are marked as safe.
     let picture = picture(folder, run, &history.path_taken).filter(|_| !history.steps.is_empty());
-    let style = [include_str!("page.css"), graph::SVG_STYLE].concat();
-    let mut environment = environment();
+    let style = [
+        html::COLOR_STYLE,
+        include_str!("page.css"),
+        graph::SVG_STYLE,
+    ]
+    .concat();
+    let mut environment = html::environment();
     environment.add_global("picture", picture.map(Value::from_safe_string));
     environment.add_global("style", Value::from_safe_string(style));
     environment
@@ -101,23 +104,4 @@ fn costliest_states(spend: SpendByState) -> Vec<(String, StateSpend)> {
     });
     states.truncate(MAX_SPEND_ROWS);
     states
-}
-
-/// Makes a template environment that masks and escapes every value that is not marked as safe.
-fn environment() -> Environment<'static> {
-    let mut environment = Environment::new();
-    environment.set_auto_escape_callback(|_| AutoEscape::Html);
-    environment.set_formatter(|output, _, value| {
-        if value.is_safe() {
-            output.write_str(&value.to_string())?;
-        } else if !value.is_undefined() && !value.is_none() {
-            output.write_str(&escape(&value.to_string()))?;
-        }
-        Ok(())
-    });
-    environment.add_filter("duration", |seconds: f64| {
-        HumanDuration::rounded(Duration::from_secs_f64(seconds.max(0.0))).to_string()
-    });
-    environment.add_filter("dollars", |amount: f64| format!("${amount:.2}"));
-    environment
 }
