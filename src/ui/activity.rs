@@ -58,12 +58,16 @@ pub fn latest_history(folder: &RunFolder) -> Result<RunHistory> {
 
 impl StepList {
     /// `top` is the folder of any top-level run.
-    pub fn new(history: RunHistory, folder: &RunFolder, top: &RunFolder) -> Self {
+    pub fn new(mut history: RunHistory, folder: &RunFolder, top: &RunFolder) -> Self {
         let runs_folder = top.path().parent().unwrap_or(Path::new(""));
         let path = folder
             .path()
             .strip_prefix(runs_folder)
             .unwrap_or(Path::new(""));
+        // A hidden step that fails has mostly only chosen a route.
+        history
+            .steps
+            .retain(|step| !step.is_hidden || step.outcome == "error");
         let left_out = history.steps.len().saturating_sub(MAX_STEPS);
         let steps = history.steps.into_iter().skip(left_out);
         Self {

@@ -24,6 +24,7 @@ const OUTPUT_TAIL_BYTES: u64 = 4000;
 #[serde(rename_all = "lowercase")]
 enum Verb {
     Stop,
+    Interrupt,
     Resume,
     Retry,
     Answer,
@@ -50,10 +51,13 @@ pub struct CommandResult {
     output: String,
 }
 
-/// The requests that are being carried out, or just have been, with when each finished.
+/// Holds a command's result and the time of it, once the command has finished.
+type ResultSlot = OnceLock<(CommandResult, Instant)>;
+
+/// The requests that are being carried out, or just have been.
 #[derive(Default)]
 pub struct CommandRunner {
-    recent: Mutex<HashMap<CommandRequest, Arc<OnceLock<(CommandResult, Instant)>>>>,
+    recent: Mutex<HashMap<CommandRequest, Arc<ResultSlot>>>,
 }
 
 /// Returns a text that changes when the run goes on from a pause or a question.
@@ -65,6 +69,20 @@ pub fn run_version(run: &RunSnapshot) -> String {
 pub fn item_version(item: &RunItem) -> String {
     let work = item.work.as_ref().map_or("", |work| &work.tree);
     format!("{} {} {work}", item.result, item.redone_by.len())
+}
+
+impl Verb {
+    /// Returns the words for success, where the command only prints a status that the page shows too.
+    fn confirmation(self) -> Option<&'static str> {
+        match self {
+            Self::Stop => Some("It will pause after its current step."),
+            Self::Interrupt => Some("It has stopped. The step runs again when you resume."),
+            Self::Resume | Self::Retry => Some("It has been resumed."),
+            Self::Answer => Some("It has your answer."),
+            Self::Redo => Some("The item has been sent back."),
+            Self::Say | Self::Take | Self::Reject => None,
+        }
+    }
 }
 
 impl CommandRunner {
@@ -82,7 +100,7 @@ impl CommandRunner {
             let result = request
                 .words(site)
                 .and_then(|words| run_command(site, &words));
-            let result = result.unwrap_or_else(|error| CommandResult {
+            let mut result = result.unwrap_or_else(|error| CommandResult {
                 ok: false,
                 output: sanitize(&format!(
                     "{}\n{}",
@@ -90,6 +108,9 @@ impl CommandRunner {
                     error.hint.unwrap_or_default()
                 )),
             });
+            if let Some(words) = request.verb.confirmation().filter(|_| result.ok) {
+                result.output = words.into();
+            }
             (result, Instant::now())
         });
         result.clone()
@@ -103,7 +124,7 @@ impl CommandRequest {
         let run = RunSnapshot::read(&folder)?;
         let number = self.item.unwrap_or(0).to_string();
         let version = match self.verb {
-            Verb::Stop | Verb::Say => self.version.clone(),
+            Verb::Stop | Verb::Interrupt | Verb::Say => self.version.clone(),
             Verb::Resume | Verb::Retry | Verb::Answer => run_version(&run),
             Verb::Take | Verb::Reject | Verb::Redo => {
                 let head = checkout_commit(&site.project);
@@ -135,6 +156,7 @@ impl CommandRequest {
         let note = Some(note.as_str()).filter(|note| !note.trim().is_empty());
         let words = match self.verb {
             Verb::Stop => vec!["stop", id],
+            Verb::Interrupt => vec!["stop", "--now", id],
             Verb::Resume => ["resume", id, "--detach"]
                 .into_iter()
                 .chain(limit.as_deref())

@@ -14,7 +14,7 @@ use crate::run::{Project, RunSnapshot, RunStatus};
 use crate::util::error::{ErrorKind, Result};
 use crate::util::files::{self, FileStamp};
 use crate::util::ids::{CommitId, RunId};
-use crate::util::json::Json;
+use crate::util::json::{self, Json};
 use crate::util::text;
 use crate::view::graph::FoldedGraph;
 use crate::view::summary::RunSummary;
@@ -23,9 +23,12 @@ use crate::view::summary::RunSummary;
 const KEPT_RUNS: usize = 16;
 const MAX_REASON_CHARS: usize = 400;
 
+/// A row, with the stamp of the journal that it was read from.
+type StampedRow = (Option<FileStamp>, Arc<RunRow>);
+
 #[derive(Default)]
 pub struct RunCache {
-    rows: Mutex<HashMap<RunId, (Option<FileStamp>, Arc<RunRow>)>>,
+    rows: Mutex<HashMap<RunId, StampedRow>>,
     tables: Mutex<VecDeque<(TableSources, Arc<ItemTable>)>>,
     outlines: Mutex<VecDeque<Arc<RunOutline>>>,
 }
@@ -43,7 +46,9 @@ pub struct RunRow {
     started: Option<Timestamp>,
     seconds: f64,
     cost: Option<String>,
-    pub is_review: bool,
+    /// The run whose items it takes, rejects or redoes, if it does.
+    pub reviewed_run: Option<String>,
+    pub reviewed_items: Vec<String>,
     /// Whether an agent has worked in it, or may still.
     pub may_have_items: bool,
 }
@@ -148,7 +153,8 @@ impl RunRow {
                 started: None,
                 seconds: 0.0,
                 cost: None,
-                is_review: false,
+                reviewed_run: None,
+                reviewed_items: Vec::new(),
                 may_have_items: false,
             }),
         }
@@ -159,15 +165,30 @@ impl RunRow {
         // An input of several words is most likely the task.
         let mut texts = run.start.inputs.values().filter_map(Json::as_str);
         let task = texts.find(|text| text.trim().contains(' '));
+        let mut title = text::subject_line(task.unwrap_or(&run.start.name));
+        let input = |name: &str| run.start.inputs.get(name).filter(|_| is_review(run));
+        let reviewed_run = input("run").map(json::to_text);
+        let reviewed_items = match input("item") {
+            Some(Json::Array(items)) => items.iter().map(json::to_text).collect(),
+            item => Vec::from_iter(item.map(json::to_text)),
+        };
+        if let Some(reviewed) = &reviewed_run {
+            title = format!(
+                "{} item {} of {reviewed}",
+                run.start.name,
+                text::list(&reviewed_items, 5)
+            );
+        }
         Self {
             id: folder.id(),
-            title: text::subject_line(task.unwrap_or(&run.start.name)),
+            title,
             status: Some(status),
             reason: text::truncate(&summary.reason, MAX_REASON_CHARS),
             started: Some(run.started),
             seconds: summary.seconds,
             cost: summary.cost(),
-            is_review: is_review(run),
+            reviewed_run,
+            reviewed_items,
             may_have_items: run.spend.agent_calls > 0 || run.has_had_session,
             name: summary.name,
             state: summary.state,

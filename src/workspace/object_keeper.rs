@@ -97,13 +97,18 @@ impl ObjectKeeper {
 
     /// Points `reference` at the object. If that is not whole, it deletes the ref again and fails.
     pub fn point(&self, reference: &str, id: &str) -> Result<()> {
+        // A ref that is made during a gc can lead to nothing, and a kill would then leave it so.
+        if self.is_gc_running() {
+            self.wait_for_gc();
+            if !self.is_whole(id)? {
+                return Err(partly_lost(id));
+            }
+        }
         self.git.run_mutation(&["update-ref", reference, id])?;
         self.wait_for_gc();
         if !self.is_whole(id)? {
             self.git.run_mutation(&["update-ref", "-d", reference])?;
-            let message = format!("git has lost a part of the object {id}");
-            return Err(Error::new(ErrorKind::Git, message)
-                .hint("Wait for any `git gc` to end, and see what `git fsck` says."));
+            return Err(partly_lost(id));
         }
         if reference.starts_with(&self.prefix) {
             self.kept.borrow_mut().insert(id.to_owned());
@@ -150,4 +155,10 @@ impl ObjectKeeper {
         self.kept.borrow_mut().clear();
         self.git.delete_refs(&[&self.prefix])
     }
+}
+
+fn partly_lost(id: &str) -> Error {
+    let message = format!("git has lost a part of the object {id}");
+    Error::new(ErrorKind::Git, message)
+        .hint("Wait for any `git gc` to end, and see what `git fsck` says.")
 }

@@ -20,6 +20,26 @@ fn a_gc_during_a_step_takes_nothing_from_a_later_commit() {
 }
 
 #[test]
+fn no_ref_is_made_for_a_new_object_while_a_gc_runs() {
+    let project = TestProject::with_failing_gate();
+    project.git_hook(
+        "reference-transaction",
+        "[ ! -e .git/gc.pid ] || touch \"$OUT/during\"",
+    );
+    let flow = format!(
+        "states:\n- {{name: write, run: 'echo unique > new.txt; echo {} host > .git/gc.pid; touch $OUT/collecting'}}\n\
+         - {{name: land, commit: Add a file}}",
+        std::process::id()
+    );
+    let running = project.spawn(&["run", &project.write_workflow(&flow)]);
+    project.wait_for("collecting");
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    project.sh("rm .git/gc.pid");
+    running.wait().exits(0);
+    assert!(!project.out("during").exists());
+}
+
+#[test]
 fn a_gc_during_a_pause_takes_nothing() {
     let project = TestProject::with_failing_gate();
     let flow = "states:\n- {name: write, run: echo unique > new.txt}\n\

@@ -207,6 +207,18 @@ fn work_that_has_changed_since_it_was_shown_is_not_taken() {
 }
 
 #[test]
+fn an_item_whose_take_has_a_question_leads_there_and_cannot_be_taken_again() {
+    let (project, run) = after_night(&["Make a"]);
+    project.write("a", "mine\n").commit_all();
+    let ui = Ui::start(&project);
+    assert_eq!(ui.command(&ui.decision("take", &run, 1))["ok"], false);
+    let page = ui.get(&format!("runs/{run}/items/1"));
+    assert_has(&page, &format!("runs/{}", latest_run(&project)));
+    assert_lacks(&page, "data-verb=\"take\"");
+    assert_has(&ui.get(""), &format!("take item 1 of {run}"));
+}
+
+#[test]
 fn a_take_goes_on_when_the_server_is_killed() {
     let (project, run) = after_night(&["Make a"]);
     project

@@ -96,6 +96,10 @@ fn a_night_is_reviewed_by_keyboard_and_git_has_the_result() {
     assert_has(&project.prompts("worker")[2], "At b:1, \"made\":\nSay more");
     browser.open(&format!("{}runs/{run}/items/2?from=1&to=2", ui.url));
     browser.wait_for_text(".line.added", "more");
+    assert_eq!(
+        browser.evaluate("document.querySelectorAll('.lines textarea').length"),
+        0
+    );
     browser.click("button[data-verb=take]", 2);
     browser.wait_for_text("main", "Nothing needs you");
     assert_eq!(project.sh("git show main:a main:b"), "made\nmade\nmore");

@@ -39,15 +39,13 @@
     const text = new FormData(form, event.submitter).get('text') ?? '';
     const verb = event.submitter?.dataset.verb ?? form.dataset.verb;
     const request = { verb, run, version, text, item: item ? Number(item) : null };
-    // The review adds its comments on lines.
-    form.dispatchEvent(new CustomEvent('command-prepared', { detail: request, bubbles: true }));
+    // The review adds its comments on lines, or calls the command off.
+    if (!form.dispatchEvent(new CustomEvent('command-prepared', { detail: request, bubbles: true, cancelable: true }))) return;
     form.ariaBusy = 'true';
     if (event.submitter?.dataset.busy) show({ ok: true, output: `${event.submitter.dataset.busy}…` });
     const result = await send(request);
-    if (result.ok) {
-      form.reset();
-      form.dispatchEvent(new CustomEvent('command-done', { bubbles: true }));
-    }
+    if (result.ok) form.reset();
+    else form.dispatchEvent(new CustomEvent('command-failed', { bubbles: true }));
     if (then) sessionStorage.setItem('result', JSON.stringify(result));
     if (result.ok && then) {
       location.assign(then);

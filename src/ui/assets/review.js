@@ -12,7 +12,7 @@ if (document.getElementById('diff')) {
     sessionStorage.setItem(storageKey, JSON.stringify(draft));
     const count = written().length;
     const label = document.getElementById('comment-count');
-    if (label) label.textContent = count ? `${count} ${count === 1 ? 'comment on a line goes' : 'comments on lines go'} with this.` : label.dataset.empty;
+    if (label) label.textContent = count ? `${count} ${count === 1 ? 'comment on a line goes' : 'comments on lines go'} with your note.` : label.dataset.empty;
   };
 
   /**
@@ -81,14 +81,21 @@ if (document.getElementById('diff')) {
     }
   });
 
-  document.addEventListener('command-prepared', ({ detail: request }) => {
+  document.addEventListener('command-prepared', (event) => {
+    const request = event.detail;
     const comments = written().map(({ place, code, text }) => `At ${place}, "${code}":\n${text.trim()}`);
     request.text = [request.text.trim(), ...comments].filter(Boolean).join('\n\n');
+    if (request.verb === 'redo' && !request.text && document.querySelector('[data-needs-text]')) {
+      note.focus();
+      event.preventDefault();
+    } else if (request.verb === 'take' && request.text && !confirm('Take sends no note and no comment. Drop them, and take it?')) {
+      event.preventDefault();
+    } else {
+      // The command goes on if the page is left now, so these count as sent.
+      sessionStorage.removeItem(storageKey);
+    }
   });
-  document.addEventListener('command-done', () => {
-    Object.assign(draft, { note: '', comments: {} });
-    save();
-  });
+  document.addEventListener('command-failed', save);
 
   if (note) {
     note.value = draft.note;

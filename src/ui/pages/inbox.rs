@@ -14,7 +14,7 @@ use crate::util::error::Result;
 /// The inbox has the items of this many of the latest runs in which an agent has worked.
 const REVIEWED_RUNS: usize = 10;
 const HISTORY_ROWS: usize = 25;
-const MAX_WAITING_RUNS: usize = 50;
+const MAX_WAITING_RUNS: usize = 200;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -36,16 +36,19 @@ pub fn render(site: &Site, query: &InboxQuery) -> Result<String> {
         having(|status| !status.is_finished() && status != RunStatus::Running)
             .take(MAX_WAITING_RUNS),
     );
-    // A night that failed before any work has no item to say so.
-    let latest = rows.iter().find(|row| !row.is_review);
+    // A night that failed before any work has no item to say so, and nor has a failed `take`.
     let has_failed =
         |row: &&&RunRow| matches!(row.status, Some(RunStatus::Failed | RunStatus::Blocked));
-    waiting.extend(latest.filter(has_failed).filter(|row| !row.may_have_items));
+    waiting.extend(
+        rows.first()
+            .filter(has_failed)
+            .filter(|row| !row.may_have_items || row.reviewed_run.is_some()),
+    );
 
     let (to_review, stuck): (Vec<_>, Vec<_>) = items.iter().partition(|item| item.can_take);
     let history = Vec::from_iter(
         rows.iter()
-            .filter(|row| row.status != Some(RunStatus::Running)),
+            .filter(|row| row.status.is_none_or(RunStatus::is_finished)),
     );
     let end = query.skip.saturating_add(HISTORY_ROWS);
     let values = json!({
@@ -69,7 +72,7 @@ fn open_items<'a>(site: &Site, rows: &[&'a RunRow]) -> (Vec<ItemRow>, Vec<&'a Ru
     let mut seen = HashSet::new();
     for row in rows
         .iter()
-        .filter(|row| row.may_have_items && !row.is_review)
+        .filter(|row| row.may_have_items && row.reviewed_run.is_none())
         .take(REVIEWED_RUNS)
     {
         let folder = site.project.store.run(&row.id);

@@ -51,6 +51,11 @@ pub fn render(site: &Site, id: &str, number: &str, query: &ItemQuery) -> Result<
         .as_ref()
         .map(|change| diff::changed_files(site, &folder, change));
     let rows = item_rows(&table);
+    let unfinished_review = site.cache.rows(&site.project).into_iter().find(|row| {
+        row.status.is_some_and(|status| !status.is_finished())
+            && row.reviewed_run.as_deref() == Some(id)
+            && row.reviewed_items.contains(&item.number.to_string())
+    });
     let values = json!({
         "run": {"id": id, "name": table.start.name, "branch": table.start.worktree.is_some()},
         "rows": rows,
@@ -59,6 +64,7 @@ pub fn render(site: &Site, id: &str, number: &str, query: &ItemQuery) -> Result<
         "task": task_text(item),
         "version": item_version(item),
         "brings": table.with_prerequisites(&[item.number]),
+        "unfinished_review": unfinished_review,
         "evidence": evidence,
         "open": open,
         "timelines": timelines,

@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::item_row::item_rows;
 use crate::config::Budget;
+use crate::run::items::is_review;
 use crate::run::{RunSnapshot, RunStatus, budget_flag};
 use crate::ui::activity::{StepList, latest_history, open_steps};
 use crate::ui::commands::run_version;
@@ -34,7 +35,7 @@ pub fn render(site: &Site, id: &str) -> Result<String> {
     };
     // A table needs the whole journal, so none is made for a run that has no list.
     let mut items = Vec::new();
-    if folder.file("items").is_dir() {
+    if folder.file("items").is_dir() && !is_review(&run) {
         let head = checkout_commit(&site.project);
         items = item_rows(&*site.cache.table(&site.project, &folder, head.as_ref())?);
     }

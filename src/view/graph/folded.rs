@@ -9,7 +9,6 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::labels::state_caption;
 use crate::language::check::transitions;
 use crate::language::definition::{
     Outcome, RouteTarget, State, StateKind, StateKindName, Workflow,
@@ -169,7 +168,7 @@ fn short_caption(state: &State) -> String {
             format!("call {}{each}", name.display())
         }
         StateKind::Use { action, .. } => action.value.clone(),
-        _ => state_caption(state),
+        kind => kind.name().to_string(),
     }
 }
 

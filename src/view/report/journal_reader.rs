@@ -235,6 +235,7 @@ fn is_hidden(step: &TimelineStep) -> bool {
 fn report_step(step: TimelineStep, outcome: String, end_seconds: f64) -> ReportStep {
     ReportStep {
         title: step.title().to_owned(),
+        is_hidden: is_hidden(&step),
         kind: step.entry.kind,
         depth: step.depth,
         attempt: step.attempt(),

@@ -79,6 +79,9 @@ pub struct ReportStep {
     /// The work as an agent step left it.
     #[serde(skip)]
     pub work: Option<TimedTree>,
+    /// Whether the workflow hides the step.
+    #[serde(skip)]
+    pub is_hidden: bool,
     /// The data of an action or an agent.
     #[serde(skip)]
     pub data: Json,

@@ -16,6 +16,7 @@ restore() {
   git update-ref --stdin <"$saved/refs"
 }
 
+# shellcheck disable=SC2317,SC2329 # The trap below calls it.
 save() {
   [ -d "$git_dir/loopcraft" ] || return 0
   tar -cf "$saved/runs.tar" -C "$git_dir" loopcraft
