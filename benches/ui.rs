@@ -136,6 +136,7 @@ pub fn pages() {
     );
 
     let live = format!("runs/{}", run(&project, &["waiting.yaml", "--detach"]));
+    assert!(!server.get(&live).contains("went on"));
     let started = Instant::now();
     project.write("../go", "");
     while !server.get(&live).contains("went on") {}
