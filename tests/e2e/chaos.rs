@@ -123,7 +123,8 @@ impl ChaosUser<'_> {
             .lines()
         {
             if summaries.contains(file) {
-                found += &project.read(file);
+                // Git's index may be among them, and is not text.
+                found += &String::from_utf8_lossy(&std::fs::read(project.dir.join(file)).unwrap());
             }
         }
         for text in &self.written {
