@@ -1,8 +1,8 @@
 //! Stands in for the parent run on a worker, and reaches the real one through the remote.
 
 use std::collections::BTreeMap;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::exchange::{Exchange, ExchangeRef, MessageCommit, SENT_REF};
@@ -15,6 +15,7 @@ use crate::journal::{JournalRecord, RunFolder};
 use crate::process;
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::ids::{CommitId, ItemPath, RunId};
+use crate::util::sync::lock;
 use crate::workspace::saved_refs_prefix;
 
 /// How often the remote is asked, while the attempt waits for something there.
@@ -73,10 +74,6 @@ struct AttemptState {
 struct StopReading {
     request: StopRequest,
     read_at: Instant,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl<'a> AttemptHandle<'a> {

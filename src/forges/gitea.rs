@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::code_host::{CodeHost, Draft};
 use super::environment::token;
-use super::http::{HttpMethod, log_excerpt, required_text, unexpected_response, url_encode};
+use super::http::{HttpMethod, log_excerpt, required_text, unexpected_response};
 use super::issue::{CODE_HOST_LABELS, Issue, create_missing_labels, label_names};
 use super::pull::{Check, CheckState, Comment, Pull};
 use super::registry::{CodeHostInfo, Forge, ListCommandHelp};
@@ -14,6 +14,7 @@ use super::tracker::{Tracker, parse_number};
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::json::{self, Json};
 use crate::util::markdown;
+use crate::util::url::url_encode;
 
 inventory::submit!(Forge {
     name: "gitea",

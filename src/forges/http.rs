@@ -2,8 +2,6 @@
 
 use std::time::Duration;
 
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-
 use crate::util::duration::HumanDuration;
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::json::{self, Json};
@@ -138,10 +136,6 @@ pub(super) fn required_text(value: &Json, name: &str) -> Result<String> {
         Json::String(_) | Json::Number(_) => Ok(json::to_text(value)),
         _ => Err(unexpected_response(name)),
     }
-}
-
-pub(super) fn url_encode(text: &str) -> String {
-    utf8_percent_encode(text, NON_ALPHANUMERIC).to_string()
 }
 
 /// Returns the end of a job's log, as plain text.

@@ -7,13 +7,14 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use super::run_cache::{checkout_commit, lock};
+use super::run_cache::checkout_commit;
 use super::site::Site;
 use crate::process;
 use crate::run::items::RunItem;
 use crate::run::{RunSnapshot, budget_flag};
 use crate::util::error::{Error, ErrorKind, IoContext, Result};
 use crate::util::files;
+use crate::util::sync::lock;
 use crate::view::sanitize;
 
 /// For this long after a command has succeeded, the same request gets the same answer.

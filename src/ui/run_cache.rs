@@ -1,7 +1,7 @@
 //! Keeps what is slow to work out about runs, for as long as the files behind it do not change.
 
 use std::collections::{HashMap, VecDeque};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use jiff::Timestamp;
 use serde::Serialize;
@@ -15,6 +15,7 @@ use crate::util::error::{ErrorKind, Result};
 use crate::util::files::{self, FileStamp};
 use crate::util::ids::{CommitId, RunId};
 use crate::util::json::{self, Json};
+use crate::util::sync::lock;
 use crate::util::text;
 use crate::view::graph::FoldedGraph;
 use crate::view::summary::RunSummary;
@@ -168,10 +169,7 @@ impl RunRow {
         let mut title = text::subject_line(task.unwrap_or(&run.start.name));
         let input = |name: &str| run.start.inputs.get(name).filter(|_| is_review(run));
         let reviewed_run = input("run").map(json::to_text);
-        let reviewed_items = match input("item") {
-            Some(Json::Array(items)) => items.iter().map(json::to_text).collect(),
-            item => Vec::from_iter(item.map(json::to_text)),
-        };
+        let reviewed_items = input("item").map(json::to_texts).unwrap_or_default();
         if let Some(reviewed) = &reviewed_run {
             title = format!(
                 "{} item {} of {reviewed}",
@@ -220,9 +218,4 @@ impl TableSources {
 /// Returns the commit of the user's checkout, if it has one.
 pub fn checkout_commit(project: &Project) -> Option<CommitId> {
     project.repo.as_ref()?.git().resolve_commit("HEAD").ok()
-}
-
-/// A request that panicked has left nothing half-done here, so the others go on.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

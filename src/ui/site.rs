@@ -1,7 +1,6 @@
 //! What every page needs: the project, the cache of its runs, and the templates.
 
 use minijinja::Environment;
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::run_cache::RunCache;
 use crate::journal::RunFolder;
@@ -10,6 +9,7 @@ use crate::run::Project;
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::ids::RunId;
 use crate::util::json::Json;
+use crate::util::url::url_encode;
 use crate::view::{self, html};
 
 static TEMPLATES: include_dir::Dir =
@@ -72,8 +72,4 @@ impl Site {
                 .hint("`loopcraft clean --history` may have removed it."),
         )
     }
-}
-
-pub fn url_encode(text: &str) -> String {
-    utf8_percent_encode(text, NON_ALPHANUMERIC).to_string()
 }

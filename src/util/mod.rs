@@ -13,4 +13,6 @@ pub mod markdown;
 pub mod secrets;
 pub mod shell_syntax;
 pub mod shell_tokens;
+pub mod sync;
 pub mod text;
+pub mod url;

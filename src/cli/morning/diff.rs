@@ -8,7 +8,6 @@ use crate::git::Git;
 use crate::run::Project;
 use crate::run::items::{RunItem, TreeChange};
 use crate::util::error::{Error, ErrorKind, Result};
-use crate::util::text;
 use crate::view;
 use crate::workspace::git_for_snapshots;
 
@@ -51,7 +50,7 @@ impl DiffCommand {
         }
         let item = table.find_or_only(names.first().map(String::as_str))?;
         let work = match self.attempt {
-            Some(number) => Some(attempt_of(item, number)?),
+            Some(number) => Some(item.attempt(number)?),
             None => item.work.as_ref(),
         };
         match work.filter(|work| work.base != work.tree) {
@@ -73,19 +72,4 @@ impl DiffCommand {
         let form = if self.stat { "--stat" } else { "--patch" };
         git.run_for_user(&["diff", form, "-M", &work.base, &work.tree, "--"])
     }
-}
-
-/// Returns the work of the attempt with this number, from 1.
-pub fn attempt_of(item: &RunItem, number: usize) -> Result<&TreeChange> {
-    let attempt = number
-        .checked_sub(1)
-        .and_then(|place| item.attempts.get(place));
-    attempt.ok_or_else(|| {
-        let attempts = text::count(item.attempts.len(), "attempt");
-        Error::new(
-            ErrorKind::NotFound,
-            format!("{} has no attempt {number}", item.name()),
-        )
-        .hint(format!("It has {attempts}."))
-    })
 }

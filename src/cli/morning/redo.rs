@@ -2,7 +2,6 @@
 
 use clap::Args;
 
-use super::diff::attempt_of;
 use super::select::{item_and_text, split_run};
 use super::workflow::RunFlags;
 use crate::cli::exit::Exit;
@@ -34,7 +33,7 @@ impl RedoCommand {
         let mut inputs = vec![("item", number.to_string())];
         inputs.extend(note.map(|note| ("note", note.to_owned())));
         if let Some(attempt) = self.from_attempt {
-            attempt_of(&table.items[number - 1], attempt)?;
+            table.items[number - 1].attempt(attempt)?;
             inputs.push(("from-attempt", attempt.to_string()));
         }
         let flags = self.flags.and_if(self.detach, "--detach");

@@ -3,13 +3,14 @@
 use serde_json::json;
 
 use super::api::GitHubApi;
-use crate::forges::http::{HttpMethod, required_text, url_encode};
+use crate::forges::http::{HttpMethod, required_text};
 use crate::forges::issue::{Issue, label_names};
 use crate::forges::pull::Comment;
 use crate::forges::tracker::{Tracker, parse_number};
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::json::{self, Json};
 use crate::util::markdown;
+use crate::util::url::url_encode;
 
 impl Tracker for GitHubApi {
     fn parse_id(&self, text: &str) -> Result<String> {

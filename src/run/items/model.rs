@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use crate::journal::RunFolder;
 use crate::run::step_data::AgentData;
+use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::ids::{CommitId, RunId};
 use crate::util::json::{self, Json, JsonMap};
 use crate::util::text;
@@ -143,6 +144,21 @@ impl RunItem {
     /// Returns words such as `item 2 (Add a login page)`.
     pub fn name(&self) -> String {
         format!("item {} ({})", self.number, self.title)
+    }
+
+    /// Returns the work of the attempt with this number, from 1.
+    pub fn attempt(&self, number: usize) -> Result<&TreeChange> {
+        let attempt = number
+            .checked_sub(1)
+            .and_then(|place| self.attempts.get(place));
+        attempt.ok_or_else(|| {
+            let attempts = text::count(self.attempts.len(), "attempt");
+            Error::new(
+                ErrorKind::NotFound,
+                format!("{} has no attempt {number}", self.name()),
+            )
+            .hint(format!("It has {attempts}."))
+        })
     }
 
     /// Returns the cost in words, or `None` if no agent was called or none reported a cost.

@@ -12,7 +12,7 @@ use crate::ui::activity::{StepList, latest_history, open_steps};
 use crate::ui::commands::item_version;
 use crate::ui::run_cache::checkout_commit;
 use crate::ui::site::Site;
-use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::error::Result;
 use crate::util::json::{self, Json};
 use crate::util::text;
 
@@ -77,15 +77,7 @@ pub fn render(site: &Site, id: &str, number: &str, query: &ItemQuery) -> Result<
 }
 
 fn chosen_change(item: &RunItem, query: &ItemQuery) -> Result<Option<TreeChange>> {
-    let attempt = |number: usize| match number.checked_sub(1) {
-        None => Ok(None),
-        Some(place) => item.attempts.get(place).map(Some).ok_or_else(|| {
-            Error::new(
-                ErrorKind::NotFound,
-                format!("{} has no attempt {number}", item.name()),
-            )
-        }),
-    };
+    let attempt = |number: usize| (number > 0).then(|| item.attempt(number)).transpose();
     let from = attempt(query.from)?;
     // The committed work may have been rebased, and would then differ by other items' changes too.
     let latest = from.and(item.attempts.last()).or(item.work.as_ref());

@@ -5,9 +5,10 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::memory::{Note, Vault, link_target, link_targets};
-use crate::ui::site::{Site, url_encode};
+use crate::ui::site::Site;
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::json::Json;
+use crate::util::url::url_encode;
 use crate::view::sanitize;
 
 /// A list has at most this many notes. The search finds the others.
